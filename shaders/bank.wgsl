@@ -1,0 +1,164 @@
+// Reading the packed bank. The structs are twins of those in src/bank/layout.rs, which explains them.
+
+struct Directory {
+    start: u32,
+    rig_count: u32,
+    clips: u32,
+    clip_count: u32,
+    masks: u32,
+    mask_count: u32,
+    // Rounds of doubling that cover the deepest rig.
+    hierarchy_rounds: u32,
+    unused: u32,
+}
+
+@group(0) @binding(0) var<uniform> directory: Directory;
+@group(0) @binding(1) var<storage, read> keys: array<u32>;
+@group(0) @binding(2) var<storage, read> values: array<vec4u>;
+
+struct RigHeader {
+    node_count: u32,
+    joint_count: u32,
+    socket_count: u32,
+    weight_count: u32,
+    property_count: u32,
+    nodes: u32,
+    rest: u32,
+    joints: u32,
+    boxes: u32,
+    rest_channels: u32,
+    cells: u32,
+    cell_count: u32,
+}
+
+struct ClipHeader {
+    rig: u32,
+    channels: u32,
+    defaults: u32,
+    constants: u32,
+    timelines: u32,
+    timeline_count: u32,
+    cells: u32,
+    cell_count: u32,
+}
+
+struct Timeline {
+    keys: u32,
+    key_count: u32,
+    rows: u32,
+    stride: u32,
+    tangents: u32,
+    start: f32,
+    rate: f32,
+    unused: u32,
+}
+
+struct Cell {
+    offset: u32,
+    form: u32,
+    position: u32,
+    rest: u32,
+}
+
+// A `NodeEntry`, taken apart.
+struct Node {
+    index: u32,
+    parent: u32,
+    first_joint: u32,
+    socket: u32,
+    parent_slot: u32,
+    slot: u32,
+    last_child: u32,
+}
+
+fn load_value(address: u32) -> vec4f {
+    return bitcast<vec4f>(values[address]);
+}
+
+fn load_rig(id: u32) -> RigHeader {
+    let address = directory.start + RIG_WORDS * id;
+    let a = values[address];
+    let b = values[address + 1u];
+    let c = values[address + 2u];
+    return RigHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w);
+}
+
+// An unknown clip, or one of another rig, reads as a clip with no tracks.
+fn load_clip(id: u32, rig_id: u32, rig: RigHeader) -> ClipHeader {
+    if id < directory.clip_count {
+        let a = values[directory.clips + CLIP_WORDS * id];
+        let b = values[directory.clips + CLIP_WORDS * id + 1u];
+        if a.x == rig_id {
+            return ClipHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w);
+        }
+    }
+    return ClipHeader(THRONG_NONE, rig.rest_channels, 0u, 0u, 0u, 0u, 0u, 0u);
+}
+
+fn load_timeline(address: u32) -> Timeline {
+    let a = values[address];
+    let b = values[address + 1u];
+    return Timeline(a.x, a.y, a.z, a.w, b.x, bitcast<f32>(b.y), bitcast<f32>(b.z), 0u);
+}
+
+fn load_node(rig: RigHeader, position: u32) -> Node {
+    let a = values[rig.nodes + position].xyz;
+    return Node(a.x & 0xffffu, a.x >> 16u, a.y & 0xffffu, a.y >> 16u, a.z & 0xffu, (a.z >> 8u) & 0xffu, a.z >> 16u);
+}
+
+// A joint's position, and the next joint on the same node.
+fn load_joint(rig: RigHeader, joint: u32) -> vec2u {
+    return values[rig.joints + JOINT_WORDS * joint].xy;
+}
+
+fn load_inverse_bind(rig: RigHeader, joint: u32) -> mat3x4f {
+    let address = rig.joints + JOINT_WORDS * joint;
+    return mat3x4f(load_value(address + 1u), load_value(address + 2u), load_value(address + 3u));
+}
+
+fn load_cell(rig: RigHeader, cell: u32) -> Cell {
+    let a = values[directory.start + rig.cells + cell];
+    return Cell(a.x, a.y, a.z, a.w);
+}
+
+// The index of the first key later than `time`, which is an ordered integer.
+fn first_after(timeline: Timeline, time: u32) -> u32 {
+    // Evenly spaced keys need no search. The guess counts only when the integers confirm it.
+    let estimate = clamp((unordered(time) - timeline.start) * timeline.rate, 0.0, 16777216.0);
+    let guess = min(u32(estimate), max(timeline.key_count, 1u) - 1u);
+    if keys[timeline.keys + guess] <= time && time < keys[timeline.keys + guess + 1u] {
+        return guess + 1u;
+    }
+    var low = 0u;
+    var high = timeline.key_count;
+    while low < high {
+        let middle = (low + high) >> 1u;
+        if keys[timeline.keys + middle] <= time {
+            low = middle + 1u;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+// Where a time falls in a timeline: the rows on either side, and how far it is between them.
+struct Cursor {
+    row: u32,
+    next_row: u32,
+    fraction: f32,
+    tangents: u32,
+}
+
+fn seek(address: u32, time: u32) -> Cursor {
+    let timeline = load_timeline(address);
+    let next = first_after(timeline, time);
+    let key = max(next, 1u) - 1u;
+    let row = timeline.rows + key * timeline.stride;
+    // Zero for a step, an interval too short to divide by, and the last key.
+    let reciprocal = keys[timeline.keys + timeline.key_count + 1u + key];
+    let start = keys[timeline.keys + key];
+    let moves = time > start && reciprocal != 0u;
+    let fraction = min((unordered(time) - unordered(start)) * bitcast<f32>(reciprocal), 1.0);
+    return Cursor(row, select(row, row + timeline.stride, moves), select(0.0, fraction, moves), timeline.tangents);
+}

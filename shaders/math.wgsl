@@ -1,0 +1,69 @@
+// Quaternions and affine matrices. An affine `mat3x4f` holds three rows.
+
+const NO_ROTATION = vec4f(0.0, 0.0, 0.0, 1.0);
+
+// Floats in integer order, with the two zeros equal. Some drivers flush denormals when they compare floats.
+fn ordered(bits: u32) -> u32 {
+    return select(~bits, bits | 0x80000000u, bits <= 0x80000000u);
+}
+
+fn unordered(key: u32) -> f32 {
+    return bitcast<f32>(select(~key, key ^ 0x80000000u, key >= 0x80000000u));
+}
+
+// Halving first keeps the difference of any two finite floats finite. Exact at t = 0 and where a = b.
+fn lerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
+    let half_step = (0.5 * b - 0.5 * a) * t;
+    return select(a + half_step + half_step, a, t == 0.0);
+}
+
+// Slerp of unit quaternions at most a quarter turn apart in 4D. Drivers' `acos` and `sin` err by up to 2e-4, so
+// this uses Chebyshev fits of the squared angle and of sin(x)/x. Normalising stands in for dividing by the sine.
+fn slerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
+    let x = 1.0 - dot(a, b);
+    let angle_squared = x * (2.0000005 + x * (0.33328188 + x * (0.08967223 + x * (0.024176309
+        + x * (0.02155561 + x * (-0.01045633 + x * 0.009170125))))));
+    let shares = vec2f(1.0 - t, t);
+    let s = shares * shares * angle_squared;
+    let weights = shares * (1.0 + s * (-0.16666666 + s * (0.0083332425 + s * (-0.00019822753 + s * 2.6347861e-6))));
+    let q = a * weights.x + b * weights.y;
+    return select(q * inverseSqrt(dot(q, q)), a, t == 0.0);
+}
+
+fn slerp_shortest(a: vec4f, b: vec4f, t: f32) -> vec4f {
+    return slerp(a, select(b, -b, dot(a, b) < 0.0), t);
+}
+
+// Normalises a quaternion of any size. One of no length becomes the identity.
+fn normalize_rotation(q: vec4f) -> vec4f {
+    let sizes = max(abs(q.xy), abs(q.zw));
+    let largest = max(sizes.x, sizes.y);
+    return select(NO_ROTATION, normalize(q / clamp(largest, 1e-37, 1e37)), largest > 1e-37);
+}
+
+fn multiply_rotations(a: vec4f, b: vec4f) -> vec4f {
+    return vec4f(a.w * b.xyz + b.w * a.xyz + cross(a.xyz, b.xyz), a.w * b.w - dot(a.xyz, b.xyz));
+}
+
+fn compose(pose: ThrongTransform) -> mat3x4f {
+    let q = pose.rotation;
+    let twice = q.xyz + q.xyz;
+    let x = q.x * twice;
+    let y = q.y * twice;
+    let zz = q.z * twice.z;
+    let w = q.w * twice;
+    return mat3x4f(
+        vec4f(vec3f(1.0 - (y.y + zz), x.y - w.z, x.z + w.y) * pose.scale, pose.translation.x),
+        vec4f(vec3f(x.y + w.z, 1.0 - (x.x + zz), y.z - w.x) * pose.scale, pose.translation.y),
+        vec4f(vec3f(x.z - w.y, y.z + w.x, 1.0 - (x.x + y.y)) * pose.scale, pose.translation.z),
+    );
+}
+
+fn multiply_row(row: vec4f, b: mat3x4f) -> vec4f {
+    let product = row.x * b[0] + row.y * b[1] + row.z * b[2];
+    return vec4f(product.xyz, product.w + row.w);
+}
+
+fn multiply(a: mat3x4f, b: mat3x4f) -> mat3x4f {
+    return mat3x4f(multiply_row(a[0], b), multiply_row(a[1], b), multiply_row(a[2], b));
+}

@@ -1,0 +1,48 @@
+// The outputs that both shapes of the pose kernel write node by node.
+
+const NEEDS_HIERARCHY = HAS_MODEL || HAS_PALETTE || HAS_PALETTE_4X4 || HAS_SOCKETS || HAS_BOUNDS;
+const FAR = 3.0e38;
+
+fn given_pose(subject: Subject, node: Node) -> ThrongTransform {
+    var pose = given_poses[subject.slot * page.nodes + node.index];
+    pose.rotation = normalize_rotation(pose.rotation);
+    return pose;
+}
+
+fn write_local(subject: Subject, node: Node, pose: ThrongTransform) {
+    if HAS_LOCAL {
+        let rows = mat3x4f(vec4f(pose.translation, 0.0), pose.rotation, vec4f(pose.scale, 0.0));
+        local_out[subject.slot * page.nodes + node.index] = rows;
+    }
+}
+
+// Writes what depends on one node's model matrix, grows the bounds, and returns the placed matrix.
+fn write_node(subject: Subject, node: Node, position: u32, model: mat3x4f, bounds: ptr<function, ThrongBounds>) -> mat3x4f {
+    if HAS_MODEL {
+        model_out[subject.slot * page.nodes + node.index] = model;
+    }
+    var placed = model;
+    if HAS_PLACEMENTS {
+        placed = multiply(placements[subject.index], model);
+    }
+    if HAS_SOCKETS && node.socket != NO_LINK {
+        sockets_out[subject.slot * page.sockets + node.socket] = placed;
+    }
+    if HAS_BOUNDS {
+        let half = load_value(subject.rig.boxes + 2u * position + 1u).xyz;
+        if half.x >= 0.0 {
+            let centre = vec4f(load_value(subject.rig.boxes + 2u * position).xyz, 1.0) * placed;
+            let extent = half * mat3x3f(abs(placed[0].xyz), abs(placed[1].xyz), abs(placed[2].xyz));
+            *bounds = ThrongBounds(min((*bounds).min, centre - extent), max((*bounds).max, centre + extent));
+        }
+    }
+    return placed;
+}
+
+fn write_bounds(subject: Subject, bounds: ThrongBounds) {
+    let sizes = max(abs(bounds.min), abs(bounds.max));
+    let margin = BOUNDS_MARGIN * max(max(sizes.x, sizes.y), sizes.z);
+    let has_nodes = subject.rig.node_count != 0u;
+    bounds_out[2u * subject.slot] = select(vec4f(), vec4f(bounds.min - margin, 0.0), has_nodes);
+    bounds_out[2u * subject.slot + 1u] = select(vec4f(), vec4f(bounds.max + margin, 0.0), has_nodes);
+}

@@ -1,0 +1,60 @@
+// throng's records and outputs, for shaders that write the one or read the other. No bindings.
+
+const THRONG_NONE: u32 = 0xffffffffu;
+const THRONG_OVERRIDE: u32 = 0u;
+const THRONG_ADDITIVE: u32 = 1u;
+
+// Make one with `throng_instance`, which zeroes the reserved words.
+struct ThrongInstance {
+    rig: u32,
+    clip: u32,
+    time: f32,
+    first_layer: u32,
+    layer_count: u32,
+    generation: u32,
+    // Reserved.
+    level_of_detail: u32,
+    reserved: u32,
+}
+
+// Make one with `throng_layer`.
+struct ThrongLayer {
+    clip: u32,
+    time: f32,
+    weight: f32,
+    mask: u32,
+    mode: u32,
+    reserved: u32,
+}
+
+struct ThrongTransform {
+    translation: vec3f,
+    rotation: vec4f,
+    scale: vec3f,
+}
+
+struct ThrongBounds {
+    min: vec3f,
+    max: vec3f,
+}
+
+// `clip` may be THRONG_NONE for the rest pose, and `rig` for a vacant slot.
+fn throng_instance(rig: u32, clip: u32, time: f32) -> ThrongInstance {
+    return ThrongInstance(rig, clip, time, 0u, 0u, 0u, 0u, 0u);
+}
+
+// `mode` is THRONG_OVERRIDE or THRONG_ADDITIVE.
+fn throng_layer(clip: u32, time: f32, weight: f32, mode: u32) -> ThrongLayer {
+    return ThrongLayer(clip, time, weight, THRONG_NONE, mode, 0u);
+}
+
+struct ThrongAddress {
+    page: u32,
+    // The index in that page of the instance's first element.
+    first: u32,
+}
+
+// Where an instance's slot lies in an output with `elements` elements an instance.
+fn throng_address(instance: u32, instances_per_page: u32, elements: u32) -> ThrongAddress {
+    return ThrongAddress(instance / instances_per_page, instance % instances_per_page * elements);
+}

@@ -1,0 +1,136 @@
+// Sampling a clip's channels, and blending layers.
+
+// A clip at a time, with its busiest timelines already searched.
+struct Playhead {
+    clip: ClipHeader,
+    time: u32,
+    first: Cursor,
+    second: Cursor,
+}
+
+fn open_playhead(subject: Subject, clip_id: u32, time_bits: u32) -> Playhead {
+    var head: Playhead;
+    head.clip = load_clip(clip_id, subject.record.rig, subject.rig);
+    head.time = ordered(time_bits);
+    head.first = seek(head.clip.timelines, head.time);
+    if SEARCHED_TIMELINES > 1u && head.clip.timeline_count > 1u {
+        head.second = seek(head.clip.timelines + TIMELINE_WORDS, head.time);
+    }
+    return head;
+}
+
+// `rest` is the address of the row that holds the channel's rest value.
+fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
+    let source = channel >> 16u;
+    let column = channel & 0xffffu;
+    var cursor = head.first;
+    if source < FIRST_TIMELINE {
+        let row = select(head.clip.constants, rest, source == SOURCE_REST);
+        cursor = Cursor(row, row, 0.0, 0u);
+    } else if HAS_OTHER_TIMELINES && source >= FIRST_TIMELINE + SEARCHED_TIMELINES {
+        cursor = seek(head.clip.timelines + TIMELINE_WORDS * (source - FIRST_TIMELINE), head.time);
+    } else if SEARCHED_TIMELINES > 1u && source != FIRST_TIMELINE {
+        cursor = head.second;
+    }
+
+    var value = load_value(cursor.row + column);
+    if cursor.row != cursor.next_row {
+        let next = load_value(cursor.next_row + column);
+        let t = cursor.fraction;
+        if HAS_SPLINES && cursor.tangents != 0u {
+            let out_tangent = load_value(cursor.row + column + cursor.tangents);
+            let in_tangent = load_value(cursor.row + column + 2u * cursor.tangents);
+            value = lerp(value, next, t * t * (3.0 - 2.0 * t)) + t * (1.0 - t) * ((1.0 - t) * out_tangent - t * in_tangent);
+        } else if is_rotation {
+            value = slerp(value, next, t);
+        } else {
+            value = lerp(value, next, t);
+        }
+    }
+    if HAS_SPLINES && is_rotation && cursor.tangents != 0u {
+        value = normalize_rotation(value);
+    }
+    return value;
+}
+
+fn sample_node(head: Playhead, rig: RigHeader, position: u32) -> ThrongTransform {
+    let channels = values[head.clip.channels + position].xyz;
+    return ThrongTransform(
+        sample_channel(head, channels.x, rig.rest, false).xyz,
+        sample_channel(head, channels.y, rig.rest, true),
+        sample_channel(head, channels.z, rig.rest, false).xyz,
+    );
+}
+
+struct OpenLayer {
+    head: Playhead,
+    weight: f32,
+    // The address of its mask's weights, or 0.
+    mask: u32,
+    additive: bool,
+}
+
+// How many of the subject's layer records exist.
+fn count_layers(subject: Subject) -> u32 {
+    let available = page.layer_capacity - min(subject.record.first_layer, page.layer_capacity);
+    return min(min(subject.record.layer_count, MAX_LAYERS), available);
+}
+
+fn open_layer(subject: Subject, index: u32) -> OpenLayer {
+    let record = layers[subject.record.first_layer + index];
+    let head = open_playhead(subject, record.clip, record.time);
+    let additive = record.mode == THRONG_ADDITIVE;
+    // As bits, NaN and every negative weight lie above infinity. Infinity itself is capped, to survive a mask of 0.
+    var counts = record.weight <= 0x7f800000u && !(additive && head.clip.rig == THRONG_NONE);
+    var mask = 0u;
+    if record.mask != THRONG_NONE {
+        let header = values[directory.masks + min(record.mask, directory.mask_count)].xy;
+        counts = counts && record.mask < directory.mask_count && header.x == subject.record.rig;
+        mask = select(0u, header.y, counts);
+    }
+    return OpenLayer(head, select(0.0, bitcast<f32>(min(record.weight, 0x7f7fffffu)), counts), mask, additive);
+}
+
+fn weight_at(layer: OpenLayer, position: u32) -> f32 {
+    var weight = layer.weight;
+    if layer.mask != 0u {
+        weight *= bitcast<f32>(values[layer.mask + (position >> 2u)][position & 3u]);
+    }
+    return min(weight, 1.0);
+}
+
+// Applies a layer's sample to a channel. `base` is the address of its default value, for an additive layer.
+fn blend(pose: vec4f, sampled: vec4f, additive: bool, base: u32, weight: f32, is_rotation: bool) -> vec4f {
+    if !additive {
+        if is_rotation {
+            return select(slerp_shortest(pose, sampled, weight), sampled, weight == 1.0);
+        }
+        return select(lerp(pose, sampled, weight), sampled, weight == 1.0);
+    }
+    if base == 0u {
+        return pose;
+    }
+    let origin = load_value(base);
+    if is_rotation {
+        let difference = multiply_rotations(vec4f(-origin.xyz, origin.w), sampled);
+        return multiply_rotations(pose, slerp_shortest(NO_ROTATION, difference, weight));
+    }
+    return pose + weight * (sampled - origin);
+}
+
+fn blend_node(pose: ThrongTransform, layer: OpenLayer, rig: RigHeader, position: u32) -> ThrongTransform {
+    let weight = weight_at(layer, position);
+    if weight == 0.0 {
+        return pose;
+    }
+    let sampled = sample_node(layer.head, rig, position);
+    var bases = vec3u();
+    if layer.additive {
+        bases = values[layer.head.clip.defaults + position].xyz;
+    }
+    return ThrongTransform(
+        blend(pose.translation.xyzz, sampled.translation.xyzz, layer.additive, bases.x, weight, false).xyz,
+        blend(pose.rotation, sampled.rotation, layer.additive, bases.y, weight, true),
+        blend(pose.scale.xyzz, sampled.scale.xyzz, layer.additive, bases.z, weight, false).xyz,
+    );
+}

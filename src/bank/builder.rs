@@ -1,0 +1,146 @@
+//! Adding rigs, clips and masks to a bank.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::layout::{MaskHeader, Timeline};
+use super::pack_rig::PackedRig;
+use super::storage::Storage;
+use super::{Bank, ClipInfo, Contents, pack_clip};
+use crate::bind::bind;
+use crate::error::{Result, Within, ensure};
+use crate::records::Catalogue;
+use crate::{Clip, ClipId, Mask, MaskId, Rig, RigId, Warning};
+
+/// How a bank is packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BankOptions {
+    /// Whether to store a track that does not move as one value. On by default.
+    ///
+    /// A transform's track is folded when its keys are within 1e-6 of a constant, as long as all such folds
+    /// together move no node by more than 5e-6 of the rig's longest chain. Weights and properties fold only
+    /// when they are exactly constant.
+    pub fold_constants: bool,
+    /// The most bytes that the bank may grow to: 512 MiB by default, and never more than 4 GiB.
+    pub max_bytes: usize,
+}
+
+impl Default for BankOptions {
+    fn default() -> Self {
+        Self { fold_constants: true, max_bytes: 512 << 20 }
+    }
+}
+
+/// Packs rigs, clips and masks into a [`Bank`]. A call that fails leaves the builder as it was.
+#[derive(Debug)]
+pub struct BankBuilder {
+    contents: Contents,
+    warnings: Vec<Warning>,
+}
+
+impl BankBuilder {
+    /// An empty builder with these options. [`Bank::builder`] uses the defaults.
+    pub fn new(options: BankOptions) -> Self {
+        Self::resume(Contents {
+            options,
+            storage: Storage::new(options.max_bytes),
+            rigs: Vec::new(),
+            clips: Vec::new(),
+            infos: Vec::new(),
+            masks: Vec::new(),
+            has_splines: false,
+            stamps: Vec::new(),
+        })
+    }
+
+    pub(super) fn resume(contents: Contents) -> Self {
+        Self { contents, warnings: Vec::new() }
+    }
+
+    /// Adds a rig.
+    ///
+    /// # Errors
+    /// If the bank would pass its size limit.
+    pub fn add_rig(&mut self, rig: &Rig) -> Result<RigId> {
+        let packed = self.contents.storage.transaction(|storage| PackedRig::new(rig, storage))?;
+        self.contents.rigs.push(packed);
+        self.stamp();
+        Ok(RigId(self.contents.rigs.len() as u32 - 1))
+    }
+
+    /// Binds a clip to a rig and adds it. What binding noticed goes to [`warnings`](Self::warnings).
+    ///
+    /// # Errors
+    /// If there is no such rig, a track's kind clashes with its target's, the clip's root node does not exist,
+    /// or the bank would pass its size limit.
+    pub fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<ClipId> {
+        self.contents.known_rig(rig)?;
+        let Contents { options, storage, rigs, .. } = &mut self.contents;
+        let packed = &mut rigs[rig.index()];
+        let properties = packed.rig.properties().len();
+        let mut bound = bind(&mut packed.rig, clip)?;
+        let (header, mut searched) = storage
+            .transaction(|storage| {
+                packed.add_cells(storage)?;
+                pack_clip::pack(rig, packed, &bound.tracks, options.fold_constants, storage)
+            })
+            .inspect_err(|_| packed.truncate_properties(properties))
+            .within(|| clip.place())?;
+        let timelines: &[Timeline] = storage.table(header.timelines, header.timeline_count as usize);
+        self.contents.has_splines |= timelines.iter().any(|timeline| timeline.tangents != 0);
+        searched.sort_unstable();
+        self.contents.clips.push(header);
+        self.contents.infos.push(Arc::new(ClipInfo {
+            name: clip.name().into(),
+            rig,
+            duration: clip.duration(),
+            events: clip.events.clone(),
+            root_path: bound.root_path,
+            searched,
+        }));
+        self.warnings.append(&mut bound.warnings);
+        self.stamp();
+        Ok(ClipId(self.contents.clips.len() as u32 - 1))
+    }
+
+    /// Adds a mask for a rig's layers.
+    ///
+    /// # Errors
+    /// If there is no such rig, the mask was made for another number of nodes, or the bank would pass its
+    /// size limit.
+    pub fn add_mask(&mut self, rig: RigId, mask: &Mask) -> Result<MaskId> {
+        mask.check(self.contents.known_rig(rig)?)?;
+        let positions = &self.contents.rigs[rig.index()].positions;
+        let mut weights = vec![mask.unattached(); positions.len() + 1];
+        positions.iter().zip(mask.weights()).for_each(|(&position, &weight)| weights[position] = weight);
+        let weights = self.contents.storage.push(&weights)?;
+        self.contents.masks.push(MaskHeader { rig: rig.0, weights, unused: [0; 2] });
+        self.stamp();
+        Ok(MaskId(self.contents.masks.len() as u32 - 1))
+    }
+
+    /// What binding has noticed so far: tracks without a node, ambiguous names, duplicate targets and events
+    /// outside the duration.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Finishes the bank.
+    ///
+    /// # Errors
+    /// If the bank, with its directory, would pass its size limit.
+    pub fn build(self) -> Result<Bank> {
+        let (needed, limit) = (self.contents.bytes(), self.contents.options.max_bytes);
+        ensure!(needed <= limit, Limit, "the bank would take {needed} bytes, and its limit is {limit}");
+        let mut contents = self.contents;
+        contents.storage.keys.shrink_to_fit();
+        contents.storage.values.shrink_to_fit();
+        Ok(Bank(Arc::new(contents)))
+    }
+
+    fn stamp(&mut self) {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        self.contents.stamps.push(NEXT.fetch_add(1, Ordering::Relaxed));
+    }
+}

@@ -1,0 +1,120 @@
+//! Deciding which tracks are constant, within a bound on what that may cost the final pose.
+
+use std::collections::HashMap;
+
+use crate::bind::{BoundTracks, Channel};
+use crate::track::normalised;
+use crate::{Interpolation, Kind, Rig, Track};
+
+/// How far a folded track's keys may be from the constant, relative to the larger of 1 and their size.
+pub(crate) const LOCAL_TOLERANCE: f64 = 1e-6;
+
+/// How far all folding together may move a node, relative to the rig's longest chain of bones at rest.
+pub(crate) const MODEL_TOLERANCE: f64 = 5e-6;
+
+/// What stands in for a folded track.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fold {
+    Rest,
+    FirstKey,
+}
+
+pub(super) fn folds(rig: &Rig, tracks: &BoundTracks) -> HashMap<Channel, Fold> {
+    let mut folds = HashMap::new();
+    let rest_size = Extents::new(rig, &BoundTracks::new()).size;
+    let extents = Extents::new(rig, tracks);
+    // Each chain of nodes shares one budget, spent from the root down.
+    let mut budgets = vec![MODEL_TOLERANCE * rest_size; rig.nodes().len()];
+    for &node in rig.order() {
+        let mut budget = rig.nodes()[node].parent().map_or(budgets[node], |parent| budgets[parent]);
+        for channel in Channel::of_node(node) {
+            let Some(bound) = tracks.get(&channel) else { continue };
+            let size = largest(bound.track.value(0));
+            // The distance that the furthest node below moves for each unit of deviation.
+            let (allowed, lever) = match channel {
+                Channel::Translation(_) => (size.max(1.0), 3f64.sqrt() * extents.scales_above[node]),
+                Channel::Rotation(_) => (1.0, 4.0 * extents.reaches[node]),
+                _ => (size, extents.reaches[node] / size.max(f64::MIN_POSITIVE)),
+            };
+            let cost = |deviation: f64| if deviation == 0.0 { 0.0 } else { deviation * lever };
+            let affordable = |deviation| deviation <= LOCAL_TOLERANCE * allowed && cost(deviation) <= budget;
+            if let Some((fold, deviation)) = choose(&bound.track, channel.rest(rig), affordable) {
+                folds.insert(channel, fold);
+                budget -= cost(deviation);
+            }
+        }
+        budgets[node] = budget;
+    }
+    // Nothing says what a weight or a property is multiplied by, so they fold only when exactly constant.
+    for (&channel, bound) in tracks.range(Channel::Weights(0)..) {
+        if let Some((fold, _)) = choose(&bound.track, channel.rest(rig), |deviation| deviation == 0.0) {
+            folds.insert(channel, fold);
+        }
+    }
+    folds
+}
+
+fn choose(track: &Track, rest: &[f32], affordable: impl Fn(f64) -> bool) -> Option<(Fold, f64)> {
+    let cubic = track.interpolation() == Interpolation::Cubic;
+    let bends = |key| largest(track.out_tangent(key - 1)) + largest(track.in_tangent(key)) != 0.0;
+    let rotates = track.kind() == Kind::Quaternion;
+    // A spline from q to -q passes through every other rotation, so its keys must be equal as stored.
+    let swings = |key| rotates && track.value(key) != track.value(0);
+    if cubic && (1..track.key_count()).any(|key| bends(key) || swings(key)) {
+        return None;
+    }
+    let deviation = |constant: &[f32]| {
+        (0..track.key_count()).try_fold(0.0, |worst: f64, key| {
+            let worst = worst.max(distance(rotates, track.value(key), constant));
+            affordable(worst).then_some(worst)
+        })
+    };
+    [(Fold::Rest, rest), (Fold::FirstKey, track.value(0))]
+        .into_iter()
+        .find_map(|(fold, at)| Some((fold, deviation(at)?)))
+}
+
+fn distance(rotates: bool, a: &[f32], b: &[f32]) -> f64 {
+    if rotates {
+        let (a, b) = (normalised(a), normalised(b));
+        return (a - b).abs().max_element().min((a + b).abs().max_element());
+    }
+    a.iter().zip(b).map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs()).fold(0.0, f64::max)
+}
+
+fn largest(numbers: &[f32]) -> f64 {
+    numbers.iter().fold(0.0, |largest: f32, number| largest.max(number.abs())).into()
+}
+
+/// Upper bounds on distances in model space, over the rest pose and every key of a clip.
+struct Extents {
+    scales_above: Vec<f64>,
+    /// From each node to the furthest below it.
+    reaches: Vec<f64>,
+    /// The longest chain from the origin.
+    size: f64,
+}
+
+impl Extents {
+    fn new(rig: &Rig, tracks: &BoundTracks) -> Self {
+        let most = |channel: Channel, measure: fn(&[f32]) -> f64| {
+            let track = tracks.get(&channel).map(|bound| &bound.track);
+            let keys = track.into_iter().flat_map(|track| (0..track.key_count()).map(|key| track.value(key)));
+            keys.map(measure).fold(measure(channel.rest(rig)), f64::max)
+        };
+        let count = rig.nodes().len();
+        let (mut scales_above, mut scales) = (vec![1.0; count], vec![1.0; count]);
+        for &node in rig.order() {
+            scales_above[node] = rig.nodes()[node].parent().map_or(1.0, |parent| scales[parent]);
+            scales[node] = scales_above[node] * most(Channel::Scale(node), largest);
+        }
+        let (mut reaches, mut size) = (vec![0.0; count], 0.0f64);
+        for &node in rig.order().iter().rev() {
+            let bone = most(Channel::Translation(node), |offset| crate::track::dot(offset, offset).sqrt());
+            let reach = reaches[node] + scales_above[node] * bone;
+            let above = rig.nodes()[node].parent().map_or(&mut size, |parent| &mut reaches[parent]);
+            *above = above.max(reach);
+        }
+        Self { scales_above, reaches, size }
+    }
+}

@@ -1,0 +1,70 @@
+//! Choosing a back end, and comparing one with the reference.
+
+use throng::wgpu_31::Headless;
+use throng::{Input, Matrix3x4, Output, Poses, reference};
+
+use crate::Result;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Backend {
+    #[default]
+    Auto,
+    Gpu,
+    Cpu,
+    Reference,
+}
+
+impl Backend {
+    /// The GPU, if this is to use one. Only `gpu` fails without it.
+    pub fn gpu(self, open: fn() -> throng::Result<Headless>) -> Result<Option<Headless>> {
+        Ok(match self {
+            Self::Gpu => Some(open()?),
+            Self::Auto => open().inspect_err(|cause| crate::console::note(format_args!("note: {cause}"))).ok(),
+            Self::Cpu | Self::Reference => None,
+        })
+    }
+}
+
+/// The reference's palettes for some instances of a crowd, to check others against.
+pub struct Expected {
+    pub indices: Vec<usize>,
+    poses: Poses,
+}
+
+impl Expected {
+    /// Takes up to `most` instances evenly, the first and last among them.
+    pub fn new(reference: &reference::Sampler, input: Input, most: usize) -> Result<Self> {
+        let all = input.instances();
+        let count = most.min(all.len());
+        let indices: Vec<_> = (0..count).map(|index| index * (all.len() - 1) / (count - 1).max(1)).collect();
+        let instances: Vec<_> = indices.iter().map(|&index| all[index]).collect();
+        let mut poses = Poses::new(reference.slot_size(), &[Output::Palette], count)?;
+        reference.sample(Input::new(&instances).with_layers(input.layers()), &mut poses)?;
+        Ok(Self { indices, poses })
+    }
+
+    /// The worst difference of any number, relative to the larger of 1 and the pose's size. NaN is infinitely wrong.
+    pub fn worst_error<P: AsRef<[Matrix3x4]>>(&self, mut palette_of: impl FnMut(usize) -> Result<P>) -> Result<f32> {
+        let mut worst = 0f32;
+        for (number, &index) in self.indices.iter().enumerate() {
+            let (actual, expected) = (palette_of(index)?, self.poses.palette(number).as_flattened().as_flattened());
+            let size = expected.iter().fold(1f32, |size, number| size.max(number.abs()));
+            for (actual, expected) in actual.as_ref().as_flattened().as_flattened().iter().zip(expected) {
+                worst = worst.max(if actual.is_nan() { f32::INFINITY } else { (actual - expected).abs() / size });
+            }
+        }
+        Ok(worst)
+    }
+}
+
+/// One instance's palette, read back from a job's pages.
+pub fn read_palette(gpu: &Headless, job: &throng::wgpu_31::Job, instance: usize) -> Result<Vec<Matrix3x4>> {
+    let (page, offset) = job.layout().locate(Output::Palette, instance);
+    let bytes = job.layout().slot_size().bytes(Output::Palette) as u64;
+    Ok(gpu.read(job.page(Output::Palette, page)?.slice(offset..offset + bytes))?)
+}
+
+pub fn wait(gpu: &Headless) -> Result {
+    gpu.device().poll(throng::wgpu_31::wgpu::PollType::wait_indefinitely())?;
+    Ok(())
+}

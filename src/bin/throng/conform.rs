@@ -1,0 +1,101 @@
+//! `throng conform`
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use throng::conformance::{Outcome, Suite};
+use throng::cpu::SimdLevel;
+use throng::wgpu_31::{Headless, Shape};
+
+use crate::backend::Backend;
+use crate::files::Files;
+use crate::{Result, console};
+
+#[derive(clap::Args)]
+#[command(mut_arg("paths", |files| files.help("glTF, BVH or clip documents; the first gives the rig [default: generated cases]")))]
+pub struct Arguments {
+    #[command(flatten)]
+    files: Files,
+    /// Chooses the generated cases, and the times and layers tried on your clips
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// `auto` checks the GPU in every kernel shape and the CPU at every SIMD level
+    #[arg(long, value_name = "B", default_value = "auto", value_parser = ["auto", "gpu", "cpu"])]
+    backend: String,
+    /// Run only this case
+    #[arg(long, value_name = "NAME")]
+    case: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub passed: bool,
+    seed: u64,
+    results: Vec<Run>,
+}
+
+#[derive(Serialize)]
+struct Run {
+    #[serde(flatten)]
+    outcome: Outcome,
+    passed: bool,
+    /// The kernel shape or SIMD level.
+    variant: &'static str,
+    /// The command that repeats the first failure.
+    repeat: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let Arguments { files, seed, .. } = arguments;
+    let mut suite = Suite::generated(*seed);
+    if !files.paths.is_empty() {
+        let asset = files.load()?;
+        suite = Suite::from_clips(asset.rig(), asset.clips(), *seed);
+    }
+    suite = arguments.case.iter().try_fold(suite, |suite, name| suite.only(name))?;
+    let backend: Backend = clap::ValueEnum::from_str(&arguments.backend, true)?;
+    let report = check(&suite, backend.gpu(Headless::new)?.as_ref(), backend != Backend::Gpu, &files.paths)?;
+    console::report(&report, arguments.json, text)?;
+    if report.passed { Ok(()) } else { Err("conformance failed".into()) }
+}
+
+pub fn check(suite: &Suite, gpu: Option<&Headless>, cpu: bool, paths: &[std::path::PathBuf]) -> Result<Report> {
+    let shapes: Vec<_> =
+        gpu.iter().flat_map(|gpu| Shape::ALL.iter().map(|&shape| (shape.name(), gpu.with_shape(shape)))).collect();
+    let levels: Vec<_> = SimdLevel::available().filter(|_| cpu).collect();
+    let progress = console::progress(shapes.len() + levels.len());
+    let mut results = Vec::new();
+    let mut run = |variant: &'static str, run: &mut dyn FnMut() -> throng::Result<Outcome>| -> Result {
+        progress.set_message(variant);
+        let outcome = run()?;
+        progress.inc(1);
+        let repeat = outcome.findings.first().map(|finding| repeat_command(paths, &outcome, &finding.case));
+        // A shape runs no case when the rig is too large for it.
+        results.extend((outcome.cases > 0).then(|| Run { passed: outcome.passed(), outcome, variant, repeat }));
+        Ok(())
+    };
+    shapes.iter().try_for_each(|(name, gpu)| run(name, &mut || gpu.conform(suite)))?;
+    levels.into_iter().try_for_each(|mut level| run(level.name(), &mut || suite.run(&mut level)))?;
+    Ok(Report { passed: !results.is_empty() && results.iter().all(|run| run.passed), seed: suite.seed(), results })
+}
+
+fn repeat_command(paths: &[std::path::PathBuf], outcome: &Outcome, case: &str) -> String {
+    let quote = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+    let variables = ["WGPU_BACKEND", "WGPU_ADAPTER_NAME", "VK_ICD_FILENAMES"].into_iter();
+    let variables: String =
+        variables.filter_map(|name| Some(format!("{name}={} ", quote(&std::env::var(name).ok()?)))).collect();
+    let files: String = paths.iter().map(|path| format!(" {}", quote(&path.to_string_lossy()))).collect();
+    format!("{variables}throng conform{files} --seed {} --backend {} --case {case}", outcome.seed, outcome.backend)
+}
+
+pub fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    for Run { outcome, variant, repeat, .. } in &report.results {
+        write!(out, "[{variant}] {outcome}")?;
+        repeat.iter().try_for_each(|command| writeln!(out, "  repeat with: {command}"))?;
+        writeln!(out)?;
+    }
+    writeln!(out, "conformance {}", if report.passed { "passed" } else { "FAILED" })
+}

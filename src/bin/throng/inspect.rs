@@ -1,0 +1,150 @@
+//! `throng inspect`
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use throng::import::Loader;
+use throng::{BankOptions, Clip, Rig, Track};
+
+use crate::events::EventReport;
+use crate::files::{Files, RIG, pack};
+use crate::{Result, console};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    files: Files,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    nodes: Vec<NodeReport<'a>>,
+    skins: Vec<SkinReport<'a>>,
+    properties: Vec<PropertyReport<'a>>,
+    clips: Vec<ClipReport<'a>>,
+    packed_bytes: usize,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct NodeReport<'a> {
+    node: usize,
+    name: &'a str,
+    parent: Option<usize>,
+    morph_targets: usize,
+}
+
+#[derive(Serialize)]
+struct SkinReport<'a> {
+    skin: usize,
+    joints: &'a [usize],
+}
+
+#[derive(Serialize)]
+struct PropertyReport<'a> {
+    name: &'a str,
+    kind: String,
+    rest: &'a [f32],
+}
+
+#[derive(Serialize)]
+struct ClipReport<'a> {
+    index: usize,
+    name: &'a str,
+    duration: f32,
+    frame_rate: Option<f32>,
+    tracks: usize,
+    keys: usize,
+    events: Vec<EventReport<'a>>,
+    root_node: Option<usize>,
+    in_place: String,
+}
+
+impl<'a> ClipReport<'a> {
+    fn new(index: usize, clip: &'a Clip, rig: &Rig) -> Self {
+        Self {
+            index,
+            name: clip.name(),
+            duration: clip.duration(),
+            frame_rate: clip.frame_rate(),
+            tracks: clip.tracks().len(),
+            keys: clip.tracks().iter().map(Track::key_count).sum(),
+            events: clip.events().iter().enumerate().map(|(index, event)| EventReport::new(index, event)).collect(),
+            root_node: clip.root_in(rig),
+            in_place: format!("{:?}", clip.in_place()),
+        }
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let asset = arguments.files.load_with(&Loader::new())?;
+    asset.warnings().iter().for_each(|warning| console::note(format_args!("warning: {warning}")));
+    let bank = arguments.files.named(pack(asset.rig(), asset.clips(), BankOptions::default()))?;
+    let rig = bank.rig(RIG)?;
+    let nodes = rig.nodes().iter().enumerate();
+    let report = Report {
+        nodes: nodes
+            .map(|(node, of)| NodeReport {
+                node,
+                name: of.name(),
+                parent: of.parent(),
+                morph_targets: of.weights().len(),
+            })
+            .collect(),
+        skins: rig.skins().iter().enumerate().map(|(skin, of)| SkinReport { skin, joints: of.joints() }).collect(),
+        properties: rig
+            .properties()
+            .iter()
+            .map(|of| PropertyReport { name: of.target().name(), kind: of.kind().to_string(), rest: of.rest() })
+            .collect(),
+        clips: asset.clips().iter().enumerate().map(|(index, clip)| ClipReport::new(index, clip, rig)).collect(),
+        packed_bytes: bank.size_in_bytes(),
+        warnings: asset.warnings().iter().map(ToString::to_string).collect(),
+    };
+    console::report(&report, arguments.json, text)
+}
+
+fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    writeln!(out, "nodes: {}", report.nodes.len())?;
+    hierarchy(out, &report.nodes)?;
+    report
+        .skins
+        .iter()
+        .try_for_each(|SkinReport { skin, joints }| writeln!(out, "skin {skin}: {} joints", joints.len()))?;
+    report.properties.iter().try_for_each(|PropertyReport { name, kind, rest }| {
+        writeln!(out, "property {name:?}: {kind}, at rest {rest:?}")
+    })?;
+
+    writeln!(out, "\nclips: {}", report.clips.len())?;
+    let width = report.clips.iter().map(|clip| clip.name.chars().count()).fold(4, usize::max).min(40);
+    if !report.clips.is_empty() {
+        writeln!(out, "     {:width$}   seconds    fps  tracks     keys  events  root", "name")?;
+    }
+    for ClipReport { index, name, duration, frame_rate, tracks, keys, events, root_node, in_place } in &report.clips {
+        let rate = frame_rate.map_or("-".into(), |rate| format!("{}", (rate * 100.0).round() / 100.0));
+        let root = root_node.map_or("-".into(), |node| format!("{node} {:?}", report.nodes[node].name));
+        let mode = if in_place == "None" { String::new() } else { format!(", {in_place}") };
+        writeln!(
+            out,
+            "{index:4} {name:width$} {duration:9.3} {rate:>6} {tracks:7} {keys:8} {:7}  {root}{mode}",
+            events.len()
+        )?;
+        events.iter().try_for_each(|event| writeln!(out, "       {event}"))?;
+    }
+    writeln!(out, "\npacked size: {} bytes\nwarnings: {}", report.packed_bytes, report.warnings.len())
+}
+
+fn hierarchy(out: &mut dyn Write, nodes: &[NodeReport]) -> io::Result<()> {
+    let (mut children, mut roots) = (vec![Vec::new(); nodes.len()], Vec::new());
+    nodes.iter().rev().for_each(|node| node.parent.map_or(&mut roots, |parent| &mut children[parent]).push(node));
+    let mut pending: Vec<_> = roots.into_iter().map(|node| (node, 0)).collect();
+    while let Some((NodeReport { node, name, morph_targets, .. }, depth)) = pending.pop() {
+        let morphs = if *morph_targets > 0 { format!(" ({morph_targets} morph targets)") } else { String::new() };
+        writeln!(out, "{node:4} {:indent$}{name}{morphs}", "", indent = 2 * usize::min(depth, 40))?;
+        pending.extend(children[*node].iter().map(|&child| (child, depth + 1)));
+    }
+    Ok(())
+}

@@ -1,0 +1,255 @@
+//! The path of a clip's root through model space, split into root motion and what stays in the pose.
+
+use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
+
+use super::{BoundTracks, Channel};
+use crate::{Clip, InPlace, Rig, Target, Track, Transform};
+
+impl Clip {
+    /// The index of the node that carries root motion in `rig`, if it has one.
+    ///
+    /// Unless the clip [names it](Self::with_root_node), it is chosen from the trunk: the nodes with at least
+    /// half of the skeleton at or below them. It is the highest whose position moves, else the highest
+    /// whose rotation moves, else the top.
+    pub fn root_in(&self, rig: &Rig) -> Option<usize> {
+        if let Some(node) = self.root_node() {
+            return rig.find(node.clone()).ok();
+        }
+        let sizes = rig.subtree_sizes();
+        let mut top = *rig.order().iter().rev().max_by_key(|&&node| sizes[node])?;
+        // Props and meshes beside the skeleton can outnumber its joints.
+        if let Some((joint, _)) = rig.joints().next() {
+            top = rig.lineage(joint).last()?;
+        }
+        let mut trunk = vec![false; sizes.len()];
+        for &node in rig.order() {
+            let below_trunk = rig.nodes()[node].parent().is_some_and(|parent| trunk[parent]);
+            trunk[node] = node == top || (below_trunk && 2 * sizes[node] >= sizes[top]);
+        }
+        let highest_moving = |wanted: fn(&Target) -> bool| {
+            let tracks = self.tracks().iter().filter(|track| wanted(track.target()) && moves(track));
+            let nodes = tracks.filter_map(|track| rig.matches(track.target().node()?).first().copied());
+            nodes.filter(|&node| trunk[node]).max_by_key(|&node| sizes[node])
+        };
+        highest_moving(|target| matches!(target, Target::Translation(_)))
+            .or_else(|| highest_moving(|target| matches!(target, Target::Rotation(_))))
+            .or(Some(top))
+    }
+
+    /// The tracks that give the [root's](Self::root_in) position and rotation, as authored.
+    pub fn root_tracks(&self, rig: &Rig) -> (Option<&Track>, Option<&Track>) {
+        let Some(root) = self.root_in(rig) else { return (None, None) };
+        let find = |target: Target| self.tracks().iter().rfind(|track| rig.canonical(track.target()) == target);
+        (find(Target::Translation(root.into())), find(Target::Rotation(root.into())))
+    }
+}
+
+/// Whether a track changes by more than exporters' noise.
+fn moves(track: &Track) -> bool {
+    let differs = |(&a, &b): (&f32, &f32)| (a - b).abs() > 1e-5 * a.abs().max(1.0);
+    (1..track.key_count()).any(|key| track.value(0).iter().zip(track.value(key)).any(differs))
+}
+
+/// A rotation and then a translation, in f64 so that many loops compose without drift.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rigid {
+    pub rotation: DQuat,
+    pub translation: DVec3,
+}
+
+impl Rigid {
+    pub const IDENTITY: Self = Self { rotation: DQuat::IDENTITY, translation: DVec3::ZERO };
+
+    /// `self × next`: this motion, and then `next` from where it ended.
+    pub fn then(self, next: Self) -> Self {
+        Self {
+            rotation: (self.rotation * next.rotation).normalize(),
+            translation: self.translation + self.rotation * next.translation,
+        }
+    }
+
+    pub fn inverse(self) -> Self {
+        let rotation = self.rotation.conjugate();
+        Self { rotation, translation: -(rotation * self.translation) }
+    }
+
+    /// This motion `count` times over, by repeated squaring.
+    pub fn repeated(mut self, mut count: u128) -> Self {
+        let mut total = Self::IDENTITY;
+        while count > 0 {
+            if count & 1 == 1 {
+                total = total.then(self);
+            }
+            (self, count) = (self.then(self), count >> 1);
+        }
+        total
+    }
+}
+
+/// A node of the root's lineage, with the tracks that move it.
+#[derive(Debug)]
+pub(super) struct Link {
+    pub rest: Transform,
+    pub tracks: [Option<Track>; 3],
+}
+
+impl Link {
+    pub fn at(&self, time: f32) -> Transform {
+        let mut pose = self.rest;
+        let parts: [&mut [f32]; 3] = [&mut pose.translation, &mut pose.rotation, &mut pose.scale];
+        for (track, part) in self.tracks.iter().zip(parts) {
+            track.iter().for_each(|track| track.sample(time, part));
+        }
+        pose
+    }
+}
+
+/// The authored movement of a clip's root.
+#[derive(Debug)]
+pub(crate) struct RootPath {
+    pub node: usize,
+    pub(super) root: Link,
+    /// From the top down, with runs that the clip does not move multiplied out.
+    ancestors: Vec<Ancestor>,
+    pub(super) ancestors_have_tracks: bool,
+    pub(super) centres_position: bool,
+    pub(super) centres_rotation: bool,
+    up: DVec3,
+    rest_position: DVec3,
+    rest_axes: DMat3,
+    /// Every key time of the lineage, and the heading there.
+    pub(super) times: Vec<f32>,
+    headings: Vec<f64>,
+}
+
+#[derive(Debug)]
+enum Ancestor {
+    Fixed(DAffine3),
+    Moving(Box<Link>),
+}
+
+impl RootPath {
+    pub(super) fn new(rig: &Rig, clip: &Clip, node: usize, tracks: &BoundTracks) -> Self {
+        let link = |node: usize| Link {
+            rest: rig.nodes()[node].rest(),
+            tracks: Channel::of_node(node).map(|channel| tracks.get(&channel).map(|bound| bound.track.clone())),
+        };
+        let root = link(node);
+        let mut times: Vec<f32> = root.tracks.iter().take(2).flatten().flat_map(Track::times).copied().collect();
+        let (mut ancestors, mut rest_parent) = (Vec::new(), DAffine3::IDENTITY);
+        for link in rig.lineage(node).skip(1).map(link).collect::<Vec<_>>().into_iter().rev() {
+            rest_parent *= link.rest.to_affine();
+            let constant = |track: &Track| track.values().chunks(track.kind().width()).all(|key| key == track.value(0));
+            let fixed = |track: &Track| constant(track) && track.interpolation() != crate::Interpolation::Cubic;
+            if !link.tracks.iter().flatten().all(fixed) {
+                times.extend(link.tracks.iter().flatten().flat_map(Track::times));
+                ancestors.push(Ancestor::Moving(Box::new(link)));
+            } else if let Some(Ancestor::Fixed(above)) = ancestors.last_mut() {
+                *above *= link.at(0.0).to_affine();
+            } else {
+                ancestors.push(Ancestor::Fixed(link.at(0.0).to_affine()));
+            }
+        }
+        times.sort_by(f32::total_cmp);
+        times.dedup();
+        if times.is_empty() {
+            times.push(0.0);
+        }
+        let mut path = Self {
+            node,
+            ancestors_have_tracks: rig
+                .lineage(node)
+                .skip(1)
+                .flat_map(Channel::of_node)
+                .any(|c| tracks.contains_key(&c)),
+            centres_position: matches!(clip.in_place(), InPlace::CenterOnlyPosition | InPlace::Center),
+            centres_rotation: matches!(clip.in_place(), InPlace::CenterOnlyRotation | InPlace::Center),
+            up: Vec3::from(clip.up()).as_dvec3().normalize(),
+            rest_position: rest_parent.transform_point3(Vec3::from(root.rest.translation).as_dvec3()),
+            rest_axes: directions(&rest_parent) * DMat3::from_quat(rotation_of(&root.rest)),
+            root,
+            ancestors,
+            times,
+            headings: Vec::new(),
+        };
+        let mut held = 0.0;
+        let heading_at = |&time: &f32| {
+            held = path.twist(&path.parent_at(time), rotation_of(&path.root.at(time))).unwrap_or(held);
+            held
+        };
+        path.headings = path.times.iter().map(heading_at).collect();
+        path
+    }
+
+    pub(super) fn parent_at(&self, time: f32) -> DAffine3 {
+        self.ancestors.iter().fold(DAffine3::IDENTITY, |above, ancestor| match ancestor {
+            Ancestor::Fixed(matrix) => above * *matrix,
+            Ancestor::Moving(link) => above * link.at(time).to_affine(),
+        })
+    }
+
+    /// The turn about up from rest. Half a turn about a level axis leaves it undefined.
+    fn twist(&self, parent: &DAffine3, rotation: DQuat) -> Option<f64> {
+        let turn = directions(parent) * DMat3::from_quat(rotation) * self.rest_axes.transpose();
+        let turn = DQuat::from_mat3(&turn);
+        let along_up = turn.xyz().dot(self.up);
+        (along_up.hypot(turn.w) > 1e-5).then(|| 2.0 * along_up.atan2(turn.w))
+    }
+
+    fn heading(&self, parent: &DAffine3, rotation: DQuat, time: f32) -> f64 {
+        let held = || self.headings[crate::first_after(&self.times, time).saturating_sub(1)];
+        if self.centres_rotation { self.twist(parent, rotation).unwrap_or_else(held) } else { 0.0 }
+    }
+
+    /// Where a position in model space goes when its travel is taken out.
+    fn centred(&self, position: DVec3) -> DVec3 {
+        let height = (position - self.rest_position).dot(self.up);
+        if self.centres_position { self.rest_position + self.up * height } else { position }
+    }
+
+    /// The root's local translation with its travel taken out.
+    pub(super) fn centred_translation(&self, translation: DVec3, time: f32) -> DVec3 {
+        let parent = self.parent_at(time);
+        let local = parent.inverse().transform_point3(self.centred(parent.transform_point3(translation)));
+        // An ancestor scaled to nothing has no inverse, and nothing below it travels.
+        if local.is_finite() { local } else { translation }
+    }
+
+    /// The local rotation that takes the heading out of the root's, by multiplying from the left.
+    pub(super) fn counter_turn(&self, rotation: DQuat, time: f32) -> DQuat {
+        let parent = self.parent_at(time);
+        let axes = directions(&parent);
+        // A mirror reverses the sense of a turn.
+        let angle = -self.heading(&parent, rotation, time) * axes.determinant().signum();
+        DQuat::from_axis_angle((axes.transpose() * self.up).normalize_or(self.up), angle)
+    }
+
+    /// The rigid transform that takes the centred root to the authored one.
+    pub fn at(&self, time: f32) -> Rigid {
+        let (parent, pose) = (self.parent_at(time), self.root.at(time));
+        let position = parent.transform_point3(Vec3::from(pose.translation).as_dvec3());
+        let rotation = DQuat::from_axis_angle(self.up, self.heading(&parent, rotation_of(&pose), time));
+        Rigid { rotation, translation: position - rotation * self.centred(position) }
+    }
+
+    /// The motion from one clip time to another.
+    pub fn between(&self, from: f32, to: f32) -> Rigid {
+        self.at(from).inverse().then(self.at(to))
+    }
+}
+
+fn rotation_of(pose: &Transform) -> DQuat {
+    Quat::from_array(pose.rotation).as_dquat().normalize()
+}
+
+/// The matrix's axes without their scale.
+fn directions(matrix: &DAffine3) -> DMat3 {
+    let DMat3 { x_axis, y_axis, z_axis } = matrix.matrix3;
+    DMat3::from_cols(x_axis.normalize_or(DVec3::X), y_axis.normalize_or(DVec3::Y), z_axis.normalize_or(DVec3::Z))
+}
+
+impl From<Rigid> for Transform {
+    fn from(rigid: Rigid) -> Self {
+        Self::new(rigid.translation.as_vec3().into(), rigid.rotation.as_quat().into(), [1.0; 3])
+    }
+}

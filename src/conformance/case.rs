@@ -1,0 +1,171 @@
+//! One set of rigs, clips and records to sample.
+
+use std::collections::HashSet;
+
+use crate::error::Result;
+use crate::playback::Crowd;
+use crate::{
+    Bank, BankBuilder, BankOptions, Clip, ClipId, Input, Instance, Layer, Mask, Matrix3x4, Output, Poses, Rig, RigId,
+    reference,
+};
+
+/// A NaN that no arithmetic makes.
+pub(super) const POISON: u32 = 0x7fc0_dead;
+
+/// A time to look up in a track's keys. The right answer is [`first_after`](crate::first_after)'s.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct KeyQuery {
+    /// The clip.
+    pub clip: ClipId,
+    /// The track's index in it.
+    pub track: usize,
+    /// The time in seconds.
+    pub time: f32,
+}
+
+/// The way that a GPU takes to the outputs. Every way must give the same.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
+pub(super) enum Route {
+    Direct,
+    /// In pages of this many instances.
+    Paged(usize),
+    /// Through a visible list and an indirect count.
+    Visible,
+    /// The palette is read from the previous palette, a frame later.
+    Previous,
+    /// One job writes local poses, and another takes them on.
+    TwoStages,
+    /// The records are this crowd's, and the GPU's own are checked against them.
+    Playback(Box<Crowd>),
+}
+
+/// What a [`Backend`](super::Backend) is asked to sample, both packed and as it was authored.
+#[derive(Debug)]
+pub struct Case {
+    pub(super) name: String,
+    pub(super) bank: Bank,
+    pub(super) reference: reference::Sampler,
+    pub(super) clips: Vec<Clip>,
+    pub(super) masks: Vec<(RigId, Mask)>,
+    pub(super) instances: Vec<Instance>,
+    pub(super) layers: Vec<Layer>,
+    pub(super) placements: Option<Vec<Matrix3x4>>,
+    pub(super) outputs: Vec<Output>,
+    pub(super) route: Route,
+    pub(super) queries: Vec<KeyQuery>,
+}
+
+impl Case {
+    /// Its name, for [`Suite::only`](super::Suite::only).
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its rigs, clips and masks, packed.
+    pub fn bank(&self) -> &Bank {
+        &self.bank
+    }
+
+    /// Its clips as authored, by [id](ClipId::raw).
+    pub fn clips(&self) -> &[Clip] {
+        &self.clips
+    }
+
+    /// Its masks, with the rig of each, by [id](crate::MaskId::raw).
+    pub fn masks(&self) -> &[(RigId, Mask)] {
+        &self.masks
+    }
+
+    /// The records to sample. Some instances may be [vacant](Instance::VACANT).
+    pub fn input(&self) -> Input<'_> {
+        Input { instances: &self.instances, layers: &self.layers, placements: self.placements.as_deref() }
+    }
+
+    /// The key searches to answer.
+    pub fn key_queries(&self) -> &[KeyQuery] {
+        &self.queries
+    }
+
+    /// Each query's timeline in the bank, and its time.
+    pub(super) fn packed_queries(&self) -> impl Iterator<Item = (u32, f32)> {
+        self.queries.iter().map(|query| {
+            let searched = &self.bank.0.infos[query.clip.index()].searched;
+            (searched[searched.partition_point(|&(track, _)| track < query.track)].1, query.time)
+        })
+    }
+
+    pub(super) fn poisoned(&self, supports: impl Fn(Output) -> bool) -> Result<Poses> {
+        let outputs: Vec<_> = self.outputs.iter().copied().filter(|&output| supports(output)).collect();
+        let mut poses = Poses::new(self.bank.slot_size(), &outputs, self.instances.len())?;
+        outputs.iter().for_each(|&output| poses.numbers_mut(output).fill(f32::from_bits(POISON)));
+        Ok(poses)
+    }
+
+    /// Asks for every key of every timeline, a float either side of each, and the awkward times.
+    pub(super) fn query_every_key(&mut self) {
+        for (id, clip) in self.bank.clips().zip(&self.clips) {
+            let mut seen = HashSet::new();
+            for &(track, _) in
+                self.bank.0.infos[id.index()].searched.iter().filter(|(_, timeline)| seen.insert(timeline))
+            {
+                let times = super::records::telling_times(clip.tracks()[track].times().iter().copied());
+                self.queries.extend(times.map(|time| KeyQuery { clip: id, track, time }));
+            }
+        }
+    }
+}
+
+/// Adds the same things to a bank and to the reference.
+pub(super) struct CaseBuilder {
+    bank: BankBuilder,
+    reference: reference::Sampler,
+    clips: Vec<Clip>,
+    masks: Vec<(RigId, Mask)>,
+}
+
+impl CaseBuilder {
+    pub fn new(fold_constants: bool) -> Self {
+        let bank = BankBuilder::new(BankOptions { fold_constants, ..BankOptions::default() });
+        Self { bank, reference: reference::Sampler::new(), clips: Vec::new(), masks: Vec::new() }
+    }
+
+    pub fn add(
+        &mut self,
+        rig: &Rig,
+        clips: impl IntoIterator<Item = Clip>,
+        masks: impl IntoIterator<Item = Mask>,
+    ) -> Result<()> {
+        let id = self.bank.add_rig(rig)?;
+        self.reference.add_rig(rig);
+        for clip in clips {
+            self.bank.add_clip(id, &clip)?;
+            self.reference.add_clip(id, &clip)?;
+            self.clips.push(clip);
+        }
+        for mask in masks {
+            self.bank.add_mask(id, &mask)?;
+            self.reference.add_mask(id, &mask)?;
+            self.masks.push((id, mask));
+        }
+        Ok(())
+    }
+
+    /// A case with no name or records yet, that asks for every output.
+    pub fn build(self) -> Result<Case> {
+        Ok(Case {
+            name: String::new(),
+            bank: self.bank.build()?,
+            reference: self.reference,
+            clips: self.clips,
+            masks: self.masks,
+            instances: Vec::new(),
+            layers: Vec::new(),
+            placements: None,
+            outputs: Output::STATELESS.into(),
+            route: Route::Direct,
+            queries: Vec::new(),
+        })
+    }
+}

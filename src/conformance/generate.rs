@@ -1,0 +1,162 @@
+//! The cases of each suite.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::case::{Case, CaseBuilder, Route};
+use super::random::{Random, Style};
+use crate::error::Result;
+use crate::{Clip, Instance, Interpolation, Kind, Output, Rig, Target};
+
+/// A case's name, and how to make it when its turn comes.
+pub(super) type Recipe = (String, Arc<dyn Fn(&mut Random) -> Result<Case> + Send + Sync>);
+
+fn recipe(name: impl ToString, make: impl Fn(&mut Random) -> Result<Case> + Send + Sync + 'static) -> Recipe {
+    (name.to_string(), Arc::new(make))
+}
+
+const MOST_LAYERS: usize = Instance::MAX_LAYERS;
+
+/// Random rigs of these sizes, with clips and masks.
+fn scene(random: &mut Random, sizes: &[usize], style: Style, fold: bool) -> Result<Case> {
+    let mut builder = CaseBuilder::new(fold);
+    for &size in sizes {
+        let rig = random.rig(size, style)?;
+        let clips = (0..4).map(|name| random.clip(name, &rig, style)).collect::<Result<Vec<_>>>()?;
+        builder.add(&rig, clips, random.masks(&rig)?)?;
+    }
+    builder.build()
+}
+
+/// A case of random instances with up to `layers` layers.
+fn crowd(random: &mut Random, sizes: &[usize], style: Style, count: usize, layers: usize) -> Result<Case> {
+    let mut case = scene(random, sizes, style, false)?;
+    case.add_random(random, count, 0..=layers);
+    Ok(case)
+}
+
+pub(super) fn generated() -> Vec<Recipe> {
+    let mut recipes = vec![
+        recipe("tracks", |random| {
+            let mut case = scene(random, &[1, 2, 7, 24], Style::MIXED, false)?;
+            case.add_key_times(random, 6000);
+            case.query_every_key();
+            Ok(case)
+        }),
+        recipe("keys", many_keys),
+        recipe("rotations", |random| {
+            crowd(random, &[9], Style { odd_rotations: 0.9, animated: 0.9, ..Style::MIXED }, 3000, 2)
+        }),
+        recipe("scales", |random| crowd(random, &[12], Style { odd_scales: 0.8, ..Style::MIXED }, 1500, 2)),
+        recipe("layers", |random| crowd(random, &[3, 20, 55], Style::MIXED, 1500, MOST_LAYERS)),
+        recipe("folded", |random| {
+            let mut case = scene(random, &[5, 30], Style::MIXED, true)?;
+            case.add_random(random, 1000, 0..=3);
+            Ok(case)
+        }),
+        recipe("deep", |random| crowd(random, &[200], Style { chain: 1.0, odd_scales: 0.01, ..Style::MIXED }, 100, 0)),
+        recipe("largest", |random| fullest(random, Rig::MAX_NODES, MOST_LAYERS)),
+        recipe("largest-serial", |random| fullest(random, 512, 0)),
+        recipe("largest-serial-layers", |random| fullest(random, 80, MOST_LAYERS)),
+        // Past one row of workgroups in either shape, with the palette alone.
+        recipe("rows", |random| {
+            let case = crowd(random, &[1], Style { skins: 1, ..Style::MIXED }, 64 * 4096 + 65, 0)?;
+            Ok(Case { outputs: vec![Output::Palette], ..case })
+        }),
+    ];
+    for nodes in [31, 32, 33, 85, 86, 128, 129, 255, 256, 257, 511, 513, 768] {
+        recipes.push(recipe(format!("nodes-{nodes}"), move |random| {
+            crowd(random, &[nodes, 3], Style { chain: 0.9, ..Style::MIXED }, 20, 0)
+        }));
+    }
+    for count in [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 256, 257, 16_385] {
+        let sizes = [if count < 30 { 55 } else { 2 }];
+        recipes.push(recipe(format!("instances-{count}"), move |random| crowd(random, &sizes, Style::MIXED, count, 0)));
+    }
+    let routes = [
+        ("pages", Route::Paged(65)),
+        ("visible", Route::Visible),
+        ("previous", Route::Previous),
+        ("two-stages", Route::TwoStages),
+    ];
+    recipes.extend(routes.map(|(name, route)| {
+        recipe(name, move |random| {
+            let mut case = crowd(random, &[4, 19], Style::MIXED, 196, 2)?;
+            case.add_placements(random);
+            Ok(Case { route: route.clone(), ..case })
+        })
+    }));
+    for (name, seconds) in
+        [("playback-seconds", 4), ("playback-30-days", 30 * 86_400), ("playback-century", 3_155_760_000)]
+    {
+        recipes.push(recipe(name, move |random| {
+            let mut case = scene(random, &[1], Style::MIXED, false)?;
+            case.add_crowd(random, 4096, Duration::from_secs(seconds))?;
+            Ok(case)
+        }));
+    }
+    recipes
+}
+
+/// As much work for one invocation as a rig of this size can give: every channel searched on its own, in every layer.
+fn fullest(random: &mut Random, nodes: usize, layers: usize) -> Result<Case> {
+    let style = Style { chain: 0.98, odd_scales: 0.002, own_times: 1.0, animated: 1.0, skins: 4, ..Style::MIXED };
+    let mut case = scene(random, &[nodes], style, false)?;
+    case.add_random(random, 3, layers..=layers);
+    Ok(case)
+}
+
+/// From 1 to 100,000 keys, in every spacing.
+fn many_keys(random: &mut Random) -> Result<Case> {
+    let (rig, mut clips) = (random.rig(1, Style::MIXED)?, Vec::new());
+    for (count, spacing) in
+        [1, 2, 3, 31, 1000, 100_000].into_iter().flat_map(|count| (0..5).map(move |spacing| (count, spacing)))
+    {
+        if count < 100_000 || spacing < 2 {
+            let times = random.times(count, spacing);
+            let tracks = [
+                random.track(Target::Translation(0.into()), Kind::Vec3, Interpolation::Step, &times, Style::MIXED)?,
+                random.track(
+                    Target::Rotation(0.into()),
+                    Kind::Quaternion,
+                    Interpolation::Linear,
+                    &times,
+                    Style::MIXED,
+                )?,
+            ];
+            clips.push(Clip::new(format!("{count} keys, spacing {spacing}")).with_tracks(tracks));
+        }
+    }
+    let mut builder = CaseBuilder::new(false);
+    builder.add(&rig, clips, random.masks(&rig)?)?;
+    let mut case = builder.build()?;
+    case.add_key_times(random, 10_000);
+    case.add_random(random, 10_000, 0..=0);
+    case.query_every_key();
+    Ok(case)
+}
+
+pub(super) fn from_clips(rig: &Rig, clips: &[Clip]) -> Vec<Recipe> {
+    let source = Arc::new((rig.clone(), clips.to_vec()));
+    // Keeps a case to about a second of the reference's time.
+    let most = (400_000 / (rig.nodes().len() + rig.joint_count() / 4 + rig.weight_count() / 8).max(20)).max(1);
+    let cases =
+        [("keys", false, false), ("keys-folded", true, false), ("layers", false, true), ("layers-folded", true, true)];
+    let make = |(name, fold, layered): (&str, bool, bool)| {
+        let source = source.clone();
+        recipe(name, move |random| {
+            let ((rig, clips), mut builder) = (&*source, CaseBuilder::new(fold));
+            builder.add(rig, clips.iter().cloned(), random.masks(rig)?)?;
+            let mut case = builder.build()?;
+            if layered {
+                case.add_random(random, most.div_ceil(8), 1..=MOST_LAYERS);
+            } else {
+                case.add_key_times(random, most);
+                case.instances.extend(case.bank.rigs().map(Instance::rest));
+                case.query_every_key();
+            }
+            Ok(case)
+        })
+    };
+    cases.map(make).into()
+}

@@ -1,0 +1,135 @@
+//! The GPU back end under test.
+
+use wgpu::util::DeviceExt;
+
+use super::case::Route;
+use super::judge::place;
+use super::{Case, Outcome, Suite};
+use crate::error::{Result, Within};
+use crate::playback::Crowd;
+use crate::wgpu_31::{CrowdBuffers, Headless, Job, Sampler};
+use crate::{Input, Instance, Layer, Output, Poses};
+
+/// The share of a fade is the one thing in playback that the GPU works out in floats.
+const WEIGHT_TOLERANCE: f64 = 1e-6;
+
+impl Headless {
+    /// Runs the GPU back end through a suite. [With a shape](Self::with_shape), the cases that it does not support
+    /// are left out.
+    ///
+    /// # Errors
+    /// If your clips cannot be packed, or the device fails. Wrong values are no error: see [`Outcome::passed`].
+    pub async fn conform_async(&self, suite: &Suite) -> Result<Outcome> {
+        let mut outcome = Outcome::new("gpu".into(), self.adapter(), suite.seed());
+        for case in suite.cases() {
+            let case = case?;
+            if self.shape.is_none_or(|shape| shape.supports(case.bank.slot_size(), !case.layers.is_empty())) {
+                self.judge(&case, &mut outcome).await.within(|| format!("case {}", case.name))?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// The blocking form of [`conform_async`](Self::conform_async).
+    ///
+    /// # Errors
+    /// As for that.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn conform(&self, suite: &Suite) -> Result<Outcome> {
+        pollster::block_on(self.conform_async(suite))
+    }
+
+    async fn judge(&self, case: &Case, outcome: &mut Outcome) -> Result<()> {
+        let sampler = self.sampler(&case.bank)?;
+        let poses = self.sample_by_route(&sampler, case).await?;
+        outcome.judge_poses(case, &poses)?;
+        let indices = self.search(&sampler, &case.packed_queries().collect::<Vec<_>>()).await?;
+        outcome.judge_keys(case, &indices.into_iter().map(|index| index as usize).collect::<Vec<_>>())?;
+        match &case.route {
+            Route::Playback(crowd) => self.judge_clocks(case, Crowd::clone(crowd), outcome).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn sample_by_route(&self, sampler: &Sampler, case: &Case) -> Result<Poses> {
+        let (input, mut poses) = (case.input(), case.poisoned(|_| true)?);
+        let builder = self.job_for(sampler, input, &poses);
+        let mut job = match &case.route {
+            Route::Direct | Route::Playback(_) => builder,
+            Route::Paged(instances) => builder.page_limit(*instances),
+            Route::Previous => builder.output(Output::PreviousPalette),
+            Route::Visible => {
+                // Every instance, backwards, then one that does not exist, then one past the count.
+                let count = input.instances.len() as u32;
+                let list = self.buffer(&(0..count).rev().chain([count, 0]).collect::<Vec<_>>());
+                builder.page_limit(100).visible(list.slice(..), self.buffer(&[0, count + 1]).slice(4..))
+            }
+            Route::TwoStages => {
+                let mut local = case.poisoned(|output| output == Output::Local)?;
+                let mut first = self.job_for(sampler, input, &local).build()?;
+                first.write(input)?;
+                self.run(&first, &mut local).await?;
+                builder.local_poses(&[first.page(Output::Local, 0)?])
+            }
+        }
+        .build()?;
+        job.write(input)?;
+        self.run(&job, &mut poses).await?;
+        if matches!(case.route, Route::Previous) {
+            self.take_previous_palette(&mut job, input, &mut poses).await?;
+        }
+        Ok(poses)
+    }
+
+    /// Samples the rest pose, and puts what has become the previous palette in place of the palette.
+    async fn take_previous_palette(&self, job: &mut Job, input: Input<'_>, poses: &mut Poses) -> Result<()> {
+        job.write(&input.instances.iter().map(|instance| Instance::rest(instance.rig)).collect::<Vec<_>>())?;
+        self.submit(|encoder| job.record(encoder));
+        let previous: Vec<f32> = self.read_async(job.page(Output::PreviousPalette, 0)?).await?;
+        let width = poses.slot_size().floats(Output::Palette);
+        let slots =
+            poses.numbers_mut(Output::Palette).chunks_mut(width).zip(previous.chunks(width)).zip(input.instances);
+        slots
+            .filter(|(_, instance)| instance.rig().is_some())
+            .for_each(|((palette, previous), _)| palette.copy_from_slice(previous));
+        Ok(())
+    }
+
+    fn buffer(&self, words: &[u32]) -> wgpu::Buffer {
+        let (contents, usage) = (bytemuck::cast_slice(words), wgpu::BufferUsages::STORAGE);
+        self.device().create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+    }
+
+    async fn judge_clocks(&self, case: &Case, mut crowd: Crowd, outcome: &mut Outcome) -> Result<()> {
+        let mut buffers = CrowdBuffers::new(self.device(), self.queue(), &crowd)?;
+        buffers.upload(&mut crowd)?;
+        self.submit(|encoder| buffers.record(encoder));
+        let instances: Vec<Instance> = self.read_async(buffers.instances()).await?;
+        let layers: Vec<Layer> = self.read_async(buffers.layers()).await?;
+        let all_layers = |instance: &Instance, layers: &[Layer]| {
+            let base = instance.clip().map(|clip| Layer::blend(clip, instance.time, 1.0));
+            base.into_iter()
+                .chain(layers.get(instance.layers()).unwrap_or_default().iter().copied())
+                .collect::<Vec<_>>()
+        };
+        for (index, (actual, expected)) in instances.iter().zip(&case.instances).enumerate() {
+            let (actual_layers, expected_layers) = (all_layers(actual, &layers), all_layers(expected, &case.layers));
+            outcome.clip_times += expected_layers.len() as u64;
+            let mut record =
+                |check, error, allowed| outcome.record(&case.name, error, allowed, || place(case, index, check, None));
+            let identity = |layer: &Layer| (layer.clip, layer.mask, layer.mode);
+            let same = (actual.rig, actual.generation) == (expected.rig, expected.generation)
+                && actual_layers.iter().map(identity).eq(expected_layers.iter().map(identity));
+            record("layers of a crowd's record", f64::from(!same), 0.0);
+            for (actual, expected) in actual_layers.iter().zip(&expected_layers) {
+                record("bits of a clip time", actual.time.to_bits().abs_diff(expected.time.to_bits()).into(), 0.0);
+                record(
+                    "weight of a fade",
+                    (f64::from(actual.weight) - f64::from(expected.weight)).abs(),
+                    WEIGHT_TOLERANCE,
+                );
+            }
+        }
+        Ok(())
+    }
+}

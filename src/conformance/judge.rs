@@ -1,0 +1,316 @@
+//! Comparing a back end's answers with the reference.
+
+use glam::{DMat4, DVec3};
+
+use super::case::{Case, POISON};
+use super::{Finding, LOCAL_TOLERANCE, MODEL_TOLERANCE, Outcome};
+use crate::bank::fold;
+use crate::bind::Channel;
+use crate::error::{Result, ensure};
+use crate::reference::{Blended, Pose};
+use crate::{Instance, Kind, Matrix3x4, Output, Poses, Rig, SlotSize, first_after, to_mat4};
+
+/// A cubic rotation shorter than this before normalising has no direction worth the name.
+const DEGENERATE_LENGTH: f64 = 1e-3;
+/// A key's rotation is normalised, which may round differently: by two units in the last place.
+const KEY_ROTATION_TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
+/// A folded sample and its default are each off by the fold's tolerance, and a product of rotations doubles that.
+const FOLDED_LOCAL_TOLERANCE: f64 = LOCAL_TOLERANCE + 4.0 * fold::LOCAL_TOLERANCE;
+
+impl Outcome {
+    pub(super) fn judge_keys(&mut self, case: &Case, indices: &[usize]) -> Result<()> {
+        let (given, asked) = (indices.len(), case.key_queries().len());
+        ensure!(given == asked, Invalid, "the back end gave {given} key indices for {asked} queries");
+        for (query, &index) in case.key_queries().iter().zip(indices) {
+            let clip = &case.clips[query.clip.index()];
+            let error = first_after(clip.tracks()[query.track].times(), query.time).abs_diff(index);
+            self.key_searches += 1;
+            self.key_mismatches += u64::from(error != 0);
+            let check = || format!("key index of track {}", query.track);
+            let place =
+                || Finding { check: check(), clip: Some(clip.name().into()), time: query.time, ..Finding::default() };
+            self.record(&case.name, error as f64, 0.0, place);
+        }
+        Ok(())
+    }
+
+    pub(super) fn judge_poses(&mut self, case: &Case, poses: &Poses) -> Result<()> {
+        let same_shape = poses.count() == case.instances.len() && poses.slot_size() == case.bank.slot_size();
+        ensure!(same_shape, Invalid, "the back end replaced the poses with others of another size");
+        self.cases += 1;
+        for (index, instance) in case.instances.iter().enumerate() {
+            let rig = instance.rig().map(|rig| case.bank.rig(rig)).transpose()?;
+            let mut judge = Judge { outcome: self, case, poses, index, instance };
+            judge.coverage(rig);
+            rig.into_iter().for_each(|rig| judge.pose(rig));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn place(case: &Case, index: usize, check: &str, node: Option<usize>) -> Finding {
+    let instance = &case.instances[index];
+    let clip = instance.clip().map(|clip| case.clips[clip.index()].name().into());
+    Finding { check: check.into(), instance: Some(index), clip, node, time: instance.time, ..Finding::default() }
+}
+
+struct Judge<'a> {
+    outcome: &'a mut Outcome,
+    case: &'a Case,
+    poses: &'a Poses,
+    index: usize,
+    instance: &'a Instance,
+}
+
+/// The sizes that a matrix's errors are measured against, and the most that they may be.
+#[derive(Clone, Copy, Default)]
+struct Scale {
+    /// A bound on how much it stretches.
+    stretch: f64,
+    /// A bound on how far it moves.
+    reach: f64,
+    allowed: f64,
+}
+
+impl Scale {
+    /// For the product with `matrix` on the right.
+    fn then(self, matrix: DMat4) -> Self {
+        Self {
+            stretch: self.stretch * stretch(matrix),
+            reach: self.reach + self.stretch * matrix.w_axis.truncate().length(),
+            ..self
+        }
+    }
+
+    /// For the product with `matrix` on the left.
+    fn under(self, matrix: DMat4) -> Self {
+        Self {
+            stretch: stretch(matrix) * self.stretch,
+            reach: stretch(matrix) * self.reach + matrix.w_axis.truncate().length(),
+            ..self
+        }
+    }
+}
+
+fn stretch(matrix: DMat4) -> f64 {
+    (0..3).map(|column| matrix.col(column).truncate().length()).fold(0.0, f64::max)
+}
+
+/// The largest difference. NaN never passes.
+fn distance(actual: impl IntoIterator<Item = f64>, expected: impl IntoIterator<Item = f64>) -> f64 {
+    let difference = |(a, b): (f64, f64)| if a.is_nan() { f64::INFINITY } else { (a - b).abs() };
+    actual.into_iter().zip(expected).map(difference).fold(0.0, f64::max)
+}
+
+impl<'a> Judge<'a> {
+    fn record(&mut self, check: &str, node: Option<usize>, error: f64, allowed: f64) {
+        self.outcome.record(&self.case.name, error, allowed, || place(self.case, self.index, check, node));
+    }
+
+    fn folds(&self) -> bool {
+        self.case.bank.options().fold_constants
+    }
+
+    /// All that the instance owns was written, and nothing else in its slot.
+    fn coverage(&mut self, rig: Option<&Rig>) {
+        for output in self.poses.outputs() {
+            let owned = rig.map_or(0, |rig| SlotSize::of(rig).floats(output));
+            let (owned, spare) = self.poses.slot::<f32>(output, self.index).split_at(owned);
+            let is_padding =
+                |at: usize| matches!((output, at % 12, at % 4), (Output::Local, 3 | 11, _) | (Output::Bounds, _, 3));
+            if owned.iter().enumerate().any(|(at, number)| number.to_bits() == POISON && !is_padding(at)) {
+                self.record(&format!("unwritten {output:?}"), None, f64::INFINITY, 0.0);
+            } else if owned.iter().enumerate().any(|(at, number)| number.is_nan() && !is_padding(at)) {
+                self.record(&format!("NaN in {output:?}"), None, f64::INFINITY, 0.0);
+            }
+            if spare.iter().any(|number| number.to_bits() != POISON) {
+                self.record(&format!("stray write to {output:?}"), None, f64::INFINITY, 0.0);
+            }
+        }
+    }
+
+    fn pose(&mut self, rig: &'a Rig) {
+        // For each node: its largest translation, its largest scale, and how many layers' worth of error it may have.
+        let mut sizes = vec![[0.0, 0.0, 1.0]; rig.nodes().len()];
+        let mut is_decided = true;
+        let placement = self.case.placements.as_ref().map(|placements| &placements[self.index]);
+        let pose = Pose::new(rig, placement, |channel| {
+            let (blended, was_seen) = self.channel(rig, channel);
+            is_decided &= was_seen
+                || (blended.ambiguous == 0 && blended.length >= DEGENERATE_LENGTH)
+                || matches!(channel, Channel::Property(_));
+            if let Channel::Translation(node) | Channel::Rotation(node) | Channel::Scale(node) = channel {
+                let [translation, scale, errors] = &mut sizes[node];
+                *errors = f64::max(*errors, f64::from(blended.layers) / blended.length.max(DEGENERATE_LENGTH));
+                match channel {
+                    Channel::Translation(_) => *translation = blended.magnitude,
+                    Channel::Scale(_) => *scale = blended.magnitude,
+                    _ => {}
+                }
+            }
+            blended.value
+        });
+        // Without the local pose, there is no knowing which of two right answers the matrices were built on.
+        if is_decided {
+            self.matrices(rig, &pose, &sizes);
+        }
+    }
+
+    fn actual(&self, rig: &Rig, channel: Channel) -> Option<&'a [f32]> {
+        let (local, index) = (self.poses.local(self.index), self.index);
+        match channel {
+            Channel::Translation(node) => local.get(node).map(|pose| &pose.translation[..]),
+            Channel::Rotation(node) => local.get(node).map(|pose| &pose.rotation[..]),
+            Channel::Scale(node) => local.get(node).map(|pose| &pose.scale[..]),
+            Channel::Weights(node) => self.poses.weights(index).get(rig.weight_range(node)),
+            Channel::Property(property) => self.poses.properties(index).get(rig.properties()[property].range()),
+        }
+    }
+
+    /// Checks one local value if the back end gave it. Returns the right answer nearest to that, and whether it did.
+    fn channel(&mut self, rig: &Rig, channel: Channel) -> (Blended, bool) {
+        let (case, instance) = (self.case, self.instance);
+        let blend = |other_arcs| case.reference.blend(instance, &case.layers, channel, other_arcs);
+        let mut blended = blend(0);
+        self.outcome.ambiguous_arcs += u64::from(blended.ambiguous != 0);
+        self.outcome.degenerate_rotations += u64::from(blended.length < DEGENERATE_LENGTH);
+        let Some(actual) = self.actual(rig, channel) else { return (blended, false) };
+        let actual = || actual.iter().map(|&number| f64::from(number));
+        let is_rotation = channel.kind(rig) == Kind::Quaternion;
+        let error = |blended: &Blended| {
+            let with_sign = |sign: f64| distance(actual(), blended.value.iter().map(|number| sign * number));
+            if is_rotation { with_sign(1.0).min(with_sign(-1.0)) } else { with_sign(1.0) }
+        };
+        if blended.ambiguous != 0 {
+            // One layer's choice can make a later one's a tie too, so every combination is tried.
+            blended = (0..2 << instance.layer_count)
+                .map(blend)
+                .min_by(|a, b| error(a).total_cmp(&error(b)))
+                .unwrap_or(blended);
+        }
+
+        let (name, node) = (check_name(channel), channel.node(rig));
+        let layers = f64::from(blended.layers.max(1));
+        self.outcome.samples += blended.value.len() as u64;
+        if blended.length < DEGENERATE_LENGTH {
+            let length = actual().map(|number| number * number).sum::<f64>().sqrt();
+            self.record("length of a rotation", node, (length - 1.0).abs(), LOCAL_TOLERANCE * layers);
+            blended.value = actual().collect();
+        } else if blended.is_key && !self.folds() {
+            self.record(
+                &format!("{name} on a key"),
+                node,
+                error(&blended),
+                if is_rotation { KEY_ROTATION_TOLERANCE } else { 0.0 },
+            );
+        } else {
+            let error = error(&blended) * blended.length / (layers * blended.magnitude.max(1.0));
+            let (worst, allowed) = match self.folds() {
+                true => (&mut self.outcome.max_error_folded, FOLDED_LOCAL_TOLERANCE),
+                false => (&mut self.outcome.max_error, LOCAL_TOLERANCE),
+            };
+            *worst = worst.max(error);
+            self.record(name, node, error, allowed);
+        }
+        (blended, true)
+    }
+
+    fn matrices(&mut self, rig: &Rig, pose: &Pose, sizes: &[[f64; 3]]) {
+        let mut scales = vec![Scale::default(); sizes.len()];
+        let (each_node, folding) = match self.folds() {
+            true => (
+                MODEL_TOLERANCE * FOLDED_LOCAL_TOLERANCE / LOCAL_TOLERANCE,
+                fold::MODEL_TOLERANCE * f64::from(1 + self.instance.layer_count),
+            ),
+            false => (MODEL_TOLERANCE, 0.0),
+        };
+        for &node in rig.order() {
+            let above = rig.nodes()[node]
+                .parent()
+                .map_or(Scale { stretch: 1.0, reach: 0.0, allowed: folding }, |parent| scales[parent]);
+            let [translation, scale, errors] = sizes[node];
+            let reach = above.reach + above.stretch * translation;
+            scales[node] = Scale { stretch: above.stretch * scale, reach, allowed: above.allowed + each_node * errors };
+        }
+        let size = scales.iter().map(|scale| scale.reach).fold(0.0, f64::max);
+        scales.iter_mut().for_each(|scale| scale.reach = size);
+
+        let (poses, index, widen) = (self.poses, self.index, |rows: &Matrix3x4| to_mat4(rows).as_dmat4());
+        for (node, (actual, &expected)) in poses.model(index).iter().map(widen).zip(&pose.model).enumerate() {
+            self.outcome.max_displacement = self.outcome.max_displacement.max(actual.w_axis.distance(expected.w_axis));
+            self.matrix("model matrix", node, actual, expected, scales[node]);
+        }
+        let placed = |node: usize| (pose.placement * pose.model[node], scales[node].under(pose.placement));
+        for (&node, actual) in rig.sockets().iter().zip(poses.sockets(index)) {
+            self.matrix("socket", node, widen(actual), placed(node).0, placed(node).1);
+        }
+        for (joint, (node, bind)) in rig.joints().enumerate() {
+            let (expected, scale) = (placed(node).0 * widen(bind), placed(node).1.then(widen(bind)));
+            if let Some(actual) = poses.palette(index).get(joint) {
+                self.matrix("palette", node, widen(actual), expected, scale);
+            }
+            if let Some(actual) =
+                poses.palette_4x4(index).get(joint).map(|columns| glam::Mat4::from_cols_array_2d(columns).as_dmat4())
+            {
+                self.record(
+                    "last row of the 4x4 palette",
+                    Some(node),
+                    distance(actual.row(3).to_array(), expected.row(3).to_array()),
+                    0.0,
+                );
+                self.matrix("4x4 palette", node, actual, expected, scale);
+            }
+        }
+        if poses.bounds(index).is_some() {
+            let furthest = |node| {
+                rig.node_box(node)
+                    .map_or(0.0, |own| glam::Vec3::from(own.min).abs().max(glam::Vec3::from(own.max).abs()).length())
+            };
+            let corners = (0..scales.len())
+                .map(|node| placed(node).1.then(DMat4::from_translation(DVec3::X * f64::from(furthest(node)))));
+            let (reach, allowed) = corners.fold((f64::MIN_POSITIVE, 0.0), |(reach, allowed), scale| {
+                (scale.reach.max(reach), scale.allowed.max(allowed))
+            });
+            let pairs = poses
+                .slot::<f32>(Output::Bounds, index)
+                .iter()
+                .zip(pose.numbers(Output::Bounds))
+                .enumerate()
+                .filter(|(at, _)| at % 4 != 3);
+            let error = pairs.map(|(_, (&actual, expected))| distance([actual.into()], [expected])).fold(0.0, f64::max);
+            self.model_error("bounds", None, 6, error / reach, allowed);
+        }
+    }
+
+    /// The error is how far the origin, or a point as far away as the rig is large, is displaced.
+    fn matrix(&mut self, check: &str, node: usize, actual: DMat4, expected: DMat4, scale: Scale) {
+        // Below this, f32 runs into denormals that drivers may flush.
+        const FLOOR: f64 = 1e-30;
+        let column =
+            |index: usize| distance(actual.col(index).truncate().to_array(), expected.col(index).truncate().to_array());
+        let axes = column(0).max(column(1)).max(column(2));
+        self.model_error(
+            check,
+            Some(node),
+            12,
+            (axes / scale.stretch.max(FLOOR)).max(column(3) / scale.reach.max(FLOOR)),
+            scale.allowed,
+        );
+    }
+
+    fn model_error(&mut self, check: &str, node: Option<usize>, numbers: u64, error: f64, allowed: f64) {
+        self.outcome.samples += numbers;
+        self.outcome.max_model_error = self.outcome.max_model_error.max(error / allowed);
+        self.record(check, node, error, allowed);
+    }
+}
+
+fn check_name(channel: Channel) -> &'static str {
+    match channel {
+        Channel::Translation(_) => "translation",
+        Channel::Rotation(_) => "rotation",
+        Channel::Scale(_) => "scale",
+        Channel::Weights(_) => "morph weights",
+        Channel::Property(_) => "property",
+    }
+}

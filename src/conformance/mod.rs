@@ -1,0 +1,75 @@
+//! Checks a back end against the [reference](crate::reference), on generated cases or on your own clips.
+//!
+//! Key indices, step values and clip times must be exact. Other values must be within stated bounds, at their
+//! worst and not on average. `docs/conformance.md` gives the whole promise.
+//!
+//! ```
+//! use throng::conformance::Suite;
+//! use throng::{cpu::SimdLevel, mannequin};
+//!
+//! let suite = Suite::from_clips(&mannequin::rig(), &mannequin::clips(), 7).only("layers")?;
+//! let outcome = suite.run(&mut SimdLevel::best())?;
+//! assert!(outcome.passed(), "{outcome}");
+//! # Ok::<(), throng::Error>(())
+//! ```
+//!
+//! For the GPU, use `Headless::conform`. For a sampler of your own, implement [`Backend`].
+
+mod case;
+mod cpu;
+mod generate;
+#[cfg(feature = "wgpu-31")]
+mod gpu;
+mod judge;
+mod outcome;
+mod random;
+mod records;
+mod suite;
+
+pub use case::{Case, KeyQuery};
+pub use outcome::{Finding, Outcome};
+pub use suite::Suite;
+
+use crate::{Output, Poses, Result};
+
+/// How far a local value may be from the reference for each layer applied, relative to the larger of 1 and the
+/// numbers involved, when constants are not folded.
+pub const LOCAL_TOLERANCE: f64 = 2e-6;
+
+/// How far a node may be displaced in model space for each layer and each node from the root down to it, relative
+/// to the rig's size. It is what [`LOCAL_TOLERANCE`] on a quaternion can do to a matrix.
+pub const MODEL_TOLERANCE: f64 = 4.0 * LOCAL_TOLERANCE;
+
+/// A sampler to put through a [`Suite`]. [`SimdLevel`](crate::cpu::SimdLevel) is one, for the CPU back end.
+pub trait Backend {
+    /// Its name in the outcome.
+    fn name(&self) -> String;
+
+    /// What it runs on.
+    fn adapter(&self) -> String {
+        "CPU".into()
+    }
+
+    /// Whether it can write an output. It must manage at least one.
+    fn supports(&self, output: Output) -> bool {
+        let _ = output;
+        true
+    }
+
+    /// Samples the case's [input](Case::input) into every output that `poses` has. They arrive full of NaN, and
+    /// what no instance owns must stay so.
+    ///
+    /// # Errors
+    /// Any error ends the run.
+    fn sample(&mut self, case: &Case, poses: &mut Poses) -> Result<()>;
+
+    /// The index that its own key search gives for each of the case's [queries](Case::key_queries), or `None` if
+    /// it cannot say.
+    ///
+    /// # Errors
+    /// Any error ends the run.
+    fn key_indices(&mut self, case: &Case) -> Result<Option<Vec<usize>>> {
+        let _ = case;
+        Ok(None)
+    }
+}

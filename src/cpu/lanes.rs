@@ -1,0 +1,114 @@
+//! Vectors with an instance in each lane, and moving 16-byte words in and out of them.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, f32x8, f32x16};
+
+pub(super) type Quad = [f32; 4];
+
+/// A vector of `N` floats.
+pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Array = [f32; N]> {
+    /// Joins `N / 4` quads end to end.
+    fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self;
+
+    /// The quad at `index`.
+    fn quad(self, index: usize) -> Quad;
+
+    /// Loads each lane's quad, and transposes them into x, y, z and w. That beats four hardware gathers.
+    #[inline(always)]
+    fn transpose_in(simd: S, quad: impl Fn(usize) -> Quad) -> [Self; 4] {
+        let quarter = N / 4;
+        let a = Self::join(
+            simd,
+            #[inline(always)]
+            |i| quad(i),
+        );
+        let b = Self::join(
+            simd,
+            #[inline(always)]
+            |i| quad(quarter + i),
+        );
+        let c = Self::join(
+            simd,
+            #[inline(always)]
+            |i| quad(2 * quarter + i),
+        );
+        let d = Self::join(
+            simd,
+            #[inline(always)]
+            |i| quad(3 * quarter + i),
+        );
+        let ((xz_low, yw_low), (xz_high, yw_high)) = (a.deinterleave(b), c.deinterleave(d));
+        let ((x, z), (y, w)) = (xz_low.deinterleave(xz_high), yw_low.deinterleave(yw_high));
+        [x, y, z, w]
+    }
+
+    /// The inverse of [`transpose_in`](Self::transpose_in): lane `l` is quad `l % (N / 4)` of vector `l / (N / 4)`.
+    #[inline(always)]
+    fn transpose_out([x, y, z, w]: [Self; 4]) -> [Self; 4] {
+        let ((xz_low, xz_high), (yw_low, yw_high)) = (x.interleave(z), y.interleave(w));
+        let ((a, b), (c, d)) = (xz_low.interleave(yw_low), xz_high.interleave(yw_high));
+        [a, b, c, d]
+    }
+
+    #[inline(always)]
+    fn lane_of(transposed: &[Self; 4], lane: usize) -> Quad {
+        transposed[lane / (N / 4)].quad(lane % (N / 4))
+    }
+
+    #[inline(always)]
+    fn splat_quad(simd: S, [x, y, z, w]: Quad) -> [Self; 4] {
+        [Self::splat(simd, x), Self::splat(simd, y), Self::splat(simd, z), Self::splat(simd, w)]
+    }
+}
+
+impl<S: Simd> Lanes<S, 4> for f32x4<S> {
+    #[inline(always)]
+    fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
+        Self::load_array(simd, quad(0))
+    }
+
+    #[inline(always)]
+    fn quad(self, _: usize) -> Quad {
+        self.to_array()
+    }
+}
+
+impl<S: Simd> Lanes<S, 8> for f32x8<S> {
+    #[inline(always)]
+    fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
+        f32x4::load_array(simd, quad(0)).combine(f32x4::load_array(simd, quad(1)))
+    }
+
+    #[inline(always)]
+    fn quad(self, index: usize) -> Quad {
+        let (low, high) = self.split();
+        if index == 0 { low } else { high }.to_array()
+    }
+}
+
+impl<S: Simd> Lanes<S, 16> for f32x16<S> {
+    #[inline(always)]
+    fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
+        let low = f32x4::load_array(simd, quad(0)).combine(f32x4::load_array(simd, quad(1)));
+        low.combine(f32x4::load_array(simd, quad(2)).combine(f32x4::load_array(simd, quad(3))))
+    }
+
+    #[inline(always)]
+    fn quad(self, index: usize) -> Quad {
+        let (low, high) = self.split();
+        if index < 2 { low } else { high }.quad(index % 2)
+    }
+}
+
+/// `[f(0), f(1), f(2)]` or the same with four. `array::map` is not always inlined, and code that is not loses its
+/// instruction set.
+macro_rules! each {
+    (3, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body)] };
+    (4, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body), each!(@ $i 3, $body)] };
+    (@ $i:ident $value:literal, $body:expr) => {{
+        let $i: usize = $value;
+        $body
+    }};
+}
+
+pub(super) use each;

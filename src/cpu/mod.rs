@@ -1,0 +1,149 @@
+//! The CPU back end: the GPU's bank, records and outputs, with SIMD across instances.
+//!
+//! ```
+//! use throng::{Bank, Instance, cpu, mannequin};
+//!
+//! let mut bank = Bank::builder();
+//! let rig = bank.add_rig(&mannequin::rig())?;
+//! let walk = bank.add_clip(rig, &mannequin::walk())?;
+//! let bank = bank.build()?;
+//!
+//! let instances: Vec<_> = (0..100).map(|i| Instance::new(rig, walk, i as f32 / 100.0)).collect();
+//! let mut palettes = vec![Default::default(); instances.len() * bank.slot_size().joints];
+//! cpu::Sampler::new(&bank).sample(&instances, &mut palettes)?;
+//! # Ok::<(), throng::Error>(())
+//! ```
+
+mod batch;
+mod lanes;
+mod level;
+mod math;
+mod memory;
+mod playhead;
+mod query;
+mod schedule;
+pub(crate) mod seek;
+mod staging;
+mod targets;
+mod walk;
+
+use fearless_simd::dispatch;
+pub use level::SimdLevel;
+use schedule::Scratch;
+pub use targets::Outputs;
+use targets::Targets;
+
+use crate::{Bank, Input, Matrix3x4, Result, SlotSize};
+
+/// Palettes of more bytes than this bypass the cache, which they would not stay in.
+const STREAMING_BYTES: usize = 2 << 20;
+
+/// Samples instances on the CPU. It keeps no state between calls, and allocates nothing once it has seen a call as
+/// large. An instance's result depends on its own records and the [`SimdLevel`], never on the other instances.
+///
+/// For your own job system, give each thread a sampler, and a sub-range of the instances and of each output.
+#[derive(Clone, Debug)]
+pub struct Sampler {
+    bank: Bank,
+    slot: SlotSize,
+    level: SimdLevel,
+    /// One for each thread.
+    scratch: Vec<Scratch>,
+}
+
+impl Sampler {
+    /// A sampler with the best instruction set that the machine has. It shares the bank, and is cheap to make.
+    pub fn new(bank: &Bank) -> Self {
+        Self { bank: bank.clone(), slot: bank.slot_size(), level: SimdLevel::best(), scratch: Vec::new() }
+    }
+
+    /// Uses another instruction set.
+    #[must_use]
+    pub fn with_simd_level(mut self, level: SimdLevel) -> Self {
+        self.level = level;
+        self
+    }
+
+    /// The instruction set in use.
+    pub fn simd_level(&self) -> SimdLevel {
+        self.level
+    }
+
+    /// The bank in use.
+    pub fn bank(&self) -> &Bank {
+        &self.bank
+    }
+
+    /// Samples on this thread.
+    ///
+    /// # Errors
+    /// If a record is not valid, its rig does not fit the slot, or an output is too short. Nothing is then written.
+    pub fn sample<'a, 'b>(&mut self, input: impl Into<Input<'a>>, outputs: impl Into<Outputs<'b>>) -> Result<()> {
+        self.sample_on(1, input.into(), outputs.into())
+    }
+
+    /// Samples on the threads of the current rayon pool.
+    ///
+    /// # Errors
+    /// As for [`sample`](Self::sample).
+    #[cfg(feature = "rayon")]
+    pub fn sample_parallel<'a, 'b>(
+        &mut self,
+        input: impl Into<Input<'a>>,
+        outputs: impl Into<Outputs<'b>>,
+    ) -> Result<()> {
+        let input = input.into();
+        // Waking a thread costs about as much as this many instances.
+        let worthwhile = (input.instances.len() / 128).max(1);
+        self.sample_on(rayon::current_num_threads().min(worthwhile), input, outputs.into())
+    }
+
+    fn sample_on(&mut self, threads: usize, input: Input, outputs: Outputs) -> Result<()> {
+        let (targets, room) = outputs.checked(self.slot, input.instances.len())?;
+        input.check(&*self.bank.0, room)?;
+        if self.scratch.len() < threads {
+            self.scratch.resize_with(threads, Scratch::default);
+        }
+        let work = Work { bank: &self.bank, level: self.level, streams: targets.palette_bytes() > STREAMING_BYTES };
+        work.run(&mut self.scratch[..threads], input, targets);
+        Ok(())
+    }
+}
+
+/// Overwrites palettes as [`Sampler`] would, but computes nothing. Time it to see how much of sampling is only the
+/// cost of writing: `throng bench` calls that `cpu-floor`.
+pub fn write_floor(palettes: &mut [Matrix3x4]) {
+    let (source, fence) = ([[1.0; 4]; 1024], memory::Streaming);
+    let quads = palettes.as_flattened_mut();
+    dispatch!(SimdLevel::best().level, simd => for chunk in quads.chunks_mut(source.len()) {
+        memory::stream(simd, &fence, &source[..chunk.len()], chunk);
+    });
+}
+
+struct Work<'a> {
+    bank: &'a Bank,
+    level: SimdLevel,
+    streams: bool,
+}
+
+impl Work<'_> {
+    fn run(&self, scratch: &mut [Scratch], input: Input, mut targets: Targets) {
+        #[cfg(feature = "rayon")]
+        if scratch.len() > 1 {
+            let (threads, half) = (scratch.len(), scratch.len() / 2);
+            let count = input.instances.len() / threads * half;
+            let ((left, right), first) = (scratch.split_at_mut(half), targets.split_off(count));
+            let part = |range: std::ops::Range<usize>| Input {
+                instances: &input.instances[range.clone()],
+                placements: input.placements.map(|placements| &placements[range]),
+                ..input
+            };
+            rayon::join(
+                || self.run(left, part(0..count), first),
+                || self.run(right, part(count..input.instances.len()), targets),
+            );
+            return;
+        }
+        dispatch!(self.level.level, simd => scratch[0].run(simd, &self.bank.0, &input, &mut targets, self.streams));
+    }
+}

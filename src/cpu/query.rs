@@ -1,0 +1,86 @@
+//! Single values of a single instance.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x4};
+
+use super::Sampler;
+use super::batch::Batch;
+use super::lanes::{Lanes, each};
+use super::math::{compose, multiply};
+use crate::bank::Place;
+use crate::bind::Channel;
+use crate::error::{Result, ensure, error};
+use crate::records::Catalogue;
+use crate::{Instance, Layer, Matrix3x4, Target};
+
+impl Sampler {
+    /// One node's transform in model space. Only the node and its ancestors are sampled.
+    ///
+    /// # Errors
+    /// If the records are not valid, or the rig has no such node.
+    pub fn node_transform(&self, instance: &Instance, layers: &[Layer], node: usize) -> Result<Matrix3x4> {
+        self.bank.0.check_instance(instance, layers)?.find(node)?;
+        let batch = Batch::open(&self.bank.0, [instance; 4], layers);
+        Ok(dispatch!(self.level.level, simd => model(simd, &batch, node)))
+    }
+
+    /// Writes the value of one target to the start of `out`, and returns that part of it: a named property, a
+    /// node's morph weights, or its local translation, rotation or scale.
+    ///
+    /// # Errors
+    /// If the records are not valid, the rig has no such target, or `out` is too short.
+    pub fn value<'a>(
+        &self,
+        instance: &Instance,
+        layers: &[Layer],
+        target: &Target,
+        out: &'a mut [f32],
+    ) -> Result<&'a [f32]> {
+        let rig = self.bank.0.check_instance(instance, layers)?;
+        let missing = || error!(NotFound, "the rig has no {target}");
+        let node = |node| rig.matches(node).first().copied().ok_or_else(missing);
+        let channel = match target {
+            Target::Translation(of) => Channel::Translation(node(of)?),
+            Target::Rotation(of) => Channel::Rotation(node(of)?),
+            Target::Scale(of) => Channel::Scale(node(of)?),
+            Target::Weights(of) => Channel::Weights(node(of)?),
+            Target::Property { .. } => Channel::Property(
+                rig.property_index(target)
+                    .or_else(|| rig.property_index(&rig.canonical(target)))
+                    .ok_or_else(missing)?,
+            ),
+        };
+        let (width, room) = (channel.kind(rig).width(), out.len());
+        ensure!(width <= room, Invalid, "the {target} has {width} numbers, but there is room for {room}");
+        let batch = Batch::open(&self.bank.0, [instance; 4], layers);
+        dispatch!(self.level.level, simd => value(simd, &batch, batch.rig.place(channel), &mut out[..width]));
+        Ok(&out[..width])
+    }
+}
+
+#[inline(always)]
+fn model<S: Simd>(simd: S, batch: &Batch<4>, node: usize) -> Matrix3x4 {
+    let mut model = each!(3, |row| f32x4::splat_quad(simd, each!(4, |column| f32::from(row == column))));
+    let mut pose = [model];
+    for node in batch.rig.rig.lineage(node) {
+        let position = batch.rig.positions[node];
+        batch.sample(simd, position..position + 1, &mut pose);
+        model = multiply(&compose(pose[0]), &model);
+    }
+    each!(3, |row| each!(4, |column| model[row][column][0]))
+}
+
+#[inline(always)]
+fn value<S: Simd>(simd: S, batch: &Batch<4>, place: Place, out: &mut [f32]) {
+    for (number, out) in out.chunks_mut(4).enumerate() {
+        let mut pose = [[f32x4::splat_quad(simd, [0.0; 4]); 3]];
+        let quad = match place {
+            Place::Cells(first) => batch.sample_cell(simd, first + number),
+            Place::Node(position, part) => {
+                batch.sample(simd, position..position + 1, &mut pose);
+                pose[0][part]
+            }
+        };
+        out.iter_mut().zip(quad).for_each(|(out, lanes)| *out = lanes[0]);
+    }
+}

@@ -1,0 +1,180 @@
+//! Taking a batch down its hierarchy and writing its outputs.
+
+use fearless_simd::prelude::*;
+
+use super::batch::{BLOCK, Batch, Pose};
+use super::lanes::{Lanes, Quad, each};
+use super::math::{Affine, compose, multiply, multiply_row};
+use super::staging::Staging;
+use super::targets::Targets;
+use crate::bank::Contents;
+use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
+use crate::transform::BOUNDS_MARGIN;
+use crate::{Input, Output};
+
+/// Samples the instances at `indices`, which share a rig. Spare lanes repeat an instance.
+#[inline(never)]
+pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    bank: &Contents,
+    input: &Input,
+    indices: &[usize; N],
+    targets: &mut Targets,
+    staging: &mut Staging,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let batch = Batch::open(bank, indices.map(|index| &input.instances[index]), input.layers);
+            let mut writer = Writer { simd, indices, targets };
+            writer.cells::<V>(&batch);
+            if writer.targets.needs_pose() {
+                let placement = match input.placements {
+                    Some(all) => Some(each!(3, |row| V::transpose_in(
+                        simd,
+                        #[inline(always)]
+                        |lane| all[indices[lane]][row]
+                    ))),
+                    None => None,
+                };
+                writer.nodes::<V>(bank, &batch, placement.as_ref(), staging);
+            }
+        },
+    );
+}
+
+struct Writer<'a, 'out, S, const N: usize> {
+    simd: S,
+    indices: &'a [usize; N],
+    targets: &'a mut Targets<'out>,
+}
+
+impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
+    #[inline(always)]
+    fn nodes<V: Lanes<S, N>>(
+        &mut self,
+        bank: &Contents,
+        batch: &Batch<N>,
+        placement: Option<&Affine<V>>,
+        staging: &mut Staging,
+    ) {
+        let (simd, header) = (self.simd, &batch.rig.header);
+        let nodes: &[NodeEntry] = bank.storage.table(header.nodes, header.node_count as usize);
+        let joints: &[JointEntry] = bank.storage.table(header.joints, header.joint_count as usize);
+        let boxes: &[[Quad; 2]] = bank.storage.table(header.boxes, nodes.len());
+        let (has_palette, has_others) = (self.targets.has(Output::Palette), self.targets.has_other_than_palette());
+        let zero = V::splat(simd, 0.0);
+        let (mut poses, mut stack) = ([[[zero; 4]; 3]; BLOCK], [[[zero; 4]; 3]; STACK_SLOTS]);
+        let mut bounds = [V::splat_quad(simd, [f32::MAX; 4]), V::splat_quad(simd, [f32::MIN; 4])];
+        staging.begin(N, if has_palette { 3 * joints.len() } else { 0 });
+
+        for (block, start) in nodes.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+            batch.sample(simd, start..start + block.len(), &mut poses);
+            for ((node, pose), position) in block.iter().zip(&poses).zip(start..) {
+                let mut model = compose(*pose);
+                if node.parent().is_some() {
+                    model = multiply(&stack[node.parent_slot()], &model);
+                }
+                stack[node.slot()] = model;
+                let placed = match placement {
+                    Some(placement) => multiply(placement, &model),
+                    None => model,
+                };
+                if has_others {
+                    self.other_outputs(node, joints, [*pose, model, placed], &boxes[position], &mut bounds);
+                }
+                let mut next = node.first_joint().filter(|_| has_palette);
+                while let Some(joint) = next {
+                    let bind = each!(3, |row| V::splat_quad(simd, joints[joint].inverse_bind[row]));
+                    staging.put(3 * joint, &each!(3, |row| V::transpose_out(multiply_row(&placed[row], &bind))));
+                    next = link(joints[joint].next);
+                }
+                staging.drain(simd, self.targets, position + 1, nodes.len());
+            }
+        }
+        staging.end(simd, self.targets, self.indices);
+        if self.targets.has(Output::Bounds) {
+            self.bounds(if nodes.is_empty() { [[zero; 4]; 2] } else { bounds });
+        }
+    }
+
+    /// Every output of a node but the 3x4 palette, out of line so that the usual path stays short.
+    #[inline(never)]
+    fn other_outputs<V: Lanes<S, N>>(
+        &mut self,
+        node: &NodeEntry,
+        joints: &[JointEntry],
+        [pose, model, placed]: [Pose<V>; 3],
+        [centre, half]: &[Quad; 2],
+        [min, max]: &mut [[V; 4]; 2],
+    ) {
+        self.simd.vectorize(
+            #[inline(always)]
+            || {
+                let (simd, zero) = (self.simd, V::splat(self.simd, 0.0));
+                let [t, rotation, s] = pose;
+                self.scatter(
+                    Output::Local,
+                    node.index(),
+                    &[[t[0], t[1], t[2], zero], rotation, [s[0], s[1], s[2], zero]],
+                );
+                self.scatter(Output::Model, node.index(), &model);
+                if let Some(socket) = node.socket() {
+                    self.scatter(Output::Sockets, socket, &placed);
+                }
+                let mut next = node.first_joint().filter(|_| self.targets.has(Output::Palette4x4));
+                while let Some(joint) = next {
+                    let m = multiply(&placed, &each!(3, |row| V::splat_quad(simd, joints[joint].inverse_bind[row])));
+                    let columns = each!(4, |i| [m[0][i], m[1][i], m[2][i], V::splat(simd, (i / 3) as f32)]);
+                    self.scatter(Output::Palette4x4, joint, &columns);
+                    next = link(joints[joint].next);
+                }
+                if self.targets.has(Output::Bounds) && half[0] >= 0.0 {
+                    for (axis, [x, y, z, w]) in placed.into_iter().enumerate() {
+                        let middle = x.mul_add(centre[0], y.mul_add(centre[1], z.mul_add(centre[2], w)));
+                        let extent = x.abs().mul_add(half[0], y.abs().mul_add(half[1], z.abs() * half[2]));
+                        (min[axis], max[axis]) = (min[axis].min(middle - extent), max[axis].max(middle + extent));
+                    }
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn bounds<V: Lanes<S, N>>(&mut self, [min, max]: [[V; 4]; 2]) {
+        let [x, y, z] = each!(3, |axis| min[axis].abs().max(max[axis].abs()));
+        let (margin, zero) = (x.max(y).max(z) * BOUNDS_MARGIN, V::splat(self.simd, 0.0));
+        let corners = [
+            each!(4, |i| if i < 3 { min[i] - margin } else { zero }),
+            each!(4, |i| if i < 3 { max[i] + margin } else { zero }),
+        ];
+        self.scatter(Output::Bounds, 0, &corners);
+    }
+
+    #[inline(always)]
+    fn cells<V: Lanes<S, N>>(&mut self, batch: &Batch<N>) {
+        for (index, cell) in batch.rig.cells.iter().enumerate() {
+            let output = if cell.form & Cell::PROPERTY == 0 { Output::Weights } else { Output::Properties };
+            let Some((out, stride)) = self.targets.get(output) else { continue };
+            let (value, width) =
+                (V::transpose_out(batch.sample_cell(self.simd, index)), (cell.form & Cell::WIDTH) as usize);
+            for (lane, &instance) in self.indices.iter().enumerate() {
+                out[instance * stride + cell.offset as usize..][..width]
+                    .copy_from_slice(&V::lane_of(&value, lane)[..width]);
+            }
+        }
+    }
+
+    /// Writes one element of an output, if it is wanted.
+    #[inline(always)]
+    fn scatter<V: Lanes<S, N>, const QUADS: usize>(&mut self, output: Output, element: usize, quads: &[[V; 4]; QUADS]) {
+        let Some((out, stride)) = self.targets.get(output) else { return };
+        for (number, &quad) in quads.iter().enumerate() {
+            let transposed = V::transpose_out(quad);
+            for (lane, &instance) in self.indices.iter().enumerate() {
+                out[instance * stride + 4 * (QUADS * element + number)..][..4]
+                    .copy_from_slice(&V::lane_of(&transposed, lane));
+            }
+        }
+    }
+}

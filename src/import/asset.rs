@@ -1,0 +1,86 @@
+//! What files give: a rig and its clips.
+
+use crate::error::{Result, error};
+use crate::{Clip, Rig, Warning};
+
+/// A rig, the clips that go with it, and what was noticed while reading them.
+#[derive(Clone, Debug, Default)]
+pub struct Asset {
+    pub(super) rig: Rig,
+    pub(super) clips: Vec<Clip>,
+    pub(super) warnings: Vec<Warning>,
+    #[cfg(feature = "mesh")]
+    pub(super) meshes: Vec<crate::mesh::Mesh>,
+}
+
+impl Asset {
+    /// An asset made in code, for files to add to.
+    pub fn new(rig: Rig, clips: impl IntoIterator<Item = Clip>) -> Self {
+        Self { rig, clips: clips.into_iter().collect(), ..Self::default() }
+    }
+
+    /// The rig. Node and skin indices are the file's own. A clip document's rig has no nodes.
+    pub fn rig(&self) -> &Rig {
+        &self.rig
+    }
+
+    /// The clips, in the order of their files.
+    pub fn clips(&self) -> &[Clip] {
+        &self.clips
+    }
+
+    /// The first clip with this name.
+    ///
+    /// # Errors
+    /// If there is none. The message lists those that there are.
+    pub fn clip(&self, name: &str) -> Result<&Clip> {
+        Ok(&self.clips[self.clip_index(name)?])
+    }
+
+    /// The index of the first clip with this name.
+    ///
+    /// # Errors
+    /// If there is none. The message lists those that there are.
+    pub fn clip_index(&self, name: &str) -> Result<usize> {
+        self.clips.iter().position(|clip| clip.name() == name).ok_or_else(|| self.no_clip(format_args!("{name:?}")))
+    }
+
+    /// The clip at an index.
+    ///
+    /// # Errors
+    /// If there is none. The message lists those that there are.
+    pub fn clip_at(&self, index: usize) -> Result<&Clip> {
+        self.clips.get(index).ok_or_else(|| self.no_clip(index))
+    }
+
+    fn no_clip(&self, wanted: impl std::fmt::Display) -> crate::Error {
+        const LISTED: usize = 200;
+        let names =
+            self.clips.iter().take(LISTED).enumerate().map(|(index, clip)| format!("{index} {:?}", clip.name()));
+        let names = names.collect::<Vec<_>>().join(", ");
+        match self.clips.len() {
+            0 => error!(NotFound, "there is no clip {wanted}; there are no clips"),
+            1..=LISTED => error!(NotFound, "there is no clip {wanted}; the clips are {names}"),
+            count => error!(NotFound, "there is no clip {wanted}; the first of {count} are {names}"),
+        }
+    }
+
+    /// What the files got wrong without it being an error, and what binding their clips to the rig noticed.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The meshes of the first file, if it was read [with them](super::Loader::with_meshes).
+    #[cfg(feature = "mesh")]
+    pub fn meshes(&self) -> &[crate::mesh::Mesh] {
+        &self.meshes
+    }
+
+    /// Adds another file's clips with the default [`Loader`](super::Loader); see its [`add`](super::Loader::add).
+    ///
+    /// # Errors
+    /// As for [`open`](super::open). The asset is then unchanged.
+    pub fn add_file(&mut self, path: impl AsRef<std::path::Path>) -> Result<()> {
+        super::Loader::new().add(self, path)
+    }
+}

@@ -1,0 +1,94 @@
+//! JSON objects with a closed set of fields, and errors that say which one is wrong.
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::error::{Result, Within, ensure, error};
+
+/// An object's fields in order, not yet parsed.
+pub(super) struct Fields<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Fields<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Collect;
+        impl<'de> Visitor<'de> for Collect {
+            type Value = Fields<'de>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Fields)
+            }
+        }
+        deserializer.deserialize_map(Collect)
+    }
+}
+
+/// Parses one value. Its line and column would count from the value's own start, so they are left out.
+pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
+    serde_json::from_str(json).map_err(|cause| {
+        let message = cause.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&message[..], |(message, _)| message);
+        error!(Invalid, "{}", message.replace("expected f32", "expected a number").replace("a sequence", "a list"))
+    })
+}
+
+impl<'a> Fields<'a> {
+    pub fn allow(&self, known: &[&str]) -> Result<()> {
+        for (index, (name, _)) in self.0.iter().enumerate() {
+            ensure!(
+                known.contains(&name.as_str()),
+                Invalid,
+                "unknown field {name:?}; did you mean {:?}?",
+                nearest(name, known)
+            );
+            ensure!(
+                self.0[..index].iter().all(|(earlier, _)| earlier != name),
+                Invalid,
+                "the field {name:?} is given twice"
+            );
+        }
+        Ok(())
+    }
+
+    /// A field's JSON text. `null` counts as absent.
+    pub fn raw(&self, name: &str) -> Option<&'a str> {
+        self.0.iter().find(|(field, _)| field == name).map(|(_, value)| value.get()).filter(|&json| json != "null")
+    }
+
+    pub fn optional<T: Deserialize<'a>>(&self, name: &str) -> Result<Option<T>> {
+        self.raw(name).map(parse).transpose().within(|| name)
+    }
+
+    pub fn required<T: Deserialize<'a>>(&self, name: &str) -> Result<T> {
+        self.optional(name)?.ok_or_else(|| error!(Invalid, "the field {name:?} is missing"))
+    }
+
+    /// The JSON text of each item of a list, which may be absent.
+    pub fn list(&self, name: &str) -> Result<Vec<&'a str>> {
+        Ok(self.optional::<Vec<&RawValue>>(name)?.unwrap_or_default().into_iter().map(RawValue::get).collect())
+    }
+}
+
+fn nearest<'a>(name: &str, known: &[&'a str]) -> &'a str {
+    let name: String = name.to_lowercase().chars().take(64).collect();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&name, &candidate.to_lowercase());
+    known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+}
+
+/// The option with this name, in any letter case.
+pub(super) fn choose<T: Copy>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T> {
+    options.iter().find(|(option, _)| option.eq_ignore_ascii_case(name.trim())).map(|&(_, value)| value).ok_or_else(
+        || {
+            let names: Vec<_> = options.iter().map(|&(name, _)| name).collect();
+            error!(
+                Invalid,
+                "unknown {what} {name:?}; did you mean {:?}? The choices are {}",
+                nearest(name, &names),
+                names.join(", ")
+            )
+        },
+    )
+}

@@ -1,0 +1,180 @@
+//! Reading a document's clips and events.
+
+use std::collections::HashMap;
+
+use super::fields::{Fields, choose, parse};
+use super::track::{self, BorrowedDefault, reference};
+use super::{IN_PLACE, VERSION};
+use crate::clip::BasePose;
+use crate::error::{Result, Within, ensure};
+use crate::import::Asset;
+use crate::import::limits::Budget;
+use crate::{Clip, Event, NodeRef, Warning, WarningKind};
+
+/// Adds the document's clips to `asset`, and extends those that it names.
+pub(in crate::import) fn read(json: &str, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
+    budget.parse_json(json)?;
+    let root: Fields = parse(json)?;
+    // A newer document may well have fields that are unknown here, so its version is the thing to report.
+    let version: f64 = root.optional("version")?.unwrap_or(1.0);
+    ensure!(
+        version <= VERSION.into(),
+        Invalid,
+        "it is a version {version} clip document, and this release reads up to version {VERSION}"
+    );
+    ensure!(version == 1.0, Invalid, "there is no version {version} of the clip document");
+    root.allow(&["version", "animations", "$schema"])?;
+    root.required::<serde::de::IgnoredAny>("animations")?;
+    let animations = root.list("animations")?;
+    budget.check_clips(animations.len())?;
+
+    let mut reader = Reader { names: HashMap::new(), asset, budget, borrowed: Vec::new() };
+    (0..reader.asset.clips.len()).for_each(|index| reader.remember(index));
+    for (index, json) in animations.into_iter().enumerate() {
+        let fields: Fields = parse(json).within(|| format!("animation {index}"))?;
+        let name = fields.raw("name").or(fields.raw("extends")).unwrap_or("(unnamed)");
+        reader.animation(&fields).within(|| format!("animation {index} {name}"))?;
+    }
+    reader.lend_defaults()
+}
+
+struct Reader<'a> {
+    asset: &'a mut Asset,
+    budget: &'a mut Budget,
+    /// The first clip with each name, and how many have it.
+    names: HashMap<String, (usize, usize)>,
+    /// Clips and tracks whose default value comes from a clip, which may be later in the document.
+    borrowed: Vec<(usize, usize, BorrowedDefault)>,
+}
+
+impl Reader<'_> {
+    fn remember(&mut self, index: usize) {
+        self.names.entry(self.asset.clips[index].name().into()).or_insert((index, 0)).1 += 1;
+    }
+
+    /// Clips are referred to as nodes are: by index or by name.
+    fn find(&mut self, clip: &NodeRef) -> Result<usize> {
+        match clip {
+            NodeRef::Index(index) => self.asset.clip_at(*index).map(|_| *index),
+            NodeRef::Name(name) => {
+                let Some(&(index, count)) = self.names.get(name) else { return self.asset.clip_index(name) };
+                if count > 1 {
+                    let message = format!("{count} clips are named {name:?}; clip {index} is used");
+                    self.asset.warnings.push(Warning::new(WarningKind::AmbiguousName, message));
+                }
+                Ok(index)
+            }
+        }
+    }
+
+    fn animation(&mut self, fields: &Fields) -> Result<()> {
+        fields.allow(&["name", "extends", "duration", "framerate", "tracks", "events", "rootNode", "inPlace", "up"])?;
+        let name: Option<String> = fields.optional("name")?;
+        let base = fields.raw("extends").map(|json| self.find(&reference(json)?)).transpose().within(|| "extends")?;
+        let mut index = self.asset.clips.len();
+        let mut clip = Clip::new("");
+        if let Some(base) = base {
+            let original = &self.asset.clips[base];
+            self.budget.decode(original.events().len(), 256)?;
+            if name.as_ref().is_some_and(|name| name != original.name()) {
+                original
+                    .tracks()
+                    .iter()
+                    .try_for_each(|track| self.budget.track(track.key_count(), track.values().len()))?;
+                self.budget.decode(original.events().iter().filter_map(Event::payload).map(str::len).sum(), 1)?;
+                clip = original.clone();
+                let inherited = self.borrowed.iter().filter(|(owner, ..)| *owner == base);
+                self.borrowed
+                    .extend(inherited.map(|(_, track, default)| (index, *track, default.clone())).collect::<Vec<_>>());
+            } else {
+                index = base;
+                std::mem::swap(&mut clip, &mut self.asset.clips[base]);
+            }
+            clip.given_duration = Some(clip.duration());
+        }
+        if let Some(name) = name {
+            clip = clip.with_name(name);
+        }
+        clip = self.contents(clip, index, fields)?;
+        if index == self.asset.clips.len() {
+            self.asset.clips.push(clip);
+            self.remember(index);
+        } else {
+            self.asset.clips[index] = clip;
+        }
+        Ok(())
+    }
+
+    fn contents(&mut self, mut clip: Clip, index: usize, fields: &Fields) -> Result<Clip> {
+        for (number, json) in fields.list("tracks")?.into_iter().enumerate() {
+            let fields: Fields = parse(json).within(|| format!("track {number}"))?;
+            let place = || format!("track {number}{}", fields.raw("id").map(|id| format!(" {id}")).unwrap_or_default());
+            let (track, borrowed) = track::read(&fields, clip.tracks().len(), self.budget).within(place)?;
+            self.borrowed.extend(borrowed.map(|default| (index, clip.tracks().len(), default)));
+            clip = clip.with_tracks([track]);
+        }
+        let events = fields.list("events")?.into_iter().enumerate();
+        let events: Result<Vec<_>> =
+            events.map(|(number, json)| event(json).within(|| format!("event {number}"))).collect();
+        clip = clip.with_events(events?)?;
+        if let Some(seconds) = fields.optional("duration")? {
+            clip = clip.with_duration(seconds)?;
+        }
+        if let Some(rate) = fields.optional("framerate")? {
+            clip = clip.with_frame_rate(rate)?;
+        }
+        if let Some(json) = fields.raw("rootNode") {
+            clip = clip.with_root_node(reference(json).within(|| "rootNode")?);
+        }
+        if let Some(mode) = fields.optional::<String>("inPlace")? {
+            clip = clip.with_in_place(choose("inPlace mode", &mode, &IN_PLACE)?);
+        }
+        match fields.optional("up")? {
+            Some(up) => clip.with_up(up),
+            None => Ok(clip),
+        }
+    }
+
+    fn lend_defaults(mut self) -> Result<()> {
+        let borrowed = std::mem::take(&mut self.borrowed);
+        let place = |asset: &Asset, clip: usize, track: usize| {
+            format!("{}: track {track}: defaultValue", asset.clips[clip].place())
+        };
+        let mut lenders = Vec::new();
+        for (clip, track, default) in &borrowed {
+            lenders.push(self.find(&default.clip).within(|| place(self.asset, *clip, *track))?);
+        }
+        let (asset, mut poses, mut values) = (&*self.asset, HashMap::new(), Vec::new());
+        for ((clip, track, default), lender) in borrowed.iter().zip(lenders) {
+            let pose = poses.entry(lender).or_insert_with(|| BasePose::new(&asset.rig, &asset.clips[lender]));
+            values.push(
+                pose.of(&asset.clips[*clip].tracks[*track], default.time).within(|| place(asset, *clip, *track))?,
+            );
+        }
+        for ((clip, track, _), value) in borrowed.iter().zip(values) {
+            self.asset.clips[*clip].tracks[*track].default = value;
+        }
+        Ok(())
+    }
+}
+
+fn event(json: &str) -> Result<Event> {
+    let fields: Fields = parse(json)?;
+    fields.allow(&["time", "name", "payload"])?;
+    let event = Event::new(fields.required("time")?, fields.required::<String>("name")?);
+    Ok(match fields.raw("payload") {
+        Some(payload) => event.with_payload(compact(payload)),
+        None => event,
+    })
+}
+
+/// JSON without the space between tokens, so that reformatting a document changes no payload.
+fn compact(json: &str) -> String {
+    let (mut in_string, mut escaped) = (false, false);
+    let keep = |&c: &char| {
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        in_string || !c.is_ascii_whitespace()
+    };
+    json.chars().filter(keep).collect()
+}

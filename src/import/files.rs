@@ -1,0 +1,94 @@
+//! Reading files, and the URIs that a glTF names, without leaving its folder.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path};
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use percent_encoding::percent_decode_str;
+
+use crate::error::{Result, Within, ensure, error};
+
+pub(super) type Resolver<'a> = dyn Fn(&str) -> Result<Vec<u8>> + 'a;
+
+pub(super) fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let failed = |cause: std::io::Error| error!(Io, "cannot be read: {cause}");
+    let file = File::open(path).map_err(failed)?;
+    let size = file.metadata().map_err(failed)?.len();
+    check_size(size, limit)?;
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    // A pipe has no size to check beforehand.
+    file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
+    check_size(bytes.len() as u64, limit).map(|()| bytes)
+}
+
+pub(super) fn check_size(size: u64, limit: usize) -> Result<()> {
+    ensure!(size <= limit as u64, Limit, "it has {size} bytes, and the limit is {limit}");
+    Ok(())
+}
+
+/// Where a glTF's URIs lead.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub folder: Option<&'a Path>,
+    pub resolver: Option<&'a Resolver<'a>>,
+    pub limit: usize,
+}
+
+impl Source<'_> {
+    pub fn fetch(&self, uri: &str) -> Result<Vec<u8>> {
+        if uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:")) {
+            return data(uri).within(|| "data URI");
+        }
+        let path = percent_decode_str(uri).decode_utf8_lossy();
+        let bytes = match (self.resolver, self.folder) {
+            (Some(resolver), _) => {
+                resolver(&path).and_then(|bytes| check_size(bytes.len() as u64, self.limit).map(|()| bytes))
+            }
+            (None, Some(folder)) => read_under(folder, &path, self.limit),
+            (None, None) => Err(error!(Io, "there is no folder to find it in; load from a path, or give a resolver")),
+        };
+        bytes.within(|| format!("{uri:?}"))
+    }
+}
+
+fn data(uri: &str) -> Result<Vec<u8>> {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    let (header, payload) = uri.split_once(',').ok_or_else(|| error!(Invalid, "it has no comma"))?;
+    let mut payload: Vec<u8> = percent_decode_str(payload).collect();
+    if !header.to_ascii_lowercase().ends_with(";base64") {
+        return Ok(payload);
+    }
+    payload.retain(|byte| !byte.is_ascii_whitespace());
+    BASE64.decode(payload).map_err(|cause| error!(Invalid, "it is not base64: {cause}"))
+}
+
+fn read_under(folder: &Path, relative: &str, limit: usize) -> Result<Vec<u8>> {
+    // Some Windows exporters write their own separator.
+    let relative = relative.replace('\\', "/");
+    let outside =
+        || error!(Invalid, "only data URIs and files under the asset's folder are read, unless a resolver is given");
+    let has_scheme = relative.split('/').next().is_some_and(|first| first.contains(':'));
+    let depth = Path::new(&relative).components().try_fold(0usize, |depth, part| match part {
+        Component::Normal(_) => Some(depth + 1),
+        Component::CurDir => Some(depth),
+        Component::ParentDir => depth.checked_sub(1),
+        Component::RootDir | Component::Prefix(_) => None,
+    });
+    if has_scheme || depth.is_none() {
+        return Err(outside());
+    }
+    // Links can lead out too.
+    let real = |path: &Path| path.canonicalize().map_err(|cause| error!(Io, "cannot be read: {cause}"));
+    let folder = real(&Path::new(".").join(folder))?;
+    let path = real(&folder.join(relative))?;
+    if !path.starts_with(folder) {
+        return Err(outside());
+    }
+    ensure!(path.is_file(), Io, "it is not an ordinary file");
+    read(&path, limit)
+}

@@ -1,0 +1,186 @@
+//! Accessors: typed, strided, normalised and sparse data, read as plain numbers.
+
+use super::buffers::Buffers;
+use super::schema::{Accessor, Sparse, Whole, item};
+use crate::error::{Result, Within, ensure, error};
+use crate::import::limits::Budget;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Component {
+    Byte,
+    UnsignedByte,
+    Short,
+    UnsignedShort,
+    UnsignedInt,
+    Float,
+}
+
+impl Component {
+    fn new(Whole(code): Whole) -> Result<Self> {
+        Ok(match code {
+            5120 => Self::Byte,
+            5121 => Self::UnsignedByte,
+            5122 => Self::Short,
+            5123 => Self::UnsignedShort,
+            5125 => Self::UnsignedInt,
+            5126 => Self::Float,
+            _ => return Err(error!(Invalid, "{code} is not a component type")),
+        })
+    }
+
+    fn size(self) -> usize {
+        match self {
+            Self::Byte | Self::UnsignedByte => 1,
+            Self::Short | Self::UnsignedShort => 2,
+            Self::UnsignedInt | Self::Float => 4,
+        }
+    }
+
+    fn is_unsigned(self) -> bool {
+        matches!(self, Self::UnsignedByte | Self::UnsignedShort | Self::UnsignedInt)
+    }
+
+    fn read(self, bytes: &[u8], normalized: bool) -> f64 {
+        let (number, largest): (f64, f64) = match self {
+            Self::Float => return f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
+            Self::Byte => (bytes[0].cast_signed().into(), 127.0),
+            Self::UnsignedByte => (bytes[0].into(), 255.0),
+            Self::Short => (i16::from_le_bytes([bytes[0], bytes[1]]).into(), 32_767.0),
+            Self::UnsignedShort => (u16::from_le_bytes([bytes[0], bytes[1]]).into(), 65_535.0),
+            Self::UnsignedInt => (u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(), u32::MAX.into()),
+        };
+        if normalized { (number / largest).max(-1.0) } else { number }
+    }
+}
+
+/// The component types that a use of an accessor allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Numbers {
+    Float,
+    FloatOrNormalized,
+    #[cfg(feature = "mesh")]
+    Unsigned,
+    Any,
+}
+
+/// An accessor whose type has been checked.
+#[derive(Clone, Copy)]
+pub(super) struct Typed<'a> {
+    pub index: usize,
+    pub count: usize,
+    pub width: usize,
+    accessor: &'a Accessor,
+    component: Component,
+}
+
+impl<'a> Buffers<'a> {
+    /// Checks that an accessor has one of `shapes`, such as `VEC3`, and allowed components.
+    pub fn typed(&self, index: Whole, shapes: &[&str], allowed: Numbers) -> Result<Typed<'a>> {
+        let accessor = item(&self.root.accessors, "accessor", index)?;
+        let check = || {
+            let (shape, component) = (accessor.shape.as_str(), Component::new(accessor.component_type)?);
+            ensure!(shapes.contains(&shape), Invalid, "its type is {shape:?}, but {} is needed", shapes.join(" or "));
+            let (fits, needed) = match allowed {
+                // Integer matrices have padded columns, and nothing that is read here may be one.
+                _ if shape.starts_with("MAT") => (component == Component::Float, "floats"),
+                Numbers::Float => (component == Component::Float, "floats"),
+                Numbers::FloatOrNormalized => {
+                    (component == Component::Float || accessor.normalized, "floats or normalised integers")
+                }
+                #[cfg(feature = "mesh")]
+                Numbers::Unsigned => (component.is_unsigned() && !accessor.normalized, "unsigned integers"),
+                Numbers::Any => (true, ""),
+            };
+            ensure!(fits, Invalid, "its component type is {component:?}, but {needed} are needed");
+            let width = match shape {
+                "VEC2" => 2,
+                "VEC3" => 3,
+                "VEC4" | "MAT2" => 4,
+                "MAT3" => 9,
+                "MAT4" => 16,
+                _ => 1,
+            };
+            Ok(Typed { index: index.0, count: accessor.count.0, width, accessor, component })
+        };
+        check().within(|| format!("accessor {}", index.0))
+    }
+
+    /// Every number of an accessor, each passed through `convert`.
+    pub fn read<T: Copy + Default>(&self, typed: Typed, budget: &mut Budget, convert: fn(f64) -> T) -> Result<Vec<T>> {
+        let Typed { accessor, component, count, width, .. } = typed;
+        let decode = |element: &[u8], out: &mut [T]| {
+            for (out, bytes) in out.iter_mut().zip(element.chunks_exact(component.size())) {
+                *out = convert(component.read(bytes, accessor.normalized));
+            }
+        };
+        let mut read = || {
+            let size = width * component.size();
+            let base = accessor
+                .buffer_view
+                .map(|view| self.elements(view, accessor.byte_offset, count, size, budget))
+                .transpose()?;
+            budget.decode(count, width * size_of::<T>())?;
+            let mut numbers = vec![T::default(); count * width];
+            base.into_iter()
+                .flatten()
+                .zip(numbers.chunks_exact_mut(width))
+                .for_each(|(element, out)| decode(element, out));
+            if let Some(sparse) = &accessor.sparse {
+                for (index, element) in self.replacements(sparse, count, size, budget).within(|| "sparse")? {
+                    ensure!(
+                        index < count,
+                        Invalid,
+                        "the sparse index {index} is out of bounds: there are {count} elements"
+                    );
+                    decode(element, &mut numbers[index * width..][..width]);
+                }
+            }
+            Ok(numbers)
+        };
+        read().within(|| format!("accessor {}", typed.index))
+    }
+
+    fn replacements(
+        &self,
+        sparse: &Sparse,
+        limit: usize,
+        size: usize,
+        budget: &mut Budget,
+    ) -> Result<impl Iterator<Item = (usize, &[u8])> + use<'_>> {
+        let Sparse { count: Whole(count), indices, values } = sparse;
+        ensure!(*count <= limit, Invalid, "it replaces {count} of {limit} elements");
+        let component = Component::new(indices.component_type)?;
+        ensure!(component.is_unsigned(), Invalid, "its indices are of type {component:?}, not unsigned integers");
+        let indices = self.elements(indices.buffer_view, indices.byte_offset, *count, component.size(), budget)?;
+        let values = self.elements(values.buffer_view, values.byte_offset, *count, size, budget)?;
+        Ok(indices.map(move |bytes| component.read(bytes, false) as usize).zip(values))
+    }
+
+    /// `count` slices, each starting with an element of `size` bytes.
+    fn elements(
+        &self,
+        view: Whole,
+        Whole(start): Whole,
+        count: usize,
+        size: usize,
+        budget: &mut Budget,
+    ) -> Result<std::slice::Chunks<'_, u8>> {
+        let (bytes, stride) = self.view(view, budget)?;
+        let (stride, view, has) = (stride.unwrap_or(size), view.0, bytes.len());
+        ensure!(
+            stride >= size,
+            Invalid,
+            "buffer view {view} has a stride of {stride}, but an element has {size} bytes"
+        );
+        let end = count
+            .checked_sub(1)
+            .map_or(0, |gaps| gaps.saturating_mul(stride).saturating_add(size))
+            .saturating_add(start);
+        ensure!(
+            end <= has,
+            Invalid,
+            "{count} elements need bytes {start} to {end}, out of bounds: buffer view {view} has {has}"
+        );
+        Ok(bytes[start..end].chunks(stride))
+    }
+}

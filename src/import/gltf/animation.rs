@@ -1,0 +1,201 @@
+//! Animations, with KHR_animation_pointer.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::accessor::{Numbers, Typed};
+use super::buffers::{Buffers, cached};
+use super::schema::{Animation, Channel, ChannelTarget, Whole, item};
+use crate::error::{Result, Within, ensure, error};
+use crate::import::Asset;
+use crate::import::limits::Budget;
+use crate::{Clip, Interpolation, Kind, Rig, Target, Track, Warning, WarningKind};
+
+pub(super) fn read(buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
+    budget.check_clips(buffers.root.animations.len())?;
+    let mut reader =
+        Reader { buffers, rig: &asset.rig, budget, decoded: vec![OnceCell::new(); buffers.root.accessors.len()] };
+    for (index, animation) in buffers.root.animations.iter().enumerate() {
+        let place = || format!("animation {index} {:?}", animation.name.as_deref().unwrap_or_default());
+        let mut warn =
+            |message| asset.warnings.push(Warning::new(WarningKind::File, format!("{}: {message}", place())));
+        asset.clips.push(reader.clip(animation, &mut warn).within(place)?);
+    }
+    Ok(())
+}
+
+struct Reader<'a, 'file> {
+    buffers: &'a Buffers<'file>,
+    rig: &'a Rig,
+    budget: &'a mut Budget,
+    /// Channels share accessors, and tracks then share their keys.
+    decoded: Vec<OnceCell<Arc<[f32]>>>,
+}
+
+/// What a channel drives.
+enum Aim {
+    Whole(Target),
+    /// One morph weight, by node and index. It is a property until it is merged with the node's others.
+    OneWeight(Target, usize, usize),
+}
+
+impl Reader<'_, '_> {
+    fn clip(&mut self, animation: &Animation, warn: &mut impl FnMut(String)) -> Result<Clip> {
+        let (mut tracks, mut single_weights) = (Vec::new(), BTreeMap::<usize, Vec<_>>::new());
+        for (index, channel) in animation.channels.iter().enumerate() {
+            match self.aim(&channel.target).within(|| format!("channel {index}"))? {
+                Some(Aim::Whole(target)) => tracks.push(self.track(animation, index, channel, target)?),
+                Some(Aim::OneWeight(target, node, weight)) => {
+                    single_weights
+                        .entry(node)
+                        .or_default()
+                        .push((weight, self.track(animation, index, channel, target)?));
+                }
+                None if channel.target.node.is_none() => {}
+                None => warn(format!(
+                    "channel {index} is skipped: {:?} is not a path that glTF defines",
+                    channel.target.path
+                )),
+            }
+        }
+        for (node, parts) in single_weights {
+            match self.merge_weights(node, &parts).within(|| format!("weights of node {node}"))? {
+                Some(merged) => tracks.push(merged),
+                None => {
+                    warn(format!(
+                        "node {node}'s weights are keyed too differently to merge, and are sampled as properties"
+                    ));
+                    tracks.extend(parts.into_iter().map(|(_, track)| track));
+                }
+            }
+        }
+        let rate = tracks.iter().max_by_key(|track| track.key_count()).and_then(even_rate);
+        let clip = Clip::new(animation.name.clone().unwrap_or_default()).with_tracks(tracks);
+        match rate {
+            Some(rate) => clip.with_frame_rate(rate),
+            None => Ok(clip),
+        }
+    }
+
+    fn aim(&self, target: &ChannelTarget) -> Result<Option<Aim>> {
+        let on_node = |node: usize, path: &str| {
+            item(self.rig.nodes(), "node", Whole(node))?;
+            let built_in = matches!(path, "translation" | "rotation" | "scale" | "weights");
+            Ok(built_in.then(|| Aim::Whole(Target::new(Some(node.into()), "", path))))
+        };
+        let Some(pointer) = target.extensions.pointer.as_ref().map(|extension| &extension.pointer) else {
+            return target.node.map_or(Ok(None), |node| on_node(node.0, &target.path.to_ascii_lowercase()));
+        };
+        let property = Target::property(pointer);
+        let node = pointer.strip_prefix("/nodes/").and_then(|rest| rest.split_once('/'));
+        let Some((Ok(node), path)) = node.map(|(node, path)| (node.parse(), path)) else {
+            return Ok(Some(Aim::Whole(property)));
+        };
+        Ok(Some(match (on_node(node, path)?, path.strip_prefix("weights/").map(str::parse)) {
+            (Some(aim), _) => aim,
+            (None, Some(Ok(weight))) => {
+                item(self.rig.nodes()[node].weights(), "morph weight", Whole(weight))?;
+                Aim::OneWeight(property, node, weight)
+            }
+            (None, _) => Aim::Whole(property),
+        }))
+    }
+
+    fn track(&mut self, animation: &Animation, index: usize, channel: &Channel, target: Target) -> Result<Track> {
+        self.keys(animation, channel, &target).within(|| format!("channel {index} ({target})"))
+    }
+
+    fn keys(&mut self, animation: &Animation, channel: &Channel, target: &Target) -> Result<Track> {
+        let sampler = item(&animation.samplers, "sampler", channel.sampler)?;
+        let interpolation = sampler
+            .interpolation
+            .as_deref()
+            .map_or(Ok(Interpolation::Linear), crate::import::document::interpolation)?;
+        let (shapes, numbers): (&[&str], _) = match target {
+            Target::Translation(_) | Target::Scale(_) => (&["VEC3"], Numbers::Float),
+            Target::Rotation(_) => (&["VEC4"], Numbers::FloatOrNormalized),
+            Target::Weights(_) => (&["SCALAR"], Numbers::FloatOrNormalized),
+            Target::Property { .. } => (&["SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"], Numbers::Any),
+        };
+        let input = self.buffers.typed(sampler.input, &["SCALAR"], Numbers::Float).within(|| "input")?;
+        let output = self.buffers.typed(sampler.output, shapes, numbers).within(|| "output")?;
+        self.budget.track(input.count, output.count.saturating_mul(output.width))?;
+
+        let each = input.count * interpolation.values_per_key();
+        let mismatch = || {
+            let (keys, values) = (input.count, output.count);
+            error!(
+                Invalid,
+                "{keys} {interpolation:?} key times in accessor {} do not match {values} values in accessor {}",
+                input.index,
+                output.index
+            )
+        };
+        let per_key = output
+            .count
+            .checked_div(each)
+            .filter(|&per_key| per_key > 0 && per_key * each == output.count)
+            .ok_or_else(mismatch)?;
+        let kind = match (target, output.width, per_key) {
+            (Target::Weights(_), _, count) => Kind::Weights(count),
+            (Target::Rotation(_), _, 1) => Kind::Quaternion,
+            (_, 1, 1) => Kind::Number,
+            (_, 2, 1) => Kind::Vec2,
+            (_, 3, 1) => Kind::Vec3,
+            (_, 4, 1) => Kind::Vec4,
+            (_, width, 1) => Kind::Weights(width),
+            (Target::Property { name, .. }, 1, count) if name.ends_with("/weights") => Kind::Weights(count),
+            _ => return Err(mismatch()),
+        };
+        Track::new(target.clone(), kind, interpolation, self.numbers(input)?, self.numbers(output)?)
+    }
+
+    fn numbers(&mut self, typed: Typed) -> Result<Arc<[f32]>> {
+        let read = || Ok(self.buffers.read(typed, self.budget, |number| number as f32)?.into());
+        cached(&self.decoded[typed.index], read).cloned()
+    }
+
+    /// One weights track from tracks of single weights, where that changes no value.
+    fn merge_weights(&mut self, node: usize, parts: &[(usize, Track)]) -> Result<Option<Track>> {
+        let (first, rest) = (&parts[0].1, self.rig.nodes()[node].weights());
+        let all = |rule: &dyn Fn(&Track) -> bool| parts.iter().all(|(_, track)| rule(track));
+        ensure!(all(&|track| track.kind() == Kind::Number), Invalid, "a single weight needs a SCALAR output");
+        let same_times = all(&|track| track.times() == first.times());
+        let smooth =
+            |track: &Track| track.interpolation() != Interpolation::Cubic && track.times().is_sorted_by(|a, b| a < b);
+        if !all(&|track| track.interpolation() == first.interpolation()) || !(same_times || all(&smooth)) {
+            return Ok(None);
+        }
+        let mut times = first.times().to_vec();
+        if !same_times {
+            times = parts.iter().flat_map(|(_, track)| track.times()).copied().collect();
+            times.sort_by(f32::total_cmp);
+            times.dedup();
+        }
+        let per_key = first.interpolation().values_per_key();
+        self.budget.track(times.len(), (times.len() * per_key).saturating_mul(rest.len().max(parts.len())))?;
+        let is_value = |row: usize| row % per_key == per_key / 2;
+        let at_rest = |row| rest.iter().map(move |&weight| if is_value(row) { weight } else { 0.0 });
+        let mut values: Vec<f32> = (0..times.len() * per_key).flat_map(at_rest).collect();
+        for (row, numbers) in values.chunks_exact_mut(rest.len()).enumerate() {
+            for (weight, track) in parts {
+                if same_times {
+                    numbers[*weight] = track.values()[row];
+                } else {
+                    track.sample(times[row], &mut numbers[*weight..=*weight]);
+                }
+            }
+        }
+        Track::new(Target::Weights(node.into()), Kind::Weights(rest.len()), first.interpolation(), times, values)
+            .map(Some)
+    }
+}
+
+/// glTF stores no frame rate, but evenly spaced keys show it.
+fn even_rate(track: &Track) -> Option<f32> {
+    let intervals = track.key_count() - 1;
+    let rate = intervals as f64 / (f64::from(track.end_time()) - f64::from(track.start_time()));
+    let even = intervals >= 2 && (0..intervals).all(|key| (track.interval(key) * rate - 1.0).abs() < 0.01);
+    Some(((rate * 100.0).round() / 100.0) as f32).filter(|rate| even && rate.is_normal())
+}

@@ -1,0 +1,202 @@
+//! The parts of glTF's JSON that are read. The `gltf` crate refuses whole files over extensions that do not touch
+//! animation, and trusts indices and types that are checked here.
+
+use serde::Deserialize;
+
+use crate::error::{Result, error};
+
+/// An index, count or size. The specification lets writers put `5.0` for 5.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Whole(pub usize);
+
+impl TryFrom<f64> for Whole {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let whole = number >= 0.0 && number.fract() == 0.0;
+        whole.then_some(Self(number as usize)).ok_or_else(|| format!("{number} is not a whole number of 0 or more"))
+    }
+}
+
+/// The item at an index that the file gave.
+pub(super) fn item<'a, T>(items: &'a [T], what: &str, Whole(index): Whole) -> Result<&'a T> {
+    items.get(index).ok_or_else(|| error!(Invalid, "{what} {index} does not exist: there are {}", items.len()))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Root {
+    pub extensions_required: Vec<String>,
+    pub nodes: Vec<Node>,
+    pub skins: Vec<Skin>,
+    pub meshes: Vec<Mesh>,
+    pub animations: Vec<Animation>,
+    pub accessors: Vec<Accessor>,
+    pub buffer_views: Vec<BufferView>,
+    pub buffers: Vec<Buffer>,
+    pub asset: Option<AssetInfo>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct AssetInfo {
+    pub version: serde_json::Value,
+    pub min_version: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Node {
+    pub name: Option<String>,
+    pub children: Vec<Whole>,
+    pub matrix: Option<[f32; 16]>,
+    pub translation: Option<[f32; 3]>,
+    pub rotation: Option<[f32; 4]>,
+    pub scale: Option<[f32; 3]>,
+    pub mesh: Option<Whole>,
+    pub weights: Option<Vec<f32>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Skin {
+    pub joints: Vec<Whole>,
+    pub inverse_bind_matrices: Option<Whole>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Mesh {
+    pub primitives: Vec<Primitive>,
+    pub weights: Option<Vec<f32>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Primitive {
+    pub targets: Vec<serde::de::IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Animation {
+    pub name: Option<String>,
+    pub channels: Vec<Channel>,
+    pub samplers: Vec<Sampler>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Channel {
+    pub sampler: Whole,
+    pub target: ChannelTarget,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ChannelTarget {
+    pub node: Option<Whole>,
+    pub path: String,
+    #[serde(default)]
+    pub extensions: TargetExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct TargetExtensions {
+    #[serde(rename = "KHR_animation_pointer")]
+    pub pointer: Option<Pointer>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Pointer {
+    pub pointer: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Sampler {
+    pub input: Whole,
+    pub output: Whole,
+    pub interpolation: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Accessor {
+    pub buffer_view: Option<Whole>,
+    #[serde(default)]
+    pub byte_offset: Whole,
+    pub component_type: Whole,
+    #[serde(default)]
+    pub normalized: bool,
+    pub count: Whole,
+    #[serde(rename = "type")]
+    pub shape: String,
+    pub sparse: Option<Box<Sparse>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Sparse {
+    pub count: Whole,
+    pub indices: SparsePart,
+    pub values: SparsePart,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SparsePart {
+    pub buffer_view: Whole,
+    #[serde(default)]
+    pub byte_offset: Whole,
+    #[serde(default)]
+    pub component_type: Whole,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct BufferView {
+    pub buffer: Whole,
+    #[serde(default)]
+    pub byte_offset: Whole,
+    pub byte_length: Whole,
+    pub byte_stride: Option<Whole>,
+    #[serde(default)]
+    pub extensions: ViewExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct ViewExtensions {
+    #[serde(rename = "EXT_meshopt_compression")]
+    pub ext_meshopt: Option<Box<Meshopt>>,
+    #[serde(rename = "KHR_meshopt_compression")]
+    pub khr_meshopt: Option<Box<Meshopt>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Meshopt {
+    pub buffer: Whole,
+    #[serde(default)]
+    pub byte_offset: Whole,
+    pub byte_length: Whole,
+    pub byte_stride: Whole,
+    pub count: Whole,
+    pub mode: String,
+    pub filter: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Buffer {
+    pub uri: Option<String>,
+    pub byte_length: Whole,
+}
+
+/// Parses JSON, naming the path to whatever does not fit.
+pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
+    // Tracking the path costs time, so it is done only once something is known to be wrong.
+    serde_json::from_str(json).map_err(|cause| {
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json)) {
+            Err(located) if !cause.is_eof() => error!(Invalid, "{}: {}", located.path(), located.inner()),
+            _ => crate::import::text::json_error(&cause),
+        }
+    })
+}

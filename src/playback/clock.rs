@@ -1,0 +1,296 @@
+//! A clip's position as an exact function of a clock in nanoseconds. `shaders/clock.wgsl` is its twin.
+//!
+//! Playing is a journey along legs of equal length: one for each cycle, or two for ping-pong. The distance
+//! travelled is `offset + elapsed × rate`, in integers. A unit of distance is 2^-20 ns of clip time, so a rate is a
+//! speed in 2^-20ths. A synchronised clip measures its legs as a phase instead, whatever its length.
+
+use std::time::Duration;
+
+use super::{Looping, Play};
+use crate::bind::{Rigid, RootPath};
+use crate::error::{Result, Within, ensure};
+use crate::track::check_finite;
+use crate::{Bank, ClipId};
+
+/// A second is 5^9 × 2^29 units, and the ends of a range are multiples of 2^-29 s.
+const ODD_UNITS: u64 = 1_953_125;
+const GRID: f64 = (1u64 << 29) as f64;
+pub(super) const UNITS_PER_SECOND: f64 = ODD_UNITS as f64 * GRID;
+const SPEED_GRID: f64 = (1u64 << 20) as f64;
+/// A whole phase is 1,024 s of units, so that cycles of a binary fraction of a second have exact rates.
+const PHASE_SHIFT: u32 = 39;
+const PHASE: u64 = ODD_UNITS << PHASE_SHIFT;
+
+/// The clock stays under this many nanoseconds, 292 years.
+pub(super) const END_OF_TIME: u64 = 1 << 63;
+
+pub(super) fn after(now: u64, step: Duration) -> Result<u64> {
+    let later = u128::from(now) + step.as_nanos();
+    ensure!(later < END_OF_TIME.into(), Limit, "a step of {step:?} takes the clock past its limit of 292 years");
+    Ok(later as u64)
+}
+
+pub(super) fn check_speed(speed: f32) -> Result<()> {
+    check_finite(&[speed]).within(|| "speed")?;
+    ensure!(speed.abs() <= Play::MAX_SPEED, Limit, "the speed {speed} is past the limit of {}", Play::MAX_SPEED);
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Clock {
+    pub clip: ClipId,
+    pub start: f32,
+    pub end: f32,
+    /// Legs left, counting this one; 0 for no end.
+    pub legs: u32,
+    total_legs: u32,
+    pub flags: u32,
+    /// How far along its leg it was at `epoch`. Just after a seek or a turn, that can be the whole leg.
+    pub offset: u64,
+    pub epoch: u64,
+    pub rate: u64,
+}
+
+/// A point of the journey.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    pub leg: u128,
+    pub offset: u64,
+    pub finished: bool,
+}
+
+impl Clock {
+    /// The leg at `epoch` runs from the end to the start.
+    pub const BACKWARD: u32 = 1;
+    pub const PING_PONG: u32 = 2;
+    pub const SYNCHRONISED: u32 = 4;
+    pub const REVERSE_EVENTS: u32 = 8;
+    /// The events at the starting time have yet to fire.
+    pub const ARMED: u32 = 16;
+    const FINISHED: u32 = 32;
+    const NEGATIVE_SPEED: u32 = 64;
+
+    /// A clock that is not playing anything.
+    pub const IDLE: Self =
+        Self { clip: ClipId(0), start: 0.0, end: 0.0, legs: 0, total_legs: 0, flags: 0, offset: 0, epoch: 0, rate: 0 };
+
+    pub fn new(bank: &Bank, play: &Play, now: u64) -> Result<Self> {
+        let info = bank.clip(play.clip)?;
+        Self::with_range(play, play.range.unwrap_or((0.0, info.duration())), now)
+            .within(|| format!("clip {:?}", info.name()))
+    }
+
+    fn with_range(play: &Play, (start, end): (f32, f32), now: u64) -> Result<Self> {
+        check_speed(play.speed)?;
+        ensure!(0.0 <= start && start <= end, Invalid, "{start} to {end} s is not a range of times from 0 up");
+        ensure!(end <= Play::MAX_TIME, Limit, "it is played to {end} s, and the limit is {} s", Play::MAX_TIME);
+        let (cycles, ping_pong) = match play.looping {
+            Looping::Once => (Some(1), false),
+            Looping::Repeat => (None, false),
+            Looping::RepeatTimes(times) => (Some(times), false),
+            Looping::PingPong => (None, true),
+            Looping::PingPongTimes(times) => (Some(times), true),
+        };
+        ensure!(
+            cycles.is_none_or(|times| (1..1 << 31).contains(&times)),
+            Invalid,
+            "it must play from 1 to 2^31 - 1 times"
+        );
+        let legs = cycles.unwrap_or(0) << u32::from(ping_pong);
+        let (length, least) = (end - start, Play::SHORTEST_CYCLE);
+        ensure!(
+            legs == 1 || length == 0.0 || length >= least,
+            Limit,
+            "a cycle of {length} s is under the limit of {least} s; play it once"
+        );
+        let on_grid = |time: f32, round: fn(f64) -> f64| (round(f64::from(time) * GRID) / GRID) as f32 + 0.0;
+        let (start, end) =
+            (on_grid(start, f64::floor), on_grid(end, if length == 0.0 { f64::floor } else { f64::ceil }));
+        let mut clock = Self { clip: play.clip, start, end, total_legs: legs, ..Self::IDLE };
+        clock.set(Self::PING_PONG, ping_pong);
+        clock.set(Self::REVERSE_EVENTS, play.reverse_events);
+        clock.epoch = now;
+        clock.set_speed(now, play.speed.into());
+        clock.restart(now);
+        if let Some(time) = play.start_at {
+            check_finite(&[time]).within(|| "start time")?;
+            clock.seek(now, time);
+            clock.set(Self::ARMED, true);
+        }
+        Ok(clock)
+    }
+
+    #[inline]
+    pub fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub fn set(&mut self, flag: u32, on: bool) {
+        self.flags = if on { self.flags | flag } else { self.flags & !flag };
+    }
+
+    /// The length of the played range in 2^-29ths of a second.
+    #[inline]
+    fn span(&self) -> u64 {
+        ((f64::from(self.end) - f64::from(self.start)) * GRID) as i64 as u64
+    }
+
+    pub fn seconds(&self) -> f64 {
+        f64::from(self.end) - f64::from(self.start)
+    }
+
+    #[inline]
+    pub fn leg_length(&self) -> u64 {
+        if self.has(Self::SYNCHRONISED) { PHASE } else { self.span() * ODD_UNITS }
+    }
+
+    #[inline]
+    pub fn is_backward(&self, leg: u128) -> bool {
+        self.has(Self::BACKWARD) != (self.has(Self::PING_PONG) && leg & 1 == 1)
+    }
+
+    /// The times that a leg starts and ends at.
+    #[inline]
+    pub fn ends(&self, backward: bool) -> (f32, f32) {
+        if backward { (self.end, self.start) } else { (self.start, self.end) }
+    }
+
+    #[inline]
+    pub fn place(&self, now: u64) -> Place {
+        let (moved, length) = (u128::from(now - self.epoch) * u128::from(self.rate), self.leg_length());
+        if moved == 0 || length == 0 {
+            return Place {
+                leg: 0,
+                offset: self.offset,
+                finished: self.has(Self::FINISHED) || (moved > 0 && self.legs > 0),
+            };
+        }
+        let travelled = moved + u128::from(self.offset);
+        let leg =
+            u64::try_from(travelled).map_or_else(|_| travelled / u128::from(length), |near| (near / length).into());
+        if self.legs > 0 && leg >= self.legs.into() {
+            return Place { leg: (self.legs - 1).into(), offset: length, finished: true };
+        }
+        Place { leg, offset: (travelled - leg * u128::from(length)) as u64, finished: false }
+    }
+
+    /// The nearest f32 to the position, except that it never reads the end being approached.
+    #[inline]
+    pub fn time(&self, place: Place) -> f32 {
+        let backward = self.is_backward(place.leg);
+        let (near, far) = self.ends(backward);
+        if place.offset == self.leg_length() {
+            return far;
+        }
+        let along = match self.has(Self::SYNCHRONISED) {
+            true => ((u128::from(place.offset) * u128::from(self.span())) >> PHASE_SHIFT) as u64,
+            false => place.offset,
+        };
+        match nearest_time(if backward { units(near) - along } else { units(near) + along }) {
+            time if time != far => time,
+            _ if backward => far.next_up(),
+            _ => far.next_down(),
+        }
+    }
+
+    pub fn time_at(&self, now: u64) -> f32 {
+        self.time(self.place(now))
+    }
+
+    /// The least offset at which a leg's clip time has reached `time`.
+    #[inline]
+    pub fn offset_reaching(&self, backward: bool, time: f32) -> u64 {
+        let (near, far) = self.ends(backward);
+        if time == far {
+            return self.leg_length();
+        }
+        // Halfway to the float before, where rounding tips over. Two floats and 5^9 multiply exactly in f64.
+        let before = if backward { time.next_up() } else { time.next_down() };
+        let halfway = (f64::from(time) + f64::from(before)) * (UNITS_PER_SECOND / 2.0);
+        let along = if backward {
+            let position = halfway.ceil() as u64;
+            units(near).saturating_sub(position - u64::from(nearest_time(position) > time))
+        } else {
+            let position = halfway as u64;
+            (position + u64::from(nearest_time(position) < time)).saturating_sub(units(near))
+        };
+        if self.has(Self::SYNCHRONISED) {
+            (u128::from(along) << PHASE_SHIFT).div_ceil(self.span().into()) as u64
+        } else {
+            along
+        }
+    }
+
+    /// Describes the same journey from `now` on.
+    pub fn rebase(&mut self, now: u64) {
+        let place = self.place(now);
+        self.set(Self::ARMED, self.has(Self::ARMED) && (now == self.epoch || self.rate == 0));
+        self.set(Self::BACKWARD, self.is_backward(place.leg));
+        self.set(Self::FINISHED, place.finished);
+        self.legs = self.legs.saturating_sub(place.leg as u32);
+        (self.offset, self.epoch) = (place.offset, now);
+    }
+
+    /// Sets the speed: seconds of the clip a second or, when synchronised, legs a second. A change of sign turns
+    /// it round where it is.
+    pub fn set_speed(&mut self, now: u64, speed: f64) {
+        self.rebase(now);
+        // A phase rounds up, so that a step of exactly one cycle completes it.
+        let phase_rate = || (speed.abs() * 1024.0 * SPEED_GRID).ceil();
+        self.rate = if self.has(Self::SYNCHRONISED) { phase_rate() } else { (speed.abs() * SPEED_GRID).round() } as u64;
+        if speed != 0.0 && (speed < 0.0) != self.has(Self::NEGATIVE_SPEED) {
+            self.flags ^= Self::NEGATIVE_SPEED | Self::BACKWARD;
+            self.offset = self.leg_length() - self.offset;
+            self.set(Self::FINISHED, false);
+        }
+    }
+
+    pub fn restart(&mut self, now: u64) {
+        self.set(Self::BACKWARD, self.has(Self::NEGATIVE_SPEED));
+        self.flags = self.flags & !Self::FINISHED | Self::ARMED;
+        (self.legs, self.offset, self.epoch) = (self.total_legs, 0, now);
+    }
+
+    /// Moves silently to a clip time, clamped to the range.
+    pub fn seek(&mut self, now: u64, time: f32) {
+        self.seek_offset(now, units(time.clamp(self.start, self.end)) - units(self.start));
+    }
+
+    /// Moves silently to a fraction of the range.
+    pub fn seek_phase(&mut self, now: u64, phase: f64) {
+        let length = self.leg_length();
+        self.seek_offset(now, if phase >= 1.0 { length } else { ((phase * length as f64) as u64).min(length) });
+    }
+
+    fn seek_offset(&mut self, now: u64, from_start: u64) {
+        self.rebase(now);
+        self.flags &= !(Self::ARMED | Self::FINISHED);
+        self.offset = if self.has(Self::BACKWARD) { self.leg_length() - from_start } else { from_start };
+    }
+
+    /// The root's motion between two instants, across every wrap.
+    pub fn motion(&self, path: &RootPath, from: u64, to: u64) -> Rigid {
+        let (from, to) = (self.place(from.max(self.epoch)), self.place(to));
+        if from.leg == to.leg || self.has(Self::PING_PONG) {
+            return path.between(self.time(from), self.time(to));
+        }
+        let (near, far) = self.ends(self.has(Self::BACKWARD));
+        let whole_cycles = path.between(near, far).repeated(to.leg - from.leg - 1);
+        path.between(self.time(from), far).then(whole_cycles).then(path.between(near, self.time(to)))
+    }
+}
+
+/// Exact for the ends of a range, and for any time from 1/64 s.
+#[inline]
+fn units(time: f32) -> u64 {
+    (f64::from(time) * UNITS_PER_SECOND) as i64 as u64
+}
+
+#[inline]
+fn nearest_time(position: u64) -> f32 {
+    let shift = position.leading_zeros() % 64;
+    let (quotient, remainder) = ((position << shift) / ODD_UNITS, (position << shift) % ODD_UNITS);
+    // The quotient has 19 bits to spare, so one more for "and a bit" makes the conversion round correctly.
+    let scale = f32::from_bits((127 - 30 - shift) << 23);
+    (quotient << 1 | u64::from(remainder != 0)) as i64 as f32 * scale
+}

@@ -1,0 +1,117 @@
+//! Which events a clock crosses, and when it next will.
+
+use std::ops::Range;
+
+use super::Cue;
+use super::clock::{Clock, END_OF_TIME};
+use crate::event::Events;
+
+impl Events {
+    /// The index of the first event at or after `time`.
+    #[inline]
+    fn first_from(&self, time: f32) -> usize {
+        self.first_after(time.next_down())
+    }
+
+    #[inline]
+    fn at(&self, time: f32) -> Range<usize> {
+        self.first_from(time)..self.first_after(time)
+    }
+}
+
+impl Clock {
+    #[inline]
+    fn fires(&self, backward: bool) -> bool {
+        !backward || self.has(Self::REVERSE_EVENTS)
+    }
+
+    /// The events that fire within one leg, as the clip time goes from `from` to `to`.
+    #[inline]
+    fn passed(&self, events: &Events, backward: bool, from: f32, to: f32) -> Range<usize> {
+        if !backward {
+            events.first_after(from)..events.first_after(to)
+        } else if self.fires(backward) {
+            events.first_from(to)..events.first_from(from)
+        } else if self.has(Self::PING_PONG) && to == self.start && from != to {
+            events.at(to)
+        } else {
+            0..0
+        }
+    }
+
+    /// The events that fire as a leg follows another. A turn has fired those at its end already.
+    #[inline]
+    fn entered(&self, events: &Events, backward: bool) -> Range<usize> {
+        if !self.has(Self::PING_PONG) && self.fires(backward) { events.at(self.ends(backward).0) } else { 0..0 }
+    }
+
+    /// Visits all that happens after the instant `from`, up to and including `to`.
+    #[inline]
+    pub fn cross<'a>(&self, events: &'a Events, from: u64, to: u64, mut visit: impl FnMut(Cue<'a>)) {
+        let (first, last) = (self.place(from), self.place(to));
+        if first.finished || self.rate == 0 || from == to {
+            return;
+        }
+        let mut fire = |backward: bool, indices: Range<usize>| {
+            for step in 0..indices.len() {
+                let index = if backward { indices.end - 1 - step } else { indices.start + step };
+                visit(Cue::Event { index, event: &events.events[index] });
+            }
+            !indices.is_empty()
+        };
+        let (mut leg, mut time, mut backward) = (first.leg, self.time(first), self.is_backward(first.leg));
+        if self.has(Self::ARMED) && from == self.epoch && self.fires(backward) {
+            fire(backward, events.at(time));
+        }
+        let mut silent_legs = 0;
+        while leg < last.leg {
+            let mut fired = fire(backward, self.passed(events, backward, time, self.ends(backward).1));
+            // After a whole leg each way without an event, none will come.
+            leg = if silent_legs >= 3 { last.leg } else { leg + 1 };
+            backward = self.is_backward(leg);
+            time = self.ends(backward).0;
+            fired |= fire(backward, self.entered(events, backward));
+            silent_legs = if fired { 0 } else { silent_legs + 1 };
+        }
+        fire(backward, self.passed(events, backward, time, self.time(last)));
+        if last.finished {
+            visit(Cue::Finished);
+        }
+    }
+
+    /// The first instant after `now` at which [`cross`](Self::cross) will visit anything.
+    #[inline]
+    pub fn next_due(&self, events: &Events, now: u64) -> Option<u64> {
+        let place = self.place(now);
+        if place.finished || self.rate == 0 {
+            return None;
+        }
+        let (length, mut time) = (u128::from(self.leg_length()), self.time(place));
+        let when = |travelled: u128| {
+            let distance = travelled.saturating_sub(place.offset.into());
+            let wait = u64::try_from(distance)
+                .map_or_else(|_| distance.div_ceil(self.rate.into()), |near| near.div_ceil(self.rate).into());
+            u64::try_from(u128::from(now) + wait.max(1)).ok().filter(|&due| due < END_OF_TIME)
+        };
+        if self.has(Self::ARMED) && now == self.epoch && !events.at(time).is_empty() {
+            return when(0);
+        }
+        let legs_left = (self.legs > 0).then(|| u128::from(self.legs) - place.leg);
+        // The rest of this leg and a whole one each way hold every event that can fire.
+        for ahead in 0..if length == 0 { 0 } else { legs_left.unwrap_or(3).min(3) } {
+            let backward = self.is_backward(place.leg + ahead);
+            let (near, far) = self.ends(backward);
+            if ahead > 0 {
+                time = near;
+                if !self.entered(events, backward).is_empty() {
+                    return when(ahead * length);
+                }
+            }
+            let mut passed = self.passed(events, backward, time, far);
+            if let Some(index) = if backward { passed.next_back() } else { passed.next() } {
+                return when(ahead * length + u128::from(self.offset_reaching(backward, events.times[index])));
+            }
+        }
+        when(legs_left? * length)
+    }
+}

@@ -1,0 +1,70 @@
+//! Weights that change over time.
+
+use std::time::Duration;
+
+use super::clock::END_OF_TIME;
+
+/// How long a change of weight takes, and its curve. A [`Duration`] converts to a linear one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Fade {
+    nanoseconds: u64,
+    smooth: bool,
+}
+
+impl Fade {
+    /// No fade: the change is immediate.
+    pub const NONE: Self = Self { nanoseconds: 0, smooth: false };
+
+    /// At an even rate.
+    pub fn linear(duration: Duration) -> Self {
+        Self { nanoseconds: duration.as_nanos().min(END_OF_TIME.into()) as u64, smooth: false }
+    }
+
+    /// Easing in and out, as 3f² - 2f³.
+    pub fn smooth(duration: Duration) -> Self {
+        Self { smooth: true, ..Self::linear(duration) }
+    }
+}
+
+impl From<Duration> for Fade {
+    fn from(duration: Duration) -> Self {
+        Self::linear(duration)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Ramp {
+    pub from: f32,
+    pub to: f32,
+    pub start: u64,
+    pub duration: u64,
+    pub smooth: bool,
+}
+
+impl Ramp {
+    pub const fn constant(value: f32) -> Self {
+        Self { from: value, to: value, start: 0, duration: 0, smooth: false }
+    }
+
+    pub fn new(from: f32, to: f32, now: u64, fade: Fade) -> Self {
+        Self { from, to, start: now, duration: fade.nanoseconds, smooth: fade.smooth }
+    }
+
+    pub fn end(&self) -> u64 {
+        self.start.saturating_add(self.duration)
+    }
+
+    pub fn at(&self, now: u64) -> f32 {
+        if now >= self.end() {
+            return self.to;
+        }
+        let f = now.saturating_sub(self.start) as f64 / self.duration as f64;
+        let f = if self.smooth { f * f * (3.0 - 2.0 * f) } else { f };
+        (f64::from(self.from) * (1.0 - f) + f64::from(self.to) * f) as f32
+    }
+
+    /// Whether it is 0 from `now` on.
+    pub fn is_spent(&self, now: u64) -> bool {
+        self.to == 0.0 && (self.from == 0.0 || now >= self.end())
+    }
+}

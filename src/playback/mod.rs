@@ -1,0 +1,44 @@
+//! Time in, events out: exact playback for one [`Player`] or a whole [`Crowd`].
+//!
+//! Positions are integers, so nothing drifts. However a span of time is cut into steps, the same events fire in the
+//! same order and playback ends in the same state.
+//!
+//! ```
+//! use std::time::Duration;
+//! use throng::playback::{Crowd, Play};
+//! use throng::{Bank, mannequin};
+//!
+//! let mut bank = Bank::builder();
+//! let rig = bank.add_rig(&mannequin::rig())?;
+//! let walk = bank.add_clip(rig, &mannequin::walk())?;
+//! let run = bank.add_clip(rig, &mannequin::run())?;
+//! let mut crowd = Crowd::new(&bank.build()?, 100)?;
+//!
+//! let id = crowd.spawn(rig, Play::new(walk).speed(1.1))?;
+//! let mut footsteps = 0;
+//! crowd.advance(Duration::from_secs(1), |_| footsteps += 1)?;
+//! assert_eq!(footsteps, 2);
+//! crowd.fade_to(id, run, Duration::from_millis(200))?;
+//! # Ok::<(), throng::Error>(())
+//! ```
+
+mod blend;
+mod clock;
+mod crossing;
+mod crowd;
+mod fade;
+mod mix;
+mod play;
+mod player;
+mod space;
+#[cfg(feature = "wgpu-31")]
+pub(crate) mod state;
+mod tree;
+mod wheel;
+
+pub use blend::Blend;
+pub use crowd::{Crowd, InstanceId, Notice, Records};
+pub use fade::Fade;
+pub use play::{Cue, Looping, Motion, Overlay, Play};
+pub use player::Player;
+pub use tree::BlendTree;

@@ -1,0 +1,62 @@
+//! Blend spaces: from a point to the shares of at most three children. A line is a plane without triangles.
+
+use glam::DVec2;
+
+use crate::error::{Result, Within, ensure};
+use crate::track::check_finite;
+
+#[derive(Debug)]
+pub(super) struct Space {
+    points: Vec<DVec2>,
+    triangles: Vec<[usize; 3]>,
+    /// The outline's segments.
+    edges: Vec<[usize; 2]>,
+}
+
+impl Space {
+    pub fn new(points: &[[f32; 2]]) -> Result<Self> {
+        ensure!(!points.is_empty(), Invalid, "a blend space needs at least one child");
+        for (index, point) in points.iter().enumerate() {
+            check_finite(point).within(|| format!("child {index} of a blend space"))?;
+            ensure!(!points[..index].contains(point), Invalid, "two children of a blend space lie at {point:?}");
+        }
+        let points: Vec<_> = points.iter().map(|&point| glam::Vec2::from(point).as_dvec2()).collect();
+        let sites: Vec<_> = points.iter().map(|point| delaunator::Point { x: point.x, y: point.y }).collect();
+        let triangles: Vec<[usize; 3]> = delaunator::triangulate(&sites).triangles.as_chunks().0.into();
+        let mut edges: Vec<_> = triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect();
+        edges = edges.iter().copied().filter(|&[a, b]| !edges.contains(&[b, a])).collect();
+        if triangles.is_empty() {
+            let mut order: Vec<_> = (0..points.len()).collect();
+            order.sort_by(|&a, &b| points[a].x.total_cmp(&points[b].x).then(points[a].y.total_cmp(&points[b].y)));
+            edges = order.windows(2).map(|pair| [pair[0], pair[1]]).collect();
+        }
+        Ok(Self { points, triangles, edges })
+    }
+
+    /// The most that `cost` can sum to over the children that have a share at once.
+    pub fn most(&self, cost: impl Fn(usize) -> usize) -> usize {
+        let cells = self.triangles.iter().map(|cell| &cell[..]).chain(self.edges.iter().map(|edge| &edge[..]));
+        cells.map(|cell| cell.iter().map(|&child| cost(child)).sum()).max().unwrap_or_else(|| cost(0))
+    }
+
+    /// Children and their shares, which sum to 1. Some shares may be 0.
+    pub fn shares(&self, at: DVec2) -> [(usize, f64); 3] {
+        for &corners in &self.triangles {
+            let [a, b, c] = corners.map(|corner| self.points[corner] - at);
+            let areas = [b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)];
+            let total: f64 = areas.iter().sum();
+            if total != 0.0 && areas.iter().all(|area| area / total >= 0.0) {
+                return [0, 1, 2].map(|corner| (corners[corner], areas[corner] / total));
+            }
+        }
+        // Far away, distances round to the same. Their differences from one fixed point do not.
+        let origin = self.points[0];
+        let nearest = self.edges.iter().map(|&[from, to]| {
+            let (start, along) = (self.points[from], self.points[to] - self.points[from]);
+            let t = ((at - start).dot(along) / along.length_squared()).clamp(0.0, 1.0);
+            let point = start + along * t - origin;
+            (point.dot(point - 2.0 * (at - origin)), [(from, 1.0 - t), (to, t), (to, 0.0)])
+        });
+        nearest.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([(0, 1.0), (0, 0.0), (0, 0.0)], |(_, shares)| shares)
+    }
+}

@@ -1,0 +1,175 @@
+//! The back end that the others are judged by: plain scalar f64 over the unpacked clips.
+//!
+//! It shares no packing or interpolation code with them, and it is slow.
+
+mod formulas;
+mod layers;
+
+use glam::{DMat4, DQuat, DVec3};
+#[cfg(feature = "conformance")]
+pub(crate) use layers::Blended;
+
+use crate::bind::{BoundTracks, Channel, bind};
+use crate::error::{Result, ensure};
+use crate::records::Catalogue;
+use crate::transform::BOUNDS_MARGIN;
+use crate::{
+    Clip, ClipId, Input, Instance, Layer, Mask, MaskId, Matrix3x4, Output, Poses, Rig, RigId, SlotSize, to_mat4,
+};
+
+/// The f64 reference. Add what you added to a bank, in the same order, and the ids are the same.
+///
+/// ```
+/// use throng::{Instance, Output, Poses, mannequin, reference};
+///
+/// let mut sampler = reference::Sampler::new();
+/// let rig = sampler.add_rig(&mannequin::rig());
+/// let walk = sampler.add_clip(rig, &mannequin::walk())?;
+/// let mut poses = Poses::new(sampler.slot_size(), &[Output::Model], 1)?;
+/// sampler.sample(&[Instance::new(rig, walk, 0.25)], &mut poses)?;
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Sampler {
+    rigs: Vec<Rig>,
+    clips: Vec<(RigId, BoundTracks)>,
+    masks: Vec<(RigId, Mask)>,
+}
+
+impl Sampler {
+    /// A sampler with nothing in it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a rig.
+    pub fn add_rig(&mut self, rig: &Rig) -> RigId {
+        self.rigs.push(rig.clone());
+        RigId(self.rigs.len() as u32 - 1)
+    }
+
+    /// Binds a clip to a rig and adds it.
+    ///
+    /// # Errors
+    /// If there is no such rig, or the clip cannot be bound to it.
+    pub fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<ClipId> {
+        self.known_rig(rig)?;
+        self.clips.push((rig, bind(&mut self.rigs[rig.index()], clip)?.tracks));
+        Ok(ClipId(self.clips.len() as u32 - 1))
+    }
+
+    /// Adds a mask for a rig's layers.
+    ///
+    /// # Errors
+    /// If there is no such rig, or the mask was made for another number of nodes.
+    pub fn add_mask(&mut self, rig: RigId, mask: &Mask) -> Result<MaskId> {
+        mask.check(self.known_rig(rig)?)?;
+        self.masks.push((rig, mask.clone()));
+        Ok(MaskId(self.masks.len() as u32 - 1))
+    }
+
+    /// The smallest slot that fits every rig.
+    pub fn slot_size(&self) -> SlotSize {
+        self.rigs.iter().map(SlotSize::of).fold(SlotSize::default(), SlotSize::union)
+    }
+
+    /// Fills every output of `poses`, rounding to f32 only at the end.
+    ///
+    /// # Errors
+    /// If a record is not valid, or `poses` is too small. Nothing is then written.
+    pub fn sample<'a>(&self, input: impl Into<Input<'a>>, poses: &mut Poses) -> Result<()> {
+        let (input, slot) = (input.into(), poses.slot_size());
+        let (room, count) = (poses.count(), input.instances.len());
+        ensure!(count <= room, Invalid, "{count} instances, but the outputs have room for {room}");
+        input.check(self, slot.room_for(poses.outputs()))?;
+        let outputs: Vec<_> = poses.outputs().collect();
+        for (index, instance) in input.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
+            let pose = self.pose(instance, input.layers, input.placements.map(|placements| &placements[index]));
+            for &output in &outputs {
+                let out = &mut poses.numbers_mut(output)[index * slot.floats(output)..];
+                out.iter_mut().zip(pose.numbers(output)).for_each(|(out, number)| *out = number as f32);
+            }
+        }
+        Ok(())
+    }
+
+    fn pose(&self, instance: &Instance, layers: &[Layer], placement: Option<&Matrix3x4>) -> Pose<'_> {
+        Pose::new(&self.rigs[instance.rig.index()], placement, |channel| self.blend(instance, layers, channel, 0).value)
+    }
+}
+
+/// One instance in f64.
+pub(crate) struct Pose<'a> {
+    rig: &'a Rig,
+    local: Vec<[Vec<f64>; 3]>,
+    pub model: Vec<DMat4>,
+    pub placement: DMat4,
+    weights: Vec<f64>,
+    properties: Vec<f64>,
+}
+
+impl<'a> Pose<'a> {
+    pub fn new(rig: &'a Rig, placement: Option<&Matrix3x4>, mut value: impl FnMut(Channel) -> Vec<f64>) -> Self {
+        let nodes = 0..rig.nodes().len();
+        let local: Vec<_> = nodes.clone().map(|node| Channel::of_node(node).map(&mut value)).collect();
+        let mut model = vec![DMat4::IDENTITY; nodes.len()];
+        for &node in rig.order() {
+            let [translation, rotation, scale] = &local[node];
+            model[node] = rig.nodes()[node].parent().map_or(DMat4::IDENTITY, |parent| model[parent])
+                * DMat4::from_translation(DVec3::from_slice(translation))
+                * DMat4::from_quat(DQuat::from_slice(rotation).normalize())
+                * DMat4::from_scale(DVec3::from_slice(scale));
+        }
+        let morphed = nodes.filter(|&node| !rig.weight_range(node).is_empty());
+        let weights = morphed.flat_map(|node| value(Channel::Weights(node))).collect();
+        let properties = (0..rig.properties().len()).flat_map(|index| value(Channel::Property(index))).collect();
+        let placement = placement.map_or(DMat4::IDENTITY, |matrix| to_mat4(matrix).as_dmat4());
+        Self { rig, local, model, placement, weights, properties }
+    }
+
+    /// One output, laid out as every back end writes it.
+    pub fn numbers(&self, output: Output) -> Vec<f64> {
+        let placed = |node: usize| self.placement * self.model[node];
+        let palette = self.rig.joints().map(|(node, inverse_bind)| placed(node) * to_mat4(inverse_bind).as_dmat4());
+        let rows = |matrix: DMat4| matrix.transpose().to_cols_array().into_iter().take(12);
+        match output {
+            Output::Local => self.local.iter().flat_map(|[t, r, s]| [t, &[0.0][..], r, s, &[0.0]].concat()).collect(),
+            Output::Model => self.model.iter().copied().flat_map(rows).collect(),
+            Output::Palette | Output::PreviousPalette => palette.flat_map(rows).collect(),
+            Output::Palette4x4 | Output::PreviousPalette4x4 => {
+                palette.flat_map(|joint| joint.to_cols_array()).collect()
+            }
+            Output::Sockets => self.rig.sockets().iter().flat_map(|&node| rows(placed(node))).collect(),
+            Output::Bounds => self.bounds().into_iter().flat_map(|corner| corner.extend(0.0).to_array()).collect(),
+            Output::Weights => self.weights.clone(),
+            Output::Properties => self.properties.clone(),
+        }
+    }
+
+    fn bounds(&self) -> [DVec3; 2] {
+        let boxes = (0..self.model.len()).filter_map(|node| Some((node, self.rig.node_box(node)?)));
+        let corners = boxes.flat_map(|(node, bounds)| {
+            (0..8).map(move |corner| {
+                let point = [0, 1, 2].map(|axis| f64::from([bounds.min, bounds.max][corner >> axis & 1][axis]));
+                (self.placement * self.model[node]).transform_point3(point.into())
+            })
+        });
+        let [min, max] = corners.map(|at| [at, at]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
+        let margin = f64::from(BOUNDS_MARGIN) * min.abs().max(max.abs()).max_element();
+        [min - margin, max + margin]
+    }
+}
+
+impl Catalogue for Sampler {
+    fn find_rig(&self, rig: RigId) -> Option<&Rig> {
+        self.rigs.get(rig.index())
+    }
+
+    fn clip_owner(&self, clip: ClipId) -> Option<RigId> {
+        self.clips.get(clip.index()).map(|(rig, _)| *rig)
+    }
+
+    fn mask_owner(&self, mask: MaskId) -> Option<RigId> {
+        self.masks.get(mask.index()).map(|(rig, _)| *rig)
+    }
+}

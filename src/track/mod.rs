@@ -1,0 +1,308 @@
+//! Keyframed values and their validation.
+
+mod sample;
+mod target;
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+pub(crate) use sample::{SHORTEST_INTERVAL, dot, normalised};
+pub use target::{NodeRef, Target};
+
+use crate::error::{Result, Within, ensure};
+
+/// Key times stay within this of zero (2^100), so that an interval and its reciprocal are ordinary floats.
+const FURTHEST_TIME: f32 = (1u128 << 100) as f32;
+
+/// The type of a track's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// One number.
+    Number,
+    /// Two numbers.
+    Vec2,
+    /// Three numbers.
+    Vec3,
+    /// Four numbers.
+    Vec4,
+    /// A rotation: x, y, z, w.
+    Quaternion,
+    /// This many numbers, one for each morph target.
+    Weights(usize),
+}
+
+impl Kind {
+    /// How many numbers make one value.
+    pub fn width(self) -> usize {
+        match self {
+            Self::Number => 1,
+            Self::Vec2 => 2,
+            Self::Vec3 => 3,
+            Self::Vec4 | Self::Quaternion => 4,
+            Self::Weights(count) => count,
+        }
+    }
+
+    /// Checks one value of this kind.
+    pub(crate) fn check(self, value: &[f32]) -> Result<()> {
+        ensure!(value.len() == self.width(), Invalid, "{} numbers, but a {self} has {}", value.len(), self.width());
+        check_finite(value)?;
+        ensure!(self != Self::Quaternion || value.iter().any(|&v| v != 0.0), Invalid, "the rotation has length 0");
+        Ok(())
+    }
+}
+
+pub(crate) fn check_finite(numbers: &[f32]) -> Result<()> {
+    match numbers.iter().find(|number| !number.is_finite()) {
+        Some(number) => Err(crate::error::error!(Invalid, "{number} is not a finite number")),
+        None => Ok(()),
+    }
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number => f.write_str("number"),
+            Self::Vec2 => f.write_str("vec2"),
+            Self::Vec3 => f.write_str("vec3"),
+            Self::Vec4 => f.write_str("vec4"),
+            Self::Quaternion => f.write_str("quaternion"),
+            Self::Weights(count) => write!(f, "list of {count} weights"),
+        }
+    }
+}
+
+/// How a track moves between keys.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Interpolation {
+    /// Each key holds until the next.
+    Step,
+    /// A straight line, or the shortest arc for rotations.
+    #[default]
+    Linear,
+    /// glTF's cubic spline. Each key is three values: in-tangent, value, out-tangent.
+    Cubic,
+}
+
+impl Interpolation {
+    pub(crate) fn values_per_key(self) -> usize {
+        if self == Self::Cubic { 3 } else { 1 }
+    }
+}
+
+/// The base that additive layers measure a track from.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum DefaultValue {
+    /// The track's first key.
+    #[default]
+    FirstKey,
+    /// The rig's rest value for the track's target.
+    Rest,
+    /// This value.
+    Given(Vec<f32>),
+}
+
+/// One animated value: a target, and keys in time order. Clones share their keys.
+///
+/// ```
+/// use throng::{Interpolation, Kind, Target, Track};
+///
+/// let target = Target::Translation("hips".into());
+/// let track = Track::new(target, Kind::Vec3, Interpolation::Linear, [0.0, 2.0], [0.0, 0.0, 0.0, 0.0, 0.0, 4.0])?;
+/// let mut value = [0.0; 3];
+/// track.sample(0.5, &mut value);
+/// assert_eq!(value, [0.0, 0.0, 1.0]);
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Track {
+    pub(crate) target: Target,
+    kind: Kind,
+    interpolation: Interpolation,
+    times: Arc<[f32]>,
+    values: Arc<[f32]>,
+    duration: f32,
+    pub(crate) default: DefaultValue,
+    id: Option<String>,
+    /// The formula that the keys were baked from, and its keys a second.
+    pub(crate) formula: Option<Arc<(String, f32)>>,
+}
+
+impl Track {
+    /// The most keys that a track can have.
+    pub const MAX_KEYS: usize = 1 << 24;
+
+    /// A track from key times in seconds and the keys' numbers, one key after another.
+    ///
+    /// # Errors
+    /// If there is no key, the counts disagree, a number is not finite, a time decreases or is further than
+    /// 2^100 from 0, a rotation has length 0, or the kind does not suit the target.
+    pub fn new(
+        target: Target,
+        kind: Kind,
+        interpolation: Interpolation,
+        times: impl Into<Arc<[f32]>>,
+        values: impl Into<Arc<[f32]>>,
+    ) -> Result<Self> {
+        let (times, values) = (times.into(), values.into());
+        let duration = times.last().copied().unwrap_or_default();
+        let default = DefaultValue::FirstKey;
+        let track = Self { target, kind, interpolation, times, values, duration, default, id: None, formula: None };
+        track.check_shape()?;
+        track.check_keys()?;
+        Ok(track)
+    }
+
+    fn check_shape(&self) -> Result<()> {
+        let (kind, keys) = (self.kind, self.times.len());
+        let suits = match self.target {
+            Target::Translation(_) | Target::Scale(_) => kind == Kind::Vec3,
+            Target::Rotation(_) => kind == Kind::Quaternion,
+            Target::Weights(_) => matches!(kind, Kind::Weights(_) | Kind::Number),
+            Target::Property { .. } => true,
+        };
+        ensure!(suits, Invalid, "a {kind} cannot animate the {}", self.target);
+        ensure!(kind.width() > 0, Invalid, "a weights track needs at least one weight");
+        ensure!(keys > 0, Invalid, "a track needs at least one key");
+        ensure!(keys <= Self::MAX_KEYS, Limit, "{keys} keys, and a track may have {}", Self::MAX_KEYS);
+        let needed = kind.width().saturating_mul(keys * self.interpolation.values_per_key());
+        let given = self.values.len();
+        ensure!(
+            given == needed,
+            Invalid,
+            "{keys} {:?} keys of a {kind} need {needed} numbers, but there are {given}",
+            self.interpolation
+        );
+        Ok(())
+    }
+
+    fn check_keys(&self) -> Result<()> {
+        let mut before = f32::MIN;
+        let numbers = self.values.chunks_exact(self.values.len() / self.times.len());
+        for (key, (&time, numbers)) in self.times.iter().zip(numbers).enumerate() {
+            ensure!(time.is_finite(), Invalid, "key {key}: the time {time} is not a finite number");
+            ensure!(time.abs() <= FURTHEST_TIME, Limit, "key {key}: the time {time:e} is further than 2^100 from 0");
+            ensure!(time >= before, Invalid, "key {key}: the time decreases, from {before} to {time}");
+            check_finite(numbers).and_then(|()| self.kind.check(self.value(key))).within(|| format!("key {key}"))?;
+            before = time;
+        }
+        Ok(())
+    }
+
+    /// Names the track, for [`Clip::track`](crate::Clip::track).
+    #[must_use]
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// Sets the duration, which is otherwise the last key's time.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn with_duration(mut self, seconds: f32) -> Result<Self> {
+        self.duration = checked_duration(seconds)?;
+        Ok(self)
+    }
+
+    /// Sets the base for additive layers.
+    ///
+    /// # Errors
+    /// If a given value is not one of the track's kind.
+    pub fn with_default_value(mut self, default: DefaultValue) -> Result<Self> {
+        if let DefaultValue::Given(value) = &default {
+            self.kind.check(value).within(|| "default value")?;
+        }
+        self.default = default;
+        Ok(self)
+    }
+
+    /// The same track with other keys.
+    pub(crate) fn with_keys(&self, times: Vec<f32>, values: Vec<f32>) -> Result<Self> {
+        let track = Self { times: times.into(), values: values.into(), formula: None, ..self.clone() };
+        track.check_shape()?;
+        track.check_keys()?;
+        Ok(track)
+    }
+
+    /// The name given by [`with_id`](Self::with_id).
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// What the track animates.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The type of its values.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// How it moves between keys.
+    pub fn interpolation(&self) -> Interpolation {
+        self.interpolation
+    }
+
+    /// The keys' times in seconds.
+    pub fn times(&self) -> &[f32] {
+        &self.times
+    }
+
+    /// The keys' numbers, as given.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// The number of keys, at least one.
+    pub fn key_count(&self) -> usize {
+        self.times.len()
+    }
+
+    /// The first key's time.
+    pub fn start_time(&self) -> f32 {
+        self.times[0]
+    }
+
+    /// The last key's time.
+    pub fn end_time(&self) -> f32 {
+        self.times[self.times.len() - 1]
+    }
+
+    /// The last key's time, unless another duration was given.
+    pub fn duration(&self) -> f32 {
+        self.duration
+    }
+
+    /// The base for additive layers.
+    pub fn default_value(&self) -> &DefaultValue {
+        &self.default
+    }
+
+    /// A key's value as stored, without tangents.
+    pub(crate) fn value(&self, key: usize) -> &[f32] {
+        self.element(if self.interpolation == Interpolation::Cubic { 3 * key + 1 } else { key })
+    }
+
+    pub(crate) fn in_tangent(&self, key: usize) -> &[f32] {
+        self.element(3 * key)
+    }
+
+    pub(crate) fn out_tangent(&self, key: usize) -> &[f32] {
+        self.element(3 * key + 2)
+    }
+
+    fn element(&self, index: usize) -> &[f32] {
+        let width = self.kind.width();
+        &self.values[index * width..][..width]
+    }
+}
+
+pub(crate) fn checked_duration(seconds: f32) -> Result<f32> {
+    ensure!(seconds.is_finite() && seconds >= 0.0, Invalid, "the duration {seconds} is not a finite time of 0 or more");
+    Ok(seconds)
+}

@@ -1,0 +1,154 @@
+//! A crowd's clocks and fades on the GPU.
+
+use bytemuck::cast_slice;
+use wgpu::{BufferSlice, BufferUsages, Device, Queue};
+
+use super::kernels::{Helper, READ, UNIFORM, WRITE};
+use super::region::{Region, STORAGE, binding_bytes, check_binding_size};
+use super::sampler::check_device;
+use crate::error::{Result, Within, ensure};
+use crate::gpu::group_counts;
+use crate::playback::Crowd;
+use crate::playback::state::{self, BLOCK, State};
+use crate::{Instance, Layer};
+
+/// `GROUP` in `shaders/state.wgsl`.
+const GROUP: usize = 64;
+/// Changed states go up this many at a time.
+const UPLOAD: usize = 1 << 15;
+
+/// A [`Crowd`]'s state on the GPU, and the pass that turns it into records for a [job](super::JobBuilder::crowd).
+///
+/// Clocks and fades advance on the GPU, so a frame uploads only the time and the instances that were changed. If
+/// the device is lost, new buffers made from the same crowd carry on where it is.
+///
+/// Under WebGPU's default limits it holds 1,398,101 instances, of which 199,728 can blend at once.
+#[derive(Debug)]
+pub struct CrowdBuffers {
+    device: Device,
+    queue: Queue,
+    capacity: usize,
+    blocks: usize,
+    /// How far the crowd's changes have been followed.
+    mark: Option<u64>,
+    pending: Vec<State>,
+    frame: Region,
+    update_count: Region,
+    updates: Region,
+    instances: Region,
+    layers: Region,
+    scatter: Helper,
+    clock: Helper,
+}
+
+impl CrowdBuffers {
+    /// Buffers for the crowd's capacity. They are empty until the first [`upload`](Self::upload).
+    ///
+    /// # Errors
+    /// If the device is below WebGPU's default compute limits, or cannot bind that many instances.
+    pub fn new(device: &Device, queue: &Queue, crowd: &Crowd) -> Result<Self> {
+        let (limits, capacity) = (check_device(device)?.limits(), crowd.capacity().max(1));
+        let bytes = |count: usize, size: usize| count as u64 * size as u64;
+        let first_bytes = check_binding_size(bytes(capacity, size_of::<State>()), &limits)
+            .within(|| format!("a crowd of {capacity}"))?;
+        let blocks = capacity.min((binding_bytes(&limits) / bytes(BLOCK, size_of::<State>())) as usize).max(1);
+        let upload = UPLOAD.min(capacity * Instance::MAX_LAYERS);
+        let uniform = |label| Region::zeroed(device, label, 16, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        let storage = |label, size| Region::zeroed(device, label, size, STORAGE);
+        let (frame, update_count) = (uniform("throng clock"), uniform("throng update count"));
+        let first = storage("throng states", first_bytes);
+        let others = storage("throng blended states", bytes(blocks * BLOCK, size_of::<State>()));
+        let updates = storage("throng updates", bytes(upload, size_of::<State>()));
+        let instances = storage("throng instances", bytes(capacity, size_of::<Instance>()));
+        let layers = storage("throng layers", bytes(blocks * BLOCK, size_of::<Layer>()));
+        let scatter = [(UNIFORM, &update_count), (WRITE, &first), (WRITE, &others), (READ, &updates)];
+        let clock = [(UNIFORM, &frame), (WRITE, &first), (WRITE, &others), (WRITE, &instances), (WRITE, &layers)];
+        Ok(Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            capacity,
+            blocks,
+            mark: None,
+            pending: Vec::with_capacity(upload),
+            scatter: Helper::new(device, "throng scatter", &state::source(true), &scatter),
+            clock: Helper::new(device, "throng clock", &state::source(false), &clock),
+            frame,
+            update_count,
+            updates,
+            instances,
+            layers,
+        })
+    }
+
+    /// Sends the crowd's time and its changes through the queue, and returns how many bytes that took: 16, and 96
+    /// for each clip of a changed instance. Changes go in a small submission of their own; it never waits.
+    ///
+    /// # Errors
+    /// If the crowd has outgrown the buffers. Nothing is then sent.
+    pub fn upload(&mut self, crowd: &mut Crowd) -> Result<usize> {
+        let (slots, blending) = (crowd.slot_count(), crowd.block_count());
+        ensure!(
+            slots <= self.capacity,
+            Limit,
+            "the crowd uses {slots} slots, but its buffers were made for {}",
+            self.capacity
+        );
+        ensure!(
+            blending <= self.blocks,
+            Limit,
+            "{blending} instances have blended at once, but the device binds {}",
+            self.blocks
+        );
+        let room = self.updates.size as usize / size_of::<State>();
+        let mut bytes = self.write_frame(&self.frame, crowd.elapsed().as_nanos() as u64, slots);
+        let mark = crowd.mirror(self.mark, |state| {
+            self.pending.push(state);
+            if self.pending.len() == room {
+                bytes += self.flush();
+            }
+        });
+        self.mark = Some(mark);
+        Ok(bytes + self.flush())
+    }
+
+    fn write_frame(&self, uniform: &Region, now: u64, count: usize) -> usize {
+        let words = [state::words(now), [count as u32, 0]];
+        self.queue.write_buffer(&uniform.buffer, 0, cast_slice(&words));
+        size_of_val(&words)
+    }
+
+    fn flush(&mut self) -> usize {
+        let count = self.pending.len();
+        if count == 0 {
+            return 0;
+        }
+        self.queue.write_buffer(&self.updates.buffer, 0, cast_slice(&self.pending));
+        self.pending.clear();
+        let bytes = self.write_frame(&self.update_count, 0, count) + count * size_of::<State>();
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        self.scatter.dispatch(&mut encoder.begin_compute_pass(&Default::default()), group_counts(count, GROUP));
+        self.queue.submit([encoder.finish()]);
+        bytes
+    }
+
+    /// Records the pass that writes this frame's records. Record it before the jobs that read them.
+    pub fn record(&self, encoder: &mut wgpu::CommandEncoder) {
+        let descriptor = wgpu::ComputePassDescriptor { label: Some("throng clock"), timestamp_writes: None };
+        self.record_in(&mut encoder.begin_compute_pass(&descriptor));
+    }
+
+    /// Like [`record`](Self::record), into a compute pass of your own. It changes the pipeline and bind group 0.
+    pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>) {
+        self.clock.dispatch(pass, group_counts(self.capacity, GROUP));
+    }
+
+    /// The [`Instance`] record of every slot. A vacant one has the rig `THRONG_NONE`.
+    pub fn instances(&self) -> BufferSlice<'_> {
+        self.instances.slice()
+    }
+
+    /// The [`Layer`] records that the instances refer to.
+    pub fn layers(&self) -> BufferSlice<'_> {
+        self.layers.slice()
+    }
+}
