@@ -40,6 +40,13 @@ impl Error {
     }
 }
 
+impl Error {
+    #[cold]
+    fn within(self, place: &dyn Display) -> Self {
+        Self::new(self.kind, format_args!("{place}: {self}"))
+    }
+}
+
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
@@ -73,8 +80,9 @@ pub(crate) trait Within {
 }
 
 impl<T> Within for Result<T> {
+    #[inline]
     fn within<P: Display>(self, place: impl FnOnce() -> P) -> Self {
-        self.map_err(|error| Error::new(error.kind, format_args!("{}: {error}", place())))
+        self.map_err(|error| error.within(&place()))
     }
 }
 

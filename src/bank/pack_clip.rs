@@ -65,7 +65,7 @@ pub(super) fn pack(
     let header = ClipHeader {
         rig: id.0,
         channels: if has_nodes { storage.push(&tables.channels)? } else { rig.header.rest_channels },
-        defaults: if has_nodes { storage.push(&tables.defaults)? } else { rig.no_defaults },
+        defaults: if has_nodes { storage.push(&tables.defaults)? } else { rig.no_tracks.defaults },
         constants,
         timelines: if timelines.is_empty() { 0 } else { storage.push(&timelines)? },
         timeline_count: timelines.len() as u32,

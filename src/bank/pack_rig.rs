@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::layout::{Cell, JointEntry, NO_LINK, NodeEntry, RigHeader, Word, source, word};
+use super::layout::{Cell, ClipHeader, JointEntry, NO_LINK, NodeEntry, RigHeader, Word, source, word};
 use super::storage::Storage;
 use crate::bind::Channel;
 use crate::error::Result;
@@ -16,8 +16,8 @@ pub(crate) struct PackedRig {
     pub positions: Vec<usize>,
     /// The most nodes from a root to a leaf.
     pub depth: usize,
-    /// The default table of a clip with no tracks.
-    pub no_defaults: u32,
+    /// A clip with no tracks, which gives the rest pose.
+    pub no_tracks: ClipHeader,
     pub cells: Vec<Cell>,
     /// The first cell of each node's weights, and then of each property.
     first_cells: Vec<usize>,
@@ -53,7 +53,11 @@ impl PackedRig {
             header,
             positions,
             depth: depths.into_iter().max().unwrap_or_default(),
-            no_defaults: storage.reserve(walk.len())?,
+            no_tracks: ClipHeader {
+                channels: header.rest_channels,
+                defaults: storage.reserve(walk.len())?,
+                ..ClipHeader::default()
+            },
             cells: Vec::new(),
             first_cells: Vec::new(),
         };

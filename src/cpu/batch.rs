@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 
 use super::lanes::{Lanes, each};
 use super::playhead::Playhead;
-use crate::bank::layout::{Cell, Word, source};
+use crate::bank::layout::{Cell, source};
 use crate::bank::{Contents, PackedRig};
-use crate::{Instance, Layer};
+use crate::{Instance, Layer, RigId};
 
 /// Nodes go through each stage in blocks of this many: short loops keep the processor busy, and a block's poses
 /// stay in the first cache.
@@ -18,32 +18,47 @@ pub(super) const BLOCK: usize = 8;
 pub(super) type Pose<V> = [[V; 4]; 3];
 
 pub(super) struct Batch<'a, const N: usize> {
+    pub bank: &'a Contents,
     pub rig: &'a PackedRig,
     base: Playhead<'a, N>,
+    /// Made as they are first needed. Only the first `layer_count` belong to this batch.
     layers: [Option<Playhead<'a, N>>; Instance::MAX_LAYERS],
+    layer_count: usize,
 }
 
 impl<'a, const N: usize> Batch<'a, N> {
-    /// The records have been checked.
     #[inline(always)]
-    pub fn open(bank: &'a Contents, instances: [&Instance; N], records: &[Layer]) -> Self {
-        let rig = &bank.rigs[instances[0].rig.index()];
-        let base = Playhead::open(bank, rig, |lane| Layer::blend(instances[lane].clip, instances[lane].time, 1.0));
-        let mut batch = Self { rig, base, layers: [const { None }; Instance::MAX_LAYERS] };
-        for (index, slot) in (0..).zip(&mut batch.layers) {
+    pub fn new(bank: &'a Contents, rig: RigId) -> Self {
+        let rig = &bank.rigs[rig.index()];
+        Self {
+            bank,
+            rig,
+            base: Playhead::new(bank, rig),
+            layers: [const { None }; Instance::MAX_LAYERS],
+            layer_count: 0,
+        }
+    }
+
+    /// Moves on to other instances. Their records have been checked.
+    #[inline(always)]
+    pub fn open(&mut self, instances: [&Instance; N], records: &[Layer]) {
+        let (bank, rig) = (self.bank, &self.bank.rigs[instances[0].rig.index()]);
+        self.base.open(rig, |lane| Layer::blend(instances[lane].clip, instances[lane].time, 1.0));
+        (self.rig, self.layer_count) = (rig, 0);
+        for (index, slot) in (0..).zip(&mut self.layers) {
             let record = |instance: &Instance| {
                 (index < instance.layer_count).then(|| records[(instance.first_layer + index) as usize])
             };
             // A lane with fewer layers borrows a neighbour's at no weight, which keeps the lanes in step.
             let Some(any) = instances.iter().copied().find_map(record) else { break };
-            *slot =
-                Some(Playhead::open(bank, rig, |lane| record(instances[lane]).unwrap_or(Layer { weight: 0.0, ..any })));
+            let head = slot.get_or_insert_with(|| Playhead::new(bank, rig));
+            head.open(rig, |lane| record(instances[lane]).unwrap_or(Layer { weight: 0.0, ..any }));
+            self.layer_count += 1;
         }
-        batch
     }
 
     fn layers(&self) -> impl Iterator<Item = &Playhead<'a, N>> {
-        self.layers.iter().map_while(Option::as_ref)
+        self.layers[..self.layer_count].iter().flatten()
     }
 
     /// The local poses of up to [`BLOCK`] positions.
@@ -52,30 +67,77 @@ impl<'a, const N: usize> Batch<'a, N> {
         simd.vectorize(
             #[inline(always)]
             || {
-                let mut sources = union_of_channels(&self.base, positions.clone());
-                for ((position, pose), channels) in positions.clone().zip(&mut *poses).zip(&sources) {
-                    *pose = each!(3, |part| sample_part(simd, &self.base, position, part, channels[part]));
+                // Which parts of each pose are still at rest in every lane.
+                let mut at_rest = [[false; 3]; BLOCK];
+                let base = &self.base;
+                for ((position, pose), at_rest) in positions.clone().zip(&mut *poses).zip(&mut at_rest) {
+                    if base.is_uniform {
+                        let channels = base.uniform_channels(position);
+                        *at_rest = each!(3, |part| source::split(channels[part]).0 == source::REST);
+                        each!(3, |part| store(pose, part, base.sample_uniform(simd, channels[part], part == 1)));
+                    } else {
+                        let channels: [V; 4] = base.mixed_channels(simd, position);
+                        *at_rest = each!(3, |part| is_rest(channels[part]));
+                        each!(3, |part| store(
+                            pose,
+                            part,
+                            base.sample_mixed(simd, channels[part].to_bits(), part == 1)
+                        ));
+                    }
                 }
                 for layer in self.layers() {
-                    let channels = union_of_channels(layer, positions.clone());
-                    for (((position, pose), channels), sources) in
-                        positions.clone().zip(&mut *poses).zip(&channels).zip(&mut sources)
-                    {
-                        let weight: V = layer.weights_at(simd, position);
-                        if weight.simd_eq(0.0).all_true() {
-                            continue;
-                        }
-                        each!(3, |part| {
-                            // Blending the rest value with itself changes nothing. Adding can, from another default.
-                            sources[part] |= channels[part] | source::channel(layer.has_additive().into(), 0);
-                            if source::split(sources[part]).0 != source::REST {
-                                let sample = sample_part(simd, layer, position, part, channels[part]);
-                                let default =
-                                    |lane: usize| layer.values.word(layer.clips[lane].defaults + position as u32)[part];
-                                pose[part] = layer.blend(simd, pose[part], sample, weight, default, part == 1);
-                            }
-                        });
+                    self.blend_layer(simd, layer, positions.clone(), poses, &mut at_rest);
+                }
+            },
+        );
+    }
+
+    #[inline(never)]
+    fn blend_layer<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        layer: &Playhead<N>,
+        positions: Range<usize>,
+        poses: &mut [Pose<V>],
+        at_rest: &mut [[bool; 3]; BLOCK],
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                // Three short loops, since each is a long chain of dependent steps that should overlap the next node's.
+                let zero = V::splat(simd, 0.0);
+                let (mut channels, mut rotations) = ([[zero; 3]; BLOCK], [[zero; 4]; BLOCK]);
+                for (position, channels) in positions.clone().zip(&mut channels) {
+                    let [translation, rotation, scale, _] = layer.mixed_channels(simd, position);
+                    *channels = [translation, rotation, scale];
+                }
+                for (channels, rotation) in channels[..positions.len()].iter().zip(&mut rotations) {
+                    *rotation = layer.sample_mixed(simd, channels[1].to_bits(), true);
+                }
+                for ((position, pose), ((at_rest, channels), rotation)) in
+                    positions.zip(poses).zip(at_rest.iter_mut().zip(&channels).zip(&rotations))
+                {
+                    let weight: V = layer.weights_at(simd, position);
+                    if weight.simd_eq(0.0).all_true() {
+                        continue;
                     }
+                    let defaults = if layer.has_additive() { layer.defaults(simd, position) } else { [zero; 4] };
+                    each!(3, |part| {
+                        // Blending the rest value with itself changes nothing. Adding can, from another default.
+                        at_rest[part] &= is_rest(channels[part]) && !layer.has_additive();
+                        if !at_rest[part] {
+                            let sample = if part == 1 {
+                                *rotation
+                            } else {
+                                layer.sample_mixed(simd, channels[part].to_bits(), false)
+                            };
+                            store(
+                                pose,
+                                part,
+                                layer.blend(simd, pose[part], sample, weight, defaults[part].to_bits(), part == 1),
+                            );
+                        }
+                    });
                 }
             },
         );
@@ -87,20 +149,20 @@ impl<'a, const N: usize> Batch<'a, N> {
         let Cell { form, position, rest, .. } = self.rig.cells[index];
         let is_rotation = form & Cell::ROTATION != 0;
         // A clip packed before the cell existed has no entry for it.
-        let entry = |head: &Playhead<N>, lane: usize| {
-            let clip = &head.clips[lane];
-            if index < clip.cell_count as usize { *head.values.word(clip.cells + index as u32) } else { [0; 4] }
+        let entries = |head: &Playhead<N>, word: usize| {
+            head.clips.map(|clip| {
+                if index < clip.cell_count as usize { head.values.word(clip.cells + index as u32)[word] } else { 0 }
+            })
         };
-        let sample = |head: &Playhead<N>| {
-            head.sample_any(simd, &std::array::from_fn(|lane| entry(head, lane)[0]), Some(rest), is_rotation)
-        };
+        let sample = |head: &Playhead<N>| head.sample_any(simd, &entries(head, 0), Some(rest), is_rotation);
         simd.vectorize(
             #[inline(always)]
             || {
                 let mut value = sample(&self.base);
                 for layer in self.layers() {
-                    let weight = layer.weights_at(simd, position as usize);
-                    value = layer.blend(simd, value, sample(layer), weight, |lane| entry(layer, lane)[1], is_rotation);
+                    let (weight, defaults) =
+                        (layer.weights_at(simd, position as usize), V::Bits::from_slice(simd, &entries(layer, 1)));
+                    value = layer.blend(simd, value, sample(layer), weight, defaults, is_rotation);
                 }
                 value
             },
@@ -108,35 +170,16 @@ impl<'a, const N: usize> Batch<'a, N> {
     }
 }
 
-/// The channels of all lanes, or-ed together. That is the channel itself where they agree, and its source still
-/// tells whether all are at rest and whether any moves.
 #[inline(always)]
-fn union_of_channels<const N: usize>(head: &Playhead<N>, positions: Range<usize>) -> [Word; BLOCK] {
-    let mut union = [[0; 4]; BLOCK];
-    for clip in &head.clips[..if head.is_uniform { 1 } else { N }] {
-        let table: &[u32] = bytemuck::cast_slice(&head.values.all()[clip.channels as usize..][positions.clone()]);
-        let union = union.as_flattened_mut();
-        // A whole block has a known length, and becomes a few vector instructions.
-        match table.first_chunk::<{ 4 * BLOCK }>() {
-            Some(table) => union.iter_mut().zip(table).for_each(|(union, channel)| *union |= channel),
-            None => union.iter_mut().zip(table).for_each(|(union, channel)| *union |= channel),
-        }
-    }
-    union
+fn is_rest<S: Simd, V: Lanes<S, N>, const N: usize>(channels: V) -> bool {
+    (channels.to_bits() >> 16).simd_eq(source::REST).all_true()
 }
 
+/// Leaves out the fourth number of a translation or scale, so that it is never computed.
 #[inline(always)]
-fn sample_part<S: Simd, V: Lanes<S, N>, const N: usize>(
-    simd: S,
-    head: &Playhead<N>,
-    position: usize,
-    part: usize,
-    union: u32,
-) -> [V; 4] {
-    let (source, _) = source::split(union);
-    if head.is_uniform || source == source::REST {
-        head.sample_uniform(simd, union, part == 1)
-    } else {
-        head.sample_mixed(simd, position, part, source >= source::FIRST_TIMELINE)
+fn store<V: Copy>(pose: &mut Pose<V>, part: usize, value: [V; 4]) {
+    each!(3, |i| pose[part][i] = value[i]);
+    if part == 1 {
+        pose[part][3] = value[3];
     }
 }

@@ -50,6 +50,12 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
         [a, b, c, d]
     }
 
+    /// `select` for lanes of integers.
+    #[inline(always)]
+    fn select_bits(mask: Self::Mask, yes: Self::Bits, no: Self::Bits) -> Self::Bits {
+        mask.select(Self::from_bits(yes), Self::from_bits(no)).to_bits()
+    }
+
     #[inline(always)]
     fn lane_of(transposed: &[Self; 4], lane: usize) -> Quad {
         transposed[lane / (N / 4)].quad(lane % (N / 4))

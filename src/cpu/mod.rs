@@ -113,11 +113,8 @@ impl Sampler {
 /// Overwrites palettes as [`Sampler`] would, but computes nothing. Time it to see how much of sampling is only the
 /// cost of writing: `throng bench` calls that `cpu-floor`.
 pub fn write_floor(palettes: &mut [Matrix3x4]) {
-    let (source, fence) = ([[1.0; 4]; 1024], memory::Streaming);
-    let quads = palettes.as_flattened_mut();
-    dispatch!(SimdLevel::best().level, simd => for chunk in quads.chunks_mut(source.len()) {
-        memory::stream(simd, &fence, &source[..chunk.len()], chunk);
-    });
+    let (quads, fence) = (palettes.as_flattened_mut(), memory::Fence);
+    dispatch!(SimdLevel::best().level, simd => memory::copy_strided::<_, 0>(simd, Some(&fence), &[[1.0; 4]], quads));
 }
 
 struct Work<'a> {

@@ -6,14 +6,15 @@ use super::lanes::{Lanes, Quad, each};
 use super::math::{lerp, multiply_rotations, select, slerp, slerp_shortest};
 use super::memory::Values;
 use super::seek::Cursor;
+use crate::Layer;
 use crate::bank::layout::{ClipHeader, Timeline, source};
 use crate::bank::{Contents, PackedRig};
-use crate::{ClipId, Layer};
 
 /// The rest pose, the constants, and the busiest timelines. Any other is searched where it turns up.
 const SOURCES: usize = 6;
 
 #[derive(Clone, Copy)]
+#[repr(C, align(64))]
 struct Cursors<const N: usize> {
     rows: [u32; N],
     next_rows: [u32; N],
@@ -39,16 +40,29 @@ impl<const N: usize> Cursors<N> {
             tangents: self.tangents[lane],
         }
     }
+
+    #[inline(always)]
+    fn load<S: Simd, V: Lanes<S, N>>(&self, simd: S) -> (V::Bits, V::Bits, V) {
+        (
+            V::Bits::from_slice(simd, &self.rows),
+            V::Bits::from_slice(simd, &self.next_rows),
+            V::load_array(simd, self.fractions),
+        )
+    }
 }
 
+/// It is large, so one is kept and moved from batch to batch.
 pub(super) struct Playhead<'a, const N: usize> {
     bank: &'a Contents,
     pub values: Values<'a>,
-    pub clips: [ClipHeader; N],
+    pub clips: [&'a ClipHeader; N],
+    channel_tables: [u32; N],
+    default_tables: [u32; N],
     /// Whether every lane plays one clip, and so reads its tables in step.
     pub is_uniform: bool,
-    /// Whether a lane's clip has timelines that were not searched beforehand.
-    has_others: bool,
+    /// The most sources that any lane's clip has.
+    sources: usize,
+    has_splines: bool,
     times: [f32; N],
     weights: [f32; N],
     /// The address of each lane's mask, or 0.
@@ -60,44 +74,71 @@ pub(super) struct Playhead<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Playhead<'a, N> {
-    /// `layer` gives each lane's record, which has been checked.
     #[inline(always)]
-    pub fn open(bank: &'a Contents, rig: &PackedRig, layer: impl Fn(usize) -> Layer) -> Self {
-        let no_tracks =
-            ClipHeader { channels: rig.header.rest_channels, defaults: rig.no_defaults, ..ClipHeader::default() };
-        let mut head = Self {
+    pub fn new(bank: &'a Contents, rig: &'a PackedRig) -> Self {
+        Self {
             bank,
             values: Values::new(&bank.storage),
-            clips: [no_tracks; N],
+            clips: [&rig.no_tracks; N],
+            channel_tables: [0; N],
+            default_tables: [0; N],
             is_uniform: true,
-            has_others: false,
+            sources: 0,
+            has_splines: false,
             times: [0.0; N],
             weights: [0.0; N],
             masks: [0; N],
             has_masks: false,
             additive: 0,
             cursors: [Cursors::ZERO; SOURCES],
-        };
-        let first: ClipId = layer(0).clip;
+        }
+    }
+
+    /// `layer` gives each lane's record, which has been checked.
+    #[inline(always)]
+    pub fn open(&mut self, rig: &'a PackedRig, layer: impl Fn(usize) -> Layer) {
+        let (bank, first) = (self.bank, layer(0).clip);
+        let (mut is_uniform, mut timelines, mut tangents, mut masks, mut additive) = (true, 0, 0, 0, 0);
+        let [rest, constants, searched @ ..] = &mut self.cursors;
+        (rest.rows, rest.next_rows) = ([rig.header.rest; N], [rig.header.rest; N]);
         for lane in 0..N {
             let layer = layer(lane);
-            let clip = bank.clips.get(layer.clip.index()).unwrap_or(&no_tracks);
-            head.is_uniform &= layer.clip == first;
-            head.has_others |= clip.timeline_count + source::FIRST_TIMELINE > SOURCES as u32;
-            (head.clips[lane], head.times[lane], head.weights[lane]) = (*clip, layer.time, layer.weight.max(0.0));
-            head.masks[lane] = bank.masks.get(layer.mask.index()).map_or(0, |mask| mask.weights);
-            head.has_masks |= head.masks[lane] != 0;
-            head.additive |= u64::from(layer.is_additive()) << lane;
-            let [rest, constants, searched @ ..] = &mut head.cursors;
-            rest.set(lane, Cursor::fixed(rig.header.rest));
-            constants.set(lane, Cursor::fixed(clip.constants));
+            let clip = bank.clips.get(layer.clip.index()).unwrap_or(&rig.no_tracks);
+            (self.clips[lane], self.times[lane], self.weights[lane]) = (clip, layer.time, layer.weight);
+            (self.channel_tables[lane], self.default_tables[lane]) = (clip.channels, clip.defaults);
+            (constants.rows[lane], constants.next_rows[lane]) = (clip.constants, clip.constants);
+            self.masks[lane] = bank.masks.get(layer.mask.index()).map_or(0, |mask| mask.weights);
+            is_uniform &= layer.clip == first;
+            timelines = timelines.max(clip.timeline_count);
+            masks |= self.masks[lane];
+            additive |= u64::from(layer.is_additive()) << lane;
             for (cursors, timeline) in
-                searched.iter_mut().zip(bank.storage.table(clip.timelines, clip.timeline_count as usize))
+                searched.iter_mut().zip(bank.storage.table::<Timeline>(clip.timelines, clip.timeline_count as usize))
             {
                 cursors.set(lane, Cursor::seek(&bank.storage, timeline, layer.time));
+                tangents |= timeline.tangents;
             }
         }
-        head
+        (self.is_uniform, self.sources) = (is_uniform, (source::FIRST_TIMELINE + timelines) as usize);
+        (self.has_splines, self.has_masks, self.additive) = (tangents != 0, masks != 0, additive);
+    }
+
+    /// The three channels of a node, where the lanes play one clip.
+    #[inline(always)]
+    pub fn uniform_channels(&self, position: usize) -> &'a [u32; 4] {
+        self.values.word(self.channel_tables[0] + position as u32)
+    }
+
+    /// The three channels of a node in each lane, as the bits of floats.
+    #[inline(always)]
+    pub fn mixed_channels<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
+        self.values.gather(simd, V::Bits::from_slice(simd, &self.channel_tables) + position as u32)
+    }
+
+    /// The addresses of a node's three default values in each lane, as the bits of floats.
+    #[inline(always)]
+    pub fn defaults<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
+        self.values.gather(simd, V::Bits::from_slice(simd, &self.default_tables) + position as u32)
     }
 
     /// A channel that every lane shares.
@@ -108,25 +149,38 @@ impl<'a, const N: usize> Playhead<'a, N> {
             Some(cursors) if source < source::FIRST_TIMELINE => {
                 V::splat_quad(simd, self.values.quad(cursors.rows[0] + column))
             }
-            Some(cursors) if cursors.tangents[0] == 0 => self.interpolate(simd, cursors, column, is_rotation),
+            Some(cursors) if cursors.tangents[0] == 0 => {
+                let (rows, next_rows, fractions) = cursors.load::<S, V>(simd);
+                self.interpolate(simd, (rows + column, next_rows + column, fractions), is_rotation)
+            }
             _ => self.sample_any(simd, &[channel; N], None, is_rotation),
         }
     }
 
-    /// One part of a node whose lanes play different clips. `moves` is whether any has a timeline for it.
+    /// A channel of each lane's own.
     #[inline(always)]
-    pub fn sample_mixed<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize, part: usize, moves: bool) -> [V; 4] {
-        let channel = |lane: usize| self.values.word(self.clips[lane].channels + position as u32)[part];
-        if self.has_others || self.bank.has_splines {
-            return self.sample_any(simd, &std::array::from_fn(channel), None, part == 1);
+    pub fn sample_mixed<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: V::Bits, is_rotation: bool) -> [V; 4] {
+        let (sources, columns) = (channels >> 16, channels & 0xffff);
+        if sources.simd_eq(source::REST).all_true() {
+            return self.sample_uniform(simd, channels[0], is_rotation);
         }
-        let mut here = Cursors::ZERO;
-        for lane in 0..N {
-            let (source, column) = source::split(channel(lane));
-            let cursor = self.cursors[(source as usize).min(SOURCES - 1)].get(lane);
-            here.set(lane, Cursor { row: cursor.row + column, next_row: cursor.next_row + column, ..cursor });
+        if self.sources > SOURCES || self.has_splines {
+            return self.sample_any(simd, &std::array::from_fn(|lane| channels[lane]), None, is_rotation);
         }
-        if moves { self.interpolate(simd, &here, 0, part == 1) } else { self.values.gather(simd, &here.rows, 0) }
+        let (mut rows, mut next_rows, mut fractions) = self.cursors[0].load::<S, V>(simd);
+        for source in 1..self.sources {
+            let (here, (its_rows, its_next_rows, its_fractions)) =
+                (sources.simd_eq(source as u32), self.cursors[source].load::<S, V>(simd));
+            (rows, next_rows, fractions) = (
+                V::select_bits(here, its_rows, rows),
+                V::select_bits(here, its_next_rows, next_rows),
+                here.select(its_fractions, fractions),
+            );
+        }
+        if rows.simd_eq(next_rows).all_true() {
+            return self.values.gather(simd, rows + columns);
+        }
+        self.interpolate(simd, (rows + columns, next_rows + columns, fractions), is_rotation)
     }
 
     /// Any channel in each lane. `rest` is the address of its rest value, where that is not in the rest pose.
@@ -148,7 +202,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
                         (_, Some(rest)) if source == source::REST => Cursor::fixed(rest),
                         (Some(cursors), _) => cursors.get(lane),
                         (None, _) => {
-                            let (storage, clip) = (&self.bank.storage, &self.clips[lane]);
+                            let (storage, clip) = (&self.bank.storage, self.clips[lane]);
                             let timelines: &[Timeline] = storage.table(clip.timelines, clip.timeline_count as usize);
                             Cursor::seek(
                                 storage,
@@ -159,9 +213,9 @@ impl<'a, const N: usize> Playhead<'a, N> {
                     };
                     here.set(lane, Cursor { row: cursor.row + column, next_row: cursor.next_row + column, ..cursor });
                 }
-                let mut value: [V; 4] = self.interpolate(simd, &here, 0, is_rotation);
+                let mut value: [V; 4] = self.interpolate(simd, here.load(simd), is_rotation);
                 for lane in (0..N).filter(|&lane| here.tangents[lane] != 0) {
-                    let spline: Quad = here.get(lane).spline(self.values.all(), 0, is_rotation);
+                    let spline: Quad = here.get(lane).spline(self.values.all(), is_rotation);
                     (0..4).for_each(|part| value[part][lane] = spline[part]);
                 }
                 value
@@ -173,26 +227,24 @@ impl<'a, const N: usize> Playhead<'a, N> {
     fn interpolate<S: Simd, V: Lanes<S, N>>(
         &self,
         simd: S,
-        cursors: &Cursors<N>,
-        column: u32,
+        (from, to, fraction): (V::Bits, V::Bits, V),
         is_rotation: bool,
     ) -> [V; 4] {
-        let (from, to) =
-            (self.values.gather(simd, &cursors.rows, column), self.values.gather(simd, &cursors.next_rows, column));
-        let fraction = V::load_array(simd, cursors.fractions);
+        let (from, to) = (self.values.gather(simd, from), self.values.gather(simd, to));
         if is_rotation { slerp(from, to, fraction) } else { lerp(from, to, fraction) }
     }
 
     /// Each lane's weight times its mask.
     #[inline(always)]
     pub fn weights_at<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> V {
-        let mut weights = self.weights;
+        let mut weights = V::load_array(simd, self.weights);
         if self.has_masks {
-            for (weight, &mask) in weights.iter_mut().zip(&self.masks).filter(|&(_, &mask)| mask != 0) {
-                *weight *= self.values.all()[mask as usize + position / 4][position % 4];
-            }
+            let masks = V::Bits::from_slice(simd, &self.masks);
+            let unmasked = masks.simd_eq(0);
+            let quad: [V; 4] = self.values.gather(simd, V::select_bits(unmasked, masks, masks + position as u32 / 4));
+            weights = unmasked.select(weights, weights * quad[position % 4]);
         }
-        V::load_array(simd, weights).min(1.0)
+        weights.max(0.0).min(1.0)
     }
 
     #[inline(always)]
@@ -200,7 +252,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         self.additive != 0
     }
 
-    /// Applies this layer's sample to a channel. `default` gives the address of a lane's default value.
+    /// Applies this layer's sample to a channel. `defaults` is read only by additive lanes.
     #[inline(always)]
     pub fn blend<S: Simd, V: Lanes<S, N>>(
         &self,
@@ -208,7 +260,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         pose: [V; 4],
         sample: [V; 4],
         weight: V,
-        default: impl Fn(usize) -> u32,
+        defaults: V::Bits,
         is_rotation: bool,
     ) -> [V; 4] {
         let mut blended = pose;
@@ -217,7 +269,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
             blended = select(weight.simd_eq(1.0), sample, between);
         }
         if self.has_additive() {
-            blended = self.add(simd, [pose, sample, blended], weight, &std::array::from_fn(default), is_rotation);
+            blended = self.add(simd, [pose, sample, blended], weight, defaults, is_rotation);
         }
         blended
     }
@@ -229,17 +281,17 @@ impl<'a, const N: usize> Playhead<'a, N> {
         simd: S,
         [pose, sample, others]: [[V; 4]; 3],
         weight: V,
-        defaults: &[u32; N],
+        defaults: V::Bits,
         is_rotation: bool,
     ) -> [V; 4] {
         simd.vectorize(
             #[inline(always)]
             || {
-                let has_default =
-                    defaults.iter().enumerate().fold(0, |bits, (lane, &at)| bits | u64::from(at != 0) << lane);
+                let is_additive = V::Mask::from_bitmask(simd, self.additive);
+                let changes = is_additive & defaults.simd_ne(0) & weight.simd_gt(0.0);
                 let mut added = pose;
-                if has_default & self.additive != 0 {
-                    let origin: [V; 4] = self.values.gather(simd, defaults, 0);
+                if changes.any_true() {
+                    let origin: [V; 4] = self.values.gather(simd, defaults);
                     let sum = if is_rotation {
                         let difference = multiply_rotations([-origin[0], -origin[1], -origin[2], origin[3]], sample);
                         multiply_rotations(
@@ -249,9 +301,9 @@ impl<'a, const N: usize> Playhead<'a, N> {
                     } else {
                         each!(4, |i| (sample[i] - origin[i]).mul_add(weight, pose[i]))
                     };
-                    added = select(V::Mask::from_bitmask(simd, has_default) & weight.simd_gt(0.0), sum, pose);
+                    added = select(changes, sum, pose);
                 }
-                select(V::Mask::from_bitmask(simd, self.additive), added, others)
+                select(is_additive, added, others)
             },
         )
     }

@@ -20,7 +20,8 @@ impl Sampler {
     /// If the records are not valid, or the rig has no such node.
     pub fn node_transform(&self, instance: &Instance, layers: &[Layer], node: usize) -> Result<Matrix3x4> {
         self.bank.0.check_instance(instance, layers)?.find(node)?;
-        let batch = Batch::open(&self.bank.0, [instance; 4], layers);
+        let mut batch = Batch::new(&self.bank.0, instance.rig);
+        batch.open([instance; 4], layers);
         Ok(dispatch!(self.level.level, simd => model(simd, &batch, node)))
     }
 
@@ -52,7 +53,8 @@ impl Sampler {
         };
         let (width, room) = (channel.kind(rig).width(), out.len());
         ensure!(width <= room, Invalid, "the {target} has {width} numbers, but there is room for {room}");
-        let batch = Batch::open(&self.bank.0, [instance; 4], layers);
+        let mut batch = Batch::new(&self.bank.0, instance.rig);
+        batch.open([instance; 4], layers);
         dispatch!(self.level.level, simd => value(simd, &batch, batch.rig.place(channel), &mut out[..width]));
         Ok(&out[..width])
     }

@@ -3,10 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16};
 
-use super::lanes::Lanes;
 use super::staging::{Buffers, Staging};
 use super::targets::Targets;
-use super::walk::walk;
+use super::walk::{Run, walk};
 use crate::bank::Contents;
 use crate::{Input, Instance};
 
@@ -28,38 +27,17 @@ impl Scratch {
         for (window, first) in input.instances.chunks(WINDOW).zip((0..).step_by(WINDOW)) {
             sort(bank, window, &mut self.starts, &mut self.order);
             let rig = |&index: &u32| window[index as usize].rig;
-            for mut run in self.order.chunk_by(|a, b| rig(a) == rig(b)) {
-                while !run.is_empty() {
-                    let mut call = Call { bank, input, first, run: &mut run, targets, staging: &mut staging };
-                    // Lanes compute alike at any width, so a few instances can take narrow vectors.
-                    match S::f32s::LEN {
-                        16 if call.run.len() > 4 => call.batch::<S, f32x16<S>, 16>(simd),
-                        8 if call.run.len() > 4 => call.batch::<S, f32x8<S>, 8>(simd),
-                        _ => call.batch::<S, f32x4<S>, 4>(simd),
-                    }
+            for run in self.order.chunk_by(|a, b| rig(a) == rig(b)) {
+                let run = Run { bank, input, rig: rig(&run[0]), first, order: run };
+                // Lanes compute alike at any width, so a few instances can take narrow vectors.
+                match S::f32s::LEN {
+                    16 if run.order.len() > 4 => walk::<S, f32x16<S>, 16>(simd, &run, targets, &mut staging),
+                    8 if run.order.len() > 4 => walk::<S, f32x8<S>, 8>(simd, &run, targets, &mut staging),
+                    _ => walk::<S, f32x4<S>, 4>(simd, &run, targets, &mut staging),
                 }
             }
         }
         staging.drain(simd, targets, 1, 1);
-    }
-}
-
-struct Call<'a, 'order, 'out, 'staged> {
-    bank: &'a Contents,
-    input: &'a Input<'a>,
-    first: usize,
-    run: &'a mut &'order [u32],
-    targets: &'a mut Targets<'out>,
-    staging: &'a mut Staging<'staged>,
-}
-
-impl Call<'_, '_, '_, '_> {
-    #[inline(always)]
-    fn batch<S: Simd, V: Lanes<S, N>, const N: usize>(&mut self, simd: S) {
-        let taken;
-        (taken, *self.run) = self.run.split_at(N.min(self.run.len()));
-        let indices = std::array::from_fn(|lane| self.first + taken[lane.min(taken.len() - 1)] as usize);
-        walk::<S, V, N>(simd, self.bank, self.input, &indices, self.targets, self.staging);
     }
 }
 

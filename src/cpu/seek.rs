@@ -47,8 +47,8 @@ impl Cursor {
     }
 
     /// A spline's value. Splines are rare enough to be done a lane at a time.
-    pub fn spline(self, values: &[Quad], column: u32, is_rotation: bool) -> Quad {
-        let load = |row: u32| Vec4::from(values[(row + column) as usize]);
+    pub fn spline(self, values: &[Quad], is_rotation: bool) -> Quad {
+        let load = |row: u32| Vec4::from(values[row as usize]);
         let (mut value, t) = (load(self.row), self.fraction);
         if self.row != self.next_row {
             let half_step = (0.5 * load(self.next_row) - 0.5 * value) * (t * t * (3.0 - 2.0 * t));

@@ -4,56 +4,68 @@
 //! lines. So a batch is staged, and copied out a little at a time while the next is computed: the stores then wait
 //! on memory while the arithmetic goes on.
 
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use fearless_simd::Simd;
 
-use super::lanes::{Lanes, Quad, each};
-use super::memory::{Streaming, stream};
+use super::lanes::{Lanes, Quad};
+use super::memory::{Fence, copy_strided, prefetch};
 use super::targets::Targets;
 use crate::Output;
 
 const MOST_LANES: usize = 16;
+/// How many instances before its turn a palette's ends are fetched.
+const PREFETCH_AHEAD: usize = 3;
+
+/// Four lanes of one row of one joint.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([Quad; 4]);
 
 /// Two buffers that swap: one being filled, and one being copied out.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Buffers([Vec<Quad>; 2]);
+pub(super) struct Buffers([Vec<Line>; 2]);
 
+/// Lanes are staged in fours, each four with a line for every row of the palette.
 pub(super) struct Staging<'a> {
-    filling: &'a mut Vec<Quad>,
-    /// Quads an instance in `filling`.
-    width: usize,
-    draining: &'a mut Vec<Quad>,
-    draining_width: usize,
+    filling: &'a mut Vec<Line>,
+    /// Rows in a palette of `filling`.
+    rows: usize,
+    draining: &'a mut Vec<Line>,
+    draining_rows: usize,
     /// The instances in `draining`, how many there are, and how many have gone.
     instances: [usize; MOST_LANES],
     count: usize,
     drained: usize,
     /// Set when the output is too large to be worth keeping in the cache.
-    streaming: Option<Streaming>,
+    fence: Option<Fence>,
 }
 
 impl<'a> Staging<'a> {
     pub fn new(Buffers([filling, draining]): &'a mut Buffers, streams: bool) -> Self {
-        let (instances, streaming) = ([0; MOST_LANES], streams.then(|| Streaming));
-        Self { filling, width: 0, draining, draining_width: 0, instances, count: 0, drained: 0, streaming }
+        let (instances, fence) = ([0; MOST_LANES], streams.then(|| Fence));
+        Self { filling, rows: 0, draining, draining_rows: 0, instances, count: 0, drained: 0, fence }
     }
 
     #[inline(always)]
-    pub fn begin(&mut self, lanes: usize, width: usize) {
-        self.width = width;
+    pub fn begin(&mut self, lanes: usize, rows: usize) {
+        self.rows = rows;
         for buffer in [&mut *self.filling, &mut *self.draining] {
-            if buffer.len() < lanes * width {
-                buffer.resize(lanes * width, [0.0; 4]);
+            if buffer.len() < lanes / 4 * rows {
+                buffer.resize(lanes / 4 * rows, Line::zeroed());
             }
         }
     }
 
-    /// Stages three transposed rows at `offset` of every lane.
+    /// Stages one joint's three transposed rows.
     #[inline(always)]
-    pub fn put<S: Simd, V: Lanes<S, N>, const N: usize>(&mut self, offset: usize, rows: &[[V; 4]; 3]) {
-        let width = self.width;
-        let staged = &mut self.filling[..N * width];
-        for lane in 0..N {
-            staged[lane * width + offset..][..3].copy_from_slice(&each!(3, |row| V::lane_of(&rows[row], lane)));
+    pub fn put<S: Simd, V: Lanes<S, N>, const N: usize>(&mut self, joint: usize, rows: &[[V; 4]; 3]) {
+        for four in 0..N / 4 {
+            let lines = &mut self.filling[four * self.rows + 3 * joint..][..3];
+            for (line, row) in lines.iter_mut().zip(rows) {
+                for (piece, out) in cast_slice_mut::<Quad, f32>(&mut line.0).chunks_exact_mut(N).enumerate() {
+                    row[four * 16 / N + piece].store_slice(out);
+                }
+            }
         }
     }
 
@@ -62,13 +74,14 @@ impl<'a> Staging<'a> {
     pub fn drain<S: Simd>(&mut self, simd: S, targets: &mut Targets, done: usize, total: usize) {
         while self.drained * total < self.count * done {
             let Some((out, stride)) = targets.get(Output::Palette) else { return };
-            let from = &self.draining[self.drained * self.draining_width..][..self.draining_width];
-            let to = &mut out[self.instances[self.drained] * stride..].as_chunks_mut().0[..from.len()];
-            match &self.streaming {
-                Some(fence) => stream(simd, fence, from, to),
-                None => to.copy_from_slice(from),
-            }
+            let (lane, rows) = (self.drained, self.draining_rows);
+            let from = &cast_slice::<Line, Quad>(&self.draining[lane / 4 * rows..])[lane % 4..];
+            let to = &mut out[self.instances[lane] * stride..].as_chunks_mut().0[..rows];
+            copy_strided::<S, 4>(simd, self.fence.as_ref(), from, to);
             self.drained += 1;
+            if let Some(&later) = self.instances[..self.count].get(lane + PREFETCH_AHEAD) {
+                prefetch_ends(out, later * stride, rows);
+            }
         }
     }
 
@@ -76,9 +89,20 @@ impl<'a> Staging<'a> {
     #[inline(always)]
     pub fn end<S: Simd>(&mut self, simd: S, targets: &mut Targets, instances: &[usize]) {
         self.drain(simd, targets, 1, 1);
+        if let Some((out, stride)) = targets.get(Output::Palette) {
+            instances[..PREFETCH_AHEAD].iter().for_each(|instance| prefetch_ends(out, instance * stride, self.rows));
+        }
         std::mem::swap(&mut self.filling, &mut self.draining);
         self.instances[..instances.len()].copy_from_slice(instances);
         let distinct = 1 + instances.windows(2).take_while(|pair| pair[0] != pair[1]).count();
-        (self.draining_width, self.count, self.drained) = (self.width, if self.width > 0 { distinct } else { 0 }, 0);
+        (self.draining_rows, self.count, self.drained) = (self.rows, if self.rows > 0 { distinct } else { 0 }, 0);
+    }
+}
+
+/// A palette's first and last lines may be shared with its neighbours, and are then not streamed.
+#[inline(always)]
+fn prefetch_ends(out: &[f32], start: usize, rows: usize) {
+    for end in [start, start + 4 * rows] {
+        prefetch(out.get(end).filter(|&number| !std::ptr::from_ref(number).addr().is_multiple_of(64)));
     }
 }

@@ -5,42 +5,77 @@ use fearless_simd::prelude::*;
 use super::batch::{BLOCK, Batch, Pose};
 use super::lanes::{Lanes, Quad, each};
 use super::math::{Affine, compose, multiply, multiply_row};
+use super::memory::prefetch;
 use super::staging::Staging;
 use super::targets::Targets;
 use crate::bank::Contents;
 use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
 use crate::transform::BOUNDS_MARGIN;
-use crate::{Input, Output};
+use crate::{Input, Output, RigId};
 
-/// Samples the instances at `indices`, which share a rig. Spare lanes repeat an instance.
+/// Instances of one rig, in the order to take them.
+pub(super) struct Run<'a> {
+    pub bank: &'a Contents,
+    pub input: &'a Input<'a>,
+    pub rig: RigId,
+    /// The index that `order` counts from.
+    pub first: usize,
+    pub order: &'a [u32],
+}
+
 #[inline(never)]
 pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
-    bank: &Contents,
-    input: &Input,
-    indices: &[usize; N],
+    run: &Run,
     targets: &mut Targets,
     staging: &mut Staging,
 ) {
     simd.vectorize(
         #[inline(always)]
         || {
-            let batch = Batch::open(bank, indices.map(|index| &input.instances[index]), input.layers);
-            let mut writer = Writer { simd, indices, targets };
-            writer.cells::<V>(&batch);
-            if writer.targets.needs_pose() {
-                let placement = match input.placements {
-                    Some(all) => Some(each!(3, |row| V::transpose_in(
-                        simd,
-                        #[inline(always)]
-                        |lane| all[indices[lane]][row]
-                    ))),
-                    None => None,
+            let (mut batch, input) = (Batch::new(run.bank, run.rig), run.input);
+            let zero = [[V::splat(simd, 0.0); 4]; 3];
+            let mut room = Room { poses: [zero; BLOCK], stack: [zero; STACK_SLOTS] };
+            for (number, taken) in run.order.chunks(N).enumerate() {
+                // Sorting has scattered the records, so they are fetched ahead: instances first, then their layers.
+                let ahead = |batches: usize| {
+                    run.order
+                        .iter()
+                        .skip((number + batches) * N)
+                        .take(N)
+                        .map(|&index| &input.instances[run.first + index as usize])
                 };
-                writer.nodes::<V>(bank, &batch, placement.as_ref(), staging);
+                ahead(2).for_each(|instance| prefetch(Some(instance)));
+                if !input.layers.is_empty() {
+                    ahead(1).for_each(|instance| prefetch(input.layers.get(instance.first_layer as usize)));
+                }
+
+                // Spare lanes repeat the last instance.
+                let indices: [usize; N] =
+                    std::array::from_fn(|lane| run.first + taken[lane.min(taken.len() - 1)] as usize);
+                batch.open(indices.map(|index| &input.instances[index]), input.layers);
+                let mut writer = Writer { simd, indices: &indices, targets };
+                writer.cells::<V>(&batch);
+                if writer.targets.needs_pose() {
+                    let mut placement = None;
+                    if let Some(all) = input.placements {
+                        placement = Some(each!(3, |row| V::transpose_in(
+                            simd,
+                            #[inline(always)]
+                            |lane| all[indices[lane]][row]
+                        )));
+                    }
+                    writer.nodes::<V>(&batch, placement.as_ref(), &mut room, staging);
+                }
             }
         },
     );
+}
+
+/// What a walk keeps between nodes: a block's local poses, and the model matrices of the ancestors still needed.
+struct Room<V> {
+    poses: [Pose<V>; BLOCK],
+    stack: [Affine<V>; STACK_SLOTS],
 }
 
 struct Writer<'a, 'out, S, const N: usize> {
@@ -53,24 +88,23 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
     #[inline(always)]
     fn nodes<V: Lanes<S, N>>(
         &mut self,
-        bank: &Contents,
         batch: &Batch<N>,
         placement: Option<&Affine<V>>,
+        Room { poses, stack }: &mut Room<V>,
         staging: &mut Staging,
     ) {
-        let (simd, header) = (self.simd, &batch.rig.header);
+        let (simd, bank, header) = (self.simd, batch.bank, &batch.rig.header);
         let nodes: &[NodeEntry] = bank.storage.table(header.nodes, header.node_count as usize);
         let joints: &[JointEntry] = bank.storage.table(header.joints, header.joint_count as usize);
         let boxes: &[[Quad; 2]] = bank.storage.table(header.boxes, nodes.len());
         let (has_palette, has_others) = (self.targets.has(Output::Palette), self.targets.has_other_than_palette());
         let zero = V::splat(simd, 0.0);
-        let (mut poses, mut stack) = ([[[zero; 4]; 3]; BLOCK], [[[zero; 4]; 3]; STACK_SLOTS]);
         let mut bounds = [V::splat_quad(simd, [f32::MAX; 4]), V::splat_quad(simd, [f32::MIN; 4])];
         staging.begin(N, if has_palette { 3 * joints.len() } else { 0 });
 
         for (block, start) in nodes.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
-            batch.sample(simd, start..start + block.len(), &mut poses);
-            for ((node, pose), position) in block.iter().zip(&poses).zip(start..) {
+            batch.sample(simd, start..start + block.len(), poses);
+            for ((node, pose), position) in block.iter().zip(&*poses).zip(start..) {
                 let mut model = compose(*pose);
                 if node.parent().is_some() {
                     model = multiply(&stack[node.parent_slot()], &model);
@@ -86,7 +120,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                 let mut next = node.first_joint().filter(|_| has_palette);
                 while let Some(joint) = next {
                     let bind = each!(3, |row| V::splat_quad(simd, joints[joint].inverse_bind[row]));
-                    staging.put(3 * joint, &each!(3, |row| V::transpose_out(multiply_row(&placed[row], &bind))));
+                    staging.put(joint, &each!(3, |row| V::transpose_out(multiply_row(&placed[row], &bind))));
                     next = link(joints[joint].next);
                 }
                 staging.drain(simd, self.targets, position + 1, nodes.len());

@@ -161,7 +161,11 @@ fn hierarchy(words: &mut Words, budget: &Budget) -> Result<(Vec<Joint>, usize)> 
             ("motion", None) if !joints.is_empty() => return Ok((joints, columns)),
             (_, None) => return Err(error!(Invalid, "expected ROOT, or MOTION after one, found {}", quoted(word))),
             _ => {
-                return Err(error!(Invalid, "expected OFFSET, CHANNELS, JOINT, End Site or }}, found {}", quoted(word)));
+                return Err(error!(
+                    Invalid,
+                    "expected OFFSET, CHANNELS, JOINT, End Site or }}, found {}",
+                    quoted(word)
+                ));
             }
         }
     }

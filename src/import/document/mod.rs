@@ -24,7 +24,7 @@ use crate::{InPlace, Interpolation, Result};
 pub const VERSION: u32 = 1;
 
 /// The format's JSON Schema, for editors and tools.
-pub const SCHEMA: &str = include_str!("../../../schema/clip-document-1.json");
+pub const SCHEMA: &str = include_str!("../../../docs/clip-document-1.schema.json");
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
