@@ -9,7 +9,6 @@ use crate::{Instance, Kind, Layer};
 const AMBIGUOUS_DOT: f64 = 1e-5;
 
 /// A channel's value, with what a conformance bound needs to know of how it came about.
-#[cfg_attr(not(feature = "conformance"), expect(dead_code))]
 pub(crate) struct Blended {
     pub value: Vec<f64>,
     /// The largest number that went into it.
