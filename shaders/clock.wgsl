@@ -67,9 +67,11 @@ fn share(state: State) -> f32 {
     if !is_less(elapsed, widen(state.fade_duration)) {
         return state.weight * state.fade_to;
     }
-    let linear = min(to_float(elapsed.xy) / to_float(state.fade_duration), 1.0);
-    let f = select(linear, linear * linear * (3.0 - 2.0 * linear), (state.flags & SMOOTH) != 0u);
-    return state.weight * (state.fade_from * (1.0 - f) + state.fade_to * f);
+    // What is left comes from the integers too, so that a share does not round to 0 before its fade ends.
+    let left = subtract(widen(state.fade_duration), elapsed);
+    let linear = vec2f(to_float(left.xy), to_float(elapsed.xy)) / to_float(state.fade_duration);
+    let eased = select(linear, linear * linear * (3.0 - 2.0 * linear), (state.flags & SMOOTH) != 0u);
+    return state.weight * dot(vec2f(state.fade_from, state.fade_to), eased);
 }
 
 @compute @workgroup_size(GROUP)

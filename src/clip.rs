@@ -3,7 +3,7 @@
 use crate::error::{Result, Within, ensure};
 use crate::event::Events;
 use crate::track::{check_finite, checked_duration};
-use crate::{DefaultValue, Event, NodeRef, Rig, Track};
+use crate::{DefaultValue, Event, NodeRef, Rig, Target, Track};
 
 /// How much of the root's movement is taken out of the pose and handed over as root motion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -167,6 +167,11 @@ impl Clip {
         for track in &mut clip.tracks {
             if let Some(node) = track.target.node() {
                 track.target = track.target.on(counterpart(node));
+            } else if let Some((node, member)) = node_pointer(track.target.name()) {
+                track.target = match counterpart(&node.into()) {
+                    NodeRef::Index(node) => Target::property(&format!("/nodes/{node}/{member}")),
+                    missing => track.target.on(missing),
+                };
             }
         }
         clip.root_node = self.root_node.as_ref().map(counterpart);
@@ -253,14 +258,20 @@ impl Clip {
 
     /// How messages name the clip.
     pub(crate) fn place(&self) -> String {
-        format!("clip {:?}", self.name)
+        format!("clip {}", crate::error::quoted(&self.name))
     }
+}
+
+/// The node and the rest of a glTF pointer such as `/nodes/3/weights/0`.
+pub(crate) fn node_pointer(pointer: &str) -> Option<(usize, &str)> {
+    let (node, member) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
+    Some((node.parse().ok()?, member))
 }
 
 /// A clip's pose, as default values for the tracks of another.
 pub(crate) struct BasePose<'a> {
     rig: &'a Rig,
-    tracks: std::collections::HashMap<crate::Target, &'a Track>,
+    tracks: std::collections::HashMap<Target, &'a Track>,
 }
 
 impl<'a> BasePose<'a> {

@@ -74,6 +74,11 @@ macro_rules! ensure {
 
 pub(crate) use {ensure, error};
 
+/// A name or a word for a message, cut short: a file can make it any length, and repeat it in many messages.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("{:?}", text.chars().take(100).collect::<String>())
+}
+
 /// Puts the place in front of an error as it travels outwards.
 pub(crate) trait Within {
     fn within<P: Display>(self, place: impl FnOnce() -> P) -> Self;

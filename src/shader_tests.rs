@@ -69,7 +69,8 @@ fn exported_wgsl_is_valid_and_binds_nothing() {
 /// Asserts that a WGSL struct has the size of a Rust one, and exactly these members at the same offsets.
 macro_rules! assert_twin {
     ($module:expr, $name:literal, $rust:ty: $($field:ident),+) => {{
-        let (_, ty) = $module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some($name)).expect($name);
+        let module = &$module;
+        let (_, ty) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some($name)).expect($name);
         let naga::TypeInner::Struct { members, span } = &ty.inner else { panic!("{} is no struct", $name) };
         let wgsl: Vec<_> = members.iter().map(|member| (member.name.clone().unwrap(), member.offset as usize)).collect();
         assert_eq!(wgsl, [$((stringify!($field).to_owned(), offset_of!($rust, $field))),+], $name);

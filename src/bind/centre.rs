@@ -60,8 +60,13 @@ fn rewrite(track: &Track, path: &RootPath, centred: impl Fn(DVec4, f32) -> DVec4
         times.push(time);
         before = here;
     }
-    let rewritten = track.with_keys(times, values)?;
-    let DefaultValue::Given(base) = track.default_value() else { return Ok(rewritten) };
+    // A root that steps under an ancestor that glides must glide back against it.
+    let glides = path.has_moving_ancestor && track.interpolation() == Interpolation::Step;
+    let interpolation = if glides { Interpolation::Linear } else { track.interpolation() };
+    let rewritten = Track::new(track.target().clone(), track.kind(), interpolation, times, values)?;
+    let DefaultValue::Given(base) = track.default_value() else {
+        return rewritten.with_default_value(track.default_value().clone());
+    };
     let centred_base = centred(widen(base), path.times[0]).as_vec4().to_array();
     rewritten.with_default_value(DefaultValue::Given(centred_base[..base.len()].into()))
 }

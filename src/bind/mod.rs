@@ -106,7 +106,8 @@ fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
             warn(WarningKind::EventOutOfRange, message);
         }
     }
-    if let Some(node) = clip.root_node() {
+    // A clip document on its own has no nodes yet.
+    if let Some(node) = clip.root_node().filter(|_| !rig.nodes().is_empty()) {
         rig.find(node.clone()).within(|| "root node")?;
     }
     if let Some(root) = (clip.in_place() != InPlace::None).then(|| clip.root_in(rig)).flatten() {

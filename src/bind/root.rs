@@ -112,6 +112,7 @@ pub(crate) struct RootPath {
     /// From the top down, with runs that the clip does not move multiplied out.
     ancestors: Vec<Ancestor>,
     pub(super) ancestors_have_tracks: bool,
+    pub(super) has_moving_ancestor: bool,
     pub(super) centres_position: bool,
     pub(super) centres_rotation: bool,
     up: DVec3,
@@ -150,6 +151,11 @@ impl RootPath {
                 ancestors.push(Ancestor::Fixed(link.at(0.0).to_affine()));
             }
         }
+        let has_moving_ancestor = ancestors.iter().any(|ancestor| matches!(ancestor, Ancestor::Moving(_)));
+        if has_moving_ancestor {
+            // The root must answer an ancestor's jump with one of its own, from a key just before it.
+            times.extend(times.clone().into_iter().filter(|time| time.abs() < 1e30).map(f32::next_down));
+        }
         times.sort_by(f32::total_cmp);
         times.dedup();
         if times.is_empty() {
@@ -168,6 +174,7 @@ impl RootPath {
             rest_position: rest_parent.transform_point3(Vec3::from(root.rest.translation).as_dvec3()),
             rest_axes: directions(&rest_parent) * DMat3::from_quat(rotation_of(&root.rest)),
             root,
+            has_moving_ancestor,
             ancestors,
             times,
             headings: Vec::new(),

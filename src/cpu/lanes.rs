@@ -17,11 +17,7 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
     #[inline(always)]
     fn transpose_in(simd: S, quad: impl Fn(usize) -> Quad) -> [Self; 4] {
         let quarter = N / 4;
-        let a = Self::join(
-            simd,
-            #[inline(always)]
-            |i| quad(i),
-        );
+        let a = Self::join(simd, &quad);
         let b = Self::join(
             simd,
             #[inline(always)]

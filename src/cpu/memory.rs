@@ -71,8 +71,9 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
     assert!(to.is_empty() || (to.len() - 1) * STRIDE < from.len());
     #[cfg(target_arch = "x86_64")]
     if fence.is_some() && to.as_ptr().addr().is_multiple_of(16) {
-        use std::arch::x86_64::{_mm_stream_ps, _mm256_stream_ps, _mm512_stream_ps};
-        use std::mem::transmute;
+        use std::arch::x86_64::{
+            _mm_loadu_ps, _mm_stream_ps, _mm256_loadu_ps, _mm256_stream_ps, _mm512_loadu_ps, _mm512_stream_ps,
+        };
 
         use fearless_simd::{f32x8, f32x16};
 
@@ -102,7 +103,7 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
                         |i| quad(line + i),
                     )
                     .to_array();
-                    _mm512_stream_ps(to.add(line).cast(), transmute::<[f32; 16], _>(whole));
+                    _mm512_stream_ps(to.add(line).cast(), _mm512_loadu_ps(whole.as_ptr()));
                 } else if simd.level().as_avx2().is_some() {
                     for start in [line, line + 2] {
                         let half = f32x8::join(
@@ -111,11 +112,11 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
                             |i| quad(start + i),
                         )
                         .to_array();
-                        _mm256_stream_ps(to.add(start).cast(), transmute::<[f32; 8], _>(half));
+                        _mm256_stream_ps(to.add(start).cast(), _mm256_loadu_ps(half.as_ptr()));
                     }
                 } else {
                     (line..line + 4)
-                        .for_each(|index| _mm_stream_ps(to.add(index).cast(), transmute::<Quad, _>(quad(index))));
+                        .for_each(|index| _mm_stream_ps(to.add(index).cast(), _mm_loadu_ps(quad(index).as_ptr())));
                 }
                 line += 4;
             }

@@ -9,6 +9,8 @@ pub struct Asset {
     pub(super) rig: Rig,
     pub(super) clips: Vec<Clip>,
     pub(super) warnings: Vec<Warning>,
+    /// The rig with the properties of every clip so far, so that a further file binds only its own.
+    pub(super) bound: Option<Rig>,
     #[cfg(feature = "mesh")]
     pub(super) meshes: Vec<crate::mesh::Mesh>,
 }

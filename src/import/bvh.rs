@@ -6,7 +6,7 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::Asset;
 use super::limits::Budget;
-use crate::error::{Result, Within, ensure, error};
+use crate::error::{Result, Within, ensure, error, quoted};
 use crate::{Clip, Interpolation, Kind, Node, Rig, Skin, Target, Track, Transform, Warning, WarningKind};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,10 +111,6 @@ impl<'a> Words<'a> {
         (name, self.rest) = self.rest.split_at(self.rest.find(['\n', '\r', '{']).unwrap_or(self.rest.len()));
         name.trim()
     }
-}
-
-fn quoted(word: &str) -> String {
-    format!("{:?}", word.chars().take(40).collect::<String>())
 }
 
 /// The joints, and how many numbers a frame has. End Sites are read and dropped.

@@ -13,7 +13,7 @@ use super::limits::Budget;
 use super::{Asset, Limits, bvh, document, gltf, text};
 use crate::bind::bind;
 use crate::error::{Result, Within, ensure, error};
-use crate::{Clip, Warning};
+use crate::{Clip, Rig, Warning};
 
 /// Reads files with your own limits and URI resolver.
 ///
@@ -66,7 +66,8 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// With the file, the place and the cause, if it cannot be read, breaks its format's rules or passes a limit.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Asset> {
-        self.load_file(None, path.as_ref())
+        let mut asset = Asset::default();
+        self.load_file(&mut asset, Role::First, path.as_ref()).map(|()| asset)
     }
 
     /// Reads a file's contents.
@@ -74,7 +75,8 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// With the place and the cause, if it breaks its format's rules or passes a limit.
     pub fn read(&self, bytes: &[u8]) -> Result<Asset> {
-        self.load(None, bytes, None)
+        let mut asset = Asset::default();
+        self.load(&mut asset, Role::First, bytes, None).map(|()| asset)
     }
 
     /// Adds a file's clips to an asset, [matching nodes by name](Clip::rebind). A clip document may also extend
@@ -83,7 +85,7 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// As for [`open`](Self::open). The asset is then unchanged.
     pub fn add(&self, asset: &mut Asset, path: impl AsRef<Path>) -> Result<()> {
-        self.load_file(Some(asset), path.as_ref()).map(|larger| *asset = larger)
+        self.load_file(asset, Role::Later, path.as_ref())
     }
 
     /// Like [`add`](Self::add), from a file's contents.
@@ -91,19 +93,21 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// As for [`read`](Self::read). The asset is then unchanged.
     pub fn add_bytes(&self, asset: &mut Asset, bytes: &[u8]) -> Result<()> {
-        self.load(Some(asset), bytes, None).map(|larger| *asset = larger)
+        self.load(asset, Role::Later, bytes, None)
     }
 
-    fn load_file(&self, base: Option<&Asset>, path: &Path) -> Result<Asset> {
-        let bytes = files::read(path, self.limits.file_bytes).within(|| path.display())?;
-        let mut asset = self.load(base, &bytes, Some(path)).within(|| path.display())?;
-        for warning in &mut asset.warnings[base.map_or(0, |base| base.warnings.len())..] {
+    fn load_file(&self, asset: &mut Asset, role: Role, path: &Path) -> Result<()> {
+        let known = asset.warnings.len();
+        files::read(path, self.limits.file_bytes)
+            .and_then(|bytes| self.load(asset, role, &bytes, Some(path)))
+            .within(|| path.display())?;
+        for warning in &mut asset.warnings[known..] {
             *warning = Warning::new(warning.kind(), format!("{}: {warning}", path.display()));
         }
-        Ok(asset)
+        Ok(())
     }
 
-    fn load(&self, base: Option<&Asset>, bytes: &[u8], path: Option<&Path>) -> Result<Asset> {
+    fn load(&self, asset: &mut Asset, role: Role, bytes: &[u8], path: Option<&Path>) -> Result<()> {
         files::check_size(bytes.len() as u64, self.limits.file_bytes)?;
         let mut budget = Budget::new(self.limits);
         let source = Source {
@@ -111,8 +115,8 @@ impl<'a> Loader<'a> {
             resolver: self.resolver.as_deref(),
             limit: self.limits.file_bytes,
         };
-        let meshes = self.meshes && base.is_none();
-        let file = match Format::of(bytes)? {
+        let meshes = self.meshes && role == Role::First;
+        let mut file = match Format::of(bytes)? {
             Format::Glb => gltf::read_binary(bytes, source, meshes, &mut budget)?,
             Format::Gltf(json) => gltf::read(&json, None, source, meshes, &mut budget)?,
             Format::Bvh(text) => {
@@ -120,17 +124,40 @@ impl<'a> Loader<'a> {
                 bvh::read(&text, &name, &mut budget)?
             }
             Format::Document(json) => {
-                let mut asset = base.cloned().unwrap_or_default();
-                document::read(text::trim_end(&json), &mut asset, &mut budget)?;
-                return check_binding(asset, base);
+                // It may change any clip, so it works on a copy, and all of them are bound again.
+                let mut extended = asset.clone();
+                document::read(text::trim_end(&json), &mut extended, &mut budget)?;
+                let known: HashSet<_> =
+                    check_binding(asset.rig.clone(), &asset.clips)?.1.iter().map(Warning::to_string).collect();
+                let (bound, warnings) = check_binding(extended.rig.clone(), &extended.clips)?;
+                extended.warnings.extend(warnings.into_iter().filter(|warning| !known.contains(&warning.to_string())));
+                *asset = Asset { bound: Some(bound), ..extended };
+                return Ok(());
             }
         };
-        let Some(base) = base else { return check_binding(file, None) };
-        let mut asset = base.clone();
-        asset.clips.extend(file.clips.iter().map(|clip| clip.rebind(&file.rig, &base.rig)));
-        asset.warnings.extend(file.warnings);
-        check_binding(asset, Some(base))
+        let mut clips = std::mem::take(&mut file.clips);
+        let warnings = std::mem::take(&mut file.warnings);
+        match role {
+            Role::First => *asset = file,
+            Role::Later => clips = clips.iter().map(|clip| clip.rebind(&file.rig, &asset.rig)).collect(),
+        }
+        let rig = asset
+            .bound
+            .clone()
+            .map_or_else(|| check_binding(asset.rig.clone(), &asset.clips).map(|(rig, _)| rig), Ok)?;
+        let (bound, noticed) = check_binding(rig, &clips)?;
+        asset.bound = Some(bound);
+        asset.clips.append(&mut clips);
+        asset.warnings.extend(warnings.into_iter().chain(noticed));
+        Ok(())
     }
+}
+
+/// The first file gives the rig, and later ones only clips.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    First,
+    Later,
 }
 
 impl fmt::Debug for Loader<'_> {
@@ -139,19 +166,13 @@ impl fmt::Debug for Loader<'_> {
     }
 }
 
-/// Binds the clips as a bank will, so that what is wrong with the new ones is reported with their file.
-fn check_binding(mut asset: Asset, base: Option<&Asset>) -> Result<Asset> {
-    let mut rig = asset.rig.clone();
-    let earlier: &[Clip] = base.map_or(&[], |base| &base.clips);
-    for (index, clip) in asset.clips.iter().enumerate() {
-        let warnings = bind(&mut rig, clip)?.warnings;
-        if !warnings.is_empty() {
-            let known = earlier.get(index).map(|clip| bind(&mut rig, clip)).transpose()?;
-            let known: HashSet<_> = known.iter().flat_map(|bound| &bound.warnings).map(Warning::to_string).collect();
-            asset.warnings.extend(warnings.into_iter().filter(|warning| !known.contains(&warning.to_string())));
-        }
+/// Binds clips as a bank will, so that what is wrong with them is reported with their file.
+fn check_binding(mut rig: Rig, clips: &[Clip]) -> Result<(Rig, Vec<Warning>)> {
+    let mut warnings = Vec::new();
+    for clip in clips {
+        warnings.extend(bind(&mut rig, clip)?.warnings);
     }
-    Ok(asset)
+    Ok((rig, warnings))
 }
 
 enum Format<'a> {
@@ -175,7 +196,11 @@ impl<'a> Format<'a> {
                 error!(Invalid, "it is a Git LFS pointer; fetch the file itself")
             }
             _ => {
-                error!(Invalid, "it is not glTF, BVH (which starts with HIERARCHY) or a clip document (a JSON object)")
+                error!(
+                    Invalid,
+                    "it starts with {:?}, but glTF and clip documents start with {{ and BVH with HIERARCHY",
+                    String::from_utf8_lossy(&bytes[..bytes.len().min(16)])
+                )
             }
         };
         let text = match text::decode(bytes) {

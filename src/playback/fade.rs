@@ -58,9 +58,24 @@ impl Ramp {
         if now >= self.end() {
             return self.to;
         }
-        let f = now.saturating_sub(self.start) as f64 / self.duration as f64;
+        let f = now.saturating_sub(self.start) as f64 / self.duration.max(1) as f64;
         let f = if self.smooth { f * f * (3.0 - 2.0 * f) } else { f };
         (f64::from(self.from) * (1.0 - f) + f64::from(self.to) * f) as f32
+    }
+
+    /// Its average between two instants.
+    pub fn mean(&self, from: u64, to: u64) -> f64 {
+        if from >= to || from >= self.end() {
+            return self.at(to).into();
+        }
+        let length = self.duration.max(1) as f64;
+        let area = |now: u64| {
+            let f = (now.saturating_sub(self.start) as f64 / length).min(1.0);
+            now.saturating_sub(self.end()) as f64
+                + self.duration as f64 * if self.smooth { f * f * f * (1.0 - f / 2.0) } else { f * f / 2.0 }
+        };
+        let f = ((area(to) - area(from)) / (to - from) as f64).clamp(0.0, 1.0);
+        f64::from(self.from) * (1.0 - f) + f64::from(self.to) * f
     }
 
     /// Whether it is 0 from `now` on.

@@ -91,7 +91,7 @@ pub(super) fn root_motion(bank: &Bank, leaves: &[Leaf], from: u64, to: u64) -> R
     let Some(root) = leaves.iter().find_map(path).map(|path| path.node) else { return Rigid::IDENTITY };
     let (mut motion, mut plain_total) = (Rigid::IDENTITY, 0.0);
     for leaf in in_layer_order(leaves).filter(|leaf| !leaf.additive) {
-        let mut weight = f64::from(leaf.share(from).midpoint(leaf.share(to)));
+        let mut weight = f64::from(leaf.weight) * leaf.ramp.mean(from, to);
         if weight == 0.0 {
             continue;
         }

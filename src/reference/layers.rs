@@ -44,6 +44,9 @@ impl Sampler {
                 continue;
             }
             let sampled = bound.map(|bound| sample(&bound.track, layer.time));
+            if w == 1.0 && !layer.is_additive() {
+                (pose.length, pose.ambiguous) = (1.0, 0);
+            }
             pose.layers += 1;
             pose.is_key &= w == 1.0 && !layer.is_additive() && layer.mask().is_none();
             if let Some(sampled) = &sampled {

@@ -6,6 +6,9 @@ use super::Rig;
 use crate::error::{Result, error};
 use crate::{NodeRef, Target};
 
+/// This many ancestors tell namesakes apart, and keep the cost bounded on long chains of them.
+const ANCESTORS: usize = 16;
+
 impl Rig {
     /// The index of a node. Of several with one name, this is the first.
     ///
@@ -44,21 +47,30 @@ impl Rig {
     /// binding reports it.
     pub(crate) fn counterpart(&self, other: &Rig, node: usize) -> NodeRef {
         let name = other.nodes[node].name();
-        let names = || other.lineage(node).map(|node| other.nodes[node].name());
-        let same_place = |twin: &crate::Node| twin.name() == name && twin.parent() == other.nodes[node].parent();
         if name.is_empty() {
             // An unnamed node can only be matched between two copies of one hierarchy.
-            let twins = self.nodes.len() == other.nodes.len() && same_place(&self.nodes[node]);
+            let alike = |at: usize| {
+                (self.nodes[at].name(), self.nodes[at].parent()) == (other.nodes[at].name(), other.nodes[at].parent())
+            };
+            let twins = self.nodes.len() == other.nodes.len() && other.lineage(node).take(ANCESTORS).all(alike);
             return if twins { node.into() } else { format!("(unnamed node {node})").into() };
         }
-        // A few ancestors tell namesakes apart, and keep the cost bounded on long chains of them.
-        let score = |candidate| self.shared_names(candidate, names().take(16));
-        let best = self.named(name).iter().map(|&candidate| score(candidate)).max();
-        let closest: Vec<_> = self.named(name).iter().filter(|&&candidate| Some(score(candidate)) == best).collect();
-        match closest[..] {
-            [&only] => only.into(),
+        match self.closest(other, node)[..] {
+            [only] if other.closest(self, only).contains(&node) => only.into(),
+            // It is a namesake's counterpart, as the only hand is for the other arm's.
+            [_] => format!("{name} (node {node} of its own rig)").into(),
             _ => name.into(),
         }
+    }
+
+    /// Of the nodes here with the name of `node` of `other`, those whose ancestors' names match best.
+    fn closest(&self, other: &Rig, node: usize) -> Vec<usize> {
+        let namesakes = self.named(other.nodes[node].name()).iter().copied();
+        let score = |candidate| {
+            self.shared_names(candidate, other.lineage(node).take(ANCESTORS).map(|node| other.nodes[node].name()))
+        };
+        let best = namesakes.clone().map(score).max();
+        namesakes.filter(|&candidate| Some(score(candidate)) == best).collect()
     }
 
     /// The target with its node given by index, so that two spellings of one target compare equal.

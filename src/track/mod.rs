@@ -220,14 +220,6 @@ impl Track {
         Ok(self)
     }
 
-    /// The same track with other keys.
-    pub(crate) fn with_keys(&self, times: Vec<f32>, values: Vec<f32>) -> Result<Self> {
-        let track = Self { times: times.into(), values: values.into(), formula: None, ..self.clone() };
-        track.check_shape()?;
-        track.check_keys()?;
-        Ok(track)
-    }
-
     /// The name given by [`with_id`](Self::with_id).
     pub fn id(&self) -> Option<&str> {
         self.id.as_deref()

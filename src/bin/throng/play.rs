@@ -97,7 +97,8 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     let seconds = end_of(1).and(end_of(*steps))?.as_secs_f64();
     let expected = seconds * f64::from(speed.abs()) / f64::from(clip.duration()) * clip.events().len() as f64;
-    if looping != Looping::Once && clip.duration() > 0.0 && expected > MOST_EVENTS {
+    let is_silent = looping == Looping::Repeat && *speed < 0.0 && !arguments.reverse_events;
+    if looping != Looping::Once && !is_silent && clip.duration() > 0.0 && expected > MOST_EVENTS {
         return Err(
             format!("that would cross about {expected:.1e} events, and at most {MOST_EVENTS:e} are listed").into()
         );

@@ -90,6 +90,9 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
         cpu::Sampler::new(&bank).sample(input, &mut poses)?;
         ("cpu", format!("CPU ({})", cpu::SimdLevel::best().name()))
     };
+    if outputs.iter().any(|&output| poses.numbers(output).iter().any(|number| !number.is_finite())) {
+        console::note("warning: some values overflow f32, and JSON shows them as null");
+    }
     if arguments.backend == Backend::Auto {
         console::note(format_args!("backend: {backend} on {adapter}"));
     }
@@ -182,7 +185,7 @@ impl<'a> Sample<'a> {
 }
 
 fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    let row = |numbers: &[f32]| numbers.iter().map(|number| format!("{number:9.4}")).collect::<String>();
+    let row = |numbers: &[f32]| numbers.iter().map(|number| format!(" {number:8.4}")).collect::<String>();
     match &report.clip {
         Some(ClipReport { index, name, duration }) => write!(out, "clip {index} {name:?} ({duration} s)")?,
         None => write!(out, "the rest pose")?,

@@ -81,8 +81,9 @@ impl Reader<'_> {
                     .tracks()
                     .iter()
                     .try_for_each(|track| self.budget.track(track.key_count(), track.values().len()))?;
-                self.budget.decode(original.events().iter().filter_map(Event::payload).map(str::len).sum(), 1)?;
+                self.budget.decode(text_bytes(original), 1)?;
                 clip = original.clone();
+                self.budget.decode(self.borrowed.len(), 8)?;
                 let inherited = self.borrowed.iter().filter(|(owner, ..)| *owner == base);
                 self.borrowed
                     .extend(inherited.map(|(_, track, default)| (index, *track, default.clone())).collect::<Vec<_>>());
@@ -156,6 +157,18 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The names and payloads that a copy of a clip holds.
+fn text_bytes(clip: &Clip) -> usize {
+    let events = clip.events().iter().flat_map(|event| [event.name(), event.payload().unwrap_or_default()]);
+    let nodes = clip.tracks().iter().filter_map(|track| track.target().node()).chain(clip.root_node());
+    let nodes = nodes.filter_map(|node| if let NodeRef::Name(name) = node { Some(name.as_str()) } else { None });
+    let tracks = clip
+        .tracks()
+        .iter()
+        .flat_map(|track| [track.id().unwrap_or_default(), track.target().name(), track.target().component()]);
+    events.chain(nodes).chain(tracks).map(str::len).sum()
 }
 
 fn event(json: &str) -> Result<Event> {

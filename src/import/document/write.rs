@@ -16,7 +16,8 @@ pub fn write(clips: &[Clip]) -> Result<String> {
 }
 
 /// A document that puts these clips' events, durations and root motion settings on the clips of the same names in
-/// another file, and leaves the tracks to that file.
+/// another file, and leaves the tracks to that file. A clip with no name, or a shared one, is referred to by its index
+/// here, so give all of that file's clips in order.
 ///
 /// # Errors
 /// If an event's payload is not JSON.
@@ -25,7 +26,16 @@ pub fn write_extensions(clips: &[Clip]) -> Result<String> {
 }
 
 fn document(clips: &[Clip], whole: bool) -> Result<String> {
-    let clips: Result<Vec<_>> = clips.iter().map(|each| clip(each, whole).within(|| each.place())).collect();
+    let mut namesakes = std::collections::HashMap::new();
+    clips.iter().for_each(|clip| *namesakes.entry(clip.name()).or_insert(0) += 1);
+    let base = |index: usize, name: &str| {
+        if name.is_empty() || namesakes[name] > 1 { NodeRef::Index(index) } else { name.into() }
+    };
+    let written = clips
+        .iter()
+        .enumerate()
+        .map(|(index, each)| clip(each, (!whole).then(|| base(index, each.name()))).within(|| each.place()));
+    let clips: Result<Vec<_>> = written.collect();
     Ok(format!("{{\n  \"version\": {VERSION},\n  \"animations\": {}\n}}\n", lines(&clips?, 4)))
 }
 
@@ -65,12 +75,14 @@ fn name_of<T: PartialEq>(options: &[(&'static str, T)], wanted: T) -> Option<&'s
     options.iter().find(|(_, option)| *option == wanted).map(|&(name, _)| name)
 }
 
-fn clip(clip: &Clip, whole: bool) -> Result<String> {
+fn clip(clip: &Clip, extends: Option<NodeRef>) -> Result<String> {
+    let whole = extends.is_none();
     let tracks: Vec<_> = clip.tracks().iter().filter(|_| whole).map(track).collect();
     let events = clip.events().iter().enumerate().map(|(index, each)| event(each).within(|| format!("event {index}")));
     let events = events.collect::<Result<Vec<_>>>()?;
     Ok(Object::default()
-        .field(if whole { "name" } else { "extends" }, Some(clip.name()))
+        .field("name", whole.then_some(clip.name()))
+        .node("extends", extends.as_ref())
         .field("duration", if whole { clip.given_duration } else { Some(clip.duration()) })
         .field("framerate", clip.frame_rate())
         .node("rootNode", clip.root_node())

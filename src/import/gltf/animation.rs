@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::accessor::{Numbers, Typed};
 use super::buffers::{Buffers, cached};
 use super::schema::{Animation, Channel, ChannelTarget, Whole, item};
-use crate::error::{Result, Within, ensure, error};
+use crate::error::{Result, Within, ensure, error, quoted};
 use crate::import::Asset;
 use crate::import::limits::Budget;
 use crate::{Clip, Interpolation, Kind, Rig, Target, Track, Warning, WarningKind};
@@ -17,7 +17,7 @@ pub(super) fn read(buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) ->
     let mut reader =
         Reader { buffers, rig: &asset.rig, budget, decoded: vec![OnceCell::new(); buffers.root.accessors.len()] };
     for (index, animation) in buffers.root.animations.iter().enumerate() {
-        let place = || format!("animation {index} {:?}", animation.name.as_deref().unwrap_or_default());
+        let place = || format!("animation {index} {}", quoted(animation.name.as_deref().unwrap_or_default()));
         let mut warn =
             |message| asset.warnings.push(Warning::new(WarningKind::File, format!("{}: {message}", place())));
         asset.clips.push(reader.clip(animation, &mut warn).within(place)?);
@@ -40,17 +40,24 @@ enum Aim {
     OneWeight(Target, usize, usize),
 }
 
+struct OneWeight {
+    channel: usize,
+    weight: usize,
+    track: Track,
+}
+
 impl Reader<'_, '_> {
     fn clip(&mut self, animation: &Animation, warn: &mut impl FnMut(String)) -> Result<Clip> {
         let (mut tracks, mut single_weights) = (Vec::new(), BTreeMap::<usize, Vec<_>>::new());
         for (index, channel) in animation.channels.iter().enumerate() {
             match self.aim(&channel.target).within(|| format!("channel {index}"))? {
-                Some(Aim::Whole(target)) => tracks.push(self.track(animation, index, channel, target)?),
+                Some(Aim::Whole(target)) => tracks.push((index, self.track(animation, index, channel, target)?)),
                 Some(Aim::OneWeight(target, node, weight)) => {
-                    single_weights
-                        .entry(node)
-                        .or_default()
-                        .push((weight, self.track(animation, index, channel, target)?));
+                    single_weights.entry(node).or_default().push(OneWeight {
+                        channel: index,
+                        weight,
+                        track: self.track(animation, index, channel, target)?,
+                    });
                 }
                 None if channel.target.node.is_none() => {}
                 None => warn(format!(
@@ -61,15 +68,17 @@ impl Reader<'_, '_> {
         }
         for (node, parts) in single_weights {
             match self.merge_weights(node, &parts).within(|| format!("weights of node {node}"))? {
-                Some(merged) => tracks.push(merged),
+                Some(merged) => tracks.push((parts[parts.len() - 1].channel, merged)),
                 None => {
                     warn(format!(
                         "node {node}'s weights are keyed too differently to merge, and are sampled as properties"
                     ));
-                    tracks.extend(parts.into_iter().map(|(_, track)| track));
+                    tracks.extend(parts.into_iter().map(|part| (part.channel, part.track)));
                 }
             }
         }
+        tracks.sort_by_key(|&(channel, _)| channel);
+        let tracks: Vec<_> = tracks.into_iter().map(|(_, track)| track).collect();
         let rate = tracks.iter().max_by_key(|track| track.key_count()).and_then(even_rate);
         let clip = Clip::new(animation.name.clone().unwrap_or_default()).with_tracks(tracks);
         match rate {
@@ -88,13 +97,12 @@ impl Reader<'_, '_> {
             return target.node.map_or(Ok(None), |node| on_node(node.0, &target.path.to_ascii_lowercase()));
         };
         let property = Target::property(pointer);
-        let node = pointer.strip_prefix("/nodes/").and_then(|rest| rest.split_once('/'));
-        let Some((Ok(node), path)) = node.map(|(node, path)| (node.parse(), path)) else {
+        let Some((node, path)) = crate::clip::node_pointer(pointer) else {
             return Ok(Some(Aim::Whole(property)));
         };
         Ok(Some(match (on_node(node, path)?, path.strip_prefix("weights/").map(str::parse)) {
             (Some(aim), _) => aim,
-            (None, Some(Ok(weight))) => {
+            (None, Some(Ok(weight))) if !self.rig.nodes()[node].weights().is_empty() => {
                 item(self.rig.nodes()[node].weights(), "morph weight", Whole(weight))?;
                 Aim::OneWeight(property, node, weight)
             }
@@ -118,6 +126,8 @@ impl Reader<'_, '_> {
             Target::Weights(_) => (&["SCALAR"], Numbers::FloatOrNormalized),
             Target::Property { .. } => (&["SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"], Numbers::Any),
         };
+        // KHR_animation_pointer converts any component type to what its target needs.
+        let numbers = if channel.target.extensions.pointer.is_some() { Numbers::Any } else { numbers };
         let input = self.buffers.typed(sampler.input, &["SCALAR"], Numbers::Float).within(|| "input")?;
         let output = self.buffers.typed(sampler.output, shapes, numbers).within(|| "output")?;
         self.budget.track(input.count, output.count.saturating_mul(output.width))?;
@@ -148,6 +158,17 @@ impl Reader<'_, '_> {
             (Target::Property { name, .. }, 1, count) if name.ends_with("/weights") => Kind::Weights(count),
             _ => return Err(mismatch()),
         };
+        let morphs = if let Target::Weights(node) = target {
+            self.rig.nodes()[self.rig.find(node.clone())?].weights().len()
+        } else {
+            0
+        };
+        ensure!(
+            morphs == 0 || morphs == per_key,
+            Invalid,
+            "{per_key} weights a key, but the node has {morphs} morph targets"
+        );
+        ensure!(per_key <= Rig::MAX_VALUES, Limit, "{per_key} weights a key, and a rig may have {}", Rig::MAX_VALUES);
         Track::new(target.clone(), kind, interpolation, self.numbers(input)?, self.numbers(output)?)
     }
 
@@ -157,19 +178,24 @@ impl Reader<'_, '_> {
     }
 
     /// One weights track from tracks of single weights, where that changes no value.
-    fn merge_weights(&mut self, node: usize, parts: &[(usize, Track)]) -> Result<Option<Track>> {
-        let (first, rest) = (&parts[0].1, self.rig.nodes()[node].weights());
-        let all = |rule: &dyn Fn(&Track) -> bool| parts.iter().all(|(_, track)| rule(track));
+    fn merge_weights(&mut self, node: usize, parts: &[OneWeight]) -> Result<Option<Track>> {
+        let (first, rest) = (&parts[0].track, self.rig.nodes()[node].weights());
+        let all = |rule: &dyn Fn(&Track) -> bool| parts.iter().all(|part| rule(&part.track));
         ensure!(all(&|track| track.kind() == Kind::Number), Invalid, "a single weight needs a SCALAR output");
-        let same_times = all(&|track| track.times() == first.times());
+        let alike = all(&|track| track.interpolation() == first.interpolation());
+        let same_times = alike && all(&|track| track.times() == first.times());
         let smooth =
             |track: &Track| track.interpolation() != Interpolation::Cubic && track.times().is_sorted_by(|a, b| a < b);
-        if !all(&|track| track.interpolation() == first.interpolation()) || !(same_times || all(&smooth)) {
+        if !(same_times || all(&smooth)) {
             return Ok(None);
         }
         let mut times = first.times().to_vec();
         if !same_times {
-            times = parts.iter().flat_map(|(_, track)| track.times()).copied().collect();
+            times = parts.iter().flat_map(|part| part.track.times()).copied().collect();
+            if !alike {
+                // Among linear keys, a step needs one just before it.
+                times.extend(times.clone().into_iter().map(f32::next_down));
+            }
             times.sort_by(f32::total_cmp);
             times.dedup();
         }
@@ -179,7 +205,7 @@ impl Reader<'_, '_> {
         let at_rest = |row| rest.iter().map(move |&weight| if is_value(row) { weight } else { 0.0 });
         let mut values: Vec<f32> = (0..times.len() * per_key).flat_map(at_rest).collect();
         for (row, numbers) in values.chunks_exact_mut(rest.len()).enumerate() {
-            for (weight, track) in parts {
+            for OneWeight { weight, track, .. } in parts {
                 if same_times {
                     numbers[*weight] = track.values()[row];
                 } else {
@@ -187,8 +213,8 @@ impl Reader<'_, '_> {
                 }
             }
         }
-        Track::new(Target::Weights(node.into()), Kind::Weights(rest.len()), first.interpolation(), times, values)
-            .map(Some)
+        let interpolation = if alike { first.interpolation() } else { Interpolation::Linear };
+        Track::new(Target::Weights(node.into()), Kind::Weights(rest.len()), interpolation, times, values).map(Some)
     }
 }
 

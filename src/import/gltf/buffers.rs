@@ -63,8 +63,7 @@ impl<'a> Buffers<'a> {
         // The densest stream spends 2 bits on a block of 256 bytes.
         let possible = count * stride / 1024 <= source.len();
         ensure!(possible, Invalid, "{} compressed bytes cannot hold {count} elements of {stride}", source.len());
-        let mut limits = meshoptimizer_rs::Limits::default();
-        limits.max_bytes = usize::MAX;
+        let limits = meshoptimizer_rs::Limits { max_bytes: usize::MAX, ..Default::default() };
         let workspace = &mut Workspace::new(limits);
         let failed =
             |cause| error!(Invalid, "meshopt data of {count} elements of {stride} bytes does not decode: {cause}");

@@ -1,0 +1,162 @@
+//! The `throng` binary: its JSON forms, its errors and its exit codes.
+
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::gltf::File;
+use crate::support::*;
+
+fn throng(line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_throng"));
+    command.args(line.split_whitespace());
+    command
+}
+
+#[track_caller]
+fn stdout(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[track_caller]
+fn report(line: &str) -> Value {
+    serde_json::from_str(&stdout(throng(line).arg("--json"))).unwrap()
+}
+
+#[track_caller]
+fn assert_exit(command: &mut Command, code: i32, words: &[&str]) {
+    let output = command.output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(code) && output.stdout.is_empty(), "{:?}: {message}", output.status);
+    words.iter().for_each(|word| assert!(message.contains(word), "{word:?} is not in: {message}"));
+    assert!(code == 2 || message.lines().count() == 1, "{message}");
+}
+
+#[test]
+fn sample_gives_one_form_on_every_back_end_and_layers_in_the_order_given() {
+    for backend in ["cpu", "reference"].into_iter().chain(gpu().map(|_| "gpu")) {
+        let report = report(&format!("sample --clip walk --time -1,0.5 --backend {backend}"));
+        assert_eq!(
+            (&report["backend"], &report["clip"]),
+            (&json!(backend), &json!({"index": 1, "name": "walk", "duration": 1.0}))
+        );
+        let sample = &report["samples"][1];
+        let lengths = [&sample["nodes"], &sample["nodes"][1]["world"], &sample["skins"][0]["joint_matrices"]]
+            .map(|list| list.as_array().unwrap().len());
+        assert_eq!(
+            (lengths, &sample["time"], &sample["nodes"][1]["name"]),
+            ([53, 16, 53], &json!(0.5), &json!("hips"))
+        );
+    }
+    let pose = |flags: &str| report(&format!("sample {flags} --backend cpu"))["samples"][0]["nodes"].clone();
+    assert_eq!(pose("--add run:0.3:1 --blend wave:-2:1"), pose("--clip 3"));
+    assert_ne!(pose("--blend wave:-2:1 --add run:0.3:1"), pose("--clip 3"));
+}
+
+#[test]
+fn events_play_and_inspect_give_their_forms() {
+    assert_eq!(
+        report("events --clip walk --from -1 --to 0.25"),
+        json!({"count": 1, "events": [{"index": 0, "time": 0.25, "name": "footstep.l"}]})
+    );
+    let events = json!([{"step": 1, "index": 1, "name": "footstep.r"}, {"step": 3, "index": 0, "name": "footstep.l"}]);
+    let motion = json!({"translation": [0.0, 0.0, -1.25], "rotation": [0.0, 0.0, 0.0, 1.0]});
+    let played =
+        report("play --clip 1 --step 0.25 --steps 9 --speed -1 --loop once --reverse-events --in-place center");
+    assert_eq!(played, json!({"time": 0.0, "finished": true, "events": events, "root_motion": motion}));
+    let walk = &report("inspect")["clips"][1];
+    assert_eq!(
+        [&walk["frame_rate"], &walk["root_node"], &walk["events"][0]["name"]],
+        [&json!(32.0), &json!(0), &json!("footstep.l")]
+    );
+    assert!(stdout(&mut throng("inspect")).contains("packed size"));
+}
+
+#[test]
+fn conform_and_bench_give_their_forms() {
+    let conformance = report("conform --backend cpu --case instances-9 --seed 4");
+    assert_eq!(
+        [&conformance["passed"], &conformance["seed"], &conformance["results"][0]["key_mismatches"]],
+        [&json!(true), &json!(4), &json!(0)]
+    );
+    let names = [("cpu", &["cpu", "cpu-floor"][..]), ("reference", &["reference"])];
+    for (backend, names) in names.into_iter().chain(gpu().map(|_| ("gpu", &["gpu", "gpu-baseline", "gpu-floor"][..]))) {
+        let bench = report(&format!("bench --instances 70 --layers 2 --backend {backend}"));
+        assert_eq!([&bench["instances"], &bench["joints"], &bench["layers"]], [70, 53, 2]);
+        let results = bench["results"].as_array().unwrap();
+        assert!(
+            results.iter().map(|result| &result["name"]).eq(names.iter().copied())
+                && results.iter().all(|result| result["ns_per_joint"].as_f64() > Some(0.0))
+        );
+    }
+}
+
+#[test]
+fn demo_and_view_run_on_the_gpu() {
+    let Some(_) = gpu() else { return };
+    let text = stdout(&mut throng("demo --instances 100"));
+    assert!(
+        ["adapter:", "events crossed:", "ms a frame", "worst difference"].iter().all(|words| text.contains(words)),
+        "{text}"
+    );
+    let path = folder("view").join("crowd.png");
+    stdout(throng("view --instances 4 --time 1 --png").arg(&path));
+    let picture = image::open(&path).unwrap().into_rgb8();
+    let colourful =
+        picture.pixels().filter(|pixel| pixel.0.iter().max().unwrap() - pixel.0.iter().min().unwrap() > 60).count();
+    assert!((5_000..100_000).contains(&colourful), "{colourful} pixels show a character");
+}
+
+#[test]
+fn bad_input_gives_one_clear_error_and_exit_1() {
+    let (folder, mut file) = (folder("command-line"), File::new());
+    std::fs::write(folder.join("cut.glb"), &file.glb()[..100]).unwrap();
+    file.binary[20..24].copy_from_slice(&f32::NAN.to_le_bytes());
+    std::fs::write(folder.join("nan.glb"), file.glb()).unwrap();
+    for (line, words) in [
+        ("inspect absent.glb", &["absent.glb", "cannot be read"][..]),
+        ("sample cut.glb", &["cut.glb", "cut short"]),
+        ("sample nan.glb", &["nan.glb", "\"slide\"", "channel 0", "key 1", "NaN"]),
+        ("sample --clip jog", &["\"jog\"", "0 \"idle\", 1 \"walk\", 2 \"run\", 3 \"wave\""]),
+        ("sample --time nan", &["NaN"]),
+        ("play --clip walk --step -1 --steps 2", &["-1 s"]),
+        ("play --clip walk --step 1e9 --steps 2", &["events"]),
+    ] {
+        assert_exit(throng(line).current_dir(&folder), 1, words);
+    }
+    for line in ["demo", "sample --backend gpu", "bench --backend gpu", "conform --backend gpu"] {
+        assert_exit(
+            throng(line).env("WGPU_BACKEND", "noop").env_remove("WGPU_ADAPTER_NAME"),
+            1,
+            &["no GPU adapter", "mesa-vulkan-drivers"],
+        );
+    }
+}
+
+#[test]
+fn bad_usage_exits_2() {
+    for line in ["", "sample --backend abacus", "sample --blend walk:1", "bench --layers 9", "events --clip 0"] {
+        assert_exit(&mut throng(line), 2, &["--help"]);
+    }
+}
+
+#[test]
+fn auto_falls_back_to_the_cpu_and_says_so() {
+    let output = throng("sample").env("WGPU_BACKEND", "noop").output().unwrap();
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).starts_with("backend: cpu"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_panic() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let status = throng("sample --json")
+        .env("WGPU_BACKEND", "noop")
+        .stdout(writer.try_clone().unwrap())
+        .stderr(Stdio::from(writer))
+        .status()
+        .unwrap();
+    assert_eq!(status.code(), Some(0));
+}

@@ -1,0 +1,73 @@
+//! What the CPU back end promises beyond conformance.
+
+use throng::cpu::{Outputs, Sampler, SimdLevel};
+use throng::*;
+
+use crate::support::*;
+
+const JOINTS: usize = 53;
+
+/// Mannequins with up to three layers of every sort.
+pub fn mixed_records(count: usize) -> (Vec<Instance>, Vec<Layer>) {
+    let (mut random, mut layers) = (fastrand::Rng::with_seed(3), Vec::new());
+    let instance = |_| {
+        let first = layers.len();
+        for _ in 0..random.usize(..4) {
+            let layer =
+                [Layer::blend, Layer::additive][random.usize(..2)](clip(random.u32(..4)), random.f32(), random.f32());
+            layers.push(if random.bool() { layer.with_mask(MASK) } else { layer });
+        }
+        Instance::new(RIG, clip(random.u32(..4)), random.f32()).with_layers(first..layers.len())
+    };
+    ((0..count).map(instance).collect(), layers)
+}
+
+#[test]
+fn an_instances_result_does_not_depend_on_its_neighbours_threads_or_alignment() {
+    let (bank, (instances, layers)) = (Scene::mannequin().bank, mixed_records(1000));
+    let input = Input::new(&instances).with_layers(&layers);
+    for level in SimdLevel::available() {
+        let mut sampler = Sampler::new(&bank).with_simd_level(level);
+        let mut alone = vec![Matrix3x4::default(); 1000 * JOINTS];
+        for (instance, palette) in instances.chunks(1).zip(alone.chunks_mut(JOINTS)) {
+            sampler.sample(Input::new(instance).with_layers(&layers), palette).unwrap();
+        }
+        // This many are streamed, which takes another path at each offset from a cache line.
+        for offset in [0, 1, 4, 8, 12] {
+            let mut numbers = vec![-1f32; offset + flat(&alone).len() + 12];
+            let together: &mut [Matrix3x4] = bytemuck::cast_slice_mut(&mut numbers[offset..]);
+            if offset < 4 {
+                sampler.sample(input, &mut *together)
+            } else {
+                sampler.sample_parallel(input, &mut *together)
+            }
+            .unwrap();
+            assert!(together[..alone.len()] == alone, "{} at offset {offset}", level.name());
+            assert_eq!(together[alone.len()], [[-1.0; 4]; 3]);
+        }
+    }
+}
+
+#[test]
+fn single_queries_agree_with_the_whole_pose() {
+    let (scene, (instances, layers)) = (Scene::mannequin(), mixed_records(20));
+    let (sampler, expected) = (Sampler::new(&scene.bank), scene.expected(Input::new(&instances).with_layers(&layers)));
+    for (index, node) in (0..20).flat_map(|index| [0, 1, 10, 52].map(|node| (index, node))) {
+        let model = sampler.node_transform(&instances[index], &layers, node).unwrap();
+        assert_close(flat(&[model]), flat(&[expected.model(index)[node]]), 3e-6);
+        let mut out = [0.0; 4];
+        let local = sampler.value(&instances[index], &layers, &Target::Translation(node.into()), &mut out).unwrap();
+        assert_close(local, &expected.local(index)[node].translation, 1e-6);
+    }
+    assert_fails(sampler.node_transform(&instances[0], &layers, 53), &["no node 53"]);
+}
+
+#[test]
+fn an_output_that_is_too_short_is_an_error_with_the_numbers() {
+    let (mut sampler, mut model) = (Sampler::new(&Scene::mannequin().bank), vec![Matrix3x4::default(); 100]);
+    assert_fails(sampler.sample(&[Instance::rest(RIG); 2], Outputs::new().model(&mut model)), &["Model", "100", "106"]);
+    assert_fails(
+        sampler.sample(&[Instance::rest(RIG)], Outputs::new().model(&mut model).slot_size(SlotSize::default())),
+        &["instance 0", "room"],
+    );
+}

@@ -1,0 +1,217 @@
+//! Handles, fades, overlays and the order of notices.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use throng::playback::*;
+use throng::*;
+
+use crate::support::*;
+
+pub fn one(motion: impl Into<Motion>, bank: &Bank) -> (Crowd, InstanceId) {
+    let mut crowd = Crowd::new(bank, 1).unwrap();
+    let id = crowd.spawn(RIG, motion).unwrap();
+    (crowd, id)
+}
+
+pub fn pass(crowd: &mut Crowd, length: f64) {
+    crowd.advance(seconds(length), |_| {}).unwrap();
+}
+
+/// The first instance's layers, its base included.
+pub fn layers(crowd: &Crowd) -> Vec<Layer> {
+    let mut records = Records::new();
+    let input = crowd.records(&mut records);
+    let instance = input.instances()[0];
+    [&[Layer::blend(instance.clip().unwrap(), instance.time(), 1.0)], &input.layers()[instance.layers()]].concat()
+}
+
+pub fn palette(crowd: &Crowd) -> Vec<f32> {
+    let mut palette = vec![Matrix3x4::default(); crowd.slot_count() * crowd.bank().slot_size().joints];
+    cpu::Sampler::new(crowd.bank()).sample(crowd.records(&mut Records::new()), &mut palette).unwrap();
+    flat(&palette).into()
+}
+
+/// One change of any sort. Some cannot apply to what the instance is playing, and fail.
+pub fn meddle(crowd: &mut Crowd, id: InstanceId, tree: &BlendTree, random: &mut Rng) {
+    let looping = [Looping::Repeat, Looping::Repeat, Looping::Once, Looping::PingPong][random.usize(..4)];
+    let play = Play::new(clip(random.u32(..crowd.bank().clips().len() as u32)))
+        .speed(4.0 * random.f32() - 1.0)
+        .looping(looping);
+    let fade = [Fade::linear, Fade::smooth][random.usize(..2)](Duration::from_millis(random.u64(..600)));
+    let _ = match random.u8(..11) {
+        0 => crowd.set_paused(id, random.u8(..3) == 0),
+        1 => crowd.set_speed(id, 4.0 * random.f32() - 1.0),
+        2 => crowd.seek(id, random.f32()),
+        3 => crowd.restart(id),
+        4 => crowd.set_overlay(
+            id,
+            random.u8(..2),
+            if random.bool() { Overlay::masked(play, MASK) } else { Overlay::additive(play) },
+            fade,
+        ),
+        5 => crowd.set_overlay_weight(id, 0, random.f32() - 0.2, fade),
+        6 => crowd.remove_overlay(id, random.u8(..2), fade),
+        7 => crowd.fade_to(id, tree, fade),
+        8 => crowd.set_parameter(id, "pace", random.f32()),
+        _ => crowd.fade_to(id, play, fade),
+    };
+}
+
+pub fn pace_tree(bank: &Bank) -> BlendTree {
+    BlendTree::new(bank, Blend::between("pace", WALK, RUN).synchronised()).unwrap()
+}
+
+#[test]
+fn however_time_is_cut_the_same_notices_come_in_order_and_the_state_is_the_same() {
+    let bank = Scene::mannequin().bank;
+    let history = |script: u64, most_cuts: usize| {
+        let (mut script, mut cutter, tree) = (Rng::with_seed(script), Rng::with_seed(9), pace_tree(&bank));
+        let (mut crowd, mut notices) = (Crowd::new(&bank, 6).unwrap(), Vec::new());
+        let ids: Vec<_> = (0..6).map(|_| crowd.spawn(RIG, WALK).unwrap()).collect();
+        for _ in 0..40 {
+            (0..3).for_each(|_| meddle(&mut crowd, ids[script.usize(..6)], &tree, &mut script));
+            let mut left = [125_000_000, script.u64(..900_000_000), script.u64(..9_000_000_000)][script.usize(..3)];
+            for cuts_left in (0..=most_cuts).rev() {
+                let step = if cuts_left == 0 { left } else { cutter.u64(..=left / 3) };
+                let note = |notice: Notice| notices.push((notice.instant, notice.instance, format!("{notice:?}")));
+                crowd.advance(Duration::from_nanos(step), note).unwrap();
+                left -= step;
+            }
+        }
+        let mut records = Records::new();
+        crowd.records(&mut records);
+        (notices, records)
+    };
+    for script in 0..30 {
+        let whole = history(script, 0);
+        assert!(whole.0.len() > 50 && whole.0.is_sorted_by_key(|(instant, instance, _)| (*instant, instance.slot())));
+        assert!(whole == history(script, 25), "script {script}");
+    }
+}
+
+#[test]
+fn slots_stay_put_and_a_stale_handle_is_an_error() {
+    let mut crowd = Crowd::new(&Scene::mannequin().bank, 2).unwrap();
+    let [first, second] = [WALK, RUN].map(|clip| crowd.spawn(RIG, clip).unwrap());
+    assert_fails(crowd.spawn(RIG, WALK), &["full"]);
+    crowd.despawn(first).unwrap();
+    assert_eq!(crowd.records(&mut Records::new()).instances()[0], Instance::VACANT);
+    crowd.advance(seconds(1.0), |notice| assert_eq!(notice.instance, second)).unwrap();
+    let third = crowd.spawn(RIG, IDLE).unwrap();
+    assert_eq!((third.slot(), second.slot(), crowd.contains(first)), (0, 1, false));
+    [crowd.despawn(first), crowd.seek(first, 0.0), crowd.clip_time(first).map(drop)]
+        .into_iter()
+        .for_each(|result| assert_fails(result, &["stale"]));
+    crowd.grow(3).unwrap();
+    assert_eq!(crowd.spawn(RIG, WALK).unwrap().slot(), 2);
+}
+
+#[test]
+fn a_call_that_fails_leaves_the_crowd_unchanged() {
+    let mut builder = Scene::mannequin().bank.extend();
+    let foreign = builder.add_rig(&chain(1)).and_then(|rig| builder.add_clip(rig, &Clip::new("foreign"))).unwrap();
+    let (mut crowd, id) = one(WALK, &builder.build().unwrap());
+    crowd.fade_to(id, RUN, seconds(1.0)).unwrap();
+    let mut untouched = crowd.clone();
+    assert_fails(crowd.fade_to(id, foreign, seconds(1.0)), &["belongs to rig 1"]);
+    assert_fails(crowd.fade_to(id, Play::new(WALK).speed(f32::INFINITY), seconds(1.0)), &["speed", "inf"]);
+    assert_fails(crowd.set_speed(id, f32::NAN), &["NaN"]);
+    assert_fails(crowd.set_overlay(id, 0, Overlay::additive(WAVE).weight(f32::NAN), Fade::NONE), &["weight", "NaN"]);
+    assert_fails(crowd.set_parameter(id, "pace", 1.0), &["not playing a blend tree"]);
+    [&mut crowd, &mut untouched].into_iter().for_each(|crowd| pass(crowd, 0.3));
+    assert_eq!(layers(&crowd), layers(&untouched));
+}
+
+#[test]
+fn a_fade_is_linear_or_smooth_and_leaves_one_layer() {
+    for (fade, weight) in [(Fade::linear(seconds(1.0)), 0.25), (Fade::smooth(seconds(1.0)), 0.15625)] {
+        let (mut crowd, id) = one(IDLE, &Scene::mannequin().bank);
+        crowd.fade_to(id, WAVE, fade).unwrap();
+        pass(&mut crowd, 0.25);
+        assert_eq!(layers(&crowd), [Layer::blend(IDLE, 0.25, 1.0), Layer::blend(WAVE, 0.25, weight)]);
+        pass(&mut crowd, 0.75);
+        assert_eq!(layers(&crowd), [Layer::blend(WAVE, 1.0, 1.0)]);
+    }
+}
+
+#[test]
+fn an_interrupted_fade_does_not_jump_until_the_smallest_share_must_go() {
+    let (mut crowd, id) = one(IDLE, &Scene::mannequin().bank);
+    for count in 1..12 {
+        let before = palette(&crowd);
+        crowd.fade_to(id, clip(count % 4), seconds(1.0)).unwrap();
+        assert_close(&palette(&crowd), &before, if count < 8 { 1e-5 } else { 0.05 });
+        pass(&mut crowd, 0.5);
+        assert_eq!(layers(&crowd).len(), (count as usize + 1).min(8));
+    }
+}
+
+#[test]
+fn each_layer_fires_with_its_share_at_that_instant_and_a_threshold_silences_the_faint() {
+    for (threshold, expected) in [
+        (0.0, &[(WALK, 0.75), (RUN, 0.1875), (RUN, 0.5625), (WALK, 0.25), (RUN, 0.9375)][..]),
+        (0.5, &[(WALK, 0.75), (RUN, 0.5625), (RUN, 0.9375)]),
+    ] {
+        let ((mut crowd, id), mut heard) = (one(WALK, &Scene::mannequin().bank), Vec::new());
+        crowd.set_event_threshold(threshold).unwrap();
+        crowd.fade_to(id, RUN, seconds(1.0)).unwrap();
+        crowd.advance(seconds(1.3), |notice| heard.push((notice.clip, (notice.share * 1e4).round() / 1e4))).unwrap();
+        heard.sort_by_key(|heard| expected.iter().position(|each| each == heard));
+        assert_eq!(heard, expected);
+    }
+}
+
+#[test]
+fn overlays_follow_the_plain_layers_and_last_through_fades_until_removed() {
+    let ((mut crowd, id), mut finished) = (one(IDLE, &Scene::mannequin().bank), Vec::new());
+    crowd.set_overlay(id, 5, Overlay::additive(RUN).weight(0.5), Fade::NONE).unwrap();
+    crowd.set_overlay(id, 2, Overlay::masked(Play::new(WAVE).looping(Looping::Once), MASK), seconds(0.5)).unwrap();
+    crowd.fade_to(id, WALK, seconds(1.0)).unwrap();
+    pass(&mut crowd, 0.25);
+    assert_eq!(
+        layers(&crowd)[1..],
+        [
+            Layer::blend(WALK, 0.25, 0.25),
+            Layer::blend(WAVE, 0.25, 0.5).with_mask(MASK),
+            Layer::additive(RUN, 0.25, 0.5)
+        ]
+    );
+    crowd.remove_overlay(id, 5, seconds(1.0)).unwrap();
+    crowd
+        .advance(seconds(3.0), |notice| finished.extend((notice.cue == Cue::Finished).then_some(notice.overlay)))
+        .unwrap();
+    assert_eq!((finished, &layers(&crowd)[1..]), (vec![Some(2)], &[Layer::blend(WAVE, 2.0, 1.0).with_mask(MASK)][..]));
+    (10..16).for_each(|channel| crowd.set_overlay(id, channel, Overlay::additive(RUN), Fade::NONE).unwrap());
+    assert_fails(crowd.set_overlay(id, 0, Overlay::additive(RUN), Fade::NONE), &["9 layers"]);
+}
+
+#[test]
+fn pausing_holds_the_clips_and_the_fade() {
+    let (mut crowd, id) = one(WALK, &Scene::mannequin().bank);
+    crowd.fade_to(id, RUN, seconds(1.0)).unwrap();
+    pass(&mut crowd, 0.125);
+    let mut unpaused = crowd.clone();
+    crowd.set_paused(id, true).unwrap();
+    crowd.advance(seconds(7.3), |notice| panic!("{notice:?}")).unwrap();
+    crowd.set_paused(id, false).unwrap();
+    [&mut crowd, &mut unpaused].into_iter().for_each(|crowd| pass(crowd, 0.25));
+    assert_eq!(layers(&crowd), layers(&unpaused));
+}
+
+#[test]
+fn queries_agree_with_the_sampled_pose() {
+    let glowing = mannequin::wave().with_tracks([number("glow", Interpolation::Linear, &[0.0, 2.0], &[0.0, 8.0])]);
+    let scene = Scene::new(&mannequin::rig(), &[mannequin::run(), glowing], &[]);
+    let (mut crowd, id) = one(clip(0), &scene.bank);
+    crowd.fade_to(id, clip(1), seconds(1.0)).unwrap();
+    pass(&mut crowd, 0.5);
+    let hand = mannequin::rig().find("hand.r").unwrap();
+    assert_close(
+        flat(&[crowd.node_transform(id, hand).unwrap()]),
+        flat(&[scene.expected(crowd.records(&mut Records::new())).model(0)[hand]]),
+        3e-6,
+    );
+    assert_eq!(crowd.value(id, &Target::property("glow"), &mut [0.0; 4]).unwrap(), [1.0]);
+    assert_eq!((crowd.clip(id).unwrap(), crowd.clip_time(id).unwrap()), (clip(1), 0.5));
+}

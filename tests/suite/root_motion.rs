@@ -1,0 +1,210 @@
+//! Root motion and the in-place modes.
+
+use throng::glam::{EulerRot, Mat4, Quat, Vec3};
+use throng::playback::*;
+use throng::*;
+
+use crate::crowd::{one, pass};
+use crate::support::*;
+
+const MODES: [InPlace; 3] = [InPlace::CenterOnlyPosition, InPlace::CenterOnlyRotation, InPlace::Center];
+
+fn matrix(transform: Transform) -> Mat4 {
+    to_mat4(&transform.to_matrix())
+}
+
+/// Asserts that motion × centred = original at each key of the root, and that the pose keeps what the mode says.
+fn assert_rule(rig: &Rig, clip: &Clip, allowed: f32) {
+    let (root, (position, rotation)) = (clip.root_in(rig).unwrap(), clip.root_tracks(rig));
+    let mut times: Vec<f32> = position.into_iter().chain(rotation).flat_map(Track::times).copied().collect();
+    times.sort_by(f32::total_cmp);
+    for mode in MODES {
+        let scene =
+            Scene::new(rig, &[clip.clone().with_in_place(InPlace::None), clip.clone().with_in_place(mode)], &[]);
+        let model = |instance| to_mat4(&scene.expected(&[instance]).model(0)[root]);
+        let poses = |time| [0, 1].map(|index| model(Instance::new(RIG, crate::support::clip(index), time)));
+        let (rest, [original, centred]) = (model(Instance::rest(RIG)), poses(0.0));
+        let start = original * centred.inverse();
+        for &time in &times {
+            let mut player =
+                Player::new(&scene.bank, Play::new(crate::support::clip(1)).looping(Looping::Once)).unwrap();
+            player.advance(seconds(time.into()), |_| {}).unwrap();
+            let [original, centred] = poses(time);
+            assert_close(
+                &(start * matrix(player.root_motion()) * centred).to_cols_array(),
+                &original.to_cols_array(),
+                allowed,
+            );
+            let over = if mode == InPlace::CenterOnlyRotation { original } else { rest };
+            assert_close(&centred.w_axis.to_array(), &[over.w_axis.x, original.w_axis.y, over.w_axis.z, 1.0], allowed);
+            let twist = |pose: Mat4| (pose * rest.inverse()).to_scale_rotation_translation().1.y.abs();
+            assert_close(
+                &[twist(centred)],
+                &[if mode == InPlace::CenterOnlyPosition { twist(original) } else { 0.0 }],
+                1e-5,
+            );
+        }
+    }
+}
+
+/// A quarter turn in two seconds, with a bob and a lean, and other keys for position than for rotation.
+fn turning_walk(node: usize) -> Clip {
+    let rotations =
+        [0.0, 0.5, 1.0, 1.570_796_4].map(|yaw: f32| Quat::from_euler(EulerRot::YXZ, yaw, 0.3 * (2.0 * yaw).sin(), 0.0));
+    clip_of([
+        moves(node, &[0.0, 0.8, 2.0], &[[0.3, 1.0, 0.0], [0.5, 1.1, 1.0], [1.5, 1.0, 1.5]]),
+        turns(node, &[0.0, 0.5, 1.25, 2.0], &rotations),
+    ])
+}
+
+#[test]
+fn motion_times_centred_is_the_original_at_every_key_of_the_mannequins_walk() {
+    assert_rule(&mannequin::rig(), &mannequin::walk(), 1e-5);
+}
+
+#[test]
+fn the_roots_ancestors_count_whether_turned_scaled_mirrored_or_moving() {
+    for scale in [[0.5; 3], [-2.0, 2.0, 2.0]] {
+        let armature =
+            Node::new("armature", None, Transform::new([3.0, 0.5, 1.0], Quat::from_rotation_x(-1.2).into(), scale));
+        let rig = Rig::new([
+            armature,
+            Node::new("hips", Some(0), Transform::new([0.1, 1.0, 0.2], Quat::from_rotation_z(0.3).into(), [1.0; 3])),
+        ])
+        .unwrap();
+        assert_rule(&rig, &turning_walk(1), 2e-5);
+        assert_rule(
+            &rig,
+            &turning_walk(1).with_tracks([moves(0, &[0.0, 1.7], &[[0.0; 3], [2.0, 1.0, 0.0]])]).with_root_node(1),
+            2e-5,
+        );
+    }
+}
+
+#[test]
+fn splines_are_centred_with_their_tangents() {
+    let as_spline = |track: &Track| {
+        let keys = track
+            .values()
+            .chunks(track.kind().width())
+            .flat_map(|value| [&[0.2; 4][..value.len()], value, &[-0.1; 4][..value.len()]].concat());
+        Track::new(track.target().clone(), track.kind(), Interpolation::Cubic, track.times(), keys.collect::<Vec<_>>())
+            .unwrap()
+    };
+    let clip = clip_of(turning_walk(0).tracks().iter().map(as_spline));
+    assert_rule(&chain(1), &clip, 1e-5);
+    let scene = Scene::new(&chain(1), &[clip.clone().with_in_place(InPlace::CenterOnlyPosition)], &[]);
+    for poses in scene.everywhere(Instance::new(RIG, CLIP, 0.3), &[]) {
+        assert_close(&poses.local(0)[0].translation, &[0.0, value_at(&clip.tracks()[0], 0.3)[1], 0.0], 1e-6);
+    }
+}
+
+#[test]
+#[ignore = "needs a motion capture file, named by THRONG_TEST_BVH"]
+fn motion_times_centred_is_the_original_at_every_key_of_a_capture() {
+    let asset = import::open(std::env::var_os("THRONG_TEST_BVH").expect("THRONG_TEST_BVH is set")).unwrap();
+    assert_rule(asset.rig(), &asset.clips()[0], 2e-4);
+}
+
+#[test]
+fn over_many_loops_motion_does_not_depend_on_the_step_size_and_reverse_undoes_it() {
+    for mode in MODES {
+        let bank = Scene::new(&chain(1), &[turning_walk(0).with_in_place(mode)], &[]).bank;
+        let total = |steps: u32, undo: bool| {
+            let (mut crowd, id) = one(CLIP, &bank);
+            let mut placement = glam::DMat4::IDENTITY;
+            for step in 0..steps << u32::from(undo) {
+                crowd.set_speed(id, if step < steps { 1.0 } else { -1.0 }).unwrap();
+                crowd.advance(seconds(101.0) / steps, |_| {}).unwrap();
+                placement *= matrix(crowd.root_motion(id).unwrap()).as_dmat4();
+            }
+            placement.as_mat4().to_cols_array()
+        };
+        assert!(total(1, false) != Mat4::IDENTITY.to_cols_array());
+        [8, 101, 1000].into_iter().for_each(|steps| assert_close(&total(steps, false), &total(1, false), 1e-4));
+        assert_close(&total(8, true), &Mat4::IDENTITY.to_cols_array(), 1e-4);
+    }
+}
+
+#[test]
+fn layers_count_by_their_share_and_additive_ones_and_seeks_not_at_all() {
+    let bank = Scene::mannequin().bank;
+    let tree = BlendTree::new(&bank, Blend::between("x", WALK, RUN).additive("x", RUN).masked("x", RUN, MASK)).unwrap();
+    let (mut crowd, id) = one(tree.with_parameter("x", 0.25).unwrap(), &bank);
+    crowd.seek(id, 0.5).unwrap();
+    assert_eq!(crowd.root_motion(id).unwrap(), Transform::IDENTITY);
+    pass(&mut crowd, 3.0);
+    let expected = [0.0, 0.0, 3.0 * (0.75 * 1.25 + 0.25 * 3.0)];
+    assert_close(&crowd.root_motion(id).unwrap().translation, &expected, 1e-5);
+    crowd.seek(id, 0.1).and(crowd.play(id, IDLE)).unwrap();
+    assert_close(&crowd.root_motion(id).unwrap().translation, &expected, 1e-5);
+    pass(&mut crowd, 1.0);
+    assert_eq!(crowd.root_motion(id).unwrap(), Transform::IDENTITY);
+}
+
+#[test]
+fn up_can_be_set_and_an_undefined_heading_holds_the_previous_keys() {
+    let turn = Quat::from_rotation_z(1.0);
+    let somersault = turns(0, &[0.0, 1.0, 2.0], &[Quat::IDENTITY, turn, turn * Quat::from_xyzw(1.0, 0.0, 0.0, 0.0)]);
+    let clip = clip_of([somersault]).with_up(Vec3::Z.into()).unwrap().with_in_place(InPlace::Center);
+    let mut player =
+        Player::new(&Scene::new(&chain(1), &[clip], &[]).bank, Play::new(CLIP).looping(Looping::Once)).unwrap();
+    player.advance(seconds(2.0), |_| {}).unwrap();
+    assert_same_rotation(&player.root_motion().rotation, turn);
+}
+
+#[test]
+fn without_a_name_the_root_is_the_highest_trunk_node_that_travels() {
+    let rig = mannequin::rig();
+    let travels = |node: &str| moves(node, &[0.0, 1.0], &[[0.0; 3], [1.0; 3]]);
+    let root = |tracks: Vec<Track>| rig.nodes()[clip_of(tracks).root_in(&rig).unwrap()].name();
+    assert_eq!(root(vec![travels("hips"), travels("root")]), "root");
+    assert_eq!(root(vec![moves("root", &[0.0, 1.0], &[[0.0; 3]; 2]), travels("hand.l"), travels("hips")]), "hips");
+    assert_eq!(root(vec![travels("hand.l")]), "root");
+}
+
+#[test]
+fn resuming_or_changing_an_instance_invents_no_motion() {
+    let (mut crowd, id) = one(WALK, &Scene::mannequin().bank);
+    pass(&mut crowd, 1.0);
+    crowd.set_paused(id, true).unwrap();
+    pass(&mut crowd, 1.0);
+    crowd.set_overlay(id, 0, Overlay::masked(RUN, MASK), Fade::NONE).unwrap();
+    assert_eq!(crowd.root_motion(id).unwrap(), Transform::IDENTITY);
+    crowd.set_paused(id, false).unwrap();
+    assert_eq!(crowd.root_motion(id).unwrap(), Transform::IDENTITY);
+}
+
+#[test]
+fn a_fade_that_ends_within_a_step_counts_for_as_long_as_it_lasted() {
+    for fade in [Fade::linear, Fade::smooth] {
+        let (mut crowd, id) = one(IDLE, &Scene::mannequin().bank);
+        crowd.fade_to(id, WALK, fade(seconds(0.2))).unwrap();
+        pass(&mut crowd, 1.0);
+        assert_close(&crowd.root_motion(id).unwrap().translation, &[0.0, 0.0, 0.9 * 1.25], 1e-6);
+    }
+}
+
+#[test]
+fn the_root_stays_put_between_keys_when_it_or_its_ancestor_steps() {
+    use Interpolation::{Linear, Step};
+    for (above, own) in [(Step, Linear), (Linear, Step)] {
+        let track = |node: usize, interpolation| {
+            Track::new(
+                Target::Translation(node.into()),
+                Kind::Vec3,
+                interpolation,
+                [0.0, 1.0],
+                [0.0, 0.0, 0.0, 4.0, 0.0, 0.0],
+            )
+        };
+        let clip = clip_of([track(0, above).unwrap(), track(1, own).unwrap()])
+            .with_root_node(1)
+            .with_in_place(InPlace::Center);
+        assert_close(
+            &[Scene::new(&chain(2), &[clip], &[]).expected(&[Instance::new(RIG, CLIP, 0.9)]).model(0)[1][0][3]],
+            &[0.0],
+            1e-6,
+        );
+    }
+}

@@ -1,0 +1,82 @@
+//! Blend trees.
+
+use throng::playback::*;
+use throng::*;
+
+use crate::crowd::{layers, one, pace_tree, palette, pass};
+use crate::support::*;
+
+#[test]
+fn plain_leaves_come_first_at_running_weights_and_the_others_follow_at_their_shares() {
+    let bank = Scene::mannequin().bank;
+    let root = Blend::between("a", Blend::clip(IDLE).additive("b", WAVE), Blend::between("b", WALK, RUN))
+        .masked("a", WAVE, MASK);
+    let (mut crowd, id) = one(BlendTree::new(&bank, root).unwrap().with_parameter("a", 0.5).unwrap(), &bank);
+    let (blend, masked) =
+        (|clip, weight| Layer::blend(clip, 0.0, weight), Layer::blend(WAVE, 0.0, 0.5).with_mask(MASK));
+    assert_eq!(layers(&crowd), [blend(IDLE, 1.0), blend(WALK, 0.5), masked]);
+    crowd.set_parameter(id, "b", 0.5).unwrap();
+    assert_eq!(
+        layers(&crowd),
+        [blend(IDLE, 1.0), blend(WALK, 1.0 / 3.0), blend(RUN, 0.25), Layer::additive(WAVE, 0.0, 0.25), masked]
+    );
+    assert_eq!(crowd.parameter(id, "b").unwrap(), 0.5);
+    assert_fails(crowd.set_parameter(id, "c", 0.0), &["\"c\"", "\"a\"", "\"b\""]);
+}
+
+#[test]
+fn synchronised_clips_share_a_phase_whose_cycle_is_their_lengths_blended() {
+    let bank = Scene::mannequin().bank;
+    let ((mut crowd, id), mut steps) = (one(pace_tree(&bank).with_parameter("pace", 0.5).unwrap(), &bank), Vec::new());
+    crowd.advance(seconds(0.875 / 2.0), |notice| steps.push(notice.instant)).unwrap();
+    assert_eq!(layers(&crowd), [Layer::blend(WALK, 0.5, 1.0), Layer::blend(RUN, 0.375, 0.5)]);
+    assert!(steps.len() == 2 && steps[0].abs_diff(steps[1]) < seconds(1e-7), "{steps:?}");
+    crowd.set_parameter(id, "pace", 0.0).unwrap();
+    pass(&mut crowd, 0.25);
+    assert_close(&[crowd.clip_time(id).unwrap()], &[0.75], 1e-7);
+}
+
+#[test]
+fn a_2d_space_gives_each_child_at_its_point_and_is_continuous_everywhere() {
+    let bank = Scene::mannequin().bank;
+    let points = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [-1.0, 0.2], [0.0, -1.0], [1.0, 1.0], [2.0, 0.0]];
+    let children = points
+        .into_iter()
+        .zip(0..)
+        .map(|(point, index)| (point, Play::new(clip(index % 4)).start_at(0.1 * index as f32)));
+    let (mut crowd, id) = one(BlendTree::new(&bank, Blend::space_2d(["x", "y"], children)).unwrap(), &bank);
+    let mut go = |[x, y]: [f32; 2]| {
+        crowd.set_parameter(id, "x", x).and(crowd.set_parameter(id, "y", y)).unwrap();
+        (layers(&crowd), palette(&crowd))
+    };
+    for (point, index) in points.into_iter().zip(0..) {
+        assert_eq!(go(point).0, [Layer::blend(clip(index % 4), 0.1 * index as f32, 1.0)]);
+    }
+    let mut before = go([0.0, 0.0]).1;
+    for turn in (0..8000u16).map(|step| f32::from(step) / 400.0) {
+        let (layers, now) = go([0.15 * turn * turn.cos(), 0.15 * turn * turn.sin()]);
+        assert!(layers.len() <= 3);
+        assert_close(&now, &before, 0.08);
+        before = now;
+    }
+}
+
+#[test]
+fn a_tree_that_could_need_more_than_eight_layers_or_makes_no_sense_is_refused() {
+    let bank = Scene::mannequin().bank;
+    let nested = |depth| (0..depth).fold(Blend::clip(IDLE), |below, _| Blend::between("x", below, WALK));
+    assert!(
+        BlendTree::new(&bank, nested(7)).is_ok()
+            && BlendTree::new(&bank, Blend::space_1d("x", (0..40u8).map(|at| (at.into(), WALK)))).is_ok()
+    );
+    for (root, cause) in [
+        (nested(8), "9 layers"),
+        (Blend::space_1d("x", [(1.0, WALK), (1.0, RUN)]), "two children"),
+        (Blend::space_1d::<Blend>("x", []), "at least one child"),
+        (Blend::clip(IDLE).masked("x", Blend::clip(WALK).masked("x", RUN, MASK), MASK), "two masks"),
+        (Blend::between("x", WALK, Play::new(RUN).looping(Looping::Once)).synchronised(), "does not loop"),
+        (Blend::clip(clip(9)), "no clip 9"),
+    ] {
+        assert_fails(BlendTree::new(&bank, root), &[cause]);
+    }
+}
