@@ -1,4 +1,27 @@
-//! Crowd animation.
+//! Crowd animation: samples, blends and skins thousands of instances in one compute dispatch, or with SIMD on the CPU.
+//!
+//! 1. Get a [`Rig`] and its [`Clip`]s from a file (`import`), from the [`mannequin`], or from plain slices.
+//! 2. Pack them into a [`Bank`].
+//! 3. Say what each character shows: with [`Instance`] and [`Layer`] records, or by letting a
+//!    [`Crowd`](playback::Crowd) play, which also gives events and root motion.
+//! 4. Sample the [`Output`]s that you want, on the GPU (`wgpu_31`) or the [`cpu`].
+//!
+//! ```
+//! use throng::{Bank, Instance, Output, Poses, cpu, mannequin};
+//!
+//! let mut bank = Bank::builder();
+//! let rig = bank.add_rig(&mannequin::rig())?;
+//! let wave = bank.add_clip(rig, &mannequin::wave())?;
+//! let bank = bank.build()?;
+//!
+//! let mut poses = Poses::new(bank.slot_size(), &[Output::Model], 1)?;
+//! cpu::Sampler::new(&bank).sample(&[Instance::new(rig, wave, 1.0)], &mut poses)?;
+//! let hand = throng::to_mat4(&poses.model(0)[bank.rig(rig)?.find("hand.r")?]);
+//! assert!(hand.w_axis.y > 1.7);
+//! # Ok::<(), throng::Error>(())
+//! ```
+//!
+//! The manual is in the package's `docs` folder.
 #![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
@@ -45,6 +68,11 @@ pub mod conformance;
 
 #[cfg(all(test, feature = "wgpu-31"))]
 mod shader_tests;
+
+/// Compiles and runs the manual's Rust.
+#[cfg(all(doctest, feature = "wgpu-31", feature = "import"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/rendering.md"))]
+struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
 pub use clip::{Clip, InPlace, Sink};

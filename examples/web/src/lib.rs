@@ -1,0 +1,113 @@
+//! A page that draws the mannequin crowd with `throng view`'s renderer, and runs the conformance kit.
+
+#[path = "../../../src/bin/throng/view"]
+mod view {
+    pub mod camera;
+    pub mod character;
+    pub mod geometry;
+    pub mod pipelines;
+    pub mod renderer;
+    pub mod stage;
+}
+
+use std::time::Duration;
+
+use throng::conformance::Suite;
+use throng::wgpu_31::{Headless, Shape, wgpu};
+use throng::{cpu, mannequin};
+use view::character::Character;
+use view::renderer::Renderer;
+use view::stage::Stage;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+use web_sys::js_sys::Promise;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const INSTANCES: usize = 144;
+const SEED: u64 = 1;
+
+#[wasm_bindgen(start)]
+fn start() {
+    std::panic::set_hook(Box::new(|panic| fail(panic)));
+    spawn_local(async { animate().await.unwrap_or_else(|cause| fail(&cause)) });
+    spawn_local(async { conform().await.unwrap_or_else(|cause| fail(&cause)) });
+}
+
+fn element(selector: &str) -> web_sys::Element {
+    web_sys::window().and_then(|window| window.document()?.query_selector(selector).ok()?).expect("the page has it")
+}
+
+/// A failure stays on show, whatever comes after it.
+fn set_status(state: &str, text: &str) {
+    let status = element("#status");
+    if status.get_attribute("data-state").as_deref() != Some("failed") {
+        status.set_text_content(Some(text));
+        status.set_attribute("data-state", state).expect("the name is valid");
+    }
+}
+
+fn fail(cause: &dyn std::fmt::Display) {
+    web_sys::console::error_1(&cause.to_string().into());
+    set_status("failed", &format!("Failed: {cause}"));
+}
+
+async fn conform() -> Result {
+    let (gpu, suite) = (Headless::new_async().await?, Suite::generated(SEED));
+    let (mut report, mut passed) = (String::new(), true);
+    let mut show = |variant: &str, outcome: throng::conformance::Outcome| {
+        passed &= outcome.passed();
+        report += &format!("[{variant}] {outcome}\n");
+        element("#report").set_text_content(Some(&report));
+    };
+    for &shape in Shape::ALL {
+        set_status("running", &format!("Checking the {} kernel…", shape.name()));
+        show(shape.name(), gpu.with_shape(shape).conform_async(&suite).await?);
+    }
+    let mut level = cpu::SimdLevel::best();
+    show(level.name(), suite.only("layers")?.run(&mut level)?);
+    set_status(if passed { "passed" } else { "failed" }, if passed { "Conformance passed" } else { "Conformance failed" });
+    Ok(())
+}
+
+async fn animate() -> Result {
+    let canvas: web_sys::HtmlCanvasElement = element("canvas").unchecked_into();
+    let instance = wgpu::Instance::default();
+    let surface = instance.create_surface(wgpu::SurfaceTarget::Canvas(canvas.clone()))?;
+    let adapter = instance.request_adapter(&Default::default()).await.map_err(|_| "this browser has no WebGPU")?;
+    let (device, queue) = adapter.request_device(&Default::default()).await?;
+    device.on_uncaptured_error(std::sync::Arc::new(|cause| fail(&cause)));
+    let configuration = surface.get_default_config(&adapter, canvas.width(), canvas.height()).ok_or("cannot draw here")?;
+    surface.configure(&device, &configuration);
+
+    let character = Character::new(&mannequin::rig(), &mannequin::clips(), mannequin::meshes(), &|_| None)?;
+    let (mut stage, mut camera) = Stage::new(&character, INSTANCES)?;
+    stage.skip(2.0)?;
+    camera.zoom(1.4);
+    let mut renderer = Renderer::new(&device, &queue, configuration.format, &character, &stage)?;
+    let mut before = next_frame().await;
+    for frame in 1u64.. {
+        let now = next_frame().await;
+        let step = (now - std::mem::replace(&mut before, now)).clamp(0.0, 0.25);
+        stage.advance(Duration::from_secs_f64(step))?;
+        camera.orbit(0.05 * step as f32, 0.0);
+        if let wgpu::CurrentSurfaceTexture::Success(target) = surface.get_current_texture() {
+            let mut encoder = device.create_command_encoder(&Default::default());
+            renderer.record(&mut encoder, &mut stage, &camera, &target.texture, None)?;
+            queue.submit([encoder.finish()]);
+            queue.present(target);
+            canvas.set_attribute("data-frames", &frame.to_string()).expect("the name is valid");
+        }
+        // A software adapter would spend all its time drawing, and leave none for the kit.
+        while adapter.get_info().device_type == wgpu::DeviceType::Cpu && element("#status").get_attribute("data-state").as_deref() == Some("running") {
+            next_frame().await;
+        }
+    }
+    Ok(())
+}
+
+/// The time of the next animation frame, in seconds.
+async fn next_frame() -> f64 {
+    let promise = Promise::new(&mut |resolve, _| _ = web_sys::window().map(|window| window.request_animation_frame(&resolve)));
+    JsFuture::from(promise).await.ok().and_then(|milliseconds| milliseconds.as_f64()).unwrap_or_default() / 1e3
+}

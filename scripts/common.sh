@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing this moves to the repository's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+# Mesa complains on stderr without it.
+export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}
+
+# Installs whichever of these Debian packages are missing.
+install_packages() {
+    local missing=() package as_root=()
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-true}" >/dev/null; then
+        echo "Please install your system's equivalent of these Debian packages: ${missing[*]}" >&2
+        return 1
+    fi
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Makes sure that there is a GPU adapter, if only a software one. The arguments go to `cargo build`.
+ensure_adapter() {
+    command -v cc >/dev/null || install_packages gcc libc6-dev
+    cargo build --locked "$@"
+    if ! cargo run --quiet --locked "$@" -- sample --backend gpu >/dev/null 2>&1; then
+        echo "There is no GPU adapter, so Mesa's software Vulkan driver will stand in for one." >&2
+        install_packages mesa-vulkan-drivers libvulkan1
+    fi
+}
