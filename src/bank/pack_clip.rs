@@ -25,7 +25,10 @@ pub(super) fn pack(
     storage: &mut Storage,
 ) -> Result<PackedTracks> {
     let folds = if fold { folds(&rig.rig, tracks) } else { HashMap::new() };
-    let members = || tracks.iter().map(|(&channel, bound)| (channel, bound));
+    // Columns go in the kernels' order, so that a cache line of a row is used up before the next is needed.
+    let mut in_order: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
+    in_order.sort_by_key(|&(channel, _)| rig.place(channel));
+    let members = || in_order.iter().copied();
     let mut tables = Tables::new(rig, tracks, storage);
 
     let constants = storage.values.len() as u32;

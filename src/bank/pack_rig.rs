@@ -113,7 +113,7 @@ impl PackedRig {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Place {
     /// A position, and the part of its transform.
     Node(usize, usize),

@@ -33,27 +33,34 @@ fn dot<S: Simd, V: Float<S>>(a: [V; 4], b: [V; 4]) -> V {
     a[0].mul_add(b[0], a[1] * b[1]) + a[2].mul_add(b[2], a[3] * b[3])
 }
 
-/// `t × sin(t × angle) / (t × angle)`.
+/// `sin(t × angle) / angle`.
 #[inline(always)]
 fn sine_share<S: Simd, V: Float<S>>(t: V, angle_squared: V) -> V {
     let s = t * t * angle_squared;
-    t * s.mul_add(2.634_786_1e-6, -1.982_275_3e-4).mul_add(s, 8.333_242_5e-3).mul_add(s, -0.166_666_66).mul_add(s, 1.0)
+    let (low, high) = (s.mul_add(8.333_242_5e-3, -0.166_666_66), s.mul_add(2.634_786_1e-6, -1.982_275_3e-4));
+    (t * s).mul_add(high.mul_add(s * s, low), t)
 }
 
-/// Slerp towards `b` or `-b`, whichever `cosine`, their dot product, says is nearer.
+/// `angle / sin(angle)`. The shader normalises instead, but here a root and a division would hold everything up.
+#[inline(always)]
+fn angle_over_sine<S: Simd, V: Float<S>>(angle_squared: V) -> V {
+    let (s, s2) = (angle_squared, angle_squared * angle_squared);
+    let (low, middle) = (s.mul_add(0.019_446_151, 0.166_666_61), s.mul_add(2.228_259e-4, 2.042_461_4e-3));
+    s.mul_add(4.999_191e-6, 1.208_285_5e-5).mul_add(s2, middle).mul_add(s2, low).mul_add(s, 1.0)
+}
+
+/// Slerp towards `b` or `-b`, whichever is nearer if `SIGNED`, by Chebyshev fits in Estrin's scheme.
 #[inline(always)]
 fn slerp_by<S: Simd, V: Float<S>, const SIGNED: bool>(a: [V; 4], b: [V; 4], t: V) -> [V; 4] {
     let cosine = dot(a, b);
     let x = -(if SIGNED { cosine.abs() } else { cosine }) + 1.0;
-    // Estrin's scheme halves the chain of dependent operations.
     let (x2, low, middle) = (x * x, x.mul_add(0.333_281_88, 2.000_000_5), x.mul_add(0.024_176_309, 0.089_672_23));
     let high = x2.mul_add(0.009_170_125, x.mul_add(-0.010_456_33, 0.021_555_61));
     let angle_squared = x * high.mul_add(x2 * x2, middle.mul_add(x2, low));
-    let (from, to) = (sine_share(-t + 1.0, angle_squared), sine_share(t, angle_squared));
+    let scale = angle_over_sine(angle_squared);
+    let (from, to) = (sine_share(-t + 1.0, angle_squared) * scale, sine_share(t, angle_squared) * scale);
     let to = if SIGNED { to.copysign(cosine) } else { to };
-    let q = each!(4, |i| a[i].mul_add(from, b[i] * to));
-    let scale = dot(q, q).sqrt().recip();
-    select(t.simd_eq(0.0), a, each!(4, |i| q[i] * scale))
+    select(t.simd_eq(0.0), a, each!(4, |i| a[i].mul_add(from, b[i] * to)))
 }
 
 /// Slerp between keys, whose arc was chosen when packing.

@@ -1,5 +1,6 @@
 //! Choosing a back end, and comparing one with the reference.
 
+use throng::cpu::SimdLevel;
 use throng::wgpu_31::Headless;
 use throng::{Input, Matrix3x4, Output, Poses, reference};
 
@@ -23,6 +24,15 @@ impl Backend {
             Self::Cpu | Self::Reference => None,
         })
     }
+}
+
+/// The instruction set that `THRONG_SIMD` names, or else the best.
+pub fn simd_level() -> Result<SimdLevel> {
+    let Ok(wanted) = std::env::var("THRONG_SIMD") else { return Ok(SimdLevel::best()) };
+    SimdLevel::available().find(|level| level.name().eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
+        let names: Vec<_> = SimdLevel::available().map(SimdLevel::name).collect();
+        format!("THRONG_SIMD is {wanted:?}, but this machine has {}", names.join(", ")).into()
+    })
 }
 
 /// The reference's palettes for some instances of a crowd, to check others against.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use throng::wgpu_31::Headless;
 use throng::{BankOptions, Input, Instance, Layer, Matrix3x4, NodeRef, Output, Poses, Rig, cpu};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, simd_level};
 use crate::files::{Files, RIG, pack, unpacked};
 use crate::{Result, console};
 
@@ -87,8 +87,9 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
         unpacked(asset.rig(), asset.clips())?.sample(input, &mut poses)?;
         ("reference", "CPU (f64)".into())
     } else {
-        cpu::Sampler::new(&bank).sample(input, &mut poses)?;
-        ("cpu", format!("CPU ({})", cpu::SimdLevel::best().name()))
+        let level = simd_level()?;
+        cpu::Sampler::new(&bank).with_simd_level(level).sample(input, &mut poses)?;
+        ("cpu", format!("CPU ({})", level.name()))
     };
     if outputs.iter().any(|&output| poses.numbers(output).iter().any(|number| !number.is_finite())) {
         console::note("warning: some values overflow f32, and JSON shows them as null");

@@ -7,13 +7,16 @@ use super::report::Measurement;
 use super::timing::{by_wall_clock, in_turn};
 use super::workload::{ALLOWED_ERROR, Workload};
 use crate::Result;
+use crate::backend::simd_level;
 
 pub fn measure(workload: &Workload, threads: &[u32]) -> Result<Vec<Measurement>> {
     let pools = threads.iter().map(|&threads| rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build());
     let pools = pools.collect::<Result<Vec<_>, _>>()?;
     let bank = &workload.character.bank;
-    let (mut sampler, mut poses) =
-        (cpu::Sampler::new(bank), Poses::new(bank.slot_size(), &[Output::Palette], workload.instances.len())?);
+    let (mut sampler, mut poses) = (
+        cpu::Sampler::new(bank).with_simd_level(simd_level()?),
+        Poses::new(bank.slot_size(), &[Output::Palette], workload.instances.len())?,
+    );
     // Even contenders sample, and odd ones are their floors.
     let mut frame = |contender: usize, poses: &mut Poses| {
         let pool = &pools[contender / 2];
@@ -31,7 +34,7 @@ pub fn measure(workload: &Workload, threads: &[u32]) -> Result<Vec<Measurement>>
     };
     let timings = in_turn(2 * pools.len(), |contender| frame(contender, &mut poses))?;
 
-    let (adapter, mut results) = (format!("CPU ({})", cpu::SimdLevel::best().name()), Vec::new());
+    let (adapter, mut results) = (format!("CPU ({})", simd_level()?.name()), Vec::new());
     for (number, (&threads, &[sampling, floor])) in threads.iter().zip(timings.as_chunks().0).enumerate() {
         // The floor goes first, to wipe out the last answers.
         frame(2 * number + 1, &mut poses).and(frame(2 * number, &mut poses))?;
