@@ -59,6 +59,7 @@ impl Events {
         Ok(())
     }
 
+    #[inline]
     pub fn first_after(&self, time: f32) -> usize {
         first_after(&self.times, time)
     }

@@ -9,6 +9,7 @@ const SIGN: u32 = 1 << 31;
 /// ```
 /// assert_eq!(throng::first_after(&[0.0, 1.0, 1.0, 2.0], 1.0), 3);
 /// ```
+#[inline]
 pub fn first_after(times: &[f32], t: f32) -> usize {
     let t = ordered(t);
     times.partition_point(|&time| ordered(time) <= t)

@@ -129,7 +129,7 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
 
 /// Starts to bring the line that holds `item` into the cache.
 #[inline(always)]
-pub(super) fn prefetch<T>(item: Option<&T>) {
+pub(crate) fn prefetch<T>(item: Option<&T>) {
     #[cfg(target_arch = "x86_64")]
     if let Some(item) = item {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

@@ -64,7 +64,11 @@ impl Budget {
 
     /// Charges for the structs that parsing JSON could make: three bytes of text can become an object.
     pub fn parse_json(&mut self, text: &str) -> Result<()> {
-        let count = |wanted: u8| text.bytes().filter(|&byte| byte == wanted).count();
+        // Counting in bytes, a chunk at a time, compiles to vector code.
+        let in_chunk =
+            |chunk: &[u8], wanted: u8| chunk.iter().fold(0u8, |count, &byte| count + u8::from(byte == wanted));
+        let count =
+            |wanted: u8| text.as_bytes().chunks(128).map(|chunk| usize::from(in_chunk(chunk, wanted))).sum::<usize>();
         self.decode(count(b'{') + count(b'['), 256)?;
         self.decode(count(b','), 16)
     }

@@ -221,6 +221,10 @@ impl<'a> Format<'a> {
         if !text.trim_start().starts_with('{') {
             return Err(unknown());
         }
+        // Nearly every glTF opens with one of these, which saves going through it twice.
+        if ["\"asset\"", "\"accessors\""].iter().any(|key| text.trim_start()[1..].trim_start().starts_with(key)) {
+            return Ok(Self::Gltf(text));
+        }
         #[derive(Deserialize)]
         struct Signs {
             asset: Option<IgnoredAny>,

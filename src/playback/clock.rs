@@ -155,7 +155,7 @@ impl Clock {
         if backward { (self.end, self.start) } else { (self.start, self.end) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn place(&self, now: u64) -> Place {
         let (moved, length) = (u128::from(now - self.epoch) * u128::from(self.rate), self.leg_length());
         if moved == 0 || length == 0 {
@@ -175,7 +175,7 @@ impl Clock {
     }
 
     /// The nearest f32 to the position, except that it never reads the end being approached.
-    #[inline]
+    #[inline(always)]
     pub fn time(&self, place: Place) -> f32 {
         let backward = self.is_backward(place.leg);
         let (near, far) = self.ends(backward);

@@ -7,13 +7,17 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use crate::cpu::prefetch;
+
 /// A tick is 2^20 ns, about a millisecond.
 const TICK_BITS: u32 = 20;
 const DIGIT_BITS: u32 = 6;
 const LEVELS: usize = 8;
+/// Each list is this many strands, followed side by side so that their cache misses overlap.
+const STRANDS: usize = 16;
 
 const NONE: u32 = u32::MAX;
-/// Set in `previous` of a list's first entry, above the number of the list.
+/// Set in `previous` of a strand's first entry, above the number of the list.
 const HEAD: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,19 +30,19 @@ struct Entry {
 #[derive(Clone, Debug)]
 pub(super) struct Wheel {
     entries: Vec<Entry>,
-    heads: Vec<u32>,
+    heads: Vec<[u32; STRANDS]>,
     /// A bit for each list that is not empty.
     occupied: [u64; LEVELS],
     tick: u64,
-    /// What is due in the present tick, while a step is being taken.
-    ready: BinaryHeap<Reverse<u128>>,
+    /// What is due in the present tick, while a step is being taken: the time within the tick, above the slot.
+    ready: BinaryHeap<Reverse<u64>>,
 }
 
 impl Wheel {
     pub fn new() -> Self {
         Self {
             entries: Vec::new(),
-            heads: vec![NONE; LEVELS << DIGIT_BITS],
+            heads: vec![[NONE; STRANDS]; LEVELS << DIGIT_BITS],
             occupied: [0; LEVELS],
             tick: 0,
             ready: BinaryHeap::new(),
@@ -59,8 +63,8 @@ impl Wheel {
                 self.entries[previous as usize].next = next;
             } else {
                 let list = (previous & !HEAD) as usize;
-                self.heads[list] = next;
-                self.occupied[list >> DIGIT_BITS] &= !(u64::from(next == NONE) << (list % 64));
+                self.heads[list][slot as usize % STRANDS] = next;
+                self.occupied[list >> DIGIT_BITS] &= !(u64::from(self.heads[list] == [NONE; STRANDS]) << (list % 64));
             }
             if next != NONE {
                 self.entries[next as usize].previous = previous;
@@ -77,7 +81,7 @@ impl Wheel {
     pub fn schedule(&mut self, slot: u32, due: u64, until: u64) {
         if due <= until && due >> TICK_BITS == self.tick {
             self.entries[slot as usize].previous = NONE;
-            self.ready.push(Reverse(u128::from(due) << 32 | u128::from(slot)));
+            self.ready.push(Reverse((due % (1 << TICK_BITS)) << 32 | u64::from(slot)));
         } else {
             self.link(slot, due);
         }
@@ -89,7 +93,7 @@ impl Wheel {
         let level = ((tick ^ self.tick) | 1).ilog2() / DIGIT_BITS;
         let digit = (tick >> (level * DIGIT_BITS)) % 64;
         let list = level << DIGIT_BITS | digit as u32;
-        let next = std::mem::replace(&mut self.heads[list as usize], slot);
+        let next = std::mem::replace(&mut self.heads[list as usize][slot as usize % STRANDS], slot);
         self.entries[slot as usize] = Entry { due, next, previous: HEAD | list };
         if next != NONE {
             self.entries[next as usize].previous = slot;
@@ -97,13 +101,15 @@ impl Wheel {
         self.occupied[level as usize] |= 1 << digit;
     }
 
-    /// Takes the earliest appointment up to `until`, the lowest slot first among equals.
+    /// Takes the earliest appointment up to `until`, the lowest slot first among equals. `soon` hears of slots a
+    /// little before their turn.
     #[inline]
-    pub fn pop(&mut self, until: u64) -> Option<(u64, u32)> {
+    pub fn pop(&mut self, until: u64, soon: impl Fn(u32)) -> Option<(u64, u32)> {
         if self.ready.is_empty() {
             self.refill(until);
+            self.ready.iter().for_each(|&Reverse(key)| soon(key as u32));
         }
-        self.ready.pop().map(|Reverse(key)| ((key >> 32) as u64, key as u32))
+        self.ready.pop().map(|Reverse(key)| (self.tick << TICK_BITS | key >> 32, key as u32))
     }
 
     fn refill(&mut self, until: u64) {
@@ -117,11 +123,13 @@ impl Wheel {
             }
             self.tick = start;
             self.occupied[level] &= !(1 << digit);
-            let mut slot = std::mem::replace(&mut self.heads[level << DIGIT_BITS | digit as usize], NONE);
-            while slot != NONE {
-                let Entry { due, next, .. } = self.entries[slot as usize];
-                self.schedule(slot, due, until);
-                slot = next;
+            let mut strands = std::mem::replace(&mut self.heads[level << DIGIT_BITS | digit as usize], [NONE; STRANDS]);
+            while strands != [NONE; STRANDS] {
+                for slot in strands.iter_mut().filter(|slot| **slot != NONE) {
+                    let Entry { due, next, .. } = self.entries[*slot as usize];
+                    prefetch(self.entries.get(next as usize));
+                    self.schedule(std::mem::replace(slot, next), due, until);
+                }
             }
             // What is left of the last tick went back into its list, and belongs to a later step.
             if start == last_tick {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Crowd, InstanceId, Slot};
 use crate::ClipId;
+use crate::cpu::prefetch;
 use crate::error::Result;
 use crate::event::Events;
 use crate::instance::NONE;
@@ -41,7 +42,12 @@ impl Crowd {
         let until = after(self.now, step)?;
         self.tidy()?;
         self.step_start = self.now;
-        while let Some((instant, index)) = self.wheel.pop(until) {
+        let soon = |index: u32| {
+            let slot = &self.slots[index as usize];
+            prefetch(Some(slot));
+            prefetch(Some(&slot.is_changed));
+        };
+        while let Some((instant, index)) = self.wheel.pop(until, soon) {
             let slot = &self.slots[index as usize];
             let instance = InstanceId { slot: index, generation: slot.generation };
             let mut notify = |clip, cue, share, overlay| {

@@ -66,6 +66,7 @@ pub struct Crowd {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 struct Slot {
     /// The only clip, unless there is a mix.
     clock: Clock,
