@@ -28,7 +28,7 @@ fn walk_up_and_wave() -> throng::Result<(usize, Vec3)> {
             Cue::Finished => has_arrived = true,
             _ => {}
         })?;
-        placement *= to_mat4(&crowd.root_motion(visitor)?.to_matrix());
+        placement *= crowd.root_motion(visitor)?.to_mat4();
         if has_arrived {
             crowd.fade_to(visitor, wave, Duration::from_millis(200))?;
         }

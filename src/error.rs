@@ -104,7 +104,7 @@ pub struct Warning {
 pub enum WarningKind {
     /// A track found nothing to animate, and is left out.
     UnboundTrack,
-    /// Several nodes have the name; the first is used.
+    /// Several nodes or clips have the name; the first is used.
     AmbiguousName,
     /// Two tracks of a clip share a target; the later is used.
     DuplicateTarget,

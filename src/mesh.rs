@@ -9,7 +9,8 @@ use crate::error::{Result, Within, ensure, error};
 use crate::track::check_finite;
 use crate::{Bounds, Rig, to_mat4};
 
-/// Triangles of one material. A skinned mesh is drawn with the palette, and any other with its node's matrix.
+/// Triangles of one material. A skinned mesh is drawn with the palette, and any other with its node's
+/// [socket](Rig::with_sockets).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Mesh {

@@ -51,7 +51,7 @@ impl Transform {
     }
 
     /// Decomposes an affine matrix, putting any mirroring on X. Shear is lost.
-    pub fn from_matrix(matrix: &Matrix4x4) -> Self {
+    pub fn from_columns(matrix: &Matrix4x4) -> Self {
         let matrix = Mat4::from_cols_array_2d(matrix).as_dmat4();
         let linear = DMat3::from_mat4(matrix);
         let mut axes = [linear.x_axis, linear.y_axis, linear.z_axis];
@@ -76,6 +76,11 @@ impl Transform {
             Quat::from_array(self.rotation),
             self.translation.into(),
         ))
+    }
+
+    /// The same transform as glam's matrix.
+    pub fn to_mat4(&self) -> Mat4 {
+        to_mat4(&self.to_matrix())
     }
 
     pub(crate) fn to_affine(self) -> DAffine3 {

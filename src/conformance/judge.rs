@@ -300,7 +300,7 @@ impl<'a> Judge<'a> {
 
     fn model_error(&mut self, check: &str, node: Option<usize>, numbers: u64, error: f64, allowed: f64) {
         self.outcome.samples += numbers;
-        self.outcome.max_model_error = self.outcome.max_model_error.max(error / allowed);
+        self.outcome.max_model_error_ratio = self.outcome.max_model_error_ratio.max(error / allowed);
         self.record(check, node, error, allowed);
     }
 }

@@ -32,7 +32,7 @@ pub struct Outcome {
     /// The same with folding on.
     pub max_error_folded: f64,
     /// The worst error of a matrix or a box, as a fraction of its bound.
-    pub max_model_error: f64,
+    pub max_model_error_ratio: f64,
     /// The furthest that a node was from its place in model space, in the rig's own units.
     pub max_displacement: f64,
     /// Rotations that could go either way round, and had to match one of the two.
@@ -118,15 +118,16 @@ impl Display for Outcome {
         if self.clip_times > 0 {
             row("clip times", format_args!("{}, bit for bit", self.clip_times))?;
         }
-        row("local error a layer", format_args!("{:.2e}, and {:.2e} folded", self.max_error, self.max_error_folded))?;
-        row(
-            "model error",
-            format_args!(
-                "{:.1}% of its bound; {:.2e} units at most",
-                100.0 * self.max_model_error,
-                self.max_displacement
-            ),
-        )?;
+        // A figure of 0 is one that the back end's outputs or the cases gave no way to measure.
+        let figures = [
+            ("local error a layer", self.max_error, ""),
+            ("the same, folded", self.max_error_folded, ""),
+            ("model error", self.max_model_error_ratio, " of its bound"),
+            ("displacement", self.max_displacement, " units"),
+        ];
+        for (name, figure, unit) in figures.into_iter().filter(|&(_, figure, _)| figure > 0.0) {
+            row(name, format_args!("{figure:.2e}{unit}"))?;
+        }
         row(
             "open choices",
             format_args!("{} arcs, {} vanishing cubic rotations", self.ambiguous_arcs, self.degenerate_rotations),

@@ -98,10 +98,10 @@ impl Case {
             let (start, length) =
                 (random.pick(&[0.0, 0.0, 0.003, 1.0, 700.0]) * random.0.f32(), 10f32.powf(random.between(-2.9, 3.5)));
             let play = Play::new(random.pick(clips))
-                .range(start..start + random.pick(&[length, length, length, 0.125, 1.0, 0.0]));
+                .range(start..=start + random.pick(&[length, length, length, 0.125, 1.0, 0.0]));
             play.speed(random.pick(&speeds)).looping(random.pick(&loops))
         };
-        let cycle = |random: &mut Random| Play::new(random.pick(clips)).range(0.0..random.between(0.1, 3.0));
+        let cycle = |random: &mut Random| Play::new(random.pick(clips)).range(0.0..=random.between(0.1, 3.0));
         let synchronised = Blend::space_1d("x", [0.0, 0.5, 1.0].map(|at| (at, cycle(random)))).synchronised();
         let tree = BlendTree::new(&self.bank, synchronised.additive("x", cycle(random)))?;
         let motion = |random: &mut Random| -> Result<Motion> {

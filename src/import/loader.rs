@@ -84,11 +84,11 @@ impl<'a> Loader<'a> {
     ///
     /// # Errors
     /// As for [`open`](Self::open). The asset is then unchanged.
-    pub fn add(&self, asset: &mut Asset, path: impl AsRef<Path>) -> Result<()> {
+    pub fn add_file(&self, asset: &mut Asset, path: impl AsRef<Path>) -> Result<()> {
         self.load_file(asset, Role::Later, path.as_ref())
     }
 
-    /// Like [`add`](Self::add), from a file's contents.
+    /// Like [`add_file`](Self::add_file), from a file's contents.
     ///
     /// # Errors
     /// As for [`read`](Self::read). The asset is then unchanged.

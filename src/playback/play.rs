@@ -1,6 +1,6 @@
 //! Descriptions of what to play, and what playing reports.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
 use super::BlendTree;
 use crate::{ClipId, Event, MaskId};
@@ -61,8 +61,8 @@ impl Play {
 
     /// Plays only these seconds of the clip, both ends included. They are rounded outwards to multiples of 2^-29,
     /// which every `f32` from 1/64 up already is.
-    pub fn range(mut self, seconds: Range<f32>) -> Self {
-        self.range = Some((seconds.start, seconds.end));
+    pub fn range(mut self, seconds: RangeInclusive<f32>) -> Self {
+        self.range = Some(seconds.into_inner());
         self
     }
 

@@ -25,13 +25,14 @@ pub struct JobBuilder {
     layer_capacity: usize,
     given: HashMap<Resource, Vec<Region>>,
     visible_count: Option<Region>,
+    crowd_capacity: Option<usize>,
 }
 
 impl JobBuilder {
     pub(super) fn new(shared: Arc<Shared>, capacity: usize, slot: SlotSize) -> Self {
         let resources = Resources::from_iter([Resource::Instances]);
         let request = PlanRequest { capacity, slot, resources, shape: None, page_limit: usize::MAX };
-        Self { shared, request, layer_capacity: 0, given: HashMap::new(), visible_count: None }
+        Self { shared, request, layer_capacity: 0, given: HashMap::new(), visible_count: None, crowd_capacity: None }
     }
 
     /// Asks for an output, in buffers that the job makes.
@@ -54,7 +55,7 @@ impl JobBuilder {
         self
     }
 
-    /// Makes room for a placement an instance, each the identity until written.
+    /// Makes room for a placement an instance, each the identity until [written](Job::write_placements).
     pub fn placements(mut self) -> Self {
         self.request.resources.insert(Resource::Placements);
         self
@@ -75,8 +76,9 @@ impl JobBuilder {
         self.give(Resource::Layers, &[layers])
     }
 
-    /// Reads the instance and layer records that a crowd's buffers write.
-    pub fn crowd(self, crowd: &super::CrowdBuffers) -> Self {
+    /// Reads the instance and layer records that a crowd's buffers write. The job's capacity must be the crowd's.
+    pub fn crowd(mut self, crowd: &super::CrowdBuffers) -> Self {
+        self.crowd_capacity = Some(crowd.capacity);
         self.instance_buffer(crowd.instances()).layer_buffer(crowd.layers())
     }
 
@@ -150,7 +152,9 @@ impl JobBuilder {
     /// If a buffer is too small, lacks a usage, is misaligned or overlaps another, an input is larger than one
     /// binding, or the outputs make no sense together.
     pub fn build(self) -> Result<Job> {
-        let plan = self.plan()?;
+        let (plan, capacity) = (self.plan()?, self.request.capacity.max(1));
+        let needed = self.crowd_capacity.unwrap_or(capacity);
+        ensure!(needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
         let (kernels, device) = (&self.shared.kernels, &self.shared.kernels.device);
         let used: Resources =
             self.request.resources.iter().chain(plan.passes.iter().flat_map(|pass| pass.resources.iter())).collect();
@@ -187,7 +191,16 @@ impl JobBuilder {
         });
         let steps = steps.collect();
         drop(resident);
-        Ok(Job { shared: self.shared, plan, regions, steps, work, culling, count })
+        Ok(Job {
+            shared: self.shared,
+            plan,
+            regions,
+            steps,
+            work,
+            culling,
+            count,
+            follows_crowd: self.crowd_capacity.is_some(),
+        })
     }
 
     /// The resource's pages, or its one region if it has none.

@@ -27,7 +27,7 @@ const UPLOAD: usize = 1 << 15;
 pub struct CrowdBuffers {
     device: Device,
     queue: Queue,
-    capacity: usize,
+    pub(super) capacity: usize,
     blocks: usize,
     /// How far the crowd's changes have been followed.
     mark: Option<u64>,
@@ -80,8 +80,8 @@ impl CrowdBuffers {
         })
     }
 
-    /// Sends the crowd's time and its changes through the queue, and returns how many bytes that took: 16, and 96
-    /// for each clip of a changed instance. Changes go in a small submission of their own; it never waits.
+    /// Sends the crowd's time and its changes through the queue, and returns how many bytes that took: 16 if nothing
+    /// changed, and about 96 more for each clip of a changed instance. Changes go in a small submission of their own; it never waits.
     ///
     /// # Errors
     /// If the crowd has outgrown the buffers. Nothing is then sent.

@@ -234,8 +234,10 @@ impl Headless {
             state.1.wake_by_ref();
         });
         let failed = |cause: &dyn std::fmt::Display| error!(Device, "reading back from the GPU failed: {cause}");
-        // On the web this returns at once, and the browser calls back.
-        self.device().poll(wgpu::PollType::wait_indefinitely()).map_err(|cause| failed(&cause))?;
+        // A browser cannot wait, and calls back by itself.
+        if cfg!(not(target_family = "wasm")) {
+            self.device().poll(wgpu::PollType::wait_indefinitely()).map_err(|cause| failed(&cause))?;
+        }
         let mapped = poll_fn(|context| {
             let mut state = lock(&shared);
             state.1.clone_from(context.waker());

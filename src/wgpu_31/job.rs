@@ -11,7 +11,7 @@ use super::region::Region;
 use super::sampler::Shared;
 use crate::error::{Result, Within, ensure, error};
 use crate::gpu::{Layout, Pass, Plan, Resource, Shape, group_counts};
-use crate::{Input, Output, RigId};
+use crate::{Input, Matrix3x4, Output, RigId};
 
 /// The buffers, bind groups and pipelines that sample one set of instances into one set of outputs.
 #[derive(Debug)]
@@ -24,6 +24,7 @@ pub struct Job {
     pub(super) work: Region,
     pub(super) culling: Option<Helper>,
     pub(super) count: usize,
+    pub(super) follows_crowd: bool,
 }
 
 #[derive(Debug)]
@@ -39,6 +40,11 @@ impl Job {
     /// If a record is not valid, its rig does not fit the slot, or the job has no room for something given.
     /// Nothing is then uploaded.
     pub fn write<'a>(&mut self, input: impl Into<Input<'a>>) -> Result<()> {
+        ensure!(
+            !self.follows_crowd,
+            Invalid,
+            "this job's records come from its crowd; for placements, use write_placements"
+        );
         let input = input.into();
         input.check(&*lock(&self.shared.resident).bank.0, self.plan.room)?;
         let count = self.checked_count(input.instances.len())?;
@@ -51,6 +57,22 @@ impl Job {
             self.shared.queue.write_buffer(&region.buffer, region.offset, bytes);
         }
         self.set_count(count)
+    }
+
+    /// Uploads the placements of the instances from `first` on, and changes nothing else.
+    ///
+    /// # Errors
+    /// If the job was built without placements, or they go past its capacity.
+    pub fn write_placements(&mut self, first: usize, placements: &[Matrix3x4]) -> Result<()> {
+        self.checked_count(first.saturating_add(placements.len()))?;
+        if let Some((region, bytes)) = self.upload(Resource::Placements, placements)? {
+            self.shared.queue.write_buffer(
+                &region.buffer,
+                region.offset + (first * size_of::<Matrix3x4>()) as u64,
+                bytes,
+            );
+        }
+        Ok(())
     }
 
     fn upload<'a, T: Pod>(&self, resource: Resource, records: &'a [T]) -> Result<Option<(&Region, &'a [u8])>> {
@@ -116,7 +138,8 @@ impl Job {
         }
     }
 
-    /// One page of an output, to bind in your own passes. Most jobs have only page 0.
+    /// One page of an output, to bind in your own passes. Most jobs have only page 0. A page that the job made is the
+    /// whole of its buffer.
     ///
     /// # Errors
     /// If the job has no such output or page.

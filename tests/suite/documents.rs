@@ -175,3 +175,9 @@ fn copies_of_a_clip_count_against_the_limit() {
         &["decoded bytes"],
     );
 }
+
+#[test]
+fn a_new_clip_that_an_earlier_one_hides_is_a_warning() {
+    let asset = on_mannequin(br#"{"animations": [{"name": "walk"}]}"#).unwrap();
+    assert!(matches!(asset.warnings(), [only] if only.to_string().contains("extends")));
+}

@@ -270,3 +270,19 @@ fn a_crowd_uploads_only_its_changes_and_outlives_a_lost_device() {
         1e-5,
     );
 }
+
+#[test]
+fn a_crowds_job_takes_placements_but_no_records_and_no_other_capacity() {
+    let Some(gpu) = gpu() else { return };
+    let mut crowd = Crowd::new(&ruler().bank, 2).unwrap();
+    (0..2).for_each(|_| _ = crowd.spawn(RIG, throng::playback::Play::new(CLIP).range(1.0..=1.0)).unwrap());
+    let (sampler, mut buffers) =
+        (gpu.sampler(crowd.bank()).unwrap(), CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd).unwrap());
+    assert_fails(sampler.job(1).crowd(&buffers).output(Output::Palette).build(), &["capacity is 1", "crowd's is 2"]);
+    let mut job = sampler.job(2).crowd(&buffers).placements().output(Output::Palette).build().unwrap();
+    assert_fails(job.write(&at([])), &["write_placements"]);
+    job.write_placements(1, &[Transform::from_translation([10.0, 0.0, 0.0]).to_matrix()]).unwrap();
+    buffers.upload(&mut crowd).unwrap();
+    gpu.submit(|encoder| buffers.record(encoder));
+    assert_eq!(readings(&frame(gpu, &job)), [1.0, 11.0]);
+}

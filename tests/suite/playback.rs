@@ -73,7 +73,7 @@ fn the_end_is_not_read_until_it_is_reached() {
     let almost = 1.0 - 1e-9;
     assert_steps(&mut player(|play| play), &[(almost, "0qh", 1f32.next_down()), (1e-9, "e0", 0.0)]);
     assert_steps(
-        &mut player(|play| play.range(0.5..1.0).speed(-0.5).reverse_events(true)),
+        &mut player(|play| play.range(0.5..=1.0).speed(-0.5).reverse_events(true)),
         &[(almost, "e", 0.5f32.next_up()), (1e-9, "he", 1.0)],
     );
 }
@@ -99,7 +99,7 @@ fn ping_pong_fires_each_end_once_an_arrival() {
 
 #[test]
 fn a_sub_ranges_ends_replace_zero_and_the_duration() {
-    assert_steps(&mut player(|play| play.range(0.25..0.5)), &[(0.25, "qhq", 0.25), (0.375, "hq", 0.375)]);
+    assert_steps(&mut player(|play| play.range(0.25..=0.5)), &[(0.25, "qhq", 0.25), (0.375, "hq", 0.375)]);
 }
 
 #[test]
@@ -124,15 +124,15 @@ fn turning_round_keeps_the_time_and_does_not_fire_the_event_underfoot() {
 
 #[test]
 fn a_zero_length_clip_fires_its_events_once_and_never_spins() {
-    assert_steps(&mut player(|play| play.range(0.5..0.5)), &[(1e9, "h", 0.5), (1e9, "", 0.5)]);
-    assert_steps(&mut player(|play| play.range(0.5..0.5).looping(Looping::Once)), &[(1.0, "h!", 0.5), (1.0, "", 0.5)]);
+    assert_steps(&mut player(|play| play.range(0.5..=0.5)), &[(1e9, "h", 0.5), (1e9, "", 0.5)]);
+    assert_steps(&mut player(|play| play.range(0.5..=0.5).looping(Looping::Once)), &[(1.0, "h!", 0.5), (1.0, "", 0.5)]);
 }
 
 #[test]
 fn a_huge_step_without_events_returns_at_once() {
     for looping in [Looping::Repeat, Looping::PingPong] {
         assert_steps(
-            &mut player(|play| play.range(0.125..0.125 + Play::SHORTEST_CYCLE).speed(1024.0).looping(looping)),
+            &mut player(|play| play.range(0.125..=0.125 + Play::SHORTEST_CYCLE).speed(1024.0).looping(looping)),
             &[(9e9, "", 0.125)],
         );
     }
@@ -149,9 +149,9 @@ fn what_cannot_be_played_is_refused_by_name() {
     for (play, cause) in [
         (walk.speed(f32::NAN), "NaN"),
         (walk.speed(2000.0), "1024"),
-        (walk.range(1.0..0.5), "not a range"),
-        (walk.range(0.0..9000.0), "8192"),
-        (walk.range(0.0..1e-4), "under the limit"),
+        (walk.range(1.0..=0.5), "not a range"),
+        (walk.range(0.0..=9000.0), "8192"),
+        (walk.range(0.0..=1e-4), "under the limit"),
         (walk.looping(Looping::RepeatTimes(0)), "times"),
     ] {
         assert_fails(Player::new(&bank, play), &["clip \"walk\"", cause]);

@@ -39,7 +39,7 @@ impl Model {
             (Looping::PingPongTimes(times), true, Some(2 * times)),
         ][random.usize(..5)];
         let play =
-            Play::new(CLIP).range(start as f32 / 128.0..end as f32 / 128.0).speed(speed as f32 / 2.0).looping(looping);
+            Play::new(CLIP).range(start as f32 / 128.0..=end as f32 / 128.0).speed(speed as f32 / 2.0).looping(looping);
         let (position, direction, pace) = (if speed > 0 { start } else { end }, speed.signum(), speed.abs());
         (
             Self {

@@ -144,7 +144,7 @@ fn built_in_targets_have_two_spellings_and_anything_else_is_a_property() {
 fn a_matrix_is_decomposed_with_any_mirroring_on_x() {
     for scale in [Vec3::new(1.0, -2.0, 3.0), Vec3::new(0.0, 2.0, 3.0), Vec3::new(0.0, 0.0, 3.0), Vec3::ZERO] {
         let matrix = Mat4::from_scale_rotation_translation(scale, Quat::from_rotation_x(1.0), Vec3::ONE);
-        let transform = Transform::from_matrix(&matrix.to_cols_array_2d());
+        let transform = Transform::from_columns(&matrix.to_cols_array_2d());
         assert_close(&transform.scale, &[if scale.y < 0.0 { -1.0 } else { 0.0 }, scale.y.abs(), scale.z], 1e-6);
         assert_close(flat(&[transform.to_matrix()]), flat(&[from_mat4(matrix)]), 1e-6);
     }

@@ -19,7 +19,9 @@ pub fn skeleton(character: &Character) -> Result<Vec<u8>> {
     let names: String = (0..count).map(|joint| format!("{joint}\0")).collect();
     out.extend([count, names.len()].into_iter().flat_map(|number| (number as u32).to_le_bytes()));
     out.extend(names.bytes());
-    out.extend(character.parents().into_iter().flat_map(|parent| parent.map_or(-1, |parent| parent as i16).to_le_bytes()));
+    out.extend(
+        character.parents().into_iter().flat_map(|parent| parent.map_or(-1, |parent| parent as i16).to_le_bytes()),
+    );
     for (four, part) in character.order.chunks(4).flat_map(|four| (0..3).map(move |part| (four, part))) {
         let mut values = [IDENTITY[part]; 4];
         for (value, &node) in values.iter_mut().zip(four) {
@@ -47,7 +49,10 @@ pub fn animation(character: &Character, clip: &Clip) -> Result<Vec<u8>> {
     let tracks = character.order.len();
     let mut parts = [const { Vec::<Key>::new() }; 3];
     for (part, track) in (0..3).flat_map(|part| (0..tracks.next_multiple_of(4)).map(move |track| (part, track))) {
-        let keys = character.order.get(track).map_or(Ok(vec![(0.0, IDENTITY[part])]), |&node| character.keys(clip, node, part))?;
+        let keys = character
+            .order
+            .get(track)
+            .map_or(Ok(vec![(0.0, IDENTITY[part])]), |&node| character.keys(clip, node, part))?;
         let (mut previous, mut side) = (-1.0, Vec4::W);
         for (ratio, mut value) in spanning(keys, duration(clip)) {
             if part == 1 {
@@ -78,7 +83,13 @@ pub fn animation(character: &Character, clip: &Clip) -> Result<Vec<u8>> {
             out.extend(u16::try_from(index - latest[key.track].replace(index).unwrap_or(index))?.to_le_bytes());
         }
         out.extend(1f32.to_le_bytes());
-        let pack = |key: &Key| if part == 1 { pack_rotation(key.value) } else { [0, 1, 2].map(|axis| half::f16::from_f32(key.value[axis]).to_bits()) };
+        let pack = |key: &Key| {
+            if part == 1 {
+                pack_rotation(key.value)
+            } else {
+                [0, 1, 2].map(|axis| half::f16::from_f32(key.value[axis]).to_bits())
+            }
+        };
         out.extend(keys.iter().flat_map(pack).flat_map(u16::to_le_bytes));
     }
     Ok(out)
@@ -87,14 +98,19 @@ pub fn animation(character: &Character, clip: &Clip) -> Result<Vec<u8>> {
 /// Keys at ratios of the duration, with one at each end.
 fn spanning(keys: Keys, duration: f32) -> Keys {
     let (first, last) = (keys[0].1, keys[keys.len() - 1].1);
-    let inner = keys.iter().map(|&(time, value)| (time / duration, value)).filter(|&(ratio, _)| 0.0 < ratio && ratio < 1.0);
+    let inner =
+        keys.iter().map(|&(time, value)| (time / duration, value)).filter(|&(ratio, _)| 0.0 < ratio && ratio < 1.0);
     [(0.0, first)].into_iter().chain(inner).chain([(1.0, last)]).collect()
 }
 
 /// The largest component's index and sign, and the other three in 15 bits each.
 fn pack_rotation(rotation: [f32; 4]) -> [u16; 3] {
     let largest = Vec4::from(rotation).abs().max_position();
-    let others = (0..4).filter(|&axis| axis != largest).map(|axis| ((rotation[axis] / 2f32.sqrt() + 0.5) * 32_767.0).round().min(32_767.0) as u64);
-    let bits = others.zip([3, 18, 33]).fold(largest as u64 | u64::from(rotation[largest] < 0.0) << 2, |bits, (value, shift)| bits | value << shift);
+    let others = (0..4)
+        .filter(|&axis| axis != largest)
+        .map(|axis| ((rotation[axis] / 2f32.sqrt() + 0.5) * 32_767.0).round().min(32_767.0) as u64);
+    let bits = others
+        .zip([3, 18, 33])
+        .fold(largest as u64 | u64::from(rotation[largest] < 0.0) << 2, |bits, (value, shift)| bits | value << shift);
     [0, 16, 32].map(|shift| (bits >> shift) as u16)
 }

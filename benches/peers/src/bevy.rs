@@ -16,7 +16,9 @@ impl<T: StableInterpolate + Copy> Channel<T> {
     fn new(keys: Keys, convert: fn(Vec4) -> T) -> Result<Self> {
         Ok(match keys[..] {
             [(_, only)] => Self::Constant(convert(only.into())),
-            _ => Self::Keyed(UnevenSampleAutoCurve::new(keys.iter().map(|&(time, value)| (time, convert(value.into()))))?),
+            _ => Self::Keyed(UnevenSampleAutoCurve::new(
+                keys.iter().map(|&(time, value)| (time, convert(value.into()))),
+            )?),
         })
     }
 
@@ -41,13 +43,21 @@ impl Curves {
     pub fn new(character: &Character) -> Result<Self> {
         let node = |clip, node| -> Result<NodeCurves> {
             let keys = |part| character.keys(clip, node, part);
-            Ok((Channel::new(keys(0)?, Vec4::truncate)?, Channel::new(keys(1)?, Quat::from_vec4)?, Channel::new(keys(2)?, Vec4::truncate)?))
+            Ok((
+                Channel::new(keys(0)?, Vec4::truncate)?,
+                Channel::new(keys(1)?, Quat::from_vec4)?,
+                Channel::new(keys(2)?, Vec4::truncate)?,
+            ))
         };
         let clips = character.clips.iter().map(|clip| character.order.iter().map(|&index| node(clip, index)).collect());
         Ok(Self {
             clips: clips.collect::<Result<_>>()?,
             parents: character.parents(),
-            joints: character.joints().into_iter().map(|(node, bind)| (node, Affine3A::from_mat4(Mat4::from_cols_array(&bind.to_cols_array())))).collect(),
+            joints: character
+                .joints()
+                .into_iter()
+                .map(|(node, bind)| (node, Affine3A::from_mat4(Mat4::from_cols_array(&bind.to_cols_array()))))
+                .collect(),
             models: vec![Affine3A::IDENTITY; character.order.len()],
         })
     }
@@ -65,12 +75,18 @@ impl Sampler for Curves {
                 let (mut translation, mut rotation, mut scale) = pose(base, instance.time(), node);
                 for layer in layers {
                     let (other, weight) = (pose(layer.clip(), layer.time(), node), layer.weight());
-                    (translation, rotation, scale) = (translation.lerp(other.0, weight), rotation.slerp(other.1, weight), scale.lerp(other.2, weight));
+                    (translation, rotation, scale) = (
+                        translation.lerp(other.0, weight),
+                        rotation.slerp(other.1, weight),
+                        scale.lerp(other.2, weight),
+                    );
                 }
                 let local = Affine3A::from_scale_rotation_translation(scale, rotation, translation);
                 self.models[node] = parent.map_or(local, |parent| self.models[parent] * local);
             }
-            self.joints.iter().zip(palette).for_each(|(&(node, bind), out)| write_joint(Mat4::from(self.models[node] * bind).transpose().to_cols_array_2d(), out));
+            self.joints.iter().zip(palette).for_each(|(&(node, bind), out)| {
+                write_joint(Mat4::from(self.models[node] * bind).transpose().to_cols_array_2d(), out)
+            });
         }
         finish_writing();
         Ok(())

@@ -30,15 +30,34 @@ impl Character {
         let mut clips = vec![Clip::new(""); 16];
         for (clip, node) in (0..clips.len()).flat_map(|clip| (0..rig.nodes().len()).map(move |node| (clip, node))) {
             let phases = [(); 3].map(|()| 6.0 * random.f32());
-            let waves = || times.iter().map(|time| throng::glam::Vec3::from(phases.map(|phase| (4.0 * time + phase).sin())));
+            let waves =
+                || times.iter().map(|time| throng::glam::Vec3::from(phases.map(|phase| (4.0 * time + phase).sin())));
             let rest = throng::glam::Vec3::from(rig.nodes()[node].rest().translation);
             let channels: [(_, _, Vec<f32>); 3] = [
-                (Target::Translation(node.into()), Kind::Vec3, waves().flat_map(|wave| (rest + 0.01 * wave).to_array()).collect()),
-                (Target::Rotation(node.into()), Kind::Quaternion, waves().flat_map(|wave| Quat::from_scaled_axis(0.4 * wave).to_array()).collect()),
-                (Target::Scale(node.into()), Kind::Vec3, waves().flat_map(|wave| (1.0 + 0.02 * wave).to_array()).collect()),
+                (
+                    Target::Translation(node.into()),
+                    Kind::Vec3,
+                    waves().flat_map(|wave| (rest + 0.01 * wave).to_array()).collect(),
+                ),
+                (
+                    Target::Rotation(node.into()),
+                    Kind::Quaternion,
+                    waves().flat_map(|wave| Quat::from_scaled_axis(0.4 * wave).to_array()).collect(),
+                ),
+                (
+                    Target::Scale(node.into()),
+                    Kind::Vec3,
+                    waves().flat_map(|wave| (1.0 + 0.02 * wave).to_array()).collect(),
+                ),
             ];
             for (target, kind, values) in channels {
-                clips[clip] = clips[clip].clone().with_tracks([Track::new(target, kind, Interpolation::Linear, &times[..], values)?]);
+                clips[clip] = clips[clip].clone().with_tracks([Track::new(
+                    target,
+                    kind,
+                    Interpolation::Linear,
+                    &times[..],
+                    values,
+                )?]);
             }
         }
         Self::new(rig, clips)
@@ -55,7 +74,9 @@ impl Character {
             bank.add_clip(id, clip)?;
             reference.add_clip(id, clip)?;
         }
-        let children = |parent| (0..rig.nodes().len()).rev().filter(|&node| rig.nodes()[node].parent() == parent).collect::<Vec<_>>();
+        let children = |parent| {
+            (0..rig.nodes().len()).rev().filter(|&node| rig.nodes()[node].parent() == parent).collect::<Vec<_>>()
+        };
         let (mut order, mut pending) = (Vec::new(), children(None));
         while let Some(node) = pending.pop() {
             order.push(node);
@@ -72,7 +93,11 @@ impl Character {
     /// Each joint's place in `order`, and its inverse bind matrix.
     pub fn joints(&self) -> Vec<(usize, glam::Mat4)> {
         let joints = self.rig.skins().iter().flat_map(|skin| skin.joints().iter().zip(skin.inverse_binds()));
-        joints.map(|(&node, bind)| (self.place(node), glam::Mat4::from_cols_array(&throng::to_mat4(bind).to_cols_array()))).collect()
+        joints
+            .map(|(&node, bind)| {
+                (self.place(node), glam::Mat4::from_cols_array(&throng::to_mat4(bind).to_cols_array()))
+            })
+            .collect()
     }
 
     fn place(&self, node: usize) -> usize {

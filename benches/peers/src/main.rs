@@ -45,7 +45,10 @@ fn main() -> Result {
     characters.push((Character::all_moving()?, "the mannequin's rig with every track moving".into()));
     for (character, name) in &characters {
         println!("\n{name}: {} joints, {} clips", character.rig.joint_count(), character.clips.len());
-        println!("{:12} {:26} {:>10} {:>9} {:>18}", "scenario", "sampler", "ns a joint", "x throng", "worst joint error");
+        println!(
+            "{:12} {:26} {:>10} {:>9} {:>18}",
+            "scenario", "sampler", "ns a joint", "x throng", "worst joint error"
+        );
         for scenario in [Scenario::OneClip, Scenario::TwoClips, Scenario::RandomSeeks] {
             measure(character, scenario)?;
         }
@@ -77,8 +80,10 @@ fn measure(character: &Character, scenario: Scenario) -> Result {
     for frame in 0..WARM_UP + FRAMES {
         for layer in bases.iter_mut().chain(&mut layers) {
             let length = duration(layer.clip());
-            let time = if scenario == Scenario::RandomSeeks { random.f32() * length } else { layer.time() + 1.0 / 60.0 };
-            *layer = Layer::blend(layer.clip(), if time > length { time % length.max(1e-6) } else { time }, layer.weight());
+            let time =
+                if scenario == Scenario::RandomSeeks { random.f32() * length } else { layer.time() + 1.0 / 60.0 };
+            *layer =
+                Layer::blend(layer.clip(), if time > length { time % length.max(1e-6) } else { time }, layer.weight());
         }
         let instance = |(index, base): (usize, &Layer)| {
             Instance::new(RigId::from_raw(0), base.clip(), base.time()).with_layers(each * index..each * (index + 1))
@@ -94,14 +99,21 @@ fn measure(character: &Character, scenario: Scenario) -> Result {
             sampler.sample(input, &mut palettes)?;
             times[number].extend((frame >= WARM_UP).then(|| start.elapsed()));
             if is_last {
-                errors[number] = worst_error(character, input, &palettes).map_err(|cause| format!("{name}: {cause}"))?;
+                errors[number] =
+                    worst_error(character, input, &palettes).map_err(|cause| format!("{name}: {cause}"))?;
             }
         }
     }
 
-    let medians = times.map(|mut times| times.select_nth_unstable(FRAMES / 2).1.as_nanos() as f64 / (INSTANCES * joints) as f64);
+    let medians =
+        times.map(|mut times| times.select_nth_unstable(FRAMES / 2).1.as_nanos() as f64 / (INSTANCES * joints) as f64);
     for (((name, _), median), error) in samplers.iter().zip(medians).zip(errors) {
-        println!("{:12} {name:26} {median:10.2} {:9.2} {:18.4}", format!("{scenario:?}"), median / medians[0], 1e3 * error);
+        println!(
+            "{:12} {name:26} {median:10.2} {:9.2} {:18.4}",
+            format!("{scenario:?}"),
+            median / medians[0],
+            1e3 * error
+        );
     }
     Ok(())
 }
@@ -114,7 +126,8 @@ fn worst_error(character: &Character, input: Input, palettes: &[Matrix3x4]) -> R
     for (instance, palette) in palettes.chunks(character.rig.joint_count()).take(CHECKED).enumerate() {
         let binds = character.rig.skins().iter().flat_map(|skin| skin.inverse_binds());
         for ((actual, expected), bind) in palette.iter().zip(poses.palette(instance)).zip(binds) {
-            let [actual, expected] = [actual, expected].map(|joint| (to_mat4(joint) * to_mat4(bind).inverse()).w_axis.truncate());
+            let [actual, expected] =
+                [actual, expected].map(|joint| (to_mat4(joint) * to_mat4(bind).inverse()).w_axis.truncate());
             worst = worst.max(if actual.is_nan() { f32::INFINITY } else { actual.distance(expected) });
             size = size.max(expected.length());
         }
@@ -128,7 +141,9 @@ fn write_joint(rows: [[f32; 4]; 4], out: &mut Matrix3x4) {
         #[cfg(target_arch = "x86_64")]
         if out.as_ptr().addr().is_multiple_of(16) {
             // SAFETY: `out` is 16 aligned bytes, and `finish_writing` comes before anything reads them.
-            unsafe { std::arch::x86_64::_mm_stream_ps(out.as_mut_ptr(), std::arch::x86_64::_mm_loadu_ps(row.as_ptr())) };
+            unsafe {
+                std::arch::x86_64::_mm_stream_ps(out.as_mut_ptr(), std::arch::x86_64::_mm_loadu_ps(row.as_ptr()))
+            };
             continue;
         }
         *out = row;

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use glam::Mat4;
 use ozz_animation_rs::{
-    Animation, Archive, BlendingJob, BlendingLayer, LocalToModelJobRef, SamplingContext, SamplingJobRef, Skeleton, SoaTransform,
+    Animation, Archive, BlendingJob, BlendingLayer, LocalToModelJobRef, SamplingContext, SamplingJobRef, Skeleton,
+    SoaTransform,
 };
 use throng::{ClipId, Input, Matrix3x4};
 
@@ -32,7 +33,8 @@ pub struct Ozz {
 impl Ozz {
     pub fn new(character: &Character, instances: usize, sorted: bool) -> Result<Self> {
         let skeleton = Rc::new(Skeleton::from_archive(&mut Archive::from_vec(archive::skeleton(character)?)?)?);
-        let animation = |clip| Ok(Animation::from_archive(&mut Archive::from_vec(archive::animation(character, clip)?)?)?);
+        let animation =
+            |clip| Ok(Animation::from_archive(&mut Archive::from_vec(archive::animation(character, clip)?)?)?);
         let poses = [(); 3].map(|()| Rc::new(RefCell::new(vec![SoaTransform::default(); skeleton.num_soa_joints()])));
         let mut blend = BlendingJob::default();
         blend.set_skeleton(skeleton.clone());
@@ -65,7 +67,8 @@ impl Ozz {
 impl Sampler for Ozz {
     fn sample(&mut self, input: Input, palettes: &mut [Matrix3x4]) -> Result {
         let clip_of = |index: usize| input.instances()[index].clip().unwrap_or(ClipId::from_raw(0));
-        let key = |index: usize| u64::from(clip_of(index).raw()) << 32 | u64::from(input.instances()[index].time().to_bits());
+        let key =
+            |index: usize| u64::from(clip_of(index).raw()) << 32 | u64::from(input.instances()[index].time().to_bits());
         self.order.clear();
         self.order.extend((0..input.instances().len()).map(|index| (key(index), index)));
         if self.sorted {

@@ -10,6 +10,8 @@ mod view {
     pub mod stage;
 }
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use throng::conformance::Suite;
@@ -24,7 +26,7 @@ use web_sys::js_sys::Promise;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const INSTANCES: usize = 144;
+const INSTANCES: usize = 100;
 const SEED: u64 = 1;
 
 #[wasm_bindgen(start)]
@@ -66,7 +68,10 @@ async fn conform() -> Result {
     }
     let mut level = cpu::SimdLevel::best();
     show(level.name(), suite.only("layers")?.run(&mut level)?);
-    set_status(if passed { "passed" } else { "failed" }, if passed { "Conformance passed" } else { "Conformance failed" });
+    set_status(
+        if passed { "passed" } else { "failed" },
+        if passed { "Conformance passed" } else { "Conformance failed" },
+    );
     Ok(())
 }
 
@@ -76,8 +81,9 @@ async fn animate() -> Result {
     let surface = instance.create_surface(wgpu::SurfaceTarget::Canvas(canvas.clone()))?;
     let adapter = instance.request_adapter(&Default::default()).await.map_err(|_| "this browser has no WebGPU")?;
     let (device, queue) = adapter.request_device(&Default::default()).await?;
-    device.on_uncaptured_error(std::sync::Arc::new(|cause| fail(&cause)));
-    let configuration = surface.get_default_config(&adapter, canvas.width(), canvas.height()).ok_or("cannot draw here")?;
+    device.on_uncaptured_error(Arc::new(|cause| fail(&cause)));
+    let configuration =
+        surface.get_default_config(&adapter, canvas.width(), canvas.height()).ok_or("cannot draw here")?;
     surface.configure(&device, &configuration);
 
     let character = Character::new(&mannequin::rig(), &mannequin::clips(), mannequin::meshes(), &|_| None)?;
@@ -86,8 +92,9 @@ async fn animate() -> Result {
     camera.zoom(1.4);
     let mut renderer = Renderer::new(&device, &queue, configuration.format, &character, &stage)?;
     let mut before = next_frame().await;
+    let mut latest = before;
     for frame in 1u64.. {
-        let now = next_frame().await;
+        let now = latest;
         let step = (now - std::mem::replace(&mut before, now)).clamp(0.0, 0.25);
         stage.advance(Duration::from_secs_f64(step))?;
         camera.orbit(0.05 * step as f32, 0.0);
@@ -98,9 +105,16 @@ async fn animate() -> Result {
             queue.present(target);
             canvas.set_attribute("data-frames", &frame.to_string()).expect("the name is valid");
         }
-        // A software adapter would spend all its time drawing, and leave none for the kit.
-        while adapter.get_info().device_type == wgpu::DeviceType::Cpu && element("#status").get_attribute("data-state").as_deref() == Some("running") {
-            next_frame().await;
+        let is_drawn = Arc::new(AtomicBool::new(false));
+        let done = is_drawn.clone();
+        queue.on_submitted_work_done(move || done.store(true, Ordering::Relaxed));
+        // Frames must not pile up on a slow adapter, and a very slow one is left to the kit until that is done.
+        let mut is_slow = false;
+        while !is_drawn.load(Ordering::Relaxed)
+            || (is_slow && element("#status").get_attribute("data-state").as_deref() == Some("running"))
+        {
+            latest = next_frame().await;
+            is_slow |= latest - now > 0.25;
         }
     }
     Ok(())
@@ -108,6 +122,7 @@ async fn animate() -> Result {
 
 /// The time of the next animation frame, in seconds.
 async fn next_frame() -> f64 {
-    let promise = Promise::new(&mut |resolve, _| _ = web_sys::window().map(|window| window.request_animation_frame(&resolve)));
+    let promise =
+        Promise::new(&mut |resolve, _| _ = web_sys::window().map(|window| window.request_animation_frame(&resolve)));
     JsFuture::from(promise).await.ok().and_then(|milliseconds| milliseconds.as_f64()).unwrap_or_default() / 1e3
 }

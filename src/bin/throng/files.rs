@@ -28,7 +28,7 @@ impl Files {
             return Ok(Asset::new(mannequin::rig(), mannequin::clips()));
         };
         let mut asset = loader.open(first)?;
-        others.iter().try_for_each(|path| loader.add(&mut asset, path))?;
+        others.iter().try_for_each(|path| loader.add_file(&mut asset, path))?;
         Ok(asset)
     }
 

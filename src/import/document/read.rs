@@ -98,6 +98,11 @@ impl Reader<'_> {
         }
         clip = self.contents(clip, index, fields)?;
         if index == self.asset.clips.len() {
+            if !clip.name().is_empty() && self.names.contains_key(clip.name()) {
+                let message =
+                    format!("{}: that name finds an earlier clip; to add to it, use \"extends\"", clip.place());
+                self.asset.warnings.push(Warning::new(WarningKind::AmbiguousName, message));
+            }
             self.asset.clips.push(clip);
             self.remember(index);
         } else {

@@ -40,7 +40,7 @@ fn rest(node: &schema::Node) -> Transform {
     );
     // Some exporters write an identity matrix beside the real parts.
     let matrix = node.matrix.filter(|matrix| *matrix != glam::Mat4::IDENTITY.to_cols_array());
-    matrix.map_or(parts, |matrix| Transform::from_matrix(&bytemuck::cast(matrix)))
+    matrix.map_or(parts, |matrix| Transform::from_columns(&bytemuck::cast(matrix)))
 }
 
 fn weights(root: &Root, node: &schema::Node, budget: &mut Budget) -> Result<Vec<f32>> {

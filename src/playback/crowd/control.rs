@@ -18,7 +18,8 @@ impl Crowd {
     }
 
     /// Cross-fades to a motion from the pose as it is, even in the middle of another fade. What was playing plays on
-    /// until its share is gone. If that needs more than 8 layers, the smallest outgoing share is dropped.
+    /// until its share is gone, and the new motion starts afresh even if it is the same.
+    /// If that needs more than 8 layers, the smallest outgoing share is dropped.
     ///
     /// # Errors
     /// If the motion is of another rig or cannot be played, or could need more than 8 layers with the overlays.
@@ -47,7 +48,7 @@ impl Crowd {
         Ok(())
     }
 
-    /// Changes the motion's speed; a tree's multiplies those of its clips. A change of sign turns round on the spot.
+    /// Replaces the motion's speed; a tree's multiplies those of its clips. A change of sign turns round on the spot.
     /// Overlays and clips that are fading out keep theirs.
     ///
     /// # Errors

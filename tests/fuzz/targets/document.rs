@@ -15,7 +15,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if throng_fuzz::loader().add_bytes(&mut asset, bytes).is_ok() {
         throng_fuzz::exercise(&asset);
         let mut again = Asset::new(BASE.rig().clone(), []);
-        throng::import::Loader::new().add_bytes(&mut again, document::write(asset.clips()).unwrap().as_bytes()).unwrap();
+        throng::import::Loader::new()
+            .add_bytes(&mut again, document::write(asset.clips()).unwrap().as_bytes())
+            .unwrap();
         assert_eq!(again.clips().len(), asset.clips().len());
     }
 });

@@ -57,7 +57,7 @@ impl Stage {
         let duration = self.crowd.bank().clip(clip)?.duration();
         let looping = if duration < Play::SHORTEST_CYCLE { Looping::Once } else { Looping::Repeat };
         Ok(Play::new(clip)
-            .range(0.0..duration.min(Play::MAX_TIME))
+            .range(0.0..=duration.min(Play::MAX_TIME))
             .looping(looping)
             .speed(0.85 + 0.3 * self.random.f32()))
     }
