@@ -4,13 +4,14 @@ fn widen(a: vec2u) -> vec4u {
     return vec4u(a, 0u, 0u);
 }
 
+// `||` and `&&` would branch, and with this inlined everywhere, Chromium's software adapter never finishes compiling.
 fn add_with_carry(a: vec4u, b: vec4u, carry_in: u32) -> vec4u {
     let sum = a + b;
     let overflows = sum < a;
     let passes_on = sum == vec4u(0xffffffffu);
-    let first = overflows.x || (passes_on.x && carry_in != 0u);
-    let second = overflows.y || (passes_on.y && first);
-    let third = overflows.z || (passes_on.z && second);
+    let first = overflows.x | (passes_on.x & (carry_in != 0u));
+    let second = overflows.y | (passes_on.y & first);
+    let third = overflows.z | (passes_on.z & second);
     return sum + vec4u(carry_in, u32(first), u32(second), u32(third));
 }
 

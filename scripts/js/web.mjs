@@ -20,11 +20,15 @@ const server = createServer((request, response) => {
 await once(server.listen(0, "127.0.0.1"), "listening");
 const url = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}/`;
 
+// Between them, these use every shader. All cases would take Chromium's software adapter too long.
+const cases = "instances-3,nodes-257,visible,previous,two-stages,playback-30-days";
+
 /** @returns {Promise<boolean>} whether the page passed */
 async function check() {
   const { chromium } = await import("playwright-core");
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+    // Presenting to a canvas loses the device unless the page is composited on the same software Vulkan.
     args: [
       "--enable-unsafe-webgpu",
       "--enable-features=Vulkan",
@@ -41,8 +45,9 @@ async function check() {
     const complaints = [];
     page.on("pageerror", (error) => complaints.push(error.message));
     page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+    page.on("console", (message) => console.log(`${Math.round(performance.now() / 1000)} s: ${message.text()}`));
     page.setDefaultTimeout(600_000);
-    await page.goto(url);
+    await page.goto(`${url}?${cases}`);
     const status = await page.waitForSelector("[data-state=passed], [data-state=failed]");
     console.log([await page.textContent("#report"), await status.textContent(), ...complaints].join("\n"));
     if ((await status.getAttribute("data-state")) !== "passed") return false;

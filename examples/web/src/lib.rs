@@ -62,9 +62,16 @@ async fn conform() -> Result {
         report += &format!("[{variant}] {outcome}\n");
         element("#report").set_text_content(Some(&report));
     };
-    for &shape in Shape::ALL {
-        set_status("running", &format!("Checking the {} kernel…", shape.name()));
-        show(shape.name(), gpu.with_shape(shape).conform_async(&suite).await?);
+    // A query such as `?layers,visible` picks cases, for an adapter too slow to wait for.
+    let query = web_sys::window().and_then(|window| window.location().search().ok()).unwrap_or_default();
+    let picked =
+        query.split(['?', ',']).filter(|name| !name.is_empty()).map(|name| Ok((name, suite.clone().only(name)?)));
+    let suites =
+        if query.len() > 1 { picked.collect::<Result<Vec<_>>>()? } else { vec![("every case", suite.clone())] };
+    for (&shape, (name, suite)) in Shape::ALL.iter().flat_map(|shape| suites.iter().map(move |suite| (shape, suite))) {
+        set_status("running", &format!("Checking the {} kernel on {name}…", shape.name()));
+        web_sys::console::log_1(&format!("{}: {name}", shape.name()).into());
+        show(&format!("{}, {name}", shape.name()), gpu.with_shape(shape).conform_async(suite).await?);
     }
     let mut level = cpu::SimdLevel::best();
     show(level.name(), suite.only("layers")?.run(&mut level)?);
