@@ -4,6 +4,15 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # Mesa complains on stderr without it.
 export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-${TMPDIR:-/tmp}}
+# Tools, and build folders that are worth keeping from one checkout to the next.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/throng
+
+# cargo_tool CRATE VERSION PROGRAM: installs a program from crates.io into the cache, once, and puts it on PATH.
+cargo_tool() {
+    local root=$cache/$3-$2
+    [ -x "$root/bin/$3" ] || cargo install --quiet --locked --debug "$1" --version "$2" --bin "$3" --root "$root"
+    PATH=$root/bin:$PATH
+}
 
 # Installs whichever of these Debian packages are missing.
 install_packages() {
