@@ -29,6 +29,9 @@ struct RigHeader {
     rest_channels: u32,
     cells: u32,
     cell_count: u32,
+    scan: u32,
+    leading_joints: u32,
+    unused: vec2u,
 }
 
 struct ClipHeader {
@@ -71,6 +74,13 @@ struct Node {
     last_child: u32,
 }
 
+// A node's part in the scan of src/bank/scan.rs. `sources` has a byte for each round.
+struct ScanEntry {
+    sources: vec2u,
+    read_in: u32,
+    joint: u32,
+}
+
 fn load_value(address: u32) -> vec4f {
     return bitcast<vec4f>(values[address]);
 }
@@ -80,7 +90,8 @@ fn load_rig(id: u32) -> RigHeader {
     let a = values[address];
     let b = values[address + 1u];
     let c = values[address + 2u];
-    return RigHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w);
+    let d = values[address + 3u];
+    return RigHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w, d.x, d.y, vec2u());
 }
 
 // An unknown clip, or one of another rig, reads as a clip with no tracks.
@@ -104,6 +115,11 @@ fn load_timeline(address: u32) -> Timeline {
 fn load_node(rig: RigHeader, position: u32) -> Node {
     let a = values[rig.nodes + position].xyz;
     return Node(a.x & 0xffffu, a.x >> 16u, a.y & 0xffffu, a.y >> 16u, a.z & 0xffu, (a.z >> 8u) & 0xffu, a.z >> 16u);
+}
+
+fn load_scan_entry(rig: RigHeader, position: u32) -> ScanEntry {
+    let a = values[rig.scan + position];
+    return ScanEntry(a.xy, a.z, a.w);
 }
 
 // A joint's position, and the next joint on the same node.
@@ -142,7 +158,8 @@ fn first_after(timeline: Timeline, time: u32) -> u32 {
     return low;
 }
 
-// Where a time falls in a timeline: the rows on either side, and how far it is between them.
+// Where a time falls in a timeline: the rows on either side, and how far it is between them. At a fraction of 0
+// the first row is the value, and the next may not exist.
 struct Cursor {
     row: u32,
     next_row: u32,
@@ -160,5 +177,5 @@ fn seek(address: u32, time: u32) -> Cursor {
     let start = keys[timeline.keys + key];
     let moves = time > start && reciprocal != 0u;
     let fraction = min((unordered(time) - unordered(start)) * bitcast<f32>(reciprocal), 1.0);
-    return Cursor(row, select(row, row + timeline.stride, moves), select(0.0, fraction, moves), timeline.tangents);
+    return Cursor(row, row + timeline.stride, select(0.0, fraction, moves), timeline.tangents);
 }

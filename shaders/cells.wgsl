@@ -16,11 +16,15 @@ fn sample_cell(subject: Subject, cell: Cell, index: u32) -> vec4f {
         let layer_count = count_layers(subject);
         for (var number = 0u; number < layer_count; number++) {
             let layer = open_layer(subject, number);
-            let weight = weight_at(layer, cell.position);
+            let weight = weight_at(layer.weight, layer.mask, cell.position);
             if weight != 0.0 {
                 let entry = cell_entry(layer.head.clip, index);
                 let sampled = sample_channel(layer.head, entry.x, cell.rest, is_rotation);
-                value = blend(value, sampled, layer.additive, entry.y, weight, is_rotation);
+                if layer.additive {
+                    value = blend_onto(value, sampled, entry.y, weight, is_rotation);
+                } else {
+                    value = blend_towards(value, sampled, weight, is_rotation);
+                }
             }
         }
     }
@@ -30,10 +34,11 @@ fn sample_cell(subject: Subject, cell: Cell, index: u32) -> vec4f {
 @compute @workgroup_size(COOPERATIVE_GROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) invocation: u32) {
     let member = invocation / page.lanes;
-    if member >= page.instances_per_group {
+    let entry = group_index(group) * page.side_by_side + member;
+    if member >= page.side_by_side || entry >= work.count {
         return;
     }
-    let subject = open_subject(instance_of(group_index(group) * page.instances_per_group + member));
+    let subject = open_subject(instance_of(entry));
     for (var index = invocation - member * page.lanes; index < subject.rig.cell_count; index += page.lanes) {
         let cell = load_cell(subject.rig, index);
         let is_property = (cell.form & CELL_PROPERTY) != 0u;

@@ -15,18 +15,22 @@ struct Page {
     weight_room: u32,
     property_room: u32,
     layer_capacity: u32,
-    // Invocations that share an instance, and instances that share a workgroup.
+    // Invocations that share an instance, and instances that a workgroup has in hand at once.
     lanes: u32,
-    instances_per_group: u32,
-    unused: vec2u,
+    side_by_side: u32,
+    // Which of two swapped buffers has the current palette.
+    side: u32,
+    unused: u32,
 }
 
-// How many entries the job has this frame: instances, or items of the visible list.
+// What the page has to do in this frame. An *entry* is one instance to sample, counted from 0 in each page.
 struct Work {
     count: u32,
-    unused_0: u32,
-    unused_1: u32,
-    unused_2: u32,
+    // Where the page's entries start in the visible list.
+    first_entry: u32,
+    // The turns that a workgroup of the tiled kernel takes, if it has room for so many.
+    turns: u32,
+    unused: u32,
 }
 
 @group(1) @binding(0) var<uniform> page: Page;
@@ -58,14 +62,16 @@ fn group_index(group: vec3u) -> u32 {
     return group.y * GROUPS_PER_ROW + group.x;
 }
 
-// The instance of an entry, or THRONG_NONE if there is none or it lies in another page.
+// The instance of an entry, or THRONG_NONE if there is none.
 fn instance_of(entry: u32) -> u32 {
-    var index = THRONG_NONE;
-    if !HAS_VISIBLE {
-        index = select(THRONG_NONE, page.first_instance + entry, page.first_instance + entry < work.count);
-    } else if entry < work.count {
-        index = visible[entry];
+    if entry >= work.count {
+        return THRONG_NONE;
     }
+    if !HAS_VISIBLE {
+        return page.first_instance + entry;
+    }
+    // A job of one page reads the user's list as it is, and that may name anything.
+    let index = visible[work.first_entry + entry];
     return select(THRONG_NONE, index, index >= page.first_instance && index < page.end_instance);
 }
 

@@ -13,32 +13,45 @@ fn unordered(key: u32) -> f32 {
 
 // Halving first keeps the difference of any two finite floats finite. Exact at t = 0 and where a = b.
 fn lerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
-    let half_step = (0.5 * b - 0.5 * a) * t;
-    return select(a + half_step + half_step, a, t == 0.0);
+    let half_step = 0.5 * b - 0.5 * a;
+    return half_step * t + (half_step * t + a);
 }
 
-// Slerp of unit quaternions at most a quarter turn apart in 4D. Drivers' `acos` and `sin` err by up to 2e-4, so
-// this uses Chebyshev fits of the squared angle and of sin(x)/x. Normalising stands in for dividing by the sine.
-fn slerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
-    let x = 1.0 - dot(a, b);
+// Slerp's weights for two unit quaternions whose dot product is `cosine`, from 0 to 1. Drivers' `acos` and `sin` err
+// by up to 2e-4, so this uses Chebyshev fits of the squared angle and of sin(x)/x. Both weights lack the same factor,
+// the angle over its sine, which normalising the sum makes up for.
+fn slerp_weights(cosine: f32, t: f32) -> vec2f {
+    let x = 1.0 - cosine;
     let angle_squared = x * (2.0000005 + x * (0.33328188 + x * (0.08967223 + x * (0.024176309
         + x * (0.02155561 + x * (-0.01045633 + x * 0.009170125))))));
     let shares = vec2f(1.0 - t, t);
     let s = shares * shares * angle_squared;
-    let weights = shares * (1.0 + s * (-0.16666666 + s * (0.0083332425 + s * (-0.00019822753 + s * 2.6347861e-6))));
+    return shares * (1.0 + s * (-0.16666666 + s * (0.0083332425 + s * (-0.00019822753 + s * 2.6347861e-6))));
+}
+
+fn unit_sum(a: vec4f, b: vec4f, weights: vec2f) -> vec4f {
     let q = a * weights.x + b * weights.y;
-    return select(q * inverseSqrt(dot(q, q)), a, t == 0.0);
+    return q * inverseSqrt(dot(q, q));
+}
+
+// Slerp of unit quaternions at most a quarter turn apart in 4D, as neighbouring keys are stored.
+fn slerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
+    return unit_sum(a, b, slerp_weights(dot(a, b), t));
 }
 
 fn slerp_shortest(a: vec4f, b: vec4f, t: f32) -> vec4f {
-    return slerp(a, select(b, -b, dot(a, b) < 0.0), t);
+    let cosine = dot(a, b);
+    let weights = slerp_weights(abs(cosine), t);
+    return unit_sum(a, b, vec2f(weights.x, select(weights.y, -weights.y, cosine < 0.0)));
 }
 
 // Normalises a quaternion of any size. One of no length becomes the identity.
 fn normalize_rotation(q: vec4f) -> vec4f {
     let sizes = max(abs(q.xy), abs(q.zw));
     let largest = max(sizes.x, sizes.y);
-    return select(NO_ROTATION, normalize(q / clamp(largest, 1e-37, 1e37)), largest > 1e-37);
+    // WGSL allows `normalize` and a division twice the error of this, where that of the common factor cancels.
+    let scaled = q * (1.0 / clamp(largest, 1e-37, 1e37));
+    return select(NO_ROTATION, scaled * inverseSqrt(dot(scaled, scaled)), largest > 1e-37);
 }
 
 fn multiply_rotations(a: vec4f, b: vec4f) -> vec4f {
@@ -60,8 +73,8 @@ fn compose(pose: ThrongTransform) -> mat3x4f {
 }
 
 fn multiply_row(row: vec4f, b: mat3x4f) -> vec4f {
-    let product = row.x * b[0] + row.y * b[1] + row.z * b[2];
-    return vec4f(product.xyz, product.w + row.w);
+    let moved = row.w + row.x * b[0].w + row.y * b[1].w + row.z * b[2].w;
+    return vec4f(row.x * b[0].xyz + row.y * b[1].xyz + row.z * b[2].xyz, moved);
 }
 
 fn multiply(a: mat3x4f, b: mat3x4f) -> mat3x4f {

@@ -1,11 +1,20 @@
-// The outputs that both shapes of the pose kernel write node by node.
+// The outputs that all shapes of the pose kernel write node by node.
 
 const NEEDS_HIERARCHY = HAS_MODEL || HAS_PALETTE || HAS_PALETTE_4X4 || HAS_SOCKETS || HAS_BOUNDS;
 const FAR = 3.0e38;
+// Six units in the last place. Rounding a unit quaternion to f32 moves its squared length by one, and the dot
+// product's roundings by four more.
+const UNIT_MARGIN = 7.2e-7;
+
+fn empty_bounds() -> ThrongBounds {
+    return ThrongBounds(vec3f(FAR), vec3f(-FAR));
+}
 
 fn given_pose(subject: Subject, node: Node) -> ThrongTransform {
     var pose = given_poses[subject.slot * page.nodes + node.index];
-    pose.rotation = normalize_rotation(pose.rotation);
+    // One that is a unit quaternion to within rounding is left alone, so a pose that nobody changed keeps its bits.
+    let is_unit = abs(dot(pose.rotation, pose.rotation) - 1.0) <= UNIT_MARGIN;
+    pose.rotation = select(normalize_rotation(pose.rotation), pose.rotation, is_unit);
     return pose;
 }
 

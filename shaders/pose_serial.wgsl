@@ -39,7 +39,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     // A node's parent is mostly the node before it, so the stack is touched only at branches.
     var stack: array<mat3x4f, STACK_SLOTS>;
     var model: mat3x4f;
-    var bounds = ThrongBounds(vec3f(FAR), vec3f(-FAR));
+    var bounds = empty_bounds();
     for (var position = 0u; position < subject.rig.node_count; position++) {
         let node = load_node(subject.rig, position);
         var pose: ThrongTransform;

@@ -13,30 +13,18 @@ fn open_playhead(subject: Subject, clip_id: u32, time_bits: u32) -> Playhead {
     head.clip = load_clip(clip_id, subject.record.rig, subject.rig);
     head.time = ordered(time_bits);
     head.first = seek(head.clip.timelines, head.time);
-    if SEARCHED_TIMELINES > 1u && head.clip.timeline_count > 1u {
+    if OPEN_TIMELINES > 1u && head.clip.timeline_count > 1u {
         head.second = seek(head.clip.timelines + TIMELINE_WORDS, head.time);
     }
     return head;
 }
 
-// `rest` is the address of the row that holds the channel's rest value.
-fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
-    let source = channel >> 16u;
-    let column = channel & 0xffffu;
-    var cursor = head.first;
-    if source < FIRST_TIMELINE {
-        let row = select(head.clip.constants, rest, source == SOURCE_REST);
-        cursor = Cursor(row, row, 0.0, 0u);
-    } else if HAS_OTHER_TIMELINES && source >= FIRST_TIMELINE + SEARCHED_TIMELINES {
-        cursor = seek(head.clip.timelines + TIMELINE_WORDS * (source - FIRST_TIMELINE), head.time);
-    } else if SEARCHED_TIMELINES > 1u && source != FIRST_TIMELINE {
-        cursor = head.second;
-    }
-
+// The value in a column of the cursor's rows.
+fn sample_column(cursor: Cursor, column: u32, is_rotation: bool) -> vec4f {
     var value = load_value(cursor.row + column);
-    if cursor.row != cursor.next_row {
+    let t = cursor.fraction;
+    if t != 0.0 {
         let next = load_value(cursor.next_row + column);
-        let t = cursor.fraction;
         if HAS_SPLINES && cursor.tangents != 0u {
             let out_tangent = load_value(cursor.row + column + cursor.tangents);
             let in_tangent = load_value(cursor.row + column + 2u * cursor.tangents);
@@ -51,6 +39,20 @@ fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) ->
         value = normalize_rotation(value);
     }
     return value;
+}
+
+// `rest` is the address of the row that holds the channel's rest value.
+fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
+    let source = channel >> 16u;
+    var cursor = head.first;
+    if source < FIRST_TIMELINE {
+        cursor = Cursor(select(head.clip.constants, rest, source == SOURCE_REST), 0u, 0.0, 0u);
+    } else if HAS_OTHER_TIMELINES && source >= FIRST_TIMELINE + OPEN_TIMELINES {
+        cursor = seek(head.clip.timelines + TIMELINE_WORDS * (source - FIRST_TIMELINE), head.time);
+    } else if OPEN_TIMELINES > 1u && source != FIRST_TIMELINE {
+        cursor = head.second;
+    }
+    return sample_column(cursor, channel & 0xffffu, is_rotation);
 }
 
 fn sample_node(head: Playhead, rig: RigHeader, position: u32) -> ThrongTransform {
@@ -77,7 +79,10 @@ fn count_layers(subject: Subject) -> u32 {
 }
 
 fn open_layer(subject: Subject, index: u32) -> OpenLayer {
-    let record = layers[subject.record.first_layer + index];
+    return open_record(subject, layers[subject.record.first_layer + index]);
+}
+
+fn open_record(subject: Subject, record: LayerBits) -> OpenLayer {
     let head = open_playhead(subject, record.clip, record.time);
     let additive = record.mode == THRONG_ADDITIVE;
     // As bits, NaN and every negative weight lie above infinity. Infinity itself is capped, to survive a mask of 0.
@@ -91,22 +96,28 @@ fn open_layer(subject: Subject, index: u32) -> OpenLayer {
     return OpenLayer(head, select(0.0, bitcast<f32>(min(record.weight, 0x7f7fffffu)), counts), mask, additive);
 }
 
-fn weight_at(layer: OpenLayer, position: u32) -> f32 {
-    var weight = layer.weight;
-    if layer.mask != 0u {
-        weight *= bitcast<f32>(values[layer.mask + (position >> 2u)][position & 3u]);
+// A layer's weight at a node. `mask` is the address of its mask's weights, or 0.
+fn weight_at(weight: f32, mask: u32, position: u32) -> f32 {
+    var masked = weight;
+    if mask != 0u {
+        masked *= bitcast<f32>(values[mask + (position >> 2u)][position & 3u]);
     }
-    return min(weight, 1.0);
+    return min(masked, 1.0);
 }
 
-// Applies a layer's sample to a channel. `base` is the address of its default value, for an additive layer.
-fn blend(pose: vec4f, sampled: vec4f, additive: bool, base: u32, weight: f32, is_rotation: bool) -> vec4f {
-    if !additive {
-        if is_rotation {
-            return select(slerp_shortest(pose, sampled, weight), sampled, weight == 1.0);
-        }
-        return select(lerp(pose, sampled, weight), sampled, weight == 1.0);
+// Moves a channel towards an override layer's sample.
+fn blend_towards(pose: vec4f, sampled: vec4f, weight: f32, is_rotation: bool) -> vec4f {
+    if weight == 1.0 {
+        return sampled;
     }
+    if is_rotation {
+        return slerp_shortest(pose, sampled, weight);
+    }
+    return lerp(pose, sampled, weight);
+}
+
+// Adds an additive layer's sample to a channel. `base` is the address of its default value, or 0 if it has none.
+fn blend_onto(pose: vec4f, sampled: vec4f, base: u32, weight: f32, is_rotation: bool) -> vec4f {
     if base == 0u {
         return pose;
     }
@@ -118,19 +129,29 @@ fn blend(pose: vec4f, sampled: vec4f, additive: bool, base: u32, weight: f32, is
     return pose + weight * (sampled - origin);
 }
 
+// The parts of a transform, as a word of a clip's tables has them.
+const TRANSLATION = 0u;
+const ROTATION = 1u;
+const SCALE = 2u;
+
+// Applies a layer's sample to one part of a node. `defaults` is the address of an additive layer's table, or 0.
+fn blend_part(pose: vec4f, sampled: vec4f, defaults: u32, position: u32, part: u32, weight: f32) -> vec4f {
+    if defaults != 0u {
+        return blend_onto(pose, sampled, values[defaults + position][part], weight, part == ROTATION);
+    }
+    return blend_towards(pose, sampled, weight, part == ROTATION);
+}
+
 fn blend_node(pose: ThrongTransform, layer: OpenLayer, rig: RigHeader, position: u32) -> ThrongTransform {
-    let weight = weight_at(layer, position);
+    let weight = weight_at(layer.weight, layer.mask, position);
     if weight == 0.0 {
         return pose;
     }
     let sampled = sample_node(layer.head, rig, position);
-    var bases = vec3u();
-    if layer.additive {
-        bases = values[layer.head.clip.defaults + position].xyz;
-    }
+    let defaults = select(0u, layer.head.clip.defaults, layer.additive);
     return ThrongTransform(
-        blend(pose.translation.xyzz, sampled.translation.xyzz, layer.additive, bases.x, weight, false).xyz,
-        blend(pose.rotation, sampled.rotation, layer.additive, bases.y, weight, true),
-        blend(pose.scale.xyzz, sampled.scale.xyzz, layer.additive, bases.z, weight, false).xyz,
+        blend_part(pose.translation.xyzz, sampled.translation.xyzz, defaults, position, TRANSLATION, weight).xyz,
+        blend_part(pose.rotation, sampled.rotation, defaults, position, ROTATION, weight),
+        blend_part(pose.scale.xyzz, sampled.scale.xyzz, defaults, position, SCALE, weight).xyz,
     );
 }

@@ -58,6 +58,11 @@ pub(crate) struct RigHeader {
     /// A [`Cell`] for each word of weights and properties, counted from the start of the directory.
     pub cells: u32,
     pub cell_count: u32,
+    /// A [`ScanEntry`](super::scan::ScanEntry) a position, if the rig is small enough for them.
+    pub scan: u32,
+    /// How many joints come before the first whose node already has one.
+    pub leading_joints: u32,
+    pub unused: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -5,6 +5,7 @@ pub(crate) mod fold;
 pub(crate) mod layout;
 mod pack_clip;
 mod pack_rig;
+pub(crate) mod scan;
 mod storage;
 
 use std::fmt;

@@ -3,6 +3,7 @@
 use glam::Vec3;
 
 use super::layout::{Cell, ClipHeader, JointEntry, NO_LINK, NodeEntry, RigHeader, Word, source, word};
+use super::scan;
 use super::storage::Storage;
 use crate::bind::Channel;
 use crate::error::Result;
@@ -33,16 +34,21 @@ impl PackedRig {
         let rest = walk.iter().flat_map(|&node| Channel::of_node(node).map(|channel| word(channel.rest(rig))));
         let rest_channels =
             (0..walk.len()).map(|at| [0, 1, 2, 0].map(|part| source::channel(source::REST, 3 * at + part)));
+        let nodes = node_entries(rig, &walk, &positions, &first_joints);
+        let joint_positions: Vec<_> = joints.iter().map(|joint| joint.position as usize).collect();
+        let leading_joints = scan::leading_joints(&joint_positions, walk.len());
         let header = RigHeader {
             node_count: walk.len() as u32,
             joint_count: joints.len() as u32,
             socket_count: rig.sockets().len() as u32,
             weight_count: rig.weight_count() as u32,
-            nodes: storage.push(&node_entries(rig, &walk, &positions, &first_joints))?,
+            nodes: storage.push(&nodes)?,
             rest: storage.push(&rest.collect::<Vec<_>>())?,
             joints: storage.push(&joints)?,
             boxes: storage.push(&walk.iter().map(|&node| box_entry(rig, node)).collect::<Vec<_>>())?,
             rest_channels: storage.push(&rest_channels.collect::<Vec<_>>())?,
+            scan: storage.push(&scan::schedule(&nodes, &joint_positions[..leading_joints]))?,
+            leading_joints: leading_joints as u32,
             ..RigHeader::default()
         };
         let mut depths = vec![0; walk.len()];

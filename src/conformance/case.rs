@@ -31,10 +31,12 @@ pub(super) enum Route {
     Direct,
     /// In pages of this many instances.
     Paged(usize),
-    /// Through a visible list and an indirect count.
-    Visible,
+    /// Through a visible list and an indirect count, in pages of this many instances.
+    Visible(usize),
     /// The palette is read from the previous palette, a frame later.
     Previous,
+    /// The same, with the two swapped and not copied.
+    Swapped,
     /// One job writes local poses, and another takes them on.
     TwoStages,
     /// The records are this crowd's, and the GPU's own are checked against them.
@@ -54,6 +56,9 @@ pub struct Case {
     pub(super) placements: Option<Vec<Matrix3x4>>,
     pub(super) outputs: Vec<Output>,
     pub(super) route: Route,
+    /// Whether the tiled kernel takes the tiles of a large crowd, and not those that suit this one's size.
+    #[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
+    pub(super) largest_tiles: bool,
     pub(super) queries: Vec<KeyQuery>,
 }
 
@@ -165,6 +170,7 @@ impl CaseBuilder {
             placements: None,
             outputs: Output::STATELESS.into(),
             route: Route::Direct,
+            largest_tiles: true,
             queries: Vec::new(),
         })
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::case::{Case, CaseBuilder, Route};
 use super::random::{Random, Style};
+use crate::bank::scan;
 use crate::error::Result;
 use crate::{Clip, Instance, Interpolation, Kind, Output, Rig, Target};
 
@@ -16,6 +17,10 @@ fn recipe(name: impl ToString, make: impl Fn(&mut Random) -> Result<Case> + Send
 }
 
 const MOST_LAYERS: usize = Instance::MAX_LAYERS;
+
+/// The most nodes that each layout of the tiled kernel takes. Every build has the same cases, with a GPU or without, so
+/// a test holds this to the kernel's own list.
+pub(super) const TILE_LANES: [usize; 13] = [8, 16, 21, 32, 42, 48, 64, 74, 85, 96, 128, 192, 256];
 
 /// Random rigs of these sizes, with clips and masks.
 fn scene(random: &mut Random, sizes: &[usize], style: Style, fold: bool) -> Result<Case> {
@@ -58,7 +63,7 @@ pub(super) fn generated() -> Vec<Recipe> {
         recipe("largest", |random| fullest(random, Rig::MAX_NODES, MOST_LAYERS)),
         recipe("largest-serial", |random| fullest(random, 512, 0)),
         recipe("largest-serial-layers", |random| fullest(random, 80, MOST_LAYERS)),
-        // Past one row of workgroups in either shape, with the palette alone.
+        // Past one row of workgroups in every shape, with the palette alone.
         recipe("rows", |random| {
             let case = crowd(random, &[1], Style { skins: 1, ..Style::MIXED }, 64 * 4096 + 65, 0)?;
             Ok(Case { outputs: vec![Output::Palette], ..case })
@@ -69,14 +74,16 @@ pub(super) fn generated() -> Vec<Recipe> {
             crowd(random, &[nodes, 3], Style { chain: 0.9, ..Style::MIXED }, 20, 0)
         }));
     }
-    for count in [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 256, 257, 16_385] {
+    for count in [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65, 255, 256, 257, 16_385] {
         let sizes = [if count < 30 { 55 } else { 2 }];
         recipes.push(recipe(format!("instances-{count}"), move |random| crowd(random, &sizes, Style::MIXED, count, 0)));
     }
     let routes = [
         ("pages", Route::Paged(65)),
-        ("visible", Route::Visible),
+        ("visible", Route::Visible(100)),
+        ("visible-one-page", Route::Visible(usize::MAX)),
         ("previous", Route::Previous),
+        ("previous-swapped", Route::Swapped),
         ("two-stages", Route::TwoStages),
     ];
     recipes.extend(routes.map(|(name, route)| {
@@ -86,6 +93,12 @@ pub(super) fn generated() -> Vec<Recipe> {
             Ok(Case { route: route.clone(), ..case })
         })
     }));
+    // More pages than a workgroup of the sort counts by itself.
+    recipes.push(recipe("visible-many-pages", |random| {
+        let case = crowd(random, &[4], Style::MIXED, 600, 0)?;
+        Ok(Case { route: Route::Visible(2), outputs: vec![Output::Palette], ..case })
+    }));
+    recipes.extend(tiles());
     for (name, seconds) in
         [("playback-seconds", 4), ("playback-30-days", 30 * 86_400), ("playback-century", 3_155_760_000)]
     {
@@ -93,6 +106,49 @@ pub(super) fn generated() -> Vec<Recipe> {
             let mut case = scene(random, &[1], Style::MIXED, false)?;
             case.add_crowd(random, 4096, Duration::from_secs(seconds))?;
             Ok(case)
+        }));
+    }
+    recipes
+}
+
+/// The limits of the tiled kernel that the cases of nodes and instances leave out.
+fn tiles() -> Vec<Recipe> {
+    let mut recipes = Vec::new();
+    // The smallest and the largest rig of each layout, through whole tiles and part of another, with rigs changing.
+    let either_side = TILE_LANES.into_iter().flat_map(|lanes| [lanes, lanes + 1]);
+    for nodes in either_side.filter(|&nodes| nodes <= scan::MOST_NODES) {
+        recipes.push(recipe(format!("tiles-{nodes}"), move |random| {
+            let mut case = crowd(random, &[nodes, nodes / 2], Style::MIXED, 37, MOST_LAYERS)?;
+            case.add_placements(random);
+            Ok(Case { outputs: vec![Output::Palette, Output::Bounds], ..case })
+        }));
+    }
+    // Either side of each further round of the scan.
+    for depth in [8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256] {
+        recipes.push(recipe(format!("depth-{depth}"), move |random| {
+            let case = crowd(random, &[depth], Style { chain: 1.0, odd_scales: 0.01, ..Style::PLAIN }, 20, 0)?;
+            Ok(Case { outputs: vec![Output::Local, Output::Palette], ..case })
+        }));
+    }
+    // Either side of a whole tile with layers, in the kernel that most characters get.
+    for count in [15, 16, 17, 100] {
+        recipes.push(recipe(format!("plain-{count}"), move |random| crowd(random, &[55], Style::PLAIN, count, 3)));
+    }
+    recipes.push(recipe("largest-tiled", |random| {
+        let case = fullest(random, 256, MOST_LAYERS)?;
+        Ok(Case { instances: case.instances.repeat(4), ..case })
+    }));
+    recipes.push(recipe("many-skins", |random| crowd(random, &[5, 40], Style { skins: 50, ..Style::MIXED }, 20, 0)));
+    // Tiles that follow the count: one turn, and two by either way of counting.
+    let sized = [
+        ("tiles-small", 40, Route::Direct),
+        ("tiles-growing", 2100, Route::Direct),
+        ("tiles-growing-visible", 2100, Route::Visible(usize::MAX)),
+    ];
+    for (name, count, route) in sized {
+        recipes.push(recipe(name, move |random| {
+            let case = crowd(random, &[200, 1, 2, 3, 4, 5, 6, 7], Style::PLAIN, count, 0)?;
+            Ok(Case { route: route.clone(), largest_tiles: false, outputs: vec![Output::Palette], ..case })
         }));
     }
     recipes

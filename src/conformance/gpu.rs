@@ -1,7 +1,8 @@
 //! The GPU back end under test.
 
-use wgpu::util::DeviceExt;
+use bytemuck::cast_slice;
 
+use super::bounds::{Arithmetic, WEIGHT_TOLERANCE};
 use super::case::Route;
 use super::judge::place;
 use super::{Case, Outcome, Suite};
@@ -9,9 +10,6 @@ use crate::error::{Result, Within};
 use crate::playback::Crowd;
 use crate::wgpu_31::{CrowdBuffers, Headless, Job, Sampler};
 use crate::{Input, Instance, Layer, Output, Poses};
-
-/// The share of a fade is the one thing in playback that the GPU works out in floats.
-const WEIGHT_TOLERANCE: f64 = 1e-6;
 
 impl Headless {
     /// Runs the GPU back end through a suite. [With a shape](Self::with_shape), the cases that it does not support
@@ -42,7 +40,7 @@ impl Headless {
     async fn judge(&self, case: &Case, outcome: &mut Outcome) -> Result<()> {
         let sampler = self.sampler(&case.bank)?;
         let poses = self.sample_by_route(&sampler, case).await?;
-        outcome.judge_poses(case, &poses)?;
+        outcome.judge_poses(case, &poses, Arithmetic::Wgsl)?;
         let indices = self.search(&sampler, &case.packed_queries().collect::<Vec<_>>()).await?;
         outcome.judge_keys(case, &indices.into_iter().map(|index| index as usize).collect::<Vec<_>>())?;
         match &case.route {
@@ -53,16 +51,17 @@ impl Headless {
 
     async fn sample_by_route(&self, sampler: &Sampler, case: &Case) -> Result<Poses> {
         let (input, mut poses) = (case.input(), case.poisoned(|_| true)?);
-        let builder = self.job_for(sampler, input, &poses);
+        let builder = self.job_for(sampler, input, &poses).largest_tiles(case.largest_tiles);
         let mut job = match &case.route {
             Route::Direct | Route::Playback(_) => builder,
             Route::Paged(instances) => builder.page_limit(*instances),
             Route::Previous => builder.output(Output::PreviousPalette),
-            Route::Visible => {
+            Route::Swapped => builder.output(Output::PreviousPalette).swap_palettes(),
+            Route::Visible(page_limit) => {
                 // Every instance, backwards, then one that does not exist, then one past the count.
                 let count = input.instances.len() as u32;
-                let list = self.buffer(&(0..count).rev().chain([count, 0]).collect::<Vec<_>>());
-                builder.page_limit(100).visible(list.slice(..), self.buffer(&[0, count + 1]).slice(4..))
+                let list = self.storage(&(0..count).rev().chain([count, 0]).collect::<Vec<_>>())?;
+                builder.page_limit(*page_limit).visible(list.slice(..), self.storage(&[0, count + 1])?.slice(4..))
             }
             Route::TwoStages => {
                 let mut local = case.poisoned(|output| output == Output::Local)?;
@@ -74,8 +73,16 @@ impl Headless {
         }
         .build()?;
         job.write(input)?;
+        if matches!(case.route, Route::Swapped) {
+            // What no instance owns must be in both buffers.
+            self.queue().write_buffer(
+                job.page(Output::PreviousPalette, 0)?.buffer(),
+                0,
+                cast_slice(poses.numbers(Output::Palette)),
+            );
+        }
         self.run(&job, &mut poses).await?;
-        if matches!(case.route, Route::Previous) {
+        if matches!(case.route, Route::Previous | Route::Swapped) {
             self.take_previous_palette(&mut job, input, &mut poses).await?;
         }
         Ok(poses)
@@ -95,13 +102,8 @@ impl Headless {
         Ok(())
     }
 
-    fn buffer(&self, words: &[u32]) -> wgpu::Buffer {
-        let (contents, usage) = (bytemuck::cast_slice(words), wgpu::BufferUsages::STORAGE);
-        self.device().create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
-    }
-
     async fn judge_clocks(&self, case: &Case, mut crowd: Crowd, outcome: &mut Outcome) -> Result<()> {
-        let mut buffers = CrowdBuffers::new(self.device(), self.queue(), &crowd)?;
+        let mut buffers = CrowdBuffers::with_kernels(&self.kernels, self.queue(), &crowd)?;
         buffers.upload(&mut crowd)?;
         self.submit(|encoder| buffers.record(encoder));
         let instances: Vec<Instance> = self.read_async(buffers.instances()).await?;
@@ -131,5 +133,40 @@ impl Headless {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::generate::TILE_LANES;
+    use super::{Headless, Suite};
+    use crate::gpu::tiling::Tiling;
+
+    #[test]
+    fn the_cases_know_every_layout_of_the_tiled_kernel() {
+        assert!(Tiling::lane_counts().eq(TILE_LANES));
+    }
+
+    /// Moves the result of every function that WGSL lets a GPU approximate by this many units in the last place.
+    fn roughened<const UNITS: i32>(source: String) -> String {
+        let rough = format!(
+            "fn rough(x: f32) -> f32 {{ return bitcast<f32>(bitcast<i32>(x) + {UNITS}); }}
+            fn rough_inverse_root(x: f32) -> f32 {{ return rough(inverseSqrt(x)); }}
+            fn rough_unit(q: vec4f) -> vec4f {{ return q * rough_inverse_root(dot(q, q)); }}"
+        );
+        let source = source.replace("inverseSqrt(", "rough_inverse_root(").replace("normalize(", "rough_unit(");
+        source.replace("(1.0 / ", "(rough(1.0) / ") + &rough
+    }
+
+    #[test]
+    fn a_gpu_at_the_edge_of_wgsls_accuracy_conforms_and_one_far_past_it_does_not() {
+        let Some(gpu) = Headless::for_test() else { return };
+        let run = |gpu: &Headless, case| gpu.conform(&Suite::generated(1).only(case).unwrap()).unwrap();
+        for gpu in [gpu.rewriting(roughened::<3>), gpu.rewriting(roughened::<-3>)] {
+            for outcome in ["two-stages", "rotations"].map(|case| run(&gpu, case)) {
+                assert!(outcome.passed(), "{outcome}");
+            }
+        }
+        assert!(!run(&gpu.rewriting(roughened::<60>), "two-stages").passed());
     }
 }

@@ -2,6 +2,7 @@
 
 use glam::{DMat4, DVec3};
 
+use super::bounds::{Arithmetic, DEGENERATE_LENGTH, FOLDED_LOCAL_TOLERANCE, KEY_ROTATION_TOLERANCE};
 use super::case::{Case, POISON};
 use super::{Finding, LOCAL_TOLERANCE, MODEL_TOLERANCE, Outcome};
 use crate::bank::fold;
@@ -9,13 +10,6 @@ use crate::bind::Channel;
 use crate::error::{Result, ensure};
 use crate::reference::{Blended, Pose};
 use crate::{Instance, Kind, Matrix3x4, Output, Poses, Rig, SlotSize, first_after, to_mat4};
-
-/// A cubic rotation shorter than this before normalising has no direction worth the name.
-const DEGENERATE_LENGTH: f64 = 1e-3;
-/// A key's rotation is normalised, which may round differently: by two units in the last place.
-const KEY_ROTATION_TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
-/// A folded sample and its default are each off by the fold's tolerance, and a product of rotations doubles that.
-const FOLDED_LOCAL_TOLERANCE: f64 = LOCAL_TOLERANCE + 4.0 * fold::LOCAL_TOLERANCE;
 
 impl Outcome {
     pub(super) fn judge_keys(&mut self, case: &Case, indices: &[usize]) -> Result<()> {
@@ -34,13 +28,13 @@ impl Outcome {
         Ok(())
     }
 
-    pub(super) fn judge_poses(&mut self, case: &Case, poses: &Poses) -> Result<()> {
+    pub(super) fn judge_poses(&mut self, case: &Case, poses: &Poses, arithmetic: Arithmetic) -> Result<()> {
         let same_shape = poses.count() == case.instances.len() && poses.slot_size() == case.bank.slot_size();
         ensure!(same_shape, Invalid, "the back end replaced the poses with others of another size");
         self.cases += 1;
         for (index, instance) in case.instances.iter().enumerate() {
             let rig = instance.rig().map(|rig| case.bank.rig(rig)).transpose()?;
-            let mut judge = Judge { outcome: self, case, poses, index, instance };
+            let mut judge = Judge { outcome: self, case, poses, index, instance, arithmetic };
             judge.coverage(rig);
             rig.into_iter().for_each(|rig| judge.pose(rig));
         }
@@ -60,6 +54,7 @@ struct Judge<'a> {
     poses: &'a Poses,
     index: usize,
     instance: &'a Instance,
+    arithmetic: Arithmetic,
 }
 
 /// The sizes that a matrix's errors are measured against, and the most that they may be.
@@ -141,7 +136,7 @@ impl<'a> Judge<'a> {
                 || matches!(channel, Channel::Property(_));
             if let Channel::Translation(node) | Channel::Rotation(node) | Channel::Scale(node) = channel {
                 let [translation, scale, errors] = &mut sizes[node];
-                *errors = f64::max(*errors, f64::from(blended.layers) / blended.length.max(DEGENERATE_LENGTH));
+                *errors = f64::max(*errors, self.arithmetic.steps(&blended) / blended.length.max(DEGENERATE_LENGTH));
                 match channel {
                     Channel::Translation(_) => *translation = blended.magnitude,
                     Channel::Scale(_) => *scale = blended.magnitude,
@@ -190,11 +185,11 @@ impl<'a> Judge<'a> {
         }
 
         let (name, node) = (check_name(channel), channel.node(rig));
-        let layers = f64::from(blended.layers.max(1));
+        let (layers, steps) = (f64::from(blended.layers.max(1)), self.arithmetic.steps(&blended).max(1.0));
         self.outcome.samples += blended.value.len() as u64;
         if blended.length < DEGENERATE_LENGTH {
             let length = actual().map(|number| number * number).sum::<f64>().sqrt();
-            self.record("length of a rotation", node, (length - 1.0).abs(), LOCAL_TOLERANCE * layers);
+            self.record("length of a rotation", node, (length - 1.0).abs(), LOCAL_TOLERANCE * steps);
             blended.value = actual().collect();
         } else if blended.is_key && !self.folds() {
             self.record(
@@ -210,7 +205,7 @@ impl<'a> Judge<'a> {
                 false => (&mut self.outcome.max_error, LOCAL_TOLERANCE),
             };
             *worst = worst.max(error);
-            self.record(name, node, error, allowed);
+            self.record(name, node, error, allowed * (steps / layers));
         }
         (blended, true)
     }

@@ -15,6 +15,7 @@
 //!
 //! For the GPU, use `Headless::conform`. For a sampler of your own, implement [`Backend`].
 
+mod bounds;
 mod case;
 mod cpu;
 mod generate;
@@ -26,19 +27,12 @@ mod random;
 mod records;
 mod suite;
 
+pub use bounds::{LOCAL_TOLERANCE, MODEL_TOLERANCE};
 pub use case::{Case, KeyQuery};
 pub use outcome::{Finding, Outcome};
 pub use suite::Suite;
 
 use crate::{Output, Poses, Result};
-
-/// How far a local value may be from the reference for each layer applied, relative to the larger of 1 and the
-/// numbers involved, when constants are not folded.
-pub const LOCAL_TOLERANCE: f64 = 2e-6;
-
-/// How far a node may be displaced in model space for each layer and each node from the root down to it, relative
-/// to the rig's size. It is what [`LOCAL_TOLERANCE`] on a quaternion can do to a matrix.
-pub const MODEL_TOLERANCE: f64 = 4.0 * LOCAL_TOLERANCE;
 
 /// A sampler to put through a [`Suite`]. [`SimdLevel`](crate::cpu::SimdLevel) is one, for the CPU back end.
 pub trait Backend {

@@ -19,6 +19,8 @@ pub(super) struct Style {
     pub own_times: f32,
     /// The chance that a channel has a track.
     pub animated: f32,
+    /// Each track takes one of these.
+    pub interpolations: &'static [Interpolation],
     pub most_keys: usize,
     pub skins: usize,
 }
@@ -30,9 +32,13 @@ impl Style {
         odd_rotations: 0.2,
         own_times: 0.2,
         animated: 0.6,
+        interpolations: &[Interpolation::Linear, Interpolation::Linear, Interpolation::Step, Interpolation::Cubic],
         most_keys: 12,
         skins: 2,
     };
+
+    /// Like most real characters, whose kernels leave out the code for splines, further timelines and further skins.
+    pub const PLAIN: Self = Self { own_times: 0.0, interpolations: &[Interpolation::Linear], skins: 1, ..Self::MIXED };
 }
 
 pub(super) struct Random(pub Rng);
@@ -219,12 +225,7 @@ impl Random {
         for (target, kind) in targets {
             if self.chance(style.animated) {
                 let times = if self.chance(style.own_times) { self.any_times(style) } else { shared.clone() };
-                let interpolation = self.pick(&[
-                    Interpolation::Linear,
-                    Interpolation::Linear,
-                    Interpolation::Step,
-                    Interpolation::Cubic,
-                ]);
+                let interpolation = self.pick(style.interpolations);
                 tracks.push(self.track(target, kind, interpolation, &times, style)?);
             }
         }

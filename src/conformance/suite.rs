@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::bounds::Arithmetic;
 use super::generate::{self, Recipe};
 use super::random::Random;
 use super::{Backend, Case, Outcome};
@@ -61,7 +62,7 @@ impl Suite {
             let place = || format!("case {}", case.name);
             let mut poses = case.poisoned(|output| backend.supports(output))?;
             backend.sample(&case, &mut poses).within(place)?;
-            outcome.judge_poses(&case, &poses).within(place)?;
+            outcome.judge_poses(&case, &poses, Arithmetic::Nearest).within(place)?;
             if let Some(indices) = backend.key_indices(&case).within(place)? {
                 outcome.judge_keys(&case, &indices).within(place)?;
             }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use super::source::COOPERATIVE_GROUP;
+use super::kernel::COOPERATIVE_GROUP;
 use crate::Bank;
 use crate::bank::layout::{RigHeader, Word, words};
 

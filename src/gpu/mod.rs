@@ -2,15 +2,17 @@
 //! Each `wgpu_*` module is a thin layer over this.
 
 mod directory;
+pub(crate) mod kernel;
 mod layout;
-mod plan;
+pub(crate) mod passes;
+pub(crate) mod plan;
 mod resource;
+mod shape;
 pub(crate) mod source;
+pub(crate) mod tiling;
+pub(crate) mod work;
 
 pub(crate) use directory::Directory;
 pub use layout::Layout;
-#[cfg(test)]
-pub(crate) use plan::Page;
-pub use plan::Shape;
-pub(crate) use plan::{DeviceLimits, DispatchRequest, Pass, Plan, PlanRequest, group_counts};
-pub(crate) use resource::{Resource, Resources};
+pub(crate) use resource::{Occupant, Resource, Resources};
+pub use shape::Shape;

@@ -2,6 +2,9 @@
 
 use crate::Output;
 
+/// A job's bind group opens with two uniforms: its page, and that page's work.
+const UNIFORMS: u32 = 2;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Resource {
     Instances,
@@ -13,7 +16,7 @@ pub(crate) enum Resource {
     Out(Output),
 }
 
-/// Each resource with its variable and element type in WGSL. Its place here gives its binding.
+/// Each resource with its variable and element type in WGSL.
 pub(super) const DECLARATIONS: [(Resource, &str, &str); 16] = [
     (Resource::Instances, "instances", "InstanceBits"),
     (Resource::Layers, "layers", "LayerBits"),
@@ -34,16 +37,8 @@ pub(super) const DECLARATIONS: [(Resource, &str, &str); 16] = [
 ];
 
 impl Resource {
-    /// The bytes of an `Occupant`.
-    pub const OCCUPANT_SIZE: usize = 12;
-
     fn ordinal(self) -> u32 {
         DECLARATIONS.iter().take_while(|(resource, ..)| *resource != self).count() as u32
-    }
-
-    /// Its binding in group 1, after the two uniforms.
-    pub fn binding(self) -> u32 {
-        2 + self.ordinal()
     }
 
     pub fn is_written(self) -> bool {
@@ -74,6 +69,15 @@ impl std::fmt::Display for Resource {
     }
 }
 
+/// Who was last sampled into a slot. The twin of `Occupant` in `shaders/history.wgsl`, which explains it.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Occupant {
+    pub rig: u32,
+    pub generation: u32,
+    pub ahead: u32,
+}
+
 /// A set of resources.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Resources(u32);
@@ -89,6 +93,22 @@ impl Resources {
 
     pub fn outputs(self) -> impl Iterator<Item = Output> + Clone {
         self.iter().filter_map(|resource| if let Resource::Out(output) = resource { Some(output) } else { None })
+    }
+
+    /// Each with its binding in group 1. They are numbered without gaps, for devices that allow few bindings.
+    pub fn bindings(self) -> impl Iterator<Item = (u32, Resource)> {
+        (UNIFORMS..).zip(self.iter())
+    }
+
+    /// Those of `wanted` that are here, in that order.
+    pub fn among(self, wanted: &[Resource]) -> Vec<Resource> {
+        wanted.iter().copied().filter(|&each| self.contains(each)).collect()
+    }
+
+    /// Each previous palette that is here, with the output whose past it keeps.
+    pub fn kept_palettes(self) -> Vec<(Output, Output)> {
+        let pairs = [(Output::PreviousPalette, Output::Palette), (Output::PreviousPalette4x4, Output::Palette4x4)];
+        pairs.into_iter().filter(|&(previous, _)| self.contains(Resource::Out(previous))).collect()
     }
 
     pub fn insert(&mut self, resource: Resource) {

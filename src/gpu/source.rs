@@ -6,86 +6,105 @@
 
 use std::fmt::Write;
 
+use super::kernel::{self, History, Kernel, Variant};
 use super::resource::DECLARATIONS;
-use super::{Resource, Resources, Shape};
+use super::tiling::Tiling;
+use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
-use crate::{Bank, Instance, wgsl};
+use crate::{Instance, wgsl};
 
-pub(crate) const SERIAL_GROUP: usize = 64;
-pub(crate) const COOPERATIVE_GROUP: usize = 256;
-pub(crate) const HISTORY_GROUP: usize = 64;
-pub(crate) const MOST_INSTANCES_PER_GROUP: usize = 32;
-pub(crate) const GROUPS_PER_ROW: u32 = 4096;
-
-const COMMON: &str = concat!(include_str!("../../shaders/math.wgsl"), include_str!("../../shaders/bank.wgsl"));
-const JOB: &str = include_str!("../../shaders/job.wgsl");
-const SAMPLE: &str = include_str!("../../shaders/sample.wgsl");
-const OUTPUTS: &str = include_str!("../../shaders/outputs.wgsl");
-pub(crate) const DISPATCH: &str = include_str!("../../shaders/dispatch.wgsl");
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kernel {
-    Pose(Shape),
-    Cells,
-    HistoryBefore,
-    HistoryAfter,
+macro_rules! shader {
+    ($name:literal) => {
+        include_str!(concat!("../../shaders/", $name, ".wgsl"))
+    };
 }
 
-/// What a bank holds that a kernel needs code for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Needs {
-    pub splines: bool,
-    /// The most timelines in a clip, counted no further than it matters.
-    pub timelines: u32,
+const BANK: &str = concat!(shader!("math"), shader!("bank"));
+const POSES: &str = concat!(shader!("sample"), shader!("outputs"));
+const NODE_LANES: &str = shader!("lanes");
+
+/// A kernel that runs over a job's pages.
+pub(crate) fn kernel(variant: Variant) -> String {
+    let Variant { kernel, resources, needs } = variant;
+    let mut source = constants() + &bindings(resources);
+    let open_timelines = needs.timelines.min(kernel.most_open_timelines());
+    declare_integers(&mut source, &[("OPEN_TIMELINES", open_timelines as usize)]);
+    declare_flags(
+        &mut source,
+        &[("HAS_OTHER_TIMELINES", needs.timelines > open_timelines), ("HAS_SPLINES", needs.splines)],
+    );
+
+    let body: &[&str] = match kernel {
+        Kernel::Serial => &[POSES, shader!("pose_serial")],
+        Kernel::Cooperative => {
+            let sizes = [("GROUP", kernel::COOPERATIVE_GROUP), ("MOST_SIDE_BY_SIDE", kernel::MOST_INSTANCES_PER_GROUP)];
+            declare_integers(&mut source, &sizes);
+            &[POSES, NODE_LANES, shader!("pose_cooperative")]
+        }
+        Kernel::Tiled(tiling) => {
+            let sizes = [
+                ("GROUP", tiling.invocations),
+                ("MOST_SIDE_BY_SIDE", tiling.side_by_side),
+                ("MOST_TURNS", tiling.most_turns),
+                ("LANES", tiling.lanes()),
+                ("TILE", tiling.largest_tile()),
+                ("CLIPS_PER_INSTANCE", Tiling::clips_per_instance(resources.contains(Resource::Layers))),
+                ("ROUNDS", needs.rounds as usize),
+            ];
+            declare_integers(&mut source, &sizes);
+            declare_flags(&mut source, &[("HAS_SHARED_NODES", needs.shared_nodes)]);
+            &[POSES, NODE_LANES, shader!("tile"), shader!("pose_tiled")]
+        }
+        Kernel::Cells => &[shader!("sample"), shader!("cells")],
+        Kernel::CatchUp(history) | Kernel::Arrivals(history) => {
+            let catches_up = matches!(kernel, Kernel::CatchUp(_));
+            declare_flags(&mut source, &[("CATCHES_UP", catches_up), ("SWAPS", history == History::Swapped)]);
+            &[shader!("history")]
+        }
+    };
+    [&[&source, wgsl::RECORDS, BANK, shader!("job")], body].concat().concat()
 }
 
-impl Needs {
-    pub fn of(bank: &Bank) -> Self {
-        let timelines = bank.0.clips.iter().map(|clip| clip.timeline_count).max().unwrap_or_default();
-        Self { splines: bank.0.has_splines, timelines: timelines.clamp(1, 3) }
-    }
+/// The kernels that turn a visible list into each page's work.
+pub(crate) fn visible() -> String {
+    constants() + wgsl::RECORDS + shader!("visible")
 }
 
-pub(crate) fn kernel(kernel: Kernel, resources: Resources, needs: Needs) -> String {
-    let mut source = constants();
-    // One invocation an instance reuses a search for every node. One invocation a node does best to search
-    // only the timeline that nearly all nodes use, and any other where it turns up.
-    let searched = if kernel == Kernel::Pose(Shape::Serial) { needs.timelines.min(2) } else { 1 };
-    let _ = writeln!(source, "const SEARCHED_TIMELINES = {searched}u;");
-    let _ = writeln!(source, "const HAS_OTHER_TIMELINES = {};", needs.timelines > searched);
-    let _ = writeln!(source, "const HAS_SPLINES = {};", needs.splines);
-    let _ = writeln!(source, "const AFTER_SAMPLING = {};", kernel == Kernel::HistoryAfter);
+/// The kernel that copies slots from one job's buffers to another's.
+pub(crate) fn carry() -> String {
+    constants() + shader!("carry")
+}
+
+/// The kernel that reports which keys the search chooses.
+#[cfg(any(test, feature = "conformance"))]
+pub(crate) fn probe() -> String {
+    constants() + wgsl::RECORDS + BANK + shader!("probe")
+}
+
+fn bindings(resources: Resources) -> String {
+    let mut source = String::new();
     for (resource, name, element) in DECLARATIONS {
-        let (bound, binding) = (resources.contains(resource), resource.binding());
-        let access = if resource.is_written() { "read_write" } else { "read" };
-        let _ = writeln!(source, "const HAS_{} = {bound};", name.trim_end_matches("_out").to_uppercase());
-        if bound {
+        let flag = format!("HAS_{}", name.trim_end_matches("_out").to_uppercase());
+        declare_flags(&mut source, &[(&flag, resources.contains(resource))]);
+        if let Some((binding, _)) = resources.bindings().find(|&(_, bound)| bound == resource) {
+            let access = if resource.is_written() { "read_write" } else { "read" };
             let _ = writeln!(source, "@group(1) @binding({binding}) var<storage, {access}> {name}: array<{element}>;");
         } else if resource != Resource::Occupants {
             let _ = writeln!(source, "var<private> {name}: array<{element}, 1>;");
         }
     }
-    let body: &[&str] = match kernel {
-        Kernel::Pose(Shape::Serial) => &[SAMPLE, OUTPUTS, include_str!("../../shaders/pose_serial.wgsl")],
-        Kernel::Pose(Shape::Cooperative) => &[SAMPLE, OUTPUTS, include_str!("../../shaders/pose_cooperative.wgsl")],
-        Kernel::Cells => &[SAMPLE, include_str!("../../shaders/cells.wgsl")],
-        Kernel::HistoryBefore | Kernel::HistoryAfter => &[include_str!("../../shaders/history.wgsl")],
-    };
-    [&[&source, wgsl::RECORDS, COMMON, JOB], body].concat().concat()
-}
-
-#[cfg(any(test, feature = "conformance"))]
-pub(crate) fn probe() -> String {
-    [&constants(), wgsl::RECORDS, COMMON, include_str!("../../shaders/probe.wgsl")].concat()
+    source
 }
 
 fn constants() -> String {
+    let mut source = format!("const BOUNDS_MARGIN = {:e};\n", crate::transform::BOUNDS_MARGIN);
     let integers = [
-        ("SERIAL_GROUP", SERIAL_GROUP),
-        ("COOPERATIVE_GROUP", COOPERATIVE_GROUP),
-        ("HISTORY_GROUP", HISTORY_GROUP),
-        ("MOST_INSTANCES_PER_GROUP", MOST_INSTANCES_PER_GROUP),
-        ("GROUPS_PER_ROW", GROUPS_PER_ROW as usize),
+        ("SERIAL_GROUP", kernel::SERIAL_GROUP),
+        ("COOPERATIVE_GROUP", kernel::COOPERATIVE_GROUP),
+        ("HISTORY_GROUP", kernel::HISTORY_GROUP),
+        ("HELPER_GROUP", kernel::HELPER_GROUP),
+        ("GROUPS_PER_ROW", kernel::GROUPS_PER_ROW as usize),
+        ("MOST_PASSES", work::MOST_PASSES),
         ("MAX_LAYERS", Instance::MAX_LAYERS),
         ("STACK_SLOTS", layout::STACK_SLOTS),
         ("NO_LINK", layout::NO_LINK as usize),
@@ -99,6 +118,18 @@ fn constants() -> String {
         ("CELL_ROTATION", Cell::ROTATION as usize),
         ("CELL_PROPERTY", Cell::PROPERTY as usize),
     ];
-    let margin = format!("const BOUNDS_MARGIN = {:e};\n", crate::transform::BOUNDS_MARGIN);
-    integers.into_iter().map(|(name, value)| format!("const {name} = {value}u;\n")).chain([margin]).collect()
+    declare_integers(&mut source, &integers);
+    source
+}
+
+fn declare_integers(source: &mut String, constants: &[(&str, usize)]) {
+    for (name, value) in constants {
+        let _ = writeln!(source, "const {name} = {value}u;");
+    }
+}
+
+fn declare_flags(source: &mut String, constants: &[(&str, bool)]) {
+    for (name, value) in constants {
+        let _ = writeln!(source, "const {name} = {value};");
+    }
 }

@@ -3,7 +3,7 @@
 use super::Sampler;
 use super::formulas::{IDENTITY, conjugate, dot, largest, multiply, sample, slerp, unit, widen};
 use crate::bind::Channel;
-use crate::{Instance, Kind, Layer};
+use crate::{Instance, Interpolation, Kind, Layer};
 
 /// Two rotations whose dot product is under this are so nearly opposite that rounding may pick either arc.
 const AMBIGUOUS_DOT: f64 = 1e-5;
@@ -17,6 +17,8 @@ pub(crate) struct Blended {
     pub length: f64,
     /// How many layers had a part in it, the base included.
     pub layers: u32,
+    /// How many of those were additive, and how many gave a cubic rotation. Each has twice a plain layer's arithmetic.
+    pub long_steps: u32,
     /// A bit for each layer that could have taken either arc.
     pub ambiguous: u32,
     /// Whether it is one key's value or the rest value, with no arithmetic.
@@ -30,7 +32,15 @@ impl Sampler {
         let rotation = channel.kind(rig) == Kind::Quaternion;
         let rest = widen(channel.rest(rig));
         let magnitude = largest(&rest);
-        let mut pose = Blended { value: rest.clone(), magnitude, length: 1.0, layers: 0, ambiguous: 0, is_key: true };
+        let mut pose = Blended {
+            value: rest.clone(),
+            magnitude,
+            length: 1.0,
+            layers: 0,
+            long_steps: 0,
+            ambiguous: 0,
+            is_key: true,
+        };
 
         let base = instance.clip().map(|clip| Layer::blend(clip, instance.time, 1.0));
         for (index, layer) in base.iter().chain(layers.get(instance.layers()).unwrap_or_default()).enumerate() {
@@ -48,6 +58,8 @@ impl Sampler {
                 (pose.length, pose.ambiguous) = (1.0, 0);
             }
             pose.layers += 1;
+            let is_cubic = bound.is_some_and(|bound| bound.track.interpolation() == Interpolation::Cubic);
+            pose.long_steps += u32::from(layer.is_additive()) + u32::from(rotation && is_cubic);
             pose.is_key &= w == 1.0 && !layer.is_additive() && layer.mask().is_none();
             if let Some(sampled) = &sampled {
                 pose.magnitude = pose.magnitude.max(sampled.magnitude);

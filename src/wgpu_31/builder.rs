@@ -1,17 +1,21 @@
-//! Describing a job, and making its buffers, bind groups and pipelines.
+//! Describing a job.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
-use wgpu::{BufferSlice, BufferUsages};
+use wgpu::BufferSlice;
 
-use super::job::{Job, Step};
-use super::kernels::{Helper, READ, UNIFORM, WRITE, bind, lock};
-use super::region::{Region, STORAGE, binding_bytes, check_binding_size};
+use super::buffers::{Given, JobBuffers};
+use super::dispatches::Dispatches;
+use super::followers::Followers;
+use super::job::Job;
+use super::limits;
 use super::sampler::Shared;
 use crate::error::{Result, Within, ensure};
-use crate::gpu::{DeviceLimits, DispatchRequest, Layout, Plan, PlanRequest, Resource, Resources, Shape, source};
-use crate::{Instance, Layer, Matrix3x4, Output, SlotSize, Transform};
+use crate::gpu::kernel::History;
+use crate::gpu::plan::{Plan, PlanRequest};
+use crate::gpu::{Layout, Resource, Shape};
+use crate::{Instance, Output, SlotSize};
 
 /// What a [`Job`] reads and writes, from [`Sampler::job`](super::Sampler::job).
 ///
@@ -22,17 +26,14 @@ use crate::{Instance, Layer, Matrix3x4, Output, SlotSize, Transform};
 pub struct JobBuilder {
     shared: Arc<Shared>,
     request: PlanRequest,
-    layer_capacity: usize,
-    given: HashMap<Resource, Vec<Region>>,
-    visible_count: Option<Region>,
-    crowd_capacity: Option<usize>,
+    given: Given,
+    /// The capacity of the crowd that it reads, and where to sign up as its follower.
+    crowd: Option<(usize, Arc<Followers>)>,
 }
 
 impl JobBuilder {
     pub(super) fn new(shared: Arc<Shared>, capacity: usize, slot: SlotSize) -> Self {
-        let resources = Resources::from_iter([Resource::Instances]);
-        let request = PlanRequest { capacity, slot, resources, shape: None, page_limit: usize::MAX };
-        Self { shared, request, layer_capacity: 0, given: HashMap::new(), visible_count: None, crowd_capacity: None }
+        Self { shared, request: PlanRequest::new(capacity, slot), given: Given::default(), crowd: None }
     }
 
     /// Asks for an output, in buffers that the job makes.
@@ -46,12 +47,22 @@ impl JobBuilder {
         self.give(Resource::Out(output), pages)
     }
 
+    /// Keeps the previous palette by swapping two buffers each frame, where it is otherwise copied. The results are
+    /// the same, for a third of the memory traffic. Ask for the palette and its previous form as usual.
+    ///
+    /// The two outputs then trade buffers at each [`Job::record`], so [`Job::page`] changes with it. Make your bind
+    /// groups both ways round once, and pick one by [`Job::palette_side`] after recording.
+    pub fn swap_palettes(mut self) -> Self {
+        self.request.history = History::Swapped;
+        self
+    }
+
     /// Makes room for this many layer records in all. Without layers, the kernel has no code for them.
     pub fn layers(mut self, capacity: usize) -> Self {
         if capacity > 0 {
             self.request.resources.insert(Resource::Layers);
         }
-        self.layer_capacity = capacity;
+        self.given.layer_capacity = capacity;
         self
     }
 
@@ -69,7 +80,7 @@ impl JobBuilder {
         self.give(Resource::Instances, &[instances])
     }
 
-    /// Reads the [`Layer`] records from your buffer.
+    /// Reads the [`Layer`](crate::Layer) records from your buffer.
     ///
     /// They are not checked. A layer past the end, with a NaN weight or with an unknown mask has no effect.
     pub fn layer_buffer(self, layers: BufferSlice<'_>) -> Self {
@@ -78,11 +89,11 @@ impl JobBuilder {
 
     /// Reads the instance and layer records that a crowd's buffers write. The job's capacity must be the crowd's.
     pub fn crowd(mut self, crowd: &super::CrowdBuffers) -> Self {
-        self.crowd_capacity = Some(crowd.capacity);
+        self.crowd = Some((crowd.capacity, crowd.followers.clone()));
         self.instance_buffer(crowd.instances()).layer_buffer(crowd.layers())
     }
 
-    /// Reads a [`Matrix3x4`] an instance from your buffer, to premultiply its palettes, sockets and bounds.
+    /// Reads a [`Matrix3x4`](crate::Matrix3x4) an instance from your buffer, to premultiply its palettes, sockets and bounds.
     pub fn placement_buffer(self, placements: BufferSlice<'_>) -> Self {
         self.give(Resource::Placements, &[placements])
     }
@@ -90,7 +101,7 @@ impl JobBuilder {
     /// Samples only the instances whose `u32` indices open `list`; the first `u32` of `count` says how many.
     /// The others keep their outputs. `count` may lie at any multiple of 4, such as inside indirect draw arguments.
     pub fn visible(mut self, list: BufferSlice<'_>, count: BufferSlice<'_>) -> Self {
-        self.visible_count = Some(count.into());
+        self.given.visible_count = Some(count.into());
         self.give(Resource::Visible, &[list])
     }
 
@@ -118,9 +129,16 @@ impl JobBuilder {
         self
     }
 
+    /// Gives even a few instances the tiles of a large crowd.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn largest_tiles(mut self, largest: bool) -> Self {
+        self.request.largest_tiles = largest;
+        self
+    }
+
     fn give(mut self, resource: Resource, slices: &[BufferSlice<'_>]) -> Self {
         self.request.resources.insert(resource);
-        self.given.insert(resource, slices.iter().map(|&slice| slice.into()).collect());
+        self.given.regions.insert(resource, slices.iter().map(|&slice| slice.into()).collect());
         self
     }
 
@@ -134,155 +152,28 @@ impl JobBuilder {
 
     fn plan(&self) -> Result<Plan> {
         let device = &self.shared.kernels.device;
-        let limits = device.limits();
         let records = (self.request.capacity as u64).saturating_mul(size_of::<Instance>() as u64);
-        check_binding_size(records, &limits)
+        limits::check_binding_size(records, &device.limits())
             .within(|| format!("{} instances: {}", self.request.capacity, Resource::Instances))?;
-        let limits = DeviceLimits {
-            binding_bytes: binding_bytes(&limits),
-            storage_buffers: limits.max_storage_buffers_per_shader_stage as usize,
-            is_software: super::headless::is_software(&device.adapter_info()),
-        };
-        Plan::new(&self.request, limits)
+        Plan::new(&self.request, limits::for_planning(device))
     }
 
-    /// Makes the job's buffers, bind groups and pipelines. A frame then creates nothing.
+    /// Makes the job's buffers, bind groups and pipelines. A frame then creates nothing. Compiling can take seconds,
+    /// but holds up no other job, so this may run on a loading thread.
     ///
     /// # Errors
     /// If a buffer is too small, lacks a usage, is misaligned or overlaps another, an input is larger than one
-    /// binding, or the outputs make no sense together.
+    /// binding, the outputs make no sense together, or the device is lost.
     pub fn build(self) -> Result<Job> {
         let (plan, capacity) = (self.plan()?, self.request.capacity.max(1));
-        let needed = self.crowd_capacity.unwrap_or(capacity);
-        ensure!(needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
-        let (kernels, device) = (&self.shared.kernels, &self.shared.kernels.device);
-        let used: Resources =
-            self.request.resources.iter().chain(plan.passes.iter().flat_map(|pass| pass.resources.iter())).collect();
-        let mut regions = HashMap::new();
-        for resource in used.iter() {
-            regions.insert(resource, self.regions(resource, &plan.layout).within(|| resource)?);
+        let mut follower = None;
+        if let Some((needed, followers)) = &self.crowd {
+            ensure!(*needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
+            follower = Some(followers.add(&self.shared)?);
         }
-        check_aliasing(used, &regions)?;
-
-        let usage = BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::INDIRECT | BufferUsages::COPY_DST;
-        let count = if self.given.contains_key(&Resource::Instances) { plan.layout.capacity } else { 0 };
-        let mut words = vec![[0u32; 4]; 1 + plan.passes.len()];
-        words[0][0] = count as u32;
-        let work = Region::filled(device, "throng work", &words, usage);
-        let culling =
-            self.visible_count.as_ref().map(|count| self.culling(count, &regions[&Resource::Visible][0], &plan, &work));
-        let culling = culling.transpose().within(|| "the visible count")?;
-
-        let layers = regions.get(&Resource::Layers).map_or(0, |layers| layers[0].size as usize / size_of::<Layer>());
-        let mut resident = lock(&self.shared.resident);
-        let steps = plan.passes.iter().map(|pass| {
-            resident.in_use.insert((pass.kernel, pass.resources));
-            kernels.pipeline(pass.kernel, pass.resources, resident.needs);
-            let layout = kernels.job_layout(pass.resources);
-            let pages = (0..plan.layout.page_count()).map(|page| {
-                let uniform =
-                    Region::filled(device, "throng page", &[plan.page(pass, page, layers)], BufferUsages::UNIFORM);
-                let storage = pass.resources.iter().map(|resource| {
-                    (resource.binding(), &regions[&resource][if resource.paged_as().is_some() { page } else { 0 }])
-                });
-                bind(device, &layout, [(0, &uniform), (1, &work)].into_iter().chain(storage))
-            });
-            Step { pass: *pass, pages: pages.collect() }
-        });
-        let steps = steps.collect();
-        drop(resident);
-        Ok(Job {
-            shared: self.shared,
-            plan,
-            regions,
-            steps,
-            work,
-            culling,
-            count,
-            follows_crowd: self.crowd_capacity.is_some(),
-        })
+        let buffers = JobBuffers::new(&self.shared.kernels.device, &self.request, &plan, &self.given)?;
+        let count = if buffers.own.contains(Resource::Instances) { 0 } else { plan.layout.capacity };
+        let dispatches = Dispatches::new(&self.shared, plan, &buffers, count)?;
+        Ok(Job { request: self.request, buffers, dispatches, count, side: AtomicUsize::new(0), follower })
     }
-
-    /// The resource's pages, or its one region if it has none.
-    fn regions(&self, resource: Resource, layout: &Layout) -> Result<Vec<Region>> {
-        let device = &self.shared.kernels.device;
-        let (limits, label, given) = (device.limits(), format!("throng {resource:?}"), self.given.get(&resource));
-        if let Some(output) = resource.paged_as() {
-            let pages = layout.page_count();
-            let page = |page: usize| {
-                let size = layout.page_bytes(output, page);
-                let start = (page * layout.instances_per_page) as u64 * layout.slot.bytes(output) as u64;
-                match given.map(Vec::as_slice) {
-                    None => Ok(Region::zeroed(device, &label, size, STORAGE)),
-                    Some([whole]) => whole.storage(start, size, &limits),
-                    Some(each) => each[page].storage(0, size, &limits).within(|| format!("page {page}")),
-                }
-            };
-            let slices = given.map_or(1, Vec::len);
-            let each = layout.instances_per_page;
-            ensure!(slices == 1 || slices == pages, Invalid, "{slices} slices for {pages} pages of {each} instances");
-            return (0..pages).map(page).collect();
-        }
-
-        let given = given.map(|given| &given[0]);
-        let holds =
-            |element: usize| given.map(|given| (given.size.min(binding_bytes(&limits)) / element as u64) as usize);
-        let (element, count) = match resource {
-            Resource::Layers => (size_of::<Layer>(), holds(size_of::<Layer>()).unwrap_or(self.layer_capacity)),
-            Resource::Visible => (size_of::<u32>(), holds(size_of::<u32>()).unwrap_or_default()),
-            Resource::Placements => (size_of::<Matrix3x4>(), layout.capacity),
-            Resource::Occupants => (Resource::OCCUPANT_SIZE, layout.capacity),
-            _ => (size_of::<Instance>(), layout.capacity),
-        };
-        let count = count.max(1);
-        let size = check_binding_size((count as u64).saturating_mul(element as u64), &limits)?;
-        Ok(vec![match (given, resource) {
-            (Some(given), _) => given.storage(0, size, &limits)?,
-            (None, Resource::Instances) => Region::filled(device, &label, &vec![Instance::VACANT; count], STORAGE),
-            (None, Resource::Placements) => {
-                Region::filled(device, &label, &vec![Transform::IDENTITY.to_matrix(); count], STORAGE)
-            }
-            (None, _) => Region::zeroed(device, &label, size, STORAGE),
-        }])
-    }
-
-    /// The kernel that turns the visible count into indirect dispatches.
-    fn culling(&self, count: &Region, list: &Region, plan: &Plan, work: &Region) -> Result<Helper> {
-        let device = &self.shared.kernels.device;
-        count.check_usage(BufferUsages::STORAGE)?;
-        let Region { offset, size, .. } = *count;
-        ensure!(
-            size >= 4 && offset % 4 == 0,
-            Invalid,
-            "it needs 4 bytes at a multiple of 4, but has {size} at {offset}"
-        );
-        let lead = offset % u64::from(device.limits().min_storage_buffer_offset_alignment);
-        let counts = Region { buffer: count.buffer.clone(), offset: offset - lead, size: lead + 4 };
-        let request: DispatchRequest = plan.dispatch_request(lead as u32 / 4, (list.size / 4) as u32);
-        let request = Region::filled(device, "throng dispatch", &[request], BufferUsages::UNIFORM);
-        Ok(Helper::new(
-            device,
-            "throng dispatch",
-            source::DISPATCH,
-            &[(UNIFORM, &request), (READ, &counts), (WRITE, work)],
-        ))
-    }
-}
-
-/// WebGPU forbids one dispatch to read and write the same buffer through different bindings.
-fn check_aliasing(used: Resources, regions: &HashMap<Resource, Vec<Region>>) -> Result<()> {
-    let all: Vec<_> =
-        used.iter().flat_map(|resource| regions[&resource].iter().map(move |page| (resource, page))).collect();
-    for (index, &(a, a_region)) in all.iter().enumerate() {
-        for &(b, b_region) in all[..index].iter().filter(|(_, other)| other.buffer == a_region.buffer) {
-            ensure!(a.is_written() == b.is_written(), Invalid, "{a} and {b} share a buffer, but only one is written");
-            let (a_offset, b_offset) = (a_region.offset, b_region.offset);
-            ensure!(
-                !(a.is_written() && a_region.overlaps(b_region)),
-                Invalid,
-                "{a} at {a_offset} overlaps {b} at {b_offset}"
-            );
-        }
-    }
-    Ok(())
 }

@@ -1,13 +1,16 @@
 //! A crowd's clocks and fades on the GPU.
 
+use std::sync::Arc;
+
 use bytemuck::cast_slice;
 use wgpu::{BufferSlice, BufferUsages, Device, Queue};
 
-use super::kernels::{Helper, READ, UNIFORM, WRITE};
-use super::region::{Region, STORAGE, binding_bytes, check_binding_size};
-use super::sampler::check_device;
+use super::followers::{Extent, Followers};
+use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
+use super::limits::{binding_bytes, check_binding_size, check_compute};
+use super::region::{Region, STORAGE};
 use crate::error::{Result, Within, ensure};
-use crate::gpu::group_counts;
+use crate::gpu::work::group_counts;
 use crate::playback::Crowd;
 use crate::playback::state::{self, BLOCK, State};
 use crate::{Instance, Layer};
@@ -16,6 +19,9 @@ use crate::{Instance, Layer};
 const GROUP: usize = 64;
 /// Changed states go up this many at a time.
 const UPLOAD: usize = 1 << 15;
+
+const SCATTER: Program = Program { label: "throng scatter", source: || state::source(true), entry: "main" };
+const CLOCK: Program = Program { label: "throng clock", source: || state::source(false), entry: "main" };
 
 /// A [`Crowd`]'s state on the GPU, and the pass that turns it into records for a [job](super::JobBuilder::crowd).
 ///
@@ -32,6 +38,9 @@ pub struct CrowdBuffers {
     /// How far the crowd's changes have been followed.
     mark: Option<u64>,
     pending: Vec<State>,
+    /// How much of the crowd's bank the states sent so far refer to.
+    extent: Extent,
+    pub(super) followers: Arc<Followers>,
     frame: Region,
     update_count: Region,
     updates: Region,
@@ -45,24 +54,31 @@ impl CrowdBuffers {
     /// Buffers for the crowd's capacity. They are empty until the first [`upload`](Self::upload).
     ///
     /// # Errors
-    /// If the device is below WebGPU's default compute limits, or cannot bind that many instances.
+    /// If the device is lost, a limit that they use is too small, or it cannot bind that many instances.
     pub fn new(device: &Device, queue: &Queue, crowd: &Crowd) -> Result<Self> {
-        let (limits, capacity) = (check_device(device)?.limits(), crowd.capacity().max(1));
+        check_compute(&device.limits())?;
+        Self::with_kernels(&Kernels::new(device), queue, crowd)
+    }
+
+    pub(crate) fn with_kernels(kernels: &Kernels, queue: &Queue, crowd: &Crowd) -> Result<Self> {
+        let (device, limits, capacity) = (&kernels.device, kernels.device.limits(), crowd.capacity().max(1));
         let bytes = |count: usize, size: usize| count as u64 * size as u64;
         let first_bytes = check_binding_size(bytes(capacity, size_of::<State>()), &limits)
             .within(|| format!("a crowd of {capacity}"))?;
-        let blocks = capacity.min((binding_bytes(&limits) / bytes(BLOCK, size_of::<State>())) as usize).max(1);
-        let upload = UPLOAD.min(capacity * Instance::MAX_LAYERS);
-        let uniform = |label| Region::zeroed(device, label, 16, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        let storage = |label, size| Region::zeroed(device, label, size, STORAGE);
-        let (frame, update_count) = (uniform("throng clock"), uniform("throng update count"));
-        let first = storage("throng states", first_bytes);
-        let others = storage("throng blended states", bytes(blocks * BLOCK, size_of::<State>()));
-        let updates = storage("throng updates", bytes(upload, size_of::<State>()));
-        let instances = storage("throng instances", bytes(capacity, size_of::<Instance>()));
-        let layers = storage("throng layers", bytes(blocks * BLOCK, size_of::<Layer>()));
-        let scatter = [(UNIFORM, &update_count), (WRITE, &first), (WRITE, &others), (READ, &updates)];
-        let clock = [(UNIFORM, &frame), (WRITE, &first), (WRITE, &others), (WRITE, &instances), (WRITE, &layers)];
+        let states_per_binding = (binding_bytes(&limits) / size_of::<State>() as u64) as usize;
+        let blocks = capacity.min(states_per_binding / BLOCK).max(1);
+        let upload = UPLOAD.min(capacity * Instance::MAX_LAYERS).min(states_per_binding);
+        let uniform = |label| Region::filled(device, label, &[0u32; 4], BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        let storage = |label, size| Region::zeroed(device, label, size, STORAGE).within(|| "a crowd's states");
+        let (frame, update_count) = (uniform("throng clock")?, uniform("throng update count")?);
+        let first = storage("throng states", first_bytes)?;
+        let others = storage("throng blended states", bytes(blocks * BLOCK, size_of::<State>()))?;
+        let updates = storage("throng updates", bytes(upload, size_of::<State>()))?;
+        let instances = storage("throng instances", bytes(capacity, size_of::<Instance>()))?;
+        let layers = storage("throng layers", bytes(blocks * BLOCK, size_of::<Layer>()))?;
+        let (to_first, to_others) = ((1, WRITE, &first), (2, WRITE, &others));
+        let scatter = [(0, UNIFORM, &update_count), to_first, to_others, (3, READ, &updates)];
+        let clock = [(0, UNIFORM, &frame), to_first, to_others, (3, WRITE, &instances), (4, WRITE, &layers)];
         Ok(Self {
             device: device.clone(),
             queue: queue.clone(),
@@ -70,8 +86,10 @@ impl CrowdBuffers {
             blocks,
             mark: None,
             pending: Vec::with_capacity(upload),
-            scatter: Helper::new(device, "throng scatter", &state::source(true), &scatter),
-            clock: Helper::new(device, "throng clock", &state::source(false), &clock),
+            extent: Extent::default(),
+            followers: Arc::default(),
+            scatter: kernels.helper(SCATTER, &scatter),
+            clock: kernels.helper(CLOCK, &clock),
             frame,
             update_count,
             updates,
@@ -81,10 +99,14 @@ impl CrowdBuffers {
     }
 
     /// Sends the crowd's time and its changes through the queue, and returns how many bytes that took: 16 if nothing
-    /// changed, and about 96 more for each clip of a changed instance. Changes go in a small submission of their own; it never waits.
+    /// changed, and about 96 more for each clip of a changed instance. Changes go in a small submission of their own.
+    /// It never waits for the GPU.
+    ///
+    /// If the crowd plays something that the sampler of one of its jobs lacks, that sampler
+    /// [adopts](super::Sampler::adopt) the crowd's bank here. To choose the moment of that work, adopt it yourself first.
     ///
     /// # Errors
-    /// If the crowd has outgrown the buffers. Nothing is then sent.
+    /// If the crowd has outgrown the buffers, and nothing is then sent; or if such a sampler cannot adopt its bank.
     pub fn upload(&mut self, crowd: &mut Crowd) -> Result<usize> {
         let (slots, blending) = (crowd.slot_count(), crowd.block_count());
         ensure!(
@@ -102,13 +124,16 @@ impl CrowdBuffers {
         let room = self.updates.size as usize / size_of::<State>();
         let mut bytes = self.write_frame(&self.frame, crowd.elapsed().as_nanos() as u64, slots);
         let mark = crowd.mirror(self.mark, |state| {
+            self.extent.include(&state);
             self.pending.push(state);
             if self.pending.len() == room {
                 bytes += self.flush();
             }
         });
         self.mark = Some(mark);
-        Ok(bytes + self.flush())
+        bytes += self.flush();
+        self.followers.catch_up(crowd.bank(), self.extent)?;
+        Ok(bytes)
     }
 
     fn write_frame(&self, uniform: &Region, now: u64, count: usize) -> usize {

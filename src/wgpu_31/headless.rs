@@ -1,16 +1,13 @@
 //! A device with no window, for tests and tools: sample, wait and read back.
 
-use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
-use std::task::{Poll, Waker};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use wgpu::{BufferSlice, BufferUsages, Device, Queue};
 
 use super::kernels::{Kernels, lock};
 use super::region::Region;
-use super::sampler::check_device;
-use super::{Job, JobBuilder, Sampler, Shape};
+use super::{Job, JobBuilder, Sampler, Shape, limits, wait};
 use crate::error::{Result, Within, ensure, error};
 use crate::{Bank, Input, Poses};
 
@@ -35,20 +32,23 @@ const NO_ADAPTER: &str = "no GPU adapter with compute shaders was found. Install
 /// ```
 #[derive(Clone, Debug)]
 pub struct Headless {
-    pub(super) kernels: Arc<Kernels>,
+    pub(crate) kernels: Arc<Kernels>,
     queue: Queue,
     pub(crate) shape: Option<Shape>,
     failure: Arc<Mutex<Option<String>>>,
 }
 
 impl Headless {
-    /// Opens the best adapter with WebGPU's default limits, and timestamp queries where it has them. wgpu's
-    /// `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` variables narrow the choice.
+    /// Opens the best adapter, with timestamp queries where it has them. wgpu's `WGPU_BACKEND` and
+    /// `WGPU_ADAPTER_NAME` variables narrow the choice.
+    ///
+    /// The device has WebGPU's default limits as far as the adapter reaches them. Only those that sampling uses are
+    /// insisted on, so an adapter that falls short in drawing still opens.
     ///
     /// # Errors
     /// If there is no adapter, or it gives no device.
     pub async fn new_async() -> Result<Self> {
-        Self::open(|_| wgpu::Limits::default()).await
+        Self::open(default_limits_within).await
     }
 
     /// Like [`new_async`](Self::new_async), but with all that the adapter allows, for fewer pages and dispatches.
@@ -56,10 +56,10 @@ impl Headless {
     /// # Errors
     /// If there is no adapter, or it gives no device.
     pub async fn with_adapter_limits_async() -> Result<Self> {
-        Self::open(wgpu::Adapter::limits).await
+        Self::open(wgpu::Limits::clone).await
     }
 
-    async fn open(limits: fn(&wgpu::Adapter) -> wgpu::Limits) -> Result<Self> {
+    async fn open(choose_limits: fn(&wgpu::Limits) -> wgpu::Limits) -> Result<Self> {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
         // The Vulkan validation layer is a debugging aid that a tool should not look for unasked.
         descriptor.flags = (wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL).with_env();
@@ -81,11 +81,7 @@ impl Headless {
         };
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
-            required_limits: wgpu::Limits {
-                // Limits that only drawing needs may be below the defaults on an adapter that computes well.
-                max_color_attachments: adapter.limits().max_color_attachments,
-                ..limits(&adapter).using_resolution(adapter.limits())
-            },
+            required_limits: choose_limits(&adapter.limits()),
             ..Default::default()
         };
         let name = adapter.get_info().name;
@@ -93,7 +89,11 @@ impl Headless {
             .request_device(&descriptor)
             .await
             .map_err(|cause| error!(Device, "{name} gave no device: {cause}"))?;
-        let headless = Self::from_device(&device, &queue)?;
+        let headless = Self::from_device(&device, &queue).within(|| &name)?;
+        let failure = headless.failure.clone();
+        device.set_device_lost_callback(move |reason, cause| {
+            *lock(&failure) = Some(format!("the device was lost ({reason:?}) {cause}").trim_end().into());
+        });
         let failure = headless.failure.clone();
         device.on_uncaptured_error(Arc::new(move |cause| _ = lock(&failure).get_or_insert(cause.to_string())));
         Ok(headless)
@@ -102,9 +102,10 @@ impl Headless {
     /// Uses your device, for instance to run conformance on it. Its error handler is left alone.
     ///
     /// # Errors
-    /// If the device is below WebGPU's default compute limits.
+    /// If a limit that sampling uses is too small.
     pub fn from_device(device: &Device, queue: &Queue) -> Result<Self> {
-        let kernels = Arc::new(Kernels::new(check_device(device)?));
+        limits::check_sampling(&device.limits())?;
+        let kernels = Arc::new(Kernels::new(device));
         Ok(Self { kernels, queue: queue.clone(), shape: None, failure: Arc::default() })
     }
 
@@ -138,7 +139,7 @@ impl Headless {
 
     /// Whether the adapter is a software driver, whose timings say nothing of a GPU's.
     pub fn is_software(&self) -> bool {
-        is_software(&self.device().adapter_info())
+        limits::is_software(self.device())
     }
 
     /// Uploads a bank. Samplers made here share their compiled kernels.
@@ -204,7 +205,9 @@ impl Headless {
     /// # Errors
     /// If the buffer lacks that usage, the slice is not aligned to 4 bytes, or the device fails.
     pub async fn read_async<T: Pod>(&self, slice: BufferSlice<'_>) -> Result<Vec<T>> {
-        let mut elements = vec![T::zeroed(); (slice.size() as usize).checked_div(size_of::<T>()).unwrap_or_default()];
+        let count = (slice.size() as usize).checked_div(size_of::<T>()).unwrap_or_default();
+        let mut elements = bytemuck::try_zeroed_vec(count)
+            .map_err(|()| error!(Limit, "reading back: there is no memory for {} bytes", slice.size()))?;
         self.read_into(slice, cast_slice_mut(&mut elements)).await?;
         Ok(elements)
     }
@@ -221,32 +224,14 @@ impl Headless {
         if out.is_empty() {
             return self.check();
         }
-        let staging =
-            Region::zeroed(self.device(), "throng readback", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        let staging = Region::zeroed(self.device(), "throng readback", size, usage).within(|| "reading back")?;
         self.submit(|encoder| encoder.copy_buffer_to_buffer(&source.buffer, source.offset, &staging.buffer, 0, size));
         self.check()?;
-
-        let shared = Arc::new(Mutex::new((None, Waker::noop().clone())));
-        let callback = shared.clone();
-        staging.buffer.map_async(wgpu::MapMode::Read, .., move |result| {
-            let mut state = lock(&callback);
-            state.0 = Some(result);
-            state.1.wake_by_ref();
-        });
-        let failed = |cause: &dyn std::fmt::Display| error!(Device, "reading back from the GPU failed: {cause}");
-        // A browser cannot wait, and calls back by itself.
-        if cfg!(not(target_family = "wasm")) {
-            self.device().poll(wgpu::PollType::wait_indefinitely()).map_err(|cause| failed(&cause))?;
-        }
-        let mapped = poll_fn(|context| {
-            let mut state = lock(&shared);
-            state.1.clone_from(context.waker());
-            state.0.take().map_or(Poll::Pending, Poll::Ready)
-        })
-        .await;
+        let mapped = wait::map(self.device(), &staging).await;
+        // What the device reported says more than a failed mapping does.
         self.check()?;
-        mapped.map_err(|cause| failed(&cause))?;
-        out.copy_from_slice(&staging.buffer.get_mapped_range(..).map_err(|cause| failed(&cause))?);
+        out.copy_from_slice(&mapped?);
         Ok(())
     }
 
@@ -290,6 +275,47 @@ impl Headless {
     }
 }
 
-pub(super) fn is_software(info: &wgpu::AdapterInfo) -> bool {
-    info.device_type == wgpu::DeviceType::Cpu
+/// WebGPU's default limits, less whatever the adapter cannot give, and with all of its texture sizes.
+fn default_limits_within(adapter: &wgpu::Limits) -> wgpu::Limits {
+    wgpu::Limits {
+        max_color_attachments: adapter.max_color_attachments,
+        ..wgpu::Limits::default().or_worse_values_from(adapter).using_resolution(adapter.clone())
+    }
+}
+
+#[cfg(test)]
+impl Headless {
+    /// A device of its own, or nothing if the user opted out by name. Without either, the test fails.
+    pub(crate) fn for_test() -> Option<Self> {
+        let open = || Self::new().unwrap_or_else(|cause| panic!("{cause}; or set THRONG_SKIP_GPU_TESTS=1"));
+        std::env::var_os("THRONG_SKIP_GPU_TESTS").is_none().then(open)
+    }
+
+    /// The same device, changing every shader before it is compiled.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn rewriting(&self, rewrite: fn(String) -> String) -> Self {
+        let mut kernels = Kernels::new(self.device());
+        kernels.rewrite = Some(rewrite);
+        Self { kernels: Arc::new(kernels), ..self.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_adapter_that_falls_short_only_in_drawing_is_asked_for_no_more_than_it_has() {
+        let adapter = wgpu::Limits {
+            max_inter_stage_shader_variables: 15,
+            max_color_attachments: 4,
+            max_vertex_buffers: 4,
+            max_storage_buffers_per_shader_stage: 31,
+            ..Default::default()
+        };
+        let asked = default_limits_within(&adapter);
+        assert!(asked.check_limits(&adapter));
+        assert_eq!(asked.max_storage_buffers_per_shader_stage, 8);
+        assert_eq!(limits::check_sampling(&asked), Ok(()));
+    }
 }

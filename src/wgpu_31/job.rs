@@ -1,36 +1,36 @@
 //! One set of instances and outputs, ready to record.
 
-use std::collections::HashMap;
+use std::mem::offset_of;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::{Pod, bytes_of, cast_slice};
-use wgpu::{BindGroup, BufferSlice, BufferUsages};
+use wgpu::{BufferSlice, BufferUsages};
 
-use super::kernels::{Helper, lock};
+use super::buffers::JobBuffers;
+use super::dispatches::Dispatches;
+use super::followers::Follower;
 use super::region::Region;
-use super::sampler::Shared;
 use crate::error::{Result, Within, ensure, error};
-use crate::gpu::{Layout, Pass, Plan, Resource, Shape, group_counts};
+use crate::gpu::plan::PlanRequest;
+use crate::gpu::{Layout, Occupant, Resource, Shape};
 use crate::{Input, Matrix3x4, Output, RigId};
 
 /// The buffers, bind groups and pipelines that sample one set of instances into one set of outputs.
+///
+/// Its writes go through the queue, which makes them all before any command of the next submission. So a write counts
+/// for work that was recorded before it, and of two writes before one submission, every recording reads the second.
+/// To sample two sets of records in one submission, use two jobs.
 #[derive(Debug)]
 pub struct Job {
-    pub(super) shared: Arc<Shared>,
-    pub(super) plan: Plan,
-    pub(super) regions: HashMap<Resource, Vec<Region>>,
-    pub(super) steps: Vec<Step>,
-    /// This frame's count, and then an indirect dispatch for each step.
-    pub(super) work: Region,
-    pub(super) culling: Option<Helper>,
+    pub(super) request: PlanRequest,
+    pub(super) buffers: JobBuffers,
+    pub(super) dispatches: Dispatches,
     pub(super) count: usize,
-    pub(super) follows_crowd: bool,
-}
-
-#[derive(Debug)]
-pub(super) struct Step {
-    pub pass: Pass,
-    pub pages: Vec<BindGroup>,
+    /// Which buffer has the current palette, where two are swapped.
+    pub(super) side: AtomicUsize,
+    /// Present if its records come from a crowd.
+    pub(super) follower: Option<Arc<Follower>>,
 }
 
 impl Job {
@@ -41,12 +41,12 @@ impl Job {
     /// Nothing is then uploaded.
     pub fn write<'a>(&mut self, input: impl Into<Input<'a>>) -> Result<()> {
         ensure!(
-            !self.follows_crowd,
+            self.follower.is_none(),
             Invalid,
             "this job's records come from its crowd; for placements, use write_placements"
         );
         let input = input.into();
-        input.check(&*lock(&self.shared.resident).bank.0, self.plan.room)?;
+        input.check(&*self.dispatches.shared.resident().bank.0, self.dispatches.plan.room)?;
         let count = self.checked_count(input.instances.len())?;
         let uploads = [
             self.upload(Resource::Instances, input.instances)?,
@@ -54,7 +54,7 @@ impl Job {
             self.upload(Resource::Placements, input.placements.map_or(&[], |placements| &placements[..count]))?,
         ];
         for (region, bytes) in uploads.into_iter().flatten() {
-            self.shared.queue.write_buffer(&region.buffer, region.offset, bytes);
+            self.write_at(region, 0, bytes);
         }
         self.set_count(count)
     }
@@ -66,28 +66,46 @@ impl Job {
     pub fn write_placements(&mut self, first: usize, placements: &[Matrix3x4]) -> Result<()> {
         self.checked_count(first.saturating_add(placements.len()))?;
         if let Some((region, bytes)) = self.upload(Resource::Placements, placements)? {
-            self.shared.queue.write_buffer(
-                &region.buffer,
-                region.offset + (first * size_of::<Matrix3x4>()) as u64,
-                bytes,
-            );
+            self.write_at(region, first * size_of::<Matrix3x4>(), bytes);
         }
         Ok(())
+    }
+
+    /// Forgets one instance's past, as after a teleport: the next time that it is sampled, its previous palette is
+    /// made equal to its current one. A job without a previous palette has nothing to forget.
+    ///
+    /// It works wherever the records come from. For those that you write,
+    /// [`Instance::with_generation`](crate::Instance::with_generation) does the same without a call.
+    ///
+    /// # Errors
+    /// If the instance is past the capacity.
+    pub fn forget_previous(&mut self, instance: usize) -> Result<()> {
+        let capacity = self.layout().capacity;
+        ensure!(instance < capacity, NotFound, "no instance {instance}: the job's capacity is {capacity}");
+        if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
+            // A slot with no rig has a new occupant next time.
+            self.write_at(occupants, instance * size_of::<Occupant>() + offset_of!(Occupant, rig), bytes_of(&0u32));
+        }
+        Ok(())
+    }
+
+    fn write_at(&self, region: &Region, offset: usize, bytes: &[u8]) {
+        self.dispatches.shared.queue.write_buffer(&region.buffer, region.offset + offset as u64, bytes);
     }
 
     fn upload<'a, T: Pod>(&self, resource: Resource, records: &'a [T]) -> Result<Option<(&Region, &'a [u8])>> {
         if records.is_empty() {
             return Ok(None);
         }
-        let region = self.regions.get(&resource).map(|regions| &regions[0]);
-        let (given, room) = (records.len(), region.map_or(0, |region| region.size as usize / size_of::<T>()));
+        let (given, room) = (records.len(), self.buffers.room::<T>(resource));
         ensure!(given <= room, Invalid, "{resource}: {given} records, but the job was built with room for {room}");
-        region.map(|region| region.check_usage(BufferUsages::COPY_DST)).transpose().within(|| resource)?;
-        Ok(region.map(|region| (region, cast_slice(records))))
+        let region = self.buffers.region(resource, 0, 0);
+        region.check_usage(BufferUsages::COPY_DST).within(|| resource)?;
+        Ok(Some((region, cast_slice(records))))
     }
 
     fn checked_count(&self, count: usize) -> Result<usize> {
-        let capacity = self.plan.layout.capacity;
+        let capacity = self.layout().capacity;
         ensure!(count <= capacity, Invalid, "{count} instances, but the job's capacity is {capacity}");
         Ok(count)
     }
@@ -97,14 +115,13 @@ impl Job {
     /// # Errors
     /// If that is more than the capacity.
     pub fn set_count(&mut self, count: usize) -> Result<()> {
-        if self.checked_count(count)? != self.count {
-            self.shared.queue.write_buffer(&self.work.buffer, 0, bytes_of(&(count as u32)));
-            self.count = count;
-        }
+        self.dispatches.set_count(self.count, self.checked_count(count)?);
+        self.count = count;
         Ok(())
     }
 
-    /// Records the sampling as one compute pass. It never submits, waits or creates anything.
+    /// Records the sampling as one compute pass. It never submits or creates anything, and waits neither for the GPU
+    /// nor for another thread's compiling.
     pub fn record(&self, encoder: &mut wgpu::CommandEncoder) {
         let descriptor = wgpu::ComputePassDescriptor { label: Some("throng"), timestamp_writes: None };
         self.record_in(&mut encoder.begin_compute_pass(&descriptor));
@@ -113,40 +130,31 @@ impl Job {
     /// Records the sampling into a compute pass of your own, such as one with timestamps. It changes the pass's
     /// pipeline and bind groups 0 and 1.
     pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>) {
-        if let Some(culling) = &self.culling {
-            culling.dispatch(pass, [1, 1]);
-        }
-        let resident = lock(&self.shared.resident);
-        for (step, number) in self.steps.iter().zip(1..) {
-            pass.set_pipeline(&self.shared.kernels.pipeline(step.pass.kernel, step.pass.resources, resident.needs));
-            pass.set_bind_group(0, &resident.group, &[]);
-            for (page, group) in step.pages.iter().enumerate() {
-                pass.set_bind_group(1, group, &[]);
-                let mut instances = self.plan.layout.page_instances(page);
-                if !step.pass.covers_every_slot() {
-                    if self.culling.is_some() {
-                        pass.dispatch_workgroups_indirect(&self.work.buffer, number * size_of::<[u32; 4]>() as u64);
-                        continue;
-                    }
-                    instances.end = instances.end.min(self.count);
-                }
-                if !instances.is_empty() {
-                    let [x, y] = group_counts(instances.len(), step.pass.instances_per_group);
-                    pass.dispatch_workgroups(x, y, 1);
-                }
-            }
-        }
+        self.dispatches.record_in(pass, self.next_side());
+    }
+
+    /// Starts a frame, and returns the side that its palette goes to.
+    pub(super) fn next_side(&self) -> usize {
+        if self.buffers.sides() == 1 { 0 } else { self.side.fetch_xor(1, Ordering::Relaxed) ^ 1 }
+    }
+
+    /// Which way round [swapped palettes](super::JobBuilder::swap_palettes) are in the frame last recorded: 0 as when
+    /// the job was built, or 1 with the palette in the previous palette's buffers and the other way about. It is
+    /// always 0 for a job that does not swap.
+    pub fn palette_side(&self) -> usize {
+        self.side.load(Ordering::Relaxed)
     }
 
     /// One page of an output, to bind in your own passes. Most jobs have only page 0. A page that the job made is the
-    /// whole of its buffer.
+    /// whole of its buffer. For [swapped palettes](super::JobBuilder::swap_palettes), it is where the frame last
+    /// recorded has them.
     ///
     /// # Errors
     /// If the job has no such output or page.
     pub fn page(&self, output: Output, page: usize) -> Result<BufferSlice<'_>> {
         let pages = self
-            .regions
-            .get(&Resource::Out(output))
+            .buffers
+            .regions(Resource::Out(output), self.palette_side())
             .ok_or_else(|| error!(NotFound, "the job has no {output:?} output"))?;
         pages
             .get(page)
@@ -156,17 +164,17 @@ impl Job {
 
     /// The buffer of instance records, for your own passes or another job to read.
     pub fn instances(&self) -> BufferSlice<'_> {
-        self.regions[&Resource::Instances][0].slice()
+        self.buffers.region(Resource::Instances, 0, 0).slice()
     }
 
     /// Where each instance's outputs lie.
     pub fn layout(&self) -> Layout {
-        self.plan.layout
+        self.dispatches.plan.layout
     }
 
     /// The shape of its pose kernel.
     pub fn shape(&self) -> Shape {
-        self.plan.shape
+        self.dispatches.plan.shape
     }
 
     /// Checks that a rig fits this job's slots. One that does not is skipped, so check after adding rigs, or clips
@@ -175,6 +183,7 @@ impl Job {
     /// # Errors
     /// If there is no such rig, or it needs more room.
     pub fn check_fits(&self, rig: RigId) -> Result<()> {
-        self.plan.room.check_fits(lock(&self.shared.resident).bank.rig(rig)?).within(|| format!("rig {}", rig.0))
+        let resident = self.dispatches.shared.resident();
+        self.dispatches.plan.room.check_fits(resident.bank.rig(rig)?).within(|| format!("rig {}", rig.0))
     }
 }

@@ -1,13 +1,14 @@
 //! Compiling kernels, once each.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use wgpu::{BindGroup, BindGroupLayout, BufferBindingType, ComputePipeline, Device};
 
 use super::region::Region;
-use crate::gpu::Resources;
-use crate::gpu::source::{self, Kernel, Needs};
+use crate::gpu::kernel::Variant;
+use crate::gpu::{Resources, source};
 
 pub(super) const UNIFORM: BufferBindingType = BufferBindingType::Uniform;
 pub(super) const READ: BufferBindingType = BufferBindingType::Storage { read_only: true };
@@ -15,29 +16,104 @@ pub(super) const WRITE: BufferBindingType = BufferBindingType::Storage { read_on
 
 /// The pipelines of one device.
 #[derive(Debug)]
-pub(super) struct Kernels {
+pub(crate) struct Kernels {
     pub device: Device,
     pub bank_layout: BindGroupLayout,
-    pipelines: Mutex<HashMap<(Kernel, Resources, Needs), ComputePipeline>>,
+    variants: Pipelines<Variant>,
+    /// By their labels.
+    helpers: Pipelines<&'static str>,
+    /// Changes every source before it is compiled, to stand in for another GPU.
+    #[cfg(test)]
+    pub rewrite: Option<fn(String) -> String>,
 }
+
+/// A small kernel with one bind group of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Program {
+    pub label: &'static str,
+    pub source: fn() -> String,
+    pub entry: &'static str,
+}
+
+/// A binding's number, type and contents.
+pub(super) type Binding<'a> = (u32, BufferBindingType, &'a Region);
 
 impl Kernels {
     pub fn new(device: &Device) -> Self {
-        let bank_layout = layout(device, (0..).zip([UNIFORM, READ, READ]));
-        Self { device: device.clone(), bank_layout, pipelines: Mutex::default() }
+        Self {
+            device: device.clone(),
+            bank_layout: layout(device, (0..).zip([UNIFORM, READ, READ])),
+            variants: Pipelines(Mutex::default()),
+            helpers: Pipelines(Mutex::default()),
+            #[cfg(test)]
+            rewrite: None,
+        }
     }
 
     pub fn job_layout(&self, resources: Resources) -> BindGroupLayout {
-        let storage = resources.iter().map(|each| (each.binding(), if each.is_written() { WRITE } else { READ }));
+        let storage =
+            resources.bindings().map(|(binding, each)| (binding, if each.is_written() { WRITE } else { READ }));
         layout(&self.device, [(0, UNIFORM), (1, UNIFORM)].into_iter().chain(storage))
     }
 
-    pub fn pipeline(&self, kernel: Kernel, resources: Resources, needs: Needs) -> ComputePipeline {
-        let compile = || {
-            let layouts = [Some(&self.bank_layout), Some(&self.job_layout(resources))];
-            compile(&self.device, &format!("throng {kernel:?}"), &source::kernel(kernel, resources, needs), &layouts)
-        };
-        lock(&self.pipelines).entry((kernel, resources, needs)).or_insert_with(compile).clone()
+    pub fn pipeline(&self, variant: Variant) -> ComputePipeline {
+        self.variants.get(variant, || {
+            let layouts = [Some(&self.bank_layout), Some(&self.job_layout(variant.resources))];
+            self.compile(&format!("throng {:?}", variant.kernel), source::kernel(variant), "main", &layouts)
+        })
+    }
+
+    /// A program with its bindings, whose numbers and types must be the same at every call.
+    pub(super) fn helper(&self, program: Program, bindings: &[Binding<'_>]) -> Helper {
+        let layout = layout(&self.device, bindings.iter().map(|&(binding, ty, _)| (binding, ty)));
+        let compile = || self.compile(program.label, (program.source)(), program.entry, &[Some(&layout)]);
+        Helper {
+            pipeline: self.helpers.get(program.label, compile),
+            group: bind(&self.device, &layout, bindings.iter().map(|&(binding, _, region)| (binding, region))),
+        }
+    }
+
+    pub fn compile(
+        &self,
+        label: &str,
+        source: String,
+        entry: &str,
+        layouts: &[Option<&BindGroupLayout>],
+    ) -> ComputePipeline {
+        #[cfg(test)]
+        let source = self.rewrite.unwrap_or(|source| source)(source);
+        let (device, label, source) = (&self.device, Some(label), wgpu::ShaderSource::Wgsl(source.into()));
+        let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: layouts, immediate_size: 0 };
+        device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&device.create_pipeline_layout(&layout)),
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            entry_point: Some(entry),
+            // The kernels write workgroup memory before they read it.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &[],
+                zero_initialize_workgroup_memory: false,
+            },
+            cache: None,
+        })
+    }
+
+    /// How many forms of the job kernels have been compiled.
+    #[cfg(test)]
+    pub fn variant_count(&self) -> usize {
+        lock(&self.variants.0).len()
+    }
+}
+
+/// A cache that is locked only to find an entry. Compiling can take seconds, and holds up nobody but those who want
+/// that same pipeline.
+#[derive(Debug)]
+struct Pipelines<K>(Mutex<HashMap<K, Arc<OnceLock<ComputePipeline>>>>);
+
+impl<K: Eq + Hash> Pipelines<K> {
+    fn get(&self, key: K, compile: impl FnOnce() -> ComputePipeline) -> ComputePipeline {
+        let entry = lock(&self.0).entry(key).or_default().clone();
+        entry.get_or_init(compile).clone()
     }
 }
 
@@ -66,30 +142,7 @@ pub(super) fn bind<'a>(
     device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some("throng"), layout, entries: &entries })
 }
 
-pub(super) fn compile(
-    device: &Device,
-    label: &str,
-    source: &str,
-    layouts: &[Option<&BindGroupLayout>],
-) -> ComputePipeline {
-    let label = Some(label);
-    let source = wgpu::ShaderSource::Wgsl(source.into());
-    let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: layouts, immediate_size: 0 };
-    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label,
-        layout: Some(&device.create_pipeline_layout(&layout)),
-        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
-        entry_point: Some("main"),
-        // The kernels write workgroup memory before they read it.
-        compilation_options: wgpu::PipelineCompilationOptions {
-            constants: &[],
-            zero_initialize_workgroup_memory: false,
-        },
-        cache: None,
-    })
-}
-
-/// A small kernel with one bind group of its own.
+/// A [`Program`] with its bind group.
 #[derive(Debug)]
 pub(super) struct Helper {
     pipeline: ComputePipeline,
@@ -97,17 +150,18 @@ pub(super) struct Helper {
 }
 
 impl Helper {
-    pub fn new(device: &Device, label: &str, source: &str, bindings: &[(BufferBindingType, &Region)]) -> Self {
-        let layout = layout(device, (0..).zip(bindings.iter().map(|(ty, _)| *ty)));
-        Self {
-            pipeline: compile(device, label, source, &[Some(&layout)]),
-            group: bind(device, &layout, (0..).zip(bindings.iter().map(|(_, region)| *region))),
-        }
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>, [x, y]: [u32; 2]) {
+        self.set(pass);
+        pass.dispatch_workgroups(x, y, 1);
     }
 
-    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>, [x, y]: [u32; 2]) {
+    pub fn dispatch_indirect(&self, pass: &mut wgpu::ComputePass<'_>, arguments: &Region) {
+        self.set(pass);
+        pass.dispatch_workgroups_indirect(&arguments.buffer, arguments.offset);
+    }
+
+    fn set(&self, pass: &mut wgpu::ComputePass<'_>) {
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.group, &[]);
-        pass.dispatch_workgroups(x, y, 1);
     }
 }

@@ -28,15 +28,24 @@
 //! # Ok::<(), throng::Error>(())
 //! ```
 
+mod buffers;
 mod builder;
+pub(crate) mod carry;
 mod crowd;
+mod culling;
+mod dispatches;
+mod followers;
 mod headless;
 mod job;
-mod kernels;
+pub(crate) mod kernels;
+mod limits;
 #[cfg(feature = "conformance")]
 mod probe;
 mod region;
+mod resident;
 mod sampler;
+mod tune;
+mod wait;
 
 pub use builder::JobBuilder;
 pub use crowd::CrowdBuffers;

@@ -1,9 +1,10 @@
 //! A part of a buffer that a job keeps hold of, and the checks that make wgpu's panics our errors.
 
-use wgpu::util::DeviceExt;
-use wgpu::{Buffer, BufferSlice, BufferUsages, Device};
+use bytemuck::{Pod, bytes_of, cast_slice};
+use wgpu::{Buffer, BufferSlice, BufferUsages, BufferViewMut, Device};
 
-use crate::error::{Result, ensure};
+use super::limits::check_binding_size;
+use crate::error::{Result, ensure, error};
 
 #[derive(Clone, Debug)]
 pub(super) struct Region {
@@ -17,16 +18,75 @@ pub(super) const STORAGE: BufferUsages =
     BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST).union(BufferUsages::VERTEX);
 
 impl Region {
-    pub fn zeroed(device: &Device, label: &str, size: u64, usage: BufferUsages) -> Self {
-        let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
-        Self { buffer: device.create_buffer(&descriptor), offset: 0, size }
+    pub fn zeroed(device: &Device, label: &str, size: u64, usage: BufferUsages) -> Result<Self> {
+        Self::create(device, &wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false })
     }
 
-    pub fn filled<T: bytemuck::Pod>(device: &Device, label: &str, contents: &[T], usage: BufferUsages) -> Self {
-        let contents = bytemuck::cast_slice(contents);
-        let buffer =
-            device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: Some(label), contents, usage });
-        Self { buffer, offset: 0, size: contents.len() as u64 }
+    pub fn filled<T: Pod>(device: &Device, label: &str, contents: &[T], usage: BufferUsages) -> Result<Self> {
+        let bytes: &[u8] = cast_slice(contents);
+        Self::written(device, label, bytes.len() as u64, usage, |view| view.copy_from_slice(bytes))
+    }
+
+    /// `count` copies of one record.
+    pub fn repeated<T: Pod>(
+        device: &Device,
+        label: &str,
+        record: T,
+        count: usize,
+        usage: BufferUsages,
+    ) -> Result<Self> {
+        Self::spaced(device, label, std::iter::repeat_n(record, count), size_of::<T>() as u64, usage)
+    }
+
+    /// Records that start `stride` bytes apart.
+    pub fn spaced<T: Pod>(
+        device: &Device,
+        label: &str,
+        records: impl ExactSizeIterator<Item = T>,
+        stride: u64,
+        usage: BufferUsages,
+    ) -> Result<Self> {
+        Self::written(device, label, (records.len() as u64).saturating_mul(stride), usage, |view| {
+            for (record, start) in records.zip((0..).step_by(stride as usize)) {
+                view.slice(start..start + size_of::<T>()).copy_from_slice(bytes_of(&record));
+            }
+        })
+    }
+
+    /// wgpu's own `create_buffer_init` panics where this gives an error.
+    fn written(
+        device: &Device,
+        label: &str,
+        size: u64,
+        usage: BufferUsages,
+        write: impl FnOnce(&mut BufferViewMut),
+    ) -> Result<Self> {
+        let region = Self::create(
+            device,
+            &wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: true },
+        )?;
+        let mut view = region.buffer.get_mapped_range_mut(..).map_err(|cause| {
+            error!(Device, "the device is lost or out of memory: it gave no buffer of {size} bytes ({cause})")
+        })?;
+        write(&mut view);
+        drop(view);
+        region.buffer.unmap();
+        Ok(region)
+    }
+
+    fn create(device: &Device, descriptor: &wgpu::BufferDescriptor<'_>) -> Result<Self> {
+        let (size, limits) = (descriptor.size, device.limits());
+        if descriptor.usage.contains(BufferUsages::STORAGE) {
+            check_binding_size(size, &limits)?;
+        }
+        let most = limits.max_buffer_size;
+        ensure!(size <= most, Limit, "it needs a buffer of {size} bytes, and the device's have at most {most}");
+        Ok(Self { buffer: device.create_buffer(descriptor), offset: 0, size })
+    }
+
+    /// `size` bytes from `start`.
+    pub fn part(&self, start: u64, size: u64) -> Self {
+        Self { buffer: self.buffer.clone(), offset: self.offset + start, size }
     }
 
     pub fn slice(&self) -> BufferSlice<'_> {
@@ -50,7 +110,7 @@ impl Region {
         ensure!(start + size <= self.size, Invalid, "it has {} bytes, but needs {}", self.size, start + size);
         let (offset, alignment) = (self.offset + start, limits.min_storage_buffer_offset_alignment.into());
         ensure!(offset.is_multiple_of(alignment), Invalid, "its offset {offset} is not a multiple of {alignment}");
-        Ok(Self { buffer: self.buffer.clone(), offset, size })
+        Ok(self.part(start, size))
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
@@ -62,15 +122,4 @@ impl From<BufferSlice<'_>> for Region {
     fn from(slice: BufferSlice<'_>) -> Self {
         Self { buffer: slice.buffer().clone(), offset: slice.offset(), size: slice.size() }
     }
-}
-
-/// The most bytes that are both one buffer and one storage binding, and that 32-bit indices can address.
-pub(super) fn binding_bytes(limits: &wgpu::Limits) -> u64 {
-    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31) / 16 * 16
-}
-
-pub(super) fn check_binding_size(bytes: u64, limits: &wgpu::Limits) -> Result<u64> {
-    let most = binding_bytes(limits);
-    ensure!(bytes <= most, Limit, "it needs {bytes} bytes, and the device binds at most {most}");
-    Ok(bytes)
 }

@@ -1,18 +1,17 @@
-//! A bank on a device.
+//! A bank on a device, and the jobs that follow it.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
-use bytemuck::{bytes_of, cast_slice};
-use wgpu::{BindGroup, BufferUsages, Device, Queue};
+use wgpu::{Device, Queue};
 
 use super::JobBuilder;
-use super::kernels::{Kernels, bind, lock};
-use super::region::{Region, STORAGE, binding_bytes, check_binding_size};
+use super::kernels::{Kernels, lock};
+use super::limits::check_sampling;
+use super::resident::Resident;
 use crate::Bank;
-use crate::error::{Result, Within, ensure};
-use crate::gpu::source::{Kernel, Needs};
-use crate::gpu::{Directory, Resources};
+use crate::error::Result;
+use crate::gpu::kernel::{Needs, Variant};
+use crate::gpu::passes::Pass;
 
 /// A bank on your device. It holds nothing for each instance; [`Job`](super::Job)s do the sampling.
 ///
@@ -23,93 +22,68 @@ pub struct Sampler {
 }
 
 /// What a sampler's jobs share with it, so that they follow when it adopts a larger bank.
+///
+/// Recording a job takes `state`, so nothing slow may happen while that is held: no compiling, checking or uploading.
 #[derive(Debug)]
 pub(super) struct Shared {
     pub kernels: Arc<Kernels>,
     pub queue: Queue,
-    pub resident: Mutex<Resident>,
+    state: Mutex<State>,
+    /// Held for the whole of an adoption, so that two cannot interleave their uploads.
+    adopting: Mutex<()>,
 }
 
 #[derive(Debug)]
-pub(super) struct Resident {
-    pub bank: Bank,
-    pub needs: Needs,
-    pub group: BindGroup,
-    /// The kernels of its jobs, to compile again when a new bank needs more of them.
-    pub in_use: HashSet<(Kernel, Resources)>,
-    directory: Region,
-    keys: Region,
-    values: Region,
+struct State {
+    resident: Arc<Resident>,
+    /// What the bank that was last prepared for needs.
+    prepared: Needs,
+    /// The passes of each job, to compile again when a new bank needs more of them.
+    jobs: Vec<Weak<[Pass]>>,
 }
 
 impl Sampler {
     /// Uploads a bank. The queue is kept, for the uploads of [`Job::write`](super::Job::write).
     ///
     /// # Errors
-    /// If the device is below WebGPU's default compute limits, or the bank is larger than one binding.
+    /// If the device is lost or a limit that sampling uses is too small, or the bank is larger than one binding.
     pub fn new(device: &Device, queue: &Queue, bank: &Bank) -> Result<Self> {
-        Self::with_kernels(Arc::new(Kernels::new(check_device(device)?)), queue.clone(), bank)
+        check_sampling(&device.limits())?;
+        Self::with_kernels(Arc::new(Kernels::new(device)), queue.clone(), bank)
     }
 
     pub(super) fn with_kernels(kernels: Arc<Kernels>, queue: Queue, bank: &Bank) -> Result<Self> {
-        let (device, storage) = (&kernels.device, &bank.0.storage);
-        let (directory, tail) = Directory::of(bank);
-        let [key_bytes, value_bytes] = buffer_sizes(device, bank, &tail)?;
-        let keys = Region::zeroed(device, "throng keys", key_bytes, STORAGE);
-        let values = Region::zeroed(device, "throng values", value_bytes, STORAGE);
-        queue.write_buffer(&keys.buffer, 0, cast_slice(&storage.keys));
-        queue.write_buffer(&values.buffer, 0, cast_slice(&storage.values));
-        queue.write_buffer(&values.buffer, size_of_val(&storage.values[..]) as u64, cast_slice(&tail));
-        let directory =
-            Region::filled(device, "throng directory", &[directory], BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        let group = bind(device, &kernels.bank_layout, (0..).zip([&directory, &keys, &values]));
-        let (bank, needs) = (bank.clone(), Needs::of(bank));
-        let resident = Mutex::new(Resident { bank, needs, group, in_use: HashSet::new(), directory, keys, values });
-        Ok(Self { shared: Arc::new(Shared { kernels, queue, resident }) })
+        let (resident, _) = Resident::upload(&kernels, &queue, bank, None)?;
+        let state = Mutex::new(State { prepared: resident.needs, resident: Arc::new(resident), jobs: Vec::new() });
+        Ok(Self { shared: Arc::new(Shared { kernels, queue, state, adopting: Mutex::new(()) }) })
     }
 
     /// Switches to a bank made by [extending](Bank::extend) the current one, and returns the bytes uploaded: what
     /// is new, and a small directory. Existing jobs follow. Call it between frames, with no recorded work waiting
     /// to be submitted; when a buffer must grow, it submits a copy of its own.
     ///
+    /// A bank's first spline, a deeper rig and the like need code that the jobs' kernels left out. Compiling that can
+    /// take seconds, unless [`prepare`](Self::prepare) has done it.
+    ///
     /// # Errors
-    /// If the bank is no extension of the current one, or is larger than one binding.
+    /// If the bank is no extension of the current one or is larger than one binding, or the device is lost.
     pub fn adopt(&mut self, bank: &Bank) -> Result<usize> {
-        let Shared { kernels, queue, resident } = &*self.shared;
-        let (device, resident) = (&kernels.device, &mut *lock(resident));
-        bank.check_extends(&resident.bank)?;
-        let (directory, tail) = Directory::of(bank);
-        let sizes = buffer_sizes(device, bank, &tail)?;
-        let (old, new) = (&resident.bank.0.storage, &bank.0.storage);
-        let kept = [size_of_val(&old.keys[..]), size_of_val(&old.values[..])].map(|bytes| bytes as u64);
-        let added: [Vec<u8>; 2] = [
-            cast_slice(&new.keys[old.keys.len()..]).into(),
-            cast_slice(&[&new.values[old.values.len()..], &tail].concat()).into(),
-        ];
-        for (index, region) in [&mut resident.keys, &mut resident.values].into_iter().enumerate() {
-            if sizes[index] > region.size {
-                let size = sizes[index].max(2 * region.size).min(binding_bytes(&device.limits()));
-                let larger = Region::zeroed(device, "throng bank", size, STORAGE);
-                let mut encoder = device.create_command_encoder(&Default::default());
-                encoder.copy_buffer_to_buffer(&region.buffer, 0, &larger.buffer, 0, kept[index]);
-                queue.submit([encoder.finish()]);
-                *region = larger;
-            }
-            queue.write_buffer(&region.buffer, kept[index], &added[index]);
-        }
-        queue.write_buffer(&resident.directory.buffer, 0, bytes_of(&directory));
-        resident.group =
-            bind(device, &kernels.bank_layout, (0..).zip([&resident.directory, &resident.keys, &resident.values]));
-        (resident.bank, resident.needs) = (bank.clone(), Needs::of(bank));
-        for &(kernel, resources) in &resident.in_use {
-            kernels.pipeline(kernel, resources, resident.needs);
-        }
-        Ok(added[0].len() + added[1].len() + size_of::<Directory>())
+        self.shared.adopt(bank)
+    }
+
+    /// Compiles whatever [`adopt`](Self::adopt) would for this bank, and changes nothing else. Call it on a loading
+    /// thread: jobs go on recording meanwhile, since they do not borrow the sampler. Jobs that are built later are
+    /// prepared as well.
+    ///
+    /// # Errors
+    /// If the bank is no extension of the current one.
+    pub fn prepare(&self, bank: &Bank) -> Result<()> {
+        self.shared.prepare(bank)
     }
 
     /// The bank in use.
     pub fn bank(&self) -> Bank {
-        lock(&self.shared.resident).bank.clone()
+        self.shared.resident().bank.clone()
     }
 
     /// Starts to describe a job for up to `capacity` instances.
@@ -118,26 +92,84 @@ impl Sampler {
     }
 }
 
-fn buffer_sizes(device: &Device, bank: &Bank, tail: &[[u32; 4]]) -> Result<[u64; 2]> {
-    let check = |bytes: usize| check_binding_size(bytes as u64, &device.limits()).within(|| "the bank");
-    let storage = &bank.0.storage;
-    Ok([check(size_of_val(&storage.keys[..]))?, check(size_of_val(&storage.values[..]) + size_of_val(tail))?])
+impl Shared {
+    pub fn resident(&self) -> Arc<Resident> {
+        lock(&self.state).resident.clone()
+    }
+
+    /// Compiles a job's passes, and keeps them compiled for each new bank as long as they live.
+    ///
+    /// An adoption on another thread misses no job: it either sees this one in the list, or has already said what it
+    /// needs.
+    pub fn enrol(&self, passes: &Arc<[Pass]>) {
+        let needs = {
+            let mut state = lock(&self.state);
+            state.jobs.retain(|job| job.strong_count() > 0);
+            state.jobs.push(Arc::downgrade(passes));
+            [state.resident.needs, state.prepared]
+        };
+        for needs in needs {
+            self.compile(passes, needs);
+        }
+    }
+
+    fn prepare(&self, bank: &Bank) -> Result<()> {
+        bank.check_extends(&self.resident().bank)?;
+        let needs = Needs::of(bank);
+        let jobs: Vec<_> = {
+            let mut state = lock(&self.state);
+            state.prepared = needs;
+            state.jobs.iter().filter_map(Weak::upgrade).collect()
+        };
+        for passes in jobs {
+            self.compile(&passes, needs);
+        }
+        Ok(())
+    }
+
+    pub fn adopt(&self, bank: &Bank) -> Result<usize> {
+        let _adopting = lock(&self.adopting);
+        self.prepare(bank)?;
+        let (resident, uploaded) = Resident::upload(&self.kernels, &self.queue, bank, Some(&self.resident()))?;
+        // The old one is dropped once the lock is free.
+        let _old = std::mem::replace(&mut lock(&self.state).resident, Arc::new(resident));
+        Ok(uploaded)
+    }
+
+    fn compile(&self, passes: &[Pass], needs: Needs) {
+        for pass in passes {
+            self.kernels.pipeline(Variant::new(pass.kernel, pass.resources, needs));
+        }
+    }
 }
 
-pub(super) fn check_device(device: &Device) -> Result<&Device> {
-    let (limits, default) = (device.limits(), wgpu::Limits::default());
-    macro_rules! at_least_default {
-        ($($limit:ident),+) => {$(
-            let (name, has, needs) = (stringify!($limit), limits.$limit, default.$limit);
-            ensure!(has >= needs, Device, "the device's {name} is {has}, and sampling needs WebGPU's default of {needs}");
-        )+};
+#[cfg(test)]
+mod tests {
+    use crate::wgpu_31::Headless;
+    use crate::{Bank, Clip, Interpolation, Kind, Output, Target, Track, mannequin};
+
+    #[test]
+    fn after_preparing_neither_adopting_nor_recording_compiles_even_for_a_later_job() {
+        let Some(gpu) = Headless::for_test() else { return };
+        let mut builder = Bank::builder();
+        let rig = builder.add_rig(&mannequin::rig()).unwrap();
+        let bank = builder.build().unwrap();
+        let spline = Track::new(Target::Scale(0.into()), Kind::Vec3, Interpolation::Cubic, [0.0, 1.0], [0.5; 18]);
+        let mut builder = bank.extend();
+        builder.add_clip(rig, &Clip::new("spline").with_tracks([spline.unwrap()])).unwrap();
+        let larger = builder.build().unwrap();
+
+        let mut sampler = gpu.sampler(&bank).unwrap();
+        let early = sampler.job(1).output(Output::Local).build().unwrap();
+        drop(sampler.job(1).output(Output::Model).build().unwrap());
+        assert_eq!(gpu.kernels.variant_count(), 2);
+        sampler.prepare(&larger).unwrap();
+        assert_eq!(gpu.kernels.variant_count(), 3, "only the job that is still alive is prepared");
+        let late = sampler.job(1).output(Output::Bounds).build().unwrap();
+        assert_eq!(gpu.kernels.variant_count(), 5);
+
+        sampler.adopt(&larger).unwrap();
+        gpu.submit(|encoder| [early, late].iter().for_each(|job| job.record(encoder)));
+        assert_eq!(gpu.kernels.variant_count(), 5);
     }
-    at_least_default!(
-        max_storage_buffers_per_shader_stage,
-        max_compute_invocations_per_workgroup,
-        max_compute_workgroup_size_x,
-        max_compute_workgroup_storage_size,
-        max_compute_workgroups_per_dimension
-    );
-    Ok(device)
 }

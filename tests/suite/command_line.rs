@@ -90,6 +90,9 @@ fn conform_and_bench_give_their_forms() {
             results.iter().map(|result| &result["name"]).eq(names.iter().copied())
                 && results.iter().all(|result| result["ns_per_joint"].as_f64() > Some(0.0))
         );
+        let shapes = results[0]["shapes"].as_array().into_iter().flatten();
+        let defaults: Vec<_> = shapes.filter(|row| row["default"] == true).map(|row| &row["shape"]).collect();
+        assert_eq!(defaults, Vec::from_iter(results[0].get("shape")));
     }
 }
 

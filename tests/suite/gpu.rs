@@ -1,35 +1,13 @@
 //! Jobs: pages, the caller's buffers, raw records, visible lists and growth.
 
 use throng::playback::Crowd;
-use throng::wgpu_31::{CrowdBuffers, Headless, Job, Sampler, Shape, wgpu};
+use throng::wgpu_31::{CrowdBuffers, Headless, Sampler, Shape, wgpu};
 use throng::*;
 
+use crate::jobs::*;
 use crate::support::*;
 
 const UNTOUCHED: Matrix3x4 = [[-7.0; 4]; 3];
-
-fn palettes(gpu: &Headless, job: &Job, output: Output) -> Vec<Matrix3x4> {
-    (0..job.layout().page_count()).flat_map(|page| gpu.read(job.page(output, page).unwrap()).unwrap()).collect()
-}
-
-fn frame(gpu: &Headless, job: &Job) -> Vec<Matrix3x4> {
-    gpu.submit(|encoder| job.record(encoder));
-    palettes(gpu, job, Output::Palette)
-}
-
-/// One joint whose X is the clip's time, from 0 to 2^24.
-fn ruler() -> Scene {
-    let clip = clip_of([moves(0, &[0.0, 16_777_216.0], &[[0.0; 3], [16_777_216.0, 0.0, 0.0]])]);
-    Scene::new(&chain(1).with_skin(Skin::new([0])).unwrap(), &[clip], &[Mask::nodes(&chain(1), [0]).unwrap()])
-}
-
-fn readings(palettes: &[Matrix3x4]) -> Vec<f32> {
-    palettes.iter().map(|joint| joint[0][3]).collect()
-}
-
-fn at(times: impl IntoIterator<Item = f32>) -> Vec<Instance> {
-    times.into_iter().map(|time| Instance::new(RIG, CLIP, time)).collect()
-}
 
 #[test]
 fn more_instances_than_one_buffer_holds_are_right_under_default_limits() {
@@ -169,27 +147,6 @@ fn wrong_buffers_are_our_errors_with_the_numbers() {
 }
 
 #[test]
-fn the_previous_palette_is_right_at_first_after_a_spawn_and_after_a_skipped_update() {
-    let Some(gpu) = gpu() else { return };
-    let (list, count) = (storage(gpu, &[0u32; 3]), storage(gpu, &[0u32]));
-    let job = gpu.sampler(&ruler().bank).unwrap().job(3).page_limit(2).visible(list.slice(..), count.slice(..));
-    let mut job = job.output(Output::Palette).output(Output::PreviousPalette).build().unwrap();
-    let mut step = |time: f32, visible: &[u32], generation: u32| {
-        let mut instances = at([time; 3]);
-        instances[2] = instances[2].with_generation(generation);
-        job.write(&instances).unwrap();
-        gpu.queue().write_buffer(&list, 0, bytemuck::cast_slice(visible));
-        gpu.queue().write_buffer(&count, 0, bytemuck::bytes_of(&(visible.len() as u32)));
-        [readings(&frame(gpu, &job)), readings(&palettes(gpu, &job, Output::PreviousPalette))]
-    };
-    assert_eq!(step(1.0, &[0, 1, 2], 0), [[1.0, 1.0, 1.0], [1.0, 1.0, 1.0]]);
-    assert_eq!(step(2.0, &[2, 1, 0], 0), [[2.0, 2.0, 2.0], [1.0, 1.0, 1.0]]);
-    assert_eq!(step(3.0, &[0, 2], 1), [[3.0, 2.0, 3.0], [2.0, 2.0, 3.0]]);
-    assert_eq!(step(4.0, &[], 1), [[3.0, 2.0, 3.0], [3.0, 2.0, 3.0]]);
-    assert_eq!(step(5.0, &[1, 2], 1), [[3.0, 5.0, 5.0], [3.0, 2.0, 3.0]]);
-}
-
-#[test]
 fn a_callers_pass_can_change_local_poses_before_the_hierarchy() {
     let Some(gpu) = gpu() else { return };
     let sampler = gpu.sampler(&Scene::new(&chain(2).with_skin(Skin::new([1])).unwrap(), &[], &[]).bank).unwrap();
@@ -285,4 +242,90 @@ fn a_crowds_job_takes_placements_but_no_records_and_no_other_capacity() {
     buffers.upload(&mut crowd).unwrap();
     gpu.submit(|encoder| buffers.record(encoder));
     assert_eq!(readings(&frame(gpu, &job)), [1.0, 11.0]);
+}
+
+#[test]
+fn a_write_counts_for_work_recorded_before_it_and_the_last_write_wins() {
+    let Some(gpu) = gpu() else { return };
+    for &shape in Shape::ALL {
+        let job = gpu.sampler(&ruler().bank).unwrap().job(300).page_limit(128).shape(shape);
+        let mut job = job.output(Output::Palette).build().unwrap();
+        gpu.submit(|encoder| {
+            job.record(encoder);
+            job.write(&at([1.0; 10])).unwrap();
+            job.write(&at([2.0; 290])).unwrap();
+        });
+        assert_eq!(readings(&palettes(gpu, &job, Output::Palette)), [&[2.0; 290][..], &[0.0; 10]].concat());
+    }
+}
+
+#[test]
+fn the_count_moves_up_and_down_across_pages() {
+    let Some(gpu) = gpu() else { return };
+    let instances = storage(gpu, &at([0.0; 10]));
+    let job = gpu.sampler(&ruler().bank).unwrap().job(10).page_limit(3).instance_buffer(instances.slice(..));
+    let (mut job, mut expected) = (job.output(Output::Palette).build().unwrap(), [0.0; 10]);
+    for (count, time) in [(10, 1.0), (4, 2.0), (0, 3.0), (3, 4.0), (9, 5.0), (6, 6.0)] {
+        gpu.queue().write_buffer(&instances, 0, bytemuck::cast_slice(&at([time; 10])));
+        job.set_count(count).unwrap();
+        expected[..count].fill(time);
+        assert_eq!(readings(&frame(gpu, &job)), expected);
+    }
+    assert_fails(job.set_count(11), &["11 instances", "capacity is 10"]);
+}
+
+#[test]
+fn a_visible_list_may_repeat_one_page_more_often_than_that_has_slots() {
+    let Some(gpu) = gpu() else { return };
+    let listed = [&[0u32; 700][..], &[1, 5, u32::MAX, 6], &[2]].concat();
+    let (list, count) = (storage(gpu, &listed), storage(gpu, &[704u32]));
+    let job = gpu.sampler(&ruler().bank).unwrap().job(6).page_limit(2).visible(list.slice(..), count.slice(..));
+    let mut job = job.output(Output::Palette).build().unwrap();
+    job.write(&at([9.0; 6])).unwrap();
+    assert_eq!(readings(&frame(gpu, &job)), [9.0, 9.0, 0.0, 0.0, 0.0, 9.0]);
+}
+
+#[test]
+fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
+    let Some(gpu) = gpu() else { return };
+    let bank = ruler().bank;
+    let mut builder = bank.extend();
+    // Long enough that the sampler's buffers must grow.
+    let times: Vec<_> = (0..1000u16).map(f32::from).collect();
+    let added =
+        builder.add_clip(RIG, &clip_of([moves(0, &times, &times.iter().map(|x| [x + 42.0; 3]).collect::<Vec<_>>())]));
+    let (added, larger) = (added.unwrap(), builder.build().unwrap());
+    let mut crowd = Crowd::new(&bank, 1).unwrap();
+    let mut buffers = CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd).unwrap();
+    let follow =
+        |buffers: &CrowdBuffers, sampler: &Sampler| sampler.job(1).crowd(buffers).output(Output::Palette).build();
+    let (sampler, stranger) = (gpu.sampler(&bank).unwrap(), gpu.sampler(&ruler().bank).unwrap());
+    let (job, strangers_job) = (follow(&buffers, &sampler).unwrap(), follow(&buffers, &stranger).unwrap());
+
+    // Nothing is asked of a sampler until the crowd plays what it lacks.
+    let id = crowd.spawn(RIG, throng::playback::Play::new(CLIP).range(0.0..=1.0)).unwrap();
+    crowd.adopt(&larger).and(buffers.upload(&mut crowd)).unwrap();
+    assert_eq!(sampler.bank().clips().len(), 1);
+
+    crowd.fade_to(id, added, throng::playback::Fade::NONE).unwrap();
+    assert_fails(buffers.upload(&mut crowd), &["sampler lacks", "not made by extending"]);
+    drop(strangers_job);
+    buffers.upload(&mut crowd).unwrap();
+    gpu.submit(|encoder| buffers.record(encoder));
+    assert_eq!(readings(&frame(gpu, &job)), [42.0]);
+    assert_eq!(readings(&frame(gpu, &follow(&buffers, &gpu.sampler(&bank).unwrap()).unwrap())), [42.0]);
+    assert_fails(follow(&buffers, &stranger), &["sampler lacks"]);
+}
+
+#[test]
+fn tuning_leaves_the_job_working_in_the_shape_that_it_names() {
+    let Some(gpu) = gpu() else { return };
+    let job = gpu.sampler(&ruler().bank).unwrap().job(500).page_limit(200).shape(Shape::Cooperative);
+    let mut job = job.output(Output::Palette).output(Output::PreviousPalette).swap_palettes().build().unwrap();
+    assert_fails(job.tune(), &["no instances", "write its records"]);
+    job.write(&at([1.0; 450])).unwrap();
+    assert_eq!(job.tune().unwrap(), job.shape());
+    job.write(&at([2.0; 500])).unwrap();
+    assert_eq!(readings(&frame(gpu, &job)), [2.0; 500]);
+    assert_eq!(readings(&palettes(gpu, &job, Output::PreviousPalette)), [&[1.0; 450][..], &[2.0; 50]].concat());
 }

@@ -1,5 +1,7 @@
 //! Choosing a back end, and comparing one with the reference.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use throng::cpu::SimdLevel;
 use throng::wgpu_31::Headless;
 use throng::{Input, Matrix3x4, Output, Poses, reference};
@@ -75,6 +77,8 @@ pub fn read_palette(gpu: &Headless, job: &throng::wgpu_31::Job, instance: usize)
 }
 
 pub fn wait(gpu: &Headless) -> Result {
-    gpu.device().poll(throng::wgpu_31::wgpu::PollType::wait_indefinitely())?;
+    // wgpu has no error for a device that is lost during the wait, and panics.
+    let poll = AssertUnwindSafe(|| gpu.device().poll(throng::wgpu_31::wgpu::PollType::wait_indefinitely()));
+    catch_unwind(poll).map_err(|_| "the device was lost")??;
     Ok(())
 }

@@ -57,12 +57,19 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     suite = arguments.case.iter().try_fold(suite, |suite, name| suite.only(name))?;
     let backend: Backend = clap::ValueEnum::from_str(&arguments.backend, true)?;
-    let report = check(&suite, backend.gpu(Headless::new)?.as_ref(), backend != Backend::Gpu, &files.paths)?;
+    let report = check(&suite, backend.gpu(Headless::new)?.as_ref(), backend != Backend::Gpu, &files.paths, &|_| {})?;
     console::report(&report, arguments.json, text)?;
     if report.passed { Ok(()) } else { Err("conformance failed".into()) }
 }
 
-pub fn check(suite: &Suite, gpu: Option<&Headless>, cpu: bool, paths: &[std::path::PathBuf]) -> Result<Report> {
+/// `announce` gets a line with the verdict on each shape and level as it comes.
+pub fn check(
+    suite: &Suite,
+    gpu: Option<&Headless>,
+    cpu: bool,
+    paths: &[std::path::PathBuf],
+    announce: &dyn Fn(&str),
+) -> Result<Report> {
     let shapes: Vec<_> =
         gpu.iter().flat_map(|gpu| Shape::ALL.iter().map(|&shape| (shape.name(), gpu.with_shape(shape)))).collect();
     let levels: Vec<_> = SimdLevel::available().filter(|_| cpu).collect();
@@ -72,6 +79,7 @@ pub fn check(suite: &Suite, gpu: Option<&Headless>, cpu: bool, paths: &[std::pat
         progress.set_message(variant);
         let outcome = run()?;
         progress.inc(1);
+        progress.suspend(|| announce(&format!("{variant}: {}", if outcome.passed() { "passed" } else { "FAILED" })));
         let repeat = outcome.findings.first().map(|finding| repeat_command(paths, &outcome, &finding.case));
         // A shape runs no case when the rig is too large for it.
         results.extend((outcome.cases > 0).then(|| Run { passed: outcome.passed(), outcome, variant, repeat }));

@@ -3,7 +3,6 @@
 use bytemuck::{Pod, cast, cast_slice};
 use throng::wgpu_31::{Headless, Layout, wgpu};
 use throng::{Interpolation, Kind, Matrix3x4, Target, Track, glam::Vec4};
-use wgpu::util::DeviceExt;
 use wgpu::{Buffer, BufferSlice, BufferUsages};
 
 use super::workload::{Character, Workload};
@@ -115,12 +114,13 @@ fn record(header: [u32; 4], [a, b, c]: Matrix3x4) -> [[u32; 4]; 4] {
     [header, cast(a), cast(b), cast(c)]
 }
 
-fn storage<T: Pod>(gpu: &Headless, contents: &[T]) -> Buffer {
-    gpu.device().create_buffer_init(&wgpu::util::BufferInitDescriptor {
-        label: None,
-        contents: cast_slice(contents),
-        usage: BufferUsages::STORAGE,
-    })
+/// wgpu's own `create_buffer_init` panics if the device is lost or out of memory.
+pub fn storage<T: Pod>(gpu: &Headless, contents: &[T]) -> Buffer {
+    let (size, usage) = (size_of_val(contents) as u64, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+    let buffer =
+        gpu.device().create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+    gpu.queue().write_buffer(&buffer, 0, cast_slice(contents));
+    buffer
 }
 
 /// A `Channel` for each clip, node and part, and every track's times and values as they are.

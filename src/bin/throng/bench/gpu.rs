@@ -1,121 +1,129 @@
-//! `gpu` in each shape, `gpu-baseline` and `gpu-floor`, all writing the same pages.
+//! Timing and checking the GPU's contenders on one workload.
 
 use std::time::Duration;
 
 use throng::Output;
-use throng::wgpu_31::{Headless, Job, Shape, wgpu};
-use wgpu::{BufferUsages, ComputePass};
+use throng::wgpu_31::{Headless, Job};
 
-use super::baseline::{self, Yardstick};
-use super::report::Measurement;
-use super::timing::{by_wall_clock, in_turn};
+use super::clock::Clock;
+use super::contenders::{Arena, Contender, Entry, VISIBLE_STEP, pages};
+use super::guard::{Paces, if_it_fits};
+use super::report::{Measurement, Rows};
+use super::timing::{Timing, by_wall_clock, in_turn};
 use super::workload::{ALLOWED_ERROR, Workload};
 use crate::backend::{read_palette, wait};
 use crate::{Result, console};
 
 /// The baseline's `acos` and `sin` are as rough as the driver makes them.
 const ALLOWED_BASELINE_ERROR: f32 = 2e-2;
+/// Reading back goes in pieces, so that it needs little memory of its own.
+const READBACK_BYTES: u64 = 64 << 20;
 
-pub fn measure(gpu: &Headless, workload: &Workload) -> Result<Vec<Measurement>> {
-    let (bank, count) = (&workload.character.bank, workload.instances.len());
-    let describe =
-        gpu.sampler(bank)?.job(count).layers(workload.layers.len()).page_limit(baseline::page_limit(gpu, workload));
-    let mut chosen = describe.clone().output(Output::Palette).build()?;
-    let upload = in_turn(1, |_| {
-        by_wall_clock(|| {
-            chosen.write(workload.input())?;
-            gpu.submit(|_| {});
-            wait(gpu)
-        })
-    })?[0];
-    let pages = (0..chosen.layout().page_count())
-        .map(|page| chosen.page(Output::Palette, page))
-        .collect::<Result<Vec<_>, _>>()?;
-    let mut jobs: Vec<Job> = Vec::new();
-    for &shape in Shape::ALL.iter().filter(|shape| shape.supports(bank.slot_size(), workload.layer_count > 1)) {
-        let mut job = describe.clone().shape(shape).output_buffers(Output::Palette, &pages).build()?;
-        job.write(workload.input())?;
-        jobs.push(job);
+/// Measures a workload. A sweep gives its `paces`: it then has more rows, and skips what would be too slow or too large.
+pub fn measure(gpu: &Headless, workload: &Workload, mut paces: Option<&mut Paces>) -> Result<Rows> {
+    let (count, layers, mut rows) = (workload.instances.len(), workload.layer_count, Rows::default());
+    let mut arena = match if_it_fits(gpu, || Arena::new(gpu, workload))? {
+        Ok(arena) => arena,
+        Err(reason) if paces.is_none() => return Err(reason.into()),
+        Err(reason) => {
+            rows.skip("gpu", count, layers, reason);
+            return Ok(rows);
+        }
+    };
+    let mut contenders = Vec::new();
+    for entry in Entry::all(workload, paces.is_some()) {
+        // A software driver has no watchdog.
+        let too_slow =
+            paces.as_ref().filter(|_| !gpu.is_software()).and_then(|paces| paces.objection(entry, layers, count));
+        match too_slow.map_or_else(|| if_it_fits(gpu, || arena.contender(entry)), |reason| Ok(Err(reason)))? {
+            Ok(contender) => contenders.push((entry, contender)),
+            Err(reason) => rows.skip(entry, count, layers, reason),
+        }
     }
-    let yardsticks = [Yardstick::baseline(gpu, workload, chosen.layout(), &pages), Yardstick::floor(gpu, &pages)];
-    let (baseline, floor, clock) = (jobs.len(), jobs.len() + 1, Clock::new(gpu));
-    let frame = |contender: usize| {
-        clock.time(|pass| match jobs.get(contender) {
-            Some(job) => job.record_in(pass),
-            None => yardsticks[contender - jobs.len()].record_in(pass),
-        })
-    };
-    let timings = in_turn(floor + 1, frame)?;
-    let readback = by_wall_clock(|| pages.iter().try_for_each(|&page| Ok(gpu.read::<u32>(page).map(drop)?)))?;
+    // Nothing can be checked without the floor, and whatever stops it has stopped the rest.
+    let Some(floor) = contenders.iter().position(|&(entry, _)| entry == Entry::Floor) else { return Ok(rows) };
 
-    let result = |name, contender: usize, allowed: Option<f32>| -> Result<Measurement> {
-        let mut result = Measurement::new(name, gpu.adapter(), workload, timings[contender], Some(timings[floor]));
-        // The floor goes first, to wipe out the last answers.
-        frame(floor).and(frame(contender))?;
-        result.max_error = allowed
-            .map(|allowed| workload.check(name, allowed, |index| read_palette(gpu, &chosen, index)))
-            .transpose()?;
-        result.clock = if clock.queries.is_some() { "timestamps" } else { "wall" };
-        result.details.shape = jobs.get(contender).map(|job| job.shape().name());
-        Ok(result)
-    };
-    let shapes = (0..jobs.len()).map(|job| result("gpu", job, Some(ALLOWED_ERROR))).collect::<Result<Vec<_>>>()?;
-    let mut ours = shapes[jobs.iter().position(|job| job.shape() == chosen.shape()).unwrap_or_default()].clone();
-    (ours.details.upload_ms, ours.details.readback_ms) =
-        (Some(upload.ms_per_frame), Some(readback.as_secs_f64() * 1e3));
-    ours.details.shapes = shapes;
-    // On a large rig, the baseline's one long invocation can outrun a software driver's limit on loops.
-    let baseline = result("gpu-baseline", baseline, Some(ALLOWED_BASELINE_ERROR));
-    let baseline = baseline.inspect_err(|cause| console::note(format_args!("warning: {cause}, so it is left out")));
-    Ok([Some(ours), baseline.ok(), Some(result("gpu-floor", floor, None)?)].into_iter().flatten().collect())
+    let clock = Clock::new(gpu);
+    let timings = in_turn(contenders.len(), |index| clock.time(|pass| contenders[index].1.record_in(pass)))?;
+    let judge = Judge { gpu, workload, clock, default: &arena.default, floor: (&contenders[floor].1, timings[floor]) };
+    let mut shapes = Vec::new();
+    for ((entry, contender), timing) in contenders.iter().zip(timings) {
+        paces.iter_mut().for_each(|paces| paces.note(*entry, layers, count, timing.ms_high));
+        match (entry, judge.row(*entry, contender, timing)) {
+            (Entry::Shape(_), row) => shapes.push(row?),
+            // On a large rig, the baseline's one long invocation can outrun a software driver's limit on loops.
+            (Entry::Baseline, Err(cause)) => console::note(format_args!("warning: {cause}, so it is left out")),
+            (_, row) => rows.results.push(row?),
+        }
+    }
+
+    if let Some(default) = shapes.iter().find(|row| row.details.default == Some(true)).or(shapes.first()) {
+        let mut row = default.clone();
+        row.details.upload_ms = Some(time_upload(gpu, &mut arena.default, workload)?.ms_per_frame);
+        row.details.readback_ms = Some(time_readback(gpu, &arena.default)?.as_secs_f64() * 1e3);
+        row.details.shapes = shapes;
+        rows.results.insert(0, row);
+    }
+    Ok(rows)
 }
 
-/// Times a compute pass by the GPU's own clock where it has one, and else from submitting to finishing.
-struct Clock<'a> {
+struct Judge<'a> {
     gpu: &'a Headless,
-    queries: Option<(wgpu::QuerySet, wgpu::Buffer)>,
+    workload: &'a Workload<'a>,
+    clock: Clock<'a>,
+    default: &'a Job,
+    floor: (&'a Contender, Timing),
 }
 
-impl<'a> Clock<'a> {
-    fn new(gpu: &'a Headless) -> Self {
-        let device = gpu.device();
-        let queries = device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| {
-            let set = device.create_query_set(&wgpu::QuerySetDescriptor {
-                label: None,
-                ty: wgpu::QueryType::Timestamp,
-                count: 2,
-            });
-            let usage = BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC;
-            (
-                set,
-                device.create_buffer(&wgpu::BufferDescriptor {
-                    label: None,
-                    size: 16,
-                    usage,
-                    mapped_at_creation: false,
-                }),
-            )
-        });
-        Self { gpu, queries }
+impl Judge<'_> {
+    /// A contender's row, once what it writes has been checked against the reference.
+    fn row(&self, entry: Entry, contender: &Contender, timing: Timing) -> Result<Measurement> {
+        let Self { gpu, workload, default, floor: (floor, floor_timing), .. } = *self;
+        // The floor goes first, to wipe out the last answers. A job that swaps writes those pages every other frame.
+        loop {
+            self.clock.time(|pass| floor.record_in(pass))?;
+            self.clock.time(|pass| contender.record_in(pass))?;
+            if contender.job().is_none_or(|job| job.palette_side() == 0) {
+                break;
+            }
+        }
+        let check = |workload: &Workload, step: usize, allowed| {
+            workload.check(entry.name(), allowed, |index| read_palette(gpu, default, index * step))
+        };
+        let mut row = Measurement::new(entry.name(), gpu.adapter(), workload, timing, Some(floor_timing));
+        row.max_error = match entry {
+            Entry::Floor => None,
+            Entry::Baseline => Some(check(workload, 1, ALLOWED_BASELINE_ERROR)?),
+            Entry::Visible => {
+                let visible = workload.one_in(VISIBLE_STEP)?;
+                row.count_only(visible.instances.len());
+                Some(check(&visible, VISIBLE_STEP, ALLOWED_ERROR)?)
+            }
+            _ => Some(check(workload, 1, ALLOWED_ERROR)?),
+        };
+        row.clock = self.clock.name();
+        row.details.shape = contender.job().map(|job| job.shape().name());
+        row.details.default = if let Entry::Shape(shape) = entry { Some(shape == default.shape()) } else { None };
+        Ok(row)
     }
+}
 
-    fn time(&self, record: impl FnOnce(&mut ComputePass)) -> Result<Duration> {
-        let timestamp_writes = self.queries.as_ref().map(|(query_set, _)| wgpu::ComputePassTimestampWrites {
-            query_set,
-            beginning_of_pass_write_index: Some(0),
-            end_of_pass_write_index: Some(1),
-        });
-        let wall = by_wall_clock(|| {
-            self.gpu.submit(|encoder| {
-                record(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }))
-            });
-            wait(self.gpu)
-        })?;
-        let Some((set, buffer)) = &self.queries else { return Ok(wall) };
-        self.gpu.submit(|encoder| encoder.resolve_query_set(set, 0..2, buffer, 0));
-        let stamps: Vec<u64> = self.gpu.read(buffer.slice(..))?;
-        let nanoseconds =
-            stamps[1].saturating_sub(stamps[0]) as f64 * f64::from(self.gpu.queue().get_timestamp_period());
-        Ok(if nanoseconds > 0.0 { Duration::from_secs_f64(nanoseconds / 1e9) } else { wall })
-    }
+fn time_upload(gpu: &Headless, job: &mut Job, workload: &Workload) -> Result<Timing> {
+    let mut upload = || {
+        job.write(workload.input())?;
+        gpu.submit(|_| {});
+        wait(gpu)
+    };
+    Ok(in_turn(1, |_| by_wall_clock(&mut upload))?[0])
+}
+
+fn time_readback(gpu: &Headless, job: &Job) -> Result<Duration> {
+    by_wall_clock(|| {
+        for page in pages(job, Output::Palette)? {
+            for start in (0..page.size()).step_by(READBACK_BYTES as usize) {
+                gpu.read::<u32>(page.slice(start..page.size().min(start + READBACK_BYTES)))?;
+            }
+        }
+        Ok(())
+    })
 }

@@ -1,21 +1,24 @@
 //! `throng bench`
 
 mod baseline;
+mod clock;
+mod contenders;
 mod cpu;
 mod gpu;
+mod guard;
 mod report;
+mod sweep;
 mod timing;
 mod workload;
 
-use throng::conformance::Suite;
 use throng::wgpu_31::Headless;
 pub use timing::Timing;
 
-use self::report::Report;
-use self::workload::Character;
+use self::report::{Measurement, Report};
+use self::workload::{Character, Workload};
 use crate::backend::Backend;
 use crate::files::Files;
-use crate::{Result, conform, console};
+use crate::{Result, console};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +37,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1", value_parser = clap::value_parser!(u32).range(1..=1024))]
     threads: Vec<u32>,
     /// Everything wanted from a new GPU: conformance, then 1,000 to 1,000,000 instances at 1, 2, 4 and 8 layers.
-    /// A software driver stops at 10,000
+    /// It skips what the device cannot take, and ends with a report to send us
     #[arg(long)]
     sweep: bool,
     /// Print JSON
@@ -42,53 +45,54 @@ pub struct Arguments {
     json: bool,
 }
 
+impl Arguments {
+    /// The layers and the instances of each workload, in the order of measuring.
+    fn workloads(&self) -> Vec<(usize, usize)> {
+        let or_default = |given: &[u32], usual: u32, swept: &[u32]| match (given, self.sweep) {
+            ([], false) => vec![usual],
+            ([], true) => swept.to_vec(),
+            _ => given.to_vec(),
+        };
+        let counts = or_default(&self.instances, 10_000, &sweep::COUNTS);
+        let with_each_count = |layers: u32| counts.iter().map(move |&count| (layers as usize, count as usize));
+        or_default(&self.layers, 1, &sweep::LAYERS).into_iter().flat_map(with_each_count).collect()
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Result {
-    let Arguments { files, backend, sweep, .. } = arguments;
+    let Arguments { files, backend, .. } = arguments;
     let character = Character::new(&files.load()?).map_err(|cause| format!("{}: {cause}", files.name()))?;
     let gpu = backend.gpu(Headless::with_adapter_limits)?;
-    let is_software = gpu.as_ref().is_some_and(Headless::is_software);
-    if is_software {
+    if gpu.as_ref().is_some_and(Headless::is_software) {
         console::note("note: the adapter is a software driver, so the gpu rows say nothing of a GPU's speed");
     }
-    let or_default = |given: &[u32], one: u32, swept: &[u32]| -> Vec<usize> {
-        if !given.is_empty() {
-            given
-        } else if *sweep {
-            swept
-        } else {
-            std::slice::from_ref(&one)
-        }
-        .iter()
-        .map(|&n| n as usize)
-        .collect()
-    };
-    let counts = or_default(&arguments.instances, 10_000, &[1000, 10_000, 100_000, 1_000_000]);
-    let layers = or_default(&arguments.layers, 1, &[1, 2, 4, 8]);
-    let mut report = Report::new(&character, counts[0], layers[0], files.name());
-    if *sweep && gpu.is_some() {
-        report.conformance = Some(conform::check(&Suite::generated(1), gpu.as_ref(), false, &[])?);
+    let workloads = arguments.workloads();
+    let mut report = Report::new(&character, workloads[0].1, workloads[0].0, files.name(), gpu.as_ref());
+    if arguments.sweep {
+        let outcome = sweep::run(arguments, &character, gpu.as_ref(), &mut report);
+        console::note("\nThe whole report follows. Please send us all of it.\n");
+        return console::report(&report, arguments.json, report::text).and(outcome);
     }
 
-    let progress = console::progress(counts.len() * layers.len());
-    for (&layers, &count) in layers.iter().flat_map(|layers| counts.iter().map(move |count| (layers, count))) {
+    let progress = console::progress(workloads.len());
+    for (layers, count) in workloads {
         progress.set_message(format!("{count} instances, {layers} layers"));
         let workload = character.workload(count, layers)?;
-        let is_too_slow = is_software && arguments.instances.is_empty() && count > 10_000;
-        if let Some(gpu) = gpu.as_ref().filter(|_| !is_too_slow) {
-            report.results.extend(gpu::measure(gpu, &workload)?);
+        if let Some(gpu) = &gpu {
+            report.rows.append(gpu::measure(gpu, &workload, None)?);
         }
-        match backend {
-            Backend::Auto | Backend::Cpu => report.results.extend(cpu::measure(&workload, &arguments.threads)?),
-            Backend::Reference => report.results.push(cpu::measure_reference(&workload)?),
-            Backend::Gpu => {}
-        }
+        report.rows.results.extend(measure_cpu(arguments, &workload)?);
         progress.inc(1);
     }
     progress.finish_and_clear();
-    console::report(&report, arguments.json, report::text)?;
-    if report.conformance.is_some_and(|conformance| !conformance.passed) {
-        Err("conformance failed".into())
-    } else {
-        Ok(())
+    console::report(&report, arguments.json, report::text)
+}
+
+/// The rows that the chosen back end has on the CPU.
+fn measure_cpu(arguments: &Arguments, workload: &Workload) -> Result<Vec<Measurement>> {
+    match arguments.backend {
+        Backend::Auto | Backend::Cpu => cpu::measure(workload, &arguments.threads),
+        Backend::Reference => Ok(vec![cpu::measure_reference(workload)?]),
+        Backend::Gpu => Ok(Vec::new()),
     }
 }

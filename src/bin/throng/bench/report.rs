@@ -1,8 +1,10 @@
 //! The results, as a table or JSON.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use throng::wgpu_31::Headless;
 
 use super::Timing;
 use super::workload::{Character, Workload};
@@ -18,13 +20,18 @@ pub struct Report {
     clips: usize,
     bank_bytes: usize,
     machine: String,
-    pub results: Vec<Measurement>,
+    version: &'static str,
+    /// The GPU's kind, and the limits that shape its jobs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device: Option<String>,
+    #[serde(flatten)]
+    pub rows: Rows,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conformance: Option<conform::Report>,
 }
 
 impl Report {
-    pub fn new(of: &Character, instances: usize, layers: usize, character: String) -> Self {
+    pub fn new(of: &Character, instances: usize, layers: usize, character: String, gpu: Option<&Headless>) -> Self {
         let (joints, clips, bank_bytes) = (of.rig.joint_count(), of.clips.len(), of.bank.size_in_bytes());
         Self {
             instances,
@@ -34,10 +41,45 @@ impl Report {
             clips,
             bank_bytes,
             machine: machine(),
-            results: Vec::new(),
+            version: env!("CARGO_PKG_VERSION"),
+            device: gpu.map(device),
+            rows: Rows::default(),
             conformance: None,
         }
     }
+}
+
+#[derive(Default, Serialize)]
+pub struct Rows {
+    pub results: Vec<Measurement>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Skipped>,
+}
+
+#[derive(Serialize)]
+struct Skipped {
+    name: String,
+    instances: usize,
+    layers: usize,
+    reason: String,
+}
+
+impl Rows {
+    pub fn skip(&mut self, name: impl Display, instances: usize, layers: usize, reason: String) {
+        self.skipped.push(Skipped { name: name.to_string(), instances, layers, reason });
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        self.results.append(&mut other.results);
+        self.skipped.append(&mut other.skipped);
+    }
+}
+
+fn device(gpu: &Headless) -> String {
+    let (kind, limits) = (gpu.device().adapter_info().device_type, gpu.device().limits());
+    let (mebibytes, buffers) =
+        (limits.max_storage_buffer_binding_size >> 20, limits.max_storage_buffers_per_shader_stage);
+    format!("{}: {kind:?}, binding {buffers} storage buffers of {mebibytes} MiB", gpu.adapter())
 }
 
 fn machine() -> String {
@@ -76,6 +118,12 @@ pub struct Details {
     pub threads: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<&'static str>,
+    /// Whether a job that names no shape gets this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<bool>,
+    /// How many instances were sampled, if not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sampled: Option<usize>,
     /// Neither of these is in the time a frame.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upload_ms: Option<f64>,
@@ -110,34 +158,56 @@ impl Measurement {
             details: Details::default(),
         }
     }
+
+    /// Makes its rates those of the few instances that were sampled.
+    pub fn count_only(&mut self, sampled: usize) {
+        let share = sampled as f64 / self.instances as f64;
+        self.ns_per_joint /= share;
+        self.gigabytes_per_second *= share;
+        self.details.sampled = Some(sampled);
+    }
 }
 
 pub fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    report
-        .conformance
-        .iter()
-        .try_for_each(|conformance| conform::text(out, conformance).and_then(|()| writeln!(out)))?;
-    let Report { character, joints, clips, bank_bytes, machine, results, .. } = report;
-    writeln!(out, "{character}: {joints} joints, {clips} clips, a bank of {bank_bytes} bytes\nmachine: {machine}")?;
+    let Report { character, joints, clips, bank_bytes, machine, version, device, .. } = report;
+    writeln!(out, "throng {version}, {character}: {joints} joints, {clips} clips, a bank of {bank_bytes} bytes")?;
+    writeln!(out, "machine: {machine}")?;
+    device.iter().try_for_each(|device| writeln!(out, "device: {device}"))?;
     for kind in ["gpu", "cpu"] {
-        let first = results.iter().find(|result| result.name == kind);
+        let first = report.rows.results.iter().find(|result| result.name == kind);
         first.iter().try_for_each(|result| writeln!(out, "{kind}: {}, timed by {}", result.adapter, result.clock))?;
     }
+    if let Some(conformance) = &report.conformance {
+        writeln!(out)?;
+        conform::text(out, conformance)?;
+    }
+    rows(out, &report.rows)
+}
+
+/// A table for each workload, and then what was skipped.
+pub fn rows(out: &mut dyn Write, Rows { results, skipped }: &Rows) -> io::Result<()> {
     let mut workload = None;
     for result in results {
         if workload.replace((result.instances, result.layers)) != Some((result.instances, result.layers)) {
             let title = format!("{} instances, {} layers", result.instances, result.layers);
-            writeln!(out, "\n{title:28} ms a frame      (10% to 90%)  ns a joint     GB/s  x floor    error")?;
+            writeln!(out, "\n{title:34} ms a frame      (10% to 90%)  ns a joint     GB/s  x floor    error")?;
         }
-        let Details { threads, shape, upload_ms, readback_ms, shapes } = &result.details;
+        let Details { threads, shape, upload_ms, readback_ms, shapes, .. } = &result.details;
         let detail = threads.map(|threads| format!(" x{threads}")).or(shape.map(|shape| format!(" ({shape})")));
         row(out, &format!("{}{}", result.name, detail.unwrap_or_default()), result)?;
-        shapes
-            .iter()
-            .try_for_each(|each| row(out, &format!("  {} shape", each.details.shape.unwrap_or_default()), each))?;
-        if let Some((upload, readback)) = upload_ms.zip(*readback_ms) {
-            writeln!(out, "  {:26} {upload:10.3}\n  {:26} {readback:10.3}", "upload, apart", "readback, apart")?;
+        for each in shapes {
+            let mark = if each.details.default == Some(true) { " (default)" } else { "" };
+            row(out, &format!("  {} shape{mark}", each.details.shape.unwrap_or_default()), each)?;
         }
+        if let Some((upload, readback)) = upload_ms.zip(*readback_ms) {
+            writeln!(out, "  {:32} {upload:10.3}\n  {:32} {readback:10.3}", "upload, apart", "readback, apart")?;
+        }
+    }
+    if !skipped.is_empty() {
+        writeln!(out)?;
+    }
+    for Skipped { name, instances, layers, reason } in skipped {
+        writeln!(out, "skipped {name} at {instances} instances, {layers} layers: {reason}")?;
     }
     Ok(())
 }
@@ -151,6 +221,6 @@ fn row(out: &mut dyn Write, name: &str, result: &Measurement) -> io::Result<()> 
     let error = result.max_error.map_or("-".into(), |error| format!("{error:.1e}"));
     writeln!(
         out,
-        "{name:28} {ms_per_frame:10.3} {spread:>20} {ns_per_joint:8.3} {gigabytes_per_second:8.2} {floor:>8} {error:>8}"
+        "{name:34} {ms_per_frame:10.3} {spread:>20} {ns_per_joint:8.3} {gigabytes_per_second:8.2} {floor:>8} {error:>8}"
     )
 }

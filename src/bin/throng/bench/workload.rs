@@ -65,6 +65,14 @@ impl Workload<'_> {
         Input::new(&self.instances).with_layers(&self.layers)
     }
 
+    /// The same workload with only its first instance and every `step`th after it.
+    pub fn one_in(&self, step: usize) -> Result<Self> {
+        let (instances, layers): (Vec<_>, _) =
+            (self.instances.iter().copied().step_by(step).collect(), self.layers.clone());
+        let expected = Expected::new(&self.character.reference, Input::new(&instances).with_layers(&layers), CHECKED)?;
+        Ok(Self { instances, layers, expected, ..*self })
+    }
+
     pub fn joints(&self) -> usize {
         self.character.rig.joint_count()
     }

@@ -67,8 +67,13 @@ impl Renderer {
                 format!("its meshes need a buffer of {largest} bytes, which is too large to draw"),
             ));
         }
+        // wgpu's own `create_buffer_init` panics if the device is lost or out of memory.
         let buffer = |contents: &[u8], usage| {
-            device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+            let (size, usage) = (contents.len() as u64, usage | BufferUsages::COPY_DST);
+            let buffer =
+                device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+            queue.write_buffer(&buffer, 0, contents);
+            buffer
         };
         let storage =
             |contents: &[u8]| buffer(contents, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);

@@ -1,0 +1,235 @@
+// The pose kernel for hardware. A lane keeps one node through a whole tile of instances, with its rest pose, its part
+// in the scan and its inverse bind in registers, and loads them again only when the rig changes. src/gpu/tiling.rs
+// explains tiles, lanes and turns, and src/bank/scan.rs the scan that resolves the hierarchy.
+//
+// In each turn a lane samples its node, takes part in the scan, and multiplies by its inverse bind. The results go
+// through workgroup memory, so that neighbouring lanes write neighbouring words of the palette.
+
+// Where workgroup memory has the identity. A node with no source in a round multiplies by that, which costs less than
+// to branch around the product: its neighbours in the warp have one.
+const IDENTITY_AT = GROUP;
+
+// What a lane keeps of its node from one instance to the next.
+struct Resident {
+    rig_id: u32,
+    has_node: bool,
+    // A lane without a node samples the last one, and drops the result. That costs less than to branch.
+    position: u32,
+    node: Node,
+    // For each round, the index of the matrix to multiply by, in 16 bits.
+    sources: vec4u,
+    read_in: u32,
+    joint: u32,
+    inverse_bind: mat3x4f,
+}
+
+fn load_resident(rig_id: u32, rig: RigHeader, first_lane: u32, lane: u32) -> Resident {
+    var resident: Resident;
+    resident.rig_id = rig_id;
+    resident.has_node = lane < rig.node_count;
+    resident.position = min(lane, max(rig.node_count, 1u) - 1u);
+    resident.sources = vec4u(IDENTITY_AT * 0x10001u);
+    resident.read_in = NO_LINK;
+    resident.joint = NO_LINK;
+    if resident.has_node {
+        resident.node = load_node(rig, lane);
+        let entry = load_scan_entry(rig, lane);
+        let even = source_indices(entry.sources.xxyy >> vec4u(0u, 16u, 0u, 16u), first_lane, lane);
+        let odd = source_indices(entry.sources.xxyy >> vec4u(8u, 24u, 8u, 24u), first_lane, lane);
+        resident.sources = even | (odd << vec4u(16u));
+        resident.read_in = entry.read_in;
+        resident.joint = entry.joint;
+        if entry.joint != NO_LINK {
+            resident.inverse_bind = load_inverse_bind(rig, entry.joint);
+        }
+    }
+    return resident;
+}
+
+// Where the matrices lie whose positions are in the low bytes of `sources`.
+fn source_indices(sources: vec4u, first_lane: u32, lane: u32) -> vec4u {
+    let positions = sources & vec4u(0xffu);
+    return select(first_lane + positions, vec4u(IDENTITY_AT), positions == vec4u(lane));
+}
+
+// Sources are stored with their translation in one word, and this goes both ways. A product adds into the source's
+// translation in place, and from three words that would pin three runs of registers and not one.
+fn regrouped(m: mat3x4f) -> mat3x4f {
+    return mat3x4f(vec4f(m[0].xyz, m[2].x), vec4f(m[1].xyz, m[2].y), vec4f(m[0].w, m[1].w, m[2].zw));
+}
+
+fn scan_round(round: u32, pair: u32, read_in: u32, invocation: u32, model: ptr<function, mat3x4f>) {
+    if round < ROUNDS {
+        if read_in == round {
+            matrices[invocation] = regrouped(*model);
+        }
+        workgroupBarrier();
+        let source = select(pair & 0xffffu, pair >> 16u, (round & 1u) != 0u);
+        *model = multiply(regrouped(matrices[source]), *model);
+    }
+}
+
+// Turns a lane's local matrix into its model matrix. The rounds are written out, so that each one's sums are constant.
+fn scan(sources: vec4u, read_in: u32, invocation: u32, model: ptr<function, mat3x4f>) {
+    scan_round(0u, sources.x, read_in, invocation, model);
+    scan_round(1u, sources.x, read_in, invocation, model);
+    scan_round(2u, sources.y, read_in, invocation, model);
+    scan_round(3u, sources.y, read_in, invocation, model);
+    scan_round(4u, sources.z, read_in, invocation, model);
+    scan_round(5u, sources.z, read_in, invocation, model);
+    scan_round(6u, sources.w, read_in, invocation, model);
+    scan_round(7u, sources.w, read_in, invocation, model);
+}
+
+// The palette's rows pass through workgroup memory in the order in which they are written out: a lane's matrix there
+// holds the row with the lane's own number, and those LANES and twice LANES further on.
+fn stage_row(first_lane: u32, row: u32, value: vec4f) {
+    matrices[first_lane + row % LANES][row / LANES] = value;
+}
+
+fn staged_number(first_lane: u32, row: u32, index: u32) -> f32 {
+    return matrices[first_lane + row % LANES][row / LANES][index];
+}
+
+fn write_rows(subject: Subject, first_lane: u32, lane: u32) {
+    let rows = matrices[first_lane + lane];
+    let first = 3u * subject.slot * page.joints + lane;
+    let count = 3u * subject.rig.leading_joints;
+    if lane < count {
+        palette_out[first] = rows[0];
+    }
+    if lane + LANES < count {
+        palette_out[first + LANES] = rows[1];
+    }
+    if lane + 2u * LANES < count {
+        palette_out[first + 2u * LANES] = rows[2];
+    }
+}
+
+// Writes one word of the 4x4 palette, which is a column of a joint's matrix.
+fn write_column(subject: Subject, first_lane: u32, word: u32) {
+    if word < 4u * subject.rig.leading_joints {
+        let row = 3u * (word / 4u);
+        let index = word % 4u;
+        palette_4x4_out[4u * subject.slot * page.joints + word] = vec4f(
+            staged_number(first_lane, row, index),
+            staged_number(first_lane, row + 1u, index),
+            staged_number(first_lane, row + 2u, index),
+            f32(index == 3u),
+        );
+    }
+}
+
+fn write_palettes(subject: Subject, resident: Resident, first_lane: u32, lane: u32, placed: mat3x4f) {
+    // A lane holds one inverse bind. The joints of further skins on the same nodes take the slower way.
+    if HAS_SHARED_NODES {
+        workgroupBarrier();
+        if resident.has_node {
+            matrices[first_lane + lane] = placed;
+        }
+        workgroupBarrier();
+        gather_palettes(subject, subject.rig.leading_joints, lane, first_lane, 0u);
+    }
+    let skin = multiply(placed, resident.inverse_bind);
+    workgroupBarrier();
+    if resident.joint != NO_LINK {
+        stage_row(first_lane, 3u * resident.joint + 0u, skin[0]);
+        stage_row(first_lane, 3u * resident.joint + 1u, skin[1]);
+        stage_row(first_lane, 3u * resident.joint + 2u, skin[2]);
+
+    }
+    workgroupBarrier();
+    if HAS_PALETTE {
+        write_rows(subject, first_lane, lane);
+    }
+    if HAS_PALETTE_4X4 {
+        write_column(subject, first_lane, lane);
+        write_column(subject, first_lane, lane + LANES);
+        write_column(subject, first_lane, lane + 2u * LANES);
+        write_column(subject, first_lane, lane + 3u * LANES);
+    }
+}
+
+// Every invocation of a workgroup with work reaches every barrier, so one without any goes along.
+@compute @workgroup_size(GROUP)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) invocation: u32) {
+    let size = MOST_SIDE_BY_SIDE * min(work.turns, MOST_TURNS);
+    let first_entry = group_index(group) * size;
+    if first_entry >= work.count {
+        return;
+    }
+    open_tile(first_entry, size, invocation);
+
+    // Where the lanes do not fill the workgroup, those left over go with the last instance and have no node.
+    let place = min(invocation / LANES, MOST_SIDE_BY_SIDE - 1u);
+    let first_lane = place * LANES;
+    let lane = invocation - first_lane;
+    var subject: Subject;
+    var resident = load_resident(THRONG_NONE, subject.rig, first_lane, lane);
+    if invocation == 0u {
+        matrices[IDENTITY_AT] = regrouped(mat3x4f(1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0));
+    }
+    if HAS_BOUNDS && lane == 0u {
+        clear_corners(place);
+    }
+    workgroupBarrier();
+
+    let end = min(size, work.count - first_entry);
+    var kept: Kept;
+    var done = 0u;
+    loop {
+        let member = done + place;
+        let base = heads[member];
+        let state = base.state;
+        if state.y != resident.rig_id {
+            subject = Subject();
+            if state.y != THRONG_NONE && lane < LANES {
+                subject.valid = true;
+                subject.rig = load_rig(state.y);
+            }
+            resident = load_resident(state.y, subject.rig, first_lane, lane);
+            kept.off_rest = BOTH;
+        }
+        subject.index = state.z;
+        subject.slot = state.z - page.first_instance;
+
+        var pose = ThrongTransform();
+        if !HAS_GIVEN_POSES {
+            let rotation = sample_member(member, base, subject.rig, resident.position, &kept);
+            pose = ThrongTransform(kept.translation, rotation, kept.scale);
+        } else if resident.has_node {
+            pose = given_pose(subject, resident.node);
+        }
+        if resident.has_node {
+            write_local(subject, resident.node, pose);
+        }
+        if NEEDS_HIERARCHY {
+            var model = compose(pose);
+            // Others may still be reading the last turn's matrices.
+            workgroupBarrier();
+            scan(resident.sources, resident.read_in, invocation, &model);
+
+            var bounds = empty_bounds();
+            var placed = model;
+            if resident.has_node {
+                placed = write_node(subject, resident.node, lane, model, &bounds);
+            }
+            if HAS_BOUNDS {
+                grow_corners(place, bounds);
+            }
+            if HAS_PALETTE || HAS_PALETTE_4X4 {
+                write_palettes(subject, resident, first_lane, lane, placed);
+            } else if HAS_BOUNDS {
+                workgroupBarrier();
+            }
+            if HAS_BOUNDS && subject.valid && lane == 0u {
+                write_bounds(subject, read_corners(place));
+                clear_corners(place);
+            }
+        }
+        done += MOST_SIDE_BY_SIDE;
+        if done >= end {
+            break;
+        }
+    }
+}

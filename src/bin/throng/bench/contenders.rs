@@ -1,0 +1,131 @@
+//! What competes on the GPU: `gpu` in each shape, its two yardsticks, and the jobs that a sweep adds. All write the
+//! same pages.
+
+use std::fmt;
+
+use throng::Output;
+use throng::wgpu_31::{Headless, Job, Shape, wgpu};
+
+use super::baseline::{self, Yardstick};
+use super::workload::Workload;
+use crate::Result;
+
+/// `gpu-visible` samples one instance in this many.
+pub const VISIBLE_STEP: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Entry {
+    Shape(Shape),
+    Baseline,
+    Floor,
+    /// The default shape with a previous palette, by swapping and by copying.
+    Previous,
+    PreviousCopied,
+    /// The default shape over a visible list.
+    Visible,
+}
+
+impl Entry {
+    /// Those that can run a workload.
+    pub fn all(workload: &Workload, is_sweep: bool) -> Vec<Self> {
+        let slot = workload.character.bank.slot_size();
+        let shapes = Shape::ALL.iter().filter(|shape| shape.supports(slot, workload.layer_count > 1));
+        let swept = [Self::Previous, Self::PreviousCopied, Self::Visible].into_iter().filter(|_| is_sweep);
+        shapes.copied().map(Self::Shape).chain([Self::Baseline, Self::Floor]).chain(swept).collect()
+    }
+
+    /// The name of its row.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shape(_) => "gpu",
+            Self::Baseline => "gpu-baseline",
+            Self::Floor => "gpu-floor",
+            Self::Previous => "gpu-previous",
+            Self::PreviousCopied => "gpu-previous-copied",
+            Self::Visible => "gpu-visible",
+        }
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Shape(shape) => write!(f, "gpu ({})", shape.name()),
+            _ => f.write_str(self.name()),
+        }
+    }
+}
+
+pub enum Contender {
+    Job(Box<Job>),
+    Yardstick(Yardstick),
+}
+
+impl Contender {
+    pub fn job(&self) -> Option<&Job> {
+        if let Self::Job(job) = self { Some(job) } else { None }
+    }
+
+    pub fn record_in(&self, pass: &mut wgpu::ComputePass) {
+        match self {
+            Self::Job(job) => job.record_in(pass),
+            Self::Yardstick(yardstick) => yardstick.record_in(pass),
+        }
+    }
+}
+
+/// Makes the contenders for one workload.
+pub struct Arena<'a> {
+    gpu: &'a Headless,
+    workload: &'a Workload<'a>,
+    describe: throng::wgpu_31::JobBuilder,
+    /// The job that a user gets without asking for a shape. It owns the pages.
+    pub default: Job,
+    /// The buffers that the jobs with a previous palette share, once there is one.
+    previous: Vec<wgpu::Buffer>,
+}
+
+impl<'a> Arena<'a> {
+    pub fn new(gpu: &'a Headless, workload: &'a Workload<'a>) -> Result<Self> {
+        let describe = gpu.sampler(&workload.character.bank)?.job(workload.instances.len());
+        let describe = describe.layers(workload.layers.len()).page_limit(baseline::page_limit(gpu, workload));
+        let mut default = describe.clone().output(Output::Palette).build()?;
+        default.write(workload.input())?;
+        Ok(Self { gpu, workload, describe, default, previous: Vec::new() })
+    }
+
+    pub fn contender(&mut self, entry: Entry) -> Result<Contender> {
+        let (gpu, workload, pages) = (self.gpu, self.workload, pages(&self.default, Output::Palette)?);
+        let builder = self.describe.clone().output_buffers(Output::Palette, &pages);
+        let with_previous = || match &self.previous.iter().map(|buffer| buffer.slice(..)).collect::<Vec<_>>()[..] {
+            [] => builder.clone().output(Output::PreviousPalette),
+            shared => builder.clone().output_buffers(Output::PreviousPalette, shared),
+        };
+        let builder = match entry {
+            Entry::Baseline => {
+                return Ok(Contender::Yardstick(Yardstick::baseline(gpu, workload, self.default.layout(), &pages)));
+            }
+            Entry::Floor => return Ok(Contender::Yardstick(Yardstick::floor(gpu, &pages))),
+            Entry::Shape(shape) => builder.shape(shape),
+            Entry::Previous => with_previous().swap_palettes(),
+            Entry::PreviousCopied => with_previous(),
+            Entry::Visible => {
+                // Culling appends in no order.
+                let mut list: Vec<_> = (0..workload.instances.len() as u32).step_by(VISIBLE_STEP).collect();
+                fastrand::Rng::with_seed(1).shuffle(&mut list);
+                let count = baseline::storage(gpu, &[list.len() as u32]);
+                builder.visible(baseline::storage(gpu, &list).slice(..), count.slice(..))
+            }
+        };
+        let mut job = builder.build()?;
+        job.write(workload.input())?;
+        if let Ok(previous) = self::pages(&job, Output::PreviousPalette) {
+            self.previous = previous.iter().map(|page| page.buffer().clone()).collect();
+        }
+        Ok(Contender::Job(Box::new(job)))
+    }
+}
+
+pub fn pages(job: &Job, output: Output) -> throng::Result<Vec<wgpu::BufferSlice<'_>>> {
+    (0..job.layout().page_count()).map(|page| job.page(output, page)).collect()
+}

@@ -1,0 +1,95 @@
+//! How much each page has to do in a frame.
+//!
+//! That is known only when the frame is submitted: a later write may change the count, and a visible list is written
+//! on the GPU. So every page has a *block* in a buffer, with its [`Work`] and then an indirect dispatch for each pass.
+//! This module fills the blocks from a count, and its twin `shaders/visible.wgsl` fills them from a visible list.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::kernel::GROUPS_PER_ROW;
+use super::plan::Plan;
+
+/// More than a job can have: one for each pose output, one for cells and two for history.
+pub(crate) const MOST_PASSES: usize = 15;
+
+/// The twin of `Work` in `shaders/job.wgsl`.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Work {
+    pub count: u32,
+    pub first_entry: u32,
+    pub turns: u32,
+    pub unused: u32,
+}
+
+/// One page's work and dispatches.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Block {
+    pub work: Work,
+    /// Workgroups in x, y and z, and a spare number.
+    pub dispatches: [[u32; 4]; MOST_PASSES],
+}
+
+impl Block {
+    /// The byte offset of a pass's dispatch.
+    pub fn dispatch_offset(pass: usize) -> u64 {
+        (std::mem::offset_of!(Self, dispatches) + pass * size_of::<[u32; 4]>()) as u64
+    }
+}
+
+/// The twin of `Request` in `shaders/visible.wgsl`.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct VisibleRequest {
+    pub count_at: u32,
+    pub list_capacity: u32,
+    pub instance_capacity: u32,
+    pub instances_per_page: u32,
+    pub page_count: u32,
+    pub block_words: u32,
+    pub pass_count: u32,
+    pub instances_per_turn: u32,
+    pub passes: [[u32; 4]; MOST_PASSES],
+}
+
+impl Plan {
+    /// A page's block when the job samples its first `count` instances.
+    pub fn block(&self, page: usize, count: usize) -> Block {
+        let instances = self.layout.page_instances(page);
+        let count = count.min(instances.end).saturating_sub(instances.start);
+        let turns = count.checked_div(self.instances_per_turn).unwrap_or(u32::MAX as usize).max(1);
+        let work = Work { count: count as u32, first_entry: 0, turns: turns as u32, unused: 0 };
+        let mut block = Block { work, ..Block::zeroed() };
+        for (pass, dispatch) in self.passes.iter().zip(&mut block.dispatches) {
+            let [x, y] = group_counts(count, pass.side_by_side * turns.min(pass.most_turns()));
+            *dispatch = [x, y, 1, 0];
+        }
+        block
+    }
+
+    /// What `shaders/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its binding.
+    pub fn visible_request(&self, count_at: u32, list_capacity: u32, block_bytes: u64) -> VisibleRequest {
+        let mut passes = [[0; 4]; MOST_PASSES];
+        for (pass, entry) in self.passes.iter().zip(&mut passes) {
+            *entry = [pass.side_by_side as u32, pass.most_turns() as u32, 0, 0];
+        }
+        VisibleRequest {
+            count_at,
+            list_capacity,
+            instance_capacity: self.layout.capacity as u32,
+            instances_per_page: self.layout.instances_per_page as u32,
+            page_count: self.layout.page_count() as u32,
+            block_words: (block_bytes / size_of::<[u32; 4]>() as u64) as u32,
+            pass_count: self.passes.len() as u32,
+            instances_per_turn: self.instances_per_turn as u32,
+            passes,
+        }
+    }
+}
+
+/// The x and y of a dispatch over `items`. It is two-dimensional, to pass 65,535 workgroups.
+pub(crate) fn group_counts(items: usize, items_per_group: usize) -> [u32; 2] {
+    let groups = items.div_ceil(items_per_group) as u32;
+    [groups.min(GROUPS_PER_ROW), groups.div_ceil(GROUPS_PER_ROW)]
+}
