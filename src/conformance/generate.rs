@@ -118,7 +118,10 @@ fn tiles() -> Vec<Recipe> {
     let either_side = TILE_LANES.into_iter().flat_map(|lanes| [lanes, lanes + 1]);
     for nodes in either_side.filter(|&nodes| nodes <= scan::MOST_NODES) {
         recipes.push(recipe(format!("tiles-{nodes}"), move |random| {
-            let mut case = crowd(random, &[nodes, nodes / 2], Style::MIXED, 37, MOST_LAYERS)?;
+            // Software drivers take seconds over each kernel, so only two layouts get all the code that there is: one
+            // with invocations left over, and the largest. The rest are shallow, so that both their cases share one.
+            let style = if matches!(nodes, 74 | 256) { Style::MIXED } else { Style { chain: 0.1, ..Style::PLAIN } };
+            let mut case = crowd(random, &[nodes, nodes / 2], style, 37, MOST_LAYERS)?;
             case.add_placements(random);
             Ok(Case { outputs: vec![Output::Palette, Output::Bounds], ..case })
         }));

@@ -97,6 +97,25 @@ fn conform_and_bench_give_their_forms() {
 }
 
 #[test]
+fn sample_takes_its_shape_from_the_environment() {
+    let Some(_) = gpu() else { return };
+    assert!(stdout(throng("sample --backend gpu").env("THRONG_SHAPE", "tiled")).contains("hips"));
+    assert_exit(throng("sample --backend gpu").env("THRONG_SHAPE", "round"), 1, &["\"round\"", "serial, tiled"]);
+}
+
+#[test]
+fn a_sweep_shows_each_result_as_it_comes_and_ends_with_one_report() {
+    let output = throng("bench --sweep --backend cpu --instances 5,6 --layers 1 --json").output().unwrap();
+    let (report, shown): (Value, _) =
+        (serde_json::from_slice(&output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr));
+    assert_eq!(
+        (&report["version"], report["results"].as_array().unwrap().len()),
+        (&json!(env!("CARGO_PKG_VERSION")), 4)
+    );
+    assert!(shown.contains("5 instances, 1 layers") && shown.contains("6 instances, 1 layers"), "{shown}");
+}
+
+#[test]
 fn demo_and_view_run_on_the_gpu() {
     let Some(_) = gpu() else { return };
     let text = stdout(&mut throng("demo --instances 100"));

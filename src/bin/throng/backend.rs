@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use throng::cpu::SimdLevel;
-use throng::wgpu_31::Headless;
+use throng::wgpu_31::{Headless, Shape};
 use throng::{Input, Matrix3x4, Output, Poses, reference};
 
 use crate::Result;
@@ -34,6 +34,16 @@ pub fn simd_level() -> Result<SimdLevel> {
     SimdLevel::available().find(|level| level.name().eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
         let names: Vec<_> = SimdLevel::available().map(SimdLevel::name).collect();
         format!("THRONG_SIMD is {wanted:?}, but this machine has {}", names.join(", ")).into()
+    })
+}
+
+/// The device, sampling in the shape that `THRONG_SHAPE` names wherever that applies.
+pub fn with_named_shape(gpu: Headless) -> Result<Headless> {
+    let Ok(wanted) = std::env::var("THRONG_SHAPE") else { return Ok(gpu) };
+    let shape = Shape::ALL.iter().find(|shape| shape.name().eq_ignore_ascii_case(&wanted));
+    shape.map(|&shape| gpu.with_shape(shape)).ok_or_else(|| {
+        let names: Vec<_> = Shape::ALL.iter().map(|shape| shape.name()).collect();
+        format!("THRONG_SHAPE is {wanted:?}, but the shapes are {}", names.join(", ")).into()
     })
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use throng::wgpu_31::Headless;
 use throng::{BankOptions, Input, Instance, Layer, Matrix3x4, NodeRef, Output, Poses, Rig, cpu};
 
-use crate::backend::{Backend, simd_level};
+use crate::backend::{Backend, simd_level, with_named_shape};
 use crate::files::{Files, RIG, pack, unpacked};
 use crate::{Result, console};
 
@@ -80,7 +80,7 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
         Backend::Auto => Headless::new().ok().filter(|gpu| !gpu.is_software()),
         named => named.gpu(Headless::new)?,
     };
-    let (backend, adapter) = if let Some(gpu) = gpu {
+    let (backend, adapter) = if let Some(gpu) = gpu.map(with_named_shape).transpose()? {
         gpu.sample(&bank, input, &mut poses)?;
         ("gpu", gpu.adapter())
     } else if arguments.backend == Backend::Reference {
