@@ -4,7 +4,7 @@
 //! 2. Pack them into a [`Bank`].
 //! 3. Say what each character shows: with [`Instance`] and [`Layer`] records, or by letting a
 //!    [`Crowd`](playback::Crowd) play, which also gives events and root motion.
-//! 4. Sample the [`Output`]s that you want, on the GPU (`wgpu_31`) or the [`cpu`].
+//! 4. Sample the [`Output`]s that you want, on the GPU (`wgpu_31` or `wgpu_30`) or the [`cpu`].
 //!
 //! ```
 //! use throng::{Bank, Instance, Output, Poses, cpu, mannequin};
@@ -25,19 +25,10 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
-// Each group of modules imports only from the groups above it.
+// In order: a module imports only from those before it. `tests/suite/layout.rs` holds them to that.
 mod error;
-mod event;
-mod rig;
-mod search;
-mod track;
-mod transform;
 
-mod clip;
-mod formula;
-mod mask;
-#[cfg(feature = "mesh")]
-pub mod mesh;
+mod model;
 
 mod bind;
 
@@ -45,26 +36,29 @@ mod bind;
 pub mod import;
 pub mod mannequin;
 
+mod sampling;
+
 mod bank;
-mod input;
-mod instance;
-mod output;
-mod poses;
-mod records;
-pub mod wgsl;
 
 pub mod cpu;
-#[cfg(feature = "wgpu-31")]
-mod gpu;
 pub mod reference;
 
 pub mod playback;
 
-#[cfg(feature = "wgpu-31")]
-pub mod wgpu_31;
+#[cfg(gpu)]
+mod gpu;
 
 #[cfg(feature = "conformance")]
 pub mod conformance;
+
+#[cfg(feature = "wgpu-30-bare")]
+pub mod wgpu_30;
+#[cfg(feature = "wgpu-31-bare")]
+pub mod wgpu_31;
+
+#[cfg(feature = "_viewer")]
+#[doc(hidden)]
+pub mod viewer;
 
 #[cfg(all(test, feature = "wgpu-31"))]
 mod shader_tests;
@@ -75,18 +69,21 @@ mod shader_tests;
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
-pub use clip::{Clip, InPlace, Sink};
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
-pub use event::Event;
-pub use formula::Formula;
 /// The version of glam that [`to_mat4`] and [`from_mat4`] convert with.
 pub use glam;
-pub use input::Input;
-pub use instance::{ClipId, Instance, Layer, MaskId, RigId};
-pub use mask::Mask;
-pub use output::{Output, SlotSize};
-pub use poses::Poses;
-pub use rig::{Node, Property, Rig, Skin};
-pub use search::first_after;
-pub use track::{DefaultValue, Interpolation, Kind, NodeRef, Target, Track};
-pub use transform::{Bounds, Matrix3x4, Matrix4x4, Transform, from_mat4, to_mat4};
+pub use model::clip::{Clip, InPlace, Sink};
+pub use model::event::Event;
+pub use model::formula::Formula;
+pub use model::mask::Mask;
+#[cfg(feature = "mesh")]
+pub use model::mesh;
+pub use model::rig::{Node, Property, Rig, Skin};
+pub use model::search::first_after;
+pub use model::track::{DefaultValue, Interpolation, Kind, NodeRef, Target, Track};
+pub use model::transform::{Bounds, Matrix3x4, Matrix4x4, Transform, from_mat4, to_mat4};
+pub use sampling::input::Input;
+pub use sampling::output::{Output, SlotSize};
+pub use sampling::poses::Poses;
+pub use sampling::records::{ClipId, Instance, Layer, MaskId, RigId};
+pub use sampling::wgsl;

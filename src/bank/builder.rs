@@ -9,7 +9,7 @@ use super::storage::Storage;
 use super::{Bank, ClipInfo, Contents, pack_clip};
 use crate::bind::bind;
 use crate::error::{Result, Within, ensure};
-use crate::records::Catalogue;
+use crate::sampling::validation::Catalogue;
 use crate::{Clip, ClipId, Mask, MaskId, Rig, RigId, Warning};
 
 /// How a bank is packed.

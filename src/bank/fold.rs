@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::bind::{BoundTracks, Channel};
-use crate::track::normalised;
+use crate::model::track::normalised;
 use crate::{Interpolation, Kind, Rig, Track};
 
 /// How far a folded track's keys may be from the constant, relative to the larger of 1 and their size.
@@ -110,7 +110,7 @@ impl Extents {
         }
         let (mut reaches, mut size) = (vec![0.0; count], 0.0f64);
         for &node in rig.order().iter().rev() {
-            let bone = most(Channel::Translation(node), |offset| crate::track::dot(offset, offset).sqrt());
+            let bone = most(Channel::Translation(node), |offset| crate::model::track::dot(offset, offset).sqrt());
             let reach = reaches[node] + scales_above[node] * bone;
             let above = rig.nodes()[node].parent().map_or(&mut size, |parent| &mut reaches[parent]);
             *above = above.max(reach);

@@ -18,8 +18,8 @@ pub(crate) use storage::Storage;
 
 use crate::bind::RootPath;
 use crate::error::{Result, ensure, error};
-use crate::event::Events;
-use crate::records::Catalogue;
+use crate::model::event::Events;
+use crate::sampling::validation::Catalogue;
 use crate::{ClipId, Event, MaskId, Rig, RigId, SlotSize};
 
 /// Rigs, clips and masks, packed for sampling. It never changes, and clones share it.

@@ -8,8 +8,8 @@ use super::pack_rig::{PackedRig, Place};
 use super::storage::Storage;
 use crate::bind::{BoundTrack, BoundTracks, Channel};
 use crate::error::{Result, ensure};
-use crate::search::ordered;
-use crate::track::{SHORTEST_INTERVAL, dot, normalised};
+use crate::model::search::ordered;
+use crate::model::track::{SHORTEST_INTERVAL, dot, normalised};
 use crate::{DefaultValue, Interpolation, Kind, RigId, Track};
 
 type Member<'a> = (Channel, &'a BoundTrack);

@@ -16,7 +16,7 @@ pub(crate) struct PackedRig {
     /// Each node's position in the tables.
     pub positions: Vec<usize>,
     /// The most nodes from a root to a leaf.
-    #[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
+    #[cfg_attr(not(gpu), expect(dead_code))]
     pub depth: usize,
     /// A clip with no tracks, which gives the rest pose.
     pub no_tracks: ClipHeader,

@@ -31,7 +31,7 @@ pub(crate) struct ScanEntry {
 }
 
 /// The rounds that a rig takes whose longest path has `depth` nodes.
-#[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
+#[cfg_attr(not(gpu), expect(dead_code))]
 pub(crate) fn rounds(depth: usize) -> u32 {
     depth.min(MOST_NODES).next_power_of_two().ilog2()
 }

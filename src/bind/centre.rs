@@ -100,7 +100,7 @@ fn keys_at(track: &Track, times: &[f32]) -> Vec<Key> {
         Key { time, value, tangents: [each(&slope); 2] }
     });
     let mut keys: Vec<_> = own.chain(added).collect();
-    keys.sort_by_key(|key| crate::search::ordered(key.time));
+    keys.sort_by_key(|key| crate::model::search::ordered(key.time));
     keys
 }
 

@@ -51,16 +51,16 @@ pub(super) const DEGENERATE_LENGTH: f64 = 1e-3;
 /// each) and are divided (2½). Easing can double that and adds 3, and weighting adds 3, for 19 ε of the share. A
 /// layer's weight w is its share over the sum of up to eight, which is off by 2 · 19 · w (1 - w) + (7 + 2½) w, or 15 ε
 /// at most. The CPU's own weight is within 3.
-#[cfg(feature = "wgpu-31")]
+#[cfg(gpu)]
 pub(super) const WEIGHT_TOLERANCE: f64 = 18.0 * f32::EPSILON as f64;
 
 /// What a back end's arithmetic is known to keep to.
 #[derive(Clone, Copy)]
-pub(super) enum Arithmetic {
+pub(crate) enum Arithmetic {
     /// Rounding to nearest.
     Nearest,
     /// No more than WGSL promises.
-    #[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
+    #[cfg_attr(not(gpu), expect(dead_code))]
     Wgsl,
 }
 

@@ -1,7 +1,5 @@
 //! One set of rigs, clips and records to sample.
 
-use std::collections::HashSet;
-
 use crate::error::Result;
 use crate::playback::Crowd;
 use crate::{
@@ -26,8 +24,8 @@ pub struct KeyQuery {
 
 /// The way that a GPU takes to the outputs. Every way must give the same.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
-pub(super) enum Route {
+#[cfg_attr(not(gpu), expect(dead_code))]
+pub(crate) enum Route {
     Direct,
     /// In pages of this many instances.
     Paged(usize),
@@ -46,19 +44,19 @@ pub(super) enum Route {
 /// What a [`Backend`](super::Backend) is asked to sample, both packed and as it was authored.
 #[derive(Debug)]
 pub struct Case {
-    pub(super) name: String,
-    pub(super) bank: Bank,
+    pub(crate) name: String,
+    pub(crate) bank: Bank,
     pub(super) reference: reference::Sampler,
     pub(super) clips: Vec<Clip>,
     pub(super) masks: Vec<(RigId, Mask)>,
     pub(super) instances: Vec<Instance>,
-    pub(super) layers: Vec<Layer>,
+    pub(crate) layers: Vec<Layer>,
     pub(super) placements: Option<Vec<Matrix3x4>>,
     pub(super) outputs: Vec<Output>,
-    pub(super) route: Route,
+    pub(crate) route: Route,
     /// Whether the tiled kernel takes the tiles of a large crowd, and not those that suit this one's size.
-    #[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
-    pub(super) largest_tiles: bool,
+    #[cfg_attr(not(gpu), expect(dead_code))]
+    pub(crate) largest_tiles: bool,
     pub(super) queries: Vec<KeyQuery>,
 }
 
@@ -94,31 +92,18 @@ impl Case {
     }
 
     /// Each query's timeline in the bank, and its time.
-    pub(super) fn packed_queries(&self) -> impl Iterator<Item = (u32, f32)> {
+    pub(crate) fn packed_queries(&self) -> impl Iterator<Item = (u32, f32)> {
         self.queries.iter().map(|query| {
             let searched = &self.bank.0.infos[query.clip.index()].searched;
             (searched[searched.partition_point(|&(track, _)| track < query.track)].1, query.time)
         })
     }
 
-    pub(super) fn poisoned(&self, supports: impl Fn(Output) -> bool) -> Result<Poses> {
+    pub(crate) fn poisoned(&self, supports: impl Fn(Output) -> bool) -> Result<Poses> {
         let outputs: Vec<_> = self.outputs.iter().copied().filter(|&output| supports(output)).collect();
         let mut poses = Poses::new(self.bank.slot_size(), &outputs, self.instances.len())?;
         outputs.iter().for_each(|&output| poses.numbers_mut(output).fill(f32::from_bits(POISON)));
         Ok(poses)
-    }
-
-    /// Asks for every key of every timeline, a float either side of each, and the awkward times.
-    pub(super) fn query_every_key(&mut self) {
-        for (id, clip) in self.bank.clips().zip(&self.clips) {
-            let mut seen = HashSet::new();
-            for &(track, _) in
-                self.bank.0.infos[id.index()].searched.iter().filter(|(_, timeline)| seen.insert(timeline))
-            {
-                let times = super::records::telling_times(clip.tracks()[track].times().iter().copied());
-                self.queries.extend(times.map(|time| KeyQuery { clip: id, track, time }));
-            }
-        }
     }
 }
 

@@ -20,7 +20,7 @@ const MOST_LAYERS: usize = Instance::MAX_LAYERS;
 
 /// The most nodes that each layout of the tiled kernel takes. Every build has the same cases, with a GPU or without, so
 /// a test holds this to the kernel's own list.
-pub(super) const TILE_LANES: [usize; 13] = [8, 16, 21, 32, 42, 48, 64, 74, 85, 96, 128, 192, 256];
+const TILE_LANES: [usize; 13] = [8, 16, 21, 32, 42, 48, 64, 74, 85, 96, 128, 192, 256];
 
 /// Random rigs of these sizes, with clips and masks.
 fn scene(random: &mut Random, sizes: &[usize], style: Style, fold: bool) -> Result<Case> {
@@ -218,4 +218,10 @@ pub(super) fn from_clips(rig: &Rig, clips: &[Clip]) -> Vec<Recipe> {
         })
     };
     cases.map(make).into()
+}
+
+#[cfg(all(test, gpu))]
+#[test]
+fn the_cases_know_every_layout_of_the_tiled_kernel() {
+    assert!(crate::gpu::tiling::Tiling::lane_counts().eq(TILE_LANES));
 }

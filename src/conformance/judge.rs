@@ -12,7 +12,7 @@ use crate::reference::{Blended, Pose};
 use crate::{Instance, Kind, Matrix3x4, Output, Poses, Rig, SlotSize, first_after, to_mat4};
 
 impl Outcome {
-    pub(super) fn judge_keys(&mut self, case: &Case, indices: &[usize]) -> Result<()> {
+    pub(crate) fn judge_keys(&mut self, case: &Case, indices: &[usize]) -> Result<()> {
         let (given, asked) = (indices.len(), case.key_queries().len());
         ensure!(given == asked, Invalid, "the back end gave {given} key indices for {asked} queries");
         for (query, &index) in case.key_queries().iter().zip(indices) {
@@ -28,7 +28,7 @@ impl Outcome {
         Ok(())
     }
 
-    pub(super) fn judge_poses(&mut self, case: &Case, poses: &Poses, arithmetic: Arithmetic) -> Result<()> {
+    pub(crate) fn judge_poses(&mut self, case: &Case, poses: &Poses, arithmetic: Arithmetic) -> Result<()> {
         let same_shape = poses.count() == case.instances.len() && poses.slot_size() == case.bank.slot_size();
         ensure!(same_shape, Invalid, "the back end replaced the poses with others of another size");
         self.cases += 1;

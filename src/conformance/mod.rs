@@ -15,16 +15,16 @@
 //!
 //! For the GPU, use `Headless::conform`. For a sampler of your own, implement [`Backend`].
 
-mod bounds;
-mod case;
+pub(crate) mod bounds;
+pub(crate) mod case;
+#[cfg(gpu)]
+mod clocks;
 mod cpu;
 mod generate;
-#[cfg(feature = "wgpu-31")]
-mod gpu;
 mod judge;
 mod outcome;
+mod populate;
 mod random;
-mod records;
 mod suite;
 
 pub use bounds::{LOCAL_TOLERANCE, MODEL_TOLERANCE};

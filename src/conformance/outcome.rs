@@ -68,7 +68,7 @@ pub struct Finding {
 }
 
 impl Outcome {
-    pub(super) fn new(backend: String, adapter: String, seed: u64) -> Self {
+    pub(crate) fn new(backend: String, adapter: String, seed: u64) -> Self {
         Self { backend, adapter, seed, ..Self::default() }
     }
 

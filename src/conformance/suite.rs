@@ -70,7 +70,7 @@ impl Suite {
         Ok(outcome)
     }
 
-    pub(super) fn cases(&self) -> impl Iterator<Item = Result<Case>> {
+    pub(crate) fn cases(&self) -> impl Iterator<Item = Result<Case>> {
         self.recipes.iter().map(|(name, make)| {
             let seed =
                 name.bytes().fold(self.seed, |seed, byte| fastrand::Rng::with_seed(seed ^ u64::from(byte)).u64(..));

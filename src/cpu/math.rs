@@ -1,4 +1,4 @@
-//! The arithmetic of `shaders/math.wgsl`, with an instance in each lane.
+//! The arithmetic of `shaders/library/math.wgsl`, with an instance in each lane.
 //!
 //! Each function leaves a lane's value untouched when its weight is 0 or both ends are equal. Work can then be
 //! skipped for a whole batch without an instance's bits depending on who shares the batch.

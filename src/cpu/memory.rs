@@ -127,18 +127,6 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
     to.iter_mut().enumerate().for_each(|(index, to)| *to = from[index * STRIDE]);
 }
 
-/// Starts to bring the line that holds `item` into the cache.
-#[inline(always)]
-pub(crate) fn prefetch<T>(item: Option<&T>) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(item) = item {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: SSE is part of x86-64, and a prefetch changes nothing that a program can see.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast()) };
-    }
-    let _ = item;
-}
-
 /// Orders streamed stores before all later ones when it is dropped, which must happen before their destination
 /// goes back to its owner.
 pub(super) struct Fence;

@@ -29,7 +29,6 @@ mod walk;
 
 use fearless_simd::dispatch;
 pub use level::SimdLevel;
-pub(crate) use memory::prefetch;
 use schedule::Scratch;
 pub use targets::Outputs;
 use targets::Targets;

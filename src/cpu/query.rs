@@ -10,7 +10,7 @@ use super::math::{compose, multiply};
 use crate::bank::Place;
 use crate::bind::Channel;
 use crate::error::{Result, ensure, error};
-use crate::records::Catalogue;
+use crate::sampling::validation::Catalogue;
 use crate::{Instance, Layer, Matrix3x4, Target};
 
 impl Sampler {

@@ -1,11 +1,11 @@
-//! Finding a time in a packed timeline: the twin of the search in `shaders/bank.wgsl`.
+//! Finding a time in a packed timeline: the twin of the search in `shaders/library/bank.wgsl`.
 
 use glam::Vec4;
 
 use super::lanes::Quad;
 use crate::bank::Storage;
 use crate::bank::layout::Timeline;
-use crate::search::{ordered, unordered};
+use crate::model::search::{ordered, unordered};
 
 /// [`crate::first_after`] on a timeline's ordered keys.
 #[inline(always)]

@@ -6,9 +6,10 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use fearless_simd::Simd;
+use prefetch_index::prefetch_index;
 
 use super::lanes::{Lanes, Quad};
-use super::memory::{Fence, copy_strided, prefetch};
+use super::memory::{Fence, copy_strided};
 use super::targets::Targets;
 use crate::Output;
 
@@ -103,6 +104,8 @@ impl<'a> Staging<'a> {
 #[inline(always)]
 fn prefetch_ends(out: &[f32], start: usize, rows: usize) {
     for end in [start, start + 4 * rows] {
-        prefetch(out.get(end).filter(|&number| !std::ptr::from_ref(number).addr().is_multiple_of(64)));
+        if !out.as_ptr().wrapping_add(end).addr().is_multiple_of(64) {
+            prefetch_index(out, end);
+        }
     }
 }

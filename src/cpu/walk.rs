@@ -1,16 +1,16 @@
 //! Taking a batch down its hierarchy and writing its outputs.
 
 use fearless_simd::prelude::*;
+use prefetch_index::prefetch_index;
 
 use super::batch::{BLOCK, Batch, Pose};
 use super::lanes::{Lanes, Quad, each};
 use super::math::{Affine, compose, multiply, multiply_row};
-use super::memory::prefetch;
 use super::staging::Staging;
 use super::targets::Targets;
 use crate::bank::Contents;
 use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
-use crate::transform::BOUNDS_MARGIN;
+use crate::model::transform::BOUNDS_MARGIN;
 use crate::{Input, Output, RigId};
 
 /// Instances of one rig, in the order to take them.
@@ -39,15 +39,12 @@ pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
             for (number, taken) in run.order.chunks(N).enumerate() {
                 // Sorting has scattered the records, so they are fetched ahead: instances first, then their layers.
                 let ahead = |batches: usize| {
-                    run.order
-                        .iter()
-                        .skip((number + batches) * N)
-                        .take(N)
-                        .map(|&index| &input.instances[run.first + index as usize])
+                    run.order.iter().skip((number + batches) * N).take(N).map(|&index| run.first + index as usize)
                 };
-                ahead(2).for_each(|instance| prefetch(Some(instance)));
+                ahead(2).for_each(|index| prefetch_index(input.instances, index));
                 if !input.layers.is_empty() {
-                    ahead(1).for_each(|instance| prefetch(input.layers.get(instance.first_layer as usize)));
+                    ahead(1)
+                        .for_each(|index| prefetch_index(input.layers, input.instances[index].first_layer as usize));
                 }
 
                 // Spare lanes repeat the last instance.

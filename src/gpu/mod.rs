@@ -1,5 +1,5 @@
 //! The GPU back end without a graphics API: which kernels run, on which buffers, over how many workgroups.
-//! Each `wgpu_*` module is a thin layer over this.
+//! `src/wgpu` is a thin layer over this.
 
 mod directory;
 pub(crate) mod kernel;
@@ -9,6 +9,7 @@ pub(crate) mod plan;
 mod resource;
 mod shape;
 pub(crate) mod source;
+pub(crate) mod states;
 pub(crate) mod tiling;
 pub(crate) mod work;
 

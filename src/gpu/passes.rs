@@ -79,7 +79,7 @@ pub(super) fn for_cells(job: Resources, slot: SlotSize) -> Option<Pass> {
     Some(Pass { kernel: Kernel::Cells, resources, lanes, side_by_side: COOPERATIVE_GROUP / lanes })
 }
 
-/// Puts the passes that keep a previous palette around those that sample. `shaders/history.wgsl` explains them.
+/// Puts the passes that keep a previous palette around those that sample. `shaders/library/history.wgsl` explains them.
 pub(super) fn with_history(job: Resources, slot: SlotSize, history: History, sampling: Vec<Pass>) -> Result<Vec<Pass>> {
     let (previous, current) = match job.kept_palettes()[..] {
         [] => {

@@ -117,7 +117,7 @@ impl Plan {
     }
 }
 
-/// The twin of `Page` in `shaders/job.wgsl`.
+/// The twin of `Page` in `shaders/library/job.wgsl`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Page {

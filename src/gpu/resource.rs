@@ -69,7 +69,7 @@ impl std::fmt::Display for Resource {
     }
 }
 
-/// Who was last sampled into a slot. The twin of `Occupant` in `shaders/history.wgsl`, which explains it.
+/// Who was last sampled into a slot. The twin of `Occupant` in `shaders/library/history.wgsl`, which explains it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Occupant {

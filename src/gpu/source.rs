@@ -8,6 +8,7 @@ use std::fmt::Write;
 
 use super::kernel::{self, History, Kernel, Variant};
 use super::resource::DECLARATIONS;
+use super::states::State;
 use super::tiling::Tiling;
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
@@ -15,7 +16,7 @@ use crate::{Instance, wgsl};
 
 macro_rules! shader {
     ($name:literal) => {
-        include_str!(concat!("../../shaders/", $name, ".wgsl"))
+        include_str!(concat!("../../shaders/library/", $name, ".wgsl"))
     };
 }
 
@@ -75,6 +76,22 @@ pub(crate) fn carry() -> String {
     constants() + shader!("carry")
 }
 
+/// The kernel that turns a crowd's states into records.
+pub(crate) fn clock() -> String {
+    with_states(concat!(shader!("wide"), shader!("clock")))
+}
+
+/// The kernel that puts changed states in their places.
+pub(crate) fn scatter() -> String {
+    with_states(shader!("scatter"))
+}
+
+fn with_states(body: &str) -> String {
+    let mut source = String::new();
+    declare_integers(&mut source, &State::CONSTANTS.map(|(name, value)| (name, value as usize)));
+    source + wgsl::RECORDS + shader!("state") + body
+}
+
 /// The kernel that reports which keys the search chooses.
 #[cfg(any(test, feature = "conformance"))]
 pub(crate) fn probe() -> String {
@@ -97,7 +114,7 @@ fn bindings(resources: Resources) -> String {
 }
 
 fn constants() -> String {
-    let mut source = format!("const BOUNDS_MARGIN = {:e};\n", crate::transform::BOUNDS_MARGIN);
+    let mut source = format!("const BOUNDS_MARGIN = {:e};\n", crate::model::transform::BOUNDS_MARGIN);
     let integers = [
         ("SERIAL_GROUP", kernel::SERIAL_GROUP),
         ("COOPERATIVE_GROUP", kernel::COOPERATIVE_GROUP),

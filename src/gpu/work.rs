@@ -2,7 +2,7 @@
 //!
 //! That is known only when the frame is submitted: a later write may change the count, and a visible list is written
 //! on the GPU. So every page has a *block* in a buffer, with its [`Work`] and then an indirect dispatch for each pass.
-//! This module fills the blocks from a count, and its twin `shaders/visible.wgsl` fills them from a visible list.
+//! This module fills the blocks from a count, and its twin `shaders/library/visible.wgsl` fills them from a visible list.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -12,7 +12,7 @@ use super::plan::Plan;
 /// More than a job can have: one for each pose output, one for cells and two for history.
 pub(crate) const MOST_PASSES: usize = 15;
 
-/// The twin of `Work` in `shaders/job.wgsl`.
+/// The twin of `Work` in `shaders/library/job.wgsl`.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Work {
@@ -38,7 +38,7 @@ impl Block {
     }
 }
 
-/// The twin of `Request` in `shaders/visible.wgsl`.
+/// The twin of `Request` in `shaders/library/visible.wgsl`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct VisibleRequest {
@@ -51,6 +51,19 @@ pub(crate) struct VisibleRequest {
     pub pass_count: u32,
     pub instances_per_turn: u32,
     pub passes: [[u32; 4]; MOST_PASSES],
+}
+
+/// What one dispatch carries from job to job. The twin of `Run` in `shaders/library/carry.wgsl`.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Run {
+    pub source_start: u32,
+    pub source_slot: u32,
+    pub destination_start: u32,
+    pub destination_slot: u32,
+    pub kept: u32,
+    pub total: u32,
+    pub unused: [u32; 2],
 }
 
 impl Plan {
@@ -68,7 +81,7 @@ impl Plan {
         block
     }
 
-    /// What `shaders/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its binding.
+    /// What `shaders/library/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its binding.
     pub fn visible_request(&self, count_at: u32, list_capacity: u32, block_bytes: u64) -> VisibleRequest {
         let mut passes = [[0; 4]; MOST_PASSES];
         for (pass, entry) in self.passes.iter().zip(&mut passes) {

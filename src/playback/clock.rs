@@ -1,4 +1,4 @@
-//! A clip's position as an exact function of a clock in nanoseconds. `shaders/clock.wgsl` is its twin.
+//! A clip's position as an exact function of a clock in nanoseconds. `shaders/library/clock.wgsl` is its twin.
 //!
 //! Playing is a journey along legs of equal length: one for each cycle, or two for ping-pong. The distance
 //! travelled is `offset + elapsed × rate`, in integers. A unit of distance is 2^-20 ns of clip time, so a rate is a
@@ -9,16 +9,17 @@ use std::time::Duration;
 use super::{Looping, Play};
 use crate::bind::{Rigid, RootPath};
 use crate::error::{Result, Within, ensure};
-use crate::track::check_finite;
+use crate::model::track::check_finite;
 use crate::{Bank, ClipId};
 
 /// A second is 5^9 × 2^29 units, and the ends of a range are multiples of 2^-29 s.
-const ODD_UNITS: u64 = 1_953_125;
-const GRID: f64 = (1u64 << 29) as f64;
+pub(crate) const ODD_UNITS: u64 = 1_953_125;
+pub(crate) const GRID_BITS: u32 = 29;
+const GRID: f64 = (1u64 << GRID_BITS) as f64;
 pub(super) const UNITS_PER_SECOND: f64 = ODD_UNITS as f64 * GRID;
 const SPEED_GRID: f64 = (1u64 << 20) as f64;
 /// A whole phase is 1,024 s of units, so that cycles of a binary fraction of a second have exact rates.
-const PHASE_SHIFT: u32 = 39;
+pub(crate) const PHASE_SHIFT: u32 = 39;
 const PHASE: u64 = ODD_UNITS << PHASE_SHIFT;
 
 /// The clock stays under this many nanoseconds, 292 years.
@@ -37,7 +38,7 @@ pub(super) fn check_speed(speed: f32) -> Result<()> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     pub clip: ClipId,
     pub start: f32,
     pub end: f32,
@@ -53,7 +54,7 @@ pub(super) struct Clock {
 
 /// A point of the journey.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub leg: u128,
     pub offset: u64,
     pub finished: bool,

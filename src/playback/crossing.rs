@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Cue;
 use super::clock::{Clock, END_OF_TIME};
-use crate::event::Events;
+use crate::model::event::Events;
 
 impl Events {
     /// The index of the first event at or after `time`.

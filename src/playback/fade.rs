@@ -33,7 +33,7 @@ impl From<Duration> for Fade {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Ramp {
+pub(crate) struct Ramp {
     pub from: f32,
     pub to: f32,
     pub start: u64,

@@ -5,13 +5,13 @@ use super::fade::Ramp;
 use super::{BlendTree, Fade, Motion, Overlay, Play};
 use crate::bind::Rigid;
 use crate::error::{Result, Within, ensure, error};
-use crate::records::Catalogue;
-use crate::track::check_finite;
+use crate::model::track::check_finite;
+use crate::sampling::validation::Catalogue;
 use crate::{Bank, Instance, Layer, MaskId, RigId};
 
 /// In the order that leaves are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Outgoing,
     Current,
     /// By channel. One that is being removed or replaced comes before the channel's present one.
@@ -19,14 +19,14 @@ pub(super) enum Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stay {
+pub(crate) enum Stay {
     Leaving,
     Staying,
 }
 
 /// A playing clip. Its share of the pose is its weight times its ramp.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Leaf {
+pub(crate) struct Leaf {
     pub clock: Clock,
     pub role: Role,
     pub weight: f32,
@@ -64,7 +64,7 @@ impl Leaf {
 }
 
 /// Leaves in the order of their layers: the plain ones first.
-pub(super) fn in_layer_order(leaves: &[Leaf]) -> impl Iterator<Item = &Leaf> {
+pub(crate) fn in_layer_order(leaves: &[Leaf]) -> impl Iterator<Item = &Leaf> {
     leaves.iter().filter(|leaf| leaf.is_plain()).chain(leaves.iter().filter(|leaf| !leaf.is_plain()))
 }
 

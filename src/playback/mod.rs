@@ -23,22 +23,24 @@
 //! ```
 
 mod blend;
-mod clock;
+pub(crate) mod clock;
 mod crossing;
 mod crowd;
-mod fade;
-mod mix;
+pub(crate) mod fade;
+pub(crate) mod mix;
 mod play;
 mod player;
 mod space;
-#[cfg(feature = "wgpu-31")]
-pub(crate) mod state;
 mod tree;
 mod wheel;
 
 pub use blend::Blend;
-pub use crowd::{Crowd, InstanceId, Notice, Records};
+#[cfg(gpu)]
+pub(crate) use crowd::Mirrored;
+pub use crowd::{Crowd, InstanceId, Notice};
 pub use fade::Fade;
 pub use play::{Cue, Looping, Motion, Overlay, Play};
 pub use player::Player;
 pub use tree::BlendTree;
+
+pub use crate::sampling::input::Records;

@@ -7,7 +7,7 @@ use super::clock::{Clock, after, check_speed};
 use super::{Cue, Play};
 use crate::bind::Rigid;
 use crate::error::{Result, Within};
-use crate::track::check_finite;
+use crate::model::track::check_finite;
 use crate::{Bank, ClipInfo, Instance, Transform};
 
 /// Plays one clip, with the same rules and results as an instance of a [`Crowd`](super::Crowd).

@@ -3,7 +3,7 @@
 use glam::DVec2;
 
 use crate::error::{Result, Within, ensure};
-use crate::track::check_finite;
+use crate::model::track::check_finite;
 
 #[derive(Debug)]
 pub(super) struct Space {

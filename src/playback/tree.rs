@@ -8,8 +8,8 @@ use super::clock::Clock;
 use super::space::Space;
 use super::{Blend, Play};
 use crate::error::{Result, Within, ensure, error};
-use crate::records::Catalogue;
-use crate::track::check_finite;
+use crate::model::track::check_finite;
+use crate::sampling::validation::Catalogue;
 use crate::{Bank, Instance, MaskId, RigId};
 
 pub(super) type Parameters = [f32; BlendTree::MAX_PARAMETERS];

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::cpu::prefetch;
+use prefetch_index::prefetch_index;
 
 /// A tick is 2^20 ns, about a millisecond.
 const TICK_BITS: u32 = 20;
@@ -127,7 +127,9 @@ impl Wheel {
             while strands != [NONE; STRANDS] {
                 for slot in strands.iter_mut().filter(|slot| **slot != NONE) {
                     let Entry { due, next, .. } = self.entries[*slot as usize];
-                    prefetch(self.entries.get(next as usize));
+                    if next != NONE {
+                        prefetch_index(&self.entries, next as usize);
+                    }
                     self.schedule(std::mem::replace(slot, next), due, until);
                 }
             }

@@ -11,8 +11,8 @@ pub(crate) use layers::Blended;
 
 use crate::bind::{BoundTracks, Channel, bind};
 use crate::error::{Result, ensure};
-use crate::records::Catalogue;
-use crate::transform::BOUNDS_MARGIN;
+use crate::model::transform::BOUNDS_MARGIN;
+use crate::sampling::validation::Catalogue;
 use crate::{
     Clip, ClipId, Input, Instance, Layer, Mask, MaskId, Matrix3x4, Output, Poses, Rig, RigId, SlotSize, to_mat4,
 };

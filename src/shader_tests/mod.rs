@@ -13,11 +13,10 @@ use crate::bank::layout::{Cell, ClipHeader, RigHeader, Timeline};
 use crate::bank::scan::ScanEntry;
 use crate::gpu::kernel::{History, Kernel, Variant};
 use crate::gpu::plan::{DeviceLimits, Page, Plan, PlanRequest};
+use crate::gpu::states::State;
 use crate::gpu::tiling::Tiling;
-use crate::gpu::work::{VisibleRequest, Work};
+use crate::gpu::work::{Run, VisibleRequest, Work};
 use crate::gpu::{Directory, Occupant, Resource, Shape, source};
-use crate::playback::state::{self, State};
-use crate::wgpu_31::carry::Run;
 use crate::{Bounds, Instance, Layer, Output, Transform, wgsl};
 
 fn validate(source: &str) -> naga::Module {
@@ -159,7 +158,7 @@ fn shared_structs_match_their_rust_twins() {
     assert_twin!(module, "Page", Page: first_instance, end_instance, nodes, joints, sockets, weights, properties,
         joint_room, socket_room, weight_room, property_room, layer_capacity, lanes, side_by_side, side, unused);
     assert_twin!(module, "Work", Work: count, first_entry, turns, unused);
-    assert_twin!(validate(&state::source(false)), "State", State: offset, epoch, rate, fade_start, fade_duration, clip,
+    assert_twin!(validate(&source::clock()), "State", State: offset, epoch, rate, fade_start, fade_duration, clip,
         start, end, legs, flags, mask, weight, fade_from, fade_to, rig, generation, leaf_count, block, destination);
     assert_twin!(module, "Occupant", Occupant: rig, generation, ahead);
     assert_twin!(validate(&source::visible()), "Request", VisibleRequest: count_at, list_capacity, instance_capacity,

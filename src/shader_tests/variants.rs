@@ -3,7 +3,6 @@
 use crate::gpu::kernel::{History, Needs, Variant};
 use crate::gpu::plan::{DeviceLimits, Plan, PlanRequest};
 use crate::gpu::{Resource, Shape, source};
-use crate::playback::state;
 use crate::{Output, SlotSize, wgsl};
 
 /// A GPU with WebGPU's default limits.
@@ -62,18 +61,18 @@ pub fn helpers() -> Vec<(&'static str, String)> {
         ("visible", source::visible()),
         ("carry", source::carry()),
         ("probe", source::probe()),
-        ("clock", state::source(false)),
-        ("scatter", state::source(true)),
+        ("clock", source::clock()),
+        ("scatter", source::scatter()),
     ]
 }
 
 /// Every shader with a name for its file: the library's, the viewer's and the benchmark's.
 pub fn all() -> Vec<(String, String)> {
-    let scene = include_str!("../../shaders/view/scene.wgsl");
+    let scene = include_str!("../../shaders/viewer/scene.wgsl");
     let sizes = "const NODES = 55u; const JOINTS = 53u; const LAYERS = 2u;\n";
     let programs = [
-        ("view-cull", [scene, include_str!("../../shaders/view/cull.wgsl")].concat()),
-        ("view-draw", [wgsl::SKINNING, scene, include_str!("../../shaders/view/draw.wgsl")].concat()),
+        ("view-cull", [scene, include_str!("../../shaders/viewer/cull.wgsl")].concat()),
+        ("view-draw", [wgsl::SKINNING, scene, include_str!("../../shaders/viewer/draw.wgsl")].concat()),
         ("bench-baseline", [sizes, include_str!("../../shaders/bench/baseline.wgsl")].concat()),
         ("bench-floor", include_str!("../../shaders/bench/floor.wgsl").into()),
     ];

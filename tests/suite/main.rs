@@ -16,6 +16,7 @@ mod gpu;
 mod history;
 mod jobs;
 mod layers;
+mod layout;
 mod playback;
 mod playback_model;
 mod rendering;

@@ -1,25 +1,13 @@
 //! A page that draws the mannequin crowd with `throng view`'s renderer, and runs the conformance kit.
 
-#[path = "../../../src/bin/throng/view"]
-mod view {
-    pub mod camera;
-    pub mod character;
-    pub mod geometry;
-    pub mod pipelines;
-    pub mod renderer;
-    pub mod stage;
-}
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use throng::conformance::Suite;
+use throng::viewer::{Character, Renderer, Stage};
 use throng::wgpu_31::{Headless, Shape, wgpu};
 use throng::{cpu, mannequin};
-use view::character::Character;
-use view::renderer::Renderer;
-use view::stage::Stage;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::js_sys::Promise;

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::fields::{Fields, choose, parse};
 use super::track::{self, BorrowedDefault, reference};
 use super::{IN_PLACE, VERSION};
-use crate::clip::BasePose;
 use crate::error::{Result, Within, ensure};
 use crate::import::Asset;
 use crate::import::limits::Budget;
+use crate::model::clip::BasePose;
 use crate::{Clip, Event, NodeRef, Warning, WarningKind};
 
 /// Adds the document's clips to `asset`, and extends those that it names.

@@ -97,7 +97,7 @@ impl Reader<'_, '_> {
             return target.node.map_or(Ok(None), |node| on_node(node.0, &target.path.to_ascii_lowercase()));
         };
         let property = Target::property(pointer);
-        let Some((node, path)) = crate::clip::node_pointer(pointer) else {
+        let Some((node, path)) = crate::model::clip::node_pointer(pointer) else {
             return Ok(Some(Aim::Whole(property)));
         };
         Ok(Some(match (on_node(node, path)?, path.strip_prefix("weights/").map(str::parse)) {

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use prefetch_index::prefetch_index;
+
 use super::{Crowd, InstanceId, Slot};
 use crate::ClipId;
-use crate::cpu::prefetch;
 use crate::error::Result;
-use crate::event::Events;
-use crate::instance::NONE;
+use crate::model::event::Events;
 use crate::playback::Cue;
 use crate::playback::clock::{Clock, END_OF_TIME, after};
 use crate::playback::mix::{Leaf, Role, Stay, in_layer_order};
+use crate::sampling::records::NONE;
 
 /// Something that happened to an instance during a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,8 +45,9 @@ impl Crowd {
         self.step_start = self.now;
         let soon = |index: u32| {
             let slot = &self.slots[index as usize];
-            prefetch(Some(slot));
-            prefetch(Some(&slot.is_changed));
+            // A slot can straddle two cache lines, so both of its ends are fetched.
+            prefetch_index(std::slice::from_ref(slot), 0);
+            prefetch_index(std::slice::from_ref(&slot.is_changed), 0);
         };
         while let Some((instant, index)) = self.wheel.pop(until, soon) {
             let slot = &self.slots[index as usize];

@@ -2,11 +2,11 @@
 
 use super::{Crowd, InstanceId};
 use crate::error::{Result, Within, error};
+use crate::model::track::check_finite;
 use crate::playback::clock::check_speed;
 use crate::playback::fade::Ramp;
 use crate::playback::mix::checked_weight;
 use crate::playback::{Fade, Motion, Overlay};
-use crate::track::check_finite;
 
 impl Crowd {
     /// Switches to a motion at once. Overlays stay.

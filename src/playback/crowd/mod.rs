@@ -2,22 +2,23 @@
 
 mod advance;
 mod control;
-#[cfg(feature = "wgpu-31")]
+#[cfg(gpu)]
 mod mirror;
 mod query;
 
 use std::time::Duration;
 
 pub use advance::Notice;
-pub use query::Records;
+#[cfg(gpu)]
+pub(crate) use mirror::Mirrored;
 
 use super::clock::Clock;
 use super::mix::{Leaf, Mix, root_motion};
 use super::wheel::Wheel;
 use super::{Fade, Motion};
 use crate::error::{Result, ensure, error};
-use crate::instance::NONE;
-use crate::records::Catalogue;
+use crate::sampling::records::NONE;
+use crate::sampling::validation::Catalogue;
 use crate::{Bank, RigId, Transform, cpu};
 
 /// A handle to an instance of a [`Crowd`]. It goes stale when the instance is despawned.
@@ -61,10 +62,11 @@ pub struct Crowd {
     kept_motions: Vec<(u32, Transform)>,
     changed: Vec<u32>,
     /// Tells a GPU copy whether it has seen all but `changed`.
-    #[cfg(feature = "wgpu-31")]
+    #[cfg(gpu)]
     mirrored: u64,
 }
 
+/// Its fields stay in this order, so that prefetching the first and the last covers it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 struct Slot {
@@ -105,7 +107,7 @@ impl Crowd {
             faded: Vec::new(),
             kept_motions: Vec::new(),
             changed: Vec::new(),
-            #[cfg(feature = "wgpu-31")]
+            #[cfg(gpu)]
             mirrored: 0,
         };
         crowd.grow(capacity).map(|()| crowd)

@@ -4,29 +4,10 @@ use bytemuck::Zeroable;
 
 use super::{Crowd, InstanceId, Slot};
 use crate::error::{Result, error};
-use crate::instance::NONE;
 use crate::playback::mix::{Leaf, Role, flatten};
+use crate::sampling::input::Records;
+use crate::sampling::records::NONE;
 use crate::{ClipId, Input, Instance, Layer, Matrix3x4, RigId, Target, Transform};
-
-/// A crowd's instance and layer records at one moment, for a sampler that takes [`Input`]. Keep one and
-/// [fill](Crowd::records) it each frame.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Records {
-    instances: Vec<Instance>,
-    layers: Vec<Layer>,
-}
-
-impl Records {
-    /// Empty records.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The records as a sampler's input, with an instance for each [slot](InstanceId::slot).
-    pub fn input(&self) -> Input<'_> {
-        Input::new(&self.instances).with_layers(&self.layers)
-    }
-}
 
 impl Crowd {
     /// Replaces `records` with the present state of every slot, and returns them as a sampler's input.

@@ -1,21 +1,17 @@
-//! `throng view`: a renderer that uses nothing but the library's public API.
+//! `throng view`
 
-mod camera;
-mod character;
-mod geometry;
-mod pipelines;
 mod png;
-mod renderer;
-mod stage;
+#[cfg(not(target_os = "android"))]
 mod timer;
+#[cfg(not(target_os = "android"))]
 mod window;
 
 use std::path::PathBuf;
 
 use throng::import::Loader;
 use throng::mannequin;
+use throng::viewer::{Character, Image};
 
-use self::character::{Character, Image};
 use crate::Result;
 use crate::files::{Files, warn};
 
@@ -61,7 +57,10 @@ pub fn run(arguments: &Arguments) -> Result {
     let character = files.named(Character::new(asset.rig(), &clips, meshes, &decode))?;
     match &arguments.png {
         Some(path) => png::render(character, arguments, path),
+        #[cfg(not(target_os = "android"))]
         None => window::show(character, arguments),
+        #[cfg(target_os = "android")]
+        None => Err("there is no window on Android; use --png".into()),
     }
 }
 

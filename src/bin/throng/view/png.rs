@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
+use throng::viewer::{Character, Renderer, Stage, describe};
 use throng::wgpu_31::{Headless, wgpu};
 
 use super::Arguments;
-use super::character::Character;
-use super::renderer::{Renderer, describe};
-use super::stage::Stage;
 use crate::{Result, console};
 
 /// A row is a multiple of 256 bytes, as copying from a texture requires.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use throng::viewer::{Camera, Character, Renderer, Stage};
 use throng::wgpu_31::wgpu;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalPosition;
@@ -12,10 +13,6 @@ use winit::keyboard::{Key, NamedKey};
 use winit::window::{Window, WindowId};
 
 use super::Arguments;
-use super::camera::Camera;
-use super::character::Character;
-use super::renderer::Renderer;
-use super::stage::Stage;
 use super::timer::Timer;
 use crate::{Result, console};
 

@@ -1,0 +1,14 @@
+//! Names two conditions that the source tests in many places.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(gpu, optimised)");
+    // Some version of wgpu is served.
+    if ["30", "31"].iter().any(|version| std::env::var_os(format!("CARGO_FEATURE_WGPU_{version}_BARE")).is_some()) {
+        println!("cargo::rustc-cfg=gpu");
+    }
+    // The compiler shares stack slots between inlined functions. `src/cpu/mod.rs` says why that matters.
+    if std::env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
+        println!("cargo::rustc-cfg=optimised");
+    }
+}

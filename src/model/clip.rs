@@ -1,0 +1,293 @@
+//! A named set of tracks and events.
+
+use crate::error::{Result, Within, ensure};
+use crate::model::event::Events;
+use crate::model::track::{check_finite, checked_duration};
+use crate::{DefaultValue, Event, NodeRef, Rig, Target, Track};
+
+/// How much of the root's movement is taken out of the pose and handed over as root motion.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum InPlace {
+    /// The pose keeps everything.
+    #[default]
+    None,
+    /// Travel in the ground plane becomes root motion; the root stays over its rest position.
+    CenterOnlyPosition,
+    /// Turning about the up axis becomes root motion; the root keeps its rest heading.
+    CenterOnlyRotation,
+    /// Both become root motion.
+    Center,
+}
+
+/// Where [`Clip::sample`] writes. A closure cannot lend its own storage, hence the trait.
+pub trait Sink {
+    /// The storage for the value of the track at `index`, or `None` to skip it.
+    fn slot(&mut self, index: usize, track: &Track) -> Option<&mut [f32]>;
+}
+
+/// An animation: tracks in the order given, and events in time order.
+///
+/// ```
+/// use throng::{Clip, Event};
+///
+/// let clip = Clip::new("walk").with_events([Event::new(0.75, "right"), Event::new(0.25, "left")])?;
+/// assert_eq!(clip.duration(), 0.75);
+/// assert_eq!(clip.events_in_range(0.0, 0.5, |_, event| assert_eq!(event.name(), "left")), 1);
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clip {
+    name: String,
+    pub(crate) given_duration: Option<f32>,
+    longest_track: f32,
+    frame_rate: Option<f32>,
+    pub(crate) tracks: Vec<Track>,
+    pub(crate) events: Events,
+    root_node: Option<NodeRef>,
+    in_place: InPlace,
+    up: [f32; 3],
+}
+
+impl Clip {
+    /// A clip with no tracks or events.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            given_duration: None,
+            longest_track: 0.0,
+            frame_rate: None,
+            tracks: Vec::new(),
+            events: Events::default(),
+            root_node: None,
+            in_place: InPlace::None,
+            up: [0.0, 1.0, 0.0],
+        }
+    }
+
+    /// Renames the clip.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Appends tracks. When two share a target, the later wins.
+    #[must_use]
+    pub fn with_tracks(mut self, tracks: impl IntoIterator<Item = Track>) -> Self {
+        for track in tracks {
+            self.longest_track = self.longest_track.max(track.duration());
+            self.tracks.push(track);
+        }
+        self
+    }
+
+    /// Adds events. They are kept sorted by time, and ties keep the order given.
+    ///
+    /// # Errors
+    /// If a time is not finite.
+    pub fn with_events(mut self, events: impl IntoIterator<Item = Event>) -> Result<Self> {
+        self.events.extend(events)?;
+        Ok(self)
+    }
+
+    /// Sets the duration, which is otherwise the largest of 0, the tracks' durations and the events' times.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn with_duration(mut self, seconds: f32) -> Result<Self> {
+        self.given_duration = Some(checked_duration(seconds)?);
+        Ok(self)
+    }
+
+    /// Records the rate that the clip was authored at. It changes no result.
+    ///
+    /// # Errors
+    /// If it is not positive and finite.
+    pub fn with_frame_rate(mut self, rate: f32) -> Result<Self> {
+        ensure!(rate.is_finite() && rate > 0.0, Invalid, "the frame rate {rate} is not a positive, finite number");
+        self.frame_rate = Some(rate);
+        Ok(self)
+    }
+
+    /// Names the node that carries root motion, which is otherwise chosen by [`root_in`](Self::root_in).
+    #[must_use]
+    pub fn with_root_node(mut self, node: impl Into<NodeRef>) -> Self {
+        self.root_node = Some(node.into());
+        self
+    }
+
+    /// Sets how much of the root's movement becomes root motion.
+    #[must_use]
+    pub fn with_in_place(mut self, mode: InPlace) -> Self {
+        self.in_place = mode;
+        self
+    }
+
+    /// Sets the up direction in model space for root motion, which is otherwise +Y.
+    ///
+    /// # Errors
+    /// If it has no direction.
+    pub fn with_up(mut self, up: [f32; 3]) -> Result<Self> {
+        check_finite(&up).within(|| "up")?;
+        ensure!(up != [0.0; 3], Invalid, "up has length 0");
+        self.up = up;
+        Ok(self)
+    }
+
+    /// Makes additive layers measure every track from the rig's rest pose.
+    #[must_use]
+    pub fn with_defaults_from_rest(mut self) -> Self {
+        self.tracks.iter_mut().for_each(|track| track.default = DefaultValue::Rest);
+        self
+    }
+
+    /// Makes additive layers measure every track from the pose that `base` gives `rig` at `time`.
+    ///
+    /// # Errors
+    /// If `time` is not finite, or the two clips give one target different kinds.
+    pub fn with_defaults_from(mut self, rig: &Rig, base: &Clip, time: f32) -> Result<Self> {
+        let defaults = BasePose::new(rig, base);
+        for (index, track) in self.tracks.iter_mut().enumerate() {
+            track.default = defaults.of(track, time).within(|| format!("track {index}"))?;
+        }
+        Ok(self)
+    }
+
+    /// The clip for use on `to`, when it was made for `from`: nodes are matched by name, and nodes that
+    /// share a name by the names of their ancestors. Binding reports the tracks that found no node.
+    #[must_use]
+    pub fn rebind(&self, from: &Rig, to: &Rig) -> Self {
+        let mut matches = vec![None; from.nodes().len()];
+        let mut counterpart = |node: &NodeRef| match from.find(node.clone()) {
+            Ok(index) => matches[index].get_or_insert_with(|| to.counterpart(from, index)).clone(),
+            Err(_) => node.clone(),
+        };
+        let mut clip = self.clone();
+        for track in &mut clip.tracks {
+            if let Some(node) = track.target.node() {
+                track.target = track.target.on(counterpart(node));
+            } else if let Some((node, member)) = node_pointer(track.target.name()) {
+                track.target = match counterpart(&node.into()) {
+                    NodeRef::Index(node) => Target::property(&format!("/nodes/{node}/{member}")),
+                    missing => track.target.on(missing),
+                };
+            }
+        }
+        clip.root_node = self.root_node.as_ref().map(counterpart);
+        clip
+    }
+
+    /// Its name, which need not be unique.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its length in seconds. This limits nothing: each track clamps to its own keys.
+    pub fn duration(&self) -> f32 {
+        let last_event = self.events.times.last().copied().unwrap_or_default();
+        self.given_duration.unwrap_or(self.longest_track.max(last_event)) + 0.0
+    }
+
+    /// The rate that it was authored at, where known.
+    pub fn frame_rate(&self) -> Option<f32> {
+        self.frame_rate
+    }
+
+    /// Its tracks, in the order given.
+    pub fn tracks(&self) -> &[Track] {
+        &self.tracks
+    }
+
+    /// The last track with this id.
+    pub fn track(&self, id: &str) -> Option<&Track> {
+        self.tracks.iter().rfind(|track| track.id() == Some(id))
+    }
+
+    /// Its events, in time order.
+    pub fn events(&self) -> &[Event] {
+        &self.events.events
+    }
+
+    /// The node given by [`with_root_node`](Self::with_root_node).
+    pub fn root_node(&self) -> Option<&NodeRef> {
+        self.root_node.as_ref()
+    }
+
+    /// How much of the root's movement becomes root motion.
+    pub fn in_place(&self) -> InPlace {
+        self.in_place
+    }
+
+    /// The up direction for root motion.
+    pub fn up(&self) -> [f32; 3] {
+        self.up
+    }
+
+    /// Samples every track in order into the storage that `sink` supplies, without allocating.
+    ///
+    /// # Errors
+    /// If `time` is not finite.
+    pub fn sample(&self, time: f32, sink: &mut impl Sink) -> Result<()> {
+        check_finite(&[time]).within(|| "time")?;
+        for (index, track) in self.tracks.iter().enumerate() {
+            if let Some(out) = sink.slot(index, track) {
+                track.sample(time, out);
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits each event with `from < time <= to` in order, with its index, and returns how many.
+    ///
+    /// Consecutive ranges fire each event once. An empty or reversed range, or one with a NaN, visits
+    /// nothing. Nothing is allocated.
+    pub fn events_in_range(&self, from: f32, to: f32, mut visitor: impl FnMut(usize, &Event)) -> usize {
+        if from.is_nan() || to.is_nan() {
+            return 0;
+        }
+        let range = self.first_event_after(from)..self.first_event_after(to);
+        range.clone().for_each(|index| visitor(index, &self.events.events[index]));
+        range.len()
+    }
+
+    /// The index of the first event later than `time`, or the number of events if there is none.
+    pub fn first_event_after(&self, time: f32) -> usize {
+        self.events.first_after(time)
+    }
+
+    /// How messages name the clip.
+    pub(crate) fn place(&self) -> String {
+        format!("clip {}", crate::error::quoted(&self.name))
+    }
+}
+
+/// The node and the rest of a glTF pointer such as `/nodes/3/weights/0`.
+pub(crate) fn node_pointer(pointer: &str) -> Option<(usize, &str)> {
+    let (node, member) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
+    Some((node.parse().ok()?, member))
+}
+
+/// A clip's pose, as default values for the tracks of another.
+pub(crate) struct BasePose<'a> {
+    rig: &'a Rig,
+    tracks: std::collections::HashMap<Target, &'a Track>,
+}
+
+impl<'a> BasePose<'a> {
+    pub fn new(rig: &'a Rig, base: &'a Clip) -> Self {
+        let tracks = base.tracks.iter().map(|track| (rig.canonical(&track.target), track)).collect();
+        Self { rig, tracks }
+    }
+
+    pub fn of(&self, track: &Track, time: f32) -> Result<DefaultValue> {
+        check_finite(&[time]).within(|| "time")?;
+        let Some(base) = self.tracks.get(&self.rig.canonical(&track.target)) else {
+            return Ok(DefaultValue::Rest);
+        };
+        let mut value = vec![0.0; base.kind().width()];
+        base.sample(time, &mut value);
+        track.kind().check(&value).within(|| "default value")?;
+        Ok(DefaultValue::Given(value))
+    }
+}

@@ -1,0 +1,131 @@
+//! Triangle meshes that go with a rig, and the boxes that bound them.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use crate::error::{Result, Within, ensure, error};
+use crate::model::track::check_finite;
+use crate::{Bounds, Rig, to_mat4};
+
+/// Triangles of one material. A skinned mesh is drawn with the palette, and any other with its node's
+/// [socket](Rig::with_sockets).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Mesh {
+    /// The node that holds it, and its morph weights.
+    pub node: usize,
+    /// Each vertex's position.
+    pub positions: Vec<[f32; 3]>,
+    /// Vertex indices, counter-clockwise from the front.
+    pub triangles: Vec<[u32; 3]>,
+    /// Each vertex's normal, or none.
+    pub normals: Vec<[f32; 3]>,
+    /// Each vertex's place in the image, or none.
+    pub uvs: Vec<[f32; 2]>,
+    /// How its vertices follow a skin, if they do.
+    pub skinning: Option<Skinning>,
+    /// Its morph targets, in the order of the node's weights.
+    pub morphs: Vec<Morph>,
+    /// Linear red, green, blue and alpha.
+    pub base_color: [f32; 4],
+    /// The base colour's texture as a PNG or JPEG file. Meshes with one image share it.
+    pub image: Option<Arc<[u8]>>,
+}
+
+/// Four joints a vertex.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Skinning {
+    /// The skin. Add the start of its [range](Rig::joint_range) to a joint to index the palette.
+    pub skin: usize,
+    /// Each vertex's joints, by their index in the skin.
+    pub joints: Vec<[u16; 4]>,
+    /// Each vertex's weights, which sum to 1.
+    pub weights: Vec<[f32; 4]>,
+}
+
+/// What one morph target adds at weight 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Morph {
+    /// A displacement a vertex, or none.
+    pub positions: Vec<[f32; 3]>,
+    /// A change of normal a vertex, or none.
+    pub normals: Vec<[f32; 3]>,
+}
+
+impl Mesh {
+    /// A white mesh that is rigid on a node.
+    pub fn new(node: usize, positions: Vec<[f32; 3]>, triangles: Vec<[u32; 3]>) -> Self {
+        let (normals, uvs, morphs) = Default::default();
+        Self { node, positions, triangles, normals, uvs, skinning: None, morphs, base_color: [1.0; 4], image: None }
+    }
+
+    /// A box for each node that moves this mesh, in that node's space, for [`Rig::with_boxes`]. They hold every
+    /// vertex in any pose, while each morph weight stays within `morph_weights`.
+    ///
+    /// # Errors
+    /// If the mesh does not fit the rig, or its arrays do not fit each other.
+    pub fn boxes(&self, rig: &Rig, morph_weights: RangeInclusive<f32>) -> Result<Vec<(usize, Bounds)>> {
+        self.check(rig)?;
+        check_finite(&[*morph_weights.start(), *morph_weights.end()]).within(|| "morph weights")?;
+        let mut boxes: Vec<Option<Bounds>> = vec![None; rig.nodes().len()];
+        let mut grow = |node: usize, centre: Vec3, half: Vec3| {
+            let bounds = Bounds::new((centre - half).into(), (centre + half).into());
+            boxes[node] = Some(boxes[node].map_or(bounds, |earlier| earlier.union(bounds)));
+        };
+        let (middle, spread) = (
+            morph_weights.start().midpoint(*morph_weights.end()),
+            (morph_weights.end() - morph_weights.start()).abs() / 2.0,
+        );
+        for (vertex, &position) in self.positions.iter().enumerate() {
+            let displacements =
+                || self.morphs.iter().filter_map(|morph| morph.positions.get(vertex).copied().map(Vec3::from));
+            let centre = Vec3::from(position) + middle * displacements().sum::<Vec3>();
+            let Some(Skinning { skin, joints, weights }) = &self.skinning else {
+                grow(self.node, centre, spread * displacements().map(Vec3::abs).sum::<Vec3>());
+                continue;
+            };
+            // A skinned vertex is an average of where each joint alone would put it, so boxes that hold those hold it.
+            for (joint, _) in joints[vertex].into_iter().zip(weights[vertex]).filter(|&(_, weight)| weight > 0.0) {
+                let (skin, joint) = (&rig.skins()[*skin], usize::from(joint));
+                let bind = to_mat4(&skin.inverse_binds()[joint]);
+                let half = spread * displacements().map(|each| bind.transform_vector3(each).abs()).sum::<Vec3>();
+                grow(skin.joints()[joint], bind.transform_point3(centre), half);
+            }
+        }
+        Ok(boxes.into_iter().enumerate().filter_map(|(node, bounds)| Some((node, bounds?))).collect())
+    }
+
+    pub(crate) fn check(&self, rig: &Rig) -> Result<()> {
+        rig.find(self.node)?;
+        let count = self.positions.len();
+        let morphs = self.morphs.iter().flat_map(|morph| [&morph.positions, &morph.normals]);
+        for vectors in morphs.chain([&self.positions, &self.normals]) {
+            ensure!(
+                vectors.is_empty() || vectors.len() == count,
+                Invalid,
+                "an attribute has {} elements for {count} vertices",
+                vectors.len()
+            );
+            check_finite(vectors.as_flattened())?;
+        }
+        if let Some(index) = self.triangles.as_flattened().iter().find(|&&index| index as usize >= count) {
+            return Err(error!(Invalid, "the vertex index {index} is out of bounds: there are {count} vertices"));
+        }
+        let Some(Skinning { skin, joints, weights }) = &self.skinning else { return Ok(()) };
+        let size = rig.skins().get(*skin).ok_or_else(|| error!(NotFound, "the rig has no skin {skin}"))?.joints().len();
+        ensure!(
+            joints.len() == count && weights.len() == count,
+            Invalid,
+            "the joints and weights are not one a vertex"
+        );
+        check_finite(weights.as_flattened())?;
+        match joints.as_flattened().iter().find(|&&joint| usize::from(joint) >= size) {
+            Some(joint) => Err(error!(Invalid, "joint {joint} is out of bounds: skin {skin} has {size}")),
+            None => Ok(()),
+        }
+    }
+}

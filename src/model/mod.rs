@@ -1,0 +1,12 @@
+//! What animation is made of: transforms, tracks, events, rigs, clips and masks, and the one search.
+
+pub(crate) mod clip;
+pub(crate) mod event;
+pub(crate) mod formula;
+pub(crate) mod mask;
+#[cfg(feature = "mesh")]
+pub mod mesh;
+pub(crate) mod rig;
+pub(crate) mod search;
+pub(crate) mod track;
+pub(crate) mod transform;

@@ -1,0 +1,267 @@
+//! A hierarchy of nodes with its skins, sockets, boxes and properties.
+
+mod lookup;
+mod parts;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+pub use parts::{Node, Property, Skin};
+
+use crate::error::{Result, Within, ensure, error};
+use crate::model::track::{check_finite, normalised};
+use crate::{Bounds, Kind, NodeRef, Target};
+
+/// What clips animate: nodes in any order and any hierarchy, with any number of skins.
+///
+/// ```
+/// use throng::{Node, Rig, Skin, Transform};
+///
+/// let rig = Rig::new([
+///     Node::new("hips", None, Transform::from_translation([0.0, 1.0, 0.0])),
+///     Node::new("spine", Some(0), Transform::from_translation([0.0, 0.2, 0.0])),
+/// ])?
+/// .with_skin(Skin::new([0, 1]))?;
+/// assert_eq!(rig.find("hips/spine")?, 1);
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rig {
+    nodes: Vec<Node>,
+    skins: Vec<Skin>,
+    sockets: Vec<usize>,
+    boxes: Vec<Option<Bounds>>,
+    properties: Vec<Property>,
+    by_target: HashMap<Target, usize>,
+    by_name: HashMap<String, Vec<usize>>,
+    /// 0, 1, 2, and so on: lets a lookup by index lend a slice as one by name does.
+    indices: Vec<usize>,
+    /// Every node, after its parent.
+    order: Vec<usize>,
+    /// Where each node's morph weights start, and then their total.
+    weight_starts: Vec<usize>,
+    joint_count: usize,
+}
+
+impl Rig {
+    /// The most nodes that a rig can have. It holds on every driver with every layer in use.
+    pub const MAX_NODES: usize = 4096;
+    /// The most joints over all of a rig's skins.
+    pub const MAX_JOINTS: usize = 16_384;
+    /// The most morph weights in a rig, and the most numbers in its properties.
+    pub const MAX_VALUES: usize = 16_384;
+
+    /// A rig of these nodes. Rest rotations are normalised.
+    ///
+    /// # Errors
+    /// If a parent does not exist, the parents form a cycle, a number is not finite, a rotation has length
+    /// 0, or a limit is passed.
+    pub fn new(nodes: impl IntoIterator<Item = Node>) -> Result<Self> {
+        let mut rig = Self { weight_starts: vec![0], ..Self::default() };
+        for (index, mut node) in nodes.into_iter().enumerate() {
+            ensure!(index < Self::MAX_NODES, Limit, "a rig may have {} nodes", Self::MAX_NODES);
+            check_rest(&node).within(|| format!("node {index} {:?}", node.name()))?;
+            node.rest.rotation = normalised(&node.rest.rotation).as_vec4().into();
+            let weights = rig.weight_count() + node.weights().len();
+            ensure!(weights <= Self::MAX_VALUES, Limit, "a rig may have {} morph weights", Self::MAX_VALUES);
+            rig.weight_starts.push(weights);
+            if !node.name().is_empty() {
+                rig.by_name.entry(node.name().into()).or_default().push(index);
+            }
+            rig.indices.push(index);
+            rig.nodes.push(node);
+        }
+        rig.order = parents_first(&rig.nodes)?;
+        Ok(rig)
+    }
+
+    /// Appends a skin. The palette holds each skin's joints in turn.
+    ///
+    /// # Errors
+    /// If a joint is not a node, or there are more than [`MAX_JOINTS`](Self::MAX_JOINTS) in all.
+    pub fn with_skin(mut self, skin: Skin) -> Result<Self> {
+        for (joint, &node) in skin.joints().iter().enumerate() {
+            self.find(node).within(|| format!("skin {}: joint {joint}", self.skins.len()))?;
+        }
+        self.joint_count += skin.joints().len();
+        ensure!(self.joint_count <= Self::MAX_JOINTS, Limit, "a rig's skins may have {} joints", Self::MAX_JOINTS);
+        self.skins.push(skin);
+        Ok(self)
+    }
+
+    /// Chooses the nodes whose transforms make the sockets output, in this order.
+    ///
+    /// # Errors
+    /// If a node does not exist or is listed twice.
+    pub fn with_sockets<N: Into<NodeRef>>(mut self, nodes: impl IntoIterator<Item = N>) -> Result<Self> {
+        self.sockets.clear();
+        for node in nodes {
+            let node = self.find(node)?;
+            ensure!(!self.sockets.contains(&node), Invalid, "node {node} is listed as a socket twice");
+            self.sockets.push(node);
+        }
+        Ok(self)
+    }
+
+    /// Gives nodes boxes in their own space, around all that moves with them. The bounds output holds every
+    /// box; for a rig with none, it holds every node's origin. Boxes of one node are merged.
+    ///
+    /// # Errors
+    /// If a node does not exist, or a box is inside out or not finite.
+    pub fn with_boxes(mut self, boxes: impl IntoIterator<Item = (usize, Bounds)>) -> Result<Self> {
+        for (node, bounds) in boxes {
+            self.find(node)?;
+            let Bounds { min, max, .. } = bounds;
+            let sound = (0..3).all(|axis| min[axis] <= max[axis] && (max[axis] - min[axis]).is_finite());
+            ensure!(sound, Invalid, "node {node}: {min:?} to {max:?} is not a finite box");
+            self.boxes.resize(self.nodes.len(), None);
+            self.boxes[node] = Some(self.boxes[node].map_or(bounds, |earlier| earlier.union(bounds)));
+        }
+        Ok(self)
+    }
+
+    /// Declares a property with its kind and rest value. One that is not declared gets both from the first
+    /// track bound to it.
+    ///
+    /// # Errors
+    /// If the target is built in or already declared, its node does not exist, or the value is not of the kind.
+    pub fn with_property(mut self, target: Target, kind: Kind, rest: &[f32]) -> Result<Self> {
+        ensure!(matches!(target, Target::Property { .. }), Invalid, "the {target} is built in, not a property");
+        ensure!(self.property(&target).is_none(), Invalid, "the property {target} is declared twice");
+        target.node().map(|node| self.find(node.clone())).transpose()?;
+        kind.check(rest).within(|| format!("property {target}"))?;
+        self.add_property(self.canonical(&target), kind, rest)?;
+        Ok(self)
+    }
+
+    pub(crate) fn add_property(&mut self, target: Target, kind: Kind, rest: &[f32]) -> Result<usize> {
+        let offset = self.property_width();
+        let fits = offset + rest.len() <= Self::MAX_VALUES;
+        ensure!(fits, Limit, "a rig's properties may hold {} numbers", Self::MAX_VALUES);
+        let rest = if kind == Kind::Quaternion { normalised(rest).as_vec4().to_array().into() } else { rest.into() };
+        self.by_target.insert(target.clone(), self.properties.len());
+        self.properties.push(Property { target, kind, rest, offset });
+        Ok(self.properties.len() - 1)
+    }
+
+    /// Forgets the properties added since there were `count`.
+    pub(crate) fn truncate_properties(&mut self, count: usize) {
+        for property in self.properties.drain(count..) {
+            self.by_target.remove(&property.target);
+        }
+    }
+
+    /// Its nodes.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// Its skins.
+    pub fn skins(&self) -> &[Skin] {
+        &self.skins
+    }
+
+    /// The node of each socket.
+    pub fn sockets(&self) -> &[usize] {
+        &self.sockets
+    }
+
+    /// The box that a node adds to the bounds output, in its own space.
+    pub fn node_box(&self, node: usize) -> Option<Bounds> {
+        if self.boxes.is_empty() { self.nodes.get(node).map(|_| Bounds::default()) } else { *self.boxes.get(node)? }
+    }
+
+    /// Its properties, in output order. The rig that a bank returns also has those that its clips added.
+    pub fn properties(&self) -> &[Property] {
+        &self.properties
+    }
+
+    /// The property that a target names.
+    pub fn property(&self, target: &Target) -> Option<&Property> {
+        self.property_index(&self.canonical(target)).map(|index| &self.properties[index])
+    }
+
+    pub(crate) fn property_index(&self, canonical: &Target) -> Option<usize> {
+        self.by_target.get(canonical).copied()
+    }
+
+    /// The length of its palette: the joints of all skins.
+    pub fn joint_count(&self) -> usize {
+        self.joint_count
+    }
+
+    /// Where a skin's joints lie in an instance's palette; empty if there is no such skin.
+    pub fn joint_range(&self, skin: usize) -> Range<usize> {
+        let start = self.skins.iter().take(skin).map(|skin| skin.joints().len()).sum();
+        start..start + self.skins.get(skin).map_or(0, |skin| skin.joints().len())
+    }
+
+    /// Where a node's morph weights lie in an instance's weights output; empty if it has none.
+    pub fn weight_range(&self, node: usize) -> Range<usize> {
+        if node < self.nodes.len() { self.weight_starts[node]..self.weight_starts[node + 1] } else { 0..0 }
+    }
+
+    pub(crate) fn weight_count(&self) -> usize {
+        self.weight_starts.last().copied().unwrap_or_default()
+    }
+
+    pub(crate) fn property_width(&self) -> usize {
+        self.properties.last().map_or(0, |property| property.range().end)
+    }
+
+    /// Every node, after its parent.
+    pub(crate) fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// The node, its parent, and so on up to its root.
+    pub(crate) fn lineage(&self, node: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent())
+    }
+
+    /// The number of nodes in each node's subtree, itself included.
+    pub(crate) fn subtree_sizes(&self) -> Vec<usize> {
+        let mut sizes = vec![1; self.nodes.len()];
+        for &node in self.order.iter().rev() {
+            if let Some(parent) = self.nodes[node].parent() {
+                sizes[parent] += sizes[node];
+            }
+        }
+        sizes
+    }
+
+    /// Each joint's node and inverse bind matrix, in palette order.
+    pub(crate) fn joints(&self) -> impl Iterator<Item = (usize, &crate::Matrix3x4)> {
+        self.skins.iter().flat_map(|skin| skin.joints().iter().copied().zip(skin.inverse_binds()))
+    }
+}
+
+fn check_rest(node: &Node) -> Result<()> {
+    check_finite(&node.rest.translation).within(|| "translation")?;
+    Kind::Quaternion.check(&node.rest.rotation).within(|| "rotation")?;
+    check_finite(&node.rest.scale).within(|| "scale")?;
+    check_finite(node.weights()).within(|| "weights")
+}
+
+fn parents_first(nodes: &[Node]) -> Result<Vec<usize>> {
+    let mut children = vec![Vec::new(); nodes.len()];
+    let mut order = Vec::with_capacity(nodes.len());
+    for (index, node) in nodes.iter().enumerate() {
+        match node.parent() {
+            None => order.push(index),
+            Some(parent) => children
+                .get_mut(parent)
+                .ok_or_else(|| error!(Invalid, "node {index} {:?}: its parent {parent} does not exist", node.name()))?
+                .push(index),
+        }
+    }
+    let mut visited = 0;
+    while let Some(&node) = order.get(visited) {
+        order.append(&mut children[node]);
+        visited += 1;
+    }
+    // A node that no root reaches hangs from a cycle, and going up far enough lands on it.
+    let Some(stranded) = children.iter().position(|children| !children.is_empty()) else { return Ok(order) };
+    let node = (0..nodes.len()).fold(stranded, |node, _| nodes[node].parent().unwrap_or(node));
+    Err(error!(Invalid, "node {node} {:?} is its own ancestor: the hierarchy has a cycle", nodes[node].name()))
+}

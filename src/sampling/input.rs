@@ -1,0 +1,91 @@
+//! Everything that one call samples.
+
+use crate::error::{Result, Within, ensure};
+use crate::sampling::validation::Catalogue;
+use crate::{Instance, Layer, Matrix3x4, SlotSize};
+
+/// Instances with their layers and placements. A slice, array or `Vec` of instances converts to it.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    pub(crate) instances: &'a [Instance],
+    pub(crate) layers: &'a [Layer],
+    pub(crate) placements: Option<&'a [Matrix3x4]>,
+}
+
+impl<'a> Input<'a> {
+    /// Instances without layers or placements.
+    pub fn new(instances: &'a [Instance]) -> Self {
+        Self { instances, layers: &[], placements: None }
+    }
+
+    /// Gives the records that [`Instance::with_layers`] refers to.
+    #[must_use]
+    pub fn with_layers(mut self, layers: &'a [Layer]) -> Self {
+        self.layers = layers;
+        self
+    }
+
+    /// Gives a matrix an instance, which premultiplies its palettes, sockets and bounds.
+    #[must_use]
+    pub fn with_placements(mut self, placements: &'a [Matrix3x4]) -> Self {
+        self.placements = Some(placements);
+        self
+    }
+
+    /// The instances.
+    pub fn instances(&self) -> &'a [Instance] {
+        self.instances
+    }
+
+    /// The layer records.
+    pub fn layers(&self) -> &'a [Layer] {
+        self.layers
+    }
+
+    /// The placements, if there are any.
+    pub fn placements(&self) -> Option<&'a [Matrix3x4]> {
+        self.placements
+    }
+
+    pub(crate) fn check(&self, catalogue: &impl Catalogue, room: SlotSize) -> Result<()> {
+        if let Some(placements) = self.placements {
+            let (given, needed) = (placements.len(), self.instances.len());
+            ensure!(given >= needed, Invalid, "{given} placements for {needed} instances");
+        }
+        let mut fits = None;
+        for (index, instance) in self.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
+            catalogue
+                .check_instance(instance, self.layers)
+                .and_then(|rig| if fits == Some(instance.rig) { Ok(()) } else { room.check_fits(rig) })
+                .within(|| format!("instance {index}"))?;
+            fits = Some(instance.rig);
+        }
+        Ok(())
+    }
+}
+
+impl<'a, T: AsRef<[Instance]> + ?Sized> From<&'a T> for Input<'a> {
+    fn from(instances: &'a T) -> Self {
+        Self::new(instances.as_ref())
+    }
+}
+
+/// A crowd's instance and layer records at one moment, for a sampler that takes [`Input`]. Keep one and
+/// [fill](crate::playback::Crowd::records) it each frame.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Records {
+    pub(crate) instances: Vec<Instance>,
+    pub(crate) layers: Vec<Layer>,
+}
+
+impl Records {
+    /// Empty records.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The records as a sampler's input, with an instance for each [slot](crate::playback::InstanceId::slot).
+    pub fn input(&self) -> Input<'_> {
+        Input::new(&self.instances).with_layers(&self.layers)
+    }
+}

@@ -1,0 +1,8 @@
+//! What every back end reads and writes: records and their validation, and outputs.
+
+pub(crate) mod input;
+pub(crate) mod output;
+pub(crate) mod poses;
+pub(crate) mod records;
+pub(crate) mod validation;
+pub mod wgsl;

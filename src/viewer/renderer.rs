@@ -1,0 +1,281 @@
+//! A frame: cull, sample what is visible, and draw it, all on the GPU.
+
+use crate::wgpu_31::{CrowdBuffers, Job, Sampler, wgpu};
+use crate::{Error, ErrorKind, Matrix3x4, Matrix4x4, Output, Result};
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
+use glam::{Vec3, Vec4};
+use wgpu::util::{DeviceExt, DrawIndexedIndirectArgs};
+use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages, Device, Queue, TextureFormat, TextureView};
+
+use super::camera::Camera;
+use super::character::Character;
+use super::geometry::{Image, Vertex};
+use super::pipelines::{DEPTH, Pipelines, SAMPLES};
+use super::stage::Stage;
+
+/// The twin of `Scene` in `shaders/viewer/scene.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Scene {
+    view_projection: Matrix4x4,
+    planes: [[f32; 4]; 4],
+    eye: [f32; 3],
+    fog_distance: f32,
+    ground: f32,
+    tile: f32,
+    reach: f32,
+    /// Whether the target needs the shader to encode sRGB.
+    encodes: u32,
+}
+
+pub struct Renderer {
+    device: Device,
+    queue: Queue,
+    format: TextureFormat,
+    pipelines: Pipelines,
+    crowd: CrowdBuffers,
+    job: Job,
+    scene: Scene,
+    scene_buffer: Buffer,
+    placements: Buffer,
+    pub visible_count: Buffer,
+    vertices: Buffer,
+    indices: Buffer,
+    draws: Buffer,
+    culling: BindGroup,
+    pages: Vec<BindGroup>,
+    textures: Vec<BindGroup>,
+    /// The multisampled colour and the depth, kept until the size changes.
+    targets: Option<([u32; 2], [TextureView; 2])>,
+}
+
+impl Renderer {
+    pub fn new(
+        device: &Device,
+        queue: &Queue,
+        format: TextureFormat,
+        character: &Character,
+        stage: &Stage,
+    ) -> Result<Self> {
+        let (geometry, count) = (&character.geometry, stage.crowd.capacity());
+        let largest = size_of_val(&geometry.vertices[..])
+            .max(size_of_val(&geometry.displacements[..]))
+            .max(size_of_val(&geometry.indices[..]));
+        if largest as u64 > device.limits().max_storage_buffer_binding_size {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("its meshes need a buffer of {largest} bytes, which is too large to draw"),
+            ));
+        }
+        // wgpu's own `create_buffer_init` panics if the device is lost or out of memory.
+        let buffer = |contents: &[u8], usage| {
+            let (size, usage) = (contents.len() as u64, usage | BufferUsages::COPY_DST);
+            let buffer =
+                device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+            queue.write_buffer(&buffer, 0, contents);
+            buffer
+        };
+        let storage =
+            |contents: &[u8]| buffer(contents, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+        let (placements, visible, visible_count) =
+            (storage(&vec![0; count * size_of::<Matrix3x4>()]), storage(&vec![0; count * 4]), storage(&[0; 4]));
+        let crowd = CrowdBuffers::new(device, queue, &stage.crowd)?;
+        let job = Sampler::new(device, queue, &character.bank)?
+            .job(count)
+            .crowd(&crowd)
+            .placement_buffer(placements.slice(..))
+            .visible(visible.slice(..), visible_count.slice(..))
+            .output(Output::Palette)
+            .output(Output::Weights)
+            .build()?;
+
+        let pipelines = Pipelines::new(device, format);
+        let scene_buffer = buffer(bytes_of(&Scene::zeroed()), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        let displacements =
+            storage(if geometry.displacements.is_empty() { &[0; 32] } else { cast_slice(&geometry.displacements) });
+        let layout = job.layout();
+        let page = |page: usize| {
+            let (instances, slot) = (layout.page_instances(page), layout.slot_size());
+            let numbers = [instances.start, instances.end, slot.joints, slot.weights].map(|number| number as u32);
+            let (palette, weights) =
+                (job.page(Output::Palette, page)?.buffer(), job.page(Output::Weights, page)?.buffer());
+            let buffers = [
+                &scene_buffer,
+                &buffer(bytes_of(&numbers), BufferUsages::UNIFORM),
+                &visible,
+                palette,
+                weights,
+                &displacements,
+            ];
+            Ok(group(device, &pipelines.page_layout, buffers.map(Buffer::as_entire_binding)))
+        };
+        let draws = geometry.draws.iter().map(|(range, _)| DrawIndexedIndirectArgs {
+            index_count: range.len() as u32,
+            first_index: range.start,
+            ..Default::default()
+        });
+        let size = (Vec3::from(character.body.max) - Vec3::from(character.body.min)).max_element().max(1e-6);
+        // Feet mostly stand on 0, which a conservative box goes a little below.
+        let ground = if character.body.min[1].abs() < 0.15 * size { 0.0 } else { character.body.min[1] };
+        Ok(Self {
+            culling: group(
+                device,
+                &pipelines.cull.get_bind_group_layout(0),
+                [&scene_buffer, &placements, &visible, &visible_count].map(Buffer::as_entire_binding),
+            ),
+            pages: (0..layout.page_count()).map(page).collect::<Result<_>>()?,
+            textures: geometry
+                .draws
+                .iter()
+                .map(|(_, image)| texture(device, queue, &pipelines.texture_layout, image.as_ref()))
+                .collect(),
+            vertices: buffer(cast_slice::<Vertex, u8>(&geometry.vertices), BufferUsages::VERTEX),
+            indices: buffer(cast_slice(&geometry.indices), BufferUsages::INDEX),
+            draws: buffer(cast_slice(&draws.collect::<Vec<_>>()), BufferUsages::INDIRECT | BufferUsages::COPY_DST),
+            scene: Scene {
+                ground,
+                tile: size,
+                reach: character.reach,
+                encodes: (!format.has_srgb_suffix()).into(),
+                ..Scene::zeroed()
+            },
+            device: device.clone(),
+            queue: queue.clone(),
+            targets: None,
+            format,
+            pipelines,
+            crowd,
+            job,
+            scene_buffer,
+            placements,
+            visible_count,
+        })
+    }
+
+    /// Records one frame. `timestamps` go around the culling and sampling.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        stage: &mut Stage,
+        camera: &Camera,
+        target: &wgpu::Texture,
+        timestamps: Option<wgpu::ComputePassTimestampWrites>,
+    ) -> Result<()> {
+        let aspect = target.width() as f32 / target.height() as f32;
+        self.scene.view_projection = camera.view_projection(aspect).to_cols_array_2d();
+        self.scene.planes = camera.planes(aspect).map(Vec4::into);
+        (self.scene.eye, self.scene.fog_distance) = (camera.eye().into(), 4.0 * camera.distance);
+        self.queue.write_buffer(&self.scene_buffer, 0, bytes_of(&self.scene));
+        self.queue.write_buffer(&self.placements, 0, cast_slice(&stage.placements));
+        self.crowd.upload(&mut stage.crowd)?;
+
+        encoder.clear_buffer(&self.visible_count, 0, None);
+        let mut pass =
+            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: timestamps });
+        pass.set_pipeline(&self.pipelines.cull);
+        pass.set_bind_group(0, &self.culling, &[]);
+        pass.dispatch_workgroups(stage.placements.len().div_ceil(64) as u32, 1, 1);
+        self.crowd.record_in(&mut pass);
+        self.job.record_in(&mut pass);
+        drop(pass);
+        for draw in 0..self.textures.len() {
+            let instance_count = draw * size_of::<DrawIndexedIndirectArgs>()
+                + std::mem::offset_of!(DrawIndexedIndirectArgs, instance_count);
+            encoder.copy_buffer_to_buffer(&self.visible_count, 0, &self.draws, instance_count as u64, 4);
+        }
+        self.draw(encoder, target);
+        Ok(())
+    }
+
+    fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::Texture) {
+        let size = [target.width(), target.height()];
+        self.targets.take_if(|(made_for, _)| *made_for != size);
+        let attachment = |format| {
+            let descriptor = describe(size, format, wgpu::TextureUsages::RENDER_ATTACHMENT);
+            self.device
+                .create_texture(&wgpu::TextureDescriptor { sample_count: SAMPLES, ..descriptor })
+                .create_view(&Default::default())
+        };
+        let (_, [color, depth]) = self.targets.get_or_insert_with(|| (size, [self.format, DEPTH].map(attachment)));
+        let store = wgpu::StoreOp::Discard;
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view: color,
+                depth_slice: None,
+                resolve_target: Some(&target.create_view(&Default::default())),
+                ops: wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color::BLACK), store },
+            })],
+            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
+                view: depth,
+                depth_ops: Some(wgpu::Operations { load: wgpu::LoadOp::Clear(0.0), store }),
+                stencil_ops: None,
+            }),
+            ..Default::default()
+        });
+        pass.set_bind_group(0, &self.pages[0], &[]);
+        pass.set_bind_group(1, &self.textures[0], &[]);
+        pass.set_pipeline(&self.pipelines.ground);
+        pass.draw(0..3, 0..1);
+        pass.set_vertex_buffer(0, self.vertices.slice(..));
+        pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
+        for pipeline in [&self.pipelines.shadows, &self.pipelines.bodies] {
+            pass.set_pipeline(pipeline);
+            for (page, (draw, texture)) in
+                self.pages.iter().flat_map(|page| self.textures.iter().enumerate().map(move |each| (page, each)))
+            {
+                pass.set_bind_group(0, page, &[]);
+                pass.set_bind_group(1, texture, &[]);
+                pass.draw_indexed_indirect(&self.draws, (draw * size_of::<DrawIndexedIndirectArgs>()) as u64);
+            }
+        }
+    }
+}
+
+fn group<const N: usize>(
+    device: &Device,
+    layout: &wgpu::BindGroupLayout,
+    resources: [BindingResource; N],
+) -> BindGroup {
+    let entries: Vec<_> =
+        (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+    device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+}
+
+pub fn describe(
+    [width, height]: [u32; 2],
+    format: TextureFormat,
+    usage: wgpu::TextureUsages,
+) -> wgpu::TextureDescriptor<'static> {
+    wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    }
+}
+
+fn texture(device: &Device, queue: &Queue, layout: &wgpu::BindGroupLayout, image: Option<&Image>) -> BindGroup {
+    let (size, pixels) = image.map_or(([1, 1], &[255; 4][..]), |image| (image.size, &image.pixels));
+    let descriptor = describe(size, TextureFormat::Rgba8UnormSrgb, wgpu::TextureUsages::TEXTURE_BINDING);
+    let view = device
+        .create_texture_with_data(queue, &descriptor, Default::default(), pixels)
+        .create_view(&Default::default());
+    let (repeat, linear) = (wgpu::AddressMode::Repeat, wgpu::FilterMode::Linear);
+    let descriptor = wgpu::SamplerDescriptor {
+        address_mode_u: repeat,
+        address_mode_v: repeat,
+        mag_filter: linear,
+        min_filter: linear,
+        ..Default::default()
+    };
+    group(
+        device,
+        layout,
+        [BindingResource::TextureView(&view), BindingResource::Sampler(&device.create_sampler(&descriptor))],
+    )
+}

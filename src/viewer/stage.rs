@@ -1,0 +1,89 @@
+//! What the crowd does: plays, changes its mind, and walks where its root motion takes it.
+
+use std::f32::consts::TAU;
+use std::time::Duration;
+
+use crate::playback::{Crowd, Fade, InstanceId, Looping, Play};
+use crate::{ClipId, Matrix3x4, Result, from_mat4};
+use glam::{Mat4, Quat, Vec3};
+
+use super::camera::Camera;
+use super::character::Character;
+
+/// Each character changes clip about this often.
+const SECONDS_BETWEEN_CHANGES: f32 = 6.0;
+
+pub struct Stage {
+    pub crowd: Crowd,
+    pub placements: Vec<Matrix3x4>,
+    people: Vec<(InstanceId, Vec3, Quat)>,
+    /// The side of the square field, which wraps round.
+    width: f32,
+    random: fastrand::Rng,
+    changes_due: f32,
+}
+
+impl Stage {
+    /// A crowd, and a camera that frames it.
+    pub fn new(character: &Character, count: usize) -> Result<(Self, Camera)> {
+        let (min, max) = (Vec3::from(character.body.min), Vec3::from(character.body.max));
+        let size = (max - min).max_element().max(1e-6);
+        let (columns, spacing) = ((count as f32).sqrt().ceil(), 1.1 * size);
+        let (crowd, random) = (Crowd::new(&character.bank, count)?, fastrand::Rng::with_seed(1));
+        let mut stage = Self {
+            crowd,
+            placements: Vec::new(),
+            people: Vec::new(),
+            width: columns * spacing,
+            random,
+            changes_due: 0.0,
+        };
+        for index in 0..count {
+            let play = stage.any_clip()?;
+            let id = stage.crowd.spawn(character.rig, play)?;
+            stage.crowd.seek_phase(id, stage.random.f32())?;
+            let mut scatter = || if count > 1 { stage.random.f32() - 0.5 } else { 0.0 };
+            let mut along = |cell: f32| (cell + 0.5 + 0.5 * scatter() - columns / 2.0) * spacing;
+            let position = Vec3::new(along(index as f32 % columns), 0.0, along((index as f32 / columns).floor()));
+            stage.people.push((id, position, Quat::from_rotation_y(0.3 * TAU * scatter())));
+        }
+        stage.advance(Duration::ZERO)?;
+        let camera = Camera::framing(Vec3::new(0.0, min.y.midpoint(max.y), 0.0), stage.width, size);
+        Ok((stage, camera))
+    }
+
+    fn any_clip(&mut self) -> Result<Play> {
+        let clip = ClipId::from_raw(self.random.u32(..self.crowd.bank().clips().len() as u32));
+        let duration = self.crowd.bank().clip(clip)?.duration();
+        let looping = if duration < Play::SHORTEST_CYCLE { Looping::Once } else { Looping::Repeat };
+        Ok(Play::new(clip)
+            .range(0.0..=duration.min(Play::MAX_TIME))
+            .looping(looping)
+            .speed(0.85 + 0.3 * self.random.f32()))
+    }
+
+    pub fn advance(&mut self, step: Duration) -> Result<()> {
+        self.changes_due += self.people.len() as f32 * (step.as_secs_f32() / SECONDS_BETWEEN_CHANGES).min(1.0);
+        while self.changes_due >= 1.0 {
+            let (id, play) = (self.people[self.random.usize(..self.people.len())].0, self.any_clip()?);
+            self.crowd.fade_to(id, play, Fade::smooth(Duration::from_millis(400)))?;
+            self.changes_due -= 1.0;
+        }
+        self.crowd.advance(step, |_| {})?;
+        self.placements.clear();
+        for (id, position, facing) in &mut self.people {
+            let motion = self.crowd.root_motion(*id)?;
+            *position += *facing * Vec3::from(motion.translation);
+            *position -= (*position / self.width).round() * self.width * Vec3::new(1.0, 0.0, 1.0);
+            *facing = (*facing * Quat::from_array(motion.rotation)).normalize();
+            self.placements.push(from_mat4(Mat4::from_rotation_translation(*facing, *position)));
+        }
+        Ok(())
+    }
+
+    /// Plays `seconds` with no frames drawn.
+    pub fn skip(&mut self, seconds: f32) -> Result<()> {
+        let steps = (10.0 * seconds).ceil().min(100.0);
+        (0..steps as u32).try_for_each(|_| self.advance(Duration::from_secs_f32(seconds / steps)))
+    }
+}

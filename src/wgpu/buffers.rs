@@ -1,0 +1,147 @@
+//! A job's inputs and outputs: checking those that the user gives, and making the rest.
+
+use std::collections::HashMap;
+
+use super::limits::{binding_bytes, check_binding_size};
+use super::region::{Region, STORAGE};
+use super::wgpu::Device;
+use crate::error::{Result, Within, ensure};
+use crate::gpu::kernel::History;
+use crate::gpu::plan::{Plan, PlanRequest};
+use crate::gpu::{Layout, Occupant, Resource, Resources};
+use crate::{Instance, Layer, Matrix3x4, Output, Transform};
+
+/// What a job's builder has been told of its buffers.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Given {
+    pub regions: HashMap<Resource, Vec<Region>>,
+    pub visible_count: Option<Region>,
+    /// For a layer buffer that the job makes.
+    pub layer_capacity: usize,
+}
+
+#[derive(Debug)]
+pub(super) struct JobBuffers {
+    /// Each resource's pages, or its one region if it is not cut into pages.
+    regions: HashMap<Resource, Vec<Region>>,
+    pub visible_count: Option<Region>,
+    /// Those that the job made itself.
+    pub own: Resources,
+    /// The two outputs that trade buffers each frame, if any do.
+    swapped: Option<(Output, Output)>,
+}
+
+impl JobBuffers {
+    pub fn new(device: &Device, request: &PlanRequest, plan: &Plan, given: &Given) -> Result<Self> {
+        let bound = plan.passes.iter().flat_map(|pass| pass.resources.iter());
+        let used: Resources = request.resources.iter().chain(bound).collect();
+        let mut regions = HashMap::new();
+        for resource in used.iter() {
+            let slices = given.regions.get(&resource).map(Vec::as_slice);
+            let made = match resource.paged_as() {
+                Some(output) => pages(device, resource, output, &plan.layout, slices),
+                None => whole(device, resource, &plan.layout, given).map(|region| vec![region]),
+            };
+            regions.insert(resource, made.within(|| resource)?);
+        }
+        let (own, theirs): (Vec<_>, Vec<_>) = used.iter().partition(|each| !given.regions.contains_key(each));
+        check_aliasing(&theirs, &regions)?;
+        Ok(Self {
+            regions,
+            visible_count: given.visible_count.clone(),
+            own: own.into_iter().collect(),
+            swapped: used.kept_palettes().pop().filter(|_| request.history == History::Swapped),
+        })
+    }
+
+    /// In how many ways the buffers are bound: two if palettes are swapped, and else one.
+    pub fn sides(&self) -> usize {
+        1 + usize::from(self.swapped.is_some())
+    }
+
+    /// The regions that hold a resource while the current palette is on `side`.
+    pub fn regions(&self, resource: Resource, side: usize) -> Option<&[Region]> {
+        let holder = match (resource, self.swapped.filter(|_| side == 1)) {
+            (Resource::Out(output), Some((previous, current))) if output == current => Resource::Out(previous),
+            (Resource::Out(output), Some((previous, current))) if output == previous => Resource::Out(current),
+            _ => resource,
+        };
+        self.regions.get(&holder).map(Vec::as_slice)
+    }
+
+    /// What a page's passes bind for a resource that the job has.
+    pub fn region(&self, resource: Resource, page: usize, side: usize) -> &Region {
+        let regions = self.regions(resource, side).expect("every resource of a pass has been given its regions");
+        &regions[if resource.paged_as().is_some() { page } else { 0 }]
+    }
+
+    /// How many records an input holds: none if the job has no such input.
+    pub fn room<T>(&self, resource: Resource) -> usize {
+        self.regions.get(&resource).map_or(0, |regions| regions[0].size as usize / size_of::<T>())
+    }
+}
+
+/// The pages of a resource that is cut like `output`.
+fn pages(
+    device: &Device,
+    resource: Resource,
+    output: Output,
+    layout: &Layout,
+    given: Option<&[Region]>,
+) -> Result<Vec<Region>> {
+    let (count, each, slices) = (layout.page_count(), layout.instances_per_page, given.map_or(1, <[_]>::len));
+    ensure!(slices == 1 || slices == count, Invalid, "{slices} slices for {count} pages of {each} instances");
+    let (limits, label) = (device.limits(), format!("throng {resource:?}"));
+    let page = |page: usize| {
+        let size = layout.page_bytes(output, page);
+        match given {
+            None => Region::zeroed(device, &label, size, STORAGE),
+            Some([whole]) => whole.storage((page * each) as u64 * layout.slot.bytes(output) as u64, size, &limits),
+            Some(slices) => slices[page].storage(0, size, &limits).within(|| format!("page {page}")),
+        }
+    };
+    (0..count).map(page).collect()
+}
+
+/// The one region of a resource that is not cut into pages.
+fn whole(device: &Device, resource: Resource, layout: &Layout, given: &Given) -> Result<Region> {
+    let (limits, label) = (device.limits(), format!("throng {resource:?}"));
+    let slice = given.regions.get(&resource).map(|slices| &slices[0]);
+    let holds = |element: usize| slice.map(|slice| (slice.size.min(binding_bytes(&limits)) / element as u64) as usize);
+    let (element, count) = match resource {
+        Resource::Layers => (size_of::<Layer>(), holds(size_of::<Layer>()).unwrap_or(given.layer_capacity)),
+        Resource::Visible => (size_of::<u32>(), holds(size_of::<u32>()).unwrap_or_default()),
+        Resource::Placements => (size_of::<Matrix3x4>(), layout.capacity),
+        Resource::Occupants => (size_of::<Occupant>(), layout.capacity),
+        _ => (size_of::<Instance>(), layout.capacity),
+    };
+    let count = count.max(1);
+    let size = check_binding_size((count as u64).saturating_mul(element as u64), &limits)?;
+    match (slice, resource) {
+        (Some(slice), _) => slice.storage(0, size, &limits),
+        (None, Resource::Instances) => Region::repeated(device, &label, Instance::VACANT, count, STORAGE),
+        (None, Resource::Placements) => {
+            Region::repeated(device, &label, Transform::IDENTITY.to_matrix(), count, STORAGE)
+        }
+        (None, _) => Region::zeroed(device, &label, size, STORAGE),
+    }
+}
+
+/// WebGPU forbids one dispatch to read and write the same buffer through different bindings.
+fn check_aliasing(given: &[Resource], regions: &HashMap<Resource, Vec<Region>>) -> Result<()> {
+    let mut all: Vec<_> =
+        given.iter().flat_map(|&resource| regions[&resource].iter().map(move |page| (resource, page))).collect();
+    // In this order, a clash anywhere in a buffer shows between some two neighbours.
+    all.sort_by_key(|&(_, region)| (&region.buffer, region.offset));
+    for (&(first, first_region), &(next, next_region)) in all.iter().zip(all.iter().skip(1)) {
+        if first_region.buffer != next_region.buffer {
+            continue;
+        }
+        let (first_at, next_at) = (first_region.offset, next_region.offset);
+        let is_written = first.is_written();
+        ensure!(is_written == next.is_written(), Invalid, "{next} and {first} share a buffer, but only one is written");
+        let overlaps = is_written && first_region.overlaps(next_region);
+        ensure!(!overlaps, Invalid, "{next} at {next_at} overlaps {first} at {first_at}");
+    }
+    Ok(())
+}

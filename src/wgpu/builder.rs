@@ -1,0 +1,178 @@
+//! Describing a job.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use super::buffers::{Given, JobBuffers};
+use super::dispatches::Dispatches;
+use super::followers::Followers;
+use super::job::Job;
+use super::limits;
+use super::sampler::Shared;
+use super::wgpu::BufferSlice;
+use crate::error::{Result, Within, ensure};
+use crate::gpu::kernel::History;
+use crate::gpu::plan::{Plan, PlanRequest};
+use crate::gpu::{Layout, Resource, Shape};
+use crate::{Instance, Output, SlotSize};
+
+/// What a [`Job`] reads and writes, from [`Sampler::job`](super::Sampler::job).
+///
+/// The job makes every buffer that you do not give it. Yours need `STORAGE` usage and an offset that is a multiple
+/// of the device's storage alignment, and no buffer can be both an input and an output.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct JobBuilder {
+    shared: Arc<Shared>,
+    request: PlanRequest,
+    given: Given,
+    /// The capacity of the crowd that it reads, and where to sign up as its follower.
+    crowd: Option<(usize, Arc<Followers>)>,
+}
+
+impl JobBuilder {
+    pub(super) fn new(shared: Arc<Shared>, capacity: usize, slot: SlotSize) -> Self {
+        Self { shared, request: PlanRequest::new(capacity, slot), given: Given::default(), crowd: None }
+    }
+
+    /// Asks for an output, in buffers that the job makes.
+    pub fn output(mut self, output: Output) -> Self {
+        self.request.resources.insert(Resource::Out(output));
+        self
+    }
+
+    /// Asks for an output in your buffers: one slice a [page](Self::layout), or one slice for all pages end to end.
+    pub fn output_buffers(self, output: Output, pages: &[BufferSlice<'_>]) -> Self {
+        self.give(Resource::Out(output), pages)
+    }
+
+    /// Keeps the previous palette by swapping two buffers each frame, where it is otherwise copied. The results are
+    /// the same, for a third of the memory traffic. Ask for the palette and its previous form as usual.
+    ///
+    /// The two outputs then trade buffers at each [`Job::record`], so [`Job::page`] changes with it. Make your bind
+    /// groups both ways round once, and pick one by [`Job::palette_side`] after recording.
+    pub fn swap_palettes(mut self) -> Self {
+        self.request.history = History::Swapped;
+        self
+    }
+
+    /// Makes room for this many layer records in all. Without layers, the kernel has no code for them.
+    pub fn layers(mut self, capacity: usize) -> Self {
+        if capacity > 0 {
+            self.request.resources.insert(Resource::Layers);
+        }
+        self.given.layer_capacity = capacity;
+        self
+    }
+
+    /// Makes room for a placement an instance, each the identity until [written](Job::write_placements).
+    pub fn placements(mut self) -> Self {
+        self.request.resources.insert(Resource::Placements);
+        self
+    }
+
+    /// Reads the [`Instance`] records from your buffer. All are sampled until [`Job::set_count`] says otherwise.
+    ///
+    /// They are not checked. A vacant or unknown rig, or one that does not fit its slot, writes nothing; an unknown
+    /// clip gives the rest pose; and a time that is not finite clamps to the end that its sign bit names.
+    pub fn instance_buffer(self, instances: BufferSlice<'_>) -> Self {
+        self.give(Resource::Instances, &[instances])
+    }
+
+    /// Reads the [`Layer`](crate::Layer) records from your buffer.
+    ///
+    /// They are not checked. A layer past the end, with a NaN weight or with an unknown mask has no effect.
+    pub fn layer_buffer(self, layers: BufferSlice<'_>) -> Self {
+        self.give(Resource::Layers, &[layers])
+    }
+
+    /// Reads the instance and layer records that a crowd's buffers write. The job's capacity must be the crowd's.
+    pub fn crowd(mut self, crowd: &super::CrowdBuffers) -> Self {
+        self.crowd = Some((crowd.capacity, crowd.followers.clone()));
+        self.instance_buffer(crowd.instances()).layer_buffer(crowd.layers())
+    }
+
+    /// Reads a [`Matrix3x4`](crate::Matrix3x4) an instance from your buffer, to premultiply its palettes, sockets and bounds.
+    pub fn placement_buffer(self, placements: BufferSlice<'_>) -> Self {
+        self.give(Resource::Placements, &[placements])
+    }
+
+    /// Samples only the instances whose `u32` indices open `list`; the first `u32` of `count` says how many.
+    /// The others keep their outputs. `count` may lie at any multiple of 4, such as inside indirect draw arguments.
+    pub fn visible(mut self, list: BufferSlice<'_>, count: BufferSlice<'_>) -> Self {
+        self.given.visible_count = Some(count.into());
+        self.give(Resource::Visible, &[list])
+    }
+
+    /// Starts from these local poses instead of sampling them. Let one job write [`Output::Local`], change it in a
+    /// pass of your own, and give its pages to a second job with the same instances and page size.
+    pub fn local_poses(self, pages: &[BufferSlice<'_>]) -> Self {
+        self.give(Resource::GivenPoses, pages)
+    }
+
+    /// Sets the room for each instance, which is otherwise the bank's [`slot_size`](crate::Bank::slot_size).
+    pub fn slot_size(mut self, slot: SlotSize) -> Self {
+        self.request.slot = slot;
+        self
+    }
+
+    /// Puts at most this many instances in a page, which otherwise holds as many as one binding can.
+    pub fn page_limit(mut self, instances: usize) -> Self {
+        self.request.page_limit = instances;
+        self
+    }
+
+    /// Sets the kernel's shape, which is otherwise chosen from the adapter and the slot size.
+    pub fn shape(mut self, shape: Shape) -> Self {
+        self.request.shape = Some(shape);
+        self
+    }
+
+    /// Gives even a few instances the tiles of a large crowd.
+    #[cfg(feature = "conformance")]
+    pub(super) fn largest_tiles(mut self, largest: bool) -> Self {
+        self.request.largest_tiles = largest;
+        self
+    }
+
+    fn give(mut self, resource: Resource, slices: &[BufferSlice<'_>]) -> Self {
+        self.request.resources.insert(resource);
+        self.given.regions.insert(resource, slices.iter().map(|&slice| slice.into()).collect());
+        self
+    }
+
+    /// How the outputs asked for so far would be cut into pages: what your own buffers must hold.
+    ///
+    /// # Errors
+    /// If there is no output, or the shape cannot run the slot size.
+    pub fn layout(&self) -> Result<Layout> {
+        Ok(self.plan()?.layout)
+    }
+
+    fn plan(&self) -> Result<Plan> {
+        let device = &self.shared.kernels.device;
+        let records = (self.request.capacity as u64).saturating_mul(size_of::<Instance>() as u64);
+        limits::check_binding_size(records, &device.limits())
+            .within(|| format!("{} instances: {}", self.request.capacity, Resource::Instances))?;
+        Plan::new(&self.request, limits::for_planning(device))
+    }
+
+    /// Makes the job's buffers, bind groups and pipelines. A frame then creates nothing. Compiling can take seconds,
+    /// but holds up no other job, so this may run on a loading thread.
+    ///
+    /// # Errors
+    /// If a buffer is too small, lacks a usage, is misaligned or overlaps another, an input is larger than one
+    /// binding, the outputs make no sense together, or the device is lost.
+    pub fn build(self) -> Result<Job> {
+        let (plan, capacity) = (self.plan()?, self.request.capacity.max(1));
+        let mut follower = None;
+        if let Some((needed, followers)) = &self.crowd {
+            ensure!(*needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
+            follower = Some(followers.add(&self.shared)?);
+        }
+        let buffers = JobBuffers::new(&self.shared.kernels.device, &self.request, &plan, &self.given)?;
+        let count = if buffers.own.contains(Resource::Instances) { 0 } else { plan.layout.capacity };
+        let dispatches = Dispatches::new(&self.shared, plan, &buffers, count)?;
+        Ok(Job { request: self.request, buffers, dispatches, count, side: AtomicUsize::new(0), follower })
+    }
+}

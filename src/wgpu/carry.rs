@@ -1,0 +1,153 @@
+//! Carrying one job's contents over to another that takes its place.
+
+use std::sync::atomic::Ordering;
+
+use super::Job;
+use super::kernels::{Helper, Program, UNIFORM, WRITE};
+use super::region::Region;
+use super::wgpu::BufferUsages;
+use crate::error::{Result, Within, ensure};
+use crate::gpu::kernel::HELPER_GROUP;
+use crate::gpu::work::{Run, group_counts};
+use crate::gpu::{Occupant, Resource, source};
+use crate::{Instance, Layer, Matrix3x4};
+
+const PROGRAM: Program = Program { label: "throng carry", source: source::carry, entry: "main" };
+const WORD_BYTES: usize = size_of::<u32>();
+
+/// One resource of one job, as slots in pages. An input is a single page, with a slot for each record.
+struct Slots<'a> {
+    pages: &'a [Region],
+    per_page: usize,
+    count: usize,
+    bytes: usize,
+}
+
+impl<'a> Slots<'a> {
+    fn of(job: &'a Job, resource: Resource) -> Option<Self> {
+        // Taking side 0 of both jobs keeps each side's number, which the occupants refer to.
+        let (pages, layout) = (job.buffers.regions(resource, 0)?, job.layout());
+        let bytes = match resource {
+            Resource::Out(output) => {
+                let bytes = layout.slot.bytes(output);
+                return Some(Self { pages, per_page: layout.instances_per_page, count: layout.capacity, bytes });
+            }
+            Resource::Instances => size_of::<Instance>(),
+            Resource::Layers => size_of::<Layer>(),
+            Resource::Placements => size_of::<Matrix3x4>(),
+            Resource::Occupants => size_of::<Occupant>(),
+            Resource::Visible | Resource::GivenPoses => return None,
+        };
+        let count = pages[0].size as usize / bytes;
+        Some(Self { pages, per_page: count, count, bytes })
+    }
+
+    /// A slot's page, its first word there, and how many slots that page has from it on.
+    fn locate(&self, slot: usize) -> (&'a Region, u32, usize) {
+        let place = slot % self.per_page;
+        (&self.pages[slot / self.per_page], (place * self.bytes / WORD_BYTES) as u32, self.per_page - place)
+    }
+}
+
+impl Job {
+    /// Carries on where another job on the same device left off, which is how a job grows: build a larger one, call
+    /// this, and drop the old one. The new job may have more instances, more layers or larger slots.
+    ///
+    /// It takes over the contents of every output that both have, so instances that are not sampled keep their poses
+    /// and the previous palette keeps its past. Where it made an input's buffer itself, it takes over those records or
+    /// placements too, and with the instance records their count. Call it between frames: it submits a copy of its
+    /// own, and does not wait.
+    ///
+    /// ```
+    #[doc = concat!("# use ", this_module!(), "::Headless;")]
+    /// # use throng::{Bank, Instance, Output, mannequin};
+    /// # let mut bank = Bank::builder();
+    /// # let rig = bank.add_rig(&mannequin::rig())?;
+    /// # if std::env::var_os("THRONG_SKIP_GPU_TESTS").is_some() { return Ok(()); }
+    /// # let sampler = Headless::new()?.sampler(&bank.build()?)?;
+    /// let build = |capacity| sampler.job(capacity).output(Output::Palette).output(Output::PreviousPalette).build();
+    /// let mut job = build(100)?;
+    /// job.write(&[Instance::rest(rig); 100])?;
+    ///
+    /// let mut larger = build(200)?;
+    /// larger.continue_from(&job)?;
+    /// job = larger;
+    /// # Ok::<(), throng::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the other job is on another device, has a larger capacity or slot, or keeps its previous palette in another
+    /// way; or if an output would be moved onto itself within one of your buffers. Nothing is then changed.
+    pub fn continue_from(&mut self, earlier: &Job) -> Result<()> {
+        let (kernels, queue) = (&self.dispatches.shared.kernels, &self.dispatches.shared.queue);
+        ensure!(kernels.device == earlier.dispatches.shared.kernels.device, Invalid, "the jobs are on two devices");
+        let (had, has) = (earlier.layout().capacity, self.layout().capacity);
+        ensure!(had <= has, Invalid, "the earlier job's capacity is {had}, and this one's only {has}");
+        let history = |job: &Job| (job.request.resources.kept_palettes(), job.request.history);
+        let (earlier_history, own_history) = (history(earlier), history(self));
+        ensure!(
+            own_history.0.is_empty() && earlier.buffers.sides() == 1 || own_history == earlier_history,
+            Invalid,
+            "the two jobs must keep the previous palette in the same form, and both by copying or both by swapping"
+        );
+
+        let mut copies = Vec::new();
+        let outputs = self.request.resources.outputs().map(Resource::Out);
+        let inputs = self.buffers.own.iter().filter(|resource| !matches!(resource, Resource::Out(_)));
+        for resource in outputs.chain(inputs) {
+            if let Some((from, to)) = Slots::of(earlier, resource).zip(Slots::of(self, resource)) {
+                self.plan_copies(&from, &to, &mut copies).within(|| resource)?;
+            }
+        }
+        let mut encoder = kernels.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        for (helper, groups) in &copies {
+            helper.dispatch(&mut pass, *groups);
+        }
+        drop(pass);
+        queue.submit([encoder.finish()]);
+
+        self.side.store(earlier.palette_side(), Ordering::Relaxed);
+        if self.buffers.own.contains(Resource::Instances) {
+            self.set_count(earlier.count)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a dispatch for each run of slots that lies within one page on both sides.
+    fn plan_copies(&self, from: &Slots<'_>, to: &Slots<'_>, copies: &mut Vec<(Helper, [u32; 2])>) -> Result<()> {
+        let (had, has) = (from.bytes, to.bytes);
+        ensure!(had <= has, Invalid, "the earlier job has {had} bytes an instance, and this one only {has}");
+        let kernels = &self.dispatches.shared.kernels;
+        let words = |bytes: usize| (bytes / WORD_BYTES) as u32;
+        let (mut slot, end) = (0, if had == 0 { 0 } else { from.count.min(to.count) });
+        while slot < end {
+            let (source, source_start, source_left) = from.locate(slot);
+            let (destination, destination_start, destination_left) = to.locate(slot);
+            let length = source_left.min(destination_left).min(end - slot);
+            slot += length;
+
+            let address = |page: &Region, word: u32| page.offset + u64::from(word) * WORD_BYTES as u64;
+            let starts_alike = address(source, source_start) == address(destination, destination_start);
+            if source.buffer == destination.buffer && starts_alike && had == has {
+                continue;
+            }
+            let is_in_the_way = from.pages.iter().any(|page| page.overlaps(destination));
+            ensure!(!is_in_the_way, Invalid, "it would move onto itself, so give the new job another buffer");
+            let run = Run {
+                source_start,
+                source_slot: words(had),
+                destination_start,
+                destination_slot: words(has),
+                kept: words(had),
+                total: words(length * had),
+                unused: [0; 2],
+            };
+            let uniform = Region::filled(&kernels.device, "throng run", &[run], BufferUsages::UNIFORM)?;
+            let helper =
+                kernels.helper(PROGRAM, &[(0, UNIFORM, &uniform), (1, WRITE, source), (2, WRITE, destination)]);
+            copies.push((helper, group_counts(run.total as usize, HELPER_GROUP)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! The GPU back end under test.
+
+use bytemuck::cast_slice;
+
+use super::{CrowdBuffers, Headless, Job, Sampler};
+use crate::conformance::bounds::Arithmetic;
+use crate::conformance::case::Route;
+use crate::conformance::{Case, Outcome, Suite};
+use crate::error::{Result, Within};
+use crate::playback::Crowd;
+use crate::{Input, Instance, Layer, Output, Poses};
+
+impl Headless {
+    /// Runs the GPU back end through a suite. [With a shape](Self::with_shape), the cases that it does not support
+    /// are left out.
+    ///
+    /// # Errors
+    /// If your clips cannot be packed, or the device fails. Wrong values are no error: see [`Outcome::passed`].
+    pub async fn conform_async(&self, suite: &Suite) -> Result<Outcome> {
+        let mut outcome = Outcome::new("gpu".into(), self.adapter(), suite.seed());
+        for case in suite.cases() {
+            let case = case?;
+            if self.shape.is_none_or(|shape| shape.supports(case.bank.slot_size(), !case.layers.is_empty())) {
+                self.judge(&case, &mut outcome).await.within(|| format!("case {}", case.name))?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// The blocking form of [`conform_async`](Self::conform_async).
+    ///
+    /// # Errors
+    /// As for that.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn conform(&self, suite: &Suite) -> Result<Outcome> {
+        pollster::block_on(self.conform_async(suite))
+    }
+
+    async fn judge(&self, case: &Case, outcome: &mut Outcome) -> Result<()> {
+        let sampler = self.sampler(&case.bank)?;
+        let poses = self.sample_by_route(&sampler, case).await?;
+        outcome.judge_poses(case, &poses, Arithmetic::Wgsl)?;
+        let indices = self.search(&sampler, &case.packed_queries().collect::<Vec<_>>()).await?;
+        outcome.judge_keys(case, &indices.into_iter().map(|index| index as usize).collect::<Vec<_>>())?;
+        match &case.route {
+            Route::Playback(crowd) => self.judge_clocks(case, Crowd::clone(crowd), outcome).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn sample_by_route(&self, sampler: &Sampler, case: &Case) -> Result<Poses> {
+        let (input, mut poses) = (case.input(), case.poisoned(|_| true)?);
+        let builder = self.job_for(sampler, input, &poses).largest_tiles(case.largest_tiles);
+        let mut job = match &case.route {
+            Route::Direct | Route::Playback(_) => builder,
+            Route::Paged(instances) => builder.page_limit(*instances),
+            Route::Previous => builder.output(Output::PreviousPalette),
+            Route::Swapped => builder.output(Output::PreviousPalette).swap_palettes(),
+            Route::Visible(page_limit) => {
+                // Every instance, backwards, then one that does not exist, then one past the count.
+                let count = input.instances.len() as u32;
+                let list = self.storage(&(0..count).rev().chain([count, 0]).collect::<Vec<_>>())?;
+                builder.page_limit(*page_limit).visible(list.slice(..), self.storage(&[0, count + 1])?.slice(4..))
+            }
+            Route::TwoStages => {
+                let mut local = case.poisoned(|output| output == Output::Local)?;
+                let mut first = self.job_for(sampler, input, &local).build()?;
+                first.write(input)?;
+                self.run(&first, &mut local).await?;
+                builder.local_poses(&[first.page(Output::Local, 0)?])
+            }
+        }
+        .build()?;
+        job.write(input)?;
+        if matches!(case.route, Route::Swapped) {
+            // What no instance owns must be in both buffers.
+            self.queue().write_buffer(
+                job.page(Output::PreviousPalette, 0)?.buffer(),
+                0,
+                cast_slice(poses.numbers(Output::Palette)),
+            );
+        }
+        self.run(&job, &mut poses).await?;
+        if matches!(case.route, Route::Previous | Route::Swapped) {
+            self.take_previous_palette(&mut job, input, &mut poses).await?;
+        }
+        Ok(poses)
+    }
+
+    /// Samples the rest pose, and puts what has become the previous palette in place of the palette.
+    async fn take_previous_palette(&self, job: &mut Job, input: Input<'_>, poses: &mut Poses) -> Result<()> {
+        job.write(&input.instances.iter().map(|instance| Instance::rest(instance.rig)).collect::<Vec<_>>())?;
+        self.submit(|encoder| job.record(encoder));
+        let previous: Vec<f32> = self.read_async(job.page(Output::PreviousPalette, 0)?).await?;
+        let width = poses.slot_size().floats(Output::Palette);
+        let slots =
+            poses.numbers_mut(Output::Palette).chunks_mut(width).zip(previous.chunks(width)).zip(input.instances);
+        slots
+            .filter(|(_, instance)| instance.rig().is_some())
+            .for_each(|((palette, previous), _)| palette.copy_from_slice(previous));
+        Ok(())
+    }
+
+    async fn judge_clocks(&self, case: &Case, mut crowd: Crowd, outcome: &mut Outcome) -> Result<()> {
+        let mut buffers = CrowdBuffers::with_kernels(&self.kernels, self.queue(), &crowd)?;
+        buffers.upload(&mut crowd)?;
+        self.submit(|encoder| buffers.record(encoder));
+        let instances: Vec<Instance> = self.read_async(buffers.instances()).await?;
+        let layers: Vec<Layer> = self.read_async(buffers.layers()).await?;
+        outcome.judge_records(case, &instances, &layers);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Headless, Suite};
+
+    /// Moves the result of every function that WGSL lets a GPU approximate by this many units in the last place.
+    fn roughened<const UNITS: i32>(source: String) -> String {
+        let rough = format!(
+            "fn rough(x: f32) -> f32 {{ return bitcast<f32>(bitcast<i32>(x) + {UNITS}); }}
+            fn rough_inverse_root(x: f32) -> f32 {{ return rough(inverseSqrt(x)); }}
+            fn rough_unit(q: vec4f) -> vec4f {{ return q * rough_inverse_root(dot(q, q)); }}"
+        );
+        let source = source.replace("inverseSqrt(", "rough_inverse_root(").replace("normalize(", "rough_unit(");
+        source.replace("(1.0 / ", "(rough(1.0) / ") + &rough
+    }
+
+    #[test]
+    fn a_gpu_at_the_edge_of_wgsls_accuracy_conforms_and_one_far_past_it_does_not() {
+        let Some(gpu) = Headless::for_test() else { return };
+        let run = |gpu: &Headless, case| gpu.conform(&Suite::generated(1).only(case).unwrap()).unwrap();
+        for gpu in [gpu.rewriting(roughened::<3>), gpu.rewriting(roughened::<-3>)] {
+            for outcome in ["two-stages", "rotations"].map(|case| run(&gpu, case)) {
+                assert!(outcome.passed(), "{outcome}");
+            }
+        }
+        assert!(!run(&gpu.rewriting(roughened::<60>), "two-stages").passed());
+    }
+}

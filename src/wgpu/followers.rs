@@ -1,0 +1,85 @@
+//! Keeping the samplers that read a crowd's records able to sample them.
+//!
+//! A kernel draws the rest pose for a clip that its bank lacks. So when a crowd first plays something that it got by
+//! [adopting](crate::playback::Crowd::adopt) a larger bank, each sampler that is behind adopts that bank too.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use super::kernels::lock;
+use super::sampler::Shared;
+use crate::Bank;
+use crate::error::{Result, Within};
+use crate::gpu::states::State;
+use crate::sampling::records::NONE;
+
+/// How many rigs, clips and masks a bank must have for some states to make sense.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Extent {
+    rigs: u32,
+    clips: u32,
+    masks: u32,
+}
+
+impl Extent {
+    pub fn include(&mut self, state: &State) {
+        if state.leaf_count > 0 {
+            let count = |id: u32| if id == NONE { 0 } else { id + 1 };
+            self.rigs = self.rigs.max(count(state.rig));
+            self.clips = self.clips.max(count(state.clip));
+            self.masks = self.masks.max(count(state.mask));
+        }
+    }
+
+    fn is_within(self, bank: &Bank) -> bool {
+        let has = |count: usize, needed: u32| count >= needed as usize;
+        has(bank.0.rigs.len(), self.rigs) && has(bank.0.clips.len(), self.clips) && has(bank.0.masks.len(), self.masks)
+    }
+}
+
+/// Held by a job for as long as it reads a crowd's records.
+#[derive(Debug)]
+pub(super) struct Follower(Arc<Shared>);
+
+/// What a crowd's buffers share with the jobs that read them.
+#[derive(Debug, Default)]
+pub(super) struct Followers(Mutex<Known>);
+
+#[derive(Debug, Default)]
+struct Known {
+    followers: Vec<Weak<Follower>>,
+    /// The crowd's bank at the last upload, and how much of it has ever been sent.
+    sent: Option<(Bank, Extent)>,
+}
+
+impl Followers {
+    pub fn add(&self, sampler: &Arc<Shared>) -> Result<Arc<Follower>> {
+        let follower = Arc::new(Follower(sampler.clone()));
+        let sent = {
+            let mut known = lock(&self.0);
+            known.followers.retain(|follower| follower.strong_count() > 0);
+            known.followers.push(Arc::downgrade(&follower));
+            known.sent.clone()
+        };
+        if let Some((bank, extent)) = sent {
+            follower.catch_up(&bank, extent)?;
+        }
+        Ok(follower)
+    }
+
+    pub fn catch_up(&self, bank: &Bank, extent: Extent) -> Result<()> {
+        let mut known = lock(&self.0);
+        known.sent = Some((bank.clone(), extent));
+        known.followers.iter().filter_map(Weak::upgrade).try_for_each(|follower| follower.catch_up(bank, extent))
+    }
+}
+
+impl Follower {
+    fn catch_up(&self, bank: &Bank, extent: Extent) -> Result<()> {
+        if extent.is_within(&self.0.resident().bank) {
+            return Ok(());
+        }
+        let place =
+            || "the crowd plays a rig, clip or mask that its job's sampler lacks, and cannot adopt the crowd's bank";
+        self.0.adopt(bank).map(drop).within(place)
+    }
+}

@@ -1,0 +1,189 @@
+//! One set of instances and outputs, ready to record.
+
+use std::mem::offset_of;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytemuck::{Pod, bytes_of, cast_slice};
+
+use super::buffers::JobBuffers;
+use super::dispatches::Dispatches;
+use super::followers::Follower;
+use super::region::Region;
+use super::wgpu::{self, BufferSlice, BufferUsages};
+use crate::error::{Result, Within, ensure, error};
+use crate::gpu::plan::PlanRequest;
+use crate::gpu::{Layout, Occupant, Resource, Shape};
+use crate::{Input, Matrix3x4, Output, RigId};
+
+/// The buffers, bind groups and pipelines that sample one set of instances into one set of outputs.
+///
+/// Its writes go through the queue, which makes them all before any command of the next submission. So a write counts
+/// for work that was recorded before it, and of two writes before one submission, every recording reads the second.
+/// To sample two sets of records in one submission, use two jobs.
+#[derive(Debug)]
+pub struct Job {
+    pub(super) request: PlanRequest,
+    pub(super) buffers: JobBuffers,
+    pub(super) dispatches: Dispatches,
+    pub(super) count: usize,
+    /// Which buffer has the current palette, where two are swapped.
+    pub(super) side: AtomicUsize,
+    /// Present if its records come from a crowd.
+    pub(super) follower: Option<Arc<Follower>>,
+}
+
+impl Job {
+    /// Checks records and uploads them through the queue. The job then samples that many instances.
+    ///
+    /// # Errors
+    /// If a record is not valid, its rig does not fit the slot, or the job has no room for something given.
+    /// Nothing is then uploaded.
+    pub fn write<'a>(&mut self, input: impl Into<Input<'a>>) -> Result<()> {
+        ensure!(
+            self.follower.is_none(),
+            Invalid,
+            "this job's records come from its crowd; for placements, use write_placements"
+        );
+        let input = input.into();
+        input.check(&*self.dispatches.shared.resident().bank.0, self.dispatches.plan.room)?;
+        let count = self.checked_count(input.instances.len())?;
+        let uploads = [
+            self.upload(Resource::Instances, input.instances)?,
+            self.upload(Resource::Layers, input.layers)?,
+            self.upload(Resource::Placements, input.placements.map_or(&[], |placements| &placements[..count]))?,
+        ];
+        for (region, bytes) in uploads.into_iter().flatten() {
+            self.write_at(region, 0, bytes);
+        }
+        self.set_count(count)
+    }
+
+    /// Uploads the placements of the instances from `first` on, and changes nothing else.
+    ///
+    /// # Errors
+    /// If the job was built without placements, or they go past its capacity.
+    pub fn write_placements(&mut self, first: usize, placements: &[Matrix3x4]) -> Result<()> {
+        self.checked_count(first.saturating_add(placements.len()))?;
+        if let Some((region, bytes)) = self.upload(Resource::Placements, placements)? {
+            self.write_at(region, first * size_of::<Matrix3x4>(), bytes);
+        }
+        Ok(())
+    }
+
+    /// Forgets one instance's past, as after a teleport: the next time that it is sampled, its previous palette is
+    /// made equal to its current one. A job without a previous palette has nothing to forget.
+    ///
+    /// It works wherever the records come from. For those that you write,
+    /// [`Instance::with_generation`](crate::Instance::with_generation) does the same without a call.
+    ///
+    /// # Errors
+    /// If the instance is past the capacity.
+    pub fn forget_previous(&mut self, instance: usize) -> Result<()> {
+        let capacity = self.layout().capacity;
+        ensure!(instance < capacity, NotFound, "no instance {instance}: the job's capacity is {capacity}");
+        if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
+            // A slot with no rig has a new occupant next time.
+            self.write_at(occupants, instance * size_of::<Occupant>() + offset_of!(Occupant, rig), bytes_of(&0u32));
+        }
+        Ok(())
+    }
+
+    fn write_at(&self, region: &Region, offset: usize, bytes: &[u8]) {
+        self.dispatches.shared.queue.write_buffer(&region.buffer, region.offset + offset as u64, bytes);
+    }
+
+    fn upload<'a, T: Pod>(&self, resource: Resource, records: &'a [T]) -> Result<Option<(&Region, &'a [u8])>> {
+        if records.is_empty() {
+            return Ok(None);
+        }
+        let (given, room) = (records.len(), self.buffers.room::<T>(resource));
+        ensure!(given <= room, Invalid, "{resource}: {given} records, but the job was built with room for {room}");
+        let region = self.buffers.region(resource, 0, 0);
+        region.check_usage(BufferUsages::COPY_DST).within(|| resource)?;
+        Ok(Some((region, cast_slice(records))))
+    }
+
+    fn checked_count(&self, count: usize) -> Result<usize> {
+        let capacity = self.layout().capacity;
+        ensure!(count <= capacity, Invalid, "{count} instances, but the job's capacity is {capacity}");
+        Ok(count)
+    }
+
+    /// Samples the first `count` instances from the next submission on. A visible list takes the place of this.
+    ///
+    /// # Errors
+    /// If that is more than the capacity.
+    pub fn set_count(&mut self, count: usize) -> Result<()> {
+        self.dispatches.set_count(self.count, self.checked_count(count)?);
+        self.count = count;
+        Ok(())
+    }
+
+    /// Records the sampling as one compute pass. It never submits or creates anything, and waits neither for the GPU
+    /// nor for another thread's compiling.
+    pub fn record(&self, encoder: &mut wgpu::CommandEncoder) {
+        let descriptor = wgpu::ComputePassDescriptor { label: Some("throng"), timestamp_writes: None };
+        self.record_in(&mut encoder.begin_compute_pass(&descriptor));
+    }
+
+    /// Records the sampling into a compute pass of your own, such as one with timestamps. It changes the pass's
+    /// pipeline and bind groups 0 and 1.
+    pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>) {
+        self.dispatches.record_in(pass, self.next_side());
+    }
+
+    /// Starts a frame, and returns the side that its palette goes to.
+    pub(super) fn next_side(&self) -> usize {
+        if self.buffers.sides() == 1 { 0 } else { self.side.fetch_xor(1, Ordering::Relaxed) ^ 1 }
+    }
+
+    /// Which way round [swapped palettes](super::JobBuilder::swap_palettes) are in the frame last recorded: 0 as when
+    /// the job was built, or 1 with the palette in the previous palette's buffers and the other way about. It is
+    /// always 0 for a job that does not swap.
+    pub fn palette_side(&self) -> usize {
+        self.side.load(Ordering::Relaxed)
+    }
+
+    /// One page of an output, to bind in your own passes. Most jobs have only page 0. A page that the job made is the
+    /// whole of its buffer. For [swapped palettes](super::JobBuilder::swap_palettes), it is where the frame last
+    /// recorded has them.
+    ///
+    /// # Errors
+    /// If the job has no such output or page.
+    pub fn page(&self, output: Output, page: usize) -> Result<BufferSlice<'_>> {
+        let pages = self
+            .buffers
+            .regions(Resource::Out(output), self.palette_side())
+            .ok_or_else(|| error!(NotFound, "the job has no {output:?} output"))?;
+        pages
+            .get(page)
+            .map(Region::slice)
+            .ok_or_else(|| error!(NotFound, "no page {page}: the job has {}", pages.len()))
+    }
+
+    /// The buffer of instance records, for your own passes or another job to read.
+    pub fn instances(&self) -> BufferSlice<'_> {
+        self.buffers.region(Resource::Instances, 0, 0).slice()
+    }
+
+    /// Where each instance's outputs lie.
+    pub fn layout(&self) -> Layout {
+        self.dispatches.plan.layout
+    }
+
+    /// The shape of its pose kernel.
+    pub fn shape(&self) -> Shape {
+        self.dispatches.plan.shape
+    }
+
+    /// Checks that a rig fits this job's slots. One that does not is skipped, so check after adding rigs, or clips
+    /// with new properties, to a bank whose records are written on the GPU.
+    ///
+    /// # Errors
+    /// If there is no such rig, or it needs more room.
+    pub fn check_fits(&self, rig: RigId) -> Result<()> {
+        let resident = self.dispatches.shared.resident();
+        self.dispatches.plan.room.check_fits(resident.bank.rig(rig)?).within(|| format!("rig {}", rig.0))
+    }
+}

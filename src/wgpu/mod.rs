@@ -1,0 +1,33 @@
+//! The layer that names wgpu's types. It is compiled once for each version, as a child of `wgpu_30` and of `wgpu_31`.
+//!
+//! So its files take `wgpu` from `super`, and never name `crate::wgpu_31`. What differs between versions comes from the
+//! parent too.
+
+mod buffers;
+mod builder;
+mod carry;
+#[cfg(feature = "conformance")]
+mod conform;
+mod crowd;
+mod culling;
+mod dispatches;
+mod followers;
+mod headless;
+mod job;
+mod kernels;
+mod limits;
+#[cfg(feature = "conformance")]
+mod probe;
+mod region;
+mod resident;
+mod sampler;
+mod tune;
+mod wait;
+
+pub use builder::JobBuilder;
+pub use crowd::CrowdBuffers;
+pub use headless::Headless;
+pub use job::Job;
+pub use sampler::Sampler;
+
+use super::wgpu;
