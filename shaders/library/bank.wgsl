@@ -148,7 +148,7 @@ fn first_after(timeline: Timeline, time: u32) -> u32 {
     var low = 0u;
     var high = timeline.key_count;
     while low < high {
-        let middle = (low + high) >> 1u;
+        let middle = low + ((high - low) >> 1u);
         if keys[timeline.keys + middle] <= time {
             low = middle + 1u;
         } else {

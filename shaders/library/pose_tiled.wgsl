@@ -136,7 +136,6 @@ fn write_palettes(subject: Subject, resident: Resident, first_lane: u32, lane: u
         stage_row(first_lane, 3u * resident.joint + 0u, skin[0]);
         stage_row(first_lane, 3u * resident.joint + 1u, skin[1]);
         stage_row(first_lane, 3u * resident.joint + 2u, skin[2]);
-
     }
     workgroupBarrier();
     if HAS_PALETTE {

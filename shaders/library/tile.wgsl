@@ -39,7 +39,9 @@ fn open_head(subject: Subject, member: u32, clip: u32, layer_count: u32) {
         }
     }
     let at = head_index(member, clip);
-    let rows = vec4u(head.clip.channels, head.clip.constants, head.first.row, head.first.next_row);
+    // Idle lanes sample position 0. A rig with no nodes has none, and gets the zeros at address 0 instead.
+    let channels = select(head.clip.channels, 0u, subject.rig.node_count == 0u);
+    let rows = vec4u(channels, head.clip.constants, head.first.row, head.first.next_row);
     heads[at] = Head(rows, vec4u(bitcast<u32>(head.first.fraction), state));
     if HAS_OTHER_TIMELINES {
         head_searches[at] = vec2u(head.clip.timelines, head.time);
@@ -55,7 +57,7 @@ fn open_tile(first_entry: u32, size: u32, invocation: u32) {
     let member = invocation % TILE;
     if member < size && invocation < TILE * CLIPS_AT_ONCE {
         let subject = open_subject(instance_of(first_entry + member));
-        let layer_count = select(0u, count_layers(subject), HAS_LAYERS);
+        let layer_count = select(0u, count_layers(subject), HAS_LAYERS && subject.rig.node_count != 0u);
         var clip = invocation / TILE;
         while clip <= layer_count {
             open_head(subject, member, clip, layer_count);

@@ -41,7 +41,7 @@ const MOST_HEAD_BYTES: usize = 44;
 /// For the identity matrix, the bounds and padding.
 const OTHER_BYTES: usize = 320;
 
-/// About twice the invocations that the largest GPUs keep in flight. Tiles grow only once a dispatch has this many.
+/// About the invocations that the largest GPUs keep in flight. Tiles grow only once a dispatch has this many.
 const BUSY_INVOCATIONS: usize = 1 << 18;
 
 /// One layout, with the size of its largest tile.

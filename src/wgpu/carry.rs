@@ -76,8 +76,9 @@ impl Job {
     /// ```
     ///
     /// # Errors
-    /// If the other job is on another device, has a larger capacity or slot, or keeps its previous palette in another
-    /// way; or if an output would be moved onto itself within one of your buffers. Nothing is then changed.
+    /// If the other job is on another device; has a larger capacity or slot, more layers, or placements that this one
+    /// lacks; or keeps its previous palette in another way. Also if an output would be moved onto one of the earlier
+    /// job's within one of your buffers. Nothing is then changed.
     pub fn continue_from(&mut self, earlier: &Job) -> Result<()> {
         let (kernels, queue) = (&self.dispatches.shared.kernels, &self.dispatches.shared.queue);
         ensure!(kernels.device == earlier.dispatches.shared.kernels.device, Invalid, "the jobs are on two devices");
@@ -91,13 +92,33 @@ impl Job {
             "the two jobs must keep the previous palette in the same form, and both by copying or both by swapping"
         );
 
-        let mut copies = Vec::new();
+        let (had, has) = (earlier.layout().slot, self.layout().slot);
+        ensure!(
+            had.nodes <= has.nodes,
+            Invalid,
+            "the earlier job has room for {} nodes, and this one for {}",
+            had.nodes,
+            has.nodes
+        );
+        let (had, has) =
+            (earlier.buffers.room::<Layer>(Resource::Layers), self.buffers.room::<Layer>(Resource::Layers));
+        let takes_records = self.buffers.own.contains(Resource::Instances);
+        ensure!(
+            !takes_records || had <= has,
+            Invalid,
+            "the earlier job has room for {had} layers, and this one for {has}"
+        );
+        let is_placed = |job: &Job| job.request.resources.contains(Resource::Placements);
+        ensure!(is_placed(self) || !is_placed(earlier), Invalid, "the earlier job has placements, and this one none");
+
         let outputs = self.request.resources.outputs().map(Resource::Out);
         let inputs = self.buffers.own.iter().filter(|resource| !matches!(resource, Resource::Out(_)));
-        for resource in outputs.chain(inputs) {
-            if let Some((from, to)) = Slots::of(earlier, resource).zip(Slots::of(self, resource)) {
-                self.plan_copies(&from, &to, &mut copies).within(|| resource)?;
-            }
+        let pair = |resource| Some((resource, Slots::of(earlier, resource)?, Slots::of(self, resource)?));
+        let carried: Vec<_> = outputs.chain(inputs).filter_map(pair).collect();
+        let sources: Vec<_> = carried.iter().flat_map(|(_, from, _)| from.pages).collect();
+        let mut copies = Vec::new();
+        for (resource, from, to) in &carried {
+            self.plan_copies(from, to, &sources, &mut copies).within(|| resource)?;
         }
         let mut encoder = kernels.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -108,14 +129,20 @@ impl Job {
         queue.submit([encoder.finish()]);
 
         self.side.store(earlier.palette_side(), Ordering::Relaxed);
-        if self.buffers.own.contains(Resource::Instances) {
+        if takes_records {
             self.set_count(earlier.count)?;
         }
         Ok(())
     }
 
-    /// Adds a dispatch for each run of slots that lies within one page on both sides.
-    fn plan_copies(&self, from: &Slots<'_>, to: &Slots<'_>, copies: &mut Vec<(Helper, [u32; 2])>) -> Result<()> {
+    /// Adds a dispatch for each run of slots that lies within one page on both sides. None may overwrite `sources`.
+    fn plan_copies(
+        &self,
+        from: &Slots<'_>,
+        to: &Slots<'_>,
+        sources: &[&Region],
+        copies: &mut Vec<(Helper, [u32; 2])>,
+    ) -> Result<()> {
         let (had, has) = (from.bytes, to.bytes);
         ensure!(had <= has, Invalid, "the earlier job has {had} bytes an instance, and this one only {has}");
         let kernels = &self.dispatches.shared.kernels;
@@ -132,8 +159,12 @@ impl Job {
             if source.buffer == destination.buffer && starts_alike && had == has {
                 continue;
             }
-            let is_in_the_way = from.pages.iter().any(|page| page.overlaps(destination));
-            ensure!(!is_in_the_way, Invalid, "it would move onto itself, so give the new job another buffer");
+            let is_in_the_way = sources.iter().any(|page| page.overlaps(destination));
+            ensure!(
+                !is_in_the_way,
+                Invalid,
+                "it would move onto itself or another output, so give the new job another buffer"
+            );
             let run = Run {
                 source_start,
                 source_slot: words(had),

@@ -48,8 +48,9 @@ impl Dispatches {
         let (mut culling, mut visible) = (None, None);
         if let Some(count) = &buffers.visible_count {
             let list = VisibleList { list: buffers.region(Resource::Visible, 0, 0), count };
-            let made = Culling::new(kernels, &plan, list, &blocks, block_bytes).within(|| "the visible count")?;
-            (culling, visible) = (Some(made.0), Some(made.1));
+            let (kernels, list) =
+                Culling::new(kernels, &plan, list, &blocks, block_bytes).within(|| "the visible count")?;
+            (culling, visible) = (Some(kernels), Some(list));
         }
 
         let passes = Arc::from(plan.passes.as_slice());

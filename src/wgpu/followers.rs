@@ -38,7 +38,10 @@ impl Extent {
 
 /// Held by a job for as long as it reads a crowd's records.
 #[derive(Debug)]
-pub(super) struct Follower(Arc<Shared>);
+pub(super) struct Follower {
+    sampler: Arc<Shared>,
+    crowd: Arc<Followers>,
+}
 
 /// What a crowd's buffers share with the jobs that read them.
 #[derive(Debug, Default)]
@@ -52,8 +55,8 @@ struct Known {
 }
 
 impl Followers {
-    pub fn add(&self, sampler: &Arc<Shared>) -> Result<Arc<Follower>> {
-        let follower = Arc::new(Follower(sampler.clone()));
+    pub fn add(self: &Arc<Self>, sampler: &Arc<Shared>) -> Result<Arc<Follower>> {
+        let follower = Arc::new(Follower { sampler: sampler.clone(), crowd: self.clone() });
         let sent = {
             let mut known = lock(&self.0);
             known.followers.retain(|follower| follower.strong_count() > 0);
@@ -74,12 +77,14 @@ impl Followers {
 }
 
 impl Follower {
+    /// Whether the crowd's buffers have ever been sent an instance.
+    pub fn has_seen_instances(&self) -> bool {
+        lock(&self.crowd.0).sent.as_ref().is_some_and(|(_, extent)| extent.rigs > 0)
+    }
+
     fn catch_up(&self, bank: &Bank, extent: Extent) -> Result<()> {
-        if extent.is_within(&self.0.resident().bank) {
-            return Ok(());
-        }
         let place =
             || "the crowd plays a rig, clip or mask that its job's sampler lacks, and cannot adopt the crowd's bank";
-        self.0.adopt(bank).map(drop).within(place)
+        self.sampler.catch_up(bank, |own| extent.is_within(own)).within(place)
     }
 }

@@ -138,9 +138,8 @@ impl Job {
         if self.buffers.sides() == 1 { 0 } else { self.side.fetch_xor(1, Ordering::Relaxed) ^ 1 }
     }
 
-    /// Which way round [swapped palettes](super::JobBuilder::swap_palettes) are in the frame last recorded: 0 as when
-    /// the job was built, or 1 with the palette in the previous palette's buffers and the other way about. It is
-    /// always 0 for a job that does not swap.
+    /// Which way round [swapped palettes](super::JobBuilder::swap_palettes) are in the frame last recorded: 0 or 1, as
+    /// [`page_on_side`](Self::page_on_side) counts. It is always 0 for a job that does not swap.
     pub fn palette_side(&self) -> usize {
         self.side.load(Ordering::Relaxed)
     }
@@ -152,9 +151,19 @@ impl Job {
     /// # Errors
     /// If the job has no such output or page.
     pub fn page(&self, output: Output, page: usize) -> Result<BufferSlice<'_>> {
+        self.page_on_side(output, page, self.palette_side())
+    }
+
+    /// What [`page`](Self::page) gives whenever [`palette_side`](Self::palette_side) is `side`. Make a bind group for
+    /// each of 0 and 1 from it. A job that does not swap has the same pages on both.
+    ///
+    /// # Errors
+    /// If the job has no such output or page, or `side` is neither 0 nor 1.
+    pub fn page_on_side(&self, output: Output, page: usize, side: usize) -> Result<BufferSlice<'_>> {
+        ensure!(side < 2, NotFound, "no side {side}: there are 0 and 1");
         let pages = self
             .buffers
-            .regions(Resource::Out(output), self.palette_side())
+            .regions(Resource::Out(output), side)
             .ok_or_else(|| error!(NotFound, "the job has no {output:?} output"))?;
         pages
             .get(page)

@@ -28,18 +28,32 @@ pub(super) struct Buffers {
     values: Region,
 }
 
+/// Where a larger bank goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Destination {
+    /// Into the same buffers if they have room. No frame may be submitted meanwhile.
+    InPlace,
+    /// Into new ones, which leaves the earlier bank whole for any frame that is under way.
+    Apart,
+}
+
 impl Resident {
     /// Uploads what `bank` has beyond the `earlier` one that it extends, and says how many bytes that was.
-    pub fn upload(kernels: &Kernels, queue: &Queue, bank: &Bank, earlier: Option<&Self>) -> Result<(Self, usize)> {
+    pub fn upload(
+        kernels: &Kernels,
+        queue: &Queue,
+        bank: &Bank,
+        earlier: Option<(&Self, Destination)>,
+    ) -> Result<(Self, usize)> {
         let (directory, tail) = Directory::of(bank);
         let (keys, values): (&[u8], &[u8]) = (cast_slice(&bank.0.storage.keys), cast_slice(&bank.0.storage.values));
         let tail = cast_slice::<Word, u8>(&tail);
         let fitting = |bytes: usize| check_binding_size(bytes as u64, &kernels.device.limits()).within(|| "the bank");
         let sizes = [fitting(keys.len())?, fitting(values.len() + tail.len())?];
 
-        let [kept_keys, kept_values] = earlier.map_or([0, 0], Self::lasting_bytes);
+        let [kept_keys, kept_values] = earlier.map_or([0, 0], |(earlier, _)| earlier.lasting_bytes());
         let buffers = match earlier {
-            Some(earlier) => earlier.with_room(kernels, queue, sizes)?,
+            Some((earlier, destination)) => earlier.with_room(kernels, queue, sizes, destination)?,
             None => Buffers::new(kernels, sizes)?,
         };
         let writes = [
@@ -62,11 +76,17 @@ impl Resident {
         [size_of_val(&storage.keys[..]), size_of_val(&storage.values[..])]
     }
 
-    /// Its buffers if they hold `sizes`, or else larger copies. All are replaced together, so that work which is already
+    /// Its own buffers, or copies that hold `sizes`. All are replaced together, so that work which is already
     /// recorded reads one whole bank, whether the old or the new.
-    fn with_room(&self, kernels: &Kernels, queue: &Queue, sizes: [u64; 2]) -> Result<Buffers> {
+    fn with_room(
+        &self,
+        kernels: &Kernels,
+        queue: &Queue,
+        sizes: [u64; 2],
+        destination: Destination,
+    ) -> Result<Buffers> {
         let old = [&self.buffers.keys, &self.buffers.values];
-        if sizes[0] <= old[0].size && sizes[1] <= old[1].size {
+        if destination == Destination::InPlace && sizes[0] <= old[0].size && sizes[1] <= old[1].size {
             return Ok(self.buffers.clone());
         }
         let most = binding_bytes(&kernels.device.limits());

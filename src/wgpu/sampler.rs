@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use super::JobBuilder;
 use super::kernels::{Kernels, lock};
 use super::limits::check_sampling;
-use super::resident::Resident;
+use super::resident::{Destination, Resident};
 use super::wgpu::{Device, Queue};
 use crate::Bank;
 use crate::error::Result;
@@ -28,15 +28,16 @@ pub(super) struct Shared {
     pub kernels: Arc<Kernels>,
     pub queue: Queue,
     state: Mutex<State>,
-    /// Held for the whole of an adoption, so that two cannot interleave their uploads.
-    adopting: Mutex<()>,
+    /// The bank that the user last gave it. A crowd may have taken it further since. This is held for the whole of an
+    /// adoption, so that two cannot interleave their uploads.
+    given: Mutex<Bank>,
 }
 
 #[derive(Debug)]
 struct State {
     resident: Arc<Resident>,
-    /// What the bank that was last prepared for needs.
-    prepared: Needs,
+    /// What the banks need that have been prepared for, and not yet adopted.
+    prepared: Vec<Needs>,
     /// The passes of each job, to compile again when a new bank needs more of them.
     jobs: Vec<Weak<[Pass]>>,
 }
@@ -53,8 +54,8 @@ impl Sampler {
 
     pub(super) fn with_kernels(kernels: Arc<Kernels>, queue: Queue, bank: &Bank) -> Result<Self> {
         let (resident, _) = Resident::upload(&kernels, &queue, bank, None)?;
-        let state = Mutex::new(State { prepared: resident.needs, resident: Arc::new(resident), jobs: Vec::new() });
-        Ok(Self { shared: Arc::new(Shared { kernels, queue, state, adopting: Mutex::new(()) }) })
+        let state = Mutex::new(State { prepared: Vec::new(), resident: Arc::new(resident), jobs: Vec::new() });
+        Ok(Self { shared: Arc::new(Shared { kernels, queue, state, given: Mutex::new(bank.clone()) }) })
     }
 
     /// Switches to a bank made by [extending](Bank::extend) the current one, and returns the bytes uploaded: what
@@ -72,7 +73,8 @@ impl Sampler {
 
     /// Compiles whatever [`adopt`](Self::adopt) would for this bank, and changes nothing else. Call it on a loading
     /// thread: jobs go on recording meanwhile, since they do not borrow the sampler. Jobs that are built later are
-    /// prepared as well.
+    /// prepared as well. A driver that puts compiling off until the first dispatch, as Mesa's software ones do, still
+    /// takes its time then.
     ///
     /// # Errors
     /// If the bank is no extension of the current one.
@@ -105,7 +107,7 @@ impl Shared {
             let mut state = lock(&self.state);
             state.jobs.retain(|job| job.strong_count() > 0);
             state.jobs.push(Arc::downgrade(passes));
-            [state.resident.needs, state.prepared]
+            [&[state.resident.needs], &state.prepared[..]].concat()
         };
         for needs in needs {
             self.compile(passes, needs);
@@ -117,7 +119,9 @@ impl Shared {
         let needs = Needs::of(bank);
         let jobs: Vec<_> = {
             let mut state = lock(&self.state);
-            state.prepared = needs;
+            if !state.prepared.contains(&needs) {
+                state.prepared.push(needs);
+            }
             state.jobs.iter().filter_map(Weak::upgrade).collect()
         };
         for passes in jobs {
@@ -126,12 +130,35 @@ impl Shared {
         Ok(())
     }
 
-    pub fn adopt(&self, bank: &Bank) -> Result<usize> {
-        let _adopting = lock(&self.adopting);
+    fn adopt(&self, bank: &Bank) -> Result<usize> {
+        let mut given = lock(&self.given);
+        bank.check_extends(&given)?;
+        let resident = &self.resident().bank;
+        let is_overtaken = bank.check_extends(resident).is_err() && resident.check_extends(bank).is_ok();
+        let uploaded = if is_overtaken { 0 } else { self.switch_to(bank, Destination::InPlace)? };
+        *given = bank.clone();
+        Ok(uploaded)
+    }
+
+    /// Adopts a crowd's bank, unless its own is `enough`. Unlike [`adopt`](Self::adopt), it may run at any moment.
+    pub fn catch_up(&self, bank: &Bank, enough: impl Fn(&Bank) -> bool) -> Result<()> {
+        if !enough(&self.resident().bank) {
+            let _adopting = lock(&self.given);
+            // Another thread may have been adopting meanwhile.
+            if !enough(&self.resident().bank) {
+                self.switch_to(bank, Destination::Apart)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn switch_to(&self, bank: &Bank, destination: Destination) -> Result<usize> {
         self.prepare(bank)?;
-        let (resident, uploaded) = Resident::upload(&self.kernels, &self.queue, bank, Some(&self.resident()))?;
-        // The old one is dropped once the lock is free.
-        let _old = std::mem::replace(&mut lock(&self.state).resident, Arc::new(resident));
+        let earlier = self.resident();
+        let (resident, uploaded) = Resident::upload(&self.kernels, &self.queue, bank, Some((&earlier, destination)))?;
+        let mut state = lock(&self.state);
+        state.prepared.retain(|&needs| needs != resident.needs);
+        state.resident = Arc::new(resident);
         Ok(uploaded)
     }
 

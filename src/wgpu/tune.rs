@@ -13,8 +13,8 @@ use super::region::Region;
 use super::wgpu::{self, BufferUsages};
 use super::{Job, limits, wait};
 use crate::error::{Result, ensure};
-use crate::gpu::Shape;
 use crate::gpu::plan::{Plan, PlanRequest};
+use crate::gpu::{Resource, Shape};
 
 const ROUNDS: usize = 5;
 const ROUND_LENGTH: Duration = Duration::from_millis(10);
@@ -29,14 +29,17 @@ impl Job {
     /// the answer for [`JobBuilder::shape`](super::JobBuilder::shape), to spare later runs the wait.
     ///
     /// It samples the job's present records, so first write some that are like a real frame's, or run a crowd's pass
-    /// and your culling once. It compiles each shape, and submits and waits for up to several hundred frames, each of
-    /// which counts for the previous palette. So call it while loading.
+    /// and your culling once. It compiles each shape, and submits and waits for up to several hundred whole frames, so
+    /// call it while loading. Afterwards every instance is [without a past](Self::forget_previous).
     ///
     /// # Errors
     /// If the job has no instances to sample, or the device fails.
     pub async fn tune_async(&mut self) -> Result<Shape> {
-        let has_work = self.count > 0 || self.buffers.visible_count.is_some();
-        ensure!(has_work, Invalid, "the job has no instances to time: write its records first");
+        let has_work = match &self.follower {
+            Some(crowd) => crowd.has_seen_instances(),
+            None => self.count > 0 || self.buffers.visible_count.is_some(),
+        };
+        ensure!(has_work, Invalid, "the job has no instances to time: write its records, or upload its crowd, first");
         let shared = &self.dispatches.shared;
         let mut others = Vec::new();
         for &shape in Shape::ALL {
@@ -51,6 +54,13 @@ impl Job {
         let times = self.best_times(&contenders).await?;
         if let Some(faster) = worth_changing_to(times[0], &times[1..]) {
             self.dispatches = others.swap_remove(faster);
+        }
+        if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
+            // Every slot's two palettes are equal by now, which is what a zeroed occupant says.
+            let shared = &self.dispatches.shared;
+            let mut encoder = shared.kernels.device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(&occupants.buffer, 0, None);
+            shared.queue.submit([encoder.finish()]);
         }
         Ok(self.shape())
     }

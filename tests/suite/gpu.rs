@@ -299,8 +299,10 @@ fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
     let mut buffers = CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd).unwrap();
     let follow =
         |buffers: &CrowdBuffers, sampler: &Sampler| sampler.job(1).crowd(buffers).output(Output::Palette).build();
-    let (sampler, stranger) = (gpu.sampler(&bank).unwrap(), gpu.sampler(&ruler().bank).unwrap());
+    let (mut sampler, stranger) = (gpu.sampler(&bank).unwrap(), gpu.sampler(&ruler().bank).unwrap());
     let (job, strangers_job) = (follow(&buffers, &sampler).unwrap(), follow(&buffers, &stranger).unwrap());
+
+    assert_fails(follow(&buffers, &sampler).unwrap().tune(), &["no instances", "upload its crowd"]);
 
     // Nothing is asked of a sampler until the crowd plays what it lacks.
     let id = crowd.spawn(RIG, throng::playback::Play::new(CLIP).range(0.0..=1.0)).unwrap();
@@ -315,6 +317,8 @@ fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
     assert_eq!(readings(&frame(gpu, &job)), [42.0]);
     assert_eq!(readings(&frame(gpu, &follow(&buffers, &gpu.sampler(&bank).unwrap()).unwrap())), [42.0]);
     assert_fails(follow(&buffers, &stranger), &["sampler lacks"]);
+    // The crowd's bank has overtaken this one, which the sampler would otherwise still have.
+    assert_eq!(sampler.adopt(&bank), Ok(0));
 }
 
 #[test]
@@ -327,5 +331,23 @@ fn tuning_leaves_the_job_working_in_the_shape_that_it_names() {
     assert_eq!(job.tune().unwrap(), job.shape());
     job.write(&at([2.0; 500])).unwrap();
     assert_eq!(readings(&frame(gpu, &job)), [2.0; 500]);
-    assert_eq!(readings(&palettes(gpu, &job, Output::PreviousPalette)), [&[1.0; 450][..], &[2.0; 50]].concat());
+    assert_eq!(readings(&palettes(gpu, &job, Output::PreviousPalette)), [2.0; 500]);
+}
+
+#[test]
+fn a_rig_with_no_nodes_gets_empty_bounds_and_its_properties_beside_other_rigs() {
+    let Some(gpu) = gpu() else { return };
+    let timelines =
+        [("a", 1.0), ("b", 2.0)].map(|(name, end)| number(name, Interpolation::Linear, &[0.0, end], &[1.0, 3.0]));
+    let mut builder = Scene::new(&chain(0), &[clip_of(timelines)], &[]).bank.extend();
+    let other = builder.add_rig(&chain(2)).unwrap();
+    let (bank, layers) = (builder.build().unwrap(), [Layer::additive(CLIP, 1.0, 1.0)]);
+    let instances = [Instance::new(RIG, CLIP, 0.5).with_layers(0..1), Instance::VACANT, Instance::rest(other)];
+    for &shape in Shape::ALL {
+        let mut poses = Poses::new(bank.slot_size(), &[Output::Model, Output::Bounds, Output::Properties], 3).unwrap();
+        poses.numbers_mut(Output::Bounds).fill(7.0);
+        gpu.with_shape(shape).sample(&bank, Input::new(&instances).with_layers(&layers), &mut poses).unwrap();
+        assert_eq!(poses.bounds(0), Some(Bounds::new([0.0; 3], [0.0; 3])));
+        assert_eq!((poses.properties(0), poses.model(2)[1][1][3]), (&[4.0, 2.5][..], 2.0));
+    }
 }

@@ -117,8 +117,9 @@ fn swapping_gives_the_same_bytes_as_copying_in_both_forms() {
 fn bind_groups_made_both_ways_round_follow_the_side_even_past_a_dropped_frame() {
     let Some(gpu) = gpu() else { return };
     let mut job = with_history(gpu.sampler(&ruler().bank).unwrap().job(2), true).build().unwrap();
-    let buffers =
-        [Output::Palette, Output::PreviousPalette].map(|output| job.page(output, 0).unwrap().buffer().clone());
+    let on_side = |side| job.page_on_side(Output::Palette, 0, side).map(|page| page.buffer().clone());
+    let buffers = [0, 1].map(|side| on_side(side).unwrap());
+    assert_fails(on_side(2), &["no side 2"]);
     let step = |job: &mut Job, times: &[f32]| {
         job.write(&at(times.iter().copied())).unwrap();
         gpu.submit(|encoder| job.record(encoder));
@@ -183,10 +184,13 @@ fn a_job_with_larger_slots_takes_over_the_records_placements_and_past() {
     let placements = [100.0, 200.0].map(|x| Transform::from_translation([x, 0.0, 0.0]).to_matrix());
     small.write(Input::new(&instances).with_layers(&layers).with_placements(&placements)).unwrap();
 
+    let plain = with_history(gpu.sampler(&bank).unwrap().job(2), false);
+    assert_fails(plain.clone().placements().build().unwrap().continue_from(&small), &["room for 1 layers"]);
+    assert_fails(plain.layers(1).build().unwrap().continue_from(&small), &["has placements"]);
     let mut large = builder.build().unwrap();
     large.continue_from(&small).unwrap();
     assert_eq!(both(gpu, &large), [[103.0, 0.0, 0.0, 206.0, 0.0, 0.0], [1.0, 0.0, 0.0, 2.0, 0.0, 0.0]]);
-    assert_fails(small.continue_from(&large), &["Palette", "144 bytes an instance", "only 48"]);
+    assert_fails(small.continue_from(&large), &["room for 3 nodes", "this one for 1"]);
 }
 
 #[test]
@@ -226,6 +230,10 @@ fn a_job_grows_in_place_in_the_users_buffer_and_refuses_what_would_lose_somethin
     assert_fails(continued(within(9, 256)), &["Palette", "onto itself"]);
     assert_fails(continued(within(7, 0)), &["capacity is 8", "only 7"]);
     assert_fails(continued(with_history(sampler.job(8), true)), &["previous palette"]);
+    let pair = |capacity, [palette, model]: [u64; 2]| {
+        within(capacity, palette).output_buffers(Output::Model, &[buffer.slice(model..)]).build().unwrap()
+    };
+    assert_fails(pair(5, [256, 1024]).continue_from(&pair(4, [0, 256])), &["Palette", "another output"]);
     let elsewhere = Headless::new().unwrap().sampler(&ruler().bank).unwrap();
     assert_fails(continued(elsewhere.job(8).output(Output::Palette)), &["two devices"]);
 }
