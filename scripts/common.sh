@@ -14,6 +14,14 @@ cargo_tool() {
     PATH=$root/bin:$PATH
 }
 
+# conda_tools NAME PACKAGE...: installs packages from conda-forge into $cache/NAME, once.
+conda_tools() {
+    [ "$(cat "$cache/$1/installed" 2>/dev/null)" != "$*" ] || return 0
+    command -v micromamba >/dev/null || { echo "Please install micromamba, to get: ${*:2}" >&2 && return 1; }
+    micromamba create -y -q -p "$cache/$1" -c conda-forge "${@:2}"
+    echo "$*" >"$cache/$1/installed"
+}
+
 # Installs whichever of these Debian packages are missing.
 install_packages() {
     local missing=() package as_root=()
@@ -33,6 +41,7 @@ install_packages() {
 
 # Makes sure that there is a GPU adapter, if only a software one. The arguments go to `cargo build`.
 ensure_adapter() {
+    [ "$(uname)" = Linux ] || return 0
     command -v cc >/dev/null || install_packages gcc libc6-dev
     cargo build --locked "$@"
     if ! cargo run --quiet --locked "$@" -- sample --backend gpu >/dev/null 2>&1; then

@@ -81,6 +81,14 @@ struct ScanEntry {
     joint: u32,
 }
 
+fn low_half(number: u32) -> u32 {
+    return number & HALF_MASK;
+}
+
+fn high_half(number: u32) -> u32 {
+    return number >> HALF_BITS;
+}
+
 fn load_value(address: u32) -> vec4f {
     return bitcast<vec4f>(values[address]);
 }
@@ -114,7 +122,9 @@ fn load_timeline(address: u32) -> Timeline {
 
 fn load_node(rig: RigHeader, position: u32) -> Node {
     let a = values[rig.nodes + position].xyz;
-    return Node(a.x & 0xffffu, a.x >> 16u, a.y & 0xffffu, a.y >> 16u, a.z & 0xffu, (a.z >> 8u) & 0xffu, a.z >> 16u);
+    let parent_slot = a.z & SLOT_MASK;
+    let slot = (a.z >> SLOT_BITS) & SLOT_MASK;
+    return Node(low_half(a.x), high_half(a.x), low_half(a.y), high_half(a.y), parent_slot, slot, high_half(a.z));
 }
 
 fn load_scan_entry(rig: RigHeader, position: u32) -> ScanEntry {

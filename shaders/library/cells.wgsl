@@ -1,4 +1,4 @@
-// Morph weights and named properties, four numbers at a time. They need no hierarchy.
+// Morph weights and named properties, a *cell* of up to four numbers at a time. They need no hierarchy.
 
 // A cell's channel and the address of its default value. A clip packed before the cell existed has neither.
 fn cell_entry(clip: ClipHeader, index: u32) -> vec2u {

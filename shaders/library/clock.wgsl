@@ -4,29 +4,47 @@
 @group(0) @binding(3) var<storage, read_write> instances: array<ThrongInstance>;
 @group(0) @binding(4) var<storage, read_write> layers: array<ThrongLayer>;
 
-// An end of a range, in 2^-29ths of a second.
+// An f32 is its mantissa, with a leading 1, times 2 to the power of its exponent less the bias and the mantissa's bits.
+const MANTISSA_BITS = 23u;
+const LEADING_ONE = 1u << MANTISSA_BITS;
+const EXPONENT_BIAS = 127u;
+
+// An end of a range, from the bits of its f32, in steps of the grid. It is a whole number of them.
 fn on_grid(bits: u32) -> vec4u {
-    let mantissa = vec4u((bits & 0x7fffffu) | 0x800000u, 0u, 0u, 0u);
-    return select(shift_right(shift_left(mantissa, max(bits >> 23u, 98u) - 98u), 23u), vec4u(), bits == 0u);
+    // The exponent of one step, which is the least that any time but 0 can have.
+    const LEAST_EXPONENT = EXPONENT_BIAS - GRID_BITS;
+    let mantissa = vec4u((bits & (LEADING_ONE - 1u)) | LEADING_ONE, 0u, 0u, 0u);
+    let doublings = max(bits >> MANTISSA_BITS, LEAST_EXPONENT) - LEAST_EXPONENT;
+    return select(shift_right(shift_left(mantissa, doublings), MANTISSA_BITS), vec4u(), bits == 0u);
 }
 
-// The bits of the nearest f32 to a position, ties to even.
+// The bits of the nearest f32 to a position in seconds, ties to even.
+//
+// The position is shifted up to fill 64 bits, and its top 49 are divided by 5^9 as on paper. A remainder has 21 bits,
+// so 11 more can be brought down at a time. The quotient has 28 or 29 bits: a mantissa, and enough to round it by,
+// given whether anything at all was left over.
 fn nearest_time(position: vec4u) -> u32 {
+    // The low word's bits that are brought down in the second step and in the third, and those that never are.
+    const SECOND_BITS = 11u;
+    const THIRD_BITS = 6u;
+    const DROPPED_BITS = 32u - SECOND_BITS - THIRD_BITS;
     let length = bit_length(position);
     if length == 0u {
         return 0u;
     }
-    // Divides the top 49 bits by 5^9 a few at a time, for a quotient of 28 or 29 bits.
     let top = shift_left(position, 64u - length).xy;
-    let second = ((top.y % ODD_UNITS) << 11u) | (top.x >> 21u);
-    let third = ((second % ODD_UNITS) << 6u) | ((top.x >> 15u) & 63u);
-    let quotient = ((top.y / ODD_UNITS) << 17u) | ((second / ODD_UNITS) << 6u) | (third / ODD_UNITS);
-    let inexact = ((third % ODD_UNITS) | (top.x & 0x7fffu)) != 0u;
-    let spare = firstLeadingBit(quotient) - 23u;
+    let second = ((top.y % ODD_UNITS) << SECOND_BITS) | (top.x >> (32u - SECOND_BITS));
+    let third = ((second % ODD_UNITS) << THIRD_BITS) | ((top.x >> DROPPED_BITS) & ((1u << THIRD_BITS) - 1u));
+    let quotient = ((top.y / ODD_UNITS) << (SECOND_BITS + THIRD_BITS)) | ((second / ODD_UNITS) << THIRD_BITS) | (third / ODD_UNITS);
+    let inexact = ((third % ODD_UNITS) | (top.x & ((1u << DROPPED_BITS) - 1u))) != 0u;
+
+    let spare = firstLeadingBit(quotient) - MANTISSA_BITS;
     let mantissa = quotient >> spare;
     let rounded = (quotient + (1u << (spare - 1u)) - 1u + u32(inexact || (mantissa & 1u) != 0u)) >> spare;
-    // The mantissa's leading bit adds one to the exponent, and a carry out of it one more.
-    return ((length + spare + 71u) << 23u) + rounded;
+    // The time is `rounded` times 2^(spare + DROPPED_BITS - (64 - length) - GRID_BITS). Adding the mantissa's leading 1
+    // raises the exponent by one, and a carry out of the mantissa rightly by one more.
+    const EXPONENT_OFFSET = EXPONENT_BIAS + MANTISSA_BITS + DROPPED_BITS - 64u - GRID_BITS - 1u;
+    return ((length + spare + EXPONENT_OFFSET) << MANTISSA_BITS) + rounded;
 }
 
 fn clip_time(state: State) -> f32 {

@@ -9,7 +9,7 @@ struct Page {
     sockets: u32,
     weights: u32,
     properties: u32,
-    // The largest rig that may write.
+    // The largest rig that may write. It is larger than the slot in the counts that no output of the job uses.
     joint_room: u32,
     socket_room: u32,
     weight_room: u32,

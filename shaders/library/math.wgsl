@@ -17,16 +17,15 @@ fn lerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
     return half_step * t + (half_step * t + a);
 }
 
-// Slerp's weights for two unit quaternions whose dot product is `cosine`, from 0 to 1. Drivers' `acos` and `sin` err
-// by up to 2e-4, so this uses Chebyshev fits of the squared angle and of sin(x)/x. Both weights lack the same factor,
-// the angle over its sine, which normalising the sum makes up for.
+// Slerp's weights for two unit quaternions whose dot product is `cosine`, from 0 to 1, by the polynomials of
+// src/sampling/slerp.rs. Both lack the same factor, the angle over its sine, which normalising the sum makes up for.
 fn slerp_weights(cosine: f32, t: f32) -> vec2f {
     let x = 1.0 - cosine;
-    let angle_squared = x * (2.0000005 + x * (0.33328188 + x * (0.08967223 + x * (0.024176309
-        + x * (0.02155561 + x * (-0.01045633 + x * 0.009170125))))));
+    let high = ANGLE_SQUARED_3 + x * (ANGLE_SQUARED_4 + x * (ANGLE_SQUARED_5 + x * ANGLE_SQUARED_6));
+    let angle_squared = x * (ANGLE_SQUARED_0 + x * (ANGLE_SQUARED_1 + x * (ANGLE_SQUARED_2 + x * high)));
     let shares = vec2f(1.0 - t, t);
     let s = shares * shares * angle_squared;
-    return shares * (1.0 + s * (-0.16666666 + s * (0.0083332425 + s * (-0.00019822753 + s * 2.6347861e-6))));
+    return shares * (1.0 + s * (SINE_OVER_ANGLE_0 + s * (SINE_OVER_ANGLE_1 + s * (SINE_OVER_ANGLE_2 + s * SINE_OVER_ANGLE_3))));
 }
 
 fn unit_sum(a: vec4f, b: vec4f, weights: vec2f) -> vec4f {

@@ -28,7 +28,7 @@ fn load_resident(rig_id: u32, rig: RigHeader, first_lane: u32, lane: u32) -> Res
     resident.rig_id = rig_id;
     resident.has_node = lane < rig.node_count;
     resident.position = min(lane, max(rig.node_count, 1u) - 1u);
-    resident.sources = vec4u(IDENTITY_AT * 0x10001u);
+    resident.sources = vec4u(IDENTITY_AT | (IDENTITY_AT << HALF_BITS));
     resident.read_in = NO_LINK;
     resident.joint = NO_LINK;
     if resident.has_node {
@@ -36,7 +36,7 @@ fn load_resident(rig_id: u32, rig: RigHeader, first_lane: u32, lane: u32) -> Res
         let entry = load_scan_entry(rig, lane);
         let even = source_indices(entry.sources.xxyy >> vec4u(0u, 16u, 0u, 16u), first_lane, lane);
         let odd = source_indices(entry.sources.xxyy >> vec4u(8u, 24u, 8u, 24u), first_lane, lane);
-        resident.sources = even | (odd << vec4u(16u));
+        resident.sources = even | (odd << vec4u(HALF_BITS));
         resident.read_in = entry.read_in;
         resident.joint = entry.joint;
         if entry.joint != NO_LINK {
@@ -64,7 +64,7 @@ fn scan_round(round: u32, pair: u32, read_in: u32, invocation: u32, model: ptr<f
             matrices[invocation] = regrouped(*model);
         }
         workgroupBarrier();
-        let source = select(pair & 0xffffu, pair >> 16u, (round & 1u) != 0u);
+        let source = select(low_half(pair), high_half(pair), (round & 1u) != 0u);
         *model = multiply(regrouped(matrices[source]), *model);
     }
 }

@@ -43,7 +43,7 @@ fn sample_column(cursor: Cursor, column: u32, is_rotation: bool) -> vec4f {
 
 // `rest` is the address of the row that holds the channel's rest value.
 fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
-    let source = channel >> 16u;
+    let source = high_half(channel);
     var cursor = head.first;
     if source < FIRST_TIMELINE {
         cursor = Cursor(select(head.clip.constants, rest, source == SOURCE_REST), 0u, 0.0, 0u);
@@ -52,7 +52,7 @@ fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) ->
     } else if OPEN_TIMELINES > 1u && source != FIRST_TIMELINE {
         cursor = head.second;
     }
-    return sample_column(cursor, channel & 0xffffu, is_rotation);
+    return sample_column(cursor, low_half(channel), is_rotation);
 }
 
 fn sample_node(head: Playhead, rig: RigHeader, position: u32) -> ThrongTransform {

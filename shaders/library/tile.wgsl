@@ -71,22 +71,22 @@ fn open_tile(first_entry: u32, size: u32, invocation: u32) {
 
 // As `sample_channel`, for the head at index `at`. It reads the rest of the head only where that is needed.
 fn sample_head(at: u32, head: Head, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
-    let is_keyed = channel >= FIRST_TIMELINE << 16u;
+    let is_keyed = channel >= FIRST_TIMELINE << HALF_BITS;
     let still_row = select(head.rows.y, rest, is_at_rest(channel));
     var cursor = Cursor(select(still_row, head.rows.z, is_keyed), head.rows.w, select(0.0, bitcast<f32>(head.state.x), is_keyed), 0u);
     if HAS_SPLINES && is_keyed {
         cursor.tangents = head_tangents[at];
     }
-    if HAS_OTHER_TIMELINES && channel >= (FIRST_TIMELINE + 1u) << 16u {
+    if HAS_OTHER_TIMELINES && channel >= (FIRST_TIMELINE + 1u) << HALF_BITS {
         let search = head_searches[at];
-        cursor = seek(search.x + TIMELINE_WORDS * ((channel >> 16u) - FIRST_TIMELINE), search.y);
+        cursor = seek(search.x + TIMELINE_WORDS * (high_half(channel) - FIRST_TIMELINE), search.y);
     }
-    return sample_column(cursor, channel & 0xffffu, is_rotation);
+    return sample_column(cursor, low_half(channel), is_rotation);
 }
 
 // The rest pose is source 0, so this holds for several channels joined by `|` only if it does for each.
 fn is_at_rest(channel: u32) -> bool {
-    return channel < (SOURCE_REST + 1u) << 16u;
+    return channel < (SOURCE_REST + 1u) << HALF_BITS;
 }
 
 // A lane's translation and scale, which it keeps from one instance to the next. Most are at rest in most clips, and

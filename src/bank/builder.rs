@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::layout::{MaskHeader, Timeline};
+use super::layout::MaskHeader;
+use super::pack_clip::PackedClip;
 use super::pack_rig::PackedRig;
-use super::storage::Storage;
+use super::storage::{Additions, Storage};
 use super::{Bank, ClipInfo, Contents, pack_clip};
 use crate::bind::bind;
 use crate::error::{Result, Within, ensure};
@@ -35,7 +36,9 @@ impl Default for BankOptions {
 /// Packs rigs, clips and masks into a [`Bank`]. A call that fails leaves the builder as it was.
 #[derive(Debug)]
 pub struct BankBuilder {
+    /// Its storage lacks the additions until the bank is built.
     contents: Contents,
+    additions: Additions,
     warnings: Vec<Warning>,
 }
 
@@ -44,7 +47,7 @@ impl BankBuilder {
     pub fn new(options: BankOptions) -> Self {
         Self::resume(Contents {
             options,
-            storage: Storage::new(options.max_bytes),
+            storage: Storage::new(),
             rigs: Vec::new(),
             clips: Vec::new(),
             infos: Vec::new(),
@@ -55,7 +58,8 @@ impl BankBuilder {
     }
 
     pub(super) fn resume(contents: Contents) -> Self {
-        Self { contents, warnings: Vec::new() }
+        let additions = Additions::new(&contents.storage, contents.options.max_bytes);
+        Self { contents, additions, warnings: Vec::new() }
     }
 
     /// Adds a rig.
@@ -63,7 +67,7 @@ impl BankBuilder {
     /// # Errors
     /// If the bank would pass its size limit.
     pub fn add_rig(&mut self, rig: &Rig) -> Result<RigId> {
-        let packed = self.contents.storage.transaction(|storage| PackedRig::new(rig, storage))?;
+        let packed = self.additions.transaction(|storage| PackedRig::new(rig, storage))?;
         self.contents.rigs.push(packed);
         self.stamp();
         Ok(RigId(self.contents.rigs.len() as u32 - 1))
@@ -76,19 +80,19 @@ impl BankBuilder {
     /// or the bank would pass its size limit.
     pub fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<ClipId> {
         self.contents.known_rig(rig)?;
-        let Contents { options, storage, rigs, .. } = &mut self.contents;
+        let Contents { options, rigs, .. } = &mut self.contents;
         let packed = &mut rigs[rig.index()];
         let properties = packed.rig.properties().len();
         let mut bound = bind(&mut packed.rig, clip)?;
-        let (header, mut searched) = storage
+        let PackedClip { header, mut searched, has_splines } = self
+            .additions
             .transaction(|storage| {
                 packed.add_cells(storage)?;
                 pack_clip::pack(rig, packed, &bound.tracks, options.fold_constants, storage)
             })
             .inspect_err(|_| packed.truncate_properties(properties))
             .within(|| clip.place())?;
-        let timelines: &[Timeline] = storage.table(header.timelines, header.timeline_count as usize);
-        self.contents.has_splines |= timelines.iter().any(|timeline| timeline.tangents != 0);
+        self.contents.has_splines |= has_splines;
         searched.sort_unstable();
         self.contents.clips.push(header);
         self.contents.infos.push(Arc::new(ClipInfo {
@@ -114,7 +118,7 @@ impl BankBuilder {
         let positions = &self.contents.rigs[rig.index()].positions;
         let mut weights = vec![mask.unattached(); positions.len() + 1];
         positions.iter().zip(mask.weights()).for_each(|(&position, &weight)| weights[position] = weight);
-        let weights = self.contents.storage.push(&weights)?;
+        let weights = self.additions.push(&weights)?;
         self.contents.masks.push(MaskHeader { rig: rig.0, weights, unused: [0; 2] });
         self.stamp();
         Ok(MaskId(self.contents.masks.len() as u32 - 1))
@@ -131,11 +135,9 @@ impl BankBuilder {
     /// # Errors
     /// If the bank, with its directory, would pass its size limit.
     pub fn build(self) -> Result<Bank> {
-        let (needed, limit) = (self.contents.bytes(), self.contents.options.max_bytes);
+        let contents = Contents { storage: self.additions.finish(), ..self.contents };
+        let (needed, limit) = (contents.bytes(), contents.options.max_bytes);
         ensure!(needed <= limit, Limit, "the bank would take {needed} bytes, and its limit is {limit}");
-        let mut contents = self.contents;
-        contents.storage.keys.shrink_to_fit();
-        contents.storage.values.shrink_to_fit();
         Ok(Bank(Arc::new(contents)))
     }
 

@@ -5,14 +5,37 @@
 //! - `keys`: for each timeline, its times as ordered integers, a sentinel, and the reciprocal of each interval.
 //! - `values`: 16-byte words holding key values, one row a key, and the tables below. Addresses count words.
 //!
+//! A *cell* is one word's worth, up to four numbers, of a rig's morph weights or properties.
+//!
 //! Tables are indexed by a node's *position*: its place in a depth-first walk that takes the largest child last.
 
 use bytemuck::{Pod, Zeroable};
 
 pub(crate) type Word = [u32; 4];
 
+/// Positions, joints, sockets, sources and columns go two to a number, and stack slots two to a half.
+pub(crate) const HALF_BITS: u32 = 16;
+pub(crate) const HALF_MASK: u32 = (1 << HALF_BITS) - 1;
+pub(crate) const SLOT_BITS: u32 = 8;
+pub(crate) const SLOT_MASK: u32 = (1 << SLOT_BITS) - 1;
+
+#[inline(always)]
+pub(crate) const fn halves(low: u32, high: u32) -> u32 {
+    high << HALF_BITS | low
+}
+
+#[inline(always)]
+const fn low_half(number: u32) -> u32 {
+    number & HALF_MASK
+}
+
+#[inline(always)]
+const fn high_half(number: u32) -> u32 {
+    number >> HALF_BITS
+}
+
 /// Marks a missing 16-bit position, joint or socket.
-pub(crate) const NO_LINK: u32 = 0xffff;
+pub(crate) const NO_LINK: u32 = HALF_MASK;
 
 /// A walk keeps an ancestor's matrix only while it is inside one of its smaller children, each at most half
 /// its size, so this many are enough for the largest rig.
@@ -28,12 +51,12 @@ pub(crate) mod source {
     pub const FIRST_TIMELINE: u32 = 2;
 
     pub const fn channel(source: u32, column: usize) -> u32 {
-        source << 16 | column as u32
+        super::halves(column as u32, source)
     }
 
     #[inline(always)]
     pub const fn split(channel: u32) -> (u32, u32) {
-        (channel >> 16, channel & 0xffff)
+        (super::high_half(channel), super::low_half(channel))
     }
 }
 
@@ -80,32 +103,32 @@ pub(crate) struct NodeEntry {
 impl NodeEntry {
     #[inline(always)]
     pub fn index(&self) -> usize {
-        (self.index_and_parent & 0xffff) as usize
+        low_half(self.index_and_parent) as usize
     }
 
     #[inline(always)]
     pub fn parent(&self) -> Option<usize> {
-        link(self.index_and_parent >> 16)
+        link(high_half(self.index_and_parent))
     }
 
     #[inline(always)]
     pub fn first_joint(&self) -> Option<usize> {
-        link(self.joint_and_socket & 0xffff)
+        link(low_half(self.joint_and_socket))
     }
 
     #[inline(always)]
     pub fn socket(&self) -> Option<usize> {
-        link(self.joint_and_socket >> 16)
+        link(high_half(self.joint_and_socket))
     }
 
     #[inline(always)]
     pub fn parent_slot(&self) -> usize {
-        (self.slots_and_last_child & 0xff) as usize
+        (self.slots_and_last_child & SLOT_MASK) as usize
     }
 
     #[inline(always)]
     pub fn slot(&self) -> usize {
-        (self.slots_and_last_child >> 8 & 0xff) as usize
+        (self.slots_and_last_child >> SLOT_BITS & SLOT_MASK) as usize
     }
 }
 

@@ -3,6 +3,7 @@
 mod builder;
 pub(crate) mod fold;
 pub(crate) mod layout;
+mod lineage;
 mod pack_clip;
 mod pack_rig;
 pub(crate) mod scan;
@@ -95,7 +96,8 @@ impl Bank {
     }
 
     /// A builder that starts with all of this bank. The bank that it makes keeps every id and every property's
-    /// place, so running samplers and crowds can adopt it.
+    /// place, so running samplers and crowds can adopt it. The two share this bank's keys, so adding clips one at a
+    /// time costs little more than adding them all at once.
     pub fn extend(&self) -> BankBuilder {
         BankBuilder::resume(Contents::clone(&self.0))
     }

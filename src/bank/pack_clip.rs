@@ -1,11 +1,16 @@
-//! Packing a bound clip: constants, timelines with one row a key, and the tables that point into them.
+//! Packing a bound clip.
+//!
+//! Each track takes a *column* in some row of words. Tracks that do not move share one row of constants, unless they
+//! equal the rest pose, which is a row already. The others are grouped by their key times into *timelines*, each with a
+//! row for every key, so that one search serves them all. Last come the tables that say, for each channel of each node,
+//! which source and column hold its value, and where the default value lies that an additive layer measures from.
 
 use std::collections::HashMap;
 
 use super::fold::{Fold, folds};
 use super::layout::{ClipHeader, Timeline, Word, source, word, words};
-use super::pack_rig::{PackedRig, Place};
-use super::storage::Storage;
+use super::pack_rig::{PackedRig, Place, rest_channels};
+use super::storage::Additions;
 use crate::bind::{BoundTrack, BoundTracks, Channel};
 use crate::error::{Result, ensure};
 use crate::model::search::ordered;
@@ -14,73 +19,87 @@ use crate::{DefaultValue, Interpolation, Kind, RigId, Track};
 
 type Member<'a> = (Channel, &'a BoundTrack);
 
-/// The clip's header, and the timeline of each track that kept its keys.
-pub(super) type PackedTracks = (ClipHeader, Vec<(usize, u32)>);
+pub(super) struct PackedClip {
+    pub header: ClipHeader,
+    /// The index and timeline address of each track that kept its keys.
+    pub searched: Vec<(usize, u32)>,
+    pub has_splines: bool,
+}
 
 pub(super) fn pack(
     id: RigId,
     rig: &PackedRig,
     tracks: &BoundTracks,
     fold: bool,
-    storage: &mut Storage,
-) -> Result<PackedTracks> {
+    storage: &mut Additions,
+) -> Result<PackedClip> {
     let folds = if fold { folds(&rig.rig, tracks) } else { HashMap::new() };
     // Columns go in the kernels' order, so that a cache line of a row is used up before the next is needed.
-    let mut in_order: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
-    in_order.sort_by_key(|&(channel, _)| rig.place(channel));
-    let members = || in_order.iter().copied();
-    let mut tables = Tables::new(rig, tracks, storage);
+    let mut members: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
+    members.sort_by_key(|&(channel, _)| rig.place(channel));
+    let (folded, moving): (Vec<Member>, Vec<Member>) =
+        members.iter().partition(|(channel, _)| folds.contains_key(channel));
+    let mut tables = Tables::new(rig, tracks);
 
-    let constants = storage.values.len() as u32;
-    let mut column = 0;
-    for member @ (channel, bound) in members().filter(|(channel, _)| folds.get(channel) == Some(&Fold::FirstKey)) {
+    let off_rest = folded.iter().copied().filter(|(channel, _)| folds[channel] == Fold::FirstKey);
+    let constants = pack_constants(off_rest, &mut tables, storage)?;
+    let groups = group_by_times(moving.into_iter());
+    let mut timelines = Vec::with_capacity(groups.len());
+    for (group, source) in groups.iter().zip(source::FIRST_TIMELINE..) {
+        let timeline = pack_timeline(group, storage)?;
+        point_at_timeline(group, &timeline, source, &mut tables, storage)?;
+        timelines.push(timeline);
+    }
+    // A constant measured from its own first key adds nothing, and needs no default.
+    for &member in folded.iter().filter(|(_, bound)| bound.track.default_value() != &DefaultValue::FirstKey) {
+        tables.push_default(member, storage)?;
+    }
+
+    let has_nodes = tracks.range(..Channel::Weights(0)).next().is_some();
+    let header = ClipHeader { rig: id.0, constants, ..tables.store(has_nodes, &timelines, storage)? };
+    let mut searched = Vec::new();
+    for (group, address) in groups.iter().zip((header.timelines..).step_by(words::<Timeline>())) {
+        searched.extend(group.iter().filter_map(|(_, bound)| Some((bound.index?, address))));
+    }
+    Ok(PackedClip { header, searched, has_splines: timelines.iter().any(|timeline| timeline.tangents != 0) })
+}
+
+/// Stores the first key of each member in one row, and returns its address.
+fn pack_constants<'a>(
+    members: impl Iterator<Item = Member<'a>>,
+    tables: &mut Tables,
+    storage: &mut Additions,
+) -> Result<u32> {
+    let (row, mut column) = (storage.next_address(), 0);
+    for member @ (channel, bound) in members {
         storage.push(&stored(&bound.track, bound.track.value(0)))?;
         tables.set_channel(channel, source::CONSTANT, column, width(member));
         column += width(member);
     }
+    Ok(row)
+}
 
-    let groups = group_by_times(members().filter(|(channel, _)| !folds.contains_key(channel)));
-    let mut timelines = Vec::with_capacity(groups.len());
-    for (group, source) in groups.iter().zip(source::FIRST_TIMELINE..) {
-        let timeline = pack_timeline(group, storage)?;
-        let mut column = 0;
-        for &member @ (channel, bound) in group {
-            tables.set_channel(channel, source, column, width(member));
-            // A spline's first rotation is stored unnormalised, so it cannot double as the default.
-            let spline_rotation = timeline.tangents != 0 && bound.track.kind() == Kind::Quaternion;
-            if bound.track.default_value() == &DefaultValue::FirstKey && !spline_rotation {
-                tables.set_default(channel, timeline.rows + column as u32, width(member));
-            } else {
-                tables.push_default(member, storage)?;
-            }
-            column += width(member);
-        }
-        timelines.push(timeline);
-    }
-    // A constant measured from its own first key adds nothing, and needs no default.
-    for member in members().filter(|(channel, _)| folds.contains_key(channel)) {
-        if member.1.track.default_value() != &DefaultValue::FirstKey {
+/// Enters each member of a packed timeline in the tables, with its default value.
+fn point_at_timeline(
+    group: &[Member],
+    timeline: &Timeline,
+    source: u32,
+    tables: &mut Tables,
+    storage: &mut Additions,
+) -> Result<()> {
+    let mut column = 0;
+    for &member @ (channel, bound) in group {
+        tables.set_channel(channel, source, column, width(member));
+        // A spline's first rotation is stored unnormalised, so it cannot double as the default.
+        let spline_rotation = timeline.tangents != 0 && bound.track.kind() == Kind::Quaternion;
+        if bound.track.default_value() == &DefaultValue::FirstKey && !spline_rotation {
+            tables.set_default(channel, timeline.rows + column as u32, width(member));
+        } else {
             tables.push_default(member, storage)?;
         }
+        column += width(member);
     }
-
-    let has_nodes = tracks.range(..Channel::Weights(0)).next().is_some();
-    let header = ClipHeader {
-        rig: id.0,
-        channels: if has_nodes { storage.push(&tables.channels)? } else { rig.header.rest_channels },
-        defaults: if has_nodes { storage.push(&tables.defaults)? } else { rig.no_tracks.defaults },
-        constants,
-        timelines: if timelines.is_empty() { 0 } else { storage.push(&timelines)? },
-        timeline_count: timelines.len() as u32,
-        cells: storage.push(&tables.cells)?,
-        cell_count: tables.cells.len() as u32,
-    };
-    let addresses = (header.timelines..).step_by(words::<Timeline>());
-    let searched = groups
-        .iter()
-        .zip(addresses)
-        .flat_map(|(group, address)| group.iter().filter_map(move |(_, bound)| Some((bound.index?, address))));
-    Ok((header, searched.collect()))
+    Ok(())
 }
 
 /// The words of one value.
@@ -101,12 +120,27 @@ struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    fn new(rig: &'a PackedRig, tracks: &BoundTracks, storage: &Storage) -> Self {
+    fn new(rig: &'a PackedRig, tracks: &BoundTracks) -> Self {
         let nodes = rig.positions.len();
         let last = tracks.last_key_value().map(|(&channel, bound)| (rig.place(channel), width((channel, bound))));
         let cells = if let Some((Place::Cells(first), width)) = last { first + width } else { 0 };
-        let channels = storage.table(rig.header.rest_channels, nodes).into();
+        let channels = rest_channels(nodes);
         Self { rig, channels, defaults: vec![[0; 4]; nodes], cells: vec![[0; 4]; cells] }
+    }
+
+    /// Stores the tables and the timelines' headers, and returns their addresses. A clip without tracks on nodes shares
+    /// its rig's tables for them.
+    fn store(&self, has_nodes: bool, timelines: &[Timeline], storage: &mut Additions) -> Result<ClipHeader> {
+        let shared = &self.rig.no_tracks;
+        Ok(ClipHeader {
+            channels: if has_nodes { storage.push(&self.channels)? } else { shared.channels },
+            defaults: if has_nodes { storage.push(&self.defaults)? } else { shared.defaults },
+            timelines: if timelines.is_empty() { 0 } else { storage.push(timelines)? },
+            timeline_count: timelines.len() as u32,
+            cells: storage.push(&self.cells)?,
+            cell_count: self.cells.len() as u32,
+            ..ClipHeader::default()
+        })
     }
 
     fn set_channel(&mut self, channel: Channel, source: u32, column: usize, width: usize) {
@@ -125,7 +159,7 @@ impl<'a> Tables<'a> {
         }
     }
 
-    fn push_default(&mut self, member @ (channel, bound): Member, storage: &mut Storage) -> Result<()> {
+    fn push_default(&mut self, member @ (channel, bound): Member, storage: &mut Additions) -> Result<()> {
         let address = storage.push(&stored(&bound.track, bound.default_value(&self.rig.rig, channel)))?;
         self.set_default(channel, address, width(member));
         Ok(())
@@ -150,7 +184,7 @@ fn group_by_times<'a>(members: impl Iterator<Item = Member<'a>>) -> Vec<Vec<Memb
     groups
 }
 
-fn pack_timeline(group: &[Member], storage: &mut Storage) -> Result<Timeline> {
+fn pack_timeline(group: &[Member], storage: &mut Additions) -> Result<Timeline> {
     let first = &group[0].1.track;
     let (count, interpolation) = (first.key_count(), first.interpolation());
     let row: usize = group.iter().copied().map(width).sum();
@@ -158,17 +192,16 @@ fn pack_timeline(group: &[Member], storage: &mut Storage) -> Result<Timeline> {
     let rows = storage.reserve(count.saturating_mul(stride))?;
     let mut column = 0;
     for &member in group {
-        write_column(&member.1.track, &mut storage.values[rows as usize + column..], row, stride)?;
+        write_column(&member.1.track, &mut storage.words_from(rows)[column..], row, stride)?;
         column += width(member);
     }
 
-    storage.check_room((2 * count + 1) * size_of::<u32>())?;
-    let keys = storage.keys.len() as u32;
-    storage.keys.extend(first.times().iter().map(|&time| ordered(time)).chain([u32::MAX]));
-    storage.keys.extend((0..count).map(|key| {
+    let times = first.times().iter().map(|&time| ordered(time));
+    let reciprocals = (0..count).map(|key| {
         let moves = interpolation != Interpolation::Step && first.interval(key) >= SHORTEST_INTERVAL;
         if moves { (first.interval(key).recip() as f32).to_bits() } else { 0 }
-    }));
+    });
+    let keys = storage.push_keys(2 * count + 1, times.chain([u32::MAX]).chain(reciprocals))?;
     let span = f64::from(first.end_time()) - f64::from(first.start_time());
     Ok(Timeline {
         keys,

@@ -2,9 +2,11 @@
 
 use glam::Vec3;
 
-use super::layout::{Cell, ClipHeader, JointEntry, NO_LINK, NodeEntry, RigHeader, Word, source, word};
+use super::layout::{
+    Cell, ClipHeader, JointEntry, NO_LINK, NodeEntry, RigHeader, SLOT_BITS, Word, halves, source, word,
+};
 use super::scan;
-use super::storage::Storage;
+use super::storage::Additions;
 use crate::bind::Channel;
 use crate::error::Result;
 use crate::{Kind, Rig};
@@ -26,14 +28,12 @@ pub(crate) struct PackedRig {
 }
 
 impl PackedRig {
-    pub fn new(rig: &Rig, storage: &mut Storage) -> Result<Self> {
+    pub fn new(rig: &Rig, storage: &mut Additions) -> Result<Self> {
         let walk = depth_first(rig);
         let mut positions = vec![0; walk.len()];
         walk.iter().enumerate().for_each(|(position, &node)| positions[node] = position);
         let (joints, first_joints) = joint_entries(rig, &positions);
         let rest = walk.iter().flat_map(|&node| Channel::of_node(node).map(|channel| word(channel.rest(rig))));
-        let rest_channels =
-            (0..walk.len()).map(|at| [0, 1, 2, 0].map(|part| source::channel(source::REST, 3 * at + part)));
         let nodes = node_entries(rig, &walk, &positions, &first_joints);
         let joint_positions: Vec<_> = joints.iter().map(|joint| joint.position as usize).collect();
         let leading_joints = scan::leading_joints(&joint_positions, walk.len());
@@ -46,7 +46,7 @@ impl PackedRig {
             rest: storage.push(&rest.collect::<Vec<_>>())?,
             joints: storage.push(&joints)?,
             boxes: storage.push(&walk.iter().map(|&node| box_entry(rig, node)).collect::<Vec<_>>())?,
-            rest_channels: storage.push(&rest_channels.collect::<Vec<_>>())?,
+            rest_channels: storage.push(&rest_channels(walk.len()))?,
             scan: storage.push(&scan::schedule(&nodes, &joint_positions[..leading_joints]))?,
             leading_joints: leading_joints as u32,
             ..RigHeader::default()
@@ -73,7 +73,7 @@ impl PackedRig {
     }
 
     /// Gives cells to the weights and properties that have none yet.
-    pub fn add_cells(&mut self, storage: &mut Storage) -> Result<()> {
+    pub fn add_cells(&mut self, storage: &mut Additions) -> Result<()> {
         let nodes = self.positions.len();
         for owner in self.first_cells.len()..nodes + self.rig.properties().len() {
             let (channel, offset, mut form) = match owner.checked_sub(nodes) {
@@ -128,6 +128,14 @@ pub(crate) enum Place {
     Cells(usize),
 }
 
+/// The channel table of a clip with no tracks.
+pub(super) fn rest_channels(nodes: usize) -> Vec<Word> {
+    let channel = |position: usize, part: usize| source::channel(source::REST, 3 * position + part);
+    (0..nodes)
+        .map(|position| [channel(position, 0), channel(position, 1), channel(position, 2), channel(position, 0)])
+        .collect()
+}
+
 fn depth_first(rig: &Rig) -> Vec<usize> {
     let sizes = rig.subtree_sizes();
     let (mut children, mut pending) = (vec![Vec::new(); sizes.len()], Vec::new());
@@ -156,9 +164,9 @@ fn node_entries(rig: &Rig, walk: &[usize], positions: &[usize], first_joints: &[
         // The last child is the last to need its parent, so it takes over the slot.
         slots[position] = parent_slot + u32::from(parent.is_some_and(|parent| last_children[parent] != position));
         NodeEntry {
-            index_and_parent: node as u32 | parent.map_or(NO_LINK, |parent| parent as u32) << 16,
-            joint_and_socket: first_joints[node] | sockets[node] << 16,
-            slots_and_last_child: parent_slot | slots[position] << 8 | (last_children[position] as u32) << 16,
+            index_and_parent: halves(node as u32, parent.map_or(NO_LINK, |parent| parent as u32)),
+            joint_and_socket: halves(first_joints[node], sockets[node]),
+            slots_and_last_child: halves(parent_slot | slots[position] << SLOT_BITS, last_children[position] as u32),
             unused: 0,
         }
     };

@@ -1,49 +1,93 @@
-//! The two growing arrays, kept within the bank's size limit.
+//! A bank's two arrays, and what a builder is adding to them.
 
 use bytemuck::Pod;
 
 use super::layout::{Timeline, Word, words};
+use super::lineage::Prefix;
 use crate::error::{Result, ensure};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Storage {
-    pub keys: Vec<u32>,
-    pub values: Vec<Word>,
-    max_bytes: usize,
+    pub keys: Prefix<u32>,
+    pub values: Prefix<Word>,
 }
 
 impl Storage {
     /// Address 0 means "none", so it holds an empty timeline that is safe to search.
-    pub fn new(max_bytes: usize) -> Self {
-        let values = vec![[0; 4]; words::<Timeline>()];
-        Self { keys: vec![u32::MAX; 4], values, max_bytes: max_bytes.min(u32::MAX as usize) }
+    pub fn new() -> Self {
+        Self { keys: Prefix::new(&[u32::MAX; 4]), values: Prefix::new(&[[0; 4]; words::<Timeline>()]) }
     }
 
     pub fn bytes(&self) -> usize {
         size_of_val(&self.keys[..]) + size_of_val(&self.values[..])
     }
 
+    #[inline(always)]
+    pub fn table<T: Pod>(&self, address: u32, count: usize) -> &[T] {
+        bytemuck::cast_slice(&self.values[address as usize..][..count * words::<T>()])
+    }
+}
+
+/// What is being appended to a storage, kept within the bank's size limit. Its addresses go on from the storage's.
+#[derive(Debug)]
+pub(crate) struct Additions {
+    earlier: Storage,
+    keys: Vec<u32>,
+    values: Vec<Word>,
+    max_bytes: usize,
+}
+
+impl Additions {
+    pub fn new(earlier: &Storage, max_bytes: usize) -> Self {
+        let max_bytes = max_bytes.min(u32::MAX as usize);
+        Self { earlier: earlier.clone(), keys: Vec::new(), values: Vec::new(), max_bytes }
+    }
+
+    /// The storage with these at its end.
+    pub fn finish(self) -> Storage {
+        Storage { keys: self.earlier.keys.extended(&self.keys), values: self.earlier.values.extended(&self.values) }
+    }
+
     /// Refuses to grow by `bytes` past the limit.
-    pub fn check_room(&self, bytes: usize) -> Result<()> {
-        let (needed, limit) = (self.bytes().saturating_add(bytes), self.max_bytes);
+    fn check_room(&self, bytes: usize) -> Result<()> {
+        let used = self.earlier.bytes() + size_of_val(&self.keys[..]) + size_of_val(&self.values[..]);
+        let (needed, limit) = (used.saturating_add(bytes), self.max_bytes);
         ensure!(needed <= limit, Limit, "the bank would take {needed} bytes, and its limit is {limit}");
         Ok(())
+    }
+
+    /// The address of the next word to be added.
+    pub fn next_address(&self) -> u32 {
+        (self.earlier.values.len() + self.values.len()) as u32
     }
 
     /// Appends `count` zeroed words, and returns their address.
     pub fn reserve(&mut self, count: usize) -> Result<u32> {
         self.check_room(count.saturating_mul(size_of::<Word>()))?;
-        let address = self.values.len();
-        self.values.resize(address + count, [0; 4]);
-        Ok(address as u32)
+        let address = self.next_address();
+        self.values.resize(self.values.len() + count, [0; 4]);
+        Ok(address)
+    }
+
+    /// The words from an address that was added here to the end.
+    pub fn words_from(&mut self, address: u32) -> &mut [Word] {
+        &mut self.values[address as usize - self.earlier.values.len()..]
     }
 
     /// Appends a table, and returns its address.
     pub fn push<T: Pod>(&mut self, table: &[T]) -> Result<u32> {
         let bytes: &[u8] = bytemuck::cast_slice(table);
         let address = self.reserve(bytes.len().div_ceil(size_of::<Word>()))?;
-        bytemuck::cast_slice_mut(&mut self.values[address as usize..])[..bytes.len()].copy_from_slice(bytes);
+        bytemuck::cast_slice_mut(self.words_from(address))[..bytes.len()].copy_from_slice(bytes);
         Ok(address)
+    }
+
+    /// Appends `count` keys, and returns their address.
+    pub fn push_keys(&mut self, count: usize, keys: impl Iterator<Item = u32>) -> Result<u32> {
+        self.check_room(count * size_of::<u32>())?;
+        let address = self.earlier.keys.len() + self.keys.len();
+        self.keys.extend(keys);
+        Ok(address as u32)
     }
 
     /// Runs `write`, and takes back what it wrote if it fails.
@@ -53,10 +97,5 @@ impl Storage {
             self.keys.truncate(keys);
             self.values.truncate(values);
         })
-    }
-
-    #[inline(always)]
-    pub fn table<T: Pod>(&self, address: u32, count: usize) -> &[T] {
-        bytemuck::cast_slice(&self.values[address as usize..][..count * words::<T>()])
     }
 }

@@ -153,7 +153,7 @@ impl CaseBuilder {
             instances: Vec::new(),
             layers: Vec::new(),
             placements: None,
-            outputs: Output::STATELESS.into(),
+            outputs: Output::stateless().collect(),
             route: Route::Direct,
             largest_tiles: true,
             queries: Vec::new(),

@@ -2,7 +2,7 @@
 
 use super::{Backend, Case};
 use crate::cpu::{Sampler, SimdLevel, seek};
-use crate::{Poses, Result};
+use crate::{Output, Poses, Result};
 
 impl Backend for SimdLevel {
     fn name(&self) -> String {
@@ -11,6 +11,10 @@ impl Backend for SimdLevel {
 
     fn adapter(&self) -> String {
         format!("CPU ({})", SimdLevel::name(*self))
+    }
+
+    fn later_outputs(&self) -> &[Output] {
+        &Output::ALL
     }
 
     fn sample(&mut self, case: &Case, poses: &mut Poses) -> Result<()> {

@@ -1,6 +1,9 @@
-//! Comparing a back end's answers with the reference.
+//! Comparing a back end's answers with the reference, within the bounds of `bounds.rs`.
+//!
+//! An instance is judged in three steps: that it wrote all of its own words and no others; then each local value; then
+//! each matrix, against a bound that grows down the hierarchy with the layers and sizes met on the way.
 
-use glam::{DMat4, DVec3};
+use glam::{DMat4, DVec3, Vec3};
 
 use super::bounds::{Arithmetic, DEGENERATE_LENGTH, FOLDED_LOCAL_TOLERANCE, KEY_ROTATION_TOLERANCE};
 use super::case::{Case, POISON};
@@ -9,7 +12,8 @@ use crate::bank::fold;
 use crate::bind::Channel;
 use crate::error::{Result, ensure};
 use crate::reference::{Blended, Pose};
-use crate::{Instance, Kind, Matrix3x4, Output, Poses, Rig, SlotSize, first_after, to_mat4};
+use crate::sampling::output::Word;
+use crate::{Bounds, Instance, Kind, Matrix3x4, Output, Poses, Rig, SlotSize, first_after, to_mat4};
 
 impl Outcome {
     pub(crate) fn judge_keys(&mut self, case: &Case, indices: &[usize]) -> Result<()> {
@@ -87,6 +91,10 @@ impl Scale {
     }
 }
 
+fn widen(rows: &Matrix3x4) -> DMat4 {
+    to_mat4(rows).as_dmat4()
+}
+
 fn stretch(matrix: DMat4) -> f64 {
     (0..3).map(|column| matrix.col(column).truncate().length()).fold(0.0, f64::max)
 }
@@ -95,6 +103,15 @@ fn stretch(matrix: DMat4) -> f64 {
 fn distance(actual: impl IntoIterator<Item = f64>, expected: impl IntoIterator<Item = f64>) -> f64 {
     let difference = |(a, b): (f64, f64)| if a.is_nan() { f64::INFINITY } else { (a - b).abs() };
     actual.into_iter().zip(expected).map(difference).fold(0.0, f64::max)
+}
+
+/// What is wrong with the words that an instance owns, if anything is, before they are compared.
+fn fault_in(owned: &[f32], element: &[Word]) -> Option<&'static str> {
+    let mut words = owned.iter().zip(element.iter().cycle());
+    if words.clone().any(|(number, &word)| word != Word::Padding && number.to_bits() == POISON) {
+        return Some("unwritten");
+    }
+    words.any(|(number, &word)| word == Word::Float && number.is_nan()).then_some("NaN in")
 }
 
 impl<'a> Judge<'a> {
@@ -109,14 +126,10 @@ impl<'a> Judge<'a> {
     /// All that the instance owns was written, and nothing else in its slot.
     fn coverage(&mut self, rig: Option<&Rig>) {
         for output in self.poses.outputs() {
-            let owned = rig.map_or(0, |rig| SlotSize::of(rig).floats(output));
+            let owned = rig.map_or(0, |rig| SlotSize::of(rig).words(output));
             let (owned, spare) = self.poses.slot::<f32>(output, self.index).split_at(owned);
-            let is_padding =
-                |at: usize| matches!((output, at % 12, at % 4), (Output::Local, 3 | 11, _) | (Output::Bounds, _, 3));
-            if owned.iter().enumerate().any(|(at, number)| number.to_bits() == POISON && !is_padding(at)) {
-                self.record(&format!("unwritten {output:?}"), None, f64::INFINITY, 0.0);
-            } else if owned.iter().enumerate().any(|(at, number)| number.is_nan() && !is_padding(at)) {
-                self.record(&format!("NaN in {output:?}"), None, f64::INFINITY, 0.0);
+            if let Some(fault) = fault_in(owned, output.description().element) {
+                self.record(&format!("{fault} {output:?}"), None, f64::INFINITY, 0.0);
             }
             if spare.iter().any(|number| number.to_bits() != POISON) {
                 self.record(&format!("stray write to {output:?}"), None, f64::INFINITY, 0.0);
@@ -230,51 +243,67 @@ impl<'a> Judge<'a> {
         let size = scales.iter().map(|scale| scale.reach).fold(0.0, f64::max);
         scales.iter_mut().for_each(|scale| scale.reach = size);
 
-        let (poses, index, widen) = (self.poses, self.index, |rows: &Matrix3x4| to_mat4(rows).as_dmat4());
-        for (node, (actual, &expected)) in poses.model(index).iter().map(widen).zip(&pose.model).enumerate() {
+        for output in self.poses.outputs() {
+            match output {
+                Output::Model => self.models(pose, &scales),
+                Output::Sockets => self.sockets(rig, pose, &scales),
+                Output::Palette | Output::Palette4x4 => self.palette(output, rig, pose, &scales),
+                Output::Bounds => self.bounds(rig, pose, &scales),
+                // These have been judged channel by channel.
+                Output::Local | Output::Weights | Output::Properties => {}
+                // These are judged as the palette that they were.
+                Output::PreviousPalette | Output::PreviousPalette4x4 => {}
+            }
+        }
+    }
+
+    fn models(&mut self, pose: &Pose, scales: &[Scale]) {
+        for (node, (actual, &expected)) in self.poses.model(self.index).iter().map(widen).zip(&pose.model).enumerate() {
             self.outcome.max_displacement = self.outcome.max_displacement.max(actual.w_axis.distance(expected.w_axis));
             self.matrix("model matrix", node, actual, expected, scales[node]);
         }
-        let placed = |node: usize| (pose.placement * pose.model[node], scales[node].under(pose.placement));
-        for (&node, actual) in rig.sockets().iter().zip(poses.sockets(index)) {
-            self.matrix("socket", node, widen(actual), placed(node).0, placed(node).1);
+    }
+
+    fn sockets(&mut self, rig: &Rig, pose: &Pose, scales: &[Scale]) {
+        for (&node, actual) in rig.sockets().iter().zip(self.poses.sockets(self.index)) {
+            self.matrix(
+                "socket",
+                node,
+                widen(actual),
+                pose.placement * pose.model[node],
+                scales[node].under(pose.placement),
+            );
         }
+    }
+
+    fn palette(&mut self, output: Output, rig: &Rig, pose: &Pose, scales: &[Scale]) {
         for (joint, (node, bind)) in rig.joints().enumerate() {
-            let (expected, scale) = (placed(node).0 * widen(bind), placed(node).1.then(widen(bind)));
-            if let Some(actual) = poses.palette(index).get(joint) {
-                self.matrix("palette", node, widen(actual), expected, scale);
-            }
-            if let Some(actual) =
-                poses.palette_4x4(index).get(joint).map(|columns| glam::Mat4::from_cols_array_2d(columns).as_dmat4())
-            {
-                self.record(
-                    "last row of the 4x4 palette",
-                    Some(node),
-                    distance(actual.row(3).to_array(), expected.row(3).to_array()),
-                    0.0,
-                );
+            let expected = pose.placement * pose.model[node] * widen(bind);
+            let scale = scales[node].under(pose.placement).then(widen(bind));
+            if output == Output::Palette {
+                self.matrix("palette", node, widen(&self.poses.palette(self.index)[joint]), expected, scale);
+            } else {
+                let actual = glam::Mat4::from_cols_array_2d(&self.poses.palette_4x4(self.index)[joint]).as_dmat4();
+                let last_row = distance(actual.row(3).to_array(), expected.row(3).to_array());
+                self.record("last row of the 4x4 palette", Some(node), last_row, 0.0);
                 self.matrix("4x4 palette", node, actual, expected, scale);
             }
         }
-        if poses.bounds(index).is_some() {
-            let furthest = |node| {
-                rig.node_box(node)
-                    .map_or(0.0, |own| glam::Vec3::from(own.min).abs().max(glam::Vec3::from(own.max).abs()).length())
-            };
-            let corners = (0..scales.len())
-                .map(|node| placed(node).1.then(DMat4::from_translation(DVec3::X * f64::from(furthest(node)))));
-            let (reach, allowed) = corners.fold((f64::MIN_POSITIVE, 0.0), |(reach, allowed), scale| {
-                (scale.reach.max(reach), scale.allowed.max(allowed))
-            });
-            let pairs = poses
-                .slot::<f32>(Output::Bounds, index)
-                .iter()
-                .zip(pose.numbers(Output::Bounds))
-                .enumerate()
-                .filter(|(at, _)| at % 4 != 3);
-            let error = pairs.map(|(_, (&actual, expected))| distance([actual.into()], [expected])).fold(0.0, f64::max);
-            self.model_error("bounds", None, 6, error / reach, allowed);
+    }
+
+    /// The error is measured against the furthest that a box's corner can lie from the origin.
+    fn bounds(&mut self, rig: &Rig, pose: &Pose, scales: &[Scale]) {
+        let (mut reach, mut allowed) = (f64::MIN_POSITIVE, 0f64);
+        for (node, scale) in scales.iter().enumerate() {
+            let corner = |own: Bounds| Vec3::from(own.min).abs().max(Vec3::from(own.max).abs()).length();
+            let furthest = DVec3::X * f64::from(rig.node_box(node).map_or(0.0, corner));
+            let scale = scale.under(pose.placement).then(DMat4::from_translation(furthest));
+            (reach, allowed) = (reach.max(scale.reach), allowed.max(scale.allowed));
         }
+        let actual = self.poses.bounds(self.index).into_iter().flat_map(|actual| [actual.min, actual.max]);
+        let error =
+            distance(actual.flatten().map(f64::from), pose.bounds().into_iter().flat_map(|corner| corner.to_array()));
+        self.model_error("bounds", None, 6, error / reach, allowed);
     }
 
     /// The error is how far the origin, or a point as far away as the rig is large, is displaced.
@@ -308,4 +337,13 @@ fn check_name(channel: Channel) -> &'static str {
         Channel::Weights(_) => "morph weights",
         Channel::Property(_) => "property",
     }
+}
+
+#[cfg(test)]
+#[test]
+fn packed_words_may_look_like_nan_but_must_be_written() {
+    let (element, poison) = ([Word::Float, Word::Bits, Word::Padding], f32::from_bits(POISON));
+    let faults =
+        [[1.0, f32::NAN, poison], [1.0, poison, 0.0], [f32::NAN, 0.0, 0.0]].map(|words| fault_in(&words, &element));
+    assert_eq!(faults, [None, Some("unwritten"), Some("NaN in")]);
 }

@@ -45,9 +45,17 @@ pub trait Backend {
     }
 
     /// Whether it can write an output. It must manage at least one.
+    ///
+    /// It is asked only about the eight from [`Local`](Output::Local) to [`Properties`](Output::Properties), and those
+    /// that it names in [`later_outputs`](Self::later_outputs). So an output that throng adds never fails it.
     fn supports(&self, output: Output) -> bool {
         let _ = output;
         true
+    }
+
+    /// The outputs that it knows of besides those first eight.
+    fn later_outputs(&self) -> &[Output] {
+        &[]
     }
 
     /// Samples the case's [input](Case::input) into every output that `poses` has. They arrive full of NaN, and

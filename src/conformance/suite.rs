@@ -54,13 +54,13 @@ impl Suite {
     /// If your clips cannot be packed, or the back end returns an error. Wrong values are no error: see
     /// [`Outcome::passed`].
     pub fn run(&self, backend: &mut (impl Backend + ?Sized)) -> Result<Outcome> {
-        let has_output = Output::STATELESS.into_iter().any(|output| backend.supports(output));
+        let has_output = Output::stateless().any(|output| is_asked_for(backend, output));
         ensure!(has_output, Invalid, "the back end {:?} supports no output", backend.name());
         let mut outcome = Outcome::new(backend.name(), backend.adapter(), self.seed);
         for case in self.cases() {
             let case = case?;
             let place = || format!("case {}", case.name);
-            let mut poses = case.poisoned(|output| backend.supports(output))?;
+            let mut poses = case.poisoned(|output| is_asked_for(backend, output))?;
             backend.sample(&case, &mut poses).within(place)?;
             outcome.judge_poses(&case, &poses, Arithmetic::Nearest).within(place)?;
             if let Some(indices) = backend.key_indices(&case).within(place)? {
@@ -80,8 +80,52 @@ impl Suite {
     }
 }
 
+/// The outputs that every back end has heard of. This list never grows.
+const FIRST_OUTPUTS: [Output; 8] = [
+    Output::Local,
+    Output::Model,
+    Output::Palette,
+    Output::Palette4x4,
+    Output::Sockets,
+    Output::Bounds,
+    Output::Weights,
+    Output::Properties,
+];
+
+fn is_asked_for(backend: &(impl Backend + ?Sized), output: Output) -> bool {
+    (FIRST_OUTPUTS.contains(&output) || backend.later_outputs().contains(&output)) && backend.supports(output)
+}
+
 impl fmt::Debug for Suite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Suite").field("seed", &self.seed).field("cases", &self.names().collect::<Vec<_>>()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Poses;
+    use crate::cpu::SimdLevel;
+
+    struct Released;
+
+    impl Backend for Released {
+        fn name(&self) -> String {
+            "released".into()
+        }
+
+        fn sample(&mut self, _: &Case, _: &mut Poses) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_back_end_that_agrees_to_anything_is_asked_for_no_output_that_it_has_not_heard_of() {
+        let asked = |backend: &dyn Backend| {
+            Vec::from_iter(Output::ALL.into_iter().filter(|&output| is_asked_for(backend, output)))
+        };
+        assert_eq!(asked(&Released), FIRST_OUTPUTS);
+        assert_eq!(asked(&SimdLevel::best()), Output::ALL);
     }
 }

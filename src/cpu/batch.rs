@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::lanes::{Lanes, each};
 use super::playhead::Playhead;
-use crate::bank::layout::{Cell, source};
+use crate::bank::layout::{Cell, HALF_BITS, source};
 use crate::bank::{Contents, PackedRig};
 use crate::{Instance, Layer, RigId};
 
@@ -27,7 +27,7 @@ pub(super) struct Batch<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Batch<'a, N> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn new(bank: &'a Contents, rig: RigId) -> Self {
         let rig = &bank.rigs[rig.index()];
         Self {
@@ -40,7 +40,7 @@ impl<'a, const N: usize> Batch<'a, N> {
     }
 
     /// Moves on to other instances. Their records have been checked.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn open(&mut self, instances: [&Instance; N], records: &[Layer]) {
         let (bank, rig) = (self.bank, &self.bank.rigs[instances[0].rig.index()]);
         self.base.open(rig, |lane| Layer::blend(instances[lane].clip, instances[lane].time, 1.0));
@@ -65,7 +65,7 @@ impl<'a, const N: usize> Batch<'a, N> {
     #[inline(never)]
     pub fn sample<S: Simd, V: Lanes<S, N>>(&self, simd: S, positions: Range<usize>, poses: &mut [Pose<V>]) {
         simd.vectorize(
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             || {
                 // Which parts of each pose are still at rest in every lane.
                 let mut at_rest = [[false; 3]; BLOCK];
@@ -102,7 +102,7 @@ impl<'a, const N: usize> Batch<'a, N> {
         at_rest: &mut [[bool; 3]; BLOCK],
     ) {
         simd.vectorize(
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             || {
                 // Three short loops, since each is a long chain of dependent steps that should overlap the next node's.
                 let zero = V::splat(simd, 0.0);
@@ -156,7 +156,7 @@ impl<'a, const N: usize> Batch<'a, N> {
         };
         let sample = |head: &Playhead<N>| head.sample_any(simd, &entries(head, 0), Some(rest), is_rotation);
         simd.vectorize(
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             || {
                 let mut value = sample(&self.base);
                 for layer in self.layers() {
@@ -170,13 +170,13 @@ impl<'a, const N: usize> Batch<'a, N> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn is_rest<S: Simd, V: Lanes<S, N>, const N: usize>(channels: V) -> bool {
-    (channels.to_bits() >> 16).simd_eq(source::REST).all_true()
+    (channels.to_bits() >> HALF_BITS).simd_eq(source::REST).all_true()
 }
 
 /// Leaves out the fourth number of a translation or scale, so that it is never computed.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn store<V: Copy>(pose: &mut Pose<V>, part: usize, value: [V; 4]) {
     each!(3, |i| pose[part][i] = value[i]);
     if part == 1 {

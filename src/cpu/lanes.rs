@@ -14,23 +14,23 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
     fn quad(self, index: usize) -> Quad;
 
     /// Loads each lane's quad, and transposes them into x, y, z and w. That beats four hardware gathers.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn transpose_in(simd: S, quad: impl Fn(usize) -> Quad) -> [Self; 4] {
         let quarter = N / 4;
         let a = Self::join(simd, &quad);
         let b = Self::join(
             simd,
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             |i| quad(quarter + i),
         );
         let c = Self::join(
             simd,
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             |i| quad(2 * quarter + i),
         );
         let d = Self::join(
             simd,
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             |i| quad(3 * quarter + i),
         );
         let ((xz_low, yw_low), (xz_high, yw_high)) = (a.deinterleave(b), c.deinterleave(d));
@@ -39,7 +39,7 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
     }
 
     /// The inverse of [`transpose_in`](Self::transpose_in): lane `l` is quad `l % (N / 4)` of vector `l / (N / 4)`.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn transpose_out([x, y, z, w]: [Self; 4]) -> [Self; 4] {
         let ((xz_low, xz_high), (yw_low, yw_high)) = (x.interleave(z), y.interleave(w));
         let ((a, b), (c, d)) = (xz_low.interleave(yw_low), xz_high.interleave(yw_high));
@@ -47,41 +47,41 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
     }
 
     /// `select` for lanes of integers.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn select_bits(mask: Self::Mask, yes: Self::Bits, no: Self::Bits) -> Self::Bits {
         mask.select(Self::from_bits(yes), Self::from_bits(no)).to_bits()
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn lane_of(transposed: &[Self; 4], lane: usize) -> Quad {
         transposed[lane / (N / 4)].quad(lane % (N / 4))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn splat_quad(simd: S, [x, y, z, w]: Quad) -> [Self; 4] {
         [Self::splat(simd, x), Self::splat(simd, y), Self::splat(simd, z), Self::splat(simd, w)]
     }
 }
 
 impl<S: Simd> Lanes<S, 4> for f32x4<S> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
         Self::load_array(simd, quad(0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn quad(self, _: usize) -> Quad {
         self.to_array()
     }
 }
 
 impl<S: Simd> Lanes<S, 8> for f32x8<S> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
         f32x4::load_array(simd, quad(0)).combine(f32x4::load_array(simd, quad(1)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn quad(self, index: usize) -> Quad {
         let (low, high) = self.split();
         if index == 0 { low } else { high }.to_array()
@@ -89,13 +89,13 @@ impl<S: Simd> Lanes<S, 8> for f32x8<S> {
 }
 
 impl<S: Simd> Lanes<S, 16> for f32x16<S> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
         let low = f32x4::load_array(simd, quad(0)).combine(f32x4::load_array(simd, quad(1)));
         low.combine(f32x4::load_array(simd, quad(2)).combine(f32x4::load_array(simd, quad(3))))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn quad(self, index: usize) -> Quad {
         let (low, high) = self.split();
         if index < 2 { low } else { high }.quad(index % 2)

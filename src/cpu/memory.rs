@@ -1,6 +1,8 @@
 //! The kernel's gathers and streaming stores. All of the crate's `unsafe` is here.
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
+
 use fearless_simd::prelude::*;
 
 use super::lanes::{Lanes, Quad};
@@ -16,37 +18,37 @@ pub(super) struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn new(storage: &'a Storage) -> Self {
         let quads: &[Quad] = bytemuck::cast_slice(&storage.values);
         assert!((1..=1 << 28).contains(&quads.len()));
         Self { quads, last: quads.len() as u32 - 1 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn all(self) -> &'a [Quad] {
         self.quads
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn quad(self, address: u32) -> Quad {
         self.quads[address as usize]
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn word(self, address: u32) -> &'a Word {
         bytemuck::cast_ref(&self.quads[address as usize])
     }
 
     /// The quad at each lane's address. One vector `min` stands in for a bounds check a lane.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn gather<S: Simd, V: Lanes<S, N>, const N: usize>(self, simd: S, addresses: V::Bits) -> [V; 4] {
         debug_assert!(addresses.reduce_max() <= self.last);
         let mut offsets = [0; N];
         (addresses.min(self.last) << 4).store_slice(&mut offsets);
         V::transpose_in(
             simd,
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             |lane| {
                 // SAFETY: each offset is 16 times an index no greater than `last`, so it is that of a quad in the
                 // slice. The volatile read is of a local; it keeps the compiler from extracting lanes one by one,
@@ -57,20 +59,85 @@ impl<'a> Values<'a> {
     }
 }
 
+/// The caller's palettes, which can only be written, a slot at a time.
+///
+/// Streamed stores do not first read their destination into the cache, which halves the traffic to memory. But until
+/// their thread has run a fence, nothing else may touch what they wrote. So this borrows the whole destination, lives
+/// only inside [`lend`](Self::lend), stays on its thread, and fences when it goes.
+pub(super) struct Palettes<'a> {
+    quads: &'a mut [Quad],
+    /// Quads from one slot to the next.
+    stride: usize,
+    /// A bit for each slot that has been streamed to since the last fence. Without it, stores are ordinary.
+    streamed: Option<&'a mut [u64]>,
+    stays_on_its_thread: PhantomData<*mut ()>,
+}
+
+impl Palettes<'_> {
+    /// The words that `streamed` needs for this many slots.
+    pub fn words_for(slots: usize) -> usize {
+        slots.div_ceil(u64::BITS as usize)
+    }
+
+    /// Lets `write` fill slots of `stride` quads: by streaming if `streamed` is given, as room for notes. A closure, where
+    /// a guard could be forgotten.
+    pub fn lend(
+        quads: &mut [Quad],
+        stride: usize,
+        mut streamed: Option<&mut [u64]>,
+        write: impl FnOnce(&mut Palettes),
+    ) {
+        streamed.iter_mut().for_each(|streamed| streamed.fill(0));
+        write(&mut Palettes { quads, stride, streamed, stays_on_its_thread: PhantomData });
+    }
+
+    /// Copies `count` quads to the start of a slot, from every `STRIDE`th of `from`.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn write<S: Simd, const STRIDE: usize>(&mut self, simd: S, slot: usize, from: &[Quad], count: usize) {
+        let to = &mut self.quads[slot * self.stride..][..self.stride][..count];
+        if let Some(streamed) = &mut self.streamed {
+            let (word, bit) = (slot / u64::BITS as usize, 1 << (slot % u64::BITS as usize));
+            if streamed[word] & bit != 0 {
+                fence();
+            }
+            streamed[word] |= bit;
+        }
+        // SAFETY: if this slot was streamed to before, that has been fenced. Slots do not overlap, and `quads` is
+        // borrowed until `drop` has fenced on this thread.
+        unsafe { copy_strided::<S, STRIDE>(simd, self.streamed.is_some(), from, to) };
+    }
+
+    /// Starts to fetch the two ends of the first `count` quads of a slot. They may share a cache line with a neighbour,
+    /// and are then not streamed.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn prefetch_ends(&self, slot: usize, count: usize) {
+        for end in [slot * self.stride, slot * self.stride + count] {
+            if !self.quads.as_ptr().wrapping_add(end).addr().is_multiple_of(LINE_BYTES) {
+                prefetch_index::prefetch_index(&*self.quads, end);
+            }
+        }
+    }
+}
+
+impl Drop for Palettes<'_> {
+    fn drop(&mut self) {
+        if self.streamed.is_some() {
+            fence();
+        }
+    }
+}
+
+const LINE_BYTES: usize = 64;
+
 /// Copies every `STRIDE`th quad of `from` to `to`.
 ///
-/// With a `fence`, it does so without first reading the destination into the cache, which halves the traffic to
-/// memory. The copy is then not complete until the fence is dropped.
-#[inline(always)]
-pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
-    simd: S,
-    fence: Option<&Fence>,
-    from: &[Quad],
-    to: &mut [Quad],
-) {
+/// # Safety
+/// If it `streams`, nothing may read or write `to` until this thread has called [`fence`].
+#[cfg_attr(optimised, inline(always))]
+unsafe fn copy_strided<S: Simd, const STRIDE: usize>(simd: S, streams: bool, from: &[Quad], to: &mut [Quad]) {
     assert!(to.is_empty() || (to.len() - 1) * STRIDE < from.len());
     #[cfg(target_arch = "x86_64")]
-    if fence.is_some() && to.as_ptr().addr().is_multiple_of(16) {
+    if streams && to.as_ptr().addr().is_multiple_of(16) {
         use std::arch::x86_64::{
             _mm_loadu_ps, _mm_stream_ps, _mm256_loadu_ps, _mm256_stream_ps, _mm512_loadu_ps, _mm512_stream_ps,
         };
@@ -78,11 +145,11 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
         use fearless_simd::{f32x8, f32x16};
 
         let (count, from, to) = (to.len(), from.as_ptr(), to.as_mut_ptr());
-        let lead = (to.addr().wrapping_neg() % 64 / 16).min(count);
+        let lead = (to.addr().wrapping_neg() % LINE_BYTES / size_of::<Quad>()).min(count);
         let tail = count - (count - lead) % 4;
         // SAFETY: every index is under `count`, which the assertion shows to be within both slices. `to` is on a
         // multiple of 16 bytes, and of 64 from `lead` on. `simd` proves that each instruction set used is there.
-        // Nothing reads or writes the destination again before the fence.
+        // The caller answers for the fence.
         unsafe {
             let quad = |index: usize| *from.add(index * STRIDE);
             // Streaming part of a line stalls, so the lines shared with the neighbours are stored as usual.
@@ -99,7 +166,7 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
                 if simd.level().as_avx512().is_some() {
                     let whole = f32x16::join(
                         simd,
-                        #[inline(always)]
+                        #[cfg_attr(optimised, inline(always))]
                         |i| quad(line + i),
                     )
                     .to_array();
@@ -108,7 +175,7 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
                     for start in [line, line + 2] {
                         let half = f32x8::join(
                             simd,
-                            #[inline(always)]
+                            #[cfg_attr(optimised, inline(always))]
                             |i| quad(start + i),
                         )
                         .to_array();
@@ -123,20 +190,15 @@ pub(super) fn copy_strided<S: Simd, const STRIDE: usize>(
         }
         return;
     }
-    let _ = (simd, fence);
+    let _ = (simd, streams);
     to.iter_mut().enumerate().for_each(|(index, to)| *to = from[index * STRIDE]);
 }
 
-/// Orders streamed stores before all later ones when it is dropped, which must happen before their destination
-/// goes back to its owner.
-pub(super) struct Fence;
-
-impl Drop for Fence {
-    fn drop(&mut self) {
-        // SAFETY: SSE is part of x86-64, and a fence touches no memory.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::x86_64::_mm_sfence();
-        }
+/// Orders streamed stores before all later ones.
+fn fence() {
+    // SAFETY: SSE is part of x86-64, and a fence touches no memory.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
     }
 }

@@ -14,6 +14,9 @@
 //! # Ok::<(), throng::Error>(())
 //! ```
 
+// Code gets an instruction set only by being inlined into a function that has it, so the kernel is nearly all
+// `inline(always)`. But an unoptimised build gives every inlined call stack slots of its own, more than a megabyte in
+// all. So the attribute depends on `cfg(optimised)`, from `build.rs`.
 mod batch;
 mod lanes;
 mod level;
@@ -29,6 +32,7 @@ mod walk;
 
 use fearless_simd::dispatch;
 pub use level::SimdLevel;
+use memory::Palettes;
 use schedule::Scratch;
 pub use targets::Outputs;
 use targets::Targets;
@@ -113,8 +117,11 @@ impl Sampler {
 /// Overwrites palettes as [`Sampler`] would, but computes nothing. Time it to see how much of sampling is only the
 /// cost of writing: `throng bench` calls that `cpu-floor`.
 pub fn write_floor(palettes: &mut [Matrix3x4]) {
-    let (quads, fence) = (palettes.as_flattened_mut(), memory::Fence);
-    dispatch!(SimdLevel::best().level, simd => memory::copy_strided::<_, 0>(simd, Some(&fence), &[[1.0; 4]], quads));
+    let quads = palettes.as_flattened_mut();
+    let count = quads.len();
+    Palettes::lend(quads, count, Some(&mut [0]), |palettes| {
+        dispatch!(SimdLevel::best().level, simd => palettes.write::<_, 0>(simd, 0, &[[1.0; 4]], count));
+    });
 }
 
 struct Work<'a> {
@@ -141,6 +148,12 @@ impl Work<'_> {
             );
             return;
         }
-        dispatch!(self.level.level, simd => scratch[0].run(simd, &self.bank.0, &input, &mut targets, self.streams));
+        let (scratch, (numbers, stride)) = (&mut scratch[0], targets.take_palette());
+        let mut streamed = std::mem::take(&mut scratch.streamed);
+        streamed.resize(Palettes::words_for(input.instances.len()), 0);
+        Palettes::lend(numbers.as_chunks_mut().0, stride / 4, self.streams.then_some(&mut streamed), |palettes| {
+            dispatch!(self.level.level, simd => scratch.run(simd, &self.bank.0, &input, &mut targets, palettes));
+        });
+        scratch.streamed = streamed;
     }
 }

@@ -7,7 +7,7 @@ use super::math::{lerp, multiply_rotations, select, slerp, slerp_shortest};
 use super::memory::Values;
 use super::seek::Cursor;
 use crate::Layer;
-use crate::bank::layout::{ClipHeader, Timeline, source};
+use crate::bank::layout::{ClipHeader, HALF_BITS, HALF_MASK, Timeline, source};
 use crate::bank::{Contents, PackedRig};
 
 /// The rest pose, the constants, and the busiest timelines. Any other is searched where it turns up.
@@ -25,13 +25,13 @@ struct Cursors<const N: usize> {
 impl<const N: usize> Cursors<N> {
     const ZERO: Self = Self { rows: [0; N], next_rows: [0; N], fractions: [0.0; N], tangents: [0; N] };
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn set(&mut self, lane: usize, cursor: Cursor) {
         (self.rows[lane], self.next_rows[lane]) = (cursor.row, cursor.next_row);
         (self.fractions[lane], self.tangents[lane]) = (cursor.fraction, cursor.tangents);
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn get(&self, lane: usize) -> Cursor {
         Cursor {
             row: self.rows[lane],
@@ -41,7 +41,7 @@ impl<const N: usize> Cursors<N> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn load<S: Simd, V: Lanes<S, N>>(&self, simd: S) -> (V::Bits, V::Bits, V) {
         (
             V::Bits::from_slice(simd, &self.rows),
@@ -74,7 +74,7 @@ pub(super) struct Playhead<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Playhead<'a, N> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn new(bank: &'a Contents, rig: &'a PackedRig) -> Self {
         Self {
             bank,
@@ -95,7 +95,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
     }
 
     /// `layer` gives each lane's record, which has been checked.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn open(&mut self, rig: &'a PackedRig, layer: impl Fn(usize) -> Layer) {
         let (bank, first) = (self.bank, layer(0).clip);
         let (mut is_uniform, mut timelines, mut tangents, mut masks, mut additive) = (true, 0, 0, 0, 0);
@@ -124,25 +124,25 @@ impl<'a, const N: usize> Playhead<'a, N> {
     }
 
     /// The three channels of a node, where the lanes play one clip.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn uniform_channels(&self, position: usize) -> &'a [u32; 4] {
         self.values.word(self.channel_tables[0] + position as u32)
     }
 
     /// The three channels of a node in each lane, as the bits of floats.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn mixed_channels<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
         self.values.gather(simd, V::Bits::from_slice(simd, &self.channel_tables) + position as u32)
     }
 
     /// The addresses of a node's three default values in each lane, as the bits of floats.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn defaults<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
         self.values.gather(simd, V::Bits::from_slice(simd, &self.default_tables) + position as u32)
     }
 
     /// A channel that every lane shares.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn sample_uniform<S: Simd, V: Lanes<S, N>>(&self, simd: S, channel: u32, is_rotation: bool) -> [V; 4] {
         let (source, column) = source::split(channel);
         match self.cursors.get(source as usize) {
@@ -158,9 +158,9 @@ impl<'a, const N: usize> Playhead<'a, N> {
     }
 
     /// A channel of each lane's own.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn sample_mixed<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: V::Bits, is_rotation: bool) -> [V; 4] {
-        let (sources, columns) = (channels >> 16, channels & 0xffff);
+        let (sources, columns) = (channels >> HALF_BITS, channels & HALF_MASK);
         if sources.simd_eq(source::REST).all_true() {
             return self.sample_uniform(simd, channels[0], is_rotation);
         }
@@ -193,7 +193,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         is_rotation: bool,
     ) -> [V; 4] {
         simd.vectorize(
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             || {
                 let mut here = Cursors::ZERO;
                 for (lane, &channel) in channels.iter().enumerate() {
@@ -223,7 +223,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn interpolate<S: Simd, V: Lanes<S, N>>(
         &self,
         simd: S,
@@ -235,7 +235,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
     }
 
     /// Each lane's weight times its mask.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn weights_at<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> V {
         let mut weights = V::load_array(simd, self.weights);
         if self.has_masks {
@@ -247,13 +247,13 @@ impl<'a, const N: usize> Playhead<'a, N> {
         weights.max(0.0).min(1.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn has_additive(&self) -> bool {
         self.additive != 0
     }
 
     /// Applies this layer's sample to a channel. `defaults` is read only by additive lanes.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn blend<S: Simd, V: Lanes<S, N>>(
         &self,
         simd: S,
@@ -285,7 +285,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         is_rotation: bool,
     ) -> [V; 4] {
         simd.vectorize(
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             || {
                 let is_additive = V::Mask::from_bitmask(simd, self.additive);
                 let changes = is_additive & defaults.simd_ne(0) & weight.simd_gt(0.0);

@@ -60,7 +60,7 @@ impl Sampler {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn model<S: Simd>(simd: S, batch: &Batch<4>, node: usize) -> Matrix3x4 {
     let mut model = each!(3, |row| f32x4::splat_quad(simd, each!(4, |column| f32::from(row == column))));
     let mut pose = [model];
@@ -72,7 +72,7 @@ fn model<S: Simd>(simd: S, batch: &Batch<4>, node: usize) -> Matrix3x4 {
     each!(3, |row| each!(4, |column| model[row][column][0]))
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn value<S: Simd>(simd: S, batch: &Batch<4>, place: Place, out: &mut [f32]) {
     for (number, out) in out.chunks_mut(4).enumerate() {
         let mut pose = [[f32x4::splat_quad(simd, [0.0; 4]); 3]];

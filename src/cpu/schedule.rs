@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16};
 
+use super::memory::Palettes;
 use super::staging::{Buffers, Staging};
 use super::targets::Targets;
 use super::walk::{Run, walk};
@@ -18,12 +19,21 @@ pub(super) struct Scratch {
     starts: Vec<u32>,
     order: Vec<u32>,
     buffers: Buffers,
+    /// For [`Palettes`], when they are streamed.
+    pub streamed: Vec<u64>,
 }
 
 impl Scratch {
-    #[inline(always)]
-    pub fn run<S: Simd>(&mut self, simd: S, bank: &Contents, input: &Input, targets: &mut Targets, streams: bool) {
-        let mut staging = Staging::new(&mut self.buffers, streams);
+    #[cfg_attr(optimised, inline(always))]
+    pub fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        bank: &Contents,
+        input: &Input,
+        targets: &mut Targets,
+        palettes: &mut Palettes,
+    ) {
+        let mut staging = Staging::new(&mut self.buffers, palettes);
         for (window, first) in input.instances.chunks(WINDOW).zip((0..).step_by(WINDOW)) {
             sort(bank, window, &mut self.starts, &mut self.order);
             let rig = |&index: &u32| window[index as usize].rig;
@@ -37,7 +47,7 @@ impl Scratch {
                 }
             }
         }
-        staging.drain(simd, targets, 1, 1);
+        staging.drain(simd, 1, 1);
     }
 }
 

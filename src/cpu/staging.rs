@@ -3,31 +3,40 @@
 //! A batch makes one joint of many instances at a time, but memory wants one instance at a time, in whole cache
 //! lines. So a batch is staged, and copied out a little at a time while the next is computed: the stores then wait
 //! on memory while the arithmetic goes on.
+//!
+//! The staged layout is the one that transposing gives for least work. Lanes go in *fours*. Each four has a cache line
+//! for every row of the palette, with that row of each of its lanes side by side:
+//!
+//! ```text
+//! line:   four 0, row 0     four 0, row 1     ...  four 1, row 0     ...
+//! lanes:  0   1   2   3     0   1   2   3          4   5   6   7
+//! ```
+//!
+//! So one lane's palette is every fourth quad of its four's lines.
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use fearless_simd::Simd;
-use prefetch_index::prefetch_index;
 
 use super::lanes::{Lanes, Quad};
-use super::memory::{Fence, copy_strided};
-use super::targets::Targets;
-use crate::Output;
+use super::memory::Palettes;
 
 const MOST_LANES: usize = 16;
+const LANES_PER_LINE: usize = 4;
+const ROWS_PER_JOINT: usize = 3;
 /// How many instances before its turn a palette's ends are fetched.
 const PREFETCH_AHEAD: usize = 3;
 
 /// Four lanes of one row of one joint.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Line([Quad; 4]);
+struct Line([Quad; LANES_PER_LINE]);
 
 /// Two buffers that swap: one being filled, and one being copied out.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buffers([Vec<Line>; 2]);
 
-/// Lanes are staged in fours, each four with a line for every row of the palette.
-pub(super) struct Staging<'a> {
+pub(super) struct Staging<'a, 'out> {
+    palettes: &'a mut Palettes<'out>,
     filling: &'a mut Vec<Line>,
     /// Rows in a palette of `filling`.
     rows: usize,
@@ -37,75 +46,77 @@ pub(super) struct Staging<'a> {
     instances: [usize; MOST_LANES],
     count: usize,
     drained: usize,
-    /// Set when the output is too large to be worth keeping in the cache.
-    fence: Option<Fence>,
 }
 
-impl<'a> Staging<'a> {
-    pub fn new(Buffers([filling, draining]): &'a mut Buffers, streams: bool) -> Self {
-        let (instances, fence) = ([0; MOST_LANES], streams.then(|| Fence));
-        Self { filling, rows: 0, draining, draining_rows: 0, instances, count: 0, drained: 0, fence }
+impl<'a, 'out> Staging<'a, 'out> {
+    pub fn new(Buffers([filling, draining]): &'a mut Buffers, palettes: &'a mut Palettes<'out>) -> Self {
+        Self {
+            palettes,
+            filling,
+            rows: 0,
+            draining,
+            draining_rows: 0,
+            instances: [0; MOST_LANES],
+            count: 0,
+            drained: 0,
+        }
     }
 
-    #[inline(always)]
-    pub fn begin(&mut self, lanes: usize, rows: usize) {
-        self.rows = rows;
+    /// Makes room for a batch with this many joints a lane.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn begin(&mut self, lanes: usize, joints: usize) {
+        self.rows = ROWS_PER_JOINT * joints;
+        let lines = lanes / LANES_PER_LINE * self.rows;
         for buffer in [&mut *self.filling, &mut *self.draining] {
-            if buffer.len() < lanes / 4 * rows {
-                buffer.resize(lanes / 4 * rows, Line::zeroed());
+            if buffer.len() < lines {
+                buffer.resize(lines, Line::zeroed());
             }
         }
     }
 
-    /// Stages one joint's three transposed rows.
-    #[inline(always)]
-    pub fn put<S: Simd, V: Lanes<S, N>, const N: usize>(&mut self, joint: usize, rows: &[[V; 4]; 3]) {
-        for four in 0..N / 4 {
-            let lines = &mut self.filling[four * self.rows + 3 * joint..][..3];
+    /// Stages one joint's rows. Each has been transposed, so its four vectors, end to end, hold each lane's quad in turn.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn put<S: Simd, V: Lanes<S, N>, const N: usize>(&mut self, joint: usize, rows: &[[V; 4]; ROWS_PER_JOINT]) {
+        let vectors_per_line = size_of::<Line>() / size_of::<[f32; N]>();
+        for four in 0..N / LANES_PER_LINE {
+            let lines = &mut self.filling[four * self.rows + ROWS_PER_JOINT * joint..][..ROWS_PER_JOINT];
             for (line, row) in lines.iter_mut().zip(rows) {
-                for (piece, out) in cast_slice_mut::<Quad, f32>(&mut line.0).chunks_exact_mut(N).enumerate() {
-                    row[four * 16 / N + piece].store_slice(out);
+                for (vector, out) in cast_slice_mut::<Quad, f32>(&mut line.0).chunks_exact_mut(N).enumerate() {
+                    row[four * vectors_per_line + vector].store_slice(out);
                 }
             }
         }
     }
 
     /// Copies out the last batch, as far as `done` is of `total`.
-    #[inline(always)]
-    pub fn drain<S: Simd>(&mut self, simd: S, targets: &mut Targets, done: usize, total: usize) {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn drain<S: Simd>(&mut self, simd: S, done: usize, total: usize) {
         while self.drained * total < self.count * done {
-            let Some((out, stride)) = targets.get(Output::Palette) else { return };
             let (lane, rows) = (self.drained, self.draining_rows);
-            let from = &cast_slice::<Line, Quad>(&self.draining[lane / 4 * rows..])[lane % 4..];
-            let to = &mut out[self.instances[lane] * stride..].as_chunks_mut().0[..rows];
-            copy_strided::<S, 4>(simd, self.fence.as_ref(), from, to);
+            let its_four: &[Quad] = cast_slice(&self.draining[lane / LANES_PER_LINE * rows..]);
+            self.palettes.write::<S, LANES_PER_LINE>(
+                simd,
+                self.instances[lane],
+                &its_four[lane % LANES_PER_LINE..],
+                rows,
+            );
             self.drained += 1;
             if let Some(&later) = self.instances[..self.count].get(lane + PREFETCH_AHEAD) {
-                prefetch_ends(out, later * stride, rows);
+                self.palettes.prefetch_ends(later, rows);
             }
         }
     }
 
     /// Queues the batch that was just filled. Spare lanes, which repeat the last instance, are left out.
-    #[inline(always)]
-    pub fn end<S: Simd>(&mut self, simd: S, targets: &mut Targets, instances: &[usize]) {
-        self.drain(simd, targets, 1, 1);
-        if let Some((out, stride)) = targets.get(Output::Palette) {
-            instances[..PREFETCH_AHEAD].iter().for_each(|instance| prefetch_ends(out, instance * stride, self.rows));
+    #[cfg_attr(optimised, inline(always))]
+    pub fn end<S: Simd>(&mut self, simd: S, instances: &[usize]) {
+        self.drain(simd, 1, 1);
+        let distinct = 1 + instances.windows(2).take_while(|pair| pair[0] != pair[1]).count();
+        (self.draining_rows, self.count, self.drained) = (self.rows, if self.rows > 0 { distinct } else { 0 }, 0);
+        for &instance in instances[..self.count].iter().take(PREFETCH_AHEAD) {
+            self.palettes.prefetch_ends(instance, self.rows);
         }
         std::mem::swap(&mut self.filling, &mut self.draining);
         self.instances[..instances.len()].copy_from_slice(instances);
-        let distinct = 1 + instances.windows(2).take_while(|pair| pair[0] != pair[1]).count();
-        (self.draining_rows, self.count, self.drained) = (self.rows, if self.rows > 0 { distinct } else { 0 }, 0);
-    }
-}
-
-/// A palette's first and last lines may be shared with its neighbours, and are then not streamed.
-#[inline(always)]
-fn prefetch_ends(out: &[f32], start: usize, rows: usize) {
-    for end in [start, start + 4 * rows] {
-        if !out.as_ptr().wrapping_add(end).addr().is_multiple_of(64) {
-            prefetch_index(out, end);
-        }
     }
 }

@@ -85,7 +85,7 @@ impl<'a> Outputs<'a> {
         let slot = self.slot.unwrap_or(default);
         slot.check_limits()?;
         let mut targets = Targets::default();
-        for (output, slice) in Output::STATELESS.into_iter().zip(self.slices) {
+        for (output, slice) in Output::ALL.into_iter().zip(self.slices) {
             let Some(slice) = slice else { continue };
             let (has, each) = (size_of_val(slice) / output.element_size(), slot.elements(output));
             let needs = each.saturating_mul(count);
@@ -94,9 +94,9 @@ impl<'a> Outputs<'a> {
                 Invalid,
                 "the {output:?} output has {has} elements, but {count} instances of {each} need {needs}"
             );
-            targets.0[output as usize] = Some((&mut slice[..count * slot.floats(output)], slot.floats(output)));
+            targets.0[output as usize] = Some((&mut slice[..count * slot.words(output)], slot.words(output)));
         }
-        let room = slot.room_for(Output::STATELESS.into_iter().filter(|&output| targets.has(output)));
+        let room = slot.room_for(Output::stateless().filter(|&output| targets.has(output)));
         Ok((targets, room))
     }
 }
@@ -121,9 +121,9 @@ impl<'a> From<&'a mut Poses> for Outputs<'a> {
 
 /// Each wanted output's numbers, and how many an instance.
 #[derive(Default)]
-pub(super) struct Targets<'a>([Option<(&'a mut [f32], usize)>; Output::STATELESS.len()]);
+pub(super) struct Targets<'a>([Option<(&'a mut [f32], usize)>; Output::COUNT]);
 
-impl Targets<'_> {
+impl<'a> Targets<'a> {
     #[inline(always)]
     pub fn has(&self, output: Output) -> bool {
         self.0[output as usize].is_some()
@@ -135,9 +135,7 @@ impl Targets<'_> {
     }
 
     pub fn has_other_than_palette(&self) -> bool {
-        [Output::Local, Output::Model, Output::Palette4x4, Output::Sockets, Output::Bounds]
-            .into_iter()
-            .any(|output| self.has(output))
+        Output::ALL.into_iter().any(|output| output != Output::Palette && output.comes_from_pose() && self.has(output))
     }
 
     pub fn needs_pose(&self) -> bool {
@@ -146,6 +144,12 @@ impl Targets<'_> {
 
     pub fn palette_bytes(&self) -> usize {
         self.0[Output::Palette as usize].as_ref().map_or(0, |(numbers, _)| size_of_val(*numbers))
+    }
+
+    /// Takes the palette's numbers away, and gives their stride. It still [has](Self::has) the output if it did.
+    pub fn take_palette(&mut self) -> (&'a mut [f32], usize) {
+        let palette = self.0[Output::Palette as usize].as_mut();
+        palette.map(|(numbers, stride)| (std::mem::take(numbers), *stride)).unwrap_or_default()
     }
 
     /// Takes off the first `count` instances.

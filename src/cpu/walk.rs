@@ -31,11 +31,11 @@ pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
     staging: &mut Staging,
 ) {
     simd.vectorize(
-        #[inline(always)]
+        #[cfg_attr(optimised, inline(always))]
         || {
             let (mut batch, input) = (Batch::new(run.bank, run.rig), run.input);
             let zero = [[V::splat(simd, 0.0); 4]; 3];
-            let mut room = Room { poses: [zero; BLOCK], stack: [zero; STACK_SLOTS] };
+            let mut workspace = Workspace { poses: [zero; BLOCK], stack: [zero; STACK_SLOTS] };
             for (number, taken) in run.order.chunks(N).enumerate() {
                 // Sorting has scattered the records, so they are fetched ahead: instances first, then their layers.
                 let ahead = |batches: usize| {
@@ -58,11 +58,11 @@ pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
                     if let Some(all) = input.placements {
                         placement = Some(each!(3, |row| V::transpose_in(
                             simd,
-                            #[inline(always)]
+                            #[cfg_attr(optimised, inline(always))]
                             |lane| all[indices[lane]][row]
                         )));
                     }
-                    writer.nodes::<V>(&batch, placement.as_ref(), &mut room, staging);
+                    writer.nodes::<V>(&batch, placement.as_ref(), &mut workspace, staging);
                 }
             }
         },
@@ -70,7 +70,7 @@ pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
 }
 
 /// What a walk keeps between nodes: a block's local poses, and the model matrices of the ancestors still needed.
-struct Room<V> {
+struct Workspace<V> {
     poses: [Pose<V>; BLOCK],
     stack: [Affine<V>; STACK_SLOTS],
 }
@@ -82,12 +82,12 @@ struct Writer<'a, 'out, S, const N: usize> {
 }
 
 impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn nodes<V: Lanes<S, N>>(
         &mut self,
         batch: &Batch<N>,
         placement: Option<&Affine<V>>,
-        Room { poses, stack }: &mut Room<V>,
+        Workspace { poses, stack }: &mut Workspace<V>,
         staging: &mut Staging,
     ) {
         let (simd, bank, header) = (self.simd, batch.bank, &batch.rig.header);
@@ -97,7 +97,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         let (has_palette, has_others) = (self.targets.has(Output::Palette), self.targets.has_other_than_palette());
         let zero = V::splat(simd, 0.0);
         let mut bounds = [V::splat_quad(simd, [f32::MAX; 4]), V::splat_quad(simd, [f32::MIN; 4])];
-        staging.begin(N, if has_palette { 3 * joints.len() } else { 0 });
+        staging.begin(N, if has_palette { joints.len() } else { 0 });
 
         for (block, start) in nodes.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
             batch.sample(simd, start..start + block.len(), poses);
@@ -120,10 +120,10 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                     staging.put(joint, &each!(3, |row| V::transpose_out(multiply_row(&placed[row], &bind))));
                     next = link(joints[joint].next);
                 }
-                staging.drain(simd, self.targets, position + 1, nodes.len());
+                staging.drain(simd, position + 1, nodes.len());
             }
         }
-        staging.end(simd, self.targets, self.indices);
+        staging.end(simd, self.indices);
         if self.targets.has(Output::Bounds) {
             self.bounds(if nodes.is_empty() { [[zero; 4]; 2] } else { bounds });
         }
@@ -136,42 +136,53 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         node: &NodeEntry,
         joints: &[JointEntry],
         [pose, model, placed]: [Pose<V>; 3],
-        [centre, half]: &[Quad; 2],
-        [min, max]: &mut [[V; 4]; 2],
+        node_box: &[Quad; 2],
+        bounds: &mut [[V; 4]; 2],
     ) {
         self.simd.vectorize(
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             || {
-                let (simd, zero) = (self.simd, V::splat(self.simd, 0.0));
+                let zero = V::splat(self.simd, 0.0);
                 let [t, rotation, s] = pose;
-                self.scatter(
-                    Output::Local,
-                    node.index(),
-                    &[[t[0], t[1], t[2], zero], rotation, [s[0], s[1], s[2], zero]],
-                );
-                self.scatter(Output::Model, node.index(), &model);
-                if let Some(socket) = node.socket() {
-                    self.scatter(Output::Sockets, socket, &placed);
-                }
-                let mut next = node.first_joint().filter(|_| self.targets.has(Output::Palette4x4));
-                while let Some(joint) = next {
-                    let m = multiply(&placed, &each!(3, |row| V::splat_quad(simd, joints[joint].inverse_bind[row])));
-                    let columns = each!(4, |i| [m[0][i], m[1][i], m[2][i], V::splat(simd, (i / 3) as f32)]);
-                    self.scatter(Output::Palette4x4, joint, &columns);
-                    next = link(joints[joint].next);
-                }
-                if self.targets.has(Output::Bounds) && half[0] >= 0.0 {
-                    for (axis, [x, y, z, w]) in placed.into_iter().enumerate() {
-                        let middle = x.mul_add(centre[0], y.mul_add(centre[1], z.mul_add(centre[2], w)));
-                        let extent = x.abs().mul_add(half[0], y.abs().mul_add(half[1], z.abs() * half[2]));
-                        (min[axis], max[axis]) = (min[axis].min(middle - extent), max[axis].max(middle + extent));
+                for output in Output::ALL {
+                    if !self.targets.has(output) {
+                        continue;
+                    }
+                    match output {
+                        Output::Local => self.scatter(
+                            output,
+                            node.index(),
+                            &[[t[0], t[1], t[2], zero], rotation, [s[0], s[1], s[2], zero]],
+                        ),
+                        Output::Model => self.scatter(output, node.index(), &model),
+                        Output::Sockets => {
+                            if let Some(socket) = node.socket() {
+                                self.scatter(output, socket, &placed);
+                            }
+                        }
+                        Output::Palette4x4 => self.palette_4x4(node, joints, &placed),
+                        Output::Bounds => grow(bounds, node_box, placed),
+                        // These are staged, or are not made node by node.
+                        Output::Palette | Output::Weights | Output::Properties => {}
+                        Output::PreviousPalette | Output::PreviousPalette4x4 => {}
                     }
                 }
             },
         );
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
+    fn palette_4x4<V: Lanes<S, N>>(&mut self, node: &NodeEntry, joints: &[JointEntry], placed: &Affine<V>) {
+        let (simd, mut next) = (self.simd, node.first_joint());
+        while let Some(joint) = next {
+            let m = multiply(placed, &each!(3, |row| V::splat_quad(simd, joints[joint].inverse_bind[row])));
+            let columns = each!(4, |i| [m[0][i], m[1][i], m[2][i], V::splat(simd, f32::from(i == 3))]);
+            self.scatter(Output::Palette4x4, joint, &columns);
+            next = link(joints[joint].next);
+        }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
     fn bounds<V: Lanes<S, N>>(&mut self, [min, max]: [[V; 4]; 2]) {
         let [x, y, z] = each!(3, |axis| min[axis].abs().max(max[axis].abs()));
         let (margin, zero) = (x.max(y).max(z) * BOUNDS_MARGIN, V::splat(self.simd, 0.0));
@@ -182,7 +193,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         self.scatter(Output::Bounds, 0, &corners);
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn cells<V: Lanes<S, N>>(&mut self, batch: &Batch<N>) {
         for (index, cell) in batch.rig.cells.iter().enumerate() {
             let output = if cell.form & Cell::PROPERTY == 0 { Output::Weights } else { Output::Properties };
@@ -197,7 +208,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
     }
 
     /// Writes one element of an output, if it is wanted.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn scatter<V: Lanes<S, N>, const QUADS: usize>(&mut self, output: Output, element: usize, quads: &[[V; 4]; QUADS]) {
         let Some((out, stride)) = self.targets.get(output) else { return };
         for (number, &quad) in quads.iter().enumerate() {
@@ -206,6 +217,22 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                 out[instance * stride + 4 * (QUADS * element + number)..][..4]
                     .copy_from_slice(&V::lane_of(&transposed, lane));
             }
+        }
+    }
+}
+
+/// Grows bounds to hold a node's box, if it has one.
+#[cfg_attr(optimised, inline(always))]
+fn grow<S: Simd, V: Lanes<S, N>, const N: usize>(
+    [min, max]: &mut [[V; 4]; 2],
+    [centre, half]: &[Quad; 2],
+    placed: Affine<V>,
+) {
+    if half[0] >= 0.0 {
+        for (axis, [x, y, z, w]) in placed.into_iter().enumerate() {
+            let middle = x.mul_add(centre[0], y.mul_add(centre[1], z.mul_add(centre[2], w)));
+            let extent = x.abs().mul_add(half[0], y.abs().mul_add(half[1], z.abs() * half[2]));
+            (min[axis], max[axis]) = (min[axis].min(middle - extent), max[axis].max(middle + extent));
         }
     }
 }

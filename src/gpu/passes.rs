@@ -1,9 +1,13 @@
 //! Which kernels a job runs, in which order, and on which of its buffers.
+//!
+//! A *pass* is one kernel with the buffers that it binds. There are three kinds, each with its planner here: poses, which
+//! take as many passes as the device's bindings need; cells; and the history that goes around those.
 
 use super::kernel::{COOPERATIVE_GROUP, HISTORY_GROUP, History, Kernel, MOST_INSTANCES_PER_GROUP, SERIAL_GROUP};
 use super::tiling::Tiling;
 use super::{Resource, Resources, Shape};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
+use crate::sampling::output::Stage;
 use crate::{Output, SlotSize};
 
 /// The bank's keys and values, which every kernel binds.
@@ -56,9 +60,10 @@ pub(super) fn for_poses(job: Resources, slot: SlotSize, shape: Shape, storage_bu
         }
     };
 
-    // Those that renderers ask for together come first, so that they share a pass.
-    let outputs = [Output::Palette, Output::Bounds, Output::Palette4x4, Output::Sockets, Output::Model, Output::Local];
-    let outputs = job.among(&outputs.map(Resource::Out));
+    let rank = |output: Output| if let Stage::Pose { rank } = output.description().stage { Some(rank) } else { None };
+    let mut outputs: Vec<_> = job.outputs().filter(|output| output.comes_from_pose()).collect();
+    outputs.sort_by_key(|&output| rank(output));
+    let outputs: Vec<_> = outputs.into_iter().map(Resource::Out).collect();
     let pass = |outputs: &[Resource]| {
         let resources = inputs.iter().chain(outputs).copied().collect();
         Pass { kernel, resources, lanes, side_by_side }
@@ -68,7 +73,8 @@ pub(super) fn for_poses(job: Resources, slot: SlotSize, shape: Shape, storage_bu
 
 /// The pass for morph weights and properties, which need no hierarchy.
 pub(super) fn for_cells(job: Resources, slot: SlotSize) -> Option<Pass> {
-    let outputs = job.among(&[Resource::Out(Output::Weights), Resource::Out(Output::Properties)]);
+    let outputs =
+        Vec::from_iter(job.outputs().filter(|output| output.description().stage == Stage::Cells).map(Resource::Out));
     let numbers = slot.weights + slot.properties;
     if outputs.is_empty() || numbers == 0 {
         return None;
@@ -87,7 +93,7 @@ pub(super) fn with_history(job: Resources, slot: SlotSize, history: History, sam
             return Ok(sampling);
         }
         [pair] => pair,
-        _ => return Err(crate::error::error!(Invalid, "a job keeps the previous palette in one form only")),
+        _ => return Err(error!(Invalid, "a job keeps the previous palette in one form only")),
     };
     ensure!(job.contains(Resource::Out(current)), Invalid, "the {previous:?} output needs the {current:?} output");
 

@@ -1,6 +1,7 @@
 //! The storage buffers that a job's kernels can bind.
 
 use crate::Output;
+use crate::sampling::output::Stage;
 
 /// A job's bind group opens with two uniforms: its page, and that page's work.
 const UNIFORMS: u32 = 2;
@@ -16,29 +17,31 @@ pub(crate) enum Resource {
     Out(Output),
 }
 
-/// Each resource with its variable and element type in WGSL.
-pub(super) const DECLARATIONS: [(Resource, &str, &str); 16] = [
-    (Resource::Instances, "instances", "InstanceBits"),
-    (Resource::Layers, "layers", "LayerBits"),
-    (Resource::Visible, "visible", "u32"),
-    (Resource::Placements, "placements", "mat3x4f"),
-    (Resource::GivenPoses, "given_poses", "ThrongTransform"),
-    (Resource::Occupants, "occupants", "Occupant"),
-    (Resource::Out(Output::Local), "local_out", "mat3x4f"),
-    (Resource::Out(Output::Model), "model_out", "mat3x4f"),
-    (Resource::Out(Output::Palette), "palette_out", "vec4f"),
-    (Resource::Out(Output::Palette4x4), "palette_4x4_out", "vec4f"),
-    (Resource::Out(Output::Sockets), "sockets_out", "mat3x4f"),
-    (Resource::Out(Output::Bounds), "bounds_out", "vec4f"),
-    (Resource::Out(Output::Weights), "weights_out", "f32"),
-    (Resource::Out(Output::Properties), "properties_out", "f32"),
-    (Resource::Out(Output::PreviousPalette), "previous_palette_out", "vec4f"),
-    (Resource::Out(Output::PreviousPalette4x4), "previous_palette_4x4_out", "vec4f"),
-];
-
 impl Resource {
+    const INPUTS: [Self; 6] =
+        [Self::Instances, Self::Layers, Self::Visible, Self::Placements, Self::GivenPoses, Self::Occupants];
+
+    /// Every resource, in the order of their bindings.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::INPUTS.into_iter().chain(Output::ALL.map(Self::Out))
+    }
+
     fn ordinal(self) -> u32 {
-        DECLARATIONS.iter().take_while(|(resource, ..)| *resource != self).count() as u32
+        const { assert!(Self::INPUTS.len() + Output::COUNT <= u32::BITS as usize) };
+        Self::all().take_while(|&resource| resource != self).count() as u32
+    }
+
+    /// Its name and its element's type in WGSL.
+    pub fn declaration(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Instances => ("instances", "InstanceBits"),
+            Self::Layers => ("layers", "LayerBits"),
+            Self::Visible => ("visible", "u32"),
+            Self::Placements => ("placements", "mat3x4f"),
+            Self::GivenPoses => ("given_poses", "ThrongTransform"),
+            Self::Occupants => ("occupants", "Occupant"),
+            Self::Out(output) => (output.description().name, output.description().wgsl_type),
+        }
     }
 
     pub fn is_written(self) -> bool {
@@ -88,7 +91,7 @@ impl Resources {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Resource> + Clone {
-        DECLARATIONS.iter().map(|(resource, ..)| *resource).filter(move |&resource| self.contains(resource))
+        Resource::all().filter(move |&resource| self.contains(resource))
     }
 
     pub fn outputs(self) -> impl Iterator<Item = Output> + Clone {
@@ -107,8 +110,10 @@ impl Resources {
 
     /// Each previous palette that is here, with the output whose past it keeps.
     pub fn kept_palettes(self) -> Vec<(Output, Output)> {
-        let pairs = [(Output::PreviousPalette, Output::Palette), (Output::PreviousPalette4x4, Output::Palette4x4)];
-        pairs.into_iter().filter(|&(previous, _)| self.contains(Resource::Out(previous))).collect()
+        let pair = |output: Output| {
+            if let Stage::History { of } = output.description().stage { Some((output, of)) } else { None }
+        };
+        self.outputs().filter_map(pair).collect()
     }
 
     pub fn insert(&mut self, resource: Resource) {

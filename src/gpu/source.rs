@@ -7,11 +7,11 @@
 use std::fmt::Write;
 
 use super::kernel::{self, History, Kernel, Variant};
-use super::resource::DECLARATIONS;
 use super::states::State;
 use super::tiling::Tiling;
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
+use crate::sampling::slerp;
 use crate::{Instance, wgsl};
 
 macro_rules! shader {
@@ -100,8 +100,10 @@ pub(crate) fn probe() -> String {
 
 fn bindings(resources: Resources) -> String {
     let mut source = String::new();
-    for (resource, name, element) in DECLARATIONS {
-        let flag = format!("HAS_{}", name.trim_end_matches("_out").to_uppercase());
+    for resource in Resource::all() {
+        let (name, element) = resource.declaration();
+        let flag = format!("HAS_{}", name.to_uppercase());
+        let name = format!("{name}{}", if matches!(resource, Resource::Out(_)) { "_out" } else { "" });
         declare_flags(&mut source, &[(&flag, resources.contains(resource))]);
         if let Some((binding, _)) = resources.bindings().find(|&(_, bound)| bound == resource) {
             let access = if resource.is_written() { "read_write" } else { "read" };
@@ -115,6 +117,13 @@ fn bindings(resources: Resources) -> String {
 
 fn constants() -> String {
     let mut source = format!("const BOUNDS_MARGIN = {:e};\n", crate::model::transform::BOUNDS_MARGIN);
+    for (name, coefficients) in
+        [("ANGLE_SQUARED", &slerp::ANGLE_SQUARED[..]), ("SINE_OVER_ANGLE", &slerp::SINE_OVER_ANGLE)]
+    {
+        for (power, coefficient) in coefficients.iter().enumerate() {
+            let _ = writeln!(source, "const {name}_{power} = {coefficient:e};");
+        }
+    }
     let integers = [
         ("SERIAL_GROUP", kernel::SERIAL_GROUP),
         ("COOPERATIVE_GROUP", kernel::COOPERATIVE_GROUP),
@@ -124,6 +133,10 @@ fn constants() -> String {
         ("MOST_PASSES", work::MOST_PASSES),
         ("MAX_LAYERS", Instance::MAX_LAYERS),
         ("STACK_SLOTS", layout::STACK_SLOTS),
+        ("HALF_BITS", layout::HALF_BITS as usize),
+        ("HALF_MASK", layout::HALF_MASK as usize),
+        ("SLOT_BITS", layout::SLOT_BITS as usize),
+        ("SLOT_MASK", layout::SLOT_MASK as usize),
         ("NO_LINK", layout::NO_LINK as usize),
         ("SOURCE_REST", layout::source::REST as usize),
         ("FIRST_TIMELINE", layout::source::FIRST_TIMELINE as usize),

@@ -77,12 +77,4 @@ impl Asset {
     pub fn meshes(&self) -> &[crate::mesh::Mesh] {
         &self.meshes
     }
-
-    /// Adds another file's clips with the default [`Loader`](super::Loader); see its [`add_file`](super::Loader::add_file).
-    ///
-    /// # Errors
-    /// As for [`open`](super::open). The asset is then unchanged.
-    pub fn add_file(&mut self, path: impl AsRef<std::path::Path>) -> Result<()> {
-        super::Loader::new().add_file(self, path)
-    }
 }

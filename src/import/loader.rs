@@ -234,3 +234,13 @@ impl<'a> Format<'a> {
         Ok(if signs.asset.or(signs.accessors).is_some() { Self::Gltf(text) } else { Self::Document(text) })
     }
 }
+
+impl Asset {
+    /// Adds another file's clips with the default [`Loader`]; see its [`add_file`](Loader::add_file).
+    ///
+    /// # Errors
+    /// As for [`open`](super::open). The asset is then unchanged.
+    pub fn add_file(&mut self, path: impl AsRef<std::path::Path>) -> Result<()> {
+        Loader::new().add_file(self, path)
+    }
+}

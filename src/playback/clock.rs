@@ -1,8 +1,12 @@
 //! A clip's position as an exact function of a clock in nanoseconds. `shaders/library/clock.wgsl` is its twin.
 //!
-//! Playing is a journey along legs of equal length: one for each cycle, or two for ping-pong. The distance
-//! travelled is `offset + elapsed × rate`, in integers. A unit of distance is 2^-20 ns of clip time, so a rate is a
-//! speed in 2^-20ths. A synchronised clip measures its legs as a phase instead, whatever its length.
+//! Playing is a journey along *legs* of equal length. A leg is one pass through the played range, so a cycle has one, or
+//! two for ping-pong. The distance travelled is `offset + elapsed × rate`, in integers. A unit of distance is 2^-20 ns
+//! of clip time, so a rate is a speed in 2^-20ths. A synchronised clip measures its legs as a phase instead, whatever
+//! its length.
+//!
+//! An event fires when the clip time passes it, which one at the very start never would. So a clock that has just
+//! started is *armed*: its first movement also fires the events at its starting time.
 
 use std::time::Duration;
 
@@ -287,11 +291,19 @@ fn units(time: f32) -> u64 {
     (f64::from(time) * UNITS_PER_SECOND) as i64 as u64
 }
 
+/// The nearest f32 to a position, in seconds.
+///
+/// That is the position over 5^9 × 2^29. It is shifted up to fill 64 bits, so that dividing by 5^9 leaves at least 43,
+/// which is 19 more than an f32 has. One further bit says whether there was a remainder, and converting the integer
+/// then rounds as the exact quotient would. A power of two takes the shifts and the 2^29 off again.
 #[inline]
 fn nearest_time(position: u64) -> f32 {
-    let shift = position.leading_zeros() % 64;
+    const EXPONENT_BIAS: u32 = f32::MAX_EXP as u32 - 1;
+    const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+    // Zero has no bit to shift up.
+    let shift = position.leading_zeros() % u64::BITS;
     let (quotient, remainder) = ((position << shift) / ODD_UNITS, (position << shift) % ODD_UNITS);
-    // The quotient has 19 bits to spare, so one more for "and a bit" makes the conversion round correctly.
-    let scale = f32::from_bits((127 - 30 - shift) << 23);
-    (quotient << 1 | u64::from(remainder != 0)) as i64 as f32 * scale
+    let with_remainder = quotient << 1 | u64::from(remainder != 0);
+    let halvings = shift + 1 + GRID_BITS;
+    with_remainder as i64 as f32 * f32::from_bits((EXPONENT_BIAS - halvings) << MANTISSA_BITS)
 }

@@ -28,6 +28,7 @@ mod crossing;
 mod crowd;
 pub(crate) mod fade;
 pub(crate) mod mix;
+mod motion;
 mod play;
 mod player;
 mod space;
@@ -39,7 +40,8 @@ pub use blend::Blend;
 pub(crate) use crowd::Mirrored;
 pub use crowd::{Crowd, InstanceId, Notice};
 pub use fade::Fade;
-pub use play::{Cue, Looping, Motion, Overlay, Play};
+pub use motion::Motion;
+pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
 pub use tree::BlendTree;
 

@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use super::BlendTree;
 use crate::{ClipId, Event, MaskId};
 
 /// What happens at the end of the played range.
@@ -82,34 +81,6 @@ impl Play {
 impl From<ClipId> for Play {
     fn from(clip: ClipId) -> Self {
         Self::new(clip)
-    }
-}
-
-/// What an instance plays. A [`ClipId`], a [`Play`] and a [`BlendTree`] each convert to it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Motion {
-    /// One clip.
-    Clip(Play),
-    /// A blend tree, with its starting parameters.
-    Tree(BlendTree),
-}
-
-impl<P: Into<Play>> From<P> for Motion {
-    fn from(play: P) -> Self {
-        Self::Clip(play.into())
-    }
-}
-
-impl From<BlendTree> for Motion {
-    fn from(tree: BlendTree) -> Self {
-        Self::Tree(tree)
-    }
-}
-
-impl From<&BlendTree> for Motion {
-    fn from(tree: &BlendTree) -> Self {
-        Self::Tree(tree.clone())
     }
 }
 

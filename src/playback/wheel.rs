@@ -1,8 +1,11 @@
 //! When each instance next needs attention: a hierarchical timing wheel (Varghese and Lauck, 1987).
 //!
-//! An instance waits in a list chosen by the highest digit in which its time differs from the present, and moves
-//! down a level as that digit comes round. Scheduling and cancelling take constant time, and so does a step in which
-//! nothing is due, however many wait.
+//! Time is counted in *ticks*, and a tick's number is written in base 64. The wheel has a *level* for each digit, with
+//! a list for each of its 64 values. An instance waits at the highest level at which its tick differs from the present
+//! one, in the list for its digit there. When the present reaches that list, its instances are shared out over the lower
+//! levels, and those of the very tick go into a heap that puts them in order. A bit for each list says whether it has
+//! anyone, so the next is found without looking at the empty ones. Scheduling and cancelling take constant time, and so
+//! does a step in which nothing is due, however many wait.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,7 +15,10 @@ use prefetch_index::prefetch_index;
 /// A tick is 2^20 ns, about a millisecond.
 const TICK_BITS: u32 = 20;
 const DIGIT_BITS: u32 = 6;
-const LEVELS: usize = 8;
+/// The lists of a level, each with a bit in a `u64`.
+const LISTS: u64 = 1 << DIGIT_BITS;
+/// Enough digits for any tick.
+const LEVELS: usize = (u64::BITS - TICK_BITS).div_ceil(DIGIT_BITS) as usize;
 /// Each list is this many strands, followed side by side so that their cache misses overlap.
 const STRANDS: usize = 16;
 
@@ -27,6 +33,29 @@ struct Entry {
     previous: u32,
 }
 
+/// An appointment in the present tick, which sorts by its time and then its slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Ready(u64);
+
+impl Ready {
+    fn new(due: u64, slot: u32) -> Self {
+        Self((due % (1 << TICK_BITS)) << u32::BITS | u64::from(slot))
+    }
+
+    fn due(self, tick: u64) -> u64 {
+        tick << TICK_BITS | self.0 >> u32::BITS
+    }
+
+    fn slot(self) -> u32 {
+        self.0 as u32
+    }
+}
+
+/// The number of a level's list for a digit.
+fn list_of(level: usize, digit: u64) -> usize {
+    level * LISTS as usize + digit as usize
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Wheel {
     entries: Vec<Entry>,
@@ -34,15 +63,15 @@ pub(super) struct Wheel {
     /// A bit for each list that is not empty.
     occupied: [u64; LEVELS],
     tick: u64,
-    /// What is due in the present tick, while a step is being taken: the time within the tick, above the slot.
-    ready: BinaryHeap<Reverse<u64>>,
+    /// What is due in the present tick, while a step is being taken.
+    ready: BinaryHeap<Reverse<Ready>>,
 }
 
 impl Wheel {
     pub fn new() -> Self {
         Self {
             entries: Vec::new(),
-            heads: vec![[NONE; STRANDS]; LEVELS << DIGIT_BITS],
+            heads: vec![[NONE; STRANDS]; LEVELS * LISTS as usize],
             occupied: [0; LEVELS],
             tick: 0,
             ready: BinaryHeap::new(),
@@ -64,7 +93,10 @@ impl Wheel {
             } else {
                 let list = (previous & !HEAD) as usize;
                 self.heads[list][slot as usize % STRANDS] = next;
-                self.occupied[list >> DIGIT_BITS] &= !(u64::from(self.heads[list] == [NONE; STRANDS]) << (list % 64));
+                if self.heads[list] == [NONE; STRANDS] {
+                    let (level, digit) = (list / LISTS as usize, list % LISTS as usize);
+                    self.occupied[level] &= !(1 << digit);
+                }
             }
             if next != NONE {
                 self.entries[next as usize].previous = previous;
@@ -81,7 +113,7 @@ impl Wheel {
     pub fn schedule(&mut self, slot: u32, due: u64, until: u64) {
         if due <= until && due >> TICK_BITS == self.tick {
             self.entries[slot as usize].previous = NONE;
-            self.ready.push(Reverse((due % (1 << TICK_BITS)) << 32 | u64::from(slot)));
+            self.ready.push(Reverse(Ready::new(due, slot)));
         } else {
             self.link(slot, due);
         }
@@ -90,11 +122,12 @@ impl Wheel {
     #[inline]
     fn link(&mut self, slot: u32, due: u64) {
         let tick = due >> TICK_BITS;
-        let level = ((tick ^ self.tick) | 1).ilog2() / DIGIT_BITS;
-        let digit = (tick >> (level * DIGIT_BITS)) % 64;
-        let list = level << DIGIT_BITS | digit as u32;
-        let next = std::mem::replace(&mut self.heads[list as usize][slot as usize % STRANDS], slot);
-        self.entries[slot as usize] = Entry { due, next, previous: HEAD | list };
+        // The present tick differs in no digit, and waits at the lowest level.
+        let level = (tick ^ self.tick).max(1).ilog2() / DIGIT_BITS;
+        let digit = (tick >> (level * DIGIT_BITS)) % LISTS;
+        let list = list_of(level as usize, digit);
+        let next = std::mem::replace(&mut self.heads[list][slot as usize % STRANDS], slot);
+        self.entries[slot as usize] = Entry { due, next, previous: HEAD | list as u32 };
         if next != NONE {
             self.entries[next as usize].previous = slot;
         }
@@ -107,23 +140,26 @@ impl Wheel {
     pub fn pop(&mut self, until: u64, soon: impl Fn(u32)) -> Option<(u64, u32)> {
         if self.ready.is_empty() {
             self.refill(until);
-            self.ready.iter().for_each(|&Reverse(key)| soon(key as u32));
+            self.ready.iter().for_each(|&Reverse(ready)| soon(ready.slot()));
         }
-        self.ready.pop().map(|Reverse(key)| (self.tick << TICK_BITS | key >> 32, key as u32))
+        self.ready.pop().map(|Reverse(ready)| (ready.due(self.tick), ready.slot()))
     }
 
+    /// Moves the present on, list by list, until something is ready or `until` is reached.
     fn refill(&mut self, until: u64) {
         let last_tick = until >> TICK_BITS;
         while self.ready.is_empty() {
             let Some(level) = self.occupied.iter().position(|&lists| lists != 0) else { break };
-            let (digit, shift) = (self.occupied[level].trailing_zeros(), level as u32 * DIGIT_BITS);
-            let start = (self.tick >> shift & !63 | u64::from(digit)) << shift;
+            let (digit, shift) = (u64::from(self.occupied[level].trailing_zeros()), level as u32 * DIGIT_BITS);
+            // The list's first tick has the present's higher digits, its own, and then zeros.
+            let higher_digits = (self.tick >> shift) / LISTS;
+            let start = (higher_digits * LISTS + digit) << shift;
             if start > last_tick {
                 break;
             }
             self.tick = start;
             self.occupied[level] &= !(1 << digit);
-            let mut strands = std::mem::replace(&mut self.heads[level << DIGIT_BITS | digit as usize], [NONE; STRANDS]);
+            let mut strands = std::mem::replace(&mut self.heads[list_of(level, digit)], [NONE; STRANDS]);
             while strands != [NONE; STRANDS] {
                 for slot in strands.iter_mut().filter(|slot| **slot != NONE) {
                     let Entry { due, next, .. } = self.entries[*slot as usize];

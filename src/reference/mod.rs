@@ -86,8 +86,9 @@ impl Sampler {
         for (index, instance) in input.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
             let pose = self.pose(instance, input.layers, input.placements.map(|placements| &placements[index]));
             for &output in &outputs {
-                let out = &mut poses.numbers_mut(output)[index * slot.floats(output)..];
-                out.iter_mut().zip(pose.numbers(output)).for_each(|(out, number)| *out = number as f32);
+                let words = pose.words(output);
+                let out: &mut [u32] = bytemuck::cast_slice_mut(poses.numbers_mut(output));
+                out[index * slot.words(output)..][..words.len()].copy_from_slice(&words);
             }
         }
         Ok(())
@@ -128,25 +129,23 @@ impl<'a> Pose<'a> {
     }
 
     /// One output, laid out as every back end writes it.
-    pub fn numbers(&self, output: Output) -> Vec<f64> {
+    fn words(&self, output: Output) -> Vec<u32> {
         let placed = |node: usize| self.placement * self.model[node];
         let palette = self.rig.joints().map(|(node, inverse_bind)| placed(node) * to_mat4(inverse_bind).as_dmat4());
         let rows = |matrix: DMat4| matrix.transpose().to_cols_array().into_iter().take(12);
         match output {
-            Output::Local => self.local.iter().flat_map(|[t, r, s]| [t, &[0.0][..], r, s, &[0.0]].concat()).collect(),
-            Output::Model => self.model.iter().copied().flat_map(rows).collect(),
-            Output::Palette | Output::PreviousPalette => palette.flat_map(rows).collect(),
-            Output::Palette4x4 | Output::PreviousPalette4x4 => {
-                palette.flat_map(|joint| joint.to_cols_array()).collect()
-            }
-            Output::Sockets => self.rig.sockets().iter().flat_map(|&node| rows(placed(node))).collect(),
-            Output::Bounds => self.bounds().into_iter().flat_map(|corner| corner.extend(0.0).to_array()).collect(),
-            Output::Weights => self.weights.clone(),
-            Output::Properties => self.properties.clone(),
+            Output::Local => floats(self.local.iter().flat_map(|[t, r, s]| [t, &[0.0][..], r, s, &[0.0]].concat())),
+            Output::Model => floats(self.model.iter().copied().flat_map(rows)),
+            Output::Palette | Output::PreviousPalette => floats(palette.flat_map(rows)),
+            Output::Palette4x4 | Output::PreviousPalette4x4 => floats(palette.flat_map(|joint| joint.to_cols_array())),
+            Output::Sockets => floats(self.rig.sockets().iter().flat_map(|&node| rows(placed(node)))),
+            Output::Bounds => floats(self.bounds().into_iter().flat_map(|corner| corner.extend(0.0).to_array())),
+            Output::Weights => floats(self.weights.iter().copied()),
+            Output::Properties => floats(self.properties.iter().copied()),
         }
     }
 
-    fn bounds(&self) -> [DVec3; 2] {
+    pub fn bounds(&self) -> [DVec3; 2] {
         let boxes = (0..self.model.len()).filter_map(|node| Some((node, self.rig.node_box(node)?)));
         let corners = boxes.flat_map(|(node, bounds)| {
             (0..8).map(move |corner| {
@@ -158,6 +157,11 @@ impl<'a> Pose<'a> {
         let margin = f64::from(BOUNDS_MARGIN) * min.abs().max(max.abs()).max_element();
         [min - margin, max + margin]
     }
+}
+
+/// The bits of the nearest f32s.
+fn floats(numbers: impl Iterator<Item = f64>) -> Vec<u32> {
+    numbers.map(|number| (number as f32).to_bits()).collect()
 }
 
 impl Catalogue for Sampler {

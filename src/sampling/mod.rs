@@ -4,5 +4,6 @@ pub(crate) mod input;
 pub(crate) mod output;
 pub(crate) mod poses;
 pub(crate) mod records;
+pub(crate) mod slerp;
 pub(crate) mod validation;
 pub mod wgsl;

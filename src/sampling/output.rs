@@ -1,58 +1,139 @@
 //! What can be asked of a sampler, and how much room each instance gets.
 
+use crate::Rig;
 use crate::error::{Result, ensure};
-use crate::{Bounds, Matrix3x4, Matrix4x4, Rig, Transform};
 
-/// Something that a sampler can write for each instance. An output that is not asked for costs nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Output {
-    /// A [`Transform`] a node, relative to its parent, by node index.
-    Local,
-    /// A [`Matrix3x4`] a node, in model space, by node index. Placements do not affect it.
-    Model,
-    /// A [`Matrix3x4`] a joint: placement × model × inverse bind, each skin in turn.
-    Palette,
-    /// The palette as a [`Matrix4x4`] a joint.
-    Palette4x4,
-    /// A [`Matrix3x4`] a [socket](Rig::with_sockets): placement × model.
-    Sockets,
-    /// One [`Bounds`] around the rig's [boxes](Rig::with_boxes), after placement.
-    Bounds,
+/// Declares [`Output`] with the [`Description`] of each, so that none can lack one or be missing from the list.
+///
+/// Sizes, slots, bindings, passes and the check that every word is written all follow from the description. What is
+/// left is to compute the new output. The compiler asks for that in the reference, the CPU kernel and the judge, which
+/// each match on every output; and until the shaders write it, conformance fails on the GPU with "unwritten".
+macro_rules! outputs {
+    ($($(#[$doc:meta])* $name:ident = $description:expr;)+) => {
+        /// Something that a sampler can write for each instance. An output that is not asked for costs nothing.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Output {
+            $($(#[$doc])* $name,)+
+        }
+
+        impl Output {
+            pub(crate) const COUNT: usize = [$(Self::$name),+].len();
+            /// Each at the index of its discriminant. New ones go at the end.
+            pub(crate) const ALL: [Self; Self::COUNT] = [$(Self::$name),+];
+
+            #[inline]
+            pub(crate) const fn description(self) -> Description {
+                use Count::*;
+                use Stage::*;
+                match self {
+                    $(Self::$name => $description,)+
+                }
+            }
+        }
+    };
+}
+
+outputs! {
+    /// A [`Transform`](crate::Transform) a node, relative to its parent, by node index.
+    Local = describe(TRANSFORM, Nodes, Pose { rank: 5 }, "local", "mat3x4f");
+    /// A [`Matrix3x4`](crate::Matrix3x4) a node, in model space, by node index. Placements do not affect it.
+    Model = describe(MATRIX_3X4, Nodes, Pose { rank: 4 }, "model", "mat3x4f");
+    /// A [`Matrix3x4`](crate::Matrix3x4) a joint: placement × model × inverse bind, each skin in turn.
+    Palette = describe(MATRIX_3X4, Joints, Pose { rank: 0 }, "palette", "vec4f");
+    /// The palette as a [`Matrix4x4`](crate::Matrix4x4) a joint.
+    Palette4x4 = describe(MATRIX_4X4, Joints, Pose { rank: 2 }, "palette_4x4", "vec4f");
+    /// A [`Matrix3x4`](crate::Matrix3x4) a [socket](Rig::with_sockets): placement × model.
+    Sockets = describe(MATRIX_3X4, Sockets, Pose { rank: 3 }, "sockets", "mat3x4f");
+    /// One [`Bounds`](crate::Bounds) around the rig's [boxes](Rig::with_boxes), after placement.
+    Bounds = describe(BOUNDS, One, Pose { rank: 1 }, "bounds", "vec4f");
     /// An `f32` a morph weight; see [`Rig::weight_range`].
-    Weights,
+    Weights = describe(NUMBER, Weights, Cells, "weights", "f32");
     /// The `f32`s of the named properties; see [`Property::range`](crate::Property::range).
-    Properties,
+    Properties = describe(NUMBER, Properties, Cells, "properties", "f32");
     /// What [`Palette`](Self::Palette) held a frame earlier, for motion vectors. GPU only.
-    PreviousPalette,
+    PreviousPalette = describe(MATRIX_3X4, Joints, History { of: Self::Palette }, "previous_palette", "vec4f");
     /// What [`Palette4x4`](Self::Palette4x4) held a frame earlier. GPU only.
-    PreviousPalette4x4,
+    PreviousPalette4x4 = describe(MATRIX_4X4, Joints, History { of: Self::Palette4x4 }, "previous_palette_4x4", "vec4f");
+}
+
+/// All that the back ends need to know of an output, short of computing it.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(gpu), expect(dead_code))]
+pub(crate) struct Description {
+    /// The 4-byte words of one element.
+    pub element: &'static [Word],
+    pub count: Count,
+    pub stage: Stage,
+    /// The shaders know it as the array `{name}_out` of `wgsl_type`, and by the switch `HAS_{NAME}`.
+    pub name: &'static str,
+    pub wgsl_type: &'static str,
+}
+
+const fn describe(
+    element: &'static [Word],
+    count: Count,
+    stage: Stage,
+    name: &'static str,
+    wgsl_type: &'static str,
+) -> Description {
+    Description { element, count, stage, name, wgsl_type }
+}
+
+/// What one word of an element holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Word {
+    Float,
+    /// Packed numbers, which may have the bits of a NaN.
+    #[cfg_attr(not(all(test, feature = "conformance")), expect(dead_code))]
+    Bits,
+    /// Nothing. A back end may write it or leave it.
+    Padding,
+}
+
+const NUMBER: &[Word] = &[Word::Float];
+const MATRIX_3X4: &[Word] = &[Word::Float; 12];
+const MATRIX_4X4: &[Word] = &[Word::Float; 16];
+const TRANSFORM: &[Word] = [VECTOR, [Word::Float; 4], VECTOR].as_flattened();
+const BOUNDS: &[Word] = [VECTOR; 2].as_flattened();
+const VECTOR: [Word; 4] = [Word::Float, Word::Float, Word::Float, Word::Padding];
+
+/// How many elements an instance has.
+#[derive(Clone, Copy)]
+pub(crate) enum Count {
+    Nodes,
+    Joints,
+    Sockets,
+    One,
+    Weights,
+    Properties,
+}
+
+/// What makes an output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// The nodes' transforms. When a device binds too few buffers for all, neighbours in `rank` share a pass.
+    Pose { rank: u8 },
+    /// Morph weights and properties, which need no hierarchy.
+    Cells,
+    /// Another output's past, which only a GPU job keeps.
+    History { of: Output },
 }
 
 impl Output {
-    pub(crate) const COUNT: usize = 10;
-
     /// Every output that depends on this frame's records alone.
-    pub(crate) const STATELESS: [Self; 8] = [
-        Self::Local,
-        Self::Model,
-        Self::Palette,
-        Self::Palette4x4,
-        Self::Sockets,
-        Self::Bounds,
-        Self::Weights,
-        Self::Properties,
-    ];
+    pub(crate) fn stateless() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.into_iter().filter(|output| !matches!(output.description().stage, Stage::History { .. }))
+    }
+
+    #[inline]
+    pub(crate) fn comes_from_pose(self) -> bool {
+        matches!(self.description().stage, Stage::Pose { .. })
+    }
 
     /// The bytes of one element.
     pub(crate) fn element_size(self) -> usize {
-        match self {
-            Self::Local => size_of::<Transform>(),
-            Self::Model | Self::Palette | Self::PreviousPalette | Self::Sockets => size_of::<Matrix3x4>(),
-            Self::Palette4x4 | Self::PreviousPalette4x4 => size_of::<Matrix4x4>(),
-            Self::Bounds => size_of::<Bounds>(),
-            Self::Weights | Self::Properties => size_of::<f32>(),
-        }
+        self.description().element.len() * size_of::<u32>()
     }
 }
 
@@ -103,13 +184,13 @@ impl SlotSize {
 
     /// How many elements of an output each instance gets.
     pub fn elements(&self, output: Output) -> usize {
-        match output {
-            Output::Local | Output::Model => self.nodes,
-            Output::Palette | Output::Palette4x4 | Output::PreviousPalette | Output::PreviousPalette4x4 => self.joints,
-            Output::Sockets => self.sockets,
-            Output::Bounds => 1,
-            Output::Weights => self.weights,
-            Output::Properties => self.properties,
+        match output.description().count {
+            Count::Nodes => self.nodes,
+            Count::Joints => self.joints,
+            Count::Sockets => self.sockets,
+            Count::One => 1,
+            Count::Weights => self.weights,
+            Count::Properties => self.properties,
         }
     }
 
@@ -118,8 +199,8 @@ impl SlotSize {
         self.elements(output).saturating_mul(output.element_size())
     }
 
-    pub(crate) fn floats(&self, output: Output) -> usize {
-        self.bytes(output) / size_of::<f32>()
+    pub(crate) fn words(&self, output: Output) -> usize {
+        self.bytes(output) / size_of::<u32>()
     }
 
     /// The largest rig that may write `outputs` here. Counts that none of them uses are no obstacle, so a clip
@@ -127,12 +208,13 @@ impl SlotSize {
     pub(crate) fn room_for(&self, outputs: impl IntoIterator<Item = Output>) -> Self {
         let mut room = Self { nodes: self.nodes, ..Self::LARGEST };
         for output in outputs {
-            match output {
-                Output::Palette | Output::Palette4x4 => room.joints = self.joints,
-                Output::Sockets => room.sockets = self.sockets,
-                Output::Weights => room.weights = self.weights,
-                Output::Properties => room.properties = self.properties,
-                _ => {}
+            match output.description().count {
+                // Every output needs the nodes to fit.
+                Count::Nodes | Count::One => {}
+                Count::Joints => room.joints = self.joints,
+                Count::Sockets => room.sockets = self.sockets,
+                Count::Weights => room.weights = self.weights,
+                Count::Properties => room.properties = self.properties,
             }
         }
         room
@@ -154,7 +236,24 @@ impl SlotSize {
     #[inline]
     pub(crate) fn check_fits(&self, rig: &Rig) -> Result<()> {
         let needed = Self::of(rig);
-        ensure!(self.union(needed) == *self, Invalid, "its rig needs {needed:?}, but there is room for {self:?}");
+        let counts = [
+            ("nodes", needed.nodes, self.nodes),
+            ("joints", needed.joints, self.joints),
+            ("sockets", needed.sockets, self.sockets),
+            ("morph weights", needed.weights, self.weights),
+            ("numbers in properties", needed.properties, self.properties),
+        ];
+        for (name, needs, room) in counts {
+            ensure!(needs <= room, Invalid, "its rig has {needs} {name}, but there is room for {room}");
+        }
         Ok(())
     }
+}
+
+#[cfg(test)]
+#[test]
+fn elements_have_the_size_of_their_public_types() {
+    use crate::{Bounds, Matrix3x4, Matrix4x4, Transform};
+    let sizes = [Output::Local, Output::Model, Output::Palette4x4, Output::Bounds].map(Output::element_size);
+    assert_eq!(sizes, [size_of::<Transform>(), size_of::<Matrix3x4>(), size_of::<Matrix4x4>(), size_of::<Bounds>()]);
 }

@@ -12,6 +12,7 @@ use crate::{Bounds, Matrix3x4, Matrix4x4, Output, SlotSize, Transform};
 pub struct Poses {
     slot: SlotSize,
     count: usize,
+    /// Each output's words. They are only ever copied and cast, so they need not hold floats.
     pub(crate) outputs: [Option<Vec<f32>>; Output::COUNT],
 }
 
@@ -22,10 +23,10 @@ impl Poses {
     /// If there is not that much memory, or the slot is larger than any rig.
     pub fn new(slot: SlotSize, outputs: &[Output], count: usize) -> Result<Self> {
         slot.check_limits()?;
-        let mut poses = Self { slot, count, outputs: Default::default() };
+        let mut poses = Self { slot, count, outputs: [const { None }; Output::COUNT] };
         for &output in outputs {
-            ensure!(Output::STATELESS.contains(&output), Invalid, "only a GPU job keeps {output:?}");
-            let length = slot.floats(output).saturating_mul(count);
+            ensure!(Output::stateless().any(|each| each == output), Invalid, "only a GPU job keeps {output:?}");
+            let length = slot.words(output).saturating_mul(count);
             let numbers = bytemuck::try_zeroed_vec(length)
                 .map_err(|()| error!(Limit, "there is no memory for {output:?} of {count} instances"))?;
             poses.outputs[output as usize] = Some(numbers);
@@ -45,7 +46,7 @@ impl Poses {
 
     /// The outputs that are here.
     pub fn outputs(&self) -> impl Iterator<Item = Output> + '_ {
-        Output::STATELESS.into_iter().filter(|&output| self.outputs[output as usize].is_some())
+        Output::stateless().filter(|&output| self.outputs[output as usize].is_some())
     }
 
     /// One output of every instance, as plain numbers.
@@ -59,7 +60,7 @@ impl Poses {
     }
 
     pub(crate) fn slot<T: Pod>(&self, output: Output, instance: usize) -> &[T] {
-        let width = self.slot.floats(output);
+        let width = self.slot.words(output);
         let numbers = self.numbers(output).get(instance.saturating_mul(width)..);
         bytemuck::cast_slice(numbers.and_then(|numbers| numbers.get(..width)).unwrap_or_default())
     }

@@ -45,7 +45,7 @@ fn every_kernel_is_valid_and_within_default_limits() {
     let mut requests = Vec::new();
     for (inputs, &shape) in inputs.iter().flat_map(|inputs| Shape::ALL.iter().map(move |shape| (inputs, shape))) {
         for previous in [Output::PreviousPalette, Output::PreviousPalette4x4] {
-            requests.push(request(55, shape, inputs, &[&Output::STATELESS[..], &[previous]].concat()));
+            requests.push(request(55, shape, inputs, &Vec::from_iter(Output::stateless().chain([previous]))));
         }
     }
     for lanes in Tiling::lane_counts() {

@@ -33,7 +33,10 @@ pub fn job_kernels() -> Vec<Variant> {
     for &shape in Shape::ALL {
         jobs.push((request(55, shape, &[], &[Output::Palette]), FEWEST_NEEDS));
         jobs.push((request(55, shape, &[Layers], &[Output::Palette]), FEWEST_NEEDS));
-        jobs.push((request(67, shape, &[Layers, Visible, Placements], &Output::STATELESS), MOST_NEEDS));
+        jobs.push((
+            request(67, shape, &[Layers, Visible, Placements], &Vec::from_iter(Output::stateless())),
+            MOST_NEEDS,
+        ));
         jobs.push((request(200, shape, &[GivenPoses], &[Output::Bounds]), MOST_NEEDS));
         jobs.push((request(5, shape, &[], &[Output::Local, Output::Weights]), MOST_NEEDS));
     }

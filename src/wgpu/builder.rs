@@ -8,7 +8,7 @@ use super::dispatches::Dispatches;
 use super::followers::Followers;
 use super::job::Job;
 use super::limits;
-use super::sampler::Shared;
+use super::sampler::{Sampler, Shared};
 use super::wgpu::BufferSlice;
 use crate::error::{Result, Within, ensure};
 use crate::gpu::kernel::History;
@@ -16,7 +16,7 @@ use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::{Layout, Resource, Shape};
 use crate::{Instance, Output, SlotSize};
 
-/// What a [`Job`] reads and writes, from [`Sampler::job`](super::Sampler::job).
+/// What a [`Job`] reads and writes, from [`Sampler::job`].
 ///
 /// The job makes every buffer that you do not give it. Yours need `STORAGE` usage and an offset that is a multiple
 /// of the device's storage alignment, and no buffer can be both an input and an output.
@@ -30,8 +30,15 @@ pub struct JobBuilder {
     crowd: Option<(usize, Arc<Followers>)>,
 }
 
+impl Sampler {
+    /// Starts to describe a job for up to `capacity` instances.
+    pub fn job(&self, capacity: usize) -> JobBuilder {
+        JobBuilder::new(self.shared.clone(), capacity, self.bank().slot_size())
+    }
+}
+
 impl JobBuilder {
-    pub(super) fn new(shared: Arc<Shared>, capacity: usize, slot: SlotSize) -> Self {
+    fn new(shared: Arc<Shared>, capacity: usize, slot: SlotSize) -> Self {
         Self { shared, request: PlanRequest::new(capacity, slot), given: Given::default(), crowd: None }
     }
 

@@ -92,7 +92,7 @@ impl Headless {
         job.write(&input.instances.iter().map(|instance| Instance::rest(instance.rig)).collect::<Vec<_>>())?;
         self.submit(|encoder| job.record(encoder));
         let previous: Vec<f32> = self.read_async(job.page(Output::PreviousPalette, 0)?).await?;
-        let width = poses.slot_size().floats(Output::Palette);
+        let width = poses.slot_size().words(Output::Palette);
         let slots =
             poses.numbers_mut(Output::Palette).chunks_mut(width).zip(previous.chunks(width)).zip(input.instances);
         slots

@@ -187,7 +187,7 @@ impl Headless {
     /// Runs a job with `poses` as its outputs' contents, before and after.
     pub(super) async fn run(&self, job: &Job, poses: &mut Poses) -> Result<()> {
         let (layout, outputs) = (job.layout(), poses.outputs().collect::<Vec<_>>());
-        let page_length = |output| (layout.instances_per_page() * layout.slot_size().floats(output)).max(1);
+        let page_length = |output| (layout.instances_per_page() * layout.slot_size().words(output)).max(1);
         for &output in &outputs {
             for (page, numbers) in poses.numbers(output).chunks(page_length(output)).enumerate() {
                 self.queue.write_buffer(job.page(output, page)?.buffer(), 0, cast_slice(numbers));

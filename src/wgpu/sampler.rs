@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use super::JobBuilder;
 use super::kernels::{Kernels, lock};
 use super::limits::check_sampling;
 use super::resident::{Destination, Resident};
@@ -85,11 +84,6 @@ impl Sampler {
     /// The bank in use.
     pub fn bank(&self) -> Bank {
         self.shared.resident().bank.clone()
-    }
-
-    /// Starts to describe a job for up to `capacity` instances.
-    pub fn job(&self, capacity: usize) -> JobBuilder {
-        JobBuilder::new(self.shared.clone(), capacity, self.bank().slot_size())
     }
 }
 

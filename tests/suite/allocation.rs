@@ -76,3 +76,28 @@ fn a_one_clip_instance_takes_at_most_128_bytes() {
     });
     assert!(counted.bytes_max <= 128 * 20_000, "{} bytes each", counted.bytes_max / 20_000);
 }
+
+#[test]
+fn adding_clips_one_at_a_time_allocates_a_few_times_the_bank_and_not_a_bank_for_each() {
+    let (mut bank, walk) = (Scene::mannequin().bank, mannequin::walk());
+    let add = |bank: &Bank, count| {
+        let mut builder = bank.extend();
+        (0..count).for_each(|_| _ = builder.add_clip(RIG, &walk).unwrap());
+        builder.build().unwrap()
+    };
+    let at_once = measure(|| drop(add(&bank, 300))).bytes_total;
+    // Each earlier bank stays in use, as by a sampler that has yet to adopt the next.
+    let mut earlier = Vec::new();
+    let singly = measure(|| {
+        for _ in 0..300 {
+            earlier.push(bank.clone());
+            bank = add(&bank, 1);
+        }
+    });
+    assert!(singly.bytes_total < 3 * at_once, "{} bytes against {at_once}", singly.bytes_total);
+    let sample = |bank: &Bank| {
+        let instance = Instance::new(RIG, bank.clips().last().unwrap(), 0.3);
+        cpu::Sampler::new(bank).node_transform(&instance, &[], 30).unwrap()
+    };
+    assert!(earlier[1..].iter().all(|earlier| sample(earlier) == sample(&bank)));
+}

@@ -108,7 +108,7 @@ fn each_planted_fault_is_caught_and_named() {
         (Fault::SearchUsesGreaterOrEqual, &generated, "tracks", "key index"),
         (Fault::Nlerp, &own, "keys", "rotation"),
         (Fault::LastInstanceUnwritten, &generated, "instances-65", "unwritten"),
-        (Fault::LayersSwapped, &generated, "scales", ""),
+        (Fault::LayersSwapped, &generated, "scales", "translation"),
         (Fault::OneNan, &generated, "instances-1", "NaN"),
         (Fault::OnePaletteNumberOff, &own, "keys", "palette"),
         (Fault::VacantSlotWritten, &generated, "scales", "stray write"),

@@ -39,7 +39,8 @@ pub fn meddle(crowd: &mut Crowd, id: InstanceId, tree: &BlendTree, random: &mut 
         .speed(4.0 * random.f32() - 1.0)
         .looping(looping);
     let fade = [Fade::linear, Fade::smooth][random.usize(..2)](Duration::from_millis(random.u64(..600)));
-    let _ = match random.u8(..11) {
+    let change = random.u8(..11);
+    let result = match change {
         0 => crowd.set_paused(id, random.u8(..3) == 0),
         1 => crowd.set_speed(id, 4.0 * random.f32() - 1.0),
         2 => crowd.seek(id, random.f32()),
@@ -56,6 +57,12 @@ pub fn meddle(crowd: &mut Crowd, id: InstanceId, tree: &BlendTree, random: &mut 
         8 => crowd.set_parameter(id, "pace", random.f32()),
         _ => crowd.fade_to(id, play, fade),
     };
+    // Only these two can find the instance in a state that they do not apply to.
+    match (change, result) {
+        (5, Err(error)) => assert!(error.to_string().contains("no overlay on channel 0"), "{error}"),
+        (8, Err(error)) => assert!(error.to_string().contains("not playing a blend tree"), "{error}"),
+        (_, result) => result.unwrap(),
+    }
 }
 
 pub fn pace_tree(bank: &Bank) -> BlendTree {
@@ -214,4 +221,36 @@ fn queries_agree_with_the_sampled_pose() {
     );
     assert_eq!(crowd.value(id, &Target::property("glow"), &mut [0.0; 4]).unwrap(), [1.0]);
     assert_eq!((crowd.clip(id).unwrap(), crowd.clip_time(id).unwrap()), (clip(1), 0.5));
+}
+
+#[test]
+fn restarting_goes_back_with_every_cycle_ahead_and_fires_the_starting_events_again() {
+    let clip = Clip::new("beat").with_events([Event::new(0.0, "start"), Event::new(1.0, "end")]).unwrap();
+    let mut crowd = Crowd::new(&Scene::new(&chain(1), &[clip], &[]).bank, 1).unwrap();
+    let id = crowd.spawn(RIG, Play::new(CLIP).looping(Looping::RepeatTimes(2))).unwrap();
+    let play = |crowd: &mut Crowd, time| {
+        let mut heard = Vec::new();
+        let name =
+            |cue: Cue| if let Cue::Event { event, .. } = cue { event.name().to_owned() } else { "finished".into() };
+        crowd.advance(seconds(time), |notice| heard.push(name(notice.cue))).unwrap();
+        heard
+    };
+    assert_eq!(play(&mut crowd, 1.5), ["start", "end", "start"]);
+    crowd.restart(id).unwrap();
+    assert_eq!(crowd.records(&mut Records::new()).instances()[0].time(), 0.0);
+    assert_eq!(play(&mut crowd, 9.0), ["start", "end", "start", "end", "finished"]);
+}
+
+#[test]
+fn an_overlays_weight_fades_from_where_it_is_and_is_clamped() {
+    let mut crowd = Crowd::new(&Scene::mannequin().bank, 1).unwrap();
+    let id = crowd.spawn(RIG, WALK).unwrap();
+    assert_fails(crowd.set_overlay_weight(id, 3, 0.5, Fade::NONE), &["no overlay on channel 3"]);
+    crowd.set_overlay(id, 3, Overlay::masked(WAVE, MASK).weight(0.5), Fade::NONE).unwrap();
+    crowd.set_overlay_weight(id, 3, 7.0, Fade::linear(seconds(1.0))).unwrap();
+    for expected in [0.75, 1.0, 1.0] {
+        crowd.advance(seconds(0.5), |_| {}).unwrap();
+        assert_eq!(crowd.records(&mut Records::new()).layers()[0].weight(), expected);
+    }
+    assert_fails(crowd.set_overlay_weight(id, 3, f32::NAN, Fade::NONE), &["weight", "finite"]);
 }

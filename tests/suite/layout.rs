@@ -150,10 +150,8 @@ fn a_top_module_imports_only_from_those_declared_before_it() {
     let rank = |address: &Address| library.0[&Vec::new()].children.iter().position(|name| *name == address[0]);
     let between_tops: Vec<_> = library.edges().into_iter().filter(|(user, _)| user.len() == 1).collect();
     assert!(between_tops.len() > 40);
-    assert_eq!(
-        Vec::from_iter(between_tops.iter().filter(|(user, used)| rank(user) < rank(used))),
-        [&Default::default(); 0]
-    );
+    let backwards: Vec<_> = between_tops.iter().filter(|(user, used)| rank(user) < rank(used)).collect();
+    assert!(backwards.is_empty(), "{backwards:?}");
 }
 
 #[test]

@@ -9,6 +9,23 @@ use crate::support::*;
 
 const CAPACITY: usize = 48;
 
+/// Every frame's GPU palettes are compared with the CPU's, and one frame in this many with the slow reference too.
+const REFERENCE_INTERVAL: usize = 20;
+
+fn compare(scene: &Scene, crowd: &Crowd, on_gpu: &[Matrix3x4], with_reference: bool) {
+    let mut records = Records::new();
+    let (input, mut on_cpu) = (crowd.records(&mut records), vec![Matrix3x4::default(); on_gpu.len()]);
+    cpu::Sampler::new(&scene.bank).sample(input, &mut on_cpu).unwrap();
+    let expected = with_reference.then(|| scene.expected(input));
+    for slot in crowd.instances().map(InstanceId::slot) {
+        let [on_gpu, on_cpu] = [on_gpu, &on_cpu].map(|palettes| flat(&palettes[53 * slot..][..53]));
+        assert_close(on_gpu, on_cpu, 5e-5);
+        if let Some(expected) = &expected {
+            [on_gpu, on_cpu].iter().for_each(|actual| assert_close(actual, flat(expected.palette(slot)), 5e-5));
+        }
+    }
+}
+
 fn soak(frames: usize) {
     // A device of its own: on a shared one, other threads free what this one allocated, unseen by its counter.
     let Some(gpu) = &gpu().map(|_| wgpu_31::Headless::new().unwrap()) else { return };
@@ -40,22 +57,12 @@ fn soak(frames: usize) {
                     buffers.record(encoder);
                     job.record(encoder);
                 });
-                if frame % 50 == 49 {
-                    gpu.read::<u32>(buffers.instances()).unwrap();
-                }
+                // Reading back also lets wgpu free what earlier frames used.
+                let palettes = gpu.read(job.page(Output::Palette, 0).unwrap()).unwrap();
+                compare(&scene, &crowd, &palettes, frame % REFERENCE_INTERVAL == 0);
             }
         });
         growth.push(counted.bytes_current);
-
-        let mut records = Records::new();
-        let input = crowd.records(&mut records);
-        let (expected, palettes) =
-            (scene.expected(input), gpu.read::<Matrix3x4>(job.page(Output::Palette, 0).unwrap()).unwrap());
-        let mut on_cpu = vec![Matrix3x4::default(); palettes.len()];
-        cpu::Sampler::new(&scene.bank).sample(input, &mut on_cpu).unwrap();
-        for (id, palettes) in ids.iter().flat_map(|id| [(id, &palettes), (id, &on_cpu)]) {
-            assert_close(flat(&palettes[53 * id.slot()..][..53]), flat(expected.palette(id.slot())), 5e-5);
-        }
     }
     let late_growth: i64 = growth[5..].iter().sum();
     assert!(late_growth < 64 << 10, "memory grew by {growth:?} bytes in each tenth");

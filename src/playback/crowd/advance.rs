@@ -1,4 +1,8 @@
 //! Stepping the clock, and touching only the instances to which something happens.
+//!
+//! Each instance has one appointment in the timing wheel: the next instant at which it crosses an event, finishes or
+//! ends a fade. A step takes the appointments in order. For each it reports what that one nanosecond crosses, and makes
+//! the next appointment, which may fall in the same step.
 
 use std::time::Duration;
 
@@ -51,34 +55,7 @@ impl Crowd {
         };
         while let Some((instant, index)) = self.wheel.pop(until, soon) {
             let slot = &self.slots[index as usize];
-            let instance = InstanceId { slot: index, generation: slot.generation };
-            let mut notify = |clip, cue, share, overlay| {
-                visitor(Notice { instance, clip, cue, share, overlay, instant: Duration::from_nanos(instant) });
-            };
-            let is_heard =
-                |cue: &Cue, share: f32| *cue == Cue::Finished || (share > 0.0 && share >= self.event_threshold);
-            let mut has_faded = false;
-            match self.mixes.get(slot.mix as usize) {
-                None => slot.clock.cross(self.events(&slot.clock), instant - 1, instant, |cue| {
-                    if is_heard(&cue, 1.0) {
-                        notify(slot.clock.clip, cue, 1.0, None);
-                    }
-                }),
-                Some(mix) => {
-                    for leaf in in_layer_order(&mix.leaves).filter(|leaf| is_watched(leaf, instant - 1)) {
-                        let (share, channel) = (
-                            leaf.share(instant),
-                            if let Role::Overlay(channel, _) = leaf.role { Some(channel) } else { None },
-                        );
-                        leaf.clock.cross(self.events(&leaf.clock), instant - 1, instant, |cue| {
-                            if is_heard(&cue, share) && !(cue == Cue::Finished && leaf.is_leaving()) {
-                                notify(leaf.clock.clip, cue, share, channel);
-                            }
-                        });
-                        has_faded |= leaf.is_leaving() && leaf.ramp.end() == instant;
-                    }
-                }
-            }
+            let has_faded = self.report(InstanceId { slot: index, generation: slot.generation }, instant, &mut visitor);
             if let Some(due) = self.next_due(slot, instant) {
                 self.wheel.schedule(index, due, until);
             }
@@ -88,6 +65,38 @@ impl Crowd {
         }
         self.now = until;
         Ok(())
+    }
+
+    /// Tells `visitor` what an instance crosses in the nanosecond up to `instant`, and returns whether a clip's fade out
+    /// ends there.
+    #[inline]
+    fn report(&self, instance: InstanceId, instant: u64, visitor: &mut impl FnMut(Notice<'_>)) -> bool {
+        let slot = &self.slots[instance.slot()];
+        let Some(mix) = self.mixes.get(slot.mix as usize) else {
+            self.report_leaf(instance, &Leaf::alone(slot.clock), instant, visitor);
+            return false;
+        };
+        let mut has_faded = false;
+        for leaf in in_layer_order(&mix.leaves).filter(|leaf| is_watched(leaf, instant - 1)) {
+            self.report_leaf(instance, leaf, instant, visitor);
+            has_faded |= leaf.is_leaving() && leaf.ramp.end() == instant;
+        }
+        has_faded
+    }
+
+    #[inline(always)]
+    fn report_leaf(&self, instance: InstanceId, leaf: &Leaf, instant: u64, visitor: &mut impl FnMut(Notice<'_>)) {
+        let (clip, share) = (leaf.clock.clip, leaf.share(instant));
+        let overlay = if let Role::Overlay(channel, _) = leaf.role { Some(channel) } else { None };
+        leaf.clock.cross(self.events(&leaf.clock), instant - 1, instant, |cue| {
+            let is_heard = match cue {
+                Cue::Finished => !leaf.is_leaving(),
+                Cue::Event { .. } => share > 0.0 && share >= self.event_threshold,
+            };
+            if is_heard {
+                visitor(Notice { instance, clip, cue, share, overlay, instant: Duration::from_nanos(instant) });
+            }
+        });
     }
 
     /// Forgets what was kept for asking about the last step.

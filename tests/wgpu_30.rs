@@ -1,0 +1,52 @@
+//! The same source on wgpu 30: it conforms, and runs beside wgpu 31 in one program.
+
+use throng::conformance::Suite;
+use throng::playback::Crowd;
+use throng::{Bank, Matrix3x4, Output, mannequin, wgpu_30, wgpu_31};
+
+fn is_skipped() -> bool {
+    std::env::var_os("THRONG_SKIP_GPU_TESTS").is_some()
+}
+
+#[test]
+fn wgpu_30_conforms_in_every_shape() {
+    if is_skipped() {
+        return;
+    }
+    let gpu = wgpu_30::Headless::new().unwrap();
+    for &shape in wgpu_30::Shape::ALL {
+        let outcome = gpu.with_shape(shape).conform(&Suite::generated(200)).unwrap();
+        assert!(outcome.passed() && outcome.samples > 10_000_000 && outcome.clip_times > 10_000, "{outcome}");
+    }
+}
+
+#[test]
+fn one_crowd_plays_on_both_versions_at_once() -> throng::Result<()> {
+    if is_skipped() {
+        return Ok(());
+    }
+    let mut bank = Bank::builder();
+    let rig = bank.add_rig(&mannequin::rig())?;
+    let walk = bank.add_clip(rig, &mannequin::walk())?;
+    let mut crowd = Crowd::new(&bank.build()?, 1)?;
+    let id = crowd.spawn(rig, walk)?;
+    crowd.seek_phase(id, 0.3)?;
+
+    macro_rules! hand_on {
+        ($version:ident, $gpu:ident) => {{
+            let mut buffers = $version::CrowdBuffers::new($gpu.device(), $gpu.queue(), &crowd)?;
+            let job = $gpu.sampler(crowd.bank())?.job(1).crowd(&buffers).output(Output::Model).build()?;
+            buffers.upload(&mut crowd)?;
+            $gpu.submit(|encoder: &mut $version::wgpu::CommandEncoder| {
+                buffers.record(encoder);
+                job.record(encoder);
+            });
+            $gpu.read::<Matrix3x4>(job.page(Output::Model, 0)?)?[30]
+        }};
+    }
+    let (older, newer) = (wgpu_30::Headless::new()?, wgpu_31::Headless::new()?);
+    for actual in [hand_on!(wgpu_30, older), hand_on!(wgpu_31, newer)] {
+        assert!(throng::to_mat4(&actual).abs_diff_eq(throng::to_mat4(&crowd.node_transform(id, 30)?), 1e-5));
+    }
+    Ok(())
+}
