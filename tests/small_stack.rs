@@ -1,5 +1,5 @@
-//! The CPU sampler fits a small stack. That is hardest unoptimised, so `.ci/run` also runs this at `opt-level = 0`, as a
-//! dependent's debug build would have it.
+//! The CPU sampler fits a small stack. That is hardest unoptimised, so `.ci/run` also runs this at `opt-level = 0`, as
+//! a dependent's debug build would have it.
 
 use throng::cpu::{Sampler, SimdLevel};
 use throng::{Bank, Input, Instance, Layer, Mask, Output, Poses, Target, Transform, mannequin};

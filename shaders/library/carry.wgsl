@@ -24,6 +24,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     if index < run.total {
         let slot = index / run.kept;
         let word = index - slot * run.kept;
-        destination[run.destination_start + slot * run.destination_slot + word] = source[run.source_start + slot * run.source_slot + word];
+        let value = source[run.source_start + slot * run.source_slot + word];
+        destination[run.destination_start + slot * run.destination_slot + word] = value;
     }
 }

@@ -35,7 +35,9 @@ fn nearest_time(position: vec4u) -> u32 {
     let top = shift_left(position, 64u - length).xy;
     let second = ((top.y % ODD_UNITS) << SECOND_BITS) | (top.x >> (32u - SECOND_BITS));
     let third = ((second % ODD_UNITS) << THIRD_BITS) | ((top.x >> DROPPED_BITS) & ((1u << THIRD_BITS) - 1u));
-    let quotient = ((top.y / ODD_UNITS) << (SECOND_BITS + THIRD_BITS)) | ((second / ODD_UNITS) << THIRD_BITS) | (third / ODD_UNITS);
+    let quotient = ((top.y / ODD_UNITS) << (SECOND_BITS + THIRD_BITS))
+        | ((second / ODD_UNITS) << THIRD_BITS)
+        | (third / ODD_UNITS);
     let inexact = ((third % ODD_UNITS) | (top.x & ((1u << DROPPED_BITS) - 1u))) != 0u;
 
     let spare = firstLeadingBit(quotient) - MANTISSA_BITS;

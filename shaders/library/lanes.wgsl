@@ -18,7 +18,8 @@ fn gather_palettes(subject: Subject, first_joint: u32, lane: u32, first_lane: u3
                 let offset = load_joint(subject.rig, joint).x - start;
                 if offset < page.lanes {
                     let row = matrices[first_lane + offset][word - 3u * joint];
-                    palette_out[3u * subject.slot * page.joints + word] = multiply_row(row, load_inverse_bind(subject.rig, joint));
+                    let skinned = multiply_row(row, load_inverse_bind(subject.rig, joint));
+                    palette_out[3u * subject.slot * page.joints + word] = skinned;
                 }
             }
         }
@@ -32,7 +33,8 @@ fn gather_palettes(subject: Subject, first_joint: u32, lane: u32, first_lane: u3
                 if offset < page.lanes {
                     let unit = select(vec4f(), vec4f(1.0), vec4u(0u, 1u, 2u, 3u) == vec4u(word % 4u));
                     let column = vec4f(unit * load_inverse_bind(subject.rig, joint), unit.w);
-                    palette_4x4_out[4u * subject.slot * page.joints + word] = vec4f(column * matrices[first_lane + offset], unit.w);
+                    let skinned = vec4f(column * matrices[first_lane + offset], unit.w);
+                    palette_4x4_out[4u * subject.slot * page.joints + word] = skinned;
                 }
             }
         }

@@ -73,7 +73,8 @@ fn open_tile(first_entry: u32, size: u32, invocation: u32) {
 fn sample_head(at: u32, head: Head, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
     let is_keyed = channel >= FIRST_TIMELINE << HALF_BITS;
     let still_row = select(head.rows.y, rest, is_at_rest(channel));
-    var cursor = Cursor(select(still_row, head.rows.z, is_keyed), head.rows.w, select(0.0, bitcast<f32>(head.state.x), is_keyed), 0u);
+    let fraction = select(0.0, bitcast<f32>(head.state.x), is_keyed);
+    var cursor = Cursor(select(still_row, head.rows.z, is_keyed), head.rows.w, fraction, 0u);
     if HAS_SPLINES && is_keyed {
         cursor.tangents = head_tangents[at];
     }

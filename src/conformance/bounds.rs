@@ -1,9 +1,9 @@
 //! The bounds that a back end is held to, and where each comes from.
 //!
 //! Errors here are counted in ε = 2^-23, the most that one unit in an f32's last place is relative to its value. WGSL
-//! lets a sum or product round either way (1 ε, where a CPU has ½), an inverse square root be off by 2 ε, and a division
-//! by 2½. The counts are first-order worst cases of the kernels' arithmetic under those rules: every error at its
-//! limit, and all in one direction.
+//! lets a sum or product round either way (1 ε, where a CPU has ½), an inverse square root be off by 2 ε, and a
+//! division by 2½. The counts are first-order worst cases of the kernels' arithmetic under those rules: every error at
+//! its limit, and all in one direction.
 //!
 //! | Step | Its errors | In all |
 //! | --- | --- | --- |

@@ -68,7 +68,7 @@ pub(super) struct Palettes<'a> {
     quads: &'a mut [Quad],
     /// Quads from one slot to the next.
     stride: usize,
-    /// A bit for each slot that has been streamed to since the last fence. Without it, stores are ordinary.
+    /// A bit for each slot that has been streamed to. Without it, stores are ordinary.
     streamed: Option<&'a mut [u64]>,
     stays_on_its_thread: PhantomData<*mut ()>,
 }
@@ -79,8 +79,9 @@ impl Palettes<'_> {
         slots.div_ceil(u64::BITS as usize)
     }
 
-    /// Lets `write` fill slots of `stride` quads: by streaming if `streamed` is given, as room for notes. A closure, where
-    /// a guard could be forgotten.
+    /// Lets `write` fill slots of `stride` quads. They are streamed if `streamed` is given, with a bit for each slot.
+    ///
+    /// It takes a closure because a guard that it returned could be forgotten, and the fence with it.
     pub fn lend(
         quads: &mut [Quad],
         stride: usize,

@@ -74,7 +74,8 @@ impl<'a, 'out> Staging<'a, 'out> {
         }
     }
 
-    /// Stages one joint's rows. Each has been transposed, so its four vectors, end to end, hold each lane's quad in turn.
+    /// Stages one joint's rows. Each has been transposed, so its four vectors, end to end, hold each lane's quad in
+    /// turn.
     #[cfg_attr(optimised, inline(always))]
     pub fn put<S: Simd, V: Lanes<S, N>, const N: usize>(&mut self, joint: usize, rows: &[[V; 4]; ROWS_PER_JOINT]) {
         let vectors_per_line = size_of::<Line>() / size_of::<[f32; N]>();

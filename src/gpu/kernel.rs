@@ -62,6 +62,14 @@ impl Needs {
             shared_nodes: rigs.iter().any(|rig| rig.header.leading_joints < rig.header.joint_count),
         }
     }
+
+    /// Whether these include all of `other`, as those of a bank do of any that it extends.
+    pub fn covers(self, other: Self) -> bool {
+        self.splines >= other.splines
+            && self.timelines >= other.timelines
+            && self.rounds >= other.rounds
+            && self.shared_nodes >= other.shared_nodes
+    }
 }
 
 /// All that a kernel's source depends on.

@@ -1,7 +1,7 @@
 //! Which kernels a job runs, in which order, and on which of its buffers.
 //!
-//! A *pass* is one kernel with the buffers that it binds. There are three kinds, each with its planner here: poses, which
-//! take as many passes as the device's bindings need; cells; and the history that goes around those.
+//! A *pass* is one kernel with the buffers that it binds. There are three kinds, each with its planner here: poses,
+//! which take as many passes as the device's bindings need; cells; and the history that goes around those.
 
 use super::kernel::{COOPERATIVE_GROUP, HISTORY_GROUP, History, Kernel, MOST_INSTANCES_PER_GROUP, SERIAL_GROUP};
 use super::tiling::Tiling;

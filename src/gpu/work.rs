@@ -2,7 +2,8 @@
 //!
 //! That is known only when the frame is submitted: a later write may change the count, and a visible list is written
 //! on the GPU. So every page has a *block* in a buffer, with its [`Work`] and then an indirect dispatch for each pass.
-//! This module fills the blocks from a count, and its twin `shaders/library/visible.wgsl` fills them from a visible list.
+//! This module fills the blocks from a count, and its twin `shaders/library/visible.wgsl` fills them from a visible
+//! list.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -81,7 +82,8 @@ impl Plan {
         block
     }
 
-    /// What `shaders/library/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its binding.
+    /// What `shaders/library/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its
+    /// binding.
     pub fn visible_request(&self, count_at: u32, list_capacity: u32, block_bytes: u64) -> VisibleRequest {
         let mut passes = [[0; 4]; MOST_PASSES];
         for (pass, entry) in self.passes.iter().zip(&mut passes) {

@@ -1,9 +1,9 @@
 //! A clip's position as an exact function of a clock in nanoseconds. `shaders/library/clock.wgsl` is its twin.
 //!
-//! Playing is a journey along *legs* of equal length. A leg is one pass through the played range, so a cycle has one, or
-//! two for ping-pong. The distance travelled is `offset + elapsed × rate`, in integers. A unit of distance is 2^-20 ns
-//! of clip time, so a rate is a speed in 2^-20ths. A synchronised clip measures its legs as a phase instead, whatever
-//! its length.
+//! Playing is a journey along *legs* of equal length. A leg is one pass through the played range, so a cycle has one,
+//! or two for ping-pong. The distance travelled is `offset + elapsed × rate`, in integers. A unit of distance is 2^-20
+//! ns of clip time, so a rate is a speed in 2^-20ths. A synchronised clip measures its legs as a phase instead,
+//! whatever its length.
 //!
 //! An event fires when the clip time passes it, which one at the very start never would. So a clock that has just
 //! started is *armed*: its first movement also fires the events at its starting time.

@@ -24,7 +24,8 @@ pub(crate) enum Stay {
     Staying,
 }
 
-/// One playing clip of an instance: a leaf of its blend tree, a clip that is fading out, or an overlay. Its share of the pose is its weight times its ramp.
+/// One playing clip of an instance: a leaf of its blend tree, a clip that is fading out, or an overlay. Its share of
+/// the pose is its weight times its ramp.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leaf {
     pub clock: Clock,

@@ -2,10 +2,10 @@
 //!
 //! Time is counted in *ticks*, and a tick's number is written in base 64. The wheel has a *level* for each digit, with
 //! a list for each of its 64 values. An instance waits at the highest level at which its tick differs from the present
-//! one, in the list for its digit there. When the present reaches that list, its instances are shared out over the lower
-//! levels, and those of the very tick go into a heap that puts them in order. A bit for each list says whether it has
-//! anyone, so the next is found without looking at the empty ones. Scheduling and cancelling take constant time, and so
-//! does a step in which nothing is due, however many wait.
+//! one, in the list for its digit there. When the present reaches that list, its instances are shared out over the
+//! lower levels, and those of the very tick go into a heap that puts them in order. A bit for each list says whether it
+//! has anyone, so the next is found without looking at the empty ones. Scheduling and cancelling take constant time,
+//! and so does a step in which nothing is due, however many wait.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

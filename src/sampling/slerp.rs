@@ -1,9 +1,9 @@
 //! The polynomials behind slerp, which the CPU kernel and the shaders share.
 //!
 //! Slerp weighs two unit quaternions by sin((1 - t) θ) / sin θ and sin(t θ) / sin θ, where cos θ is their dot product.
-//! Some GPUs' `acos` and `sin` err by 2e-4, and a CPU has none for vectors. But a weight is a smooth function of θ², and
-//! θ² one of 1 - cos θ, with no singularity at θ = 0. The shorter arc keeps θ within a quarter turn, so a few terms of a
-//! Chebyshev series fit each to f32's precision.
+//! Some GPUs' `acos` and `sin` err by 2e-4, and a CPU has none for vectors. But a weight is a smooth function of θ²,
+//! and θ² one of 1 - cos θ, with no singularity at θ = 0. The shorter arc keeps θ within a quarter turn, so a few terms
+//! of a Chebyshev series fit each to f32's precision.
 //!
 //! Coefficients go from the constant term up. The tests derive each series again, and hold the weights to the bound
 //! [`WEIGHT_ERROR`]. `cargo test --lib slerp -- --nocapture` prints what they derive.

@@ -99,7 +99,8 @@ impl JobBuilder {
         self.instance_buffer(crowd.instances()).layer_buffer(crowd.layers())
     }
 
-    /// Reads a [`Matrix3x4`](crate::Matrix3x4) an instance from your buffer, to premultiply its palettes, sockets and bounds.
+    /// Reads a [`Matrix3x4`](crate::Matrix3x4) an instance from your buffer, to premultiply its palettes, sockets and
+    /// bounds.
     pub fn placement_buffer(self, placements: BufferSlice<'_>) -> Self {
         self.give(Resource::Placements, &[placements])
     }

@@ -102,7 +102,8 @@ impl CrowdBuffers {
     /// It never waits for the GPU.
     ///
     /// If the crowd plays something that the sampler of one of its jobs lacks, that sampler
-    /// [adopts](super::Sampler::adopt) the crowd's bank here. To choose the moment of that work, adopt it yourself first.
+    /// [adopts](super::Sampler::adopt) the crowd's bank here, into a new copy of its buffers. Adopting it yourself
+    /// first spares the copy.
     ///
     /// # Errors
     /// If the crowd has outgrown the buffers, and nothing is then sent; or if such a sampler cannot adopt its bank.

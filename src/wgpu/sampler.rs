@@ -64,6 +64,8 @@ impl Sampler {
     /// A bank's first spline, a deeper rig and the like need code that the jobs' kernels left out. Compiling that can
     /// take seconds, unless [`prepare`](Self::prepare) has done it.
     ///
+    /// If a [crowd](super::CrowdBuffers::upload) has already taken the sampler past this bank, nothing changes.
+    ///
     /// # Errors
     /// If the bank is no extension of the current one or is larger than one binding, or the device is lost.
     pub fn adopt(&mut self, bank: &Bank) -> Result<usize> {
@@ -78,7 +80,7 @@ impl Sampler {
     /// # Errors
     /// If the bank is no extension of the current one.
     pub fn prepare(&self, bank: &Bank) -> Result<()> {
-        self.shared.prepare(bank)
+        if self.shared.has_overtaken(bank) { Ok(()) } else { self.shared.prepare(bank) }
     }
 
     /// The bank in use.
@@ -124,12 +126,16 @@ impl Shared {
         Ok(())
     }
 
+    /// Whether the bank in use is a further extension of this one.
+    fn has_overtaken(&self, bank: &Bank) -> bool {
+        let resident = &self.resident().bank;
+        bank.check_extends(resident).is_err() && resident.check_extends(bank).is_ok()
+    }
+
     fn adopt(&self, bank: &Bank) -> Result<usize> {
         let mut given = lock(&self.given);
         bank.check_extends(&given)?;
-        let resident = &self.resident().bank;
-        let is_overtaken = bank.check_extends(resident).is_err() && resident.check_extends(bank).is_ok();
-        let uploaded = if is_overtaken { 0 } else { self.switch_to(bank, Destination::InPlace)? };
+        let uploaded = if self.has_overtaken(bank) { 0 } else { self.switch_to(bank, Destination::InPlace)? };
         *given = bank.clone();
         Ok(uploaded)
     }
@@ -151,7 +157,7 @@ impl Shared {
         let earlier = self.resident();
         let (resident, uploaded) = Resident::upload(&self.kernels, &self.queue, bank, Some((&earlier, destination)))?;
         let mut state = lock(&self.state);
-        state.prepared.retain(|&needs| needs != resident.needs);
+        state.prepared.retain(|&needs| !resident.needs.covers(needs));
         state.resident = Arc::new(resident);
         Ok(uploaded)
     }

@@ -67,8 +67,8 @@ impl Crowd {
         Ok(())
     }
 
-    /// Tells `visitor` what an instance crosses in the nanosecond up to `instant`, and returns whether a clip's fade out
-    /// ends there.
+    /// Tells `visitor` what an instance crosses in the nanosecond up to `instant`, and returns whether a clip's fade
+    /// out ends there.
     #[inline]
     fn report(&self, instance: InstanceId, instant: u64, visitor: &mut impl FnMut(Notice<'_>)) -> bool {
         let slot = &self.slots[instance.slot()];

@@ -113,8 +113,8 @@ impl Crowd {
         crowd.grow(capacity).map(|()| crowd)
     }
 
-    /// Makes room for `capacity` instances in all, and never shrinks. On the GPU it then needs new buffers, and a new job
-    /// for them, which can `continue_from` the old.
+    /// Makes room for `capacity` instances in all, and never shrinks. On the GPU it then needs new buffers, and a new
+    /// job for them, which can `continue_from` the old.
     ///
     /// # Errors
     /// If that is past [`MAX_CAPACITY`](Self::MAX_CAPACITY).

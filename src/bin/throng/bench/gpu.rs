@@ -19,7 +19,8 @@ const ALLOWED_BASELINE_ERROR: f32 = 2e-2;
 /// Reading back goes in pieces, so that it needs little memory of its own.
 const READBACK_BYTES: u64 = 64 << 20;
 
-/// Measures a workload. A sweep gives its `paces`: it then has more rows, and skips what would be too slow or too large.
+/// Measures a workload. A sweep gives its `paces`: it then has more rows, and skips what would be too slow or too
+/// large.
 pub fn measure(gpu: &Headless, workload: &Workload, mut paces: Option<&mut Paces>) -> Result<Rows> {
     let (count, layers, mut rows) = (workload.instances.len(), workload.layer_count, Rows::default());
     let mut arena = match if_it_fits(gpu, || Arena::new(gpu, workload))? {
