@@ -133,7 +133,7 @@ fn write_palettes(subject: Subject, resident: Resident, first_lane: u32, lane: u
     let skin = multiply(placed, resident.inverse_bind);
     workgroupBarrier();
     if resident.joint != NO_LINK {
-        stage_row(first_lane, 3u * resident.joint + 0u, skin[0]);
+        stage_row(first_lane, 3u * resident.joint, skin[0]);
         stage_row(first_lane, 3u * resident.joint + 1u, skin[1]);
         stage_row(first_lane, 3u * resident.joint + 2u, skin[2]);
     }

@@ -254,3 +254,45 @@ fn an_overlays_weight_fades_from_where_it_is_and_is_clamped() {
     }
     assert_fails(crowd.set_overlay_weight(id, 3, f32::NAN, Fade::NONE), &["weight", "finite"]);
 }
+
+#[test]
+fn a_caught_panic_in_the_visitor_costs_only_the_rest_of_that_steps_notices() {
+    let mut calm = Crowd::new(&Scene::mannequin().bank, 3).unwrap();
+    (0..3).for_each(|_| _ = calm.spawn(RIG, WALK).unwrap());
+    let (mut upset, mut heard) = (calm.clone(), 0);
+    let panics_at_the_second = |_: Notice| {
+        heard += 1;
+        assert!(heard < 2);
+    };
+    let step = std::panic::AssertUnwindSafe(|| upset.advance(seconds(1.0), panics_at_the_second));
+    assert!(std::panic::catch_unwind(step).is_err());
+    assert_eq!(heard, 2);
+
+    calm.advance(seconds(1.0), |_| {}).unwrap();
+    let [calm, upset] = [calm, upset].map(|mut crowd| {
+        let mut notices = Vec::new();
+        crowd.advance(seconds(5.0), |notice| notices.push((notice.instant, notice.instance))).unwrap();
+        notices
+    });
+    assert_eq!((calm.len(), &calm), (30, &upset));
+}
+
+#[test]
+fn no_edits_change_the_last_steps_root_motion_even_if_that_was_none() {
+    let clips = [mannequin::idle(), mannequin::walk().with_in_place(InPlace::CenterOnlyPosition), mannequin::run()];
+    let bank = Scene::new(&mannequin::rig(), &clips, &[Mask::subtree(&mannequin::rig(), "root").unwrap()]).bank;
+    let (mut crowd, tree, mut random) = (Crowd::new(&bank, 1).unwrap(), pace_tree(&bank), Rng::with_seed(4));
+    let id = crowd.spawn(RIG, IDLE).unwrap();
+    crowd.set_overlay(id, 0, Overlay::masked(WALK, MASK).weight(0.0), Fade::NONE).unwrap();
+    crowd.advance(seconds(1.0), |_| {}).unwrap();
+    for _ in 0..2 {
+        crowd.set_overlay_weight(id, 0, 1.0, Fade::NONE).unwrap();
+        assert_eq!(crowd.root_motion(id).unwrap(), Transform::IDENTITY);
+    }
+    for _ in 0..500 {
+        crowd.advance(seconds(random.f64()), |_| {}).unwrap();
+        let before = crowd.root_motion(id).unwrap();
+        (0..4).for_each(|_| meddle(&mut crowd, id, &tree, &mut random));
+        assert_eq!(crowd.root_motion(id).unwrap(), before);
+    }
+}

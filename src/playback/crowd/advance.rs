@@ -4,6 +4,7 @@
 //! ends a fade. A step takes the appointments in order. For each it reports what that one nanosecond crosses, and makes
 //! the next appointment, which may fall in the same step.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use prefetch_index::prefetch_index;
@@ -41,12 +42,21 @@ impl Crowd {
     /// They come in order of instant (to the nanosecond), then slot, then layer, then crossing. That order, and the
     /// state afterwards, do not depend on how time is cut into steps.
     ///
+    /// If `visitor` panics, it hears no more of this step. The step is still finished before the panic goes on, so a
+    /// program that catches it has a whole crowd.
+    ///
     /// # Errors
     /// If that makes more than 292 years in all.
     pub fn advance(&mut self, step: Duration, mut visitor: impl FnMut(Notice<'_>)) -> Result<()> {
         let until = after(self.now, step)?;
         self.tidy()?;
         self.step_start = self.now;
+        let mut panic = None;
+        let mut visitor = |notice: Notice<'_>| {
+            if panic.is_none() {
+                panic = catch_unwind(AssertUnwindSafe(|| visitor(notice))).err();
+            }
+        };
         let soon = |index: u32| {
             let slot = &self.slots[index as usize];
             // A slot can straddle two cache lines, so both of its ends are fetched.
@@ -64,7 +74,7 @@ impl Crowd {
             }
         }
         self.now = until;
-        Ok(())
+        panic.map_or(Ok(()), |payload| resume_unwind(payload))
     }
 
     /// Tells `visitor` what an instance crosses in the nanosecond up to `instant`, and returns whether a clip's fade

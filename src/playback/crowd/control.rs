@@ -36,7 +36,7 @@ impl Crowd {
         if paused == (slot.paused_at != u64::MAX) {
             return Ok(());
         }
-        self.keep_motion(id.slot, !paused);
+        self.keep_motion(id.slot);
         let pause = self.now - self.draft_from(&slot);
         self.draft.settle(self.now - pause)?;
         for leaf in &mut self.draft.leaves {

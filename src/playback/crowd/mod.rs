@@ -250,7 +250,7 @@ impl Crowd {
         let now = self.draft_from(&slot);
         change(&mut self.draft, &self.bank, slot.rig, now)?;
         self.draft.settle(now)?;
-        self.keep_motion(id.slot, false);
+        self.keep_motion(id.slot);
         self.commit(id.slot);
         Ok(())
     }
@@ -310,15 +310,12 @@ impl Crowd {
     }
 
     /// A change rewrites the clocks that the last step's root motion comes from, so that is worked out first.
-    /// No motion needs no keeping, unless the change `shifts` the clocks, and with them older motion into the step.
-    fn keep_motion(&mut self, index: u32, shifts: bool) {
+    fn keep_motion(&mut self, index: u32) {
         let slot = &self.slots[index as usize];
         if slot.kept_motion == NONE && self.step_start < self.now {
             let motion = self.motion_in_last_step(slot);
-            if shifts || motion != Transform::IDENTITY {
-                self.slots[index as usize].kept_motion = self.kept_motions.len() as u32;
-                self.kept_motions.push((index, motion));
-            }
+            self.slots[index as usize].kept_motion = self.kept_motions.len() as u32;
+            self.kept_motions.push((index, motion));
         }
     }
 }
