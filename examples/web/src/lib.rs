@@ -59,7 +59,11 @@ async fn conform() -> Result {
     for (&shape, (name, suite)) in Shape::ALL.iter().flat_map(|shape| suites.iter().map(move |suite| (shape, suite))) {
         set_status("running", &format!("Checking the {} kernel on {name}…", shape.name()));
         web_sys::console::log_1(&format!("{}: {name}", shape.name()).into());
-        show(&format!("{}, {name}", shape.name()), gpu.with_shape(shape).conform_async(suite).await?);
+        let outcome = gpu.with_shape(shape).conform_async(suite).await?;
+        // A shape runs no case whose rig is too large for it.
+        if outcome.cases > 0 {
+            show(&format!("{}, {name}", shape.name()), outcome);
+        }
     }
     let mut level = cpu::SimdLevel::best();
     show(level.name(), suite.only("layers")?.run(&mut level)?);
