@@ -65,7 +65,7 @@ mod shader_tests;
 
 /// Compiles and runs the manual's Rust.
 #[cfg(all(doctest, feature = "wgpu-31", feature = "import"))]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/rendering.md"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/rendering.md"), include_str!("../docs/playback.md"))]
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
@@ -73,7 +73,7 @@ pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
 /// The version of glam that [`to_mat4`] and [`from_mat4`] convert with.
 pub use glam;
 pub use model::clip::{Clip, InPlace, Sink};
-pub use model::event::Event;
+pub use model::event::{Event, EventId};
 pub use model::formula::Formula;
 pub use model::mask::Mask;
 #[cfg(feature = "mesh")]

@@ -16,11 +16,11 @@ fn sample_cell(subject: Subject, cell: Cell, index: u32) -> vec4f {
         let layer_count = count_layers(subject);
         for (var number = 0u; number < layer_count; number++) {
             let layer = open_layer(subject, number);
-            let weight = weight_at(layer.weight, layer.mask, cell.position);
+            let weight = weight_at(layer.weight, layer.mask, layer.manner, cell.position);
             if weight != 0.0 {
                 let entry = cell_entry(layer.head.clip, index);
                 let sampled = sample_channel(layer.head, entry.x, cell.rest, is_rotation);
-                if layer.additive {
+                if is_additive(layer.manner) {
                     value = blend_onto(value, sampled, entry.y, weight, is_rotation);
                 } else {
                     value = blend_towards(value, sampled, weight, is_rotation);

@@ -1,8 +1,8 @@
 // Turns each instance's state and the one clock into the sampler's records. It is the twin of src/playback/clock.rs,
 // which explains the units, and works in integers so that every clip time has the same bits as there.
 
-@group(0) @binding(3) var<storage, read_write> instances: array<ThrongInstance>;
-@group(0) @binding(4) var<storage, read_write> layers: array<ThrongLayer>;
+@group(0) @binding(6) var<storage, read_write> instances: array<ThrongInstance>;
+@group(0) @binding(7) var<storage, read_write> layers: array<ThrongLayer>;
 
 // An f32 is its mantissa, with a leading 1, times 2 to the power of its exponent less the bias and the mantissa's bits.
 const MANTISSA_BITS = 23u;
@@ -49,11 +49,11 @@ fn nearest_time(position: vec4u) -> u32 {
     return ((length + spare + EXPONENT_OFFSET) << MANTISSA_BITS) + rounded;
 }
 
-fn clip_time(state: State) -> f32 {
+fn clip_time(state: State, now: vec2u) -> f32 {
     let span = subtract(on_grid(state.end), on_grid(state.start)).xy;
     let synchronised = (state.flags & SYNCHRONISED) != 0u;
     let length = select(multiply(span, vec2u(ODD_UNITS, 0u)), shift_left(vec4u(ODD_UNITS, 0u, 0u, 0u), PHASE_SHIFT), synchronised);
-    let moved = multiply(subtract(widen(frame.now), widen(state.epoch)).xy, state.rate);
+    let moved = multiply(subtract(widen(now), widen(state.epoch)).xy, state.rate);
     var place = Division(0u, widen(state.offset));
     if any(moved != vec4u()) && any(length != vec4u()) {
         let travelled = add(moved, place.remainder);
@@ -79,16 +79,55 @@ fn to_float(a: vec2u) -> f32 {
     return f32(a.y) * 4294967296.0 + f32(a.x);
 }
 
-fn share(state: State) -> f32 {
-    let elapsed = subtract(widen(frame.now), widen(state.fade_start));
-    if !is_less(elapsed, widen(state.fade_duration)) {
-        return state.weight * state.fade_to;
+// How much of a state's fade is left and how much is gone, as fractions. Both come from the integers, so that neither
+// rounds to 0 before the fade is at its end.
+fn fade_parts(state: State, now: vec2u) -> vec2f {
+    let gone = subtract(widen(now), widen(state.fade_start));
+    if !is_less(gone, widen(state.fade_duration)) {
+        return vec2f(0.0, 1.0);
     }
-    // What is left comes from the integers too, so that a share does not round to 0 before its fade ends.
-    let left = subtract(widen(state.fade_duration), elapsed);
-    let linear = vec2f(to_float(left.xy), to_float(elapsed.xy)) / to_float(state.fade_duration);
-    let eased = select(linear, linear * linear * (3.0 - 2.0 * linear), (state.flags & SMOOTH) != 0u);
-    return state.weight * dot(vec2f(state.fade_from, state.fade_to), eased);
+    let left = subtract(widen(state.fade_duration), gone);
+    return vec2f(to_float(left.xy), to_float(gone.xy)) / to_float(state.fade_duration);
+}
+
+// An instance's own time, from its timing: the twin of src/playback/tempo.rs.
+fn own_time(timing: State) -> vec2u {
+    const LATEST = vec4u(0xffffffffu, 0x7fffffffu, 0u, 0u);
+    let run = shift_right(multiply(subtract(widen(frame.now), widen(timing.epoch)).xy, timing.rate), SPEED_BITS);
+    let own = add(run, widen(timing.offset));
+    return select(LATEST, own, is_less(own, LATEST)).xy;
+}
+
+// How much a leaf's first weight and its last count: the twin of `Piece::parts` in src/playback/ease.rs.
+fn ease_parts(timing: State, now: vec2u) -> vec2f {
+    let linear = fade_parts(timing, now);
+    let inner = linear.x * vec2f(1.0 - timing.fade_from, timing.fade_from) + linear.y * vec2f(1.0 - timing.fade_to, timing.fade_to);
+    return linear * (linear * linear + 3.0 * linear.yx * inner);
+}
+
+fn share(state: State, now: vec2u, ease: vec2f) -> f32 {
+    let linear = fade_parts(state, now);
+    let faded = select(linear, linear * linear * (3.0 - 2.0 * linear), (state.flags & SMOOTH) != 0u);
+    let weight = select(dot(state.weights, ease), state.weights.x, state.weights.x == state.weights.y);
+    return weight * dot(vec2f(state.fade_from, state.fade_to), faded);
+}
+
+// Gives each masked layer the sum of the later ones that it blends with: the twin of `Moment::flatten` in
+// src/playback/moment.rs. Until its turn, a layer's last word has its blend set.
+fn sum_later_weights(first: u32, end: u32) {
+    for (var index = first; index < end; index++) {
+        let layer = layers[index];
+        var later = 0.0;
+        if layer.mask != THRONG_NONE && layer.mode == THRONG_OVERRIDE {
+            for (var after = index + 1u; after < end; after++) {
+                let other = layers[after];
+                let is_partner = all(vec3u(other.mask, other.mode, other.reserved) == vec3u(layer.mask, layer.mode, layer.reserved));
+                later = min(later + select(0.0, other.weight, is_partner), 1.0);
+            }
+            layers[index].weight = min(layer.weight, 1.0 - later);
+        }
+        layers[index].reserved = bitcast<u32>(later);
+    }
 }
 
 @compute @workgroup_size(GROUP)
@@ -99,24 +138,34 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
     }
     var instance = throng_instance(THRONG_NONE, THRONG_NONE, 0.0);
     var state = first_leaves[slot];
-    let count = select(0u, state.leaf_count, slot < frame.count);
-    let block = state.block * BLOCK;
+    let count = select(0u, extractBits(state.flags, COUNT_SHIFT, COUNT_BITS), slot < frame.count);
+    let run = state.run;
+    var now = frame.now;
+    var ease = vec2f(1.0, 0.0);
+    if count != 0u && (state.flags & HAS_TIMING) != 0u {
+        let timing = load_pooled(run + count - 1u);
+        now = own_time(timing);
+        ease = ease_parts(timing, now);
+    }
     var plain_total = 0.0;
+    var has_masks = false;
     // The plain leaves come first, and the first with a share is the base.
     for (var leaf = 0u; leaf < count; leaf++) {
         if leaf == 0u {
             instance.rig = state.rig;
             instance.generation = state.generation;
         } else {
-            state = other_leaves[block + leaf - 1u];
+            state = load_pooled(run + leaf - 1u);
         }
-        var weight = share(state);
+        var weight = share(state, now, ease);
         if weight <= 0.0 {
             continue;
         }
-        let time = clip_time(state);
+        let time = clip_time(state, now);
         let additive = (state.flags & ADDITIVE) != 0u;
-        if !additive && state.mask == THRONG_NONE {
+        let is_masked = state.mask != THRONG_NONE;
+        has_masks |= is_masked;
+        if !additive && !is_masked {
             plain_total += weight;
             weight /= plain_total;
         }
@@ -125,10 +174,14 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
             instance.time = time;
         } else {
             let mode = select(THRONG_OVERRIDE, THRONG_ADDITIVE, additive);
-            layers[block + instance.layer_count] = ThrongLayer(state.clip, time, weight, state.mask, mode, 0u);
-            instance.first_layer = block;
+            let blend_set = select(0u, state.flags >> SET_SHIFT, is_masked);
+            layers[run + instance.layer_count] = ThrongLayer(state.clip, time, weight, state.mask, mode, blend_set);
+            instance.first_layer = run;
             instance.layer_count++;
         }
+    }
+    if has_masks {
+        sum_later_weights(run, run + instance.layer_count);
     }
     instances[slot] = instance;
 }

@@ -24,6 +24,7 @@ struct ThrongLayer {
     weight: f32,
     mask: u32,
     mode: u32,
+    // 0, except that a crowd puts the bits of `Layer::later_weight` here.
     reserved: u32,
 }
 

@@ -69,7 +69,16 @@ struct OpenLayer {
     weight: f32,
     // The address of its mask's weights, or 0.
     mask: u32,
-    additive: bool,
+    // If it is additive, the address of its default values. If not, minus its later weight, as the bits of a float.
+    // The two share a word to keep the tiled kernel's heads small.
+    manner: u32,
+}
+
+const SIGN_BIT = 0x80000000u;
+const ONE_BITS = 0x3f800000u;
+
+fn is_additive(manner: u32) -> bool {
+    return manner < SIGN_BIT;
 }
 
 // How many of the subject's layer records exist.
@@ -93,14 +102,22 @@ fn open_record(subject: Subject, record: LayerBits) -> OpenLayer {
         counts = counts && record.mask < directory.mask_count && header.x == subject.record.rig;
         mask = select(0u, header.y, counts);
     }
-    return OpenLayer(head, select(0.0, bitcast<f32>(min(record.weight, 0x7f7fffffu)), counts), mask, additive);
+    let weight = select(0.0, bitcast<f32>(min(record.weight, 0x7f7fffffu)), counts);
+    let later_weight = select(0u, record.reserved, record.reserved <= ONE_BITS);
+    return OpenLayer(head, weight, mask, select(SIGN_BIT | later_weight, head.clip.defaults, additive));
 }
 
-// A layer's weight at a node. `mask` is the address of its mask's weights, or 0.
-fn weight_at(weight: f32, mask: u32, position: u32) -> f32 {
+// A layer's weight at a node, from the fields of an `OpenLayer`. Under a mask it is raised by what the later layers
+// that it blends with will take of it.
+fn weight_at(weight: f32, mask: u32, manner: u32, position: u32) -> f32 {
     var masked = weight;
     if mask != 0u {
-        masked *= bitcast<f32>(values[mask + (position >> 2u)][position & 3u]);
+        let here = bitcast<f32>(values[mask + (position >> 2u)][position & 3u]);
+        masked *= here;
+        if manner > SIGN_BIT && masked > 0.0 {
+            let left_by_later = 1.0 + here * bitcast<f32>(manner);
+            masked = select(1.0, masked / max(left_by_later, masked), masked < left_by_later);
+        }
     }
     return min(masked, 1.0);
 }
@@ -134,24 +151,23 @@ const TRANSLATION = 0u;
 const ROTATION = 1u;
 const SCALE = 2u;
 
-// Applies a layer's sample to one part of a node. `defaults` is the address of an additive layer's table, or 0.
-fn blend_part(pose: vec4f, sampled: vec4f, defaults: u32, position: u32, part: u32, weight: f32) -> vec4f {
-    if defaults != 0u {
-        return blend_onto(pose, sampled, values[defaults + position][part], weight, part == ROTATION);
+// Applies a layer's sample to one part of a node. `manner` is that of its `OpenLayer`.
+fn blend_part(pose: vec4f, sampled: vec4f, manner: u32, position: u32, part: u32, weight: f32) -> vec4f {
+    if is_additive(manner) {
+        return blend_onto(pose, sampled, values[manner + position][part], weight, part == ROTATION);
     }
     return blend_towards(pose, sampled, weight, part == ROTATION);
 }
 
 fn blend_node(pose: ThrongTransform, layer: OpenLayer, rig: RigHeader, position: u32) -> ThrongTransform {
-    let weight = weight_at(layer.weight, layer.mask, position);
+    let weight = weight_at(layer.weight, layer.mask, layer.manner, position);
     if weight == 0.0 {
         return pose;
     }
     let sampled = sample_node(layer.head, rig, position);
-    let defaults = select(0u, layer.head.clip.defaults, layer.additive);
     return ThrongTransform(
-        blend_part(pose.translation.xyzz, sampled.translation.xyzz, defaults, position, TRANSLATION, weight).xyz,
-        blend_part(pose.rotation, sampled.rotation, defaults, position, ROTATION, weight),
-        blend_part(pose.scale.xyzz, sampled.scale.xyzz, defaults, position, SCALE, weight).xyz,
+        blend_part(pose.translation.xyzz, sampled.translation.xyzz, layer.manner, position, TRANSLATION, weight).xyz,
+        blend_part(pose.rotation, sampled.rotation, layer.manner, position, ROTATION, weight),
+        blend_part(pose.scale.xyzz, sampled.scale.xyzz, layer.manner, position, SCALE, weight).xyz,
     );
 }

@@ -10,7 +10,7 @@ struct Head {
     // The clip's channel table and its constants; the rows on either side of the time in its first timeline.
     rows: vec4u,
     // The fraction between those rows. Then a base has its instance's rig, index and layer count, and a layer has its
-    // weight, its mask and, if it is additive, its default values.
+    // weight, mask and manner, as in an `OpenLayer`.
     state: vec4u,
 }
 
@@ -35,7 +35,7 @@ fn open_head(subject: Subject, member: u32, clip: u32, layer_count: u32) {
         let layer = open_record(subject, record);
         head = layer.head;
         if HAS_LAYERS && clip != 0u {
-            state = vec3u(bitcast<u32>(layer.weight), layer.mask, select(0u, head.clip.defaults, layer.additive));
+            state = vec3u(bitcast<u32>(layer.weight), layer.mask, layer.manner);
         }
     }
     let at = head_index(member, clip);
@@ -133,15 +133,15 @@ fn sample_member(member: u32, base: Head, rig: RigHeader, position: u32, kept: p
 
 fn apply_layer(at: u32, rig: RigHeader, position: u32, rotation: ptr<function, vec4f>, kept: ptr<function, Kept>) {
     let layer = heads[at];
-    let weight = weight_at(bitcast<f32>(layer.state.y), layer.state.z, position);
+    let weight = weight_at(bitcast<f32>(layer.state.y), layer.state.z, layer.state.w, position);
     if weight != 0.0 {
         let channels = values[layer.rows.x + position].xyz;
         let sampled = sample_head(at, layer, channels.y, rig.rest, true);
-        let defaults = layer.state.w;
-        if defaults == 0u {
+        let manner = layer.state.w;
+        if !is_additive(manner) {
             *rotation = blend_towards(*rotation, sampled, weight, true);
         } else {
-            let bases = values[defaults + position].xyz;
+            let bases = values[manner + position].xyz;
             // Even a channel at rest adds something, if it is measured from another value.
             let adds = select(select(NEITHER, ONLY_TRANSLATION, bases.x != 0u), BOTH, bases.z != 0u);
             (*kept).off_rest = max((*kept).off_rest, adds);
@@ -150,10 +150,10 @@ fn apply_layer(at: u32, rig: RigHeader, position: u32, rotation: ptr<function, v
         if (*kept).off_rest != NEITHER || !is_at_rest(channels.x | channels.z) {
             (*kept).off_rest = max((*kept).off_rest, off_rest(channels));
             let translation = sample_head(at, layer, channels.x, rig.rest, false);
-            (*kept).translation = blend_part((*kept).translation.xyzz, translation, defaults, position, TRANSLATION, weight).xyz;
+            (*kept).translation = blend_part((*kept).translation.xyzz, translation, manner, position, TRANSLATION, weight).xyz;
             if (*kept).off_rest == BOTH {
                 let scale = sample_head(at, layer, channels.z, rig.rest, false);
-                (*kept).scale = blend_part((*kept).scale.xyzz, scale, defaults, position, SCALE, weight).xyz;
+                (*kept).scale = blend_part((*kept).scale.xyzz, scale, manner, position, SCALE, weight).xyz;
             }
         }
     }

@@ -18,7 +18,7 @@ pub(crate) use pack_rig::{PackedRig, Place};
 pub(crate) use storage::Storage;
 
 use crate::bind::RootPath;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure, error, quoted};
 use crate::model::event::Events;
 use crate::sampling::validation::Catalogue;
 use crate::{ClipId, Event, MaskId, Rig, RigId, SlotSize};
@@ -116,6 +116,17 @@ impl Bank {
     /// If there is no such clip.
     pub fn clip(&self, clip: ClipId) -> Result<&ClipInfo> {
         self.0.infos.get(clip.index()).map(Arc::as_ref).ok_or_else(|| error!(NotFound, "there is no clip {}", clip.0))
+    }
+
+    /// The first clip with this name that was added to a rig. It looks through every clip, so keep the id.
+    ///
+    /// # Errors
+    /// If there is no such rig, or it has no such clip.
+    pub fn find_clip(&self, rig: RigId, name: &str) -> Result<ClipId> {
+        self.rig(rig)?;
+        let found = self.0.infos.iter().position(|info| info.rig == rig && info.name == name);
+        let missing = || error!(NotFound, "rig {} has no clip named {}", rig.0, quoted(name));
+        found.map(|index| ClipId(index as u32)).ok_or_else(missing)
     }
 
     /// Every rig's id.

@@ -1,11 +1,14 @@
 //! Binding a clip to a rig: which track drives which channel. Packing and the reference both start here.
 
 mod centre;
+mod course;
+mod rigid;
 mod root;
 
 use std::collections::BTreeMap;
 
-pub(crate) use root::{Rigid, RootPath};
+pub(crate) use rigid::Rigid;
+pub(crate) use root::RootPath;
 
 use crate::error::{Result, Within, ensure};
 use crate::{Clip, DefaultValue, InPlace, Kind, Rig, Target, Track, Warning, WarningKind};

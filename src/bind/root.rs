@@ -2,6 +2,8 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 
+use super::course::{Headings, Positions};
+use super::rigid::Rigid;
 use super::{BoundTracks, Channel};
 use crate::{Clip, InPlace, Rig, Target, Track, Transform};
 
@@ -50,42 +52,6 @@ fn moves(track: &Track) -> bool {
     (1..track.key_count()).any(|key| track.value(0).iter().zip(track.value(key)).any(differs))
 }
 
-/// A rotation and then a translation, in f64 so that many loops compose without drift.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Rigid {
-    pub rotation: DQuat,
-    pub translation: DVec3,
-}
-
-impl Rigid {
-    pub const IDENTITY: Self = Self { rotation: DQuat::IDENTITY, translation: DVec3::ZERO };
-
-    /// `self × next`: this motion, and then `next` from where it ended.
-    pub fn then(self, next: Self) -> Self {
-        Self {
-            rotation: (self.rotation * next.rotation).normalize(),
-            translation: self.translation + self.rotation * next.translation,
-        }
-    }
-
-    pub fn inverse(self) -> Self {
-        let rotation = self.rotation.conjugate();
-        Self { rotation, translation: -(rotation * self.translation) }
-    }
-
-    /// This motion `count` times over, by repeated squaring.
-    pub fn repeated(mut self, mut count: u128) -> Self {
-        let mut total = Self::IDENTITY;
-        while count > 0 {
-            if count & 1 == 1 {
-                total = total.then(self);
-            }
-            (self, count) = (self.then(self), count >> 1);
-        }
-        total
-    }
-}
-
 /// A node of the root's lineage, with the tracks that move it.
 #[derive(Debug)]
 pub(super) struct Link {
@@ -121,6 +87,17 @@ pub(crate) struct RootPath {
     /// Every key time of the lineage, and the heading there.
     pub(super) times: Vec<f32>,
     headings: Vec<f64>,
+    shortcut: Shortcut,
+}
+
+/// How the motion is found without sampling the tracks, where they are simple enough.
+#[derive(Debug)]
+enum Shortcut {
+    None,
+    /// It never turns, and these are its translations.
+    Straight(Positions),
+    /// The root's positions in model space, and its headings.
+    Turning(Positions, Headings),
 }
 
 #[derive(Debug)]
@@ -178,6 +155,7 @@ impl RootPath {
             ancestors,
             times,
             headings: Vec::new(),
+            shortcut: Shortcut::None,
         };
         let mut held = 0.0;
         let heading_at = |&time: &f32| {
@@ -185,7 +163,29 @@ impl RootPath {
             held
         };
         path.headings = path.times.iter().map(heading_at).collect();
+        path.shortcut = path.find_shortcut().unwrap_or(Shortcut::None);
         path
+    }
+
+    fn find_shortcut(&self) -> Option<Shortcut> {
+        /// How far from square the ancestors' axes may be for the root's slerp to be one in model space too.
+        const MOST_SHEAR: f64 = 1e-6;
+        if self.has_moving_ancestor {
+            return None;
+        }
+        let (parent, [translations, rotations, _]) = (self.parent_at(0.0), &self.root.tracks);
+        let position = |time| parent.transform_point3(Vec3::from(self.root.at(time).translation).as_dvec3());
+        if !self.centres_rotation {
+            let travel = |time| position(time) - self.centred(position(time));
+            return Positions::new(translations.as_ref(), travel).map(Shortcut::Straight);
+        }
+        let axes = directions(&parent);
+        if !(axes * axes.transpose()).abs_diff_eq(DMat3::IDENTITY, MOST_SHEAR) {
+            return None;
+        }
+        let turn = |time| self.turn(&parent, rotation_of(&self.root.at(time)));
+        let headings = Headings::new(rotations.as_ref(), self.up, turn)?;
+        Some(Shortcut::Turning(Positions::new(translations.as_ref(), position)?, headings))
     }
 
     pub(super) fn parent_at(&self, time: f32) -> DAffine3 {
@@ -195,10 +195,14 @@ impl RootPath {
         })
     }
 
+    /// The root's rotation from rest, in model space.
+    fn turn(&self, parent: &DAffine3, rotation: DQuat) -> DQuat {
+        DQuat::from_mat3(&(directions(parent) * DMat3::from_quat(rotation) * self.rest_axes.transpose()))
+    }
+
     /// The turn about up from rest. Half a turn about a level axis leaves it undefined.
     fn twist(&self, parent: &DAffine3, rotation: DQuat) -> Option<f64> {
-        let turn = directions(parent) * DMat3::from_quat(rotation) * self.rest_axes.transpose();
-        let turn = DQuat::from_mat3(&turn);
+        let turn = self.turn(parent, rotation);
         let along_up = turn.xyz().dot(self.up);
         (along_up.hypot(turn.w) > 1e-5).then(|| 2.0 * along_up.atan2(turn.w))
     }
@@ -232,16 +236,29 @@ impl RootPath {
     }
 
     /// The rigid transform that takes the centred root to the authored one.
-    pub fn at(&self, time: f32) -> Rigid {
-        let (parent, pose) = (self.parent_at(time), self.root.at(time));
-        let position = parent.transform_point3(Vec3::from(pose.translation).as_dvec3());
-        let rotation = DQuat::from_axis_angle(self.up, self.heading(&parent, rotation_of(&pose), time));
+    fn at(&self, time: f64) -> Rigid {
+        let by_shortcut = match &self.shortcut {
+            Shortcut::Turning(positions, headings) => headings.at(time).map(|heading| (positions.at(time), heading)),
+            _ => None,
+        };
+        let (position, rotation) = by_shortcut.unwrap_or_else(|| self.sample(time as f32));
         Rigid { rotation, translation: position - rotation * self.centred(position) }
     }
 
+    /// The root's position in model space and its heading, from the tracks.
+    fn sample(&self, time: f32) -> (DVec3, DQuat) {
+        let (parent, pose) = (self.parent_at(time), self.root.at(time));
+        let position = parent.transform_point3(Vec3::from(pose.translation).as_dvec3());
+        (position, DQuat::from_axis_angle(self.up, self.heading(&parent, rotation_of(&pose), time)))
+    }
+
     /// The motion from one clip time to another.
-    pub fn between(&self, from: f32, to: f32) -> Rigid {
-        self.at(from).inverse().then(self.at(to))
+    #[inline(always)]
+    pub fn between(&self, from: f64, to: f64) -> Rigid {
+        match &self.shortcut {
+            Shortcut::Straight(travel) => Rigid::straight(travel.at(to) - travel.at(from)),
+            _ => self.at(from).inverse().then(self.at(to)),
+        }
     }
 }
 
@@ -253,10 +270,4 @@ fn rotation_of(pose: &Transform) -> DQuat {
 fn directions(matrix: &DAffine3) -> DMat3 {
     let DMat3 { x_axis, y_axis, z_axis } = matrix.matrix3;
     DMat3::from_cols(x_axis.normalize_or(DVec3::X), y_axis.normalize_or(DVec3::Y), z_axis.normalize_or(DVec3::Z))
-}
-
-impl From<Rigid> for Transform {
-    fn from(rigid: Rigid) -> Self {
-        Self::new(rigid.translation.as_vec3().into(), rigid.rotation.as_quat().into(), [1.0; 3])
-    }
 }

@@ -22,6 +22,7 @@ mod lanes;
 mod level;
 mod math;
 mod memory;
+mod nodes;
 mod playhead;
 mod query;
 mod schedule;

@@ -68,6 +68,7 @@ pub(super) struct Playhead<'a, const N: usize> {
     /// The address of each lane's mask, or 0.
     masks: [u32; N],
     has_masks: bool,
+    later_weights: [f32; N],
     /// A bit for each additive lane.
     additive: u64,
     cursors: [Cursors<N>; SOURCES],
@@ -89,6 +90,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
             weights: [0.0; N],
             masks: [0; N],
             has_masks: false,
+            later_weights: [0.0; N],
             additive: 0,
             cursors: [Cursors::ZERO; SOURCES],
         }
@@ -108,6 +110,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
             (self.channel_tables[lane], self.default_tables[lane]) = (clip.channels, clip.defaults);
             (constants.rows[lane], constants.next_rows[lane]) = (clip.constants, clip.constants);
             self.masks[lane] = bank.masks.get(layer.mask.index()).map_or(0, |mask| mask.weights);
+            self.later_weights[lane] = layer.later_weight();
             is_uniform &= layer.clip == first;
             timelines = timelines.max(clip.timeline_count);
             masks |= self.masks[lane];
@@ -234,7 +237,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         if is_rotation { slerp(from, to, fraction) } else { lerp(from, to, fraction) }
     }
 
-    /// Each lane's weight times its mask.
+    /// Each lane's weight times its mask, raised by what later layers under that mask will take of it.
     #[cfg_attr(optimised, inline(always))]
     pub fn weights_at<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> V {
         let mut weights = V::load_array(simd, self.weights);
@@ -242,7 +245,9 @@ impl<'a, const N: usize> Playhead<'a, N> {
             let masks = V::Bits::from_slice(simd, &self.masks);
             let unmasked = masks.simd_eq(0);
             let quad: [V; 4] = self.values.gather(simd, V::select_bits(unmasked, masks, masks + position as u32 / 4));
-            weights = unmasked.select(weights, weights * quad[position % 4]);
+            let mask = unmasked.select(V::splat(simd, 1.0), quad[position % 4]);
+            let left_by_later = V::splat(simd, 1.0) - V::load_array(simd, self.later_weights) * mask;
+            weights = weights * mask / left_by_later.max(f32::MIN_POSITIVE);
         }
         weights.max(0.0).min(1.0)
     }

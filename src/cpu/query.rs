@@ -6,7 +6,8 @@ use fearless_simd::{dispatch, f32x4};
 use super::Sampler;
 use super::batch::Batch;
 use super::lanes::{Lanes, each};
-use super::math::{compose, multiply};
+use super::math::Affine;
+use super::nodes::model_of;
 use crate::bank::Place;
 use crate::bind::Channel;
 use crate::error::{Result, ensure, error};
@@ -62,13 +63,7 @@ impl Sampler {
 
 #[cfg_attr(optimised, inline(always))]
 fn model<S: Simd>(simd: S, batch: &Batch<4>, node: usize) -> Matrix3x4 {
-    let mut model = each!(3, |row| f32x4::splat_quad(simd, each!(4, |column| f32::from(row == column))));
-    let mut pose = [model];
-    for node in batch.rig.rig.lineage(node) {
-        let position = batch.rig.positions[node];
-        batch.sample(simd, position..position + 1, &mut pose);
-        model = multiply(&compose(pose[0]), &model);
-    }
+    let model: Affine<f32x4<S>> = model_of(simd, batch, node);
     each!(3, |row| each!(4, |column| model[row][column][0]))
 }
 

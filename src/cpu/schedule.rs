@@ -11,13 +11,13 @@ use crate::bank::Contents;
 use crate::{Input, Instance};
 
 /// Instances are sorted this many at a time, so that time an instance does not grow with the crowd.
-const WINDOW: usize = 16_384;
+pub(super) const WINDOW: usize = 16_384;
 
 /// What one thread reuses from call to call. It holds no results.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scratch {
-    starts: Vec<u32>,
-    order: Vec<u32>,
+    pub starts: Vec<u32>,
+    pub order: Vec<u32>,
     buffers: Buffers,
     /// For [`Palettes`], when they are streamed.
     pub streamed: Vec<u64>,
@@ -52,7 +52,7 @@ impl Scratch {
 }
 
 /// Orders the occupied instances by the first clip that each plays.
-fn sort(bank: &Contents, window: &[Instance], starts: &mut Vec<u32>, order: &mut Vec<u32>) {
+pub(super) fn sort(bank: &Contents, window: &[Instance], starts: &mut Vec<u32>, order: &mut Vec<u32>) {
     let (clips, buckets) = (bank.clips.len(), bank.clips.len() + bank.rigs.len());
     let bucket = |instance: &Instance| instance.clip().map_or(clips + instance.rig.index(), |clip| clip.index());
     let occupied = || (0..).zip(window).filter(|(_, instance)| instance.rig().is_some());

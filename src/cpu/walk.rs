@@ -23,6 +23,40 @@ pub(super) struct Run<'a> {
     pub order: &'a [u32],
 }
 
+impl Run<'_> {
+    /// Opens the batch with this number, and gives the instance in each lane. Spare lanes repeat the last.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn open<const N: usize>(&self, number: usize, batch: &mut Batch<N>) -> [usize; N] {
+        let Input { instances, layers, .. } = *self.input;
+        // Sorting has scattered the records, so they are fetched ahead: instances first, then their layers.
+        let ahead = |batches: usize| {
+            self.order.iter().skip((number + batches) * N).take(N).map(|&index| self.first + index as usize)
+        };
+        ahead(2).for_each(|index| prefetch_index(instances, index));
+        if !layers.is_empty() {
+            ahead(1).for_each(|index| prefetch_index(layers, instances[index].first_layer as usize));
+        }
+        let taken = &self.order[number * N..];
+        let indices: [usize; N] = std::array::from_fn(|lane| self.first + taken[lane.min(taken.len() - 1)] as usize);
+        batch.open(indices.map(|index| &instances[index]), layers);
+        indices
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    pub fn placements<S: Simd, V: Lanes<S, N>, const N: usize>(
+        &self,
+        simd: S,
+        indices: &[usize; N],
+    ) -> Option<Affine<V>> {
+        let all = self.input.placements?;
+        Some(each!(3, |row| V::transpose_in(
+            simd,
+            #[cfg_attr(optimised, inline(always))]
+            |lane| all[indices[lane]][row]
+        )))
+    }
+}
+
 #[inline(never)]
 pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
@@ -33,35 +67,15 @@ pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd.vectorize(
         #[cfg_attr(optimised, inline(always))]
         || {
-            let (mut batch, input) = (Batch::new(run.bank, run.rig), run.input);
+            let mut batch = Batch::new(run.bank, run.rig);
             let zero = [[V::splat(simd, 0.0); 4]; 3];
             let mut workspace = Workspace { poses: [zero; BLOCK], stack: [zero; STACK_SLOTS] };
-            for (number, taken) in run.order.chunks(N).enumerate() {
-                // Sorting has scattered the records, so they are fetched ahead: instances first, then their layers.
-                let ahead = |batches: usize| {
-                    run.order.iter().skip((number + batches) * N).take(N).map(|&index| run.first + index as usize)
-                };
-                ahead(2).for_each(|index| prefetch_index(input.instances, index));
-                if !input.layers.is_empty() {
-                    ahead(1)
-                        .for_each(|index| prefetch_index(input.layers, input.instances[index].first_layer as usize));
-                }
-
-                // Spare lanes repeat the last instance.
-                let indices: [usize; N] =
-                    std::array::from_fn(|lane| run.first + taken[lane.min(taken.len() - 1)] as usize);
-                batch.open(indices.map(|index| &input.instances[index]), input.layers);
+            for number in 0..run.order.len().div_ceil(N) {
+                let indices = run.open(number, &mut batch);
                 let mut writer = Writer { simd, indices: &indices, targets };
                 writer.cells::<V>(&batch);
                 if writer.targets.needs_pose() {
-                    let mut placement = None;
-                    if let Some(all) = input.placements {
-                        placement = Some(each!(3, |row| V::transpose_in(
-                            simd,
-                            #[cfg_attr(optimised, inline(always))]
-                            |lane| all[indices[lane]][row]
-                        )));
-                    }
+                    let placement = run.placements(simd, &indices);
                     writer.nodes::<V>(&batch, placement.as_ref(), &mut workspace, staging);
                 }
             }

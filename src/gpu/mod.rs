@@ -7,6 +7,7 @@ mod layout;
 pub(crate) mod passes;
 pub(crate) mod plan;
 mod resource;
+pub(crate) mod runs;
 mod shape;
 pub(crate) mod source;
 pub(crate) mod states;

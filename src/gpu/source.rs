@@ -7,7 +7,7 @@
 use std::fmt::Write;
 
 use super::kernel::{self, History, Kernel, Variant};
-use super::states::State;
+use super::states::{self, State};
 use super::tiling::Tiling;
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
@@ -84,6 +84,13 @@ pub(crate) fn clock() -> String {
 /// The kernel that puts changed states in their places.
 pub(crate) fn scatter() -> String {
     with_states(shader!("scatter"))
+}
+
+/// The kernel that puts a job's changed placements in their places.
+pub(crate) fn place() -> String {
+    let mut source = String::new();
+    declare_integers(&mut source, &[("GROUP", states::GROUP)]);
+    source + shader!("place")
 }
 
 fn with_states(body: &str) -> String {

@@ -1,21 +1,29 @@
 //! A crowd as the GPU keeps it: a state for each *leaf*, which is one playing clip of one instance.
+//!
+//! Each slot has a place for its first leaf, and the others lie in a [run](super::runs) of the pool. An instance that
+//! has a time of its own, or is easing, has one more state at the end of its run: its *timing*.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::Instance;
 use crate::playback::Mirrored;
 use crate::playback::clock::{self, Clock};
-use crate::playback::fade::Ramp;
-use crate::playback::mix::{Leaf, in_layer_order};
+use crate::playback::leaf::{Leaf, in_layer_order};
+use crate::playback::tempo::Tempo;
 use crate::sampling::records::NONE;
 
 /// Invocations a workgroup, in the kernels that read and write states.
 pub(crate) const GROUP: usize = 64;
 
-/// An instance's leaves after its first lie in a block of this many, and so do its layer records.
-pub(crate) const BLOCK: usize = Instance::MAX_LAYERS - 1;
+/// The longest run: every leaf but the first, and a timing.
+pub(crate) const MOST_OTHERS: usize = Instance::MAX_LAYERS;
+
+/// The pool is cut into this many bindings, which between them hold a state for each layer record that one holds.
+pub(crate) const POOL_PAGES: usize = size_of::<State>() / size_of::<crate::Layer>();
 
 /// The twin of `State` in `shaders/library/state.wgsl`. Each 64-bit number is two words, low first.
+///
+/// A timing has its tempo where a leaf has its clock, and its piece of an ease where a leaf has its fade.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct State {
@@ -30,60 +38,75 @@ pub(crate) struct State {
     pub legs: u32,
     pub flags: u32,
     pub mask: u32,
-    pub weight: f32,
+    pub weights: [f32; 2],
     pub fade_from: f32,
     pub fade_to: f32,
-    /// These four count only in an instance's first leaf.
+    /// These three count only in an instance's first leaf.
     pub rig: u32,
     pub generation: u32,
-    pub leaf_count: u32,
-    pub block: u32,
-    /// Where an update goes: a slot, or a place among the blocks with [`State::IN_BLOCK`] set.
+    pub run: u32,
+    /// Where an update goes: a slot, or a place in the pool with [`State::IN_POOL`] set.
     pub destination: u32,
 }
 
 impl State {
-    pub const IN_BLOCK: u32 = 1 << 31;
+    const IN_POOL: u32 = 1 << 31;
+    /// The flags have a clock's, these, the instance's count of leaves, and the leaf's blend set.
     const ADDITIVE: u32 = 1 << 8;
     const SMOOTH: u32 = 1 << 9;
+    const HAS_TIMING: u32 = 1 << 10;
+    const COUNT_SHIFT: u32 = 12;
+    const COUNT_BITS: u32 = 4;
+    const SET_SHIFT: u32 = Self::COUNT_SHIFT + Self::COUNT_BITS;
 
     /// The names and values of the constants that the shader shares.
-    pub const CONSTANTS: [(&str, u32); 11] = [
+    pub const CONSTANTS: [(&str, u32); 15] = [
         ("GROUP", GROUP as u32),
         ("ODD_UNITS", clock::ODD_UNITS as u32),
         ("GRID_BITS", clock::GRID_BITS),
         ("PHASE_SHIFT", clock::PHASE_SHIFT),
+        ("SPEED_BITS", clock::SPEED_BITS),
         ("BACKWARD", Clock::BACKWARD),
         ("PING_PONG", Clock::PING_PONG),
         ("SYNCHRONISED", Clock::SYNCHRONISED),
         ("ADDITIVE", Self::ADDITIVE),
         ("SMOOTH", Self::SMOOTH),
-        ("IN_BLOCK", Self::IN_BLOCK),
-        ("BLOCK", BLOCK as u32),
+        ("HAS_TIMING", Self::HAS_TIMING),
+        ("COUNT_SHIFT", Self::COUNT_SHIFT),
+        ("COUNT_BITS", Self::COUNT_BITS),
+        ("SET_SHIFT", Self::SET_SHIFT),
+        ("IN_POOL", Self::IN_POOL),
     ];
 
-    /// Gives `send` the states of a slot's active leaves, or one empty state if it is vacant.
-    pub fn of_slot(slot: &Mirrored<'_>, mut send: impl FnMut(Self)) {
-        let Mirrored { index, generation, block, now, .. } = *slot;
+    /// How long a run a slot needs.
+    #[inline]
+    pub fn run_length(slot: &Mirrored<'_>) -> usize {
+        if slot.rig.0 == NONE { 0 } else { leaf_count(slot).saturating_sub(1) + usize::from(has_timing(slot)) }
+    }
+
+    /// Adds a slot's states to `states`: one for each active leaf and any timing, or an empty one if it is vacant.
+    #[inline]
+    pub fn of_slot(slot: &Mirrored<'_>, run: u32, states: &mut Vec<Self>) {
+        let mut destination = slot.index;
         if slot.rig.0 == NONE {
-            return send(Self { destination: index, ..Self::zeroed() });
+            return states.push(Self { destination, ..Self::zeroed() });
         }
-        let active = || in_layer_order(slot.leaves).filter(|leaf| leaf.is_active(now));
-        let leaf_count = active().count() as u32;
-        for (leaf, number) in active().zip(0..) {
-            let destination = if number == 0 { index } else { Self::IN_BLOCK | (block * BLOCK as u32 + number - 1) };
-            let state = Self::new(leaf, slot.is_paused.then_some(now));
-            send(Self { rig: slot.rig.0, generation, leaf_count, block, destination, ..state });
+        let flags =
+            (leaf_count(slot) as u32) << Self::COUNT_SHIFT | if has_timing(slot) { Self::HAS_TIMING } else { 0 };
+        let (rig, generation, mut next) = (slot.rig.0, slot.generation, Self::IN_POOL | run);
+        in_layer_order(slot.moment.leaves).filter(|leaf| leaf.is_active(slot.moment.now)).for_each(|leaf| {
+            let state = Self::of_leaf(leaf);
+            states.push(Self { flags: state.flags | flags, rig, generation, run, destination, ..state });
+            (destination, next) = (next, next + 1);
+        });
+        if has_timing(slot) {
+            states.push(Self { destination, ..Self::timing(slot) });
         }
     }
 
-    /// A paused leaf is sent as one that does not move.
-    fn new(leaf: &Leaf, paused_at: Option<u64>) -> Self {
-        let Leaf { mut clock, mut ramp, .. } = *leaf;
-        if let Some(now) = paused_at {
-            clock.set_speed(now, 0.0);
-            ramp = Ramp::constant(ramp.at(now));
-        }
+    #[inline]
+    fn of_leaf(leaf: &Leaf) -> Self {
+        let Leaf { clock, ramp, .. } = leaf;
         Self {
             offset: words(clock.offset),
             epoch: words(clock.epoch),
@@ -96,14 +119,35 @@ impl State {
             legs: clock.legs,
             flags: clock.flags
                 | if leaf.additive { Self::ADDITIVE } else { 0 }
-                | if ramp.smooth { Self::SMOOTH } else { 0 },
+                | if ramp.smooth { Self::SMOOTH } else { 0 }
+                | leaf.blend_set() << Self::SET_SHIFT,
             mask: leaf.mask.map_or(NONE, |mask| mask.0),
-            weight: leaf.weight,
+            weights: leaf.weights,
             fade_from: ramp.from,
             fade_to: ramp.to,
             ..Self::zeroed()
         }
     }
+
+    fn timing(slot: &Mirrored<'_>) -> Self {
+        let Tempo { own, since, rate, .. } = slot.tempo;
+        let mut state = Self { offset: words(own), epoch: words(since), rate: [rate, 0], ..Self::zeroed() };
+        if let Some(piece) = slot.moment.piece {
+            (state.fade_start, state.fade_duration) = (words(piece.start), words(piece.duration));
+            [state.fade_from, state.fade_to] = piece.controls;
+        }
+        state
+    }
+}
+
+#[inline]
+fn leaf_count(slot: &Mirrored<'_>) -> usize {
+    slot.moment.leaves.iter().filter(|leaf| leaf.is_active(slot.moment.now)).count()
+}
+
+#[inline]
+fn has_timing(slot: &Mirrored<'_>) -> bool {
+    slot.moment.piece.is_some() || slot.tempo != Tempo::IN_STEP
 }
 
 pub(crate) fn words(number: u64) -> [u32; 2] {

@@ -3,18 +3,46 @@
 use crate::error::{Result, ensure};
 use crate::first_after;
 
+/// An event's name as a number, which is cheap to compare and to keep. It is the same in every clip, bank and run,
+/// so it can be a constant to `match` on.
+///
+/// It is a 64-bit hash: among a thousand names, the chance that any two share one is about 1 in 10^13.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EventId(u64);
+
+impl EventId {
+    /// The id of the events with this name.
+    pub const fn new(name: &str) -> Self {
+        Self(hash_name(name))
+    }
+}
+
+/// FNV-1a, written out so that it can run in a constant.
+pub(crate) const fn hash_name(name: &str) -> u64 {
+    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01b3;
+    let (mut hash, mut bytes) = (OFFSET_BASIS, name.as_bytes());
+    while let [byte, rest @ ..] = bytes {
+        hash = (hash ^ *byte as u64).wrapping_mul(PRIME);
+        bytes = rest;
+    }
+    hash
+}
+
 /// A named moment of a clip, such as a footstep.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     time: f32,
     name: String,
+    id: EventId,
     payload: Option<String>,
 }
 
 impl Event {
     /// An event at `time` seconds.
     pub fn new(time: f32, name: impl Into<String>) -> Self {
-        Self { time, name: name.into(), payload: None }
+        let name = name.into();
+        Self { time, id: EventId::new(&name), name, payload: None }
     }
 
     /// Attaches data, as JSON text.
@@ -32,6 +60,11 @@ impl Event {
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The id of its name.
+    pub fn id(&self) -> EventId {
+        self.id
     }
 
     /// Its data, as JSON text.

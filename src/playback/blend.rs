@@ -16,7 +16,8 @@ pub(super) enum Description {
     Plane([String; 2], Vec<([f32; 2], Blend)>),
     /// A base, what goes on top of it, the parameter that weighs that, and its mask unless it adds.
     Layered(Box<[Blend; 2]>, String, Option<MaskId>),
-    Synchronised(Box<Blend>),
+    /// A child, and the names of the events that are its markers.
+    Synchronised(Box<Blend>, Vec<String>),
 }
 
 impl Blend {
@@ -55,7 +56,16 @@ impl Blend {
     /// Gives every clip below one shared phase, whose cycle is their lengths blended, so that feet agree between a
     /// walk and a run. The clips must loop alike and have positive speeds.
     pub fn synchronised(self) -> Self {
-        Self(Description::Synchronised(Box::new(self)))
+        Self(Description::Synchronised(Box::new(self), Vec::new()))
+    }
+
+    /// Like [`synchronised`](Self::synchronised), for clips whose steps fall at different phases. The events with
+    /// these names are *markers*: the clips reach each one together, and take their blended time from one to the next.
+    ///
+    /// The clips must [repeat](super::Looping::Repeat) for ever and have the same markers in the same order, though
+    /// each may start anywhere in that order. One with none keeps the phase of the first that has them.
+    pub fn synchronised_by<S: Into<String>>(self, markers: impl IntoIterator<Item = S>) -> Self {
+        Self(Description::Synchronised(Box::new(self), markers.into_iter().map(Into::into).collect()))
     }
 }
 

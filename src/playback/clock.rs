@@ -10,6 +10,7 @@
 
 use std::time::Duration;
 
+use super::play::Start;
 use super::{Looping, Play};
 use crate::bind::{Rigid, RootPath};
 use crate::error::{Result, Within, ensure};
@@ -21,10 +22,11 @@ pub(crate) const ODD_UNITS: u64 = 1_953_125;
 pub(crate) const GRID_BITS: u32 = 29;
 const GRID: f64 = (1u64 << GRID_BITS) as f64;
 pub(super) const UNITS_PER_SECOND: f64 = ODD_UNITS as f64 * GRID;
-const SPEED_GRID: f64 = (1u64 << 20) as f64;
+pub(crate) const SPEED_BITS: u32 = 20;
+pub(super) const SPEED_GRID: f64 = (1u64 << SPEED_BITS) as f64;
 /// A whole phase is 1,024 s of units, so that cycles of a binary fraction of a second have exact rates.
 pub(crate) const PHASE_SHIFT: u32 = 39;
-const PHASE: u64 = ODD_UNITS << PHASE_SHIFT;
+pub(super) const PHASE: u64 = ODD_UNITS << PHASE_SHIFT;
 
 /// The clock stays under this many nanoseconds, 292 years.
 pub(super) const END_OF_TIME: u64 = 1 << 63;
@@ -117,11 +119,14 @@ impl Clock {
         clock.epoch = now;
         clock.set_speed(now, play.speed.into());
         clock.restart(now);
-        if let Some(time) = play.start_at {
-            check_finite(&[time]).within(|| "start time")?;
-            clock.seek(now, time);
-            clock.set(Self::ARMED, true);
+        match play.start {
+            Some(Start::Time(time)) => check_finite(&[time]).within(|| "start time").map(|()| clock.seek(now, time))?,
+            Some(Start::Phase(phase)) => {
+                check_finite(&[phase]).within(|| "start phase").map(|()| clock.seek_phase(now, phase.into()))?;
+            }
+            None => {}
         }
+        clock.set(Self::ARMED, true);
         Ok(clock)
     }
 
@@ -171,8 +176,12 @@ impl Clock {
             };
         }
         let travelled = moved + u128::from(self.offset);
-        let leg =
-            u64::try_from(travelled).map_or_else(|_| travelled / u128::from(length), |near| (near / length).into());
+        let leg = match (u64::try_from(travelled >> PHASE_SHIFT), u64::try_from(travelled)) {
+            // Dividing by a constant is a multiplication.
+            (Ok(phases), _) if self.has(Self::SYNCHRONISED) => (phases / ODD_UNITS).into(),
+            (_, Ok(near)) => (near / length).into(),
+            _ => travelled / u128::from(length),
+        };
         if self.legs > 0 && leg >= self.legs.into() {
             return Place { leg: (self.legs - 1).into(), offset: length, finished: true };
         }
@@ -202,6 +211,40 @@ impl Clock {
         self.time(self.place(now))
     }
 
+    /// The fraction of the range that lies before a place.
+    #[inline(always)]
+    pub fn phase(&self, place: Place) -> f64 {
+        let length = self.leg_length();
+        let from_start = if self.is_backward(place.leg) { length - place.offset } else { place.offset };
+        from_start as i64 as f64 / length.max(1) as i64 as f64
+    }
+
+    /// The least offset of a forward, synchronised leg that lies at or past a clip time in the range.
+    pub fn phase_offset(&self, time: f32) -> u64 {
+        (u128::from(units(time) - units(self.start)) << PHASE_SHIFT).div_ceil(self.span().into()) as u64
+    }
+
+    /// The first instant after `now` by which it has gone `distance` further.
+    #[inline]
+    pub fn instant_after(&self, now: u64, distance: u128) -> Option<u64> {
+        if self.rate == 0 {
+            return None;
+        }
+        let wait = u64::try_from(distance)
+            .map_or_else(|_| distance.div_ceil(self.rate.into()), |near| near.div_ceil(self.rate).into());
+        u64::try_from(u128::from(now) + wait.max(1)).ok().filter(|&due| due < END_OF_TIME)
+    }
+
+    /// The instant after `now` at which it finishes.
+    pub fn finishing(&self, now: u64) -> Option<u64> {
+        let place = self.place(now);
+        if self.legs == 0 || place.finished {
+            return None;
+        }
+        let legs_left = u128::from(self.legs) - place.leg;
+        self.instant_after(now, legs_left * u128::from(self.leg_length()) - u128::from(place.offset))
+    }
+
     /// The least offset at which a leg's clip time has reached `time`.
     #[inline]
     pub fn offset_reaching(&self, backward: bool, time: f32) -> u64 {
@@ -227,6 +270,7 @@ impl Clock {
     }
 
     /// Describes the same journey from `now` on.
+    #[inline]
     pub fn rebase(&mut self, now: u64) {
         let place = self.place(now);
         self.set(Self::ARMED, self.has(Self::ARMED) && (now == self.epoch || self.rate == 0));
@@ -238,11 +282,13 @@ impl Clock {
 
     /// Sets the speed: seconds of the clip a second or, when synchronised, legs a second. A change of sign turns
     /// it round where it is.
+    #[inline]
     pub fn set_speed(&mut self, now: u64, speed: f64) {
         self.rebase(now);
-        // A phase rounds up, so that a step of exactly one cycle completes it.
-        let phase_rate = || (speed.abs() * 1024.0 * SPEED_GRID).ceil();
-        self.rate = if self.has(Self::SYNCHRONISED) { phase_rate() } else { (speed.abs() * SPEED_GRID).round() } as u64;
+        self.rate = match self.has(Self::SYNCHRONISED) {
+            true => phase_rate(speed.abs()),
+            false => (speed.abs() * SPEED_GRID).round() as u64,
+        };
         if speed != 0.0 && (speed < 0.0) != self.has(Self::NEGATIVE_SPEED) {
             self.flags ^= Self::NEGATIVE_SPEED | Self::BACKWARD;
             self.offset = self.leg_length() - self.offset;
@@ -274,15 +320,40 @@ impl Clock {
     }
 
     /// The root's motion between two instants, across every wrap.
+    #[inline(always)]
     pub fn motion(&self, path: &RootPath, from: u64, to: u64) -> Rigid {
         let (from, to) = (self.place(from.max(self.epoch)), self.place(to));
+        let unit =
+            if self.has(Self::SYNCHRONISED) { self.seconds() * (1.0 / PHASE as f64) } else { 1.0 / UNITS_PER_SECOND };
+        // Finer than the pose's f32, and quicker to find.
+        let time = |place: Place| {
+            let along = place.offset as i64 as f64 * unit;
+            if self.is_backward(place.leg) { f64::from(self.end) - along } else { f64::from(self.start) + along }
+        };
         if from.leg == to.leg || self.has(Self::PING_PONG) {
-            return path.between(self.time(from), self.time(to));
+            return path.between(time(from), time(to));
         }
-        let (near, far) = self.ends(self.has(Self::BACKWARD));
-        let whole_cycles = path.between(near, far).repeated(to.leg - from.leg - 1);
-        path.between(self.time(from), far).then(whole_cycles).then(path.between(near, self.time(to)))
+        self.wrapping_motion(path, time(from), time(to), to.leg - from.leg - 1)
     }
+
+    #[inline(never)]
+    fn wrapping_motion(&self, path: &RootPath, from: f64, to: f64, whole_cycles: u128) -> Rigid {
+        let (near, far) = self.ends(self.has(Self::BACKWARD));
+        let mut motion = path.between(from, far.into());
+        if whole_cycles > 0 {
+            motion = motion.then(path.between(near.into(), far.into()).repeated(whole_cycles));
+        }
+        motion.then(path.between(near.into(), to))
+    }
+}
+
+/// The rate of a synchronised clock. It rounds up, so that a step of exactly one cycle completes it.
+#[inline]
+pub(super) fn phase_rate(legs_a_second: f64) -> u64 {
+    // `ceil` is a call on processors without SSE 4.1, which builds assume by default.
+    let exact = legs_a_second * 1024.0 * SPEED_GRID;
+    let whole = exact as i64;
+    whole as u64 + u64::from((whole as f64) < exact)
 }
 
 /// Exact for the ends of a range, and for any time from 1/64 s.

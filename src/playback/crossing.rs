@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Cue;
-use super::clock::{Clock, END_OF_TIME};
+use super::clock::{Clock, Place};
 use crate::model::event::Events;
 
 impl Events {
@@ -82,19 +82,19 @@ impl Clock {
     /// The first instant after `now` at which [`cross`](Self::cross) will visit anything.
     #[inline]
     pub fn next_due(&self, events: &Events, now: u64) -> Option<u64> {
-        let place = self.place(now);
-        if place.finished || self.rate == 0 {
+        self.instant_after(now, self.distance_to_cue(events, self.place(now), now)?)
+    }
+
+    /// How far it has to go for that from `place`, which is where it is at `now`. Its rate makes no difference.
+    #[inline]
+    pub fn distance_to_cue(&self, events: &Events, place: Place, now: u64) -> Option<u128> {
+        if place.finished {
             return None;
         }
         let (length, mut time) = (u128::from(self.leg_length()), self.time(place));
-        let when = |travelled: u128| {
-            let distance = travelled.saturating_sub(place.offset.into());
-            let wait = u64::try_from(distance)
-                .map_or_else(|_| distance.div_ceil(self.rate.into()), |near| near.div_ceil(self.rate).into());
-            u64::try_from(u128::from(now) + wait.max(1)).ok().filter(|&due| due < END_OF_TIME)
-        };
-        if self.has(Self::ARMED) && now == self.epoch && !events.at(time).is_empty() {
-            return when(0);
+        let until = |travelled: u128| Some(travelled.saturating_sub(place.offset.into()));
+        if self.has(Self::ARMED) && (now == self.epoch || self.rate == 0) && !events.at(time).is_empty() {
+            return Some(0);
         }
         let legs_left = (self.legs > 0).then(|| u128::from(self.legs) - place.leg);
         // The rest of this leg and a whole one each way hold every event that can fire.
@@ -104,14 +104,14 @@ impl Clock {
             if ahead > 0 {
                 time = near;
                 if !self.entered(events, backward).is_empty() {
-                    return when(ahead * length);
+                    return until(ahead * length);
                 }
             }
             let mut passed = self.passed(events, backward, time, far);
             if let Some(index) = if backward { passed.next_back() } else { passed.next() } {
-                return when(ahead * length + u128::from(self.offset_reaching(backward, events.times[index])));
+                return until(ahead * length + u128::from(self.offset_reaching(backward, events.times[index])));
             }
         }
-        when(legs_left? * length)
+        until(legs_left? * length)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::clock::END_OF_TIME;
+/// No clock runs this many nanoseconds.
+const LONGEST: u64 = 1 << 63;
 
 /// How long a change of weight takes, and its curve. A [`Duration`] converts to a linear one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,7 +18,7 @@ impl Fade {
 
     /// At an even rate.
     pub fn linear(duration: Duration) -> Self {
-        Self { nanoseconds: duration.as_nanos().min(END_OF_TIME.into()) as u64, smooth: false }
+        Self { nanoseconds: duration.as_nanos().min(LONGEST.into()) as u64, smooth: false }
     }
 
     /// Easing in and out, as 3f² - 2f³.
@@ -50,24 +51,32 @@ impl Ramp {
         Self { from, to, start: now, duration: fade.nanoseconds, smooth: fade.smooth }
     }
 
+    #[inline]
     pub fn end(&self) -> u64 {
         self.start.saturating_add(self.duration)
     }
 
+    #[inline]
     pub fn at(&self, now: u64) -> f32 {
+        if now >= self.end() { self.to } else { self.precisely_at(now) as f32 }
+    }
+
+    pub fn precisely_at(&self, now: u64) -> f64 {
         if now >= self.end() {
-            return self.to;
+            return self.to.into();
         }
         let f = now.saturating_sub(self.start) as f64 / self.duration.max(1) as f64;
         let f = if self.smooth { f * f * (3.0 - 2.0 * f) } else { f };
-        (f64::from(self.from) * (1.0 - f) + f64::from(self.to) * f) as f32
+        f64::from(self.from) * (1.0 - f) + f64::from(self.to) * f
     }
 
     /// Its average between two instants.
+    #[inline]
     pub fn mean(&self, from: u64, to: u64) -> f64 {
-        if from >= to || from >= self.end() {
-            return self.at(to).into();
-        }
+        if from >= to || from >= self.end() { self.at(to).into() } else { self.changing_mean(from, to) }
+    }
+
+    fn changing_mean(&self, from: u64, to: u64) -> f64 {
         let length = self.duration.max(1) as f64;
         let area = |now: u64| {
             let f = (now.saturating_sub(self.start) as f64 / length).min(1.0);
@@ -79,6 +88,7 @@ impl Ramp {
     }
 
     /// Whether it is 0 from `now` on.
+    #[inline]
     pub fn is_spent(&self, now: u64) -> bool {
         self.to == 0.0 && (self.from == 0.0 || now >= self.end())
     }

@@ -22,27 +22,34 @@
 //! # Ok::<(), throng::Error>(())
 //! ```
 
+mod beat;
 mod blend;
+mod build;
 pub(crate) mod clock;
 mod crossing;
 mod crowd;
+pub(crate) mod ease;
 pub(crate) mod fade;
-pub(crate) mod mix;
+pub(crate) mod leaf;
+mod markers;
+mod mix;
+pub(crate) mod moment;
 mod motion;
 mod play;
 mod player;
+mod shape;
 mod space;
+pub(crate) mod tempo;
 mod tree;
-mod wheel;
 
 pub use blend::Blend;
 #[cfg(gpu)]
 pub(crate) use crowd::Mirrored;
-pub use crowd::{Crowd, InstanceId, Notice};
+pub use crowd::{Crowd, InstanceId, KeptCue, KeptNotice, Notice, OverlayState};
 pub use fade::Fade;
 pub use motion::Motion;
 pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
-pub use tree::BlendTree;
+pub use tree::{BlendTree, Parameter};
 
 pub use crate::sampling::input::Records;

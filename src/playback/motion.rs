@@ -1,6 +1,7 @@
 //! What an instance plays: one clip or a tree of them.
 
 use super::{BlendTree, Play};
+use crate::MaskId;
 
 /// What an instance plays. A [`ClipId`](crate::ClipId), a [`Play`] and a [`BlendTree`] each convert to it.
 #[derive(Clone, Debug)]
@@ -10,6 +11,33 @@ pub enum Motion {
     Clip(Play),
     /// A blend tree, with its starting parameters.
     Tree(BlendTree),
+}
+
+impl Motion {
+    /// Each of its clips, with its mask.
+    pub(super) fn plays(&self) -> impl Iterator<Item = (&Play, Option<MaskId>)> {
+        let (clip, leaves) = match self {
+            Self::Clip(play) => (Some((play, None)), &[][..]),
+            Self::Tree(tree) => (None, &tree.shape.leaves[..]),
+        };
+        clip.into_iter().chain(leaves.iter().map(|leaf| (&leaf.play, leaf.mask)))
+    }
+
+    pub(super) fn can_finish(&self) -> bool {
+        match self {
+            Self::Clip(play) => !play.is_endless(),
+            Self::Tree(tree) => {
+                tree.shape.leaves.iter().any(|leaf| leaf.mask.is_none() && !leaf.additive && !leaf.play.is_endless())
+            }
+        }
+    }
+
+    pub(super) fn most_layers(&self) -> usize {
+        match self {
+            Self::Clip(_) => 1,
+            Self::Tree(tree) => tree.shape.most_layers,
+        }
+    }
 }
 
 impl<P: Into<Play>> From<P> for Motion {

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::Fade;
 use crate::{ClipId, Event, MaskId};
 
 /// What happens at the end of the played range.
@@ -29,8 +30,14 @@ pub struct Play {
     pub(super) speed: f32,
     pub(super) looping: Looping,
     pub(super) range: Option<(f32, f32)>,
-    pub(super) start_at: Option<f32>,
+    pub(super) start: Option<Start>,
     pub(super) reverse_events: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Start {
+    Time(f32),
+    Phase(f32),
 }
 
 impl Play {
@@ -43,7 +50,7 @@ impl Play {
 
     /// All of a clip, at speed 1, for ever.
     pub fn new(clip: ClipId) -> Self {
-        Self { clip, speed: 1.0, looping: Looping::Repeat, range: None, start_at: None, reverse_events: false }
+        Self { clip, speed: 1.0, looping: Looping::Repeat, range: None, start: None, reverse_events: false }
     }
 
     /// Sets the speed, which is rounded to a multiple of 2^-20. A negative one starts at the end.
@@ -67,8 +74,19 @@ impl Play {
 
     /// Starts at this clip time, clamped to the range. The events at that time fire on the first step that moves.
     pub fn start_at(mut self, seconds: f32) -> Self {
-        self.start_at = Some(seconds);
+        self.start = Some(Start::Time(seconds));
         self
+    }
+
+    /// Like [`start_at`](Self::start_at), and in its place, at a fraction of the range from 0 to 1: the way to spread
+    /// a crowd out.
+    pub fn start_phase(mut self, phase: f32) -> Self {
+        self.start = Some(Start::Phase(phase));
+        self
+    }
+
+    pub(super) fn is_endless(&self) -> bool {
+        matches!(self.looping, Looping::Repeat | Looping::PingPong)
     }
 
     /// Sets whether events fire while playing backwards, latest first. By default they do not.
@@ -92,17 +110,19 @@ pub struct Overlay {
     pub(super) additive: bool,
     pub(super) mask: Option<MaskId>,
     pub(super) weight: f32,
+    /// How it fades out, if it removes itself.
+    pub(super) one_shot: Option<Fade>,
 }
 
 impl Overlay {
     /// A clip that overrides the pose where the mask says, at weight 1.
     pub fn masked(play: impl Into<Play>, mask: MaskId) -> Self {
-        Self { play: play.into(), additive: false, mask: Some(mask), weight: 1.0 }
+        Self { play: play.into(), additive: false, mask: Some(mask), weight: 1.0, one_shot: None }
     }
 
     /// A clip that adds to the pose, at weight 1.
     pub fn additive(play: impl Into<Play>) -> Self {
-        Self { play: play.into(), additive: true, mask: None, weight: 1.0 }
+        Self { play: play.into(), additive: true, mask: None, weight: 1.0, one_shot: None }
     }
 
     /// Sets the mask.
@@ -114,6 +134,18 @@ impl Overlay {
     /// Sets the weight, which is clamped to 0 to 1.
     pub fn weight(mut self, weight: f32) -> Self {
         self.weight = weight;
+        self
+    }
+
+    /// Makes it remove itself, by this fade from the instant that it finishes. A clip that would loop for ever plays
+    /// one cycle.
+    pub fn one_shot(mut self, fade_out: impl Into<Fade>) -> Self {
+        self.play.looping = match self.play.looping {
+            Looping::Repeat => Looping::Once,
+            Looping::PingPong => Looping::PingPongTimes(1),
+            counted => counted,
+        };
+        self.one_shot = Some(fade_out.into());
         self
     }
 }

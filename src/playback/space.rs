@@ -1,25 +1,59 @@
-//! Blend spaces: from a point to the shares of at most three children. A line is a plane without triangles.
+//! Blend spaces: from a point to the shares of at most three children.
 
 use glam::DVec2;
 
 use crate::error::{Result, Within, ensure};
 use crate::model::track::check_finite;
 
+/// Children's points on a line, in order, each with its child's number.
 #[derive(Debug)]
-pub(super) struct Space {
+pub(super) struct Line(Vec<(f64, usize)>);
+
+impl Line {
+    pub fn new(points: &[f32]) -> Result<Self> {
+        check_points(&points.iter().map(|&at| [at, 0.0]).collect::<Vec<_>>())?;
+        let mut points: Vec<_> = points.iter().map(|&at| f64::from(at)).zip(0..).collect();
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(Self(points))
+    }
+
+    /// The most that `cost` can sum to over the children that have a share at once.
+    pub fn most(&self, cost: impl Fn(usize) -> usize) -> usize {
+        self.0.windows(2).map(|pair| cost(pair[0].1) + cost(pair[1].1)).max().unwrap_or_else(|| cost(0))
+    }
+
+    /// Children and their shares, which sum to 1. One share may be 0.
+    #[inline]
+    pub fn shares(&self, at: f64) -> [(usize, f64); 2] {
+        let last = self.0.len() - 1;
+        let below = self.0[..last].iter().skip(1).take_while(|point| point.0 <= at).count();
+        let ((start, from), (end, to)) = (self.0[below], self.0[last.min(below + 1)]);
+        let t = if start < end { ((at - start) / (end - start)).clamp(0.0, 1.0) } else { 0.0 };
+        [(from, 1.0 - t), (to, t)]
+    }
+}
+
+fn check_points(points: &[[f32; 2]]) -> Result<()> {
+    ensure!(!points.is_empty(), Invalid, "a blend space needs at least one child");
+    for (index, point) in points.iter().enumerate() {
+        check_finite(point).within(|| format!("child {index} of a blend space"))?;
+        ensure!(!points[..index].contains(point), Invalid, "two children of a blend space lie at {point:?}");
+    }
+    Ok(())
+}
+
+/// Children's points in a plane. If they lie in a row, it has no triangles.
+#[derive(Debug)]
+pub(super) struct Plane {
     points: Vec<DVec2>,
     triangles: Vec<[usize; 3]>,
     /// The outline's segments.
     edges: Vec<[usize; 2]>,
 }
 
-impl Space {
+impl Plane {
     pub fn new(points: &[[f32; 2]]) -> Result<Self> {
-        ensure!(!points.is_empty(), Invalid, "a blend space needs at least one child");
-        for (index, point) in points.iter().enumerate() {
-            check_finite(point).within(|| format!("child {index} of a blend space"))?;
-            ensure!(!points[..index].contains(point), Invalid, "two children of a blend space lie at {point:?}");
-        }
+        check_points(points)?;
         let points: Vec<_> = points.iter().map(|&point| glam::Vec2::from(point).as_dvec2()).collect();
         let sites: Vec<_> = points.iter().map(|point| delaunator::Point { x: point.x, y: point.y }).collect();
         let triangles: Vec<[usize; 3]> = delaunator::triangulate(&sites).triangles.as_chunks().0.into();

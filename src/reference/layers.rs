@@ -48,7 +48,9 @@ impl Sampler {
                 let mask = &self.masks[mask.index()].1;
                 channel.node(rig).map_or(mask.unattached(), |node| mask.weights()[node])
             });
-            let w = (f64::from(layer.weight) * f64::from(mask)).clamp(0.0, 1.0);
+            let own = (f64::from(layer.weight) * f64::from(mask)).clamp(0.0, 1.0);
+            let left_by_later = 1.0 - f64::from(layer.later_weight()) * f64::from(mask);
+            let w = if own > 0.0 { own / left_by_later.max(own) } else { 0.0 };
             let bound = self.clips[layer.clip.index()].1.get(&channel);
             if w == 0.0 || (bound.is_none() && layer.is_additive()) {
                 continue;

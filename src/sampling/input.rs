@@ -2,7 +2,7 @@
 
 use crate::error::{Result, Within, ensure};
 use crate::sampling::validation::Catalogue;
-use crate::{Instance, Layer, Matrix3x4, SlotSize};
+use crate::{Instance, Layer, Matrix3x4, Rig, SlotSize};
 
 /// Instances with their layers and placements. A slice, array or `Vec` of instances converts to it.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +48,11 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn check(&self, catalogue: &impl Catalogue, room: SlotSize) -> Result<()> {
+        self.check_with(catalogue, |rig| room.check_fits(rig))
+    }
+
+    /// Checks every record, and each rig by `check_rig`.
+    pub(crate) fn check_with(&self, catalogue: &impl Catalogue, check_rig: impl Fn(&Rig) -> Result<()>) -> Result<()> {
         if let Some(placements) = self.placements {
             let (given, needed) = (placements.len(), self.instances.len());
             ensure!(given >= needed, Invalid, "{given} placements for {needed} instances");
@@ -56,7 +61,7 @@ impl<'a> Input<'a> {
         for (index, instance) in self.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
             catalogue
                 .check_instance(instance, self.layers)
-                .and_then(|rig| if fits == Some(instance.rig) { Ok(()) } else { room.check_fits(rig) })
+                .and_then(|rig| if fits == Some(instance.rig) { Ok(()) } else { check_rig(rig) })
                 .within(|| format!("instance {index}"))?;
             fits = Some(instance.rig);
         }

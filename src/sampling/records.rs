@@ -131,6 +131,7 @@ pub struct Layer {
     pub(crate) weight: f32,
     pub(crate) mask: MaskId,
     pub(crate) mode: u32,
+    /// The bits of [`later_weight`](Self::later_weight).
     pub(crate) reserved: u32,
 }
 
@@ -173,6 +174,19 @@ impl Layer {
     /// Its mask, if any.
     pub fn mask(&self) -> Option<MaskId> {
         (self.mask.0 != NONE).then_some(self.mask)
+    }
+
+    /// The summed weights of the later layers that it blends with under its mask. Only a
+    /// [`Crowd`](crate::playback::Crowd) makes such layers, and it is 0 for any other.
+    ///
+    /// Where the mask is m, the layer's weight w counts as m w / (1 - m × this), so that it has m w of the pose
+    /// once the later layers have taken theirs.
+    pub fn later_weight(&self) -> f32 {
+        if self.mask().is_some() && !self.is_additive() && self.reserved <= 1f32.to_bits() {
+            f32::from_bits(self.reserved)
+        } else {
+            0.0
+        }
     }
 
     /// Whether it adds rather than overrides.

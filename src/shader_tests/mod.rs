@@ -159,7 +159,7 @@ fn shared_structs_match_their_rust_twins() {
         joint_room, socket_room, weight_room, property_room, layer_capacity, lanes, side_by_side, side, unused);
     assert_twin!(module, "Work", Work: count, first_entry, turns, unused);
     assert_twin!(validate(&source::clock()), "State", State: offset, epoch, rate, fade_start, fade_duration, clip,
-        start, end, legs, flags, mask, weight, fade_from, fade_to, rig, generation, leaf_count, block, destination);
+        start, end, legs, flags, mask, weights, fade_from, fade_to, rig, generation, run, destination);
     assert_twin!(module, "Occupant", Occupant: rig, generation, ahead);
     assert_twin!(validate(&source::visible()), "Request", VisibleRequest: count_at, list_capacity, instance_capacity,
         instances_per_page, page_count, block_words, pass_count, instances_per_turn, passes);

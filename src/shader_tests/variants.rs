@@ -66,6 +66,7 @@ pub fn helpers() -> Vec<(&'static str, String)> {
         ("probe", source::probe()),
         ("clock", source::clock()),
         ("scatter", source::scatter()),
+        ("place", source::place()),
     ]
 }
 

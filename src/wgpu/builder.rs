@@ -181,6 +181,6 @@ impl JobBuilder {
         let buffers = JobBuffers::new(&self.shared.kernels.device, &self.request, &plan, &self.given)?;
         let count = if buffers.own.contains(Resource::Instances) { 0 } else { plan.layout.capacity };
         let dispatches = Dispatches::new(&self.shared, plan, &buffers, count)?;
-        Ok(Job { request: self.request, buffers, dispatches, count, side: AtomicUsize::new(0), follower })
+        Ok(Job { request: self.request, buffers, dispatches, count, side: AtomicUsize::new(0), follower, placer: None })
     }
 }

@@ -5,19 +5,22 @@ use std::sync::Arc;
 use bytemuck::cast_slice;
 
 use super::followers::{Extent, Followers};
-use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
+use super::kernels::{Binding, Helper, Kernels, Program, READ, UNIFORM, WRITE};
 use super::limits::{binding_bytes, check_binding_size, check_compute};
 use super::region::{Region, STORAGE};
 use super::wgpu::{self, BufferSlice, BufferUsages, Device, Queue};
 use crate::error::{Result, Within, ensure};
+use crate::gpu::runs::Runs;
 use crate::gpu::source;
-use crate::gpu::states::{self, BLOCK, GROUP, State};
+use crate::gpu::states::{self, GROUP, MOST_OTHERS, POOL_PAGES, State};
 use crate::gpu::work::group_counts;
 use crate::playback::Crowd;
 use crate::{Instance, Layer};
 
 /// Changed states go up this many at a time.
 const UPLOAD: usize = 1 << 15;
+
+const POOL: &str = "throng pooled states";
 
 const SCATTER: Program = Program { label: "throng scatter", source: source::scatter, entry: "main" };
 const CLOCK: Program = Program { label: "throng clock", source: source::clock, entry: "main" };
@@ -27,26 +30,64 @@ const CLOCK: Program = Program { label: "throng clock", source: source::clock, e
 /// Clocks and fades advance on the GPU, so a frame uploads only the time and the instances that were changed. If
 /// the device is lost, new buffers made from the same crowd carry on where it is.
 ///
-/// Under WebGPU's default limits it holds 1,398,101 instances, of which 199,728 can blend at once.
+/// Under WebGPU's default limits it holds 1,398,101 instances, and all can blend at once: 8 clips each
+/// up to 699,050 instances, and in a larger crowd 5,592,404 clips in all besides each instance's first. An instance that
+/// is paused, easing or has a time scale counts as one clip more.
 #[derive(Debug)]
 pub struct CrowdBuffers {
     device: Device,
     queue: Queue,
     pub(super) capacity: usize,
-    blocks: usize,
     /// How far the crowd's changes have been followed.
     mark: Option<u64>,
     pending: Vec<State>,
+    runs: Runs,
     /// How much of the crowd's bank the states sent so far refer to.
     extent: Extent,
     pub(super) followers: Arc<Followers>,
+    regions: Regions,
+    scatter: Helper,
+    clock: Helper,
+}
+
+#[derive(Debug)]
+struct Regions {
     frame: Region,
     update_count: Region,
     updates: Region,
+    first: Region,
+    /// A page after the first is a stand-in of one state until it is needed.
+    pool: Vec<Region>,
     instances: Region,
     layers: Region,
-    scatter: Helper,
-    clock: Helper,
+}
+
+impl Regions {
+    fn page_size(&self) -> usize {
+        self.pool[0].size as usize / size_of::<State>()
+    }
+
+    fn bindings<'a>(
+        &'a self,
+        uniform: &'a Region,
+        others: &[(wgpu::BufferBindingType, &'a Region)],
+    ) -> Vec<Binding<'a>> {
+        let states = [&self.first].into_iter().chain(&self.pool).map(|region| (WRITE, region));
+        let all = [(UNIFORM, uniform)].into_iter().chain(states).chain(others.iter().copied());
+        all.zip(0..).map(|((ty, region), binding)| (binding, ty, region)).collect()
+    }
+
+    fn for_scatter(&self) -> Vec<Binding<'_>> {
+        self.bindings(&self.update_count, &[(READ, &self.updates)])
+    }
+
+    fn for_clock(&self) -> Vec<Binding<'_>> {
+        self.bindings(&self.frame, &[(WRITE, &self.instances), (WRITE, &self.layers)])
+    }
+}
+
+fn storage<T>(device: &Device, label: &str, count: usize) -> Result<Region> {
+    Region::zeroed(device, label, count as u64 * size_of::<T>() as u64, STORAGE).within(|| "a crowd's states")
 }
 
 impl CrowdBuffers {
@@ -61,101 +102,129 @@ impl CrowdBuffers {
 
     pub(super) fn with_kernels(kernels: &Kernels, queue: &Queue, crowd: &Crowd) -> Result<Self> {
         let (device, limits, capacity) = (&kernels.device, kernels.device.limits(), crowd.capacity().max(1));
-        let bytes = |count: usize, size: usize| count as u64 * size as u64;
-        let first_bytes = check_binding_size(bytes(capacity, size_of::<State>()), &limits)
+        check_binding_size(capacity as u64 * size_of::<State>() as u64, &limits)
             .within(|| format!("a crowd of {capacity}"))?;
         let states_per_binding = (binding_bytes(&limits) / size_of::<State>() as u64) as usize;
-        let blocks = capacity.min(states_per_binding / BLOCK).max(1);
-        let upload = UPLOAD.min(capacity * Instance::MAX_LAYERS).min(states_per_binding);
+        let places = (capacity * MOST_OTHERS).min(POOL_PAGES * states_per_binding);
+        let upload = UPLOAD.min(capacity * (1 + MOST_OTHERS)).min(states_per_binding);
+        let page = |page| storage::<State>(device, POOL, if page == 0 { places.min(states_per_binding) } else { 1 });
         let uniform = |label| Region::filled(device, label, &[0u32; 4], BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        let storage = |label, size| Region::zeroed(device, label, size, STORAGE).within(|| "a crowd's states");
-        let (frame, update_count) = (uniform("throng clock")?, uniform("throng update count")?);
-        let first = storage("throng states", first_bytes)?;
-        let others = storage("throng blended states", bytes(blocks * BLOCK, size_of::<State>()))?;
-        let updates = storage("throng updates", bytes(upload, size_of::<State>()))?;
-        let instances = storage("throng instances", bytes(capacity, size_of::<Instance>()))?;
-        let layers = storage("throng layers", bytes(blocks * BLOCK, size_of::<Layer>()))?;
-        let (to_first, to_others) = ((1, WRITE, &first), (2, WRITE, &others));
-        let scatter = [(0, UNIFORM, &update_count), to_first, to_others, (3, READ, &updates)];
-        let clock = [(0, UNIFORM, &frame), to_first, to_others, (3, WRITE, &instances), (4, WRITE, &layers)];
+        let regions = Regions {
+            frame: uniform("throng clock")?,
+            update_count: uniform("throng update count")?,
+            updates: storage::<State>(device, "throng updates", upload)?,
+            first: storage::<State>(device, "throng states", capacity)?,
+            pool: (0..POOL_PAGES).map(page).collect::<Result<_>>()?,
+            instances: storage::<Instance>(device, "throng instances", capacity)?,
+            layers: storage::<Layer>(device, "throng layers", places)?,
+        };
         Ok(Self {
             device: device.clone(),
             queue: queue.clone(),
             capacity,
-            blocks,
             mark: None,
-            pending: Vec::with_capacity(upload),
+            pending: Vec::with_capacity(upload + MOST_OTHERS),
+            runs: Runs::new(capacity, places),
             extent: Extent::default(),
             followers: Arc::default(),
-            scatter: kernels.helper(SCATTER, &scatter),
-            clock: kernels.helper(CLOCK, &clock),
-            frame,
-            update_count,
-            updates,
-            instances,
-            layers,
+            scatter: kernels.helper(SCATTER, &regions.for_scatter()),
+            clock: kernels.helper(CLOCK, &regions.for_clock()),
+            regions,
         })
     }
 
     /// Sends the crowd's time and its changes through the queue, and returns how many bytes that took: 16 if nothing
     /// changed, and about 96 more for each clip of a changed instance. Changes go in a small submission of their own.
-    /// It never waits for the GPU.
+    /// It never waits for the GPU. Call it before [`record`](Self::record).
     ///
     /// If the crowd plays something that the sampler of one of its jobs lacks, that sampler
     /// [adopts](super::Sampler::adopt) the crowd's bank here, into a new copy of its buffers. Adopting it yourself
     /// first spares the copy.
     ///
     /// # Errors
-    /// If the crowd has outgrown the buffers, and nothing is then sent; or if such a sampler cannot adopt its bank.
+    /// If the crowd has outgrown the buffers, and nothing is then sent; if it plays more clips at once than they hold,
+    /// and some instances then lag until an upload in which it plays fewer; or if such a sampler cannot adopt its bank.
     pub fn upload(&mut self, crowd: &mut Crowd) -> Result<usize> {
-        let (slots, blending) = (crowd.slot_count(), crowd.block_count());
+        let slots = crowd.slot_count();
         ensure!(
             slots <= self.capacity,
             Limit,
             "the crowd uses {slots} slots, but its buffers were made for {}",
             self.capacity
         );
-        ensure!(
-            blending <= self.blocks,
-            Limit,
-            "{blending} instances have blended at once, but the device binds {}",
-            self.blocks
-        );
-        let room = self.updates.size as usize / size_of::<State>();
-        let mut bytes = self.write_frame(&self.frame, crowd.elapsed().as_nanos() as u64, slots);
-        let mark = crowd.mirror(self.mark, |slot| {
-            State::of_slot(&slot, |state| {
-                self.extent.include(&state);
-                self.pending.push(state);
-                if self.pending.len() == room {
-                    bytes += self.flush();
-                }
-            });
-        });
-        self.mark = Some(mark);
-        bytes += self.flush();
+        let mut bytes = self.write_frame(&self.regions.frame, crowd.elapsed().as_nanos() as u64, slots);
+        let mut needed = 0;
+        if !self.send(crowd, &mut bytes)? {
+            // The pool may only be full of gaps.
+            crowd.mirror(None, |slot| needed += State::run_length(slot));
+            if needed <= self.runs.places() {
+                self.runs.clear();
+                self.send(crowd, &mut bytes)?;
+            }
+        }
         self.followers.catch_up(crowd.bank(), self.extent)?;
+        let places = self.runs.places();
+        ensure!(
+            needed <= places,
+            Limit,
+            "the crowd plays {needed} clips besides each instance's first, but the device binds {places}"
+        );
         Ok(bytes)
     }
 
+    /// Sends the slots that the GPU lacks, adds their size to `bytes`, and says whether the pool had room for all.
+    fn send(&mut self, crowd: &mut Crowd, bytes: &mut usize) -> Result<bool> {
+        let (mut is_whole, mut failure) = (true, None);
+        let room = self.regions.updates.size as usize / size_of::<State>();
+        let mark = crowd.mirror(self.mark.take(), |slot| {
+            let Some(run) = self.runs.reserve(slot.index as usize, State::run_length(slot)) else {
+                return is_whole = false;
+            };
+            self.extent.include(slot);
+            State::of_slot(slot, run, &mut self.pending);
+            if self.pending.len() + MOST_OTHERS >= room {
+                failure = self.flush(room, bytes).err().or(failure.take());
+            }
+        });
+        self.flush(room, bytes)?;
+        failure.map_or(Ok(()), Err)?;
+        self.mark = is_whole.then_some(mark);
+        Ok(is_whole)
+    }
+
     fn write_frame(&self, uniform: &Region, now: u64, count: usize) -> usize {
-        let words = [states::words(now), [count as u32, 0]];
+        let words = [states::words(now), [count as u32, self.regions.page_size() as u32]];
         self.queue.write_buffer(&uniform.buffer, 0, cast_slice(&words));
         size_of_val(&words)
     }
 
-    fn flush(&mut self) -> usize {
-        let count = self.pending.len();
-        if count == 0 {
-            return 0;
+    /// Submits the pending states, `room` at a time.
+    fn flush(&mut self, room: usize, bytes: &mut usize) -> Result<()> {
+        self.grow_pool().inspect_err(|_| self.pending.clear())?;
+        for states in self.pending.chunks(room) {
+            self.queue.write_buffer(&self.regions.updates.buffer, 0, cast_slice(states));
+            *bytes += self.write_frame(&self.regions.update_count, 0, states.len()) + size_of_val(states);
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            self.scatter
+                .dispatch(&mut encoder.begin_compute_pass(&Default::default()), group_counts(states.len(), GROUP));
+            self.queue.submit([encoder.finish()]);
         }
-        self.queue.write_buffer(&self.updates.buffer, 0, cast_slice(&self.pending));
         self.pending.clear();
-        let bytes = self.write_frame(&self.update_count, 0, count) + count * size_of::<State>();
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        self.scatter.dispatch(&mut encoder.begin_compute_pass(&Default::default()), group_counts(count, GROUP));
-        self.queue.submit([encoder.finish()]);
-        bytes
+        Ok(())
+    }
+
+    /// Makes the pages of the pool that runs have reached.
+    fn grow_pool(&mut self) -> Result<()> {
+        let page_size = self.regions.page_size();
+        for page in 1..self.runs.end().div_ceil(page_size) {
+            let size = page_size.min(self.runs.places() - page * page_size);
+            if (self.regions.pool[page].size as usize) < size * size_of::<State>() {
+                self.regions.pool[page] = storage::<State>(&self.device, POOL, size)?;
+                self.scatter.rebind(&self.device, &self.regions.for_scatter());
+                self.clock.rebind(&self.device, &self.regions.for_clock());
+            }
+        }
+        Ok(())
     }
 
     /// Records the pass that writes this frame's records. Record it before the jobs that read them.
@@ -171,11 +240,11 @@ impl CrowdBuffers {
 
     /// The [`Instance`] record of every slot. A vacant one has the rig `THRONG_NONE`.
     pub fn instances(&self) -> BufferSlice<'_> {
-        self.instances.slice()
+        self.regions.instances.slice()
     }
 
     /// The [`Layer`] records that the instances refer to.
     pub fn layers(&self) -> BufferSlice<'_> {
-        self.layers.slice()
+        self.regions.layers.slice()
     }
 }

@@ -9,7 +9,7 @@ use super::kernels::lock;
 use super::sampler::Shared;
 use crate::Bank;
 use crate::error::{Result, Within};
-use crate::gpu::states::State;
+use crate::playback::Mirrored;
 use crate::sampling::records::NONE;
 
 /// How many rigs, clips and masks a bank must have for some states to make sense.
@@ -21,12 +21,14 @@ pub(super) struct Extent {
 }
 
 impl Extent {
-    pub fn include(&mut self, state: &State) {
-        if state.leaf_count > 0 {
-            let count = |id: u32| if id == NONE { 0 } else { id + 1 };
-            self.rigs = self.rigs.max(count(state.rig));
-            self.clips = self.clips.max(count(state.clip));
-            self.masks = self.masks.max(count(state.mask));
+    #[inline]
+    pub fn include(&mut self, slot: &Mirrored<'_>) {
+        if slot.rig.0 != NONE {
+            self.rigs = self.rigs.max(slot.rig.0 + 1);
+            for leaf in slot.moment.leaves.iter().filter(|leaf| leaf.is_active(slot.moment.now)) {
+                self.clips = self.clips.max(leaf.clock.clip.0 + 1);
+                self.masks = self.masks.max(leaf.mask.map_or(0, |mask| mask.0 + 1));
+            }
         }
     }
 

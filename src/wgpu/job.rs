@@ -9,6 +9,7 @@ use bytemuck::{Pod, bytes_of, cast_slice};
 use super::buffers::JobBuffers;
 use super::dispatches::Dispatches;
 use super::followers::Follower;
+use super::placements::Placer;
 use super::region::Region;
 use super::wgpu::{self, BufferSlice, BufferUsages};
 use crate::error::{Result, Within, ensure, error};
@@ -31,6 +32,8 @@ pub struct Job {
     pub(super) side: AtomicUsize,
     /// Present if its records come from a crowd.
     pub(super) follower: Option<Arc<Follower>>,
+    /// Made when it is first needed.
+    pub(super) placer: Option<Placer>,
 }
 
 impl Job {
@@ -68,6 +71,35 @@ impl Job {
         if let Some((region, bytes)) = self.upload(Resource::Placements, placements)? {
             self.write_at(region, first * size_of::<Matrix3x4>(), bytes);
         }
+        Ok(())
+    }
+
+    /// Uploads the placements of some instances alone: each of `placements` goes to the matching one of `instances`, in
+    /// any order. Of two for one instance the later counts. They go in a small submission of their own, which takes 52
+    /// bytes for each and never waits for the GPU.
+    ///
+    /// # Errors
+    /// If the job was built without placements, the slices differ in length, or an instance is past the capacity.
+    /// Nothing is then uploaded.
+    pub fn write_placements_at(&mut self, instances: &[usize], placements: &[Matrix3x4]) -> Result<()> {
+        let (count, given, capacity) = (instances.len(), placements.len(), self.layout().capacity);
+        ensure!(count == given, Invalid, "{given} placements for {count} instances");
+        ensure!(
+            self.buffers.room::<Matrix3x4>(Resource::Placements) > 0,
+            Invalid,
+            "the job was built without placements"
+        );
+        if let Some(instance) = instances.iter().find(|&&instance| instance >= capacity) {
+            return Err(error!(NotFound, "no instance {instance}: the job's capacity is {capacity}"));
+        }
+        let shared = &self.dispatches.shared;
+        let placer = match &mut self.placer {
+            Some(placer) => placer,
+            none => {
+                none.insert(Placer::new(&shared.kernels, self.buffers.region(Resource::Placements, 0, 0), capacity)?)
+            }
+        };
+        placer.send(&shared.kernels.device, &shared.queue, instances, placements);
         Ok(())
     }
 

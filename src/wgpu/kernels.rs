@@ -69,6 +69,7 @@ impl Kernels {
         Helper {
             pipeline: self.helpers.get(program.label, compile),
             group: bind(&self.device, &layout, bindings.iter().map(|&(binding, _, region)| (binding, region))),
+            layout,
         }
     }
 
@@ -145,10 +146,16 @@ pub(super) fn bind<'a>(
 #[derive(Debug)]
 pub(super) struct Helper {
     pipeline: ComputePipeline,
+    layout: BindGroupLayout,
     group: BindGroup,
 }
 
 impl Helper {
+    /// Gives it other buffers, of the same numbers and types.
+    pub fn rebind(&mut self, device: &Device, bindings: &[Binding<'_>]) {
+        self.group = bind(device, &self.layout, bindings.iter().map(|&(binding, _, region)| (binding, region)));
+    }
+
     pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>, [x, y]: [u32; 2]) {
         self.set(pass);
         pass.dispatch_workgroups(x, y, 1);

@@ -12,8 +12,8 @@ const UNIFORM_BUFFERS: u32 = 3;
 const JOB_UNIFORMS: u32 = 2;
 /// WebGPU's default. The pass with the most inputs then still has room for two outputs.
 const STORAGE_BUFFERS: u32 = 8;
-/// The clock of a crowd binds a uniform and four storage buffers.
-const CROWD_BINDINGS: u32 = 5;
+/// The clock of a crowd binds a uniform and seven storage buffers.
+const CROWD_BINDINGS: u32 = 8;
 
 macro_rules! require {
     ($limits:expr, $($limit:ident >= $needed:expr),+ $(,)?) => {$(

@@ -16,6 +16,7 @@ mod headless;
 mod job;
 mod kernels;
 mod limits;
+mod placements;
 #[cfg(feature = "conformance")]
 mod probe;
 mod region;

@@ -171,19 +171,3 @@ fn a_job_records_while_another_thread_is_in_the_middle_of_a_build() {
     assert_eq!(readings(&palettes(&gpu, &job, Output::Palette)), [5.0]);
 }
 
-#[test]
-fn more_blending_instances_than_a_binding_holds_is_an_error_with_the_numbers() {
-    let Some(_) = gpu() else { return };
-    // A blending instance takes seven more states of 96 bytes.
-    let (device, queue) = open(wgpu::Limits { max_storage_buffer_binding_size: 10 * 7 * 96, ..Default::default() });
-    let mut crowd = Crowd::new(&ruler().bank, 20).unwrap();
-    let mut buffers = CrowdBuffers::new(&device, &queue, &crowd).unwrap();
-    let play = Play::new(CLIP).range(0.0..=1.0);
-    let mut blend_one_more = || {
-        let id = crowd.spawn(RIG, play)?;
-        crowd.fade_to(id, play, seconds(1.0))?;
-        buffers.upload(&mut crowd)
-    };
-    (0..10).for_each(|_| assert!(blend_one_more().unwrap() > 2 * 96));
-    assert_fails(blend_one_more(), &["11 instances have blended at once", "binds 10"]);
-}

@@ -201,6 +201,18 @@ impl Rig {
         if node < self.nodes.len() { self.weight_starts[node]..self.weight_starts[node + 1] } else { 0..0 }
     }
 
+    /// Each node's transform in model space at rest: what [`Output::Model`](crate::Output::Model) holds for
+    /// [`Instance::rest`](crate::Instance::rest).
+    pub fn rest_model(&self) -> Vec<crate::Matrix3x4> {
+        let mut model = vec![glam::DAffine3::IDENTITY; self.nodes().len()];
+        for &index in self.order() {
+            let node = &self.nodes()[index];
+            let above = node.parent().map_or(glam::DAffine3::IDENTITY, |parent| model[parent]);
+            model[index] = above * node.rest().to_affine();
+        }
+        model.into_iter().map(|matrix| crate::from_mat4(glam::DMat4::from(matrix).as_mat4())).collect()
+    }
+
     pub(crate) fn weight_count(&self) -> usize {
         self.weight_starts.last().copied().unwrap_or_default()
     }

@@ -1,46 +1,65 @@
 //! Stepping the clock, and touching only the instances to which something happens.
 //!
-//! Each instance has one appointment in the timing wheel: the next instant at which it crosses an event, finishes or
-//! ends a fade. A step takes the appointments in order. For each it reports what that one nanosecond crosses, and makes
-//! the next appointment, which may fall in the same step.
+//! Each instance has one *appointment*: the next instant at which it crosses an event, finishes or changes itself. A
+//! step is cut into short windows, and passes over those with nothing due. A window's appointments are taken from the
+//! agendas and sorted, so their instances can be fetched ahead of their turns. Keeping one reports what that one
+//! nanosecond crosses, and makes the next. If that falls in the same window, it waits in a heap that is merged in.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
-use prefetch_index::prefetch_index;
-
-use super::{Crowd, InstanceId, Slot};
-use crate::ClipId;
+use super::shard::{Shard, Step};
+use super::slot::{Playing, Slot, Spares, fetch_ahead};
+use super::slot_set::SHARD;
+use super::{Crowd, InstanceId, Notice};
 use crate::error::Result;
-use crate::model::event::Events;
 use crate::playback::Cue;
-use crate::playback::clock::{Clock, END_OF_TIME, after};
-use crate::playback::mix::{Leaf, Role, Stay, in_layer_order};
-use crate::sampling::records::NONE;
+use crate::playback::clock::after;
+use crate::playback::leaf::Leaf;
 
-/// Something that happened to an instance during a step.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Notice<'a> {
-    /// To whom.
-    pub instance: InstanceId,
-    /// In which clip.
-    pub clip: ClipId,
-    /// What. Finishing is reported for the motion and its overlays, but not for clips that are fading out.
-    pub cue: Cue<'a>,
-    /// The clip's share of the pose at that instant.
-    pub share: f32,
-    /// The overlay's channel, if the clip is one.
-    pub overlay: Option<u8>,
-    /// When, as [`Crowd::elapsed`] counts.
-    pub instant: Duration,
+/// The nanoseconds of a window, about 67 ms: longer than a frame, and shorter than most gaps between events.
+const WINDOW: u64 = 1 << 26;
+
+/// An appointment in a window, which sorts by its time and then its slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Appointment(u64);
+
+impl Appointment {
+    fn new(into_window: u64, slot: usize) -> Self {
+        Self(into_window << u32::BITS | slot as u64)
+    }
+
+    fn into_window(self) -> u64 {
+        self.0 >> u32::BITS
+    }
+
+    fn slot(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
+/// The appointments of the window in hand. It is empty between steps.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Window {
+    sorted: Vec<Appointment>,
+    late: BinaryHeap<Reverse<Appointment>>,
+}
+
+impl Window {
+    pub fn grow(&mut self, capacity: usize) {
+        self.sorted.reserve_exact(capacity);
+        self.late.reserve_exact(capacity);
+    }
 }
 
 impl Crowd {
     /// Plays on by `step`, and hands `visitor` every event crossed and every finishing.
     ///
     /// They come in order of instant (to the nanosecond), then slot, then layer, then crossing. That order, and the
-    /// state afterwards, do not depend on how time is cut into steps.
+    /// state afterwards, do not depend on how time is cut into steps. To change the crowd by what you hear,
+    /// [keep](Notice::keep) the notices until the step is over.
     ///
     /// If `visitor` panics, it hears no more of this step. The step is still finished before the panic goes on, so a
     /// program that catches it has a whole crowd.
@@ -48,112 +67,159 @@ impl Crowd {
     /// # Errors
     /// If that makes more than 292 years in all.
     pub fn advance(&mut self, step: Duration, mut visitor: impl FnMut(Notice<'_>)) -> Result<()> {
-        let until = after(self.now, step)?;
-        self.tidy()?;
-        self.step_start = self.now;
+        self.begin_step(step)?;
         let mut panic = None;
-        let mut visitor = |notice: Notice<'_>| {
+        self.keep_appointments(&mut |notice| {
             if panic.is_none() {
                 panic = catch_unwind(AssertUnwindSafe(|| visitor(notice))).err();
             }
-        };
-        let soon = |index: u32| {
-            let slot = &self.slots[index as usize];
-            // A slot can straddle two cache lines, so both of its ends are fetched.
-            prefetch_index(std::slice::from_ref(slot), 0);
-            prefetch_index(std::slice::from_ref(&slot.is_changed), 0);
-        };
-        while let Some((instant, index)) = self.wheel.pop(until, soon) {
-            let slot = &self.slots[index as usize];
-            let has_faded = self.report(InstanceId { slot: index, generation: slot.generation }, instant, &mut visitor);
-            if let Some(due) = self.next_due(slot, instant) {
-                self.wheel.schedule(index, due, until);
-            }
-            if has_faded {
-                self.faded.push(index);
-            }
-        }
-        self.now = until;
+        });
         panic.map_or(Ok(()), |payload| resume_unwind(payload))
     }
 
-    /// Tells `visitor` what an instance crosses in the nanosecond up to `instant`, and returns whether a clip's fade
-    /// out ends there.
-    #[inline]
-    fn report(&self, instance: InstanceId, instant: u64, visitor: &mut impl FnMut(Notice<'_>)) -> bool {
-        let slot = &self.slots[instance.slot()];
-        let Some(mix) = self.mixes.get(slot.mix as usize) else {
-            self.report_leaf(instance, &Leaf::alone(slot.clock), instant, visitor);
-            return false;
-        };
-        let mut has_faded = false;
-        for leaf in in_layer_order(&mix.leaves).filter(|leaf| is_watched(leaf, instant - 1)) {
-            self.report_leaf(instance, leaf, instant, visitor);
-            has_faded |= leaf.is_leaving() && leaf.ramp.end() == instant;
-        }
-        has_faded
-    }
-
-    #[inline(always)]
-    fn report_leaf(&self, instance: InstanceId, leaf: &Leaf, instant: u64, visitor: &mut impl FnMut(Notice<'_>)) {
-        let (clip, share) = (leaf.clock.clip, leaf.share(instant));
-        let overlay = if let Role::Overlay(channel, _) = leaf.role { Some(channel) } else { None };
-        leaf.clock.cross(self.events(&leaf.clock), instant - 1, instant, |cue| {
-            let is_heard = match cue {
-                Cue::Finished => !leaf.is_leaving(),
-                Cue::Event { .. } => share > 0.0 && share >= self.event_threshold,
-            };
-            if is_heard {
-                visitor(Notice { instance, clip, cue, share, overlay, instant: Duration::from_nanos(instant) });
+    /// Plays on by `step` as [`advance`](Self::advance) does, to the same state, but reports nothing. It takes no longer
+    /// for an hour's events than for one.
+    ///
+    /// # Errors
+    /// If that makes more than 292 years in all.
+    pub fn skip(&mut self, step: Duration) -> Result<()> {
+        self.begin_step(step)?;
+        let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
+        let sorted = &mut self.window.sorted;
+        for shard in &mut self.shards {
+            shard.agenda.take_due(step.end, |index, _| sorted.push(Appointment::new(0, index)));
+            for (turn, appointment) in sorted.iter().enumerate() {
+                fetch_ahead(turn, |turn| shard.slots.get(sorted.get(turn)?.slot()));
+                let index = appointment.slot();
+                shard.play_mix(index, step, [step.start, step.end], None, &mut self.spares);
+                shard.agenda.set(index, shard.slots[index].next_due(step.bank, step.end));
             }
-        });
-    }
-
-    /// Forgets what was kept for asking about the last step.
-    fn tidy(&mut self) -> Result<()> {
-        for (index, _) in self.kept_motions.drain(..) {
-            self.slots[index as usize].kept_motion = NONE;
-        }
-        while let Some(index) = self.faded.pop() {
-            let slot = self.slots[index as usize];
-            if slot.mix != NONE {
-                let now = self.draft_from(&slot);
-                self.draft.settle(now)?;
-                self.commit(index);
-            }
+            sorted.clear();
         }
         Ok(())
     }
 
-    #[inline]
-    fn events(&self, clock: &Clock) -> &Events {
-        &self.bank.0.infos[clock.clip.index()].events
+    fn begin_step(&mut self, step: Duration) -> Result<()> {
+        (self.step_start, self.now) = (self.now, after(self.now, step)?);
+        self.shards.iter_mut().for_each(|shard| shard.has_kept.clear());
+        Ok(())
     }
 
-    /// The first instant after `now` at which a slot crosses an event, finishes, or ends a fade.
-    #[inline]
-    pub(super) fn next_due(&self, slot: &Slot, now: u64) -> Option<u64> {
-        if slot.paused_at != u64::MAX {
-            return None;
+    fn keep_appointments(&mut self, visitor: &mut dyn FnMut(Notice<'_>)) {
+        let Self { shards, window: Window { sorted, late }, spares, .. } = self;
+        let (step, threshold) =
+            (Step { bank: &self.bank, start: self.step_start, end: self.now }, self.event_threshold);
+        while let Some(first) = shards.iter().map(|shard| shard.agenda.earliest()).min().filter(|&due| due <= step.end)
+        {
+            let last = step.end.min(first + WINDOW);
+            for (shard, base) in shards.iter_mut().zip((0..).step_by(SHARD)) {
+                shard.agenda.take_due(last, |index, due| sorted.push(Appointment::new(due - first, base + index)));
+            }
+            sorted.sort_unstable();
+            let mut turn = 0;
+            loop {
+                let appointment = match (sorted.get(turn), late.peek()) {
+                    (next, Some(&Reverse(sooner))) if next.is_none_or(|&next| sooner < next) => {
+                        late.pop();
+                        sooner
+                    }
+                    (Some(&next), _) => {
+                        fetch_ahead(turn, |turn| {
+                            sorted.get(turn).map(|ahead| &shards[ahead.slot() / SHARD].slots[ahead.slot() % SHARD])
+                        });
+                        turn += 1;
+                        next
+                    }
+                    (None, _) => break,
+                };
+                let (slot, instant) = (appointment.slot(), first + appointment.into_window());
+                let (shard, index) = (&mut shards[slot / SHARD], slot % SHARD);
+                let instance = InstanceId { slot: slot as u32, generation: shard.slots[index].generation };
+                let mut listener = Listener { instance, instant, threshold, visitor };
+                shard.keep_appointment(index, step, &mut listener, spares);
+                match shard.slots[index].next_due(step.bank, instant) {
+                    Some(due) if due <= last => late.push(Reverse(Appointment::new(due - first, slot))),
+                    due => shard.agenda.set(index, due),
+                }
+            }
+            sorted.clear();
         }
-        let Some(mix) = self.mixes.get(slot.mix as usize) else {
-            return slot.clock.next_due(self.events(&slot.clock), now);
-        };
-        let watched = mix.leaves.iter().filter(|leaf| is_watched(leaf, now));
-        let times = watched.flat_map(|leaf| {
-            // An overlay at no weight has only its finishing to report.
-            let events = if leaf.is_active(now) { self.events(&leaf.clock) } else { &NO_EVENTS };
-            [
-                leaf.clock.next_due(events, now),
-                Some(leaf.ramp.end()).filter(|&end| leaf.is_leaving() && end < END_OF_TIME),
-            ]
-        });
-        times.flatten().min()
     }
 }
 
-static NO_EVENTS: Events = Events { times: Vec::new(), events: Vec::new() };
+/// Turns what one instance crosses at one instant into notices.
+struct Listener<'a> {
+    instance: InstanceId,
+    instant: u64,
+    threshold: f32,
+    visitor: &'a mut dyn FnMut(Notice<'_>),
+}
 
-fn is_watched(leaf: &Leaf, now: u64) -> bool {
-    leaf.is_active(now) || matches!(leaf.role, Role::Overlay(_, Stay::Staying))
+impl Listener<'_> {
+    #[inline]
+    fn hear(&mut self, leaf: &Leaf, share: f32, cue: Cue<'_>) {
+        let is_leaving = leaf.is_leaving();
+        let is_heard = match cue {
+            Cue::Finished => !is_leaving,
+            Cue::Event { .. } => share > 0.0 && share >= self.threshold,
+        };
+        if is_heard {
+            let (clip, overlay, instant) = (leaf.clock.clip, leaf.channel(), Duration::from_nanos(self.instant));
+            (self.visitor)(Notice { instance: self.instance, clip, cue, share, overlay, instant, is_leaving });
+        }
+    }
+}
+
+impl Shard {
+    #[inline]
+    fn keep_appointment(&mut self, index: usize, step: Step<'_>, listener: &mut Listener<'_>, spares: &mut Spares) {
+        let [from, to] = [listener.instant - 1, listener.instant];
+        match self.slots[index].playing {
+            Playing::Mix(_) => self.play_mix(index, step, [from, to], Some(listener), spares),
+            Playing::Clip { clock, .. } => {
+                let events = &step.bank.0.infos[clock.clip.index()].events;
+                clock.cross(events, from, to, |cue| listener.hear(&Leaf::alone(clock), 1.0, cue));
+            }
+        }
+    }
+
+    /// Takes a slot's mix, if it has one, from one instant of the step to another, through the changes that it makes to
+    /// itself.
+    #[inline]
+    fn play_mix(
+        &mut self,
+        index: usize,
+        step: Step<'_>,
+        instants: [u64; 2],
+        mut listener: Option<&mut Listener<'_>>,
+        spares: &mut Spares,
+    ) {
+        let Some([mut from, to]) = self.slots[index].mix().map(|mix| instants.map(|instant| mix.own_time(instant)))
+        else {
+            return;
+        };
+        while let Playing::Mix(mix) = &mut self.slots[index].playing {
+            let change = mix.next_change(from).filter(|&change| change <= to);
+            match &mut listener {
+                Some(listener) => {
+                    mix.cross(step.bank, from, change.unwrap_or(to), |leaf, share, cue| listener.hear(leaf, share, cue))
+                }
+                None => mix.leaves.iter_mut().for_each(Leaf::forget_cue),
+            }
+            let Some(change) = change else {
+                // What faded out within this step still counts in its root motion.
+                mix.drop_spent(mix.own_time(step.start).max(mix.since));
+                if let Some(alone) = Playing::alone(mix) {
+                    spares.replace(&mut self.slots[index], alone);
+                }
+                return;
+            };
+            self.keep_travel(index, step, Some(change));
+            self.changed.insert(index);
+            if let Slot { playing: Playing::Mix(mix), rig, .. } = &mut self.slots[index] {
+                mix.make_changes(step.bank, *rig, change, if listener.is_some() { change } else { to });
+            }
+            from = change;
+        }
+    }
 }

@@ -1,12 +1,12 @@
 //! Changing what an instance plays.
 
+use super::shard::Step;
+use super::slot_set::SHARD;
 use super::{Crowd, InstanceId};
-use crate::error::{Result, Within, error};
+use crate::error::{Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::playback::clock::check_speed;
-use crate::playback::fade::Ramp;
-use crate::playback::mix::checked_weight;
-use crate::playback::{Fade, Motion, Overlay};
+use crate::playback::{Fade, Motion, Overlay, Play};
 
 impl Crowd {
     /// Switches to a motion at once. Overlays stay.
@@ -19,12 +19,31 @@ impl Crowd {
 
     /// Cross-fades to a motion from the pose as it is, even in the middle of another fade. What was playing plays on
     /// until its share is gone, and the new motion starts afresh even if it is the same.
-    /// If that needs more than 8 layers, the smallest outgoing share is dropped.
+    /// If that needs more than 8 layers, the smallest outgoing share is dropped. Queued motions are forgotten.
     ///
     /// # Errors
     /// If the motion is of another rig or cannot be played, or could need more than 8 layers with the overlays.
     pub fn fade_to(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, bank, rig, now| mix.fade_to(bank, rig, motion.into(), now, fade.into()))
+        self.edit(id, |mix, bank, rig, now| mix.fade_to(bank, rig, &motion.into(), now, fade.into()))
+    }
+
+    /// Like [`fade_to`](Self::fade_to), but the motion starts at the present [`phase`](Self::phase), as after
+    /// [`seek_phase`](Self::seek_phase), and what it fades from takes its pace. So between two gaits the feet agree all
+    /// through the fade. A clip that is in both motions keeps its own phase, and the rest go by it.
+    ///
+    /// # Errors
+    /// As for [`fade_to`](Self::fade_to).
+    pub fn fade_in_phase(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
+        self.edit(id, |mix, bank, rig, now| mix.fade_in_phase(bank, rig, &motion.into(), now, fade.into()))
+    }
+
+    /// Has a motion follow the last one queued, or else the present one. It is faded to at the very instant that that
+    /// [is finished](Self::is_finished), however long the step, or now if it already is.
+    ///
+    /// # Errors
+    /// If the motion before it loops for ever, or as for [`fade_to`](Self::fade_to).
+    pub fn queue(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
+        self.edit(id, |mix, bank, rig, _| mix.queue(bank, rig, motion.into(), fade.into()))
     }
 
     /// Stops or resumes everything that an instance plays, fades and overlays included.
@@ -32,51 +51,63 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn set_paused(&mut self, id: InstanceId, paused: bool) -> Result<()> {
-        let slot = *self.slot(id)?;
-        if paused == (slot.paused_at != u64::MAX) {
+        if paused == self.is_paused(id)? {
             return Ok(());
         }
-        self.keep_motion(id.slot);
-        let pause = self.now - self.draft_from(&slot);
-        self.draft.settle(self.now - pause)?;
-        for leaf in &mut self.draft.leaves {
-            leaf.clock.epoch += pause;
-            leaf.ramp.start += pause;
-        }
-        self.slots[id.slot()].paused_at = if paused { self.now } else { u64::MAX };
-        self.commit(id.slot);
-        Ok(())
+        self.set_tempo(id, self.time_scale(id)?, paused)
+    }
+
+    /// Makes time pass faster or slower for all of one instance: its clips, fades, eases and overlays, and any that it
+    /// is given later. It is 1 at first, and is rounded to a multiple of 2^-20.
+    ///
+    /// # Errors
+    /// If it is not from 0 to [`Play::MAX_SPEED`].
+    pub fn set_time_scale(&mut self, id: InstanceId, scale: f32) -> Result<()> {
+        let most = Play::MAX_SPEED;
+        ensure!((0.0..=most).contains(&scale), Invalid, "the time scale {scale} is not from 0 to {most}");
+        self.set_tempo(id, scale, self.is_paused(id)?)
+    }
+
+    fn set_tempo(&mut self, id: InstanceId, scale: f32, is_paused: bool) -> Result<()> {
+        let instant = self.now;
+        self.edit(id, |mix, _, _, _| {
+            mix.set_tempo(instant, scale, is_paused);
+            Ok(())
+        })
     }
 
     /// Replaces the motion's speed; a tree's multiplies those of its clips. A change of sign turns round on the spot.
     /// Overlays and clips that are fading out keep theirs.
     ///
     /// # Errors
-    /// If it is not finite, or past [`Play::MAX_SPEED`](crate::playback::Play::MAX_SPEED).
+    /// If it is not finite, or past [`Play::MAX_SPEED`].
     pub fn set_speed(&mut self, id: InstanceId, speed: f32) -> Result<()> {
         check_speed(speed)?;
-        self.edit(id, |mix, _, _, now| {
-            mix.speed = speed;
-            if mix.tree.is_none() {
-                mix.current().iter_mut().for_each(|leaf| leaf.clock.set_speed(now, speed.into()));
-            }
-            mix.follow_tree(now)
-        })
+        self.edit(id, |mix, _, _, now| mix.set_speed(speed, now))
     }
 
-    /// Sets one of the instance's blend tree parameters.
+    /// Sets one of the instance's blend tree parameters. For many instances, use
+    /// [`set_parameters`](Self::set_parameters).
     ///
     /// # Errors
     /// If its motion is not a tree with that parameter, or the value is not finite.
     pub fn set_parameter(&mut self, id: InstanceId, name: &str, value: f32) -> Result<()> {
-        self.edit(id, |mix, _, _, now| {
-            let tree = mix
-                .tree
-                .as_mut()
-                .ok_or_else(|| error!(NotFound, "no parameter {name:?}: the instance is not playing a blend tree"))?;
-            tree.set(name, value)?;
-            mix.follow_tree(now)
-        })
+        self.ease_parameter(id, name, value, Fade::NONE)
+    }
+
+    /// Takes a parameter from where it is to a value over a time, in place of any ease that it has. The GPU follows
+    /// the ease alone, except for a few uploads where the blend passes a child or its cadence has changed by an eighth.
+    ///
+    /// # Errors
+    /// As for [`set_parameter`](Self::set_parameter).
+    pub fn ease_parameter(&mut self, id: InstanceId, name: &str, value: f32, fade: impl Into<Fade>) -> Result<()> {
+        let slot = self.slot(id)?;
+        slot.prefetch_mix();
+        let (_, parameter) = slot.find_parameter(name)?;
+        check_finite(&[value]).within(|| format!("parameter {name:?}"))?;
+        let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
+        self.shards[id.slot() / SHARD].set_parameter(id.slot() % SHARD, parameter, value, fade.into(), step);
+        Ok(())
     }
 
     /// Jumps the motion to a clip time, clamped to the played range, and fires nothing. Events at or behind it count
@@ -92,14 +123,15 @@ impl Crowd {
         })
     }
 
-    /// Like [`seek`](Self::seek), to a fraction of each clip's range from 0 to 1: the way to spread a crowd out.
+    /// Like [`seek`](Self::seek), to a fraction of each clip's range from 0 to 1: the way to spread a crowd out. In a
+    /// group with markers it is the first clip's, and the others go to the same moment of the gait.
     ///
     /// # Errors
     /// If the phase is not finite.
     pub fn seek_phase(&mut self, id: InstanceId, phase: f32) -> Result<()> {
         check_finite(&[phase]).within(|| "phase")?;
         self.edit(id, |mix, _, _, now| {
-            mix.current().iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase.into()));
+            mix.seek_phase(now, phase.into());
             Ok(())
         })
     }
@@ -110,13 +142,14 @@ impl Crowd {
     /// If the handle is stale.
     pub fn restart(&mut self, id: InstanceId) -> Result<()> {
         self.edit(id, |mix, _, _, now| {
-            mix.current().iter_mut().for_each(|leaf| leaf.clock.restart(now));
+            mix.restart(now);
             Ok(())
         })
     }
 
     /// Fades an overlay in on a channel, and out any that was there. Channels are numbers of your choosing, and are
-    /// applied in their order. An overlay that finishes holds its last pose until it is removed.
+    /// applied in their order. An overlay that finishes holds its last pose until it is removed, unless it is a
+    /// [one-shot](Overlay::one_shot).
     ///
     /// # Errors
     /// If the overlay is of another rig or cannot be played, its weight is not finite, or the instance could then
@@ -136,11 +169,7 @@ impl Crowd {
         weight: f32,
         fade: impl Into<Fade>,
     ) -> Result<()> {
-        self.edit(id, |mix, _, _, now| {
-            let ramp = &mut mix.overlay(channel)?.ramp;
-            *ramp = Ramp::new(ramp.at(now), checked_weight(weight)?, now, fade.into());
-            Ok(())
-        })
+        self.edit(id, |mix, _, _, now| mix.set_overlay_weight(channel, weight, now, fade.into()))
     }
 
     /// Fades a channel's overlay out, if it has one, and then removes it.

@@ -3,8 +3,12 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Crowd;
+use super::shard::Shard;
+use super::slot::fetch_ahead;
+use super::slot_set::SHARD;
 use crate::RigId;
-use crate::playback::mix::Leaf;
+use crate::playback::moment::Moment;
+use crate::playback::tempo::Tempo;
 
 /// One slot, as a copy of the crowd needs it.
 pub(crate) struct Mirrored<'a> {
@@ -12,39 +16,39 @@ pub(crate) struct Mirrored<'a> {
     /// `NONE` if the slot is vacant, and the rest then means nothing.
     pub rig: RigId,
     pub generation: u32,
-    /// A number of its own among the instances that play more than one clip.
-    pub block: u32,
-    pub leaves: &'a [Leaf],
-    /// Its own present, which stands still while it is paused.
-    pub now: u64,
-    pub is_paused: bool,
+    pub moment: Moment<'a>,
+    pub tempo: Tempo,
 }
 
 impl Crowd {
-    /// How many blocks a copy needs: the most instances that have played more than one clip at once.
-    pub(crate) fn block_count(&self) -> usize {
-        self.mixes.len()
-    }
-
     /// Gives `send` the slots that a copy lacks, and returns the copy's new mark. A copy that is new, or was not
     /// the last to be updated, gets everything.
-    pub(crate) fn mirror(&mut self, mark: Option<u64>, mut send: impl FnMut(Mirrored<'_>)) -> u64 {
+    #[inline]
+    pub(crate) fn mirror(&mut self, mark: Option<u64>, mut send: impl FnMut(&Mirrored<'_>)) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        if mark == Some(self.mirrored) {
-            self.changed.iter().for_each(|&index| self.send_slot(index, &mut send));
-        } else {
-            (0..self.slots.len() as u32).for_each(|index| self.send_slot(index, &mut send));
+        let mut indices = std::mem::take(&mut self.to_mirror);
+        for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
+            indices.clear();
+            if mark == Some(self.mirrored) {
+                shard.changed.iter().for_each(|index| indices.push(index));
+            } else {
+                indices.extend(0..shard.slots.len());
+            }
+            send_slots(shard, first, &indices, self.now, &mut send);
+            shard.changed.clear();
         }
-        for index in self.changed.drain(..) {
-            self.slots[index as usize].is_changed = false;
-        }
+        self.to_mirror = indices;
         self.mirrored = NEXT.fetch_add(1, Ordering::Relaxed);
         self.mirrored
     }
+}
 
-    fn send_slot(&self, index: u32, send: &mut impl FnMut(Mirrored<'_>)) {
-        let slot = &self.slots[index as usize];
-        let (rig, generation, block, is_paused) = (slot.rig, slot.generation, slot.mix, slot.paused_at != u64::MAX);
-        self.read(slot, |leaves, now| send(Mirrored { index, rig, generation, block, leaves, now, is_paused }));
+#[inline]
+fn send_slots(shard: &Shard, first: usize, indices: &[usize], now: u64, send: &mut impl FnMut(&Mirrored<'_>)) {
+    for (turn, &index) in indices.iter().enumerate() {
+        fetch_ahead(turn, |turn| shard.slots.get(*indices.get(turn)?));
+        let (slot, index) = (&shard.slots[index], (first + index) as u32);
+        let (rig, generation, tempo) = (slot.rig, slot.generation, slot.tempo());
+        slot.read(now, |moment| send(&Mirrored { index, rig, generation, moment, tempo }));
     }
 }

@@ -1,25 +1,35 @@
 //! Many instances on one clock: their slots and handles, and the one way that they are changed.
 
 mod advance;
+mod agenda;
+mod bulk;
 mod control;
 #[cfg(gpu)]
 mod mirror;
+mod notice;
 mod query;
+mod records;
+mod shard;
+mod slot;
+mod slot_set;
+mod travel;
 
 use std::time::Duration;
 
-pub use advance::Notice;
 #[cfg(gpu)]
 pub(crate) use mirror::Mirrored;
+pub use notice::{KeptCue, KeptNotice, Notice};
+pub use query::OverlayState;
+use shard::{Shard, Step};
+use slot::{Playing, Slot, Spares};
+use slot_set::SHARD;
 
-use super::clock::Clock;
-use super::mix::{Leaf, Mix, root_motion};
-use super::wheel::Wheel;
+use super::mix::Mix;
 use super::{Fade, Motion};
 use crate::error::{Result, ensure, error};
 use crate::sampling::records::NONE;
 use crate::sampling::validation::Catalogue;
-use crate::{Bank, RigId, Transform, cpu};
+use crate::{Bank, RigId, cpu};
 
 /// A handle to an instance of a [`Crowd`]. It goes stale when the instance is despawned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,49 +47,32 @@ impl InstanceId {
 
 /// Instances that play on one clock. One that just keeps playing costs nothing between its events.
 ///
-/// Every call that fails leaves the crowd unchanged, and any call with a stale [`InstanceId`] fails.
+/// Every call that fails leaves the crowd unchanged, and any call with a stale [`InstanceId`] fails. A clone is a
+/// whole snapshot, to roll back to.
 #[derive(Clone, Debug)]
 pub struct Crowd {
     bank: Bank,
     /// For queries.
     sampler: cpu::Sampler,
     capacity: usize,
-    /// As many as have ever been in use at once.
-    slots: Vec<Slot>,
+    shards: Vec<Shard>,
+    /// The most slots that have been in use at once.
+    slot_count: usize,
     free_slots: Vec<u32>,
-    /// For the instances that play more than one clip.
-    mixes: Vec<Mix>,
-    free_mixes: Vec<u32>,
+    spares: Spares,
     /// Where a change is made, so that it can be abandoned.
     draft: Mix,
-    wheel: Wheel,
     now: u64,
     step_start: u64,
     event_threshold: f32,
-    /// Slots whose fades ended in the last step. They are tidied at the next, once their root motion is past asking.
-    faded: Vec<u32>,
-    /// The last step's root motion of the slots that have been changed since.
-    kept_motions: Vec<(u32, Transform)>,
-    changed: Vec<u32>,
-    /// Tells a GPU copy whether it has seen all but `changed`.
+    /// These hold nothing between calls, and are kept for their memory.
+    window: advance::Window,
+    changes: bulk::Changes,
+    #[cfg(gpu)]
+    to_mirror: Vec<usize>,
+    /// Tells a GPU copy whether it has seen all but the slots that are marked as changed.
     #[cfg(gpu)]
     mirrored: u64,
-}
-
-/// Its fields stay in this order, so that prefetching the first and the last covers it.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-struct Slot {
-    /// The only clip, unless there is a mix.
-    clock: Clock,
-    /// When it was paused, or `u64::MAX`.
-    paused_at: u64,
-    /// `NONE` while it is vacant.
-    rig: RigId,
-    generation: u32,
-    mix: u32,
-    kept_motion: u32,
-    is_changed: bool,
 }
 
 impl Crowd {
@@ -95,18 +88,18 @@ impl Crowd {
             bank: bank.clone(),
             sampler: cpu::Sampler::new(bank),
             capacity: 0,
-            slots: Vec::new(),
+            shards: Vec::new(),
+            slot_count: 0,
             free_slots: Vec::new(),
-            mixes: Vec::new(),
-            free_mixes: Vec::new(),
+            spares: Spares::default(),
             draft: Mix::default(),
-            wheel: Wheel::new(),
             now: 0,
             step_start: 0,
             event_threshold: 0.0,
-            faded: Vec::new(),
-            kept_motions: Vec::new(),
-            changed: Vec::new(),
+            window: Default::default(),
+            changes: Default::default(),
+            #[cfg(gpu)]
+            to_mirror: Vec::new(),
             #[cfg(gpu)]
             mirrored: 0,
         };
@@ -126,10 +119,14 @@ impl Crowd {
             Self::MAX_CAPACITY
         );
         self.capacity = self.capacity.max(capacity);
-        self.slots.reserve_exact(self.capacity - self.slots.len());
+        self.shards.resize_with(self.capacity.div_ceil(SHARD), Shard::new);
+        for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
+            shard.grow(SHARD.min(self.capacity - first));
+        }
         self.free_slots.reserve_exact(self.capacity - self.free_slots.len());
-        self.changed.reserve_exact(self.capacity - self.changed.len());
-        self.wheel.grow(self.capacity);
+        self.window.grow(self.capacity);
+        #[cfg(gpu)]
+        self.to_mirror.reserve_exact(SHARD.min(self.capacity).saturating_sub(self.to_mirror.len()));
         Ok(())
     }
 
@@ -151,26 +148,17 @@ impl Crowd {
         ensure!(self.len() < self.capacity, Limit, "the crowd is full, with {} instances", self.capacity);
         self.bank.0.known_rig(rig)?;
         self.draft.clear();
-        self.draft.fade_to(&self.bank, rig, motion.into(), self.now, Fade::NONE)?;
-        self.draft.settle(self.now)?;
-        let index = self.free_slots.pop().unwrap_or_else(|| {
-            let (clock, paused_at) = (Clock::IDLE, u64::MAX);
-            self.slots.push(Slot {
-                clock,
-                paused_at,
-                rig,
-                generation: 0,
-                mix: NONE,
-                kept_motion: NONE,
-                is_changed: false,
-            });
-            self.slots.len() as u32 - 1
+        self.draft.fade_to(&self.bank, rig, &motion.into(), self.now, Fade::NONE)?;
+        self.draft.settle(self.now);
+        let number = self.free_slots.pop().unwrap_or_else(|| {
+            self.shards[self.slot_count / SHARD].slots.push(Slot::VACANT);
+            self.slot_count += 1;
+            self.slot_count as u32 - 1
         });
-        let slot = &mut self.slots[index as usize];
-        (slot.rig, slot.paused_at, slot.kept_motion) = (rig, u64::MAX, NONE);
-        slot.generation = slot.generation.wrapping_add(1);
-        let id = InstanceId { slot: index, generation: slot.generation };
-        self.commit(index);
+        let slot = &mut self.shards[number as usize / SHARD].slots[number as usize % SHARD];
+        (slot.rig, slot.generation) = (rig, slot.generation.wrapping_add(1));
+        let id = InstanceId { slot: number, generation: slot.generation };
+        self.commit(id);
         Ok(id)
     }
 
@@ -180,11 +168,12 @@ impl Crowd {
     /// If the handle is stale.
     pub fn despawn(&mut self, id: InstanceId) -> Result<()> {
         self.slot(id)?;
-        self.release_mix(id.slot);
-        self.slots[id.slot()].rig = RigId(NONE);
+        let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
+        self.spares.replace(&mut shard.slots[index], Playing::NOTHING);
+        shard.slots[index].rig = RigId(NONE);
+        shard.has_kept.remove(index);
+        shard.note_change(index, Step { bank: &self.bank, start: self.step_start, end: self.now });
         self.free_slots.push(id.slot);
-        self.wheel.reschedule(id.slot, None);
-        self.mark_changed(id.slot);
         Ok(())
     }
 
@@ -200,7 +189,7 @@ impl Crowd {
 
     /// The number of instances.
     pub fn len(&self) -> usize {
-        self.slots.len() - self.free_slots.len()
+        self.slot_count - self.free_slots.len()
     }
 
     /// Whether there are none.
@@ -210,18 +199,18 @@ impl Crowd {
 
     /// One more than the highest slot that has been used.
     pub fn slot_count(&self) -> usize {
-        self.slots.len()
+        self.slot_count
     }
 
     /// Every instance, by slot.
     pub fn instances(&self) -> impl Iterator<Item = InstanceId> + '_ {
-        let occupied = self.slots.iter().zip(0..).filter(|(slot, _)| slot.rig.0 != NONE);
+        let occupied = self.slots().zip(0..).filter(|(slot, _)| !slot.is_vacant());
         occupied.map(|(slot, index)| InstanceId { slot: index, generation: slot.generation })
     }
 
     /// Whether a handle is still good.
     pub fn contains(&self, id: InstanceId) -> bool {
-        self.slots.get(id.slot()).is_some_and(|slot| slot.generation == id.generation && slot.rig.0 != NONE)
+        self.occupant(id).is_some()
     }
 
     /// The sum of all steps.
@@ -229,93 +218,60 @@ impl Crowd {
         Duration::from_nanos(self.now)
     }
 
+    fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.shards.iter().flat_map(|shard| &shard.slots)
+    }
+
+    #[inline]
+    fn slot_at(&self, number: usize) -> Option<&Slot> {
+        self.shards.get(number / SHARD)?.slots.get(number % SHARD)
+    }
+
+    #[inline]
+    fn occupant(&self, id: InstanceId) -> Option<&Slot> {
+        self.slot_at(id.slot()).filter(|slot| slot.generation == id.generation && !slot.is_vacant())
+    }
+
+    #[inline]
     fn slot(&self, id: InstanceId) -> Result<&Slot> {
         let stale = || error!(NotFound, "the handle to slot {} is stale: its instance was despawned", id.slot);
-        self.slots.get(id.slot()).filter(|_| self.contains(id)).ok_or_else(stale)
+        self.occupant(id).ok_or_else(stale)
     }
 
-    /// Calls `read` with a slot's leaves and its own present, which stands still while it is paused.
     #[inline]
-    fn read<T>(&self, slot: &Slot, read: impl FnOnce(&[Leaf], u64) -> T) -> T {
-        let now = self.now.min(slot.paused_at);
-        match self.mixes.get(slot.mix as usize) {
-            Some(mix) => read(&mix.leaves, now),
-            None => read(&[Leaf::alone(slot.clock)], now),
-        }
+    fn last_step(&self) -> Step<'_> {
+        Step { bank: &self.bank, start: self.step_start, end: self.now }
     }
 
-    /// Lets `change` edit a copy of an instance's mix, and keeps the copy if all went well.
+    /// Lets `change` edit a copy of an instance's mix at its own present, and keeps the copy if all went well.
     fn edit(&mut self, id: InstanceId, change: impl FnOnce(&mut Mix, &Bank, RigId, u64) -> Result<()>) -> Result<()> {
-        let slot = *self.slot(id)?;
-        let now = self.draft_from(&slot);
-        change(&mut self.draft, &self.bank, slot.rig, now)?;
-        self.draft.settle(now)?;
-        self.keep_motion(id.slot);
-        self.commit(id.slot);
+        let rig = self.slot(id)?.rig;
+        let (shard, index, draft) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD, &mut self.draft);
+        shard.slots[index].copy_to(draft);
+        let now = draft.own_time(self.now);
+        change(draft, &self.bank, rig, now)?;
+        draft.check_layers()?;
+        // The change may have been to its time.
+        let now = draft.own_time(self.now);
+        draft.make_changes(&self.bank, rig, now, now);
+        shard.keep_travel(index, Step { bank: &self.bank, start: self.step_start, end: self.now }, None);
+        self.commit(id);
         Ok(())
     }
 
-    fn draft_from(&mut self, slot: &Slot) -> u64 {
-        match self.mixes.get(slot.mix as usize) {
-            Some(mix) => self.draft.copy_from(mix),
-            None => {
-                self.draft.clear();
-                self.draft.leaves.push(Leaf::alone(slot.clock));
+    /// Makes the draft an instance's state.
+    fn commit(&mut self, id: InstanceId) {
+        let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
+        let slot = &mut shard.slots[index];
+        match (Playing::alone(&self.draft), &mut slot.playing) {
+            (Some(alone), _) => self.spares.replace(slot, alone),
+            (None, Playing::Mix(mix)) => mix.copy_from(&self.draft),
+            (None, playing) => {
+                let mut mix = self.spares.take();
+                mix.copy_from(&self.draft);
+                *playing = Playing::Mix(mix);
             }
         }
-        self.now.min(slot.paused_at)
-    }
-
-    /// Makes the draft a slot's state.
-    fn commit(&mut self, index: u32) {
-        if let ([only], None) = (&self.draft.leaves[..], &self.draft.tree) {
-            self.slots[index as usize].clock = only.clock;
-            self.release_mix(index);
-        } else {
-            let slot = &mut self.slots[index as usize];
-            if slot.mix == NONE {
-                slot.mix = self.free_mixes.pop().unwrap_or_else(|| {
-                    self.mixes.push(Mix::default());
-                    self.free_mixes.reserve(self.mixes.len());
-                    self.mixes.len() as u32 - 1
-                });
-            }
-            self.mixes[slot.mix as usize].copy_from(&self.draft);
-        }
-        let due = self.next_due(&self.slots[index as usize], self.now);
-        self.wheel.reschedule(index, due);
-        self.mark_changed(index);
-    }
-
-    fn release_mix(&mut self, index: u32) {
-        let mix = std::mem::replace(&mut self.slots[index as usize].mix, NONE);
-        if mix != NONE {
-            self.mixes[mix as usize].clear();
-            self.free_mixes.push(mix);
-        }
-    }
-
-    fn mark_changed(&mut self, index: u32) {
-        if !std::mem::replace(&mut self.slots[index as usize].is_changed, true) {
-            self.changed.push(index);
-        }
-    }
-
-    fn kept_motion(&self, slot: &Slot) -> Option<Transform> {
-        self.kept_motions.get(slot.kept_motion as usize).map(|&(_, motion)| motion)
-    }
-
-    fn motion_in_last_step(&self, slot: &Slot) -> Transform {
-        self.read(slot, |leaves, now| root_motion(&self.bank, leaves, self.step_start.min(now), now)).into()
-    }
-
-    /// A change rewrites the clocks that the last step's root motion comes from, so that is worked out first.
-    fn keep_motion(&mut self, index: u32) {
-        let slot = &self.slots[index as usize];
-        if slot.kept_motion == NONE && self.step_start < self.now {
-            let motion = self.motion_in_last_step(slot);
-            self.slots[index as usize].kept_motion = self.kept_motions.len() as u32;
-            self.kept_motions.push((index, motion));
-        }
+        shard.note_change(index, Step { bank: &self.bank, start: self.step_start, end: self.now });
     }
 }

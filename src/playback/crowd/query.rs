@@ -1,53 +1,37 @@
-//! Reading a crowd on the CPU. Clip times have the same bits as on the GPU.
+//! Asking what an instance is playing.
 
-use bytemuck::Zeroable;
+use std::time::Duration;
 
-use super::{Crowd, InstanceId, Slot};
+use super::slot::Playing;
+use super::slot_set::SHARD;
+use super::{Crowd, InstanceId};
 use crate::error::{Result, error};
-use crate::playback::mix::{Leaf, Role, flatten};
-use crate::sampling::input::Records;
-use crate::sampling::records::NONE;
-use crate::{ClipId, Input, Instance, Layer, Matrix3x4, RigId, Target, Transform};
+use crate::playback::clock::Clock;
+use crate::playback::leaf::{Leaf, Role, Stay};
+use crate::{ClipId, RigId, Transform};
+
+/// An overlay as it is now, from [`Crowd::overlays`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct OverlayState {
+    /// Its channel.
+    pub channel: u8,
+    /// Its clip.
+    pub clip: ClipId,
+    /// The clip's time in seconds.
+    pub time: f32,
+    /// Its weight, as far as any fade has brought it.
+    pub weight: f32,
+    /// Whether it has played its last cycle.
+    pub is_finished: bool,
+}
 
 impl Crowd {
-    /// Replaces `records` with the present state of every slot, and returns them as a sampler's input.
-    pub fn records<'a>(&self, records: &'a mut Records) -> Input<'a> {
-        let Records { instances, layers } = records;
-        instances.clear();
-        layers.clear();
-        instances.extend(self.slots.iter().map(|slot| self.record(slot, layers.len(), |layer| layers.push(layer))));
-        records.input()
-    }
-
-    /// A slot's record. Its layers go to `push`, and are taken to lie from `first` on.
-    fn record(&self, slot: &Slot, first: usize, push: impl FnMut(Layer)) -> Instance {
-        if slot.rig.0 == NONE {
-            return Instance::VACANT;
-        }
-        let instance = self.read(slot, |leaves, now| {
-            let mut layers = flatten(leaves, now);
-            let base =
-                layers.next().map_or(Instance::rest(slot.rig), |base| Instance::new(slot.rig, base.clip, base.time));
-            match layers.map(push).count() {
-                0 => base,
-                count => base.with_layers(first..first + count),
-            }
-        });
-        instance.with_generation(slot.generation)
-    }
-
-    fn one_record(&self, id: InstanceId) -> Result<(Instance, [Layer; Instance::MAX_LAYERS])> {
-        let (mut layers, mut count) = ([Layer::zeroed(); Instance::MAX_LAYERS], 0);
-        let instance = self.record(self.slot(id)?, 0, |layer| (layers[count], count) = (layer, count + 1));
-        Ok((instance, layers))
-    }
-
     /// Asks something of the motion's clip or, in a tree, of the one with the largest share.
     fn leading<T>(&self, id: InstanceId, ask: impl FnOnce(&Leaf, u64) -> T) -> Result<T> {
-        self.read(self.slot(id)?, |leaves, now| {
-            let current = leaves.iter().rev().filter(|leaf| leaf.role == Role::Current && leaf.is_plain());
-            let leader = current.max_by(|a, b| a.weight.total_cmp(&b.weight));
-            leader.map(|leaf| ask(leaf, now)).ok_or_else(|| error!(NotFound, "the instance is playing nothing"))
+        self.slot(id)?.read(self.now, |moment| {
+            let nothing = || error!(NotFound, "the instance is playing nothing");
+            moment.leader().map(|leaf| ask(leaf, moment.now)).ok_or_else(nothing)
         })
     }
 
@@ -75,6 +59,22 @@ impl Crowd {
         self.leading(id, |leaf, now| leaf.clock.time_at(now))
     }
 
+    /// How far through its range that [`clip`](Self::clip) is, from 0 to 1: what [`seek_phase`](Self::seek_phase) sets.
+    /// In a synchronised group it is the first clip's. It reads 1 only at the very end.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn phase(&self, id: InstanceId) -> Result<f32> {
+        let slot = self.slot(id)?;
+        let now = slot.tempo().own_time(self.now);
+        let clock: &Clock = match &slot.playing {
+            Playing::Clip { clock, .. } => clock,
+            Playing::Mix(mix) => mix.phase_clock(now),
+        };
+        let phase = clock.phase(clock.place(now));
+        Ok(if phase < 1.0 { (phase as f32).min(1f32.next_down()) } else { 1.0 })
+    }
+
     /// Whether that [`clip`](Self::clip) has played its last cycle.
     ///
     /// # Errors
@@ -88,46 +88,76 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn is_paused(&self, id: InstanceId) -> Result<bool> {
-        Ok(self.slot(id)?.paused_at != u64::MAX)
+        Ok(self.slot(id)?.tempo().is_paused)
     }
 
-    /// The value of one of the instance's blend tree parameters.
+    /// The motion's speed, as it was started with or [set](Self::set_speed). A tree starts at 1.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn speed(&self, id: InstanceId) -> Result<f32> {
+        Ok(match &self.slot(id)?.playing {
+            Playing::Clip { speed, .. } => *speed,
+            Playing::Mix(mix) => mix.speed,
+        })
+    }
+
+    /// An instance's [time scale](Self::set_time_scale).
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn time_scale(&self, id: InstanceId) -> Result<f32> {
+        Ok(self.slot(id)?.tempo().scale)
+    }
+
+    /// How long the fade to the motion has left, in the instance's own time. It is `None` if there is no fade.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn fade_left(&self, id: InstanceId) -> Result<Option<Duration>> {
+        self.leading(id, |leaf, now| (leaf.ramp.end() > now).then(|| Duration::from_nanos(leaf.ramp.end() - now)))
+    }
+
+    /// How many motions are [queued](Self::queue) and have yet to start.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn queued(&self, id: InstanceId) -> Result<usize> {
+        Ok(self.slot(id)?.mix().map_or(0, |mix| mix.queued()))
+    }
+
+    /// An instance's overlays, by channel. Those that are fading out, having been replaced or removed, are left out.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn overlays(&self, id: InstanceId) -> Result<impl Iterator<Item = OverlayState> + '_> {
+        let slot = self.slot(id)?;
+        let now = slot.tempo().own_time(self.now);
+        let leaves = slot.mix().map_or(&[][..], |mix| &mix.leaves);
+        Ok(leaves.iter().filter_map(move |Leaf { role, clock, ramp, .. }| {
+            let &Role::Overlay(channel, Stay::Staying) = role else { return None };
+            let (time, weight, is_finished) = (clock.time_at(now), ramp.at(now), clock.place(now).finished);
+            Some(OverlayState { channel, clip: clock.clip, time, weight, is_finished })
+        }))
+    }
+
+    /// The value of one of the instance's blend tree parameters, as far as any ease has brought it.
     ///
     /// # Errors
     /// If its motion is not a tree with that parameter.
     pub fn parameter(&self, id: InstanceId, name: &str) -> Result<f32> {
-        let tree = self.mixes.get(self.slot(id)?.mix as usize).and_then(|mix| mix.tree.as_ref());
-        let tree =
-            tree.ok_or_else(|| error!(NotFound, "no parameter {name:?}: the instance is not playing a blend tree"))?;
-        Ok(tree.parameters[tree.index(name)?])
-    }
-
-    /// A node's transform in model space, as it is drawn now. Only the node and its ancestors are sampled.
-    ///
-    /// # Errors
-    /// If the rig has no such node.
-    pub fn node_transform(&self, id: InstanceId, node: usize) -> Result<Matrix3x4> {
-        let (instance, layers) = self.one_record(id)?;
-        self.sampler.node_transform(&instance, &layers, node)
-    }
-
-    /// Writes the present value of a property, or of any other target, to the start of `out`, and returns that part.
-    ///
-    /// # Errors
-    /// If the rig has no such target, or `out` is too short.
-    pub fn value<'a>(&self, id: InstanceId, target: &Target, out: &'a mut [f32]) -> Result<&'a [f32]> {
-        let (instance, layers) = self.one_record(id)?;
-        self.sampler.value(&instance, &layers, target, out)
+        let (mix, index) = self.slot(id)?.find_parameter(name)?;
+        Ok(mix.parameter(index, mix.own_time(self.now)))
     }
 
     /// How an instance's root moved in the last step, from where it was and as it faced. Multiply its placement by
     /// this on the right. Layers count by their share and additive ones not at all, and changes made since the step,
-    /// seeks included, make no difference.
+    /// seeks included, make no difference. For many instances, use [`apply_root_motion`](Self::apply_root_motion).
     ///
     /// # Errors
     /// If the handle is stale.
     pub fn root_motion(&self, id: InstanceId) -> Result<Transform> {
-        let slot = self.slot(id)?;
-        Ok(self.kept_motion(slot).unwrap_or_else(|| self.motion_in_last_step(slot)))
+        self.slot(id)?;
+        Ok(self.shards[id.slot() / SHARD].travel(id.slot() % SHARD, self.last_step()).into())
     }
 }

@@ -1,11 +1,13 @@
 //! `throng bench`
 
 mod baseline;
+mod battle;
 mod clock;
 mod contenders;
 mod cpu;
 mod gpu;
 mod guard;
+mod playback;
 mod report;
 mod sweep;
 mod timing;
@@ -40,6 +42,10 @@ pub struct Arguments {
     /// It skips what the device cannot take, and ends with a report to send us
     #[arg(long)]
     sweep: bool,
+    /// The CPU's share of a game's frames instead: mannequins that blend a walk and a run, with footsteps, steering,
+    /// root motion and uploads, beside sampling them on the CPU. Instances default to 200000
+    #[arg(long, conflicts_with_all = ["paths", "layers", "sweep"])]
+    playback: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -53,17 +59,21 @@ impl Arguments {
             ([], true) => swept.to_vec(),
             _ => given.to_vec(),
         };
-        let counts = or_default(&self.instances, 10_000, &sweep::COUNTS);
+        let (count, layers) = if self.playback { (playback::DEFAULT_INSTANCES, playback::LAYERS) } else { (10_000, 1) };
+        let counts = or_default(&self.instances, count, &sweep::COUNTS);
         let with_each_count = |layers: u32| counts.iter().map(move |&count| (layers as usize, count as usize));
-        or_default(&self.layers, 1, &sweep::LAYERS).into_iter().flat_map(with_each_count).collect()
+        or_default(&self.layers, layers, &sweep::LAYERS).into_iter().flat_map(with_each_count).collect()
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result {
     let Arguments { files, backend, .. } = arguments;
+    if arguments.playback && *backend == Backend::Reference {
+        return Err("--playback has no reference rows; use --backend cpu to leave the uploads out".into());
+    }
     let character = Character::new(&files.load()?).map_err(|cause| format!("{}: {cause}", files.name()))?;
     let gpu = backend.gpu(Headless::with_adapter_limits)?;
-    if gpu.as_ref().is_some_and(Headless::is_software) {
+    if gpu.as_ref().is_some_and(Headless::is_software) && !arguments.playback {
         console::note("note: the adapter is a software driver, so the gpu rows say nothing of a GPU's speed");
     }
     let workloads = arguments.workloads();
@@ -77,11 +87,15 @@ pub fn run(arguments: &Arguments) -> Result {
     let progress = console::progress(workloads.len());
     for (layers, count) in workloads {
         progress.set_message(format!("{count} instances, {layers} layers"));
-        let workload = character.workload(count, layers)?;
-        if let Some(gpu) = &gpu {
-            report.rows.append(gpu::measure(gpu, &workload, None)?);
+        if arguments.playback {
+            report.rows.results.extend(playback::measure(&character, count, &arguments.threads, gpu.as_ref())?);
+        } else {
+            let workload = character.workload(count, layers)?;
+            if let Some(gpu) = &gpu {
+                report.rows.append(gpu::measure(gpu, &workload, None)?);
+            }
+            report.rows.results.extend(measure_cpu(arguments, &workload)?);
         }
-        report.rows.results.extend(measure_cpu(arguments, &workload)?);
         progress.inc(1);
     }
     progress.finish_and_clear();

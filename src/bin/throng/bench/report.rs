@@ -129,6 +129,9 @@ pub struct Details {
     pub upload_ms: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub readback_ms: Option<f64>,
+    /// With `--playback`: its time over that of `cpu` on as many threads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub share_of_cpu: Option<f64>,
     /// Every kernel shape that can run the workload.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shapes: Vec<Measurement>,
@@ -173,8 +176,8 @@ pub fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "throng {version}, {character}: {joints} joints, {clips} clips, a bank of {bank_bytes} bytes")?;
     writeln!(out, "machine: {machine}")?;
     device.iter().try_for_each(|device| writeln!(out, "device: {device}"))?;
-    for kind in ["gpu", "cpu"] {
-        let first = report.rows.results.iter().find(|result| result.name == kind);
+    for (kind, row) in [("gpu", "gpu"), ("cpu", "cpu"), ("playback", "playback-still")] {
+        let first = report.rows.results.iter().find(|result| result.name == row);
         first.iter().try_for_each(|result| writeln!(out, "{kind}: {}, timed by {}", result.adapter, result.clock))?;
     }
     if let Some(conformance) = &report.conformance {
@@ -190,7 +193,9 @@ pub fn rows(out: &mut dyn Write, Rows { results, skipped }: &Rows) -> io::Result
     for result in results {
         if workload.replace((result.instances, result.layers)) != Some((result.instances, result.layers)) {
             let title = format!("{} instances, {} layers", result.instances, result.layers);
-            writeln!(out, "\n{title:34} ms a frame      (10% to 90%)  ns a joint     GB/s  x floor    error")?;
+            let rates =
+                if result.details.share_of_cpu.is_some() { "     of cpu" } else { " ns a joint     GB/s  x floor" };
+            writeln!(out, "\n{title:34} ms a frame      (10% to 90%) {rates}    error")?;
         }
         let Details { threads, shape, upload_ms, readback_ms, shapes, .. } = &result.details;
         let detail = threads.map(|threads| format!(" x{threads}")).or(shape.map(|shape| format!(" ({shape})")));
@@ -219,8 +224,9 @@ fn row(out: &mut dyn Write, name: &str, result: &Measurement) -> io::Result<()> 
     let spread = format!("({ms_low:.3} to {ms_high:.3})");
     let floor = result.times_floor.map_or("-".into(), |times| format!("{times:.2}"));
     let error = result.max_error.map_or("-".into(), |error| format!("{error:.1e}"));
-    writeln!(
-        out,
-        "{name:34} {ms_per_frame:10.3} {spread:>20} {ns_per_joint:8.3} {gigabytes_per_second:8.2} {floor:>8} {error:>8}"
-    )
+    let rates = match result.details.share_of_cpu {
+        Some(share) => format!("{share:8.3}"),
+        None => format!("{ns_per_joint:8.3} {gigabytes_per_second:8.2} {floor:>8}"),
+    };
+    writeln!(out, "{name:34} {ms_per_frame:10.3} {spread:>20} {rates} {error:>8}")
 }

@@ -47,7 +47,12 @@ impl Character {
             layers.extend((1..layer_count).map(|_| any_layer()));
             instances.push(Instance::new(RIG, base.clip(), base.time()).with_layers(first..layers.len()));
         }
-        let expected = Expected::new(&self.reference, Input::new(&instances).with_layers(&layers), CHECKED)?;
+        self.workload_of(Input::new(&instances).with_layers(&layers), layer_count)
+    }
+
+    pub fn workload_of(&self, input: Input, layer_count: usize) -> Result<Workload<'_>> {
+        let (instances, layers) = (input.instances().into(), input.layers().into());
+        let expected = Expected::new(&self.reference, input, CHECKED)?;
         Ok(Workload { character: self, instances, layers, layer_count, expected })
     }
 }

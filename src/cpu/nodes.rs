@@ -1,0 +1,108 @@
+//! A few nodes of many instances.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x4, f32x8, f32x16};
+
+use super::Sampler;
+use super::batch::Batch;
+use super::lanes::{Lanes, each};
+use super::math::{Affine, compose, multiply};
+use super::schedule::{Scratch, WINDOW, sort};
+use super::walk::Run;
+use crate::bank::Contents;
+use crate::error::{Result, Within, ensure};
+use crate::{Input, Matrix3x4};
+
+impl Sampler {
+    /// Writes the transforms of some nodes for each instance, with SIMD across instances as [`sample`](Self::sample)
+    /// has. Only those nodes and their ancestors are sampled.
+    ///
+    /// Instance `i` starts at `out[i * nodes.len()]`, and a vacant one's part is left as it is. Transforms are in model
+    /// space, or premultiplied by the placements if the input has them. For your own jobs, give each a sampler and a
+    /// sub-range.
+    ///
+    /// # Errors
+    /// If a record is not valid, its rig lacks one of the nodes, or `out` is too short. Nothing is then written.
+    pub fn node_transforms<'a>(
+        &mut self,
+        input: impl Into<Input<'a>>,
+        nodes: &[usize],
+        out: &mut [Matrix3x4],
+    ) -> Result<()> {
+        let (input, bank) = (input.into(), &*self.bank.0);
+        let (count, each, has) = (input.instances.len(), nodes.len(), out.len());
+        let needs = count.saturating_mul(each);
+        ensure!(
+            has >= needs,
+            Invalid,
+            "there is room for {has} transforms, but {count} instances of {each} need {needs}"
+        );
+        input
+            .check_with(bank, |rig| nodes.iter().try_for_each(|&node| rig.find(node).map(drop)).within(|| "its rig"))?;
+        if self.scratch.is_empty() {
+            self.scratch.push(Scratch::default());
+        }
+        dispatch!(self.level.level, simd => run(simd, bank, &input, &mut self.scratch[0], nodes, out));
+        Ok(())
+    }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn run<S: Simd>(
+    simd: S,
+    bank: &Contents,
+    input: &Input,
+    scratch: &mut Scratch,
+    nodes: &[usize],
+    out: &mut [Matrix3x4],
+) {
+    for (window, first) in input.instances.chunks(WINDOW).zip((0..).step_by(WINDOW)) {
+        sort(bank, window, &mut scratch.starts, &mut scratch.order);
+        let rig = |&index: &u32| window[index as usize].rig;
+        for order in scratch.order.chunk_by(|a, b| rig(a) == rig(b)) {
+            let run = Run { bank, input, rig: rig(&order[0]), first, order };
+            match S::f32s::LEN {
+                16 => write_nodes::<S, f32x16<S>, 16>(simd, &run, nodes, out),
+                8 => write_nodes::<S, f32x8<S>, 8>(simd, &run, nodes, out),
+                _ => write_nodes::<S, f32x4<S>, 4>(simd, &run, nodes, out),
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, run: &Run, nodes: &[usize], out: &mut [Matrix3x4]) {
+    simd.vectorize(
+        #[cfg_attr(optimised, inline(always))]
+        || {
+            let mut batch = Batch::new(run.bank, run.rig);
+            for number in 0..run.order.len().div_ceil(N) {
+                let indices = run.open(number, &mut batch);
+                let placement: Option<Affine<V>> = run.placements(simd, &indices);
+                for (element, &node) in nodes.iter().enumerate() {
+                    let mut model = model_of(simd, &batch, node);
+                    if let Some(placement) = &placement {
+                        model = multiply(placement, &model);
+                    }
+                    let rows = each!(3, |row| V::transpose_out(model[row]));
+                    for (lane, &instance) in indices.iter().enumerate() {
+                        out[instance * nodes.len() + element] = each!(3, |row| V::lane_of(&rows[row], lane));
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// A node's transform in each lane, from itself up to the top.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn model_of<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, batch: &Batch<N>, node: usize) -> Affine<V> {
+    let mut model = each!(3, |row| V::splat_quad(simd, each!(4, |column| f32::from(row == column))));
+    let mut pose = [model];
+    for node in batch.rig.rig.lineage(node) {
+        let position = batch.rig.positions[node];
+        batch.sample(simd, position..position + 1, &mut pose);
+        model = multiply(&compose(pose[0]), &model);
+    }
+    model
+}

@@ -1,0 +1,85 @@
+//! A crowd's records and poses on the CPU. Clip times have the same bits as on the GPU.
+
+use bytemuck::Zeroable;
+
+use super::slot::{Slot, fetch_ahead};
+use super::{Crowd, InstanceId};
+use crate::error::Result;
+use crate::sampling::input::Records;
+use crate::{Input, Instance, Layer, Matrix3x4, Target};
+
+impl Crowd {
+    /// Replaces `records` with the present state of every slot, and returns them as a sampler's input.
+    pub fn records<'a>(&self, records: &'a mut Records) -> Input<'a> {
+        self.fill(records, self.slot_count, |number| self.slot_at(number))
+    }
+
+    /// Like [`records`](Self::records), for these instances alone and in their order.
+    ///
+    /// # Errors
+    /// If a handle is stale. `records` is then as it was.
+    pub fn records_of<'a>(&self, ids: &[InstanceId], records: &'a mut Records) -> Result<Input<'a>> {
+        ids.iter().try_for_each(|&id| self.slot(id).map(drop))?;
+        Ok(self.fill(records, ids.len(), |turn| self.slot_at(ids.get(turn)?.slot())))
+    }
+
+    fn fill<'a, 'b>(
+        &self,
+        records: &'a mut Records,
+        count: usize,
+        slot_at: impl Fn(usize) -> Option<&'b Slot>,
+    ) -> Input<'a> {
+        let Records { instances, layers } = records;
+        instances.clear();
+        layers.clear();
+        instances.extend((0..count).map(|turn| {
+            fetch_ahead(turn, &slot_at);
+            slot_at(turn).map_or(Instance::VACANT, |slot| self.record(slot, layers.len(), |layer| layers.push(layer)))
+        }));
+        records.input()
+    }
+
+    /// A slot's record. Its layers go to `push`, and are taken to lie from `first` on.
+    fn record(&self, slot: &Slot, first: usize, mut push: impl FnMut(Layer)) -> Instance {
+        if slot.is_vacant() {
+            return Instance::VACANT;
+        }
+        let mut instance = Instance::rest(slot.rig).with_generation(slot.generation);
+        let add = |layer: Layer| {
+            if instance.clip().is_none() {
+                (instance.clip, instance.time) = (layer.clip, layer.time);
+            } else {
+                push(layer);
+                instance = instance.with_layers(first..first + instance.layers().len() + 1);
+            }
+        };
+        slot.read(self.now, |moment| moment.flatten(add));
+        instance
+    }
+
+    fn one_record(&self, id: InstanceId) -> Result<(Instance, [Layer; Instance::MAX_LAYERS])> {
+        let (mut layers, mut count) = ([Layer::zeroed(); Instance::MAX_LAYERS], 0);
+        let instance = self.record(self.slot(id)?, 0, |layer| (layers[count], count) = (layer, count + 1));
+        Ok((instance, layers))
+    }
+
+    /// A node's transform in model space, as it is drawn now. Only the node and its ancestors are sampled. For many
+    /// instances, give [`records_of`](Self::records_of) them to
+    /// [`cpu::Sampler::node_transforms`](crate::cpu::Sampler::node_transforms).
+    ///
+    /// # Errors
+    /// If the rig has no such node.
+    pub fn node_transform(&self, id: InstanceId, node: usize) -> Result<Matrix3x4> {
+        let (instance, layers) = self.one_record(id)?;
+        self.sampler.node_transform(&instance, &layers, node)
+    }
+
+    /// Writes the present value of a property, or of any other target, to the start of `out`, and returns that part.
+    ///
+    /// # Errors
+    /// If the rig has no such target, or `out` is too short.
+    pub fn value<'a>(&self, id: InstanceId, target: &Target, out: &'a mut [f32]) -> Result<&'a [f32]> {
+        let (instance, layers) = self.one_record(id)?;
+        self.sampler.value(&instance, &layers, target, out)
+    }
+}

@@ -1,0 +1,158 @@
+//! One instance: a clock in place if it plays a single clip, and otherwise a mix.
+
+use prefetch_index::prefetch_index;
+
+use crate::error::{Result, error};
+use crate::playback::clock::Clock;
+use crate::playback::leaf::Leaf;
+use crate::playback::mix::Mix;
+use crate::playback::moment::Moment;
+use crate::playback::tempo::Tempo;
+use crate::sampling::records::NONE;
+use crate::{Bank, RigId};
+
+/// One cache line.
+#[derive(Clone, Debug)]
+#[repr(align(64))]
+pub(super) struct Slot {
+    pub playing: Playing,
+    /// `NONE` while it is vacant.
+    pub rig: RigId,
+    pub generation: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Playing {
+    /// Its clock's epoch is when it was last changed, and its time stands there while it is paused.
+    Clip {
+        clock: Clock,
+        speed: f32,
+        is_paused: bool,
+    },
+    Mix(Box<Mix>),
+}
+
+impl Slot {
+    pub const VACANT: Self = Self { playing: Playing::NOTHING, rig: RigId(NONE), generation: 0 };
+
+    #[inline]
+    pub fn is_vacant(&self) -> bool {
+        self.rig.0 == NONE
+    }
+
+    #[inline]
+    pub fn mix(&self) -> Option<&Mix> {
+        match &self.playing {
+            Playing::Mix(mix) => Some(mix),
+            Playing::Clip { .. } => None,
+        }
+    }
+
+    /// Its mix, and the index of a parameter of its tree.
+    #[inline]
+    pub fn find_parameter(&self, name: &str) -> Result<(&Mix, usize)> {
+        let found = self.mix().and_then(|mix| Some((mix, mix.tree.as_ref()?)));
+        let (mix, tree) =
+            found.ok_or_else(|| error!(NotFound, "no parameter {name:?}: the instance is not playing a blend tree"))?;
+        Ok((mix, tree.index(name)?))
+    }
+
+    #[inline]
+    pub fn prefetch_mix(&self) {
+        self.mix().into_iter().for_each(Mix::prefetch);
+    }
+
+    pub fn tempo(&self) -> Tempo {
+        match &self.playing {
+            Playing::Mix(mix) => *mix.tempo(),
+            Playing::Clip { clock, is_paused: true, .. } => Tempo::paused_at(clock.epoch),
+            Playing::Clip { .. } => Tempo::IN_STEP,
+        }
+    }
+
+    /// Calls `read` with what it is playing at one of the crowd's instants.
+    #[inline]
+    pub fn read<T>(&self, instant: u64, read: impl FnOnce(Moment<'_>) -> T) -> T {
+        match &self.playing {
+            Playing::Mix(mix) => read(mix.moment(mix.own_time(instant))),
+            &Playing::Clip { clock, is_paused, .. } => {
+                let now = if is_paused { clock.epoch } else { instant };
+                read(Moment { leaves: &[Leaf::alone(clock)], now, piece: None })
+            }
+        }
+    }
+
+    /// Makes `draft` a copy of it.
+    pub fn copy_to(&self, draft: &mut Mix) {
+        match &self.playing {
+            Playing::Mix(mix) => draft.copy_from(mix),
+            &Playing::Clip { clock, speed, is_paused } => draft.set_alone(clock, speed, is_paused),
+        }
+    }
+
+    /// The first instant after `instant` at which it needs attention.
+    #[inline]
+    pub fn next_due(&mut self, bank: &Bank, instant: u64) -> Option<u64> {
+        match &mut self.playing {
+            Playing::Mix(mix) => mix.next_due(bank, mix.own_time(instant)),
+            Playing::Clip { is_paused: true, .. } => None,
+            Playing::Clip { clock, .. } => clock.next_due(&bank.0.infos[clock.clip.index()].events, instant),
+        }
+    }
+}
+
+impl Playing {
+    pub const NOTHING: Self = Self::Clip { clock: Clock::IDLE, speed: 0.0, is_paused: true };
+
+    /// The form that a mix has without a box, if it has one.
+    #[inline]
+    pub fn alone(mix: &Mix) -> Option<Self> {
+        mix.as_alone().map(|(clock, is_paused)| Self::Clip { clock, speed: mix.speed, is_paused })
+    }
+}
+
+/// Mixes that are not in use, so that a crowd allocates nothing once it has blended as much before.
+#[derive(Debug, Default)]
+pub(super) struct Spares {
+    #[expect(clippy::vec_box, reason = "the boxes themselves are what is kept")]
+    mixes: Vec<Box<Mix>>,
+    made: usize,
+}
+
+impl Spares {
+    pub fn take(&mut self) -> Box<Mix> {
+        self.mixes.pop().unwrap_or_else(|| {
+            self.made += 1;
+            self.mixes.reserve(self.made);
+            Box::default()
+        })
+    }
+
+    /// Sets what a slot plays, and keeps any mix that it had.
+    pub fn replace(&mut self, slot: &mut Slot, playing: Playing) {
+        if let Playing::Mix(mut mix) = std::mem::replace(&mut slot.playing, playing) {
+            mix.clear();
+            self.mixes.push(mix);
+        }
+    }
+}
+
+/// A copy of a crowd has no use for another's spares.
+impl Clone for Spares {
+    fn clone(&self) -> Self {
+        Self { mixes: Vec::new(), made: self.made - self.mixes.len() }
+    }
+}
+
+/// How many turns ahead a slot is fetched, and then the mix that it points to.
+const SLOT_LEAD: usize = 16;
+const MIX_LEAD: usize = 8;
+
+/// Starts fetching what is needed some turns after this one. `slot_at` gives the slot of a turn, if there is one.
+#[inline(always)]
+pub(super) fn fetch_ahead<'a>(turn: usize, slot_at: impl Fn(usize) -> Option<&'a Slot>) {
+    if let Some(slot) = slot_at(turn + SLOT_LEAD) {
+        prefetch_index(std::slice::from_ref(slot), 0);
+    }
+    slot_at(turn + MIX_LEAD).into_iter().for_each(Slot::prefetch_mix);
+}

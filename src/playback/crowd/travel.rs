@@ -1,0 +1,60 @@
+//! One instance's root motion in one step, as the user gets it.
+
+use glam::{DMat3, DVec3, Quat, Vec3};
+
+use crate::bind::Rigid;
+use crate::{Matrix3x4, Transform};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Travel {
+    translation: [f32; 3],
+    rotation: [f32; 4],
+}
+
+impl Travel {
+    pub const NONE: Self = Self { translation: [0.0; 3], rotation: [0.0, 0.0, 0.0, 1.0] };
+
+    /// This, and then more.
+    pub fn then(self, more: Rigid) -> Self {
+        let own = Rigid {
+            rotation: Quat::from_array(self.rotation).as_dquat(),
+            translation: Vec3::from(self.translation).as_dvec3(),
+        };
+        own.then(more).into()
+    }
+
+    /// Multiplies a placement by it on the right.
+    #[inline(always)]
+    pub fn apply(&self, placement: &mut Matrix3x4) {
+        let [x, y, z] = self.translation;
+        for row in placement.iter_mut() {
+            row[3] += row[0] * x + row[1] * y + row[2] * z;
+        }
+        if self.rotation[..3] != [0.0; 3] {
+            self.turn(placement);
+        }
+    }
+
+    /// In f64 from a unit quaternion, or else the same rounding in every frame would slowly scale the placement.
+    fn turn(&self, placement: &mut Matrix3x4) {
+        let turn = DMat3::from_quat(Quat::from_array(self.rotation).as_dquat().normalize());
+        for row in placement {
+            let axes = DVec3::new(row[0].into(), row[1].into(), row[2].into());
+            turn.transpose_mul_vec3(axes).as_vec3().write_to_slice(row);
+        }
+    }
+}
+
+impl From<Rigid> for Travel {
+    #[inline(always)]
+    fn from(rigid: Rigid) -> Self {
+        Self { translation: rigid.translation.as_vec3().into(), rotation: rigid.rotation.as_quat().into() }
+    }
+}
+
+impl From<Travel> for Transform {
+    #[inline]
+    fn from(travel: Travel) -> Self {
+        Self::new(travel.translation, travel.rotation, [1.0; 3])
+    }
+}

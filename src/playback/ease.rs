@@ -1,0 +1,195 @@
+//! Easing a tree's parameters, in a few pieces that the GPU can follow alone.
+//!
+//! The GPU knows leaves and not trees. So an ease is cut into *pieces*, in each of which every leaf's weight goes from
+//! one value to another along one cubic, and every clock keeps one rate. The CPU is needed only where a piece ends.
+//!
+//! A piece starts as all that is left of the soonest ease. It is cut back to where the set of leaves with a share first
+//! changes, found by bisection. It is then halved until no group's cadence changes much within it, and a cubic fits the
+//! shares. Shares are linear in a parameter between two children, so a cubic usually fits at once and exactly. All this
+//! depends on the eases alone, and not on how time is cut into steps.
+
+use super::Fade;
+use super::fade::Ramp;
+use super::shape::{MAX_CLIPS, Shape};
+
+/// The most that a weight may be from the tree's own share, where a piece is checked.
+const TOLERANCE: f32 = 1.0 / 512.0;
+/// The most that a group's cycle may change by in one piece, as a ratio.
+const MOST_CHANGE_OF_CADENCE: f64 = 1.125;
+/// No piece is cut to less than this part of its ease.
+const GRAINS: u64 = 4096;
+
+/// A span of an instance's time, and the curve by which weights go from their first values to their last.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Piece {
+    pub start: u64,
+    pub duration: u64,
+    /// The inner control values of a cubic Bézier from 0 to 1. Both lie from 0 to 1, so it never turns back.
+    pub controls: [f32; 2],
+}
+
+impl Piece {
+    const STRAIGHT: [f32; 2] = [1.0 / 3.0, 2.0 / 3.0];
+
+    pub fn end(&self) -> u64 {
+        self.start + self.duration
+    }
+
+    /// How much the first value and the last count at an instant. Each is a sum with no cancelling, so it is 0 only
+    /// at the far end.
+    pub fn parts(&self, now: u64) -> [f64; 2] {
+        let gone = now.saturating_sub(self.start).min(self.duration);
+        let [u, v] = [gone, self.duration - gone].map(|time| time as f64 / self.duration as f64);
+        let [a, b] = self.controls.map(f64::from);
+        [v * (v * v + 3.0 * u * (v * (1.0 - a) + u * (1.0 - b))), u * (u * u + 3.0 * v * (v * a + u * b))]
+    }
+}
+
+/// The parameters that an instance is easing.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Eases {
+    /// Each with its parameter's index.
+    ramps: Vec<(usize, Ramp)>,
+    pub piece: Option<Piece>,
+}
+
+/// Every leaf's share at one instant.
+#[derive(Clone, Copy)]
+pub(super) struct Shares {
+    pub of: [f32; MAX_CLIPS],
+    /// A bit for each leaf that has one.
+    present: u64,
+}
+
+impl Eases {
+    pub fn clear(&mut self) {
+        self.ramps.clear();
+        self.piece = None;
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.ramps.clone_from(&other.ramps);
+        self.piece = other.piece;
+    }
+
+    pub fn delay(&mut self, by: u64) {
+        self.ramps.iter_mut().for_each(|(_, ramp)| ramp.start += by);
+        self.piece.iter_mut().for_each(|piece| piece.start += by);
+    }
+
+    /// A parameter's value. `targets` has those that the parameters are at or are heading for.
+    pub fn value(&self, targets: &[f32], index: usize, now: u64) -> f64 {
+        let eased = self.ramps.iter().find(|(eased, _)| *eased == index);
+        eased.map_or(targets[index].into(), |(_, ramp)| ramp.precisely_at(now))
+    }
+
+    /// Sends a parameter from where it is to a value.
+    pub fn start(&mut self, targets: &mut [f32], index: usize, value: f32, now: u64, fade: Fade) {
+        let ramp = Ramp::new(self.value(targets, index, now) as f32, value, now, fade);
+        self.ramps.retain(|(eased, _)| *eased != index);
+        if ramp.from != ramp.to {
+            self.ramps.push((index, ramp));
+        }
+        targets[index] = value;
+    }
+
+    /// Starts the next piece, and gives the shares at its ends. There is none once every ease is over.
+    pub fn next_piece(&mut self, shape: &Shape, targets: &[f32], now: u64) -> Option<[Shares; 2]> {
+        self.piece = None;
+        self.ramps.retain(|(_, ramp)| ramp.end() > now);
+        let soonest = self.ramps.iter().map(|(_, ramp)| ramp).min_by_key(|ramp| ramp.end())?;
+        let planner = Planner { eases: self, shape, targets, now, grain: soonest.duration.div_ceil(GRAINS) };
+        let (piece, ends) = planner.plan(soonest.end());
+        self.piece = Some(piece);
+        Some(ends)
+    }
+}
+
+struct Planner<'a> {
+    eases: &'a Eases,
+    shape: &'a Shape,
+    targets: &'a [f32],
+    now: u64,
+    /// The shortest piece, unless the ease ends sooner.
+    grain: u64,
+}
+
+impl Planner<'_> {
+    fn plan(&self, latest: u64) -> (Piece, [Shares; 2]) {
+        let soonest = latest.min(self.now + self.grain);
+        // At a child's own point, only a moment later shows which way the parameter is going.
+        let (at_start, inside) = (self.shares(self.now), self.shares(soonest));
+        let first = if at_start.present & !inside.present == 0 { at_start } else { inside };
+        let mut end = self.end_of_cell(inside.present, soonest, latest);
+        loop {
+            let is_shortest = end <= soonest;
+            if is_shortest || self.keeps_cadence(end) {
+                let ends = [first, self.shares(end)];
+                let piece = Piece { start: self.now, duration: end - self.now, controls: Piece::STRAIGHT };
+                let stays_inside = ends[1].present & !inside.present == 0;
+                match self.fit(piece, &ends).filter(|_| stays_inside) {
+                    Some(fitted) => return (fitted, ends),
+                    None if is_shortest => return (piece, ends),
+                    None => {}
+                }
+            }
+            end = self.now.midpoint(end).max(soonest);
+        }
+    }
+
+    fn shares(&self, instant: u64) -> Shares {
+        let mut shares = Shares { of: [0.0; MAX_CLIPS], present: 0 };
+        self.shape.shares(
+            |index| self.eases.value(self.targets, index, instant),
+            |leaf, share| {
+                shares.of[leaf] = share as f32;
+                shares.present |= 1 << leaf;
+            },
+        );
+        shares
+    }
+
+    /// How long the same leaves have a share, to within a grain. They do at `inside`.
+    fn end_of_cell(&self, present: u64, mut inside: u64, latest: u64) -> u64 {
+        let mut outside = latest.saturating_sub(self.grain).max(inside);
+        if self.shares(outside).present == present {
+            return if self.shares(latest).present & !present == 0 { latest } else { outside };
+        }
+        while outside - inside > self.grain {
+            let middle = inside.midpoint(outside);
+            *if self.shares(middle).present == present { &mut inside } else { &mut outside } = middle;
+        }
+        inside
+    }
+
+    fn keeps_cadence(&self, end: u64) -> bool {
+        self.shape.groups.iter().all(|group| {
+            let cycle = |instant| self.shape.cycle(group, move |index| self.eases.value(self.targets, index, instant));
+            let (first, last) = (cycle(self.now), cycle(end));
+            first.max(last) <= MOST_CHANGE_OF_CADENCE * first.min(last)
+        })
+    }
+
+    /// The piece with a curve that passes through the most changed leaf's shares at each third, if all then fit.
+    fn fit(&self, piece: Piece, [first, last]: &[Shares; 2]) -> Option<Piece> {
+        let leaves = 0..self.shape.leaves.len();
+        let change = |leaf: usize| last.of[leaf] - first.of[leaf];
+        let sixths = [1, 2, 4, 5].map(|sixth| {
+            let instant = piece.start + (u128::from(piece.duration) * sixth / 6) as u64;
+            (instant, self.shares(instant))
+        });
+        let most_changed = leaves.clone().max_by(|&a, &b| change(a).abs().total_cmp(&change(b).abs()))?;
+        let mut piece = piece;
+        if change(most_changed).abs() > TOLERANCE {
+            let progress = |shares: &Shares| (shares.of[most_changed] - first.of[most_changed]) / change(most_changed);
+            // The curve is (12a + 6b + 1) / 27 at one third, and (6a + 12b + 8) / 27 at two.
+            let (early, late) = (27.0 * progress(&sixths[1].1) - 1.0, 27.0 * progress(&sixths[2].1) - 8.0);
+            piece.controls = [2.0 * early - late, 2.0 * late - early].map(|sum| (sum / 18.0).clamp(0.0, 1.0));
+        }
+        let fits = |(instant, shares): &(u64, Shares)| {
+            let progress = piece.parts(*instant)[1] as f32;
+            leaves.clone().all(|leaf| (first.of[leaf] + progress * change(leaf) - shares.of[leaf]).abs() <= TOLERANCE)
+        };
+        sixths.iter().all(fits).then_some(piece)
+    }
+}

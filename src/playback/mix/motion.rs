@@ -1,0 +1,95 @@
+//! Changing the motion, at once or when it finishes.
+
+use super::Mix;
+use super::follow::{pace_evenly, pacing_values};
+use crate::error::{Result, ensure};
+use crate::playback::beat::Beat;
+use crate::playback::clock::Clock;
+use crate::playback::fade::Ramp;
+use crate::playback::leaf::{Leaf, Role};
+use crate::playback::{BlendTree, Fade, Motion};
+use crate::{Bank, RigId};
+
+impl Mix {
+    /// Fades to a motion in place of all that is queued.
+    pub fn fade_to(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+        if let Some(extras) = self.extras.get_mut() {
+            extras.queue.clear();
+        }
+        self.switch(bank, rig, motion, now, fade)
+    }
+
+    /// Fades from the pose as it is, which is what lets a fade be interrupted without a jump.
+    pub(super) fn switch(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+        self.leave_motion(now, fade);
+        let ramp = Ramp::new(0.0, 1.0, now, fade);
+        match motion {
+            Motion::Clip(play) => {
+                let mut leaf = Leaf::start(bank, rig, play, None, now)?;
+                leaf.ramp = ramp;
+                self.insert(leaf);
+                self.speed = play.speed;
+                Ok(())
+            }
+            Motion::Tree(tree) => self.start_tree(bank, rig, tree, now, ramp),
+        }
+    }
+
+    fn leave_motion(&mut self, now: u64, fade: Fade) {
+        let (piece, range) = (self.piece().copied(), self.current_range());
+        if let (Some(tree), Some(extras)) = (self.tree.take(), self.extras.get_mut()) {
+            // Nothing will meet them at their markers any more, so they go on at the pace of the whole cycle.
+            for group in tree.groups.iter().filter(|group| group.markers.is_some()) {
+                let cycle = tree.cycle(group, pacing_values(&extras.eases, &self.parameters, now));
+                pace_evenly(&mut self.leaves[range.clone()][group.leaves.clone()], f64::from(self.speed) / cycle, now);
+            }
+            extras.eases.clear();
+            extras.beats.clear();
+        }
+        for leaf in self.leaves.iter_mut().filter(|leaf| leaf.role <= Role::Current) {
+            leaf.leave(Role::Outgoing, now, piece.as_ref(), fade);
+        }
+    }
+
+    fn start_tree(&mut self, bank: &Bank, rig: RigId, tree: &BlendTree, now: u64, ramp: Ramp) -> Result<()> {
+        let shape = &tree.shape;
+        for source in &shape.leaves {
+            let mut leaf = Leaf::start(bank, rig, &source.play, source.mask, now)?;
+            (leaf.ramp, leaf.additive, leaf.tier) = (ramp, source.additive, source.tier);
+            self.insert(leaf);
+        }
+        (self.tree, self.parameters, self.speed) = (Some(shape.clone()), tree.starting_values(), 1.0);
+        for group in &shape.groups {
+            let is_free = |&number: &u8| self.leaves.iter().all(|leaf| leaf.chorus != number);
+            let chorus = if tree.only_leaders_fire { (1..=u8::MAX).find(is_free).unwrap_or_default() } else { 0 };
+            for leaf in &mut self.current()[group.leaves.clone()] {
+                leaf.clock.set(Clock::SYNCHRONISED, true);
+                leaf.chorus = chorus;
+            }
+        }
+        if shape.groups.iter().any(|group| group.markers.is_some()) {
+            self.extras.claim().beats.resize(shape.groups.len(), Beat::NEVER);
+        }
+        self.align_markers(None, now);
+        self.follow_tree(now);
+        Ok(())
+    }
+
+    /// Adds a motion to follow the last one queued, or else the present one.
+    pub fn queue(&mut self, bank: &Bank, rig: RigId, motion: Motion, fade: Fade) -> Result<()> {
+        // Checked now, so that starting it cannot fail.
+        for (play, mask) in motion.plays() {
+            Leaf::start(bank, rig, play, mask, 0)?;
+        }
+        let present_ends = self.current().iter().any(|leaf| leaf.is_plain() && leaf.clock.legs > 0);
+        let queue = &mut self.extras.claim().queue;
+        let last_ends = queue.back().map_or(present_ends, |(last, _)| last.can_finish());
+        ensure!(last_ends, Invalid, "the motion before it loops for ever, so nothing can be queued to follow");
+        queue.push_back((motion, fade));
+        Ok(())
+    }
+
+    pub fn queued(&self) -> usize {
+        self.extras.get().map_or(0, |extras| extras.queue.len())
+    }
+}

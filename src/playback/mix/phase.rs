@@ -1,0 +1,107 @@
+//! Where the motion is in its cycle: reading that, jumping, and carrying it over a fade.
+
+use super::Mix;
+use crate::error::Result;
+use crate::playback::beat::align;
+use crate::playback::clock::Clock;
+use crate::playback::leaf::{Leaf, Role};
+use crate::playback::shape::Group;
+use crate::playback::{Fade, Motion, Play};
+use crate::{Bank, RigId};
+
+impl Mix {
+    /// The index among the current leaves of the one with the largest share, and its group.
+    fn leading(&self, now: u64) -> (usize, Option<&Group>) {
+        let leader = self.moment(now).leader();
+        let is_leader = |leaf: &Leaf| leader.is_some_and(|leader| std::ptr::eq(leaf, leader));
+        let index = self.leaves[self.current_range()].iter().position(is_leader).unwrap_or_default();
+        (index, self.tree.iter().flat_map(|tree| &tree.groups).find(|group| group.leaves.contains(&index)))
+    }
+
+    /// The clock that gives the motion its phase: the leader's, or that of the first in the leader's group.
+    pub fn phase_clock(&self, now: u64) -> &Clock {
+        let (leader, group) = self.leading(now);
+        &self.leaves[self.current_range()][group.map_or(leader, |group| group.leaves.start)].clock
+    }
+
+    pub fn seek(&mut self, now: u64, time: f32) {
+        let range = self.current_range();
+        for leaf in self.current().iter_mut().filter(|leaf| !leaf.clock.has(Clock::SYNCHRONISED)) {
+            leaf.clock.seek(now, time);
+        }
+        if let Some(tree) = self.tree.clone() {
+            for group in &tree.groups {
+                let phase = f64::from(time) / tree.cycle(group, |index| self.parameter(index, now).into());
+                let members = &mut self.leaves[range.clone()][group.leaves.clone()];
+                members.iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase));
+            }
+        }
+        self.align_markers(None, now);
+    }
+
+    pub fn seek_phase(&mut self, now: u64, phase: f64) {
+        self.current().iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase));
+        self.align_markers(None, now);
+    }
+
+    pub fn restart(&mut self, now: u64) {
+        self.current().iter_mut().for_each(|leaf| leaf.clock.restart(now));
+        self.align_markers(None, now);
+    }
+
+    /// After a jump, brings each group with markers to where its first clip is, or the current leaf `with` if it has it.
+    pub(super) fn align_markers(&mut self, with: Option<usize>, now: u64) {
+        for number in 0..self.group_count() {
+            let range = self.current_range();
+            let Some(Group { leaves, markers: Some(markers), .. }) =
+                self.tree.as_ref().map(|tree| &tree.groups[number])
+            else {
+                continue;
+            };
+            let member = with.filter(|index| leaves.contains(index)).map_or(0, |index| index - leaves.start);
+            align(markers, &mut self.leaves[range][leaves.clone()], member);
+            self.pace_group(number, now);
+        }
+    }
+
+    /// Fades to a motion that takes up the present one's phase. The clips that had that phase take the new pace, so
+    /// that the two stay in step all through the fade.
+    pub fn fade_in_phase(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+        let (old, (leader, group)) = (self.current_range(), self.leading(now));
+        let in_step = group.map_or(leader..leader + 1, |group| group.leaves.clone());
+        let in_step = old.start + in_step.start..old.start + in_step.end;
+        // What goes out keeps its indices until the mix is settled.
+        self.fade_to(bank, rig, motion, now, fade)?;
+
+        // Markers set a group's clips at different phases, and then a clip that is on both sides must keep its own.
+        let new = self.current_range();
+        let shared = in_step.clone().find_map(|old| {
+            let clip = self.leaves[old].clock.clip;
+            Some((old, self.leaves[new.clone()].iter().position(|leaf| leaf.clock.clip == clip)?))
+        });
+        let source = self.leaves[shared.map_or(in_step.start, |(old, _)| old)].clock;
+        let phase = source.phase(source.place(now));
+        self.current().iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase));
+        self.align_markers(shared.map(|(_, new)| new), now);
+
+        let legs_a_second = self.legs_a_second(now);
+        for leaf in &mut self.leaves[in_step] {
+            debug_assert_eq!(leaf.role, Role::Outgoing);
+            let unit = if leaf.clock.has(Clock::SYNCHRONISED) { 1.0 } else { leaf.clock.seconds() };
+            let most = f64::from(Play::MAX_SPEED);
+            leaf.clock.set_speed(now, (legs_a_second * unit).clamp(-most, most));
+        }
+        Ok(())
+    }
+
+    /// The pace of the leading clip, or of its group. A clip of no length has none.
+    fn legs_a_second(&self, now: u64) -> f64 {
+        let (leader, group) = self.leading(now);
+        let seconds = match (&self.tree, group) {
+            (Some(tree), Some(group)) => tree.cycle(group, |index| self.parameter(index, now).into()),
+            (Some(tree), None) => tree.leaves[leader].seconds,
+            (None, _) => self.phase_clock(now).seconds(),
+        };
+        Some(f64::from(self.speed) / seconds).filter(|pace| pace.is_finite()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,114 @@
+//! What an instance is playing at one instant, and the layers and root motion that come of it.
+
+use super::ease::Piece;
+use super::leaf::{Leaf, in_layer_order, leader};
+use crate::bind::{Rigid, RootPath};
+use crate::{Bank, Layer};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Moment<'a> {
+    pub leaves: &'a [Leaf],
+    /// In the instance's own time.
+    pub now: u64,
+    pub piece: Option<&'a Piece>,
+}
+
+impl<'a> Moment<'a> {
+    #[inline]
+    pub fn share(&self, leaf: &Leaf) -> f32 {
+        leaf.share(self.now, self.piece)
+    }
+
+    /// The motion's clip or, in a tree, the one with the largest share.
+    pub fn leader(&self) -> Option<&'a Leaf> {
+        leader(self.leaves, |leaf| leaf.weight(self.now, self.piece))
+    }
+
+    /// The layers that the leaves flatten to. The first is plain, at weight 1. `shaders/library/clock.wgsl` has its twin.
+    pub fn flatten(&self, mut push: impl FnMut(Layer)) {
+        let mut plain_total = 0.0;
+        for leaf in self.leaves.iter().filter(|leaf| leaf.is_plain()) {
+            let share = self.share(leaf);
+            if share > 0.0 {
+                plain_total += share;
+                push(Layer::blend(leaf.clock.clip, leaf.clock.time_at(self.now), share / plain_total));
+            }
+        }
+        for (index, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| !leaf.is_plain()) {
+            let share = self.share(leaf);
+            if share > 0.0 {
+                let (clip, time) = (leaf.clock.clip, leaf.clock.time_at(self.now));
+                let later = self.later_share(index, |other| self.share(other).into()) as f32;
+                let layer = match leaf.additive {
+                    true => Layer::additive(clip, time, share),
+                    false => Layer { reserved: later.to_bits(), ..Layer::blend(clip, time, share.min(1.0 - later)) },
+                };
+                push(leaf.mask.into_iter().fold(layer, Layer::with_mask));
+            }
+        }
+    }
+
+    /// What the leaves after one, that it blends with under its mask, have between them.
+    fn later_share(&self, index: usize, share: impl Fn(&Leaf) -> f64) -> f64 {
+        let partners = self.leaves[index + 1..].iter().filter(|other| self.leaves[index].blends_with(other));
+        partners.map(share).fold(0.0, |sum, share| sum + share).min(1.0)
+    }
+
+    /// The root's motion since an earlier instant: each layer's own, weighed as its pose is, by its mean share.
+    #[inline(always)]
+    pub fn root_motion(&self, bank: &Bank, from: u64) -> Rigid {
+        let (mut motion, mut plain_total, mut has_masks) = (Rigid::IDENTITY, 0.0, false);
+        for leaf in self.leaves {
+            if !leaf.is_plain() {
+                has_masks |= !leaf.additive;
+                continue;
+            }
+            let share = self.mean_share(leaf, from);
+            if share > 0.0 {
+                let own = self.own_motion(bank, leaf, from);
+                motion = if plain_total == 0.0 { own } else { motion.blend(own, share / (plain_total + share)) };
+                plain_total += share;
+            }
+        }
+        if has_masks { self.with_masked_motion(motion, bank, from) } else { motion }
+    }
+
+    #[inline(never)]
+    fn with_masked_motion(&self, mut motion: Rigid, bank: &Bank, from: u64) -> Rigid {
+        let Some(usual) = in_layer_order(self.leaves).find_map(|leaf| path(bank, leaf)) else { return motion };
+        for (index, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| !leaf.additive) {
+            let Some(mask) = leaf.mask else { continue };
+            let at_root = f64::from(bank.0.mask_weight(mask, path(bank, leaf).unwrap_or(usual).node));
+            let later = self.later_share(index, |other| self.mean_share(other, from));
+            let weight = at_root * self.mean_share(leaf, from).min(1.0 - later);
+            if weight > 0.0 {
+                motion = motion.blend(self.own_motion(bank, leaf, from), weight / (1.0 - at_root * later).max(weight));
+            }
+        }
+        motion
+    }
+
+    #[inline(always)]
+    fn own_motion(&self, bank: &Bank, leaf: &Leaf, from: u64) -> Rigid {
+        match path(bank, leaf) {
+            Some(path) => leaf.clock.motion(path, from, self.now),
+            None => Rigid::IDENTITY,
+        }
+    }
+
+    #[inline(always)]
+    fn mean_share(&self, leaf: &Leaf, from: u64) -> f64 {
+        let weight = |now| f64::from(leaf.weight(now, self.piece));
+        let mean_weight = match self.piece {
+            // Simpson's rule, which is exact for a cubic.
+            Some(_) => (weight(from) + 4.0 * weight(from.midpoint(self.now)) + weight(self.now)) / 6.0,
+            None => leaf.weights[0].into(),
+        };
+        mean_weight * leaf.ramp.mean(from, self.now)
+    }
+}
+
+#[inline(always)]
+pub(super) fn path<'a>(bank: &'a Bank, leaf: &Leaf) -> Option<&'a RootPath> {
+    bank.0.infos[leaf.clock.clip.index()].root_path.as_ref()
+}

@@ -1,0 +1,125 @@
+//! What the instances that play a blend tree share, and the shares that it gives its leaves.
+
+use std::ops::Range;
+
+use glam::DVec2;
+use smallvec::SmallVec;
+
+use super::Play;
+use super::markers::Markers;
+use super::space::{Line, Plane};
+use crate::MaskId;
+use crate::error::{Result, error};
+
+pub(super) const MAX_PARAMETERS: usize = 16;
+pub(super) const MAX_CLIPS: usize = 64;
+
+/// One instance's values. Most trees have few.
+pub(super) type Parameters = SmallVec<[f32; 4]>;
+
+#[derive(Debug, Default)]
+pub(super) struct Shape {
+    pub leaves: Vec<TreeLeaf>,
+    /// Children come before their parents, and the root is last.
+    pub nodes: Vec<Node>,
+    pub groups: Vec<Group>,
+    /// Of the parameters.
+    pub names: Vec<String>,
+    pub hashes: Vec<u64>,
+    pub most_layers: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TreeLeaf {
+    pub play: Play,
+    pub mask: Option<MaskId>,
+    pub additive: bool,
+    /// How many `masked` nodes with its mask it lies on top of.
+    pub tier: u8,
+    /// Seconds a leg at its own speed.
+    pub seconds: f64,
+}
+
+#[derive(Debug)]
+pub(super) enum Node {
+    Leaf(usize),
+    Line { parameter: usize, line: Line, children: Vec<usize> },
+    Plane { parameters: [usize; 2], plane: Plane, children: Vec<usize> },
+    Layered { base: usize, top: usize, parameter: usize },
+}
+
+/// Synchronised leaves.
+#[derive(Debug)]
+pub(super) struct Group {
+    pub node: usize,
+    pub leaves: Range<usize>,
+    pub markers: Option<Markers>,
+}
+
+/// Gives a parameter's value from its index.
+pub(super) trait Values: Fn(usize) -> f64 + Copy {}
+
+impl<F: Fn(usize) -> f64 + Copy> Values for F {}
+
+impl Shape {
+    #[inline]
+    pub fn index(&self, name: &str) -> Result<usize> {
+        let found = self.names.iter().position(|known| known == name);
+        found.ok_or_else(|| error!(NotFound, "the blend tree has no parameter {name:?}, only {:?}", self.names))
+    }
+
+    /// Gives `visit` each leaf that has a share, and that share.
+    #[inline]
+    pub fn shares(&self, values: impl Values, mut visit: impl FnMut(usize, f64)) {
+        self.descend::<true>(self.nodes.len() - 1, 1.0, values, &mut visit);
+    }
+
+    /// The seconds that a synchronised group takes over a leg: its base clips' lengths, blended.
+    #[inline]
+    pub fn cycle(&self, group: &Group, values: impl Values) -> f64 {
+        self.blended_seconds(group, values, |_| 1.0)
+    }
+
+    /// The same for a stretch of the leg. `part` gives the fraction of each member that the stretch is.
+    #[inline]
+    pub fn blended_seconds(&self, group: &Group, values: impl Values, part: impl Fn(usize) -> f64) -> f64 {
+        let mut seconds = 0.0;
+        let mut add =
+            |leaf: usize, share| seconds += share * self.leaves[leaf].seconds * part(leaf - group.leaves.start);
+        self.descend::<false>(group.node, 1.0, values, &mut add);
+        seconds
+    }
+
+    fn descend<const TOPS: bool>(
+        &self,
+        node: usize,
+        share: f64,
+        values: impl Values,
+        visit: &mut impl FnMut(usize, f64),
+    ) {
+        let mut give = |child: usize, part: f64| match &self.nodes[child] {
+            _ if share * part <= 0.0 => {}
+            Node::Leaf(leaf) => visit(*leaf, share * part),
+            _ => self.descend::<TOPS>(child, share * part, values, visit),
+        };
+        match &self.nodes[node] {
+            Node::Leaf(_) => give(node, 1.0),
+            Node::Line { parameter, line, children } => {
+                for (child, part) in line.shares(values(*parameter)) {
+                    give(children[child], part);
+                }
+            }
+            Node::Plane { parameters, plane, children } => {
+                for (child, part) in plane.shares(DVec2::from(parameters.map(values))) {
+                    give(children[child], part);
+                }
+            }
+            Node::Layered { base, top, parameter } => {
+                give(*base, 1.0);
+                if TOPS {
+                    give(*top, values(*parameter).clamp(0.0, 1.0));
+                }
+            }
+        }
+    }
+}

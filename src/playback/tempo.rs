@@ -1,0 +1,52 @@
+//! An instance's own time, which a pause or a time scale parts from the crowd's. `shaders/library/clock.wgsl` has
+//! its twin.
+
+use super::clock::{END_OF_TIME, SPEED_BITS, SPEED_GRID};
+
+/// From the crowd's instant `since`, the instance's own time runs on from `own` at `rate`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Tempo {
+    pub since: u64,
+    pub own: u64,
+    /// In the units of a clock's speed. It is 0 in a pause.
+    pub rate: u32,
+    pub scale: f32,
+    pub is_paused: bool,
+}
+
+impl Default for Tempo {
+    fn default() -> Self {
+        Self::IN_STEP
+    }
+}
+
+impl Tempo {
+    /// The crowd's time itself.
+    pub const IN_STEP: Self = Self { since: 0, own: 0, rate: 1 << SPEED_BITS, scale: 1.0, is_paused: false };
+
+    pub const fn paused_at(own: u64) -> Self {
+        Self { own, rate: 0, is_paused: true, ..Self::IN_STEP }
+    }
+
+    /// The instance's time at one of the crowd's instants. Before `since`, that is `own`.
+    #[inline]
+    pub fn own_time(&self, instant: u64) -> u64 {
+        let run = (u128::from(instant.saturating_sub(self.since)) * u128::from(self.rate)) >> SPEED_BITS;
+        (run + u128::from(self.own)).min((END_OF_TIME - 1).into()) as u64
+    }
+
+    /// The first of the crowd's instants at which the instance's time has reached `own`, which is still to come.
+    pub fn instant_of(&self, own: u64) -> Option<u64> {
+        if self.rate == 0 || own >= END_OF_TIME {
+            return None;
+        }
+        let wait = (u128::from(own - self.own) << SPEED_BITS).div_ceil(self.rate.into());
+        u64::try_from(wait + u128::from(self.since)).ok().filter(|&instant| instant < END_OF_TIME)
+    }
+
+    /// Carries on from an instant with another scale or pause.
+    pub fn changed(&self, instant: u64, scale: f32, is_paused: bool) -> Self {
+        let rate = if is_paused { 0 } else { (f64::from(scale) * SPEED_GRID).round() as u32 };
+        Self { since: instant, own: self.own_time(instant), rate, scale, is_paused }
+    }
+}
