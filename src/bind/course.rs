@@ -19,6 +19,8 @@ struct Intervals<T> {
     end: f64,
     /// Intervals a second, on average.
     rate: f64,
+    /// Halfway through the first, if they are even.
+    first_middle: f64,
 }
 
 #[derive(Debug)]
@@ -49,30 +51,40 @@ impl<T> Intervals<T> {
             all.push(Interval { start, end, contents: make(pair[0], pair[1]) });
         }
         let (start, end) = (all.first()?.start, all.last()?.end);
-        Some(Self { rate: all.len() as f64 / (end - start), all, start, end })
+        let rate = all.len() as f64 / (end - start);
+        Some(Self { all, start, end, rate, first_middle: start + 0.5 / rate })
     }
 
     /// The contents of the interval that holds a time, or else the nearest, and how many seconds into it that is.
     #[inline(always)]
     fn at(&self, time: f64) -> (&T, f64) {
-        let time = time.clamp(self.start, self.end);
         // Evenly spaced keys need no search.
-        let guess = self.all.get(((time - self.start) * self.rate) as u32 as usize);
-        let interval = match guess {
-            Some(interval) if interval.start <= time && time <= interval.end => interval,
-            _ => &self.all[self.all.partition_point(|interval| interval.end < time)],
-        };
+        // Adding this rounds a small number into the low bits, in a third of the time that `as` takes.
+        const ROUNDER: f64 = (3u64 << 51) as f64;
+        let guess = ((time - self.first_middle) * self.rate + ROUNDER).to_bits() as u32;
+        match self.all.get(guess as usize) {
+            Some(interval) if interval.start <= time && time <= interval.end => {
+                (&interval.contents, time - interval.start)
+            }
+            _ => self.search(time),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, time: f64) -> (&T, f64) {
+        let time = time.clamp(self.start, self.end);
+        let interval = &self.all[self.all.partition_point(|interval| interval.end < time)];
         (&interval.contents, time - interval.start)
     }
 }
 
 /// Each interval's first position and its velocity.
 #[derive(Debug)]
-pub(super) struct Positions(Intervals<[DVec3; 2]>);
+pub(crate) struct Positions(Intervals<[DVec3; 2]>);
 
 impl Positions {
     /// `at_key` must be linear in the track's value.
-    pub fn new(track: Option<&Track>, at_key: impl Fn(f32) -> DVec3) -> Option<Self> {
+    pub(super) fn new(track: Option<&Track>, at_key: impl Fn(f32) -> DVec3) -> Option<Self> {
         let line = |start: f32, end: f32| {
             let (from, to) = (at_key(start), at_key(end));
             [from, (to - from) / (f64::from(end) - f64::from(start))]

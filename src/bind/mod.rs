@@ -7,6 +7,7 @@ mod root;
 
 use std::collections::BTreeMap;
 
+pub(crate) use course::Positions;
 pub(crate) use rigid::Rigid;
 pub(crate) use root::RootPath;
 

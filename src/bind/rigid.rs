@@ -33,7 +33,7 @@ impl Rigid {
     }
 
     /// This motion `count` times over, by repeated squaring.
-    pub fn repeated(mut self, mut count: u128) -> Self {
+    pub fn repeated(mut self, mut count: u64) -> Self {
         let mut total = Self::IDENTITY;
         while count > 0 {
             if count & 1 == 1 {

@@ -252,13 +252,15 @@ impl RootPath {
         (position, DQuat::from_axis_angle(self.up, self.heading(&parent, rotation_of(&pose), time)))
     }
 
-    /// The motion from one clip time to another.
+    /// Its translations, if it never turns and they are simple to find.
     #[inline(always)]
+    pub fn straight(&self) -> Option<&Positions> {
+        if let Shortcut::Straight(travel) = &self.shortcut { Some(travel) } else { None }
+    }
+
+    /// The motion from one clip time to another.
     pub fn between(&self, from: f64, to: f64) -> Rigid {
-        match &self.shortcut {
-            Shortcut::Straight(travel) => Rigid::straight(travel.at(to) - travel.at(from)),
-            _ => self.at(from).inverse().then(self.at(to)),
-        }
+        self.at(from).inverse().then(self.at(to))
     }
 }
 

@@ -4,7 +4,12 @@
 //! of the layer buffer take its layer records. A run that is given back waits in a list for its length. Runs are never
 //! joined, so the pool can fill with gaps: then it is cleared, and everything is sent again.
 
+use prefetch_index::prefetch_index;
+
 use super::states::MOST_OTHERS;
+
+/// Slots come in order, often a good few apart, so a run is fetched this many slots before it may be needed.
+const SLOTS_AHEAD: usize = 128;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Run {
@@ -44,6 +49,7 @@ impl Runs {
     /// The first of `length` places for a slot. If there is no room, the slot keeps what it has.
     #[inline]
     pub fn reserve(&mut self, slot: usize, length: usize) -> Option<u32> {
+        prefetch_index(&self.by_slot, slot + SLOTS_AHEAD);
         let old = self.by_slot[slot];
         if (1..=old.length as usize).contains(&length) {
             return Some(old.first);

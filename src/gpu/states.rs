@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::Instance;
 use crate::playback::Mirrored;
 use crate::playback::clock::{self, Clock};
-use crate::playback::leaf::{Leaf, in_layer_order};
+use crate::playback::leaf::Leaf;
 use crate::playback::tempo::Tempo;
 use crate::sampling::records::NONE;
 
@@ -94,11 +94,15 @@ impl State {
         let flags =
             (leaf_count(slot) as u32) << Self::COUNT_SHIFT | if has_timing(slot) { Self::HAS_TIMING } else { 0 };
         let (rig, generation, mut next) = (slot.rig.0, slot.generation, Self::IN_POOL | run);
-        in_layer_order(slot.moment.leaves).filter(|leaf| leaf.is_active(slot.moment.now)).for_each(|leaf| {
-            let state = Self::of_leaf(leaf);
-            states.push(Self { flags: state.flags | flags, rig, generation, run, destination, ..state });
-            (destination, next) = (next, next + 1);
-        });
+        for plain in [true, false] {
+            for leaf in slot.moment.leaves {
+                if leaf.is_plain() == plain && leaf.is_active(slot.moment.now) {
+                    let state = Self::of_leaf(leaf);
+                    states.push(Self { flags: state.flags | flags, rig, generation, run, destination, ..state });
+                    (destination, next) = (next, next + 1);
+                }
+            }
+        }
         if has_timing(slot) {
             states.push(Self { destination, ..Self::timing(slot) });
         }

@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use super::play::Start;
 use super::{Looping, Play};
-use crate::bind::{Rigid, RootPath};
 use crate::error::{Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::{Bank, ClipId};
@@ -61,7 +60,8 @@ pub(crate) struct Clock {
 /// A point of the journey.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Place {
-    pub leg: u128,
+    /// A leg takes a microsecond or so at the least, so this cannot overflow.
+    pub leg: u64,
     pub offset: u64,
     pub finished: bool,
 }
@@ -135,6 +135,7 @@ impl Clock {
         self.flags & flag != 0
     }
 
+    #[inline]
     pub fn set(&mut self, flag: u32, on: bool) {
         self.flags = if on { self.flags | flag } else { self.flags & !flag };
     }
@@ -145,6 +146,7 @@ impl Clock {
         ((f64::from(self.end) - f64::from(self.start)) * GRID) as i64 as u64
     }
 
+    #[inline]
     pub fn seconds(&self) -> f64 {
         f64::from(self.end) - f64::from(self.start)
     }
@@ -155,7 +157,7 @@ impl Clock {
     }
 
     #[inline]
-    pub fn is_backward(&self, leg: u128) -> bool {
+    pub fn is_backward(&self, leg: u64) -> bool {
         self.has(Self::BACKWARD) != (self.has(Self::PING_PONG) && leg & 1 == 1)
     }
 
@@ -169,23 +171,20 @@ impl Clock {
     pub fn place(&self, now: u64) -> Place {
         let (moved, length) = (u128::from(now - self.epoch) * u128::from(self.rate), self.leg_length());
         if moved == 0 || length == 0 {
-            return Place {
-                leg: 0,
-                offset: self.offset,
-                finished: self.has(Self::FINISHED) || (moved > 0 && self.legs > 0),
-            };
+            let finished = self.has(Self::FINISHED) || (moved > 0 && self.legs > 0);
+            return Place { leg: 0, offset: self.offset, finished };
         }
         let travelled = moved + u128::from(self.offset);
         let leg = match (u64::try_from(travelled >> PHASE_SHIFT), u64::try_from(travelled)) {
             // Dividing by a constant is a multiplication.
-            (Ok(phases), _) if self.has(Self::SYNCHRONISED) => (phases / ODD_UNITS).into(),
-            (_, Ok(near)) => (near / length).into(),
-            _ => travelled / u128::from(length),
+            (Ok(phases), _) if self.has(Self::SYNCHRONISED) => phases / ODD_UNITS,
+            (_, Ok(near)) => near / length,
+            _ => u64::try_from(travelled / u128::from(length)).unwrap_or(u64::MAX),
         };
         if self.legs > 0 && leg >= self.legs.into() {
             return Place { leg: (self.legs - 1).into(), offset: length, finished: true };
         }
-        Place { leg, offset: (travelled - leg * u128::from(length)) as u64, finished: false }
+        Place { leg, offset: (travelled as u64).wrapping_sub(leg.wrapping_mul(length)), finished: false }
     }
 
     /// The nearest f32 to the position, except that it never reads the end being approached.
@@ -221,7 +220,13 @@ impl Clock {
 
     /// The least offset of a forward, synchronised leg that lies at or past a clip time in the range.
     pub fn phase_offset(&self, time: f32) -> u64 {
-        (u128::from(units(time) - units(self.start)) << PHASE_SHIFT).div_ceil(self.span().into()) as u64
+        self.as_phase(units(time) - units(self.start))
+    }
+
+    /// A distance in clip time as one in phase, rounded up.
+    #[inline]
+    fn as_phase(&self, along: u64) -> u64 {
+        (u128::from(along) << PHASE_SHIFT).div_ceil(self.span().into()) as u64
     }
 
     /// The first instant after `now` by which it has gone `distance` further.
@@ -241,7 +246,7 @@ impl Clock {
         if self.legs == 0 || place.finished {
             return None;
         }
-        let legs_left = u128::from(self.legs) - place.leg;
+        let legs_left = u128::from(u64::from(self.legs) - place.leg);
         self.instant_after(now, legs_left * u128::from(self.leg_length()) - u128::from(place.offset))
     }
 
@@ -262,15 +267,11 @@ impl Clock {
             let position = halfway as u64;
             (position + u64::from(nearest_time(position) < time)).saturating_sub(units(near))
         };
-        if self.has(Self::SYNCHRONISED) {
-            (u128::from(along) << PHASE_SHIFT).div_ceil(self.span().into()) as u64
-        } else {
-            along
-        }
+        if self.has(Self::SYNCHRONISED) { self.as_phase(along) } else { along }
     }
 
     /// Describes the same journey from `now` on.
-    #[inline]
+    #[inline(always)]
     pub fn rebase(&mut self, now: u64) {
         let place = self.place(now);
         self.set(Self::ARMED, self.has(Self::ARMED) && (now == self.epoch || self.rate == 0));
@@ -282,7 +283,7 @@ impl Clock {
 
     /// Sets the speed: seconds of the clip a second or, when synchronised, legs a second. A change of sign turns
     /// it round where it is.
-    #[inline]
+    #[inline(always)]
     pub fn set_speed(&mut self, now: u64, speed: f64) {
         self.rebase(now);
         self.rate = match self.has(Self::SYNCHRONISED) {
@@ -317,33 +318,6 @@ impl Clock {
         self.rebase(now);
         self.flags &= !(Self::ARMED | Self::FINISHED);
         self.offset = if self.has(Self::BACKWARD) { self.leg_length() - from_start } else { from_start };
-    }
-
-    /// The root's motion between two instants, across every wrap.
-    #[inline(always)]
-    pub fn motion(&self, path: &RootPath, from: u64, to: u64) -> Rigid {
-        let (from, to) = (self.place(from.max(self.epoch)), self.place(to));
-        let unit =
-            if self.has(Self::SYNCHRONISED) { self.seconds() * (1.0 / PHASE as f64) } else { 1.0 / UNITS_PER_SECOND };
-        // Finer than the pose's f32, and quicker to find.
-        let time = |place: Place| {
-            let along = place.offset as i64 as f64 * unit;
-            if self.is_backward(place.leg) { f64::from(self.end) - along } else { f64::from(self.start) + along }
-        };
-        if from.leg == to.leg || self.has(Self::PING_PONG) {
-            return path.between(time(from), time(to));
-        }
-        self.wrapping_motion(path, time(from), time(to), to.leg - from.leg - 1)
-    }
-
-    #[inline(never)]
-    fn wrapping_motion(&self, path: &RootPath, from: f64, to: f64, whole_cycles: u128) -> Rigid {
-        let (near, far) = self.ends(self.has(Self::BACKWARD));
-        let mut motion = path.between(from, far.into());
-        if whole_cycles > 0 {
-            motion = motion.then(path.between(near.into(), far.into()).repeated(whole_cycles));
-        }
-        motion.then(path.between(near.into(), to))
     }
 }
 

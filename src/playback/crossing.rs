@@ -96,7 +96,7 @@ impl Clock {
         if self.has(Self::ARMED) && (now == self.epoch || self.rate == 0) && !events.at(time).is_empty() {
             return Some(0);
         }
-        let legs_left = (self.legs > 0).then(|| u128::from(self.legs) - place.leg);
+        let legs_left = (self.legs > 0).then(|| u64::from(self.legs) - place.leg);
         // The rest of this leg and a whole one each way hold every event that can fire.
         for ahead in 0..if length == 0 { 0 } else { legs_left.unwrap_or(3).min(3) } {
             let backward = self.is_backward(place.leg + ahead);
@@ -104,14 +104,16 @@ impl Clock {
             if ahead > 0 {
                 time = near;
                 if !self.entered(events, backward).is_empty() {
-                    return until(ahead * length);
+                    return until(u128::from(ahead) * length);
                 }
             }
             let mut passed = self.passed(events, backward, time, far);
             if let Some(index) = if backward { passed.next_back() } else { passed.next() } {
-                return until(ahead * length + u128::from(self.offset_reaching(backward, events.times[index])));
+                return until(
+                    u128::from(ahead) * length + u128::from(self.offset_reaching(backward, events.times[index])),
+                );
             }
         }
-        until(legs_left? * length)
+        until(u128::from(legs_left?) * length)
     }
 }

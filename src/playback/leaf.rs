@@ -192,7 +192,7 @@ impl Leaf {
 
 /// Leaves in the order of their layers: the plain ones first.
 #[inline]
-pub(crate) fn in_layer_order(leaves: &[Leaf]) -> impl Iterator<Item = &Leaf> {
+pub(super) fn in_layer_order(leaves: &[Leaf]) -> impl Iterator<Item = &Leaf> {
     leaves.iter().filter(|leaf| leaf.is_plain()).chain(leaves.iter().filter(|leaf| !leaf.is_plain()))
 }
 

@@ -39,6 +39,7 @@ mod play;
 mod player;
 mod shape;
 mod space;
+mod stride;
 pub(crate) mod tempo;
 mod tree;
 

@@ -1,5 +1,7 @@
 //! What an instance is playing at one instant, and the layers and root motion that come of it.
 
+use glam::DVec3;
+
 use super::ease::Piece;
 use super::leaf::{Leaf, in_layer_order, leader};
 use crate::bind::{Rigid, RootPath};
@@ -54,27 +56,37 @@ impl<'a> Moment<'a> {
         partners.map(share).fold(0.0, |sum, share| sum + share).min(1.0)
     }
 
-    /// The root's motion since an earlier instant: each layer's own, weighed as its pose is, by its mean share.
+    /// The root's translation since an earlier instant, if no layer turns it or has a mask. Blending then comes to a
+    /// weighted mean.
     #[inline(always)]
-    pub fn root_motion(&self, bank: &Bank, from: u64) -> Rigid {
-        let (mut motion, mut plain_total, mut has_masks) = (Rigid::IDENTITY, 0.0, false);
+    pub fn straight_root_motion(&self, bank: &Bank, from: u64) -> Option<DVec3> {
+        let (mut sum, mut total) = (DVec3::ZERO, 0.0);
         for leaf in self.leaves {
-            if !leaf.is_plain() {
-                has_masks |= !leaf.additive;
+            let share = self.mean_share(leaf, from);
+            if leaf.additive || share == 0.0 {
                 continue;
             }
-            let share = self.mean_share(leaf, from);
-            if share > 0.0 {
-                let own = self.own_motion(bank, leaf, from);
-                motion = if plain_total == 0.0 { own } else { motion.blend(own, share / (plain_total + share)) };
-                plain_total += share;
+            if leaf.mask.is_some() {
+                return None;
             }
+            if let Some(path) = path(bank, leaf) {
+                sum += share * leaf.clock.straight_motion(path.straight()?, from, self.now);
+            }
+            total += share;
         }
-        if has_masks { self.with_masked_motion(motion, bank, from) } else { motion }
+        (total > 0.0).then(|| sum * total.recip())
     }
 
-    #[inline(never)]
-    fn with_masked_motion(&self, mut motion: Rigid, bank: &Bank, from: u64) -> Rigid {
+    /// The root's motion since an earlier instant: each layer's own, weighed as its pose is, by its mean share.
+    pub fn root_motion(&self, bank: &Bank, from: u64) -> Rigid {
+        let (mut motion, mut plain_total) = (Rigid::IDENTITY, 0.0);
+        for leaf in self.leaves.iter().filter(|leaf| leaf.is_plain()) {
+            let share = self.mean_share(leaf, from);
+            if share > 0.0 {
+                plain_total += share;
+                motion = motion.blend(self.own_motion(bank, leaf, from), share / plain_total);
+            }
+        }
         let Some(usual) = in_layer_order(self.leaves).find_map(|leaf| path(bank, leaf)) else { return motion };
         for (index, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| !leaf.additive) {
             let Some(mask) = leaf.mask else { continue };
@@ -88,7 +100,6 @@ impl<'a> Moment<'a> {
         motion
     }
 
-    #[inline(always)]
     fn own_motion(&self, bank: &Bank, leaf: &Leaf, from: u64) -> Rigid {
         match path(bank, leaf) {
             Some(path) => leaf.clock.motion(path, from, self.now),
@@ -98,17 +109,22 @@ impl<'a> Moment<'a> {
 
     #[inline(always)]
     fn mean_share(&self, leaf: &Leaf, from: u64) -> f64 {
+        match self.piece {
+            None if leaf.ramp.end() <= from => f64::from(leaf.weights[0]) * f64::from(leaf.ramp.to),
+            _ => self.changing_mean_share(leaf, from),
+        }
+    }
+
+    #[inline(never)]
+    fn changing_mean_share(&self, leaf: &Leaf, from: u64) -> f64 {
         let weight = |now| f64::from(leaf.weight(now, self.piece));
-        let mean_weight = match self.piece {
-            // Simpson's rule, which is exact for a cubic.
-            Some(_) => (weight(from) + 4.0 * weight(from.midpoint(self.now)) + weight(self.now)) / 6.0,
-            None => leaf.weights[0].into(),
-        };
+        // Simpson's rule, which is exact for a cubic.
+        let mean_weight = (weight(from) + 4.0 * weight(from.midpoint(self.now)) + weight(self.now)) / 6.0;
         mean_weight * leaf.ramp.mean(from, self.now)
     }
 }
 
 #[inline(always)]
-pub(super) fn path<'a>(bank: &'a Bank, leaf: &Leaf) -> Option<&'a RootPath> {
+fn path<'a>(bank: &'a Bank, leaf: &Leaf) -> Option<&'a RootPath> {
     bank.0.infos[leaf.clock.clip.index()].root_path.as_ref()
 }

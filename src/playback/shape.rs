@@ -90,6 +90,19 @@ impl Shape {
         seconds
     }
 
+    #[inline(never)]
+    fn descend_further<const TOPS: bool>(
+        &self,
+        node: usize,
+        share: f64,
+        values: impl Values,
+        visit: &mut impl FnMut(usize, f64),
+    ) {
+        self.descend::<TOPS>(node, share, values, visit);
+    }
+
+    /// Recursion goes through [`descend_further`](Self::descend_further), so that a tree of one space needs no call.
+    #[inline(always)]
     fn descend<const TOPS: bool>(
         &self,
         node: usize,
@@ -100,7 +113,7 @@ impl Shape {
         let mut give = |child: usize, part: f64| match &self.nodes[child] {
             _ if share * part <= 0.0 => {}
             Node::Leaf(leaf) => visit(*leaf, share * part),
-            _ => self.descend::<TOPS>(child, share * part, values, visit),
+            _ => self.descend_further::<TOPS>(child, share * part, values, visit),
         };
         match &self.nodes[node] {
             Node::Leaf(_) => give(node, 1.0),

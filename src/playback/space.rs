@@ -23,7 +23,7 @@ impl Line {
     }
 
     /// Children and their shares, which sum to 1. One share may be 0.
-    #[inline]
+    #[inline(always)]
     pub fn shares(&self, at: f64) -> [(usize, f64); 2] {
         let last = self.0.len() - 1;
         let below = self.0[..last].iter().skip(1).take_while(|point| point.0 <= at).count();

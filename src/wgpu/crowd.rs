@@ -18,7 +18,7 @@ use crate::playback::Crowd;
 use crate::{Instance, Layer};
 
 /// Changed states go up this many at a time.
-const UPLOAD: usize = 1 << 15;
+const UPLOAD: usize = 1 << 17;
 
 const POOL: &str = "throng pooled states";
 

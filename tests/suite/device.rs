@@ -170,4 +170,3 @@ fn a_job_records_while_another_thread_is_in_the_middle_of_a_build() {
     queue.submit([encoder.finish()]);
     assert_eq!(readings(&palettes(&gpu, &job, Output::Palette)), [5.0]);
 }
-

@@ -32,6 +32,11 @@ impl Agenda {
     }
 
     #[inline]
+    pub fn prefetch(&self, slot: usize) {
+        prefetch_index::prefetch_index(&self.dues, slot);
+    }
+
+    #[inline]
     pub fn set(&mut self, slot: usize, due: Option<u64>) {
         let (due, in_row) = (due.unwrap_or(NEVER), &mut self.earliest_in_row[slot / ROW]);
         self.dues[slot] = due;

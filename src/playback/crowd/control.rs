@@ -106,7 +106,11 @@ impl Crowd {
         let (_, parameter) = slot.find_parameter(name)?;
         check_finite(&[value]).within(|| format!("parameter {name:?}"))?;
         let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
-        self.shards[id.slot() / SHARD].set_parameter(id.slot() % SHARD, parameter, value, fade.into(), step);
+        let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
+        shard.prefetch_notes(index);
+        shard.keep_travel(index, step, None);
+        shard.set_parameter(index, parameter, value, fade.into(), step);
+        shard.note_change(index, step);
         Ok(())
     }
 

@@ -2,16 +2,17 @@
 
 mod advance;
 mod agenda;
-mod bulk;
 mod control;
 #[cfg(gpu)]
 mod mirror;
+mod movement;
 mod notice;
 mod query;
 mod records;
 mod shard;
 mod slot;
 mod slot_set;
+mod steering;
 mod travel;
 
 use std::time::Duration;
@@ -67,7 +68,7 @@ pub struct Crowd {
     event_threshold: f32,
     /// These hold nothing between calls, and are kept for their memory.
     window: advance::Window,
-    changes: bulk::Changes,
+    changes: steering::Changes,
     #[cfg(gpu)]
     to_mirror: Vec<usize>,
     /// Tells a GPU copy whether it has seen all but the slots that are marked as changed.

@@ -3,13 +3,16 @@
 //! Root motion is worked out when it is asked for, from the clocks. A change rewrites those, so first the motion up to
 //! the change is *kept*. An instance's motion in the last step is then what was kept, and what came after.
 
+use prefetch_index::prefetch_index;
+
 use super::agenda::Agenda;
 use super::slot::{Playing, Slot};
 use super::slot_set::SlotSet;
 use super::travel::Travel;
 use crate::Bank;
-use crate::bind::Rigid;
 use crate::playback::Fade;
+use crate::playback::leaf::Leaf;
+use crate::playback::moment::Moment;
 
 /// The crowd's last step, or the one that it is taking.
 #[derive(Clone, Copy)]
@@ -52,31 +55,38 @@ impl Shard {
     /// The same up to a time of a mix's own within the step, if one is given.
     #[inline(always)]
     fn travel_until(&self, index: usize, step: Step<'_>, until: Option<u64>) -> Travel {
-        let since_change: Option<Rigid> = match &self.slots[index].playing {
+        let has_kept = self.has_kept.contains(index);
+        let since_change = match &self.slots[index].playing {
             Playing::Mix(mix) => {
                 let (from, to) = (mix.own_time(step.start).max(mix.since), until.unwrap_or(mix.own_time(step.end)));
-                if from < to { Some(mix.moment(to).root_motion(step.bank, from)) } else { None }
+                if from < to { Some(Travel::of(&mix.moment(to), step.bank, from)) } else { None }
             }
             Playing::Clip { clock, is_paused: false, .. } if step.start.max(clock.epoch) < step.end => {
-                match &step.bank.0.infos[clock.clip.index()].root_path {
-                    Some(path) => Some(clock.motion(path, step.start, step.end)),
-                    None => None,
-                }
+                let moment = Moment { leaves: &[Leaf::alone(*clock)], now: step.end, piece: None };
+                Some(Travel::of(&moment, step.bank, step.start))
             }
             Playing::Clip { .. } => None,
         };
-        match (self.has_kept.contains(index), since_change) {
-            (false, Some(motion)) => motion.into(),
-            (false, None) => Travel::NONE,
-            (true, Some(motion)) => self.kept[index].then(motion),
-            (true, None) => self.kept[index],
+        match since_change {
+            Some(travel) if has_kept => self.kept[index].then(travel),
+            Some(travel) => travel,
+            None if has_kept => self.kept[index],
+            None => Travel::NONE,
         }
     }
 
     /// To be called before a slot is changed: between steps, or at a time of a mix's own within one.
+    #[inline]
     pub fn keep_travel(&mut self, index: usize, step: Step<'_>, until: Option<u64>) {
         self.kept[index] = self.travel_until(index, step, until);
         self.has_kept.insert(index);
+    }
+
+    /// Starts fetching what a change to a slot writes, besides the slot.
+    #[inline]
+    pub fn prefetch_notes(&self, index: usize) {
+        prefetch_index(&self.kept, index);
+        self.agenda.prefetch(index);
     }
 
     /// To be called after a slot is changed between steps.
@@ -86,15 +96,14 @@ impl Shard {
         self.changed.insert(index);
     }
 
-    /// Sends a parameter of a slot's tree to a value. Nothing can fail, so it needs no draft.
+    /// Sends a parameter of a slot's tree to a value, between keeping its travel and noting the change. Nothing can
+    /// fail, so it needs no draft.
     #[inline]
     pub fn set_parameter(&mut self, index: usize, parameter: usize, value: f32, fade: Fade, step: Step<'_>) {
-        self.keep_travel(index, step, None);
         let Slot { playing: Playing::Mix(mix), rig, .. } = &mut self.slots[index] else { return };
         let now = mix.own_time(step.end);
         if !mix.set_parameter(parameter, value, now, fade) {
             mix.make_changes(step.bank, *rig, now, now);
         }
-        self.note_change(index, step);
     }
 }

@@ -144,15 +144,20 @@ impl Clone for Spares {
     }
 }
 
-/// How many turns ahead a slot is fetched, and then the mix that it points to.
-const SLOT_LEAD: usize = 16;
-const MIX_LEAD: usize = 8;
+/// Slots are fetched this many at a time. Most of a miss is finding its page, and only fetches that come close together
+/// do that side by side.
+const BURST: usize = 8;
+/// The rest of a mix is fetched this many turns ahead, one mix a turn: a processor drops fetches when it has too many.
+const LEAD: usize = 6;
 
-/// Starts fetching what is needed some turns after this one. `slot_at` gives the slot of a turn, if there is one.
+/// Starts fetching what is needed some turns after this one: slots, and then the mixes that they point to. `slot_at`
+/// gives the slot of a turn, if there is one.
 #[inline(always)]
 pub(super) fn fetch_ahead<'a>(turn: usize, slot_at: impl Fn(usize) -> Option<&'a Slot>) {
-    if let Some(slot) = slot_at(turn + SLOT_LEAD) {
-        prefetch_index(std::slice::from_ref(slot), 0);
+    if turn.is_multiple_of(BURST) {
+        let burst = |number: usize| (turn + number * BURST..turn + (number + 1) * BURST).filter_map(&slot_at);
+        burst(3).for_each(|slot| prefetch_index(std::slice::from_ref(slot), 0));
+        burst(2).filter_map(Slot::mix).for_each(|mix| prefetch_index(std::slice::from_ref(mix), 0));
     }
-    slot_at(turn + MIX_LEAD).into_iter().for_each(Slot::prefetch_mix);
+    slot_at(turn + LEAD).into_iter().for_each(Slot::prefetch_mix);
 }

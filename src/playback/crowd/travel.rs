@@ -3,24 +3,36 @@
 use glam::{DMat3, DVec3, Quat, Vec3};
 
 use crate::bind::Rigid;
-use crate::{Matrix3x4, Transform};
+use crate::playback::moment::Moment;
+use crate::{Bank, Matrix3x4, Transform};
 
+/// Its parts are aligned, so that copying it reads each as it was written.
 #[derive(Clone, Copy, Debug)]
+#[repr(C, align(16))]
 pub(super) struct Travel {
-    translation: [f32; 3],
     rotation: [f32; 4],
+    translation: [f32; 3],
 }
 
 impl Travel {
     pub const NONE: Self = Self { translation: [0.0; 3], rotation: [0.0, 0.0, 0.0, 1.0] };
 
+    /// The root's motion up to a moment.
+    #[inline(always)]
+    pub fn of(moment: &Moment<'_>, bank: &Bank, from: u64) -> Self {
+        match moment.straight_root_motion(bank, from) {
+            Some(translation) => Self { translation: translation.as_vec3().into(), ..Self::NONE },
+            None => moment.root_motion(bank, from).into(),
+        }
+    }
+
     /// This, and then more.
-    pub fn then(self, more: Rigid) -> Self {
-        let own = Rigid {
-            rotation: Quat::from_array(self.rotation).as_dquat(),
-            translation: Vec3::from(self.translation).as_dvec3(),
+    pub fn then(self, more: Self) -> Self {
+        let rigid = |Self { translation, rotation }| Rigid {
+            rotation: Quat::from_array(rotation).as_dquat(),
+            translation: Vec3::from(translation).as_dvec3(),
         };
-        own.then(more).into()
+        rigid(self).then(rigid(more)).into()
     }
 
     /// Multiplies a placement by it on the right.

@@ -13,7 +13,12 @@ impl Mix {
     /// The first of the crowd's instants at which it crosses a cue or changes itself, after its own time `now`.
     #[inline]
     pub fn next_due(&mut self, bank: &Bank, now: u64) -> Option<u64> {
-        let cue = self.leaves.iter_mut().filter_map(|leaf| leaf.next_due(bank, now)).min();
+        let mut cue = None;
+        for leaf in &mut self.leaves {
+            if let Some(due) = leaf.next_due(bank, now) {
+                cue = Some(due.min(cue.unwrap_or(due)));
+            }
+        }
         let Some(extras) = self.extras.get() else { return cue };
         extras.tempo.instant_of(cue.into_iter().chain(self.next_change(now)).min()?)
     }

@@ -135,23 +135,23 @@ impl Battle {
     fn play(&mut self) -> Result {
         self.footsteps.clear();
         self.crowd.advance(STEP, |notice| self.footsteps.push(notice.keep()))?;
-        self.crowd.set_parameters_parallel(self.parameter, &self.steered, &self.new_speeds, Fade::NONE)?;
         match self.kind {
             Kind::Still => {}
             Kind::Steered => {
-                self.steered.iter().zip(&self.new_speeds).for_each(|(id, &speed)| self.speeds[id.slot()] = speed);
                 self.placements.par_iter_mut().zip(&self.speeds).for_each(|(placement, speed)| {
                     let forward = speed * STEP.as_secs_f32();
                     placement.iter_mut().for_each(|row| row[3] += row[2] * forward);
                 });
+                self.steered.iter().zip(&self.new_speeds).for_each(|(id, &speed)| self.speeds[id.slot()] = speed);
             }
             Kind::RootMotion => self.crowd.apply_root_motion_parallel(0, &mut self.placements)?,
         }
+        self.crowd.set_parameters_parallel(self.parameter, &self.steered, &self.new_speeds, Fade::NONE)?;
         if let Some((buffers, job)) = &mut self.on_gpu {
             let moved = if self.kind == Kind::Still { &[] } else { &self.placements[..] };
-            let (states, placements) =
-                rayon::join(|| buffers.upload(&mut self.crowd), || job.write_placements(0, moved));
-            states.and(placements)?;
+            let (placements, states) =
+                rayon::join(|| job.write_placements(0, moved), || buffers.upload(&mut self.crowd));
+            placements.and(states)?;
         }
         Ok(())
     }
