@@ -8,6 +8,7 @@ use throng::*;
 
 use crate::clips::Numbers;
 use crate::cpu::mixed_records;
+use crate::meddling::*;
 use crate::support::*;
 
 #[test]
@@ -61,6 +62,36 @@ fn a_crowd_allocates_nothing_once_warm() {
             }
         }
         crowd.despawn(visitor).unwrap();
+    };
+    (0..3).for_each(|_| round());
+    assert_eq!(measure(round).count_total, 0);
+}
+
+#[test]
+fn a_steady_frame_of_a_moving_crowd_allocates_nothing() {
+    const COUNT: usize = 100;
+    let bank = troupe().bank;
+    let (trees, mut crowd) =
+        ([pace_tree(&bank), marked_tree(&bank).with_leader_events()], Crowd::new(&bank, COUNT).unwrap());
+    let ids: Vec<_> = (0..COUNT).map(|index| crowd.spawn(RIG, &trees[index % 2]).unwrap()).collect();
+    let (pace, mut sampler, mut records) =
+        (trees[0].parameter("pace").unwrap(), cpu::Sampler::new(&bank), Records::new());
+    let (mut notices, mut placements) = (Vec::with_capacity(10 * COUNT), [Transform::IDENTITY.to_matrix(); COUNT]);
+    let (mut motions, mut hands) = ([Transform::IDENTITY; COUNT], [Matrix3x4::default(); COUNT]);
+    let (steered, [actor]) = ids.split_at(COUNT - 1) else { panic!() };
+    let mut round = || {
+        crowd.fade_in_phase(*actor, Play::new(RUN).looping(Looping::Once), seconds(0.1)).unwrap();
+        crowd.queue(*actor, &trees[1], seconds(0.1)).and(crowd.set_time_scale(*actor, 1.5)).unwrap();
+        crowd.set_overlay(*actor, 0, Overlay::masked(RUN, MASK).one_shot(seconds(0.1)), Fade::NONE).unwrap();
+        for frame in 0..60 {
+            notices.clear();
+            crowd.advance(seconds(1.0 / 60.0), |notice| notices.push(notice.keep())).unwrap();
+            let (values, fade) = ([frame as f32 / 60.0; 9], seconds(0.2 * (frame % 3) as f64));
+            crowd.set_parameters(pace, &steered[frame % 11 * 9..][..9], &values, fade).unwrap();
+            crowd.root_motions(0, &mut motions).and(crowd.apply_root_motion(0, &mut placements)).unwrap();
+            sampler.node_transforms(crowd.records_of(&ids, &mut records).unwrap(), &[10], &mut hands).unwrap();
+        }
+        crowd.skip(seconds(5.0)).unwrap();
     };
     (0..3).for_each(|_| round());
     assert_eq!(measure(round).count_total, 0);

@@ -123,3 +123,18 @@ fn a_bank_can_be_shared_between_threads() {
     let bank = Scene::mannequin().bank;
     assert_eq!(std::thread::scope(|scope| scope.spawn(|| bank.clips().len()).join().unwrap()), 4);
 }
+
+#[test]
+fn a_clip_is_found_by_its_rig_and_name() {
+    let mut builder = Scene::mannequin().bank.extend();
+    let other = builder.add_rig(&chain(1)).unwrap();
+    let (other_walk, bank) = (builder.add_clip(other, &Clip::new("walk")).unwrap(), builder.build().unwrap());
+    assert_eq!([RIG, other].map(|rig| bank.find_clip(rig, "walk").unwrap()), [WALK, other_walk]);
+    assert_fails(bank.find_clip(other, "run"), &["\"run\"", "rig 1"]);
+}
+
+#[test]
+fn a_rigs_rest_model_is_what_an_instance_at_rest_gets() {
+    let expected = Scene::mannequin().expected(&[Instance::rest(RIG)]);
+    assert_close(flat(&mannequin::rig().rest_model()), flat(expected.model(0)), 1e-6);
+}

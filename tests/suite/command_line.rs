@@ -97,6 +97,16 @@ fn conform_and_bench_give_their_forms() {
 }
 
 #[test]
+fn bench_measures_whole_frames_of_playback_beside_sampling() {
+    let backend = if gpu().is_some() { "auto" } else { "cpu" };
+    let bench = report(&format!("bench --playback --instances 300 --backend {backend}"));
+    let results = bench["results"].as_array().unwrap();
+    let names = ["playback-still", "playback-steered", "playback-root-motion", "cpu"];
+    assert!(results.iter().map(|result| &result["name"]).eq(names), "{bench}");
+    assert!(results.iter().all(|result| result["share_of_cpu"].as_f64() > Some(0.0)), "{bench}");
+}
+
+#[test]
 fn sample_takes_its_shape_from_the_environment() {
     let Some(_) = gpu() else { return };
     assert!(stdout(throng("sample --backend gpu").env("THRONG_SHAPE", "tiled")).contains("hips"));

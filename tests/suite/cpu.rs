@@ -63,6 +63,28 @@ fn single_queries_agree_with_the_whole_pose() {
 }
 
 #[test]
+fn chosen_nodes_of_many_instances_are_their_placed_models_at_every_simd_level() {
+    const NODES: [usize; 4] = [52, 0, 10, 10];
+    let (scene, (mut instances, layers)) = (Scene::mannequin(), mixed_records(37));
+    instances[3] = Instance::VACANT;
+    let place =
+        |index: usize| Transform::new([index as f32 / 9.0, 0.0, 1.0], [0.0, 0.6, 0.0, 0.8], [1.0; 3]).to_matrix();
+    let placements: Vec<_> = (0..37).map(place).collect();
+    let input = Input::new(&instances).with_layers(&layers).with_placements(&placements);
+    let expected = scene.expected(input);
+    for level in SimdLevel::available() {
+        let (mut sampler, mut out) = (Sampler::new(&scene.bank).with_simd_level(level), [[[7.0; 4]; 3]; 37 * 4]);
+        sampler.node_transforms(input, &NODES, &mut out).unwrap();
+        for (index, out) in out.chunks(4).enumerate() {
+            let placed = |node: usize| from_mat4(to_mat4(&placements[index]) * to_mat4(&expected.model(index)[node]));
+            assert_close(flat(out), flat(&if index == 3 { [[[7.0; 4]; 3]; 4] } else { NODES.map(placed) }), 4e-6);
+        }
+        assert_fails(sampler.node_transforms(input, &[53], &mut out), &["no node 53"]);
+        assert_fails(sampler.node_transforms(input, &[0; 5], &mut out), &["148", "185"]);
+    }
+}
+
+#[test]
 fn an_output_that_is_too_short_is_an_error_with_the_numbers() {
     let (mut sampler, mut model) = (Sampler::new(&Scene::mannequin().bank), vec![Matrix3x4::default(); 100]);
     assert_fails(sampler.sample(&[Instance::rest(RIG); 2], Outputs::new().model(&mut model)), &["Model", "100", "106"]);

@@ -1,11 +1,9 @@
 //! Handles, fades, overlays and the order of notices.
 
-use std::time::Duration;
-
-use fastrand::Rng;
 use throng::playback::*;
 use throng::*;
 
+use crate::meddling::*;
 use crate::support::*;
 
 pub fn one(motion: impl Into<Motion>, bank: &Bank) -> (Crowd, InstanceId) {
@@ -30,71 +28,6 @@ pub fn palette(crowd: &Crowd) -> Vec<f32> {
     let mut palette = vec![Matrix3x4::default(); crowd.slot_count() * crowd.bank().slot_size().joints];
     cpu::Sampler::new(crowd.bank()).sample(crowd.records(&mut Records::new()), &mut palette).unwrap();
     flat(&palette).into()
-}
-
-/// One change of any sort. Some cannot apply to what the instance is playing, and fail.
-pub fn meddle(crowd: &mut Crowd, id: InstanceId, tree: &BlendTree, random: &mut Rng) {
-    let looping = [Looping::Repeat, Looping::Repeat, Looping::Once, Looping::PingPong][random.usize(..4)];
-    let play = Play::new(clip(random.u32(..crowd.bank().clips().len() as u32)))
-        .speed(4.0 * random.f32() - 1.0)
-        .looping(looping);
-    let fade = [Fade::linear, Fade::smooth][random.usize(..2)](Duration::from_millis(random.u64(..600)));
-    let change = random.u8(..11);
-    let result = match change {
-        0 => crowd.set_paused(id, random.u8(..3) == 0),
-        1 => crowd.set_speed(id, 4.0 * random.f32() - 1.0),
-        2 => crowd.seek(id, random.f32()),
-        3 => crowd.restart(id),
-        4 => crowd.set_overlay(
-            id,
-            random.u8(..2),
-            if random.bool() { Overlay::masked(play, MASK) } else { Overlay::additive(play) },
-            fade,
-        ),
-        5 => crowd.set_overlay_weight(id, 0, random.f32() - 0.2, fade),
-        6 => crowd.remove_overlay(id, random.u8(..2), fade),
-        7 => crowd.fade_to(id, tree, fade),
-        8 => crowd.set_parameter(id, "pace", random.f32()),
-        _ => crowd.fade_to(id, play, fade),
-    };
-    // Only these two can find the instance in a state that they do not apply to.
-    match (change, result) {
-        (5, Err(error)) => assert!(error.to_string().contains("no overlay on channel 0"), "{error}"),
-        (8, Err(error)) => assert!(error.to_string().contains("not playing a blend tree"), "{error}"),
-        (_, result) => result.unwrap(),
-    }
-}
-
-pub fn pace_tree(bank: &Bank) -> BlendTree {
-    BlendTree::new(bank, Blend::between("pace", WALK, RUN).synchronised()).unwrap()
-}
-
-#[test]
-fn however_time_is_cut_the_same_notices_come_in_order_and_the_state_is_the_same() {
-    let bank = Scene::mannequin().bank;
-    let history = |script: u64, most_cuts: usize| {
-        let (mut script, mut cutter, tree) = (Rng::with_seed(script), Rng::with_seed(9), pace_tree(&bank));
-        let (mut crowd, mut notices) = (Crowd::new(&bank, 6).unwrap(), Vec::new());
-        let ids: Vec<_> = (0..6).map(|_| crowd.spawn(RIG, WALK).unwrap()).collect();
-        for _ in 0..40 {
-            (0..3).for_each(|_| meddle(&mut crowd, ids[script.usize(..6)], &tree, &mut script));
-            let mut left = [125_000_000, script.u64(..900_000_000), script.u64(..9_000_000_000)][script.usize(..3)];
-            for cuts_left in (0..=most_cuts).rev() {
-                let step = if cuts_left == 0 { left } else { cutter.u64(..=left / 3) };
-                let note = |notice: Notice| notices.push((notice.instant, notice.instance, format!("{notice:?}")));
-                crowd.advance(Duration::from_nanos(step), note).unwrap();
-                left -= step;
-            }
-        }
-        let mut records = Records::new();
-        crowd.records(&mut records);
-        (notices, records)
-    };
-    for script in 0..30 {
-        let whole = history(script, 0);
-        assert!(whole.0.len() > 50 && whole.0.is_sorted_by_key(|(instant, instance, _)| (*instant, instance.slot())));
-        assert!(whole == history(script, 25), "script {script}");
-    }
 }
 
 #[test]
@@ -279,20 +212,18 @@ fn a_caught_panic_in_the_visitor_costs_only_the_rest_of_that_steps_notices() {
 
 #[test]
 fn no_edits_change_the_last_steps_root_motion_even_if_that_was_none() {
-    let clips = [mannequin::idle(), mannequin::walk().with_in_place(InPlace::CenterOnlyPosition), mannequin::run()];
-    let bank = Scene::new(&mannequin::rig(), &clips, &[Mask::subtree(&mannequin::rig(), "root").unwrap()]).bank;
-    let (mut crowd, tree, mut random) = (Crowd::new(&bank, 1).unwrap(), pace_tree(&bank), Rng::with_seed(4));
-    let id = crowd.spawn(RIG, IDLE).unwrap();
-    crowd.set_overlay(id, 0, Overlay::masked(WALK, MASK).weight(0.0), Fade::NONE).unwrap();
+    let bank = troupe().bank;
+    let ((mut crowd, id), mut meddler) = (one(IDLE, &bank), Meddler::new(&bank, 4));
+    crowd.set_overlay(id, 0, Overlay::masked(WALK, GRADED).weight(0.0), Fade::NONE).unwrap();
     crowd.advance(seconds(1.0), |_| {}).unwrap();
     for _ in 0..2 {
         crowd.set_overlay_weight(id, 0, 1.0, Fade::NONE).unwrap();
         assert_eq!(crowd.root_motion(id).unwrap(), Transform::IDENTITY);
     }
     for _ in 0..500 {
-        crowd.advance(seconds(random.f64()), |_| {}).unwrap();
+        crowd.advance(seconds(meddler.random.f64()), |_| {}).unwrap();
         let before = crowd.root_motion(id).unwrap();
-        (0..4).for_each(|_| meddle(&mut crowd, id, &tree, &mut random));
+        (0..4).for_each(|_| meddler.meddle(&mut crowd, id));
         assert_eq!(crowd.root_motion(id).unwrap(), before);
     }
 }

@@ -11,7 +11,7 @@ use throng::*;
 use crate::jobs::*;
 use crate::support::*;
 
-fn open(required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) {
+pub fn open(required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
     let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };

@@ -351,3 +351,22 @@ fn a_rig_with_no_nodes_gets_empty_bounds_and_its_properties_beside_other_rigs() 
         assert_eq!((poses.properties(0), poses.model(2)[1][1][3]), (&[4.0, 2.5][..], 2.0));
     }
 }
+
+#[test]
+fn scattered_placements_reach_their_instances_alone_and_the_later_of_two_counts() {
+    let Some(gpu) = gpu() else { return };
+    let sampler = gpu.sampler(&ruler().bank).unwrap();
+    let mut job = sampler.job(5).placements().output(Output::Palette).build().unwrap();
+    let along = |distances: &[f32]| {
+        Vec::from_iter(distances.iter().map(|&x| Transform::from_translation([x, 0.0, 0.0]).to_matrix()))
+    };
+    job.write(&at([0.0; 5])).and(job.write_placements(0, &along(&[1.0; 5]))).unwrap();
+    // More than the job holds, so they go up in two parts.
+    job.write_placements_at(&[4, 1, 4, 3, 3, 1, 0], &along(&[2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])).unwrap();
+    job.write_placements(0, &along(&[9.0])).and(job.write_placements_at(&[], &[])).unwrap();
+    assert_fails(job.write_placements_at(&[2, 5], &along(&[0.0; 2])), &["no instance 5"]);
+    assert_fails(job.write_placements_at(&[2], &[]), &["0 placements for 1"]);
+    assert_eq!(readings(&frame(gpu, &job)), [9.0, 7.0, 1.0, 6.0, 4.0]);
+    let mut unplaced = sampler.job(5).output(Output::Palette).build().unwrap();
+    assert_fails(unplaced.write_placements_at(&[0], &along(&[0.0])), &["without placements"]);
+}

@@ -208,3 +208,26 @@ fn the_root_stays_put_between_keys_when_it_or_its_ancestor_steps() {
         );
     }
 }
+
+/// A step track makes the root's path sample its tracks, and on a node above the root one that never moves changes
+/// nothing else.
+#[test]
+fn the_tables_of_a_simple_root_give_the_motion_that_its_tracks_do() {
+    let all_but_still = [0.0, 1e-20, 0.0, 0.0, 0.0, 0.0];
+    let trembling =
+        Track::new(Target::Translation(0.into()), Kind::Vec3, Interpolation::Step, [0.0, 9.0], all_but_still);
+    let (trembling, mut random) = (trembling.unwrap(), fastrand::Rng::with_seed(6));
+    for mode in MODES {
+        let simple = turning_walk(1).with_root_node(1).with_in_place(mode);
+        let bank = Scene::new(&chain(2), &[simple.clone(), simple.with_tracks([trembling.clone()])], &[]).bank;
+        let mut crowds = [0, 1].map(|index| one(Play::new(clip(index)).speed(1.3), &bank));
+        for _ in 0..200 {
+            let step = 3.0 * random.f64().powi(3);
+            let [tables, tracks] = crowds.each_mut().map(|(crowd, id)| {
+                pass(crowd, step);
+                matrix(crowd.root_motion(*id).unwrap()).to_cols_array()
+            });
+            assert_close(&tables, &tracks, 3e-6);
+        }
+    }
+}

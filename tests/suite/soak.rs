@@ -4,7 +4,7 @@ use throng::playback::*;
 use throng::wgpu_31::CrowdBuffers;
 use throng::*;
 
-use crate::crowd::{meddle, pace_tree};
+use crate::meddling::*;
 use crate::support::*;
 
 const CAPACITY: usize = 48;
@@ -12,9 +12,10 @@ const CAPACITY: usize = 48;
 /// Every frame's GPU palettes are compared with the CPU's, and one frame in this many with the slow reference too.
 const REFERENCE_INTERVAL: usize = 20;
 
-fn compare(scene: &Scene, crowd: &Crowd, on_gpu: &[Matrix3x4], with_reference: bool) {
+fn compare(scene: &Scene, crowd: &Crowd, placements: &[Matrix3x4], on_gpu: &[Matrix3x4], with_reference: bool) {
     let mut records = Records::new();
-    let (input, mut on_cpu) = (crowd.records(&mut records), vec![Matrix3x4::default(); on_gpu.len()]);
+    let input = crowd.records(&mut records).with_placements(&placements[..crowd.slot_count()]);
+    let mut on_cpu = vec![Matrix3x4::default(); on_gpu.len()];
     cpu::Sampler::new(&scene.bank).sample(input, &mut on_cpu).unwrap();
     let expected = with_reference.then(|| scene.expected(input));
     for slot in crowd.instances().map(InstanceId::slot) {
@@ -26,14 +27,26 @@ fn compare(scene: &Scene, crowd: &Crowd, on_gpu: &[Matrix3x4], with_reference: b
     }
 }
 
+/// Moves everyone by root motion, takes back those who stray, and uploads the placements that changed.
+fn move_all(crowd: &Crowd, placements: &mut [Matrix3x4; CAPACITY], job: &mut wgpu_31::Job) {
+    let before = *placements;
+    crowd.apply_root_motion(0, placements).unwrap();
+    let strays = placements.iter_mut().filter(|placement| placement.iter().any(|row| row[3].abs() > 2.0));
+    strays.for_each(|placement| *placement = Transform::IDENTITY.to_matrix());
+    let moved = (0..CAPACITY).filter(|&slot| placements[slot] != before[slot]);
+    let (slots, moved): (Vec<_>, Vec<_>) = moved.map(|slot| (slot, placements[slot])).unzip();
+    job.write_placements_at(&slots, &moved).unwrap();
+}
+
 fn soak(frames: usize) {
     // A device of its own: on a shared one, other threads free what this one allocated, unseen by its counter.
     let Some(gpu) = &gpu().map(|_| wgpu_31::Headless::new().unwrap()) else { return };
-    let (mut scene, mut random) = (Scene::mannequin(), fastrand::Rng::with_seed(8));
-    let (tree, mut crowd, mut sampler) =
-        (pace_tree(&scene.bank), Crowd::new(&scene.bank, CAPACITY).unwrap(), gpu.sampler(&scene.bank).unwrap());
+    let (mut scene, mut random) = (troupe(), fastrand::Rng::with_seed(8));
+    let (mut crowd, mut meddler) = (Crowd::new(&scene.bank, CAPACITY).unwrap(), Meddler::new(&scene.bank, 8));
+    let mut sampler = gpu.sampler(&scene.bank).unwrap();
     let mut buffers = CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd).unwrap();
-    let job = sampler.job(CAPACITY).crowd(&buffers).output(Output::Palette).build().unwrap();
+    let mut job = sampler.job(CAPACITY).crowd(&buffers).placements().output(Output::Palette).build().unwrap();
+    let mut placements = [Transform::IDENTITY.to_matrix(); CAPACITY];
     let (mut ids, mut growth) = (Vec::new(), Vec::new());
     for _ in 0..10 {
         let mut builder = scene.bank.extend();
@@ -49,9 +62,13 @@ fn soak(frames: usize) {
                 } else if ids.len() > 1 {
                     crowd.despawn(ids.swap_remove(random.usize(..ids.len()))).unwrap();
                 }
-                (0..ids.len().min(4))
-                    .for_each(|_| meddle(&mut crowd, ids[random.usize(..ids.len())], &tree, &mut random));
-                crowd.advance(seconds(random.f64() / 30.0), |_| {}).unwrap();
+                (0..ids.len().min(4)).for_each(|_| meddler.meddle(&mut crowd, ids[random.usize(..ids.len())]));
+                if random.u8(..10) == 0 {
+                    crowd.skip(seconds(random.f64())).unwrap();
+                } else {
+                    crowd.advance(seconds(random.f64() / 30.0), |_| {}).unwrap();
+                }
+                move_all(&crowd, &mut placements, &mut job);
                 buffers.upload(&mut crowd).unwrap();
                 gpu.submit(|encoder| {
                     buffers.record(encoder);
@@ -59,7 +76,7 @@ fn soak(frames: usize) {
                 });
                 // Reading back also lets wgpu free what earlier frames used.
                 let palettes = gpu.read(job.page(Output::Palette, 0).unwrap()).unwrap();
-                compare(&scene, &crowd, &palettes, frame % REFERENCE_INTERVAL == 0);
+                compare(&scene, &crowd, &placements, &palettes, frame % REFERENCE_INTERVAL == 0);
             }
         });
         growth.push(counted.bytes_current);

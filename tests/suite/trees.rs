@@ -3,7 +3,8 @@
 use throng::playback::*;
 use throng::*;
 
-use crate::crowd::{layers, one, pace_tree, palette, pass};
+use crate::crowd::{layers, one, palette, pass};
+use crate::meddling::*;
 use crate::support::*;
 
 #[test]
@@ -78,5 +79,43 @@ fn a_tree_that_could_need_more_than_eight_layers_or_makes_no_sense_is_refused() 
         (Blend::clip(clip(9)), "no clip 9"),
     ] {
         assert_fails(BlendTree::new(&bank, root), &[cause]);
+    }
+}
+
+/// A rig of two nodes whose clips 0, 1 and 2 hold both at X = 0, 100 and 10,000, and a mask of 1 and of a half.
+fn posts() -> Scene {
+    let hold = |x| clip_of([0, 1].map(|node| moves(node, &[0.0], &[[x, 0.0, 0.0]])));
+    let mask = Mask::nodes(&chain(2), [0]).unwrap().with_node(&chain(2), 1, 0.5).unwrap();
+    Scene::new(&chain(2), &[0.0, 100.0, 10_000.0].map(hold), &[mask])
+}
+
+#[track_caller]
+fn assert_posts(scene: &Scene, crowd: &Crowd, expected: [f32; 2]) {
+    let layers = layers(crowd);
+    for poses in scene.everywhere(Instance::new(RIG, layers[0].clip(), 0.0), &layers[1..]) {
+        assert_close(&[0, 1].map(|node| poses.local(0)[node].translation[0]), &expected, 2e-3);
+    }
+}
+
+#[test]
+fn clips_that_share_a_mask_blend_among_themselves_before_they_go_on_the_base() {
+    let scene = posts();
+    let root = Blend::clip(clip(0)).masked("on", Blend::between("x", clip(1), clip(2)), MASK);
+    let (mut crowd, id) = one(BlendTree::new(&scene.bank, root).unwrap(), &scene.bank);
+    for (on, x, upper) in [(1.0, 0.5, 5050.0), (1.0, 0.25, 2575.0), (0.5, 0.25, 1287.5), (1.0, 1.0, 10_000.0)] {
+        crowd.set_parameter(id, "on", on).and(crowd.set_parameter(id, "x", x)).unwrap();
+        assert_posts(&scene, &crowd, [upper, upper / 2.0]);
+    }
+}
+
+#[test]
+fn replacing_an_overlay_lets_none_of_the_base_through_but_another_channel_goes_on_top() {
+    let scene = posts();
+    for (channel, expected) in [(0, [2575.0, 1287.5]), (1, [2575.0, 1293.75])] {
+        let (mut crowd, id) = one(clip(0), &scene.bank);
+        crowd.set_overlay(id, 0, Overlay::masked(clip(1), MASK), Fade::NONE).unwrap();
+        crowd.set_overlay(id, channel, Overlay::masked(clip(2), MASK), seconds(1.0)).unwrap();
+        pass(&mut crowd, 0.25);
+        assert_posts(&scene, &crowd, expected);
     }
 }

@@ -1,0 +1,174 @@
+//! Parameters that are eased, and calls for many instances at once.
+
+use throng::playback::*;
+use throng::*;
+
+use crate::crowd::{layers, one, pass};
+use crate::meddling::*;
+use crate::support::*;
+
+/// More than two of the crowd's shards, and not a whole number of anything.
+const MANY: usize = 9001;
+
+fn army(bank: &Bank) -> (Crowd, Vec<InstanceId>) {
+    let (mut crowd, trees) = (Crowd::new(bank, MANY + 50).unwrap(), [pace_tree(bank), marked_tree(bank)]);
+    let ids: Vec<_> = (0..MANY).map(|index| crowd.spawn(RIG, &trees[index % 7 / 6]).unwrap()).collect();
+    ids.iter().for_each(|&id| crowd.seek_phase(id, (id.slot() % 100) as f32 / 100.0).unwrap());
+    (crowd, ids)
+}
+
+fn records(crowd: &Crowd) -> Records {
+    let mut records = Records::new();
+    crowd.records(&mut records);
+    records
+}
+
+/// Each plain clip's share of the first instance's pose, by its id.
+fn shares(crowd: &Crowd) -> [f32; 5] {
+    let mut shares = [0.0; 5];
+    for layer in layers(crowd) {
+        shares = shares.map(|share| share * (1.0 - layer.weight()));
+        shares[layer.clip().raw() as usize] += layer.weight();
+    }
+    shares
+}
+
+#[test]
+fn an_ease_follows_its_curve_and_gives_the_shares_that_setting_the_parameter_would() {
+    let bank = troupe().bank;
+    let line = Blend::space_1d("x", [(0.0, IDLE), (0.2, WALK), (0.5, RUN), (0.9, LIMP)]).synchronised();
+    let plane =
+        Blend::space_2d(["x", "y"], [([0.0, -1.0], IDLE), ([0.3, 1.0], WALK), ([0.7, -1.0], RUN), ([1.0, 1.0], LIMP)]);
+    let nested = Blend::between("x", Blend::between("x", IDLE, WALK), Blend::between("x", RUN, WAVE));
+    for tree in [line, plane, nested].map(|root| BlendTree::new(&bank, root).unwrap()) {
+        let curves: [(_, fn(f32) -> f32); 2] =
+            [(Fade::linear(seconds(1.0)), |f| f), (Fade::smooth(seconds(1.0)), |f| f * f * (3.0 - 2.0 * f))];
+        for (fade, curve) in curves {
+            let [(mut eased, id), (mut set, _)] = [(); 2].map(|()| one(&tree, &bank));
+            eased.ease_parameter(id, "x", 1.0, fade).unwrap();
+            for step in 1..=140u8 {
+                pass(&mut eased, 1.0 / 128.0);
+                let value = curve((f32::from(step) / 128.0).min(1.0));
+                set.set_parameter(id, "x", value).unwrap();
+                assert_close(&[eased.parameter(id, "x").unwrap()], &[value], 1e-6);
+                assert_close(&shares(&eased), &shares(&set), if step < 128 { 1.0 / 256.0 } else { 0.0 });
+            }
+        }
+    }
+}
+
+#[test]
+fn a_new_ease_starts_where_the_last_had_got_to_and_setting_the_parameter_ends_it() {
+    let bank = troupe().bank;
+    let (mut crowd, id) = one(pace_tree(&bank), &bank);
+    let go = |crowd: &mut Crowd, value, fade| {
+        crowd.ease_parameter(id, "pace", value, seconds(fade)).unwrap();
+        pass(crowd, 0.5);
+        crowd.parameter(id, "pace").unwrap()
+    };
+    assert_eq!([go(&mut crowd, 1.0, 1.0), go(&mut crowd, 0.0, 2.0), go(&mut crowd, 0.9, 0.0)], [0.5, 0.375, 0.9]);
+    assert_fails(crowd.ease_parameter(id, "pace", f32::NAN, seconds(1.0)), &["\"pace\"", "NaN"]);
+}
+
+#[test]
+fn an_eased_gait_covers_the_ground_and_the_steps_that_one_steered_every_millisecond_does() {
+    let bank = troupe().bank;
+    let [(mut eased, id), (mut set, _)] = [(); 2].map(|()| one(pace_tree(&bank), &bank));
+    eased.ease_parameter(id, "pace", 1.0, seconds(2.0)).unwrap();
+    pass(&mut eased, 2.0);
+    let mut distance = 0.0;
+    for millisecond in 0..2000u16 {
+        set.set_parameter(id, "pace", (f32::from(millisecond) + 0.5) / 2000.0).unwrap();
+        pass(&mut set, 0.001);
+        distance += set.root_motion(id).unwrap().translation[2];
+    }
+    assert_close(&[eased.phase(id).unwrap()], &[set.phase(id).unwrap()], 0.005);
+    assert_close(&[eased.root_motion(id).unwrap().translation[2] / distance], &[1.0], 0.01);
+}
+
+#[test]
+fn setting_many_parameters_is_setting_each_in_turn_on_any_number_of_threads() {
+    let (bank, mut random) = (troupe().bank, fastrand::Rng::with_seed(5));
+    let (mut single, ids) = army(&bank);
+    let (mut bulk, mut parallel, pace) = (single.clone(), single.clone(), pace_tree(&bank).parameter("pace").unwrap());
+    for fade in [0.0, 0.3, 0.0, 0.0, 0.1].map(seconds) {
+        // Some instances come more than once, and the last value must count.
+        let (chosen, values): (Vec<_>, Vec<_>) = (0..3000).map(|_| (ids[random.usize(..MANY)], random.f32())).unzip();
+        chosen.iter().zip(&values).for_each(|(&id, &value)| single.ease_parameter(id, "pace", value, fade).unwrap());
+        bulk.set_parameters(pace, &chosen, &values, fade).unwrap();
+        parallel.set_parameters_parallel(pace, &chosen, &values, fade).unwrap();
+        let [single, bulk, parallel] = [&mut single, &mut bulk, &mut parallel].map(|crowd| {
+            let (mut motions, mut notices) = (vec![Transform::IDENTITY; MANY], Vec::new());
+            crowd.root_motions(0, &mut motions).unwrap();
+            crowd.advance(seconds(0.15), |notice| notices.push(notice.keep())).unwrap();
+            (motions, notices, records(crowd))
+        });
+        assert!(single == bulk && single == parallel);
+    }
+}
+
+#[test]
+fn one_bad_change_among_many_is_named_and_none_is_made() {
+    let bank = troupe().bank;
+    let ((mut crowd, ids), pace) = (army(&bank), pace_tree(&bank).parameter("pace").unwrap());
+    let other = BlendTree::new(&bank, Blend::between("lean", WALK, RUN)).unwrap();
+    crowd.despawn(ids[8000]).and(crowd.play(ids[8001], WALK)).and(crowd.play(ids[8002], &other)).unwrap();
+    let (before, mut values) = (records(&crowd), vec![0.5; 5001]);
+    for call in [Crowd::set_parameters, Crowd::set_parameters_parallel] {
+        for (bad, cause) in [(8000, "stale"), (8001, "not playing"), (8002, "that parameter")] {
+            let chosen = [&ids[..5000], &[ids[bad]]].concat();
+            assert_fails(call(&mut crowd, pace, &chosen, &values, Fade::NONE), &["change 5000", cause]);
+        }
+        assert_fails(call(&mut crowd, pace, &ids[..600], &values, Fade::NONE), &["5001 values for 600"]);
+    }
+    values[4999] = f32::INFINITY;
+    assert_fails(crowd.set_parameters(pace, &ids[..5001], &values, Fade::NONE), &["change 4999", "inf"]);
+    assert_fails(one(WALK, &bank).0.set_parameters(pace, &ids[5000..5001], &[0.0], Fade::NONE), &["stale"]);
+    assert_fails(other.parameter("pace"), &["\"pace\"", "\"lean\""]);
+    assert!(records(&crowd) == before);
+}
+
+#[test]
+fn bulk_root_motion_is_each_instances_own_over_any_range_of_slots() {
+    let bank = troupe().bank;
+    let ((mut crowd, ids), mut meddler) = (army(&bank), Meddler::new(&bank, 3));
+    for _ in 0..3 {
+        crowd.advance(seconds(0.3), |_| {}).unwrap();
+        ids.iter().step_by(3).for_each(|&id| meddler.meddle(&mut crowd, id));
+    }
+    crowd.despawn(ids[4096]).unwrap();
+    let start = Transform::new([1.0, 2.0, 3.0], glam::Quat::from_rotation_y(0.7).into(), [2.0; 3]).to_matrix();
+    for slots in [0..crowd.capacity(), 4090..4100, 33..8200, MANY + 10..MANY + 20, 7..7] {
+        let mut motions = vec![Transform::from_translation([9.0; 3]); slots.len()];
+        let [mut placements, mut parallel] = [(); 2].map(|()| vec![start; slots.len()]);
+        crowd.root_motions(slots.start, &mut motions).unwrap();
+        crowd.apply_root_motion(slots.start, &mut placements).unwrap();
+        crowd.apply_root_motion_parallel(slots.start, &mut parallel).unwrap();
+        assert!(placements == parallel);
+        for ((slot, motion), placement) in slots.zip(motions).zip(placements) {
+            let own = ids.get(slot).and_then(|&id| crowd.root_motion(id).ok()).unwrap_or(Transform::IDENTITY);
+            assert_eq!(motion, own);
+            assert_close(flat(&[placement]), flat(&[from_mat4(to_mat4(&start) * own.to_mat4())]), 1e-5);
+        }
+    }
+    assert_fails(crowd.root_motions(MANY + 49, &mut [Transform::IDENTITY; 2]), &["2 slots from 9050", "9051"]);
+    assert_fails(crowd.apply_root_motion(usize::MAX, &mut [start]), &["capacity"]);
+}
+
+#[test]
+fn chosen_instances_records_give_the_nodes_that_single_queries_do() {
+    let bank = troupe().bank;
+    let ((mut crowd, ids), mut meddler) = (army(&bank), Meddler::new(&bank, 3));
+    let chosen: Vec<_> = ids.iter().rev().step_by(90).copied().collect();
+    chosen.iter().for_each(|&id| meddler.meddle(&mut crowd, id));
+    pass(&mut crowd, 0.1);
+    let (mut records, mut hands) = (Records::new(), vec![Matrix3x4::default(); chosen.len()]);
+    let hand = mannequin::rig().find("hand.r").unwrap();
+    cpu::Sampler::new(&bank)
+        .node_transforms(crowd.records_of(&chosen, &mut records).unwrap(), &[hand], &mut hands)
+        .unwrap();
+    let expected: Vec<_> = chosen.iter().map(|&id| crowd.node_transform(id, hand).unwrap()).collect();
+    assert_close(flat(&hands), flat(&expected), 3e-6);
+    crowd.despawn(chosen[5]).unwrap();
+    assert_fails(crowd.records_of(&chosen, &mut records), &["stale"]);
+}
