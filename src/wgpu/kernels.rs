@@ -19,8 +19,8 @@ pub(super) struct Kernels {
     pub device: Device,
     pub bank_layout: BindGroupLayout,
     variants: Pipelines<Variant>,
-    /// By their labels.
-    helpers: Pipelines<&'static str>,
+    /// By their sources and entry points.
+    helpers: Pipelines<(String, &'static str)>,
     /// Changes every source before it is compiled, to stand in for another GPU.
     #[cfg(test)]
     pub rewrite: Option<fn(String) -> String>,
@@ -65,9 +65,10 @@ impl Kernels {
     /// A program with its bindings, whose numbers and types must be the same at every call.
     pub(super) fn helper(&self, program: Program, bindings: &[Binding<'_>]) -> Helper {
         let layout = layout(&self.device, bindings.iter().map(|&(binding, ty, _)| (binding, ty)));
-        let compile = || self.compile(program.label, (program.source)(), program.entry, &[Some(&layout)]);
+        let source = (program.source)();
+        let compile = || self.compile(program.label, source.clone(), program.entry, &[Some(&layout)]);
         Helper {
-            pipeline: self.helpers.get(program.label, compile),
+            pipeline: self.helpers.get((source.clone(), program.entry), compile),
             group: bind(&self.device, &layout, bindings.iter().map(|&(binding, _, region)| (binding, region))),
             layout,
         }

@@ -14,7 +14,7 @@ use crate::sampling::records::NONE;
 /// Placements go up this many at a time.
 const BATCH: usize = 1 << 15;
 
-const PLACE: Program = Program { label: "throng place", source: source::place, entry: "main" };
+const PLACE: Program = Program { label: "throng placements", source: source::place, entry: "main" };
 
 #[derive(Debug)]
 pub(super) struct Placer {

@@ -136,7 +136,7 @@ fn small_limits_work_or_are_refused_by_name() {
         play(wgpu::Limits { max_storage_buffer_binding_size: 4096, ..usual() }, 300),
         &["crowd of 300", "4096"],
     );
-    assert_fails(play(wgpu::Limits { max_buffer_size: 512, ..usual() }, 1), &["at most 512"]);
+    assert_fails(play(wgpu::Limits { max_buffer_size: 512, ..usual() }, 1), &["512 bytes"]);
 }
 
 #[test]

@@ -209,13 +209,12 @@ fn the_root_stays_put_between_keys_when_it_or_its_ancestor_steps() {
     }
 }
 
-/// A step track makes the root's path sample its tracks, and on a node above the root one that never moves changes
-/// nothing else.
+/// Under an ancestor that moves, however little, the root's path is sampled from its tracks.
 #[test]
 fn the_tables_of_a_simple_root_give_the_motion_that_its_tracks_do() {
     let all_but_still = [0.0, 1e-20, 0.0, 0.0, 0.0, 0.0];
     let trembling =
-        Track::new(Target::Translation(0.into()), Kind::Vec3, Interpolation::Step, [0.0, 9.0], all_but_still);
+        Track::new(Target::Translation(0.into()), Kind::Vec3, Interpolation::Step, [0.0, 2.0], all_but_still);
     let (trembling, mut random) = (trembling.unwrap(), fastrand::Rng::with_seed(6));
     for mode in MODES {
         let simple = turning_walk(1).with_root_node(1).with_in_place(mode);

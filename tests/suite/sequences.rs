@@ -83,7 +83,9 @@ fn a_time_scale_does_to_all_of_an_instance_what_a_longer_or_shorter_step_does() 
             assert_eq!(scaled.root_motion(id).unwrap(), plain.root_motion(id).unwrap());
         }
         assert_eq!((scaled.time_scale(id).unwrap(), scaled.speed(id).unwrap()), (scale as f32, 1.0));
-        [-1.0, f32::NAN, 2000.0].map(|scale| assert_fails(scaled.set_time_scale(id, scale), &["time scale"]));
+        for scale in [-1.0, f32::NAN, 2000.0] {
+            assert_fails(scaled.set_time_scale(id, scale), &["time scale"]);
+        }
     }
 }
 

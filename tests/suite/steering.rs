@@ -113,7 +113,8 @@ fn one_bad_change_among_many_is_named_and_none_is_made() {
     let ((mut crowd, ids), pace) = (army(&bank), pace_tree(&bank).parameter("pace").unwrap());
     let other = BlendTree::new(&bank, Blend::between("lean", WALK, RUN)).unwrap();
     crowd.despawn(ids[8000]).and(crowd.play(ids[8001], WALK)).and(crowd.play(ids[8002], &other)).unwrap();
-    let (before, mut values) = (records(&crowd), vec![0.5; 5001]);
+    pass(&mut crowd, 0.1);
+    let (before, mut values) = ((records(&crowd), crowd.root_motion(ids[0]).unwrap()), vec![0.5; 5001]);
     for call in [Crowd::set_parameters, Crowd::set_parameters_parallel] {
         for (bad, cause) in [(8000, "stale"), (8001, "not playing"), (8002, "that parameter")] {
             let chosen = [&ids[..5000], &[ids[bad]]].concat();
@@ -125,7 +126,7 @@ fn one_bad_change_among_many_is_named_and_none_is_made() {
     assert_fails(crowd.set_parameters(pace, &ids[..5001], &values, Fade::NONE), &["change 4999", "inf"]);
     assert_fails(one(WALK, &bank).0.set_parameters(pace, &ids[5000..5001], &[0.0], Fade::NONE), &["stale"]);
     assert_fails(other.parameter("pace"), &["\"pace\"", "\"lean\""]);
-    assert!(records(&crowd) == before);
+    assert!((records(&crowd), crowd.root_motion(ids[0]).unwrap()) == before);
 }
 
 #[test]

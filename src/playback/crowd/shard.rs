@@ -80,6 +80,10 @@ impl Shard {
     pub fn keep_travel(&mut self, index: usize, step: Step<'_>, until: Option<u64>) {
         self.kept[index] = self.travel_until(index, step, until);
         self.has_kept.insert(index);
+        // If no change follows after all, what was kept must not be counted again.
+        if let Playing::Mix(mix) = &mut self.slots[index].playing {
+            mix.since = until.unwrap_or(mix.own_time(step.end));
+        }
     }
 
     /// Starts fetching what a change to a slot writes, besides the slot.

@@ -30,7 +30,7 @@ use crate::error::{Result, ensure};
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(super) struct Mix {
-    /// When it was last changed. What it played before then can no longer be told from it.
+    /// When its root motion was last kept, ahead of a change. What it played before then can no longer be told from it.
     pub since: u64,
     /// The current motion's tree. Its leaves are the current ones, in order.
     pub tree: Option<Arc<Shape>>,
