@@ -12,7 +12,7 @@ use crate::{Interpolation, Track};
 const SHORTEST_INTERVAL: f64 = 1e-6;
 
 /// Something for each interval of a track, in order of time.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Intervals<T> {
     all: Vec<Interval<T>>,
     start: f64,
@@ -23,7 +23,7 @@ struct Intervals<T> {
     first_middle: f64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Interval<T> {
     start: f64,
     end: f64,
@@ -79,10 +79,15 @@ impl<T> Intervals<T> {
 }
 
 /// Each interval's first position and its velocity.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Positions(Intervals<[DVec3; 2]>);
 
 impl Positions {
+    /// Always 0.
+    pub fn still() -> Self {
+        Self::new(None, |_| DVec3::ZERO).expect("no track has no steps")
+    }
+
     /// `at_key` must be linear in the track's value.
     pub(super) fn new(track: Option<&Track>, at_key: impl Fn(f32) -> DVec3) -> Option<Self> {
         let line = |start: f32, end: f32| {

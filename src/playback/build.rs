@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::blend::Description;
 use super::clock::Clock;
 use super::markers::Markers;
-use super::shape::{Group, MAX_CLIPS, MAX_PARAMETERS, Node, Shape, TreeLeaf};
+use super::member::Member;
+use super::shape::{Group, LOCKSTEP_PARAMETERS, MAX_CLIPS, MAX_PARAMETERS, Node, Shape, TreeLeaf};
 use super::space::{Line, Plane};
-use super::{Blend, Play};
+use super::{Blend, Looping, Play};
 use crate::error::{Result, Within, ensure};
 use crate::model::event::hash_name;
 use crate::sampling::validation::Catalogue;
@@ -18,7 +19,20 @@ pub(super) fn build(bank: &Bank, root: &Blend) -> Result<Shape> {
     let (_, layers) = builder.node(root, Context::default()).within(|| "blend tree")?;
     let most = Instance::MAX_LAYERS;
     ensure!(layers <= most, Limit, "the blend tree could need {layers} layers at once, and the limit is {most}");
-    Ok(Shape { most_layers: layers, ..builder.shape })
+    let members = members(bank, &builder.shape)?;
+    let goes_straight = members.iter().all(|member| member.is_straight);
+    Ok(Shape { most_layers: layers, members, goes_straight, ..builder.shape })
+}
+
+/// The leaves as members, if the tree can be played in lockstep.
+fn members(bank: &Bank, shape: &Shape) -> Result<Vec<Member>> {
+    let [Group { leaves, markers: None, .. }] = &shape.groups[..] else { return Ok(Vec::new()) };
+    let fits = |leaf: &TreeLeaf| leaf.mask.is_none() && !leaf.additive && leaf.play.looping == Looping::Repeat;
+    if leaves.len() < shape.leaves.len() || shape.names.len() > LOCKSTEP_PARAMETERS || !shape.leaves.iter().all(fits) {
+        return Ok(Vec::new());
+    }
+    let member = |play: &Play| Ok(Member::new(Clock::new(bank, play, 0)?, bank.0.infos[play.clip.index()].clone()));
+    shape.leaves.iter().map(|leaf| member(&leaf.play)).collect()
 }
 
 /// What the nodes above mean for a leaf.

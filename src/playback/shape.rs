@@ -7,12 +7,15 @@ use smallvec::SmallVec;
 
 use super::Play;
 use super::markers::Markers;
+use super::member::Member;
 use super::space::{Line, Plane};
 use crate::MaskId;
 use crate::error::{Result, error};
 
 pub(super) const MAX_PARAMETERS: usize = 16;
 pub(super) const MAX_CLIPS: usize = 64;
+/// The most that a tree in lockstep has room for.
+pub(super) const LOCKSTEP_PARAMETERS: usize = 2;
 
 /// One instance's values. Most trees have few.
 pub(super) type Parameters = SmallVec<[f32; 4]>;
@@ -27,6 +30,10 @@ pub(super) struct Shape {
     pub names: Vec<String>,
     pub hashes: Vec<u64>,
     pub most_layers: usize,
+    /// One for each leaf if it can be played in [lockstep](super::lockstep), and otherwise none.
+    pub members: Vec<Member>,
+    /// Whether they are all straight.
+    pub goes_straight: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,20 +75,20 @@ impl Shape {
         found.ok_or_else(|| error!(NotFound, "the blend tree has no parameter {name:?}, only {:?}", self.names))
     }
 
-    /// Gives `visit` each leaf that has a share, and that share.
-    #[inline]
+    /// Gives `visit` each leaf that has a share, in order, and that share.
+    #[inline(always)]
     pub fn shares(&self, values: impl Values, mut visit: impl FnMut(usize, f64)) {
         self.descend::<true>(self.nodes.len() - 1, 1.0, values, &mut visit);
     }
 
     /// The seconds that a synchronised group takes over a leg: its base clips' lengths, blended.
-    #[inline]
+    #[inline(always)]
     pub fn cycle(&self, group: &Group, values: impl Values) -> f64 {
         self.blended_seconds(group, values, |_| 1.0)
     }
 
     /// The same for a stretch of the leg. `part` gives the fraction of each member that the stretch is.
-    #[inline]
+    #[inline(always)]
     pub fn blended_seconds(&self, group: &Group, values: impl Values, part: impl Fn(usize) -> f64) -> f64 {
         let mut seconds = 0.0;
         let mut add =
@@ -101,6 +108,21 @@ impl Shape {
         self.descend::<TOPS>(node, share, values, visit);
     }
 
+    #[inline(always)]
+    fn give<const TOPS: bool>(
+        &self,
+        child: usize,
+        share: f64,
+        values: impl Values,
+        visit: &mut impl FnMut(usize, f64),
+    ) {
+        match &self.nodes[child] {
+            _ if share <= 0.0 => {}
+            Node::Leaf(leaf) => visit(*leaf, share),
+            _ => self.descend_further::<TOPS>(child, share, values, visit),
+        }
+    }
+
     /// Recursion goes through [`descend_further`](Self::descend_further), so that a tree of one space needs no call.
     #[inline(always)]
     fn descend<const TOPS: bool>(
@@ -110,27 +132,22 @@ impl Shape {
         values: impl Values,
         visit: &mut impl FnMut(usize, f64),
     ) {
-        let mut give = |child: usize, part: f64| match &self.nodes[child] {
-            _ if share * part <= 0.0 => {}
-            Node::Leaf(leaf) => visit(*leaf, share * part),
-            _ => self.descend_further::<TOPS>(child, share * part, values, visit),
-        };
         match &self.nodes[node] {
-            Node::Leaf(_) => give(node, 1.0),
+            Node::Leaf(leaf) => visit(*leaf, share),
             Node::Line { parameter, line, children } => {
                 for (child, part) in line.shares(values(*parameter)) {
-                    give(children[child], part);
+                    self.give::<TOPS>(children[child], share * part, values, visit);
                 }
             }
             Node::Plane { parameters, plane, children } => {
                 for (child, part) in plane.shares(DVec2::from(parameters.map(values))) {
-                    give(children[child], part);
+                    self.give::<TOPS>(children[child], share * part, values, visit);
                 }
             }
             Node::Layered { base, top, parameter } => {
-                give(*base, 1.0);
+                self.give::<TOPS>(*base, share, values, visit);
                 if TOPS {
-                    give(*top, values(*parameter).clamp(0.0, 1.0));
+                    self.give::<TOPS>(*top, share * values(*parameter).clamp(0.0, 1.0), values, visit);
                 }
             }
         }

@@ -22,14 +22,14 @@ impl Line {
         self.0.windows(2).map(|pair| cost(pair[0].1) + cost(pair[1].1)).max().unwrap_or_else(|| cost(0))
     }
 
-    /// Children and their shares, which sum to 1. One share may be 0.
+    /// Children in order, and their shares, which sum to 1. One share may be 0.
     #[inline(always)]
     pub fn shares(&self, at: f64) -> [(usize, f64); 2] {
         let last = self.0.len() - 1;
         let below = self.0[..last].iter().skip(1).take_while(|point| point.0 <= at).count();
         let ((start, from), (end, to)) = (self.0[below], self.0[last.min(below + 1)]);
         let t = if start < end { ((at - start) / (end - start)).clamp(0.0, 1.0) } else { 0.0 };
-        [(from, 1.0 - t), (to, t)]
+        if from <= to { [(from, 1.0 - t), (to, t)] } else { [(to, t), (from, 1.0 - t)] }
     }
 }
 
@@ -73,8 +73,14 @@ impl Plane {
         cells.map(|cell| cell.iter().map(|&child| cost(child)).sum()).max().unwrap_or_else(|| cost(0))
     }
 
-    /// Children and their shares, which sum to 1. Some shares may be 0.
+    /// Children in order, and their shares, which sum to 1. Some shares may be 0.
     pub fn shares(&self, at: DVec2) -> [(usize, f64); 3] {
+        let mut shares = self.shares_in_any_order(at);
+        shares.sort_unstable_by_key(|&(child, _)| child);
+        shares
+    }
+
+    fn shares_in_any_order(&self, at: DVec2) -> [(usize, f64); 3] {
         for &corners in &self.triangles {
             let [a, b, c] = corners.map(|corner| self.points[corner] - at);
             let areas = [b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)];

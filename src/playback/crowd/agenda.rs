@@ -37,6 +37,11 @@ impl Agenda {
     }
 
     #[inline]
+    pub fn get(&self, slot: usize) -> u64 {
+        self.dues[slot]
+    }
+
+    #[inline]
     pub fn set(&mut self, slot: usize, due: Option<u64>) {
         let (due, in_row) = (due.unwrap_or(NEVER), &mut self.earliest_in_row[slot / ROW]);
         self.dues[slot] = due;

@@ -103,7 +103,7 @@ impl Crowd {
     pub fn ease_parameter(&mut self, id: InstanceId, name: &str, value: f32, fade: impl Into<Fade>) -> Result<()> {
         let slot = self.slot(id)?;
         slot.prefetch_mix();
-        let (_, parameter) = slot.find_parameter(name)?;
+        let parameter = slot.find_parameter(name)?;
         check_finite(&[value]).within(|| format!("parameter {name:?}"))?;
         let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
         let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);

@@ -3,6 +3,7 @@
 mod advance;
 mod agenda;
 mod control;
+mod hearing;
 #[cfg(gpu)]
 mod mirror;
 mod movement;
@@ -22,7 +23,7 @@ pub(crate) use mirror::Mirrored;
 pub use notice::{KeptCue, KeptNotice, Notice};
 pub use query::OverlayState;
 use shard::{Shard, Step};
-use slot::{Playing, Slot, Spares};
+use slot::{Playing, Slot};
 use slot_set::SHARD;
 
 use super::mix::Mix;
@@ -60,14 +61,13 @@ pub struct Crowd {
     /// The most slots that have been in use at once.
     slot_count: usize,
     free_slots: Vec<u32>,
-    spares: Spares,
     /// Where a change is made, so that it can be abandoned.
     draft: Mix,
     now: u64,
     step_start: u64,
     event_threshold: f32,
     /// These hold nothing between calls, and are kept for their memory.
-    window: advance::Window,
+    turns: advance::Turns,
     changes: steering::Changes,
     #[cfg(gpu)]
     to_mirror: Vec<usize>,
@@ -92,12 +92,11 @@ impl Crowd {
             shards: Vec::new(),
             slot_count: 0,
             free_slots: Vec::new(),
-            spares: Spares::default(),
             draft: Mix::default(),
             now: 0,
             step_start: 0,
             event_threshold: 0.0,
-            window: Default::default(),
+            turns: Default::default(),
             changes: Default::default(),
             #[cfg(gpu)]
             to_mirror: Vec::new(),
@@ -125,7 +124,7 @@ impl Crowd {
             shard.grow(SHARD.min(self.capacity - first));
         }
         self.free_slots.reserve_exact(self.capacity - self.free_slots.len());
-        self.window.grow(self.capacity);
+        self.turns.grow(self.capacity);
         #[cfg(gpu)]
         self.to_mirror.reserve_exact(SHARD.min(self.capacity).saturating_sub(self.to_mirror.len()));
         Ok(())
@@ -170,7 +169,7 @@ impl Crowd {
     pub fn despawn(&mut self, id: InstanceId) -> Result<()> {
         self.slot(id)?;
         let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
-        self.spares.replace(&mut shard.slots[index], Playing::NOTHING);
+        shard.spares.replace(&mut shard.slots[index], Playing::NOTHING);
         shard.slots[index].rig = RigId(NONE);
         shard.has_kept.remove(index);
         shard.note_change(index, Step { bank: &self.bank, start: self.step_start, end: self.now });
@@ -264,11 +263,11 @@ impl Crowd {
     fn commit(&mut self, id: InstanceId) {
         let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
         let slot = &mut shard.slots[index];
-        match (Playing::alone(&self.draft), &mut slot.playing) {
-            (Some(alone), _) => self.spares.replace(slot, alone),
+        match (Playing::in_place(&self.draft, &self.bank), &mut slot.playing) {
+            (Some(in_place), _) => shard.spares.replace(slot, in_place),
             (None, Playing::Mix(mix)) => mix.copy_from(&self.draft),
             (None, playing) => {
-                let mut mix = self.spares.take();
+                let mut mix = shard.spares.take();
                 mix.copy_from(&self.draft);
                 *playing = Playing::Mix(mix);
             }

@@ -1,5 +1,6 @@
 //! The root motion of many instances at once.
 
+use prefetch_index::prefetch_index;
 #[cfg(feature = "rayon")]
 use rayon::prelude::*;
 
@@ -68,6 +69,7 @@ impl Crowd {
             // Two short loops, since each is a long chain of dependent steps that should overlap the next instance's.
             for (outs, start) in these.chunks_mut(BLOCK).zip((start..).step_by(BLOCK)) {
                 let mut travels = [Travel::NONE; BLOCK];
+                (0..outs.len()).for_each(|number| prefetch_index(&*outs, number));
                 for (index, travel) in (start..shard.slots.len()).zip(&mut travels[..outs.len()]) {
                     fetch_ahead(index, |index| shard.slots.get(index));
                     *travel = shard.travel(index, step);

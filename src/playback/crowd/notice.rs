@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::InstanceId;
 use crate::playback::Cue;
-use crate::{ClipId, EventId};
+use crate::{Bank, ClipId, EventId};
 
 /// Something that happened to an instance during a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,4 +74,43 @@ pub enum KeptCue {
     },
     /// A clip that does not loop for ever reached its end.
     Finished,
+}
+
+/// A notice in little room, as it waits for its turn.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Heard {
+    pub into_window: u32,
+    /// Of the slot in its shard.
+    pub index: u16,
+    pub generation: u32,
+    pub clip: ClipId,
+    /// The event's index in the clip, or [`Heard::FINISHED`].
+    pub event: u32,
+    pub share: f32,
+    pub overlay: Option<u8>,
+    pub is_leaving: bool,
+}
+
+impl Heard {
+    pub const FINISHED: u32 = u32::MAX;
+
+    #[inline]
+    pub fn notice<'a>(&self, bank: &'a Bank, slot: usize, window_start: u64) -> Notice<'a> {
+        let Self { generation, clip, share, overlay, is_leaving, .. } = *self;
+        let index = self.event as usize;
+        let cue = match self.event {
+            Self::FINISHED => Cue::Finished,
+            _ => Cue::Event { index, event: &bank.0.infos[clip.index()].events.events[index] },
+        };
+        let instant = Duration::from_nanos(window_start + u64::from(self.into_window));
+        Notice {
+            instance: InstanceId { slot: slot as u32, generation },
+            clip,
+            cue,
+            share,
+            overlay,
+            instant,
+            is_leaving,
+        }
+    }
 }

@@ -6,7 +6,6 @@ use super::slot::Playing;
 use super::slot_set::SHARD;
 use super::{Crowd, InstanceId};
 use crate::error::{Result, error};
-use crate::playback::clock::Clock;
 use crate::playback::leaf::{Leaf, Role, Stay};
 use crate::{ClipId, RigId, Transform};
 
@@ -67,9 +66,10 @@ impl Crowd {
     pub fn phase(&self, id: InstanceId) -> Result<f32> {
         let slot = self.slot(id)?;
         let now = slot.tempo().own_time(self.now);
-        let clock: &Clock = match &slot.playing {
-            Playing::Clip { clock, .. } => clock,
-            Playing::Mix(mix) => mix.phase_clock(now),
+        let clock = match &slot.playing {
+            Playing::Clip { clock, .. } => *clock,
+            Playing::Lockstep(lockstep) => lockstep.phase(),
+            Playing::Mix(mix) => *mix.phase_clock(now),
         };
         let phase = clock.phase(clock.place(now));
         Ok(if phase < 1.0 { (phase as f32).min(1f32.next_down()) } else { 1.0 })
@@ -98,6 +98,7 @@ impl Crowd {
     pub fn speed(&self, id: InstanceId) -> Result<f32> {
         Ok(match &self.slot(id)?.playing {
             Playing::Clip { speed, .. } => *speed,
+            Playing::Lockstep(lockstep) => lockstep.speed,
             Playing::Mix(mix) => mix.speed,
         })
     }
@@ -146,8 +147,13 @@ impl Crowd {
     /// # Errors
     /// If its motion is not a tree with that parameter.
     pub fn parameter(&self, id: InstanceId, name: &str) -> Result<f32> {
-        let (mix, index) = self.slot(id)?.find_parameter(name)?;
-        Ok(mix.parameter(index, mix.own_time(self.now)))
+        let slot = self.slot(id)?;
+        let index = slot.find_parameter(name)?;
+        Ok(match &slot.playing {
+            Playing::Mix(mix) => mix.parameter(index, mix.own_time(self.now)),
+            Playing::Lockstep(lockstep) => lockstep.parameters[index],
+            Playing::Clip { .. } => unreachable!("it has a tree"),
+        })
     }
 
     /// How an instance's root moved in the last step, from where it was and as it faced. Multiply its placement by

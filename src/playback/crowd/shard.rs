@@ -6,13 +6,20 @@
 use prefetch_index::prefetch_index;
 
 use super::agenda::Agenda;
-use super::slot::{Playing, Slot};
+use super::notice::Heard;
+use super::slot::{Playing, Slot, Spares};
 use super::slot_set::SlotSet;
 use super::travel::Travel;
 use crate::Bank;
 use crate::playback::Fade;
 use crate::playback::leaf::Leaf;
 use crate::playback::moment::Moment;
+
+/// How many notices a shard of some slots has room to put by: those of a usual frame.
+pub(super) const fn room_to_put_by(slots: usize) -> usize {
+    const SLOTS_A_NOTICE: usize = 12;
+    slots.div_ceil(SLOTS_A_NOTICE)
+}
 
 /// The crowd's last step, or the one that it is taking.
 #[derive(Clone, Copy)]
@@ -31,12 +38,16 @@ pub(super) struct Shard {
     pub changed: SlotSet,
     kept: Vec<Travel>,
     pub has_kept: SlotSet,
+    pub spares: Spares,
+    /// The notices that are put by in the window in hand, in order of slot.
+    pub heard: Vec<Heard>,
 }
 
 impl Shard {
     pub fn new() -> Self {
         let (changed, has_kept) = (SlotSet::EMPTY, SlotSet::EMPTY);
-        Self { slots: Vec::new(), agenda: Agenda::new(), changed, kept: Vec::new(), has_kept }
+        let (slots, kept, spares, heard) = Default::default();
+        Self { slots, agenda: Agenda::new(), changed, kept, has_kept, spares, heard }
     }
 
     pub fn grow(&mut self, capacity: usize) {
@@ -44,6 +55,7 @@ impl Shard {
         self.agenda.grow(capacity);
         self.kept.reserve_exact(capacity - self.kept.len());
         self.kept.resize(capacity, Travel::NONE);
+        self.heard.reserve_exact(room_to_put_by(capacity));
     }
 
     /// A slot's root motion in the last step.
@@ -61,11 +73,14 @@ impl Shard {
                 let (from, to) = (mix.own_time(step.start).max(mix.since), until.unwrap_or(mix.own_time(step.end)));
                 if from < to { Some(Travel::of(&mix.moment(to), step.bank, from)) } else { None }
             }
+            Playing::Lockstep(lockstep) if step.start.max(lockstep.epoch) < step.end => {
+                Some(Travel::in_lockstep(lockstep, step.bank, step.start.max(lockstep.epoch), step.end))
+            }
             Playing::Clip { clock, is_paused: false, .. } if step.start.max(clock.epoch) < step.end => {
                 let moment = Moment { leaves: &[Leaf::alone(*clock)], now: step.end, piece: None };
                 Some(Travel::of(&moment, step.bank, step.start))
             }
-            Playing::Clip { .. } => None,
+            Playing::Clip { .. } | Playing::Lockstep(_) => None,
         };
         match since_change {
             Some(travel) if has_kept => self.kept[index].then(travel),
@@ -80,10 +95,6 @@ impl Shard {
     pub fn keep_travel(&mut self, index: usize, step: Step<'_>, until: Option<u64>) {
         self.kept[index] = self.travel_until(index, step, until);
         self.has_kept.insert(index);
-        // If no change follows after all, what was kept must not be counted again.
-        if let Playing::Mix(mix) = &mut self.slots[index].playing {
-            mix.since = until.unwrap_or(mix.own_time(step.end));
-        }
     }
 
     /// Starts fetching what a change to a slot writes, besides the slot.
@@ -104,10 +115,34 @@ impl Shard {
     /// fail, so it needs no draft.
     #[inline]
     pub fn set_parameter(&mut self, index: usize, parameter: usize, value: f32, fade: Fade, step: Step<'_>) {
-        let Slot { playing: Playing::Mix(mix), rig, .. } = &mut self.slots[index] else { return };
+        match &mut self.slots[index].playing {
+            Playing::Lockstep(lockstep) if fade == Fade::NONE => lockstep.set_parameter(parameter, value, step.end),
+            _ => self.set_parameter_of_mix(index, parameter, value, fade, step),
+        }
+    }
+
+    fn set_parameter_of_mix(&mut self, index: usize, parameter: usize, value: f32, fade: Fade, step: Step<'_>) {
+        let slot = &mut self.slots[index];
+        if let Playing::Lockstep(lockstep) = &slot.playing {
+            let mut mix = self.spares.take();
+            lockstep.expand(&mut mix);
+            slot.playing = Playing::Mix(mix);
+        }
+        let Playing::Mix(mix) = &mut slot.playing else { return };
         let now = mix.own_time(step.end);
         if !mix.set_parameter(parameter, value, now, fade) {
-            mix.make_changes(step.bank, *rig, now, now);
+            mix.make_changes(step.bank, slot.rig, now, now);
+        }
+        self.tidy(index, now, step.bank);
+    }
+
+    /// Drops what a slot's mix had faded out by a time of its own, and keeps the rest in place if that is possible.
+    #[inline]
+    pub fn tidy(&mut self, index: usize, now: u64, bank: &Bank) {
+        let Playing::Mix(mix) = &mut self.slots[index].playing else { return };
+        mix.drop_spent(now);
+        if let Some(in_place) = Playing::in_place(mix, bank) {
+            self.spares.replace(&mut self.slots[index], in_place);
         }
     }
 }

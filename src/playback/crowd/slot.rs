@@ -1,12 +1,15 @@
-//! One instance: a clock in place if it plays a single clip, and otherwise a mix.
+//! One instance: a single clip or a tree in lockstep is kept in place, and anything else in a mix.
 
 use prefetch_index::prefetch_index;
 
 use crate::error::{Result, error};
+use crate::playback::Parameter;
 use crate::playback::clock::Clock;
 use crate::playback::leaf::Leaf;
+use crate::playback::lockstep::Lockstep;
 use crate::playback::mix::Mix;
 use crate::playback::moment::Moment;
+use crate::playback::shape::Shape;
 use crate::playback::tempo::Tempo;
 use crate::sampling::records::NONE;
 use crate::{Bank, RigId};
@@ -21,6 +24,8 @@ pub(super) struct Slot {
     pub generation: u32,
 }
 
+const _: () = assert!(size_of::<Slot>() == align_of::<Slot>());
+
 #[derive(Clone, Debug)]
 pub(super) enum Playing {
     /// Its clock's epoch is when it was last changed, and its time stands there while it is paused.
@@ -29,6 +34,7 @@ pub(super) enum Playing {
         speed: f32,
         is_paused: bool,
     },
+    Lockstep(Lockstep),
     Mix(Box<Mix>),
 }
 
@@ -44,17 +50,30 @@ impl Slot {
     pub fn mix(&self) -> Option<&Mix> {
         match &self.playing {
             Playing::Mix(mix) => Some(mix),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn tree(&self) -> Option<&Shape> {
+        match &self.playing {
+            Playing::Lockstep(lockstep) => Some(&lockstep.tree),
+            Playing::Mix(mix) => mix.tree.as_deref(),
             Playing::Clip { .. } => None,
         }
     }
 
-    /// Its mix, and the index of a parameter of its tree.
+    /// The index of a parameter of its tree, from its handle.
     #[inline]
-    pub fn find_parameter(&self, name: &str) -> Result<(&Mix, usize)> {
-        let found = self.mix().and_then(|mix| Some((mix, mix.tree.as_ref()?)));
-        let (mix, tree) =
-            found.ok_or_else(|| error!(NotFound, "no parameter {name:?}: the instance is not playing a blend tree"))?;
-        Ok((mix, tree.index(name)?))
+    pub fn index_of(&self, parameter: Parameter) -> Option<usize> {
+        self.tree()?.hashes.iter().position(|&hash| hash == parameter.0)
+    }
+
+    /// The same from its name.
+    #[inline]
+    pub fn find_parameter(&self, name: &str) -> Result<usize> {
+        let missing = || error!(NotFound, "no parameter {name:?}: the instance is not playing a blend tree");
+        self.tree().ok_or_else(missing)?.index(name)
     }
 
     #[inline]
@@ -66,7 +85,7 @@ impl Slot {
         match &self.playing {
             Playing::Mix(mix) => *mix.tempo(),
             Playing::Clip { clock, is_paused: true, .. } => Tempo::paused_at(clock.epoch),
-            Playing::Clip { .. } => Tempo::IN_STEP,
+            Playing::Clip { .. } | Playing::Lockstep(_) => Tempo::IN_STEP,
         }
     }
 
@@ -75,6 +94,9 @@ impl Slot {
     pub fn read<T>(&self, instant: u64, read: impl FnOnce(Moment<'_>) -> T) -> T {
         match &self.playing {
             Playing::Mix(mix) => read(mix.moment(mix.own_time(instant))),
+            Playing::Lockstep(lockstep) => {
+                lockstep.with_leaves(|leaves| read(Moment { leaves, now: instant, piece: None }))
+            }
             &Playing::Clip { clock, is_paused, .. } => {
                 let now = if is_paused { clock.epoch } else { instant };
                 read(Moment { leaves: &[Leaf::alone(clock)], now, piece: None })
@@ -86,6 +108,7 @@ impl Slot {
     pub fn copy_to(&self, draft: &mut Mix) {
         match &self.playing {
             Playing::Mix(mix) => draft.copy_from(mix),
+            Playing::Lockstep(lockstep) => lockstep.expand(draft),
             &Playing::Clip { clock, speed, is_paused } => draft.set_alone(clock, speed, is_paused),
         }
     }
@@ -95,6 +118,7 @@ impl Slot {
     pub fn next_due(&mut self, bank: &Bank, instant: u64) -> Option<u64> {
         match &mut self.playing {
             Playing::Mix(mix) => mix.next_due(bank, mix.own_time(instant)),
+            Playing::Lockstep(lockstep) => lockstep.next_due(instant),
             Playing::Clip { is_paused: true, .. } => None,
             Playing::Clip { clock, .. } => clock.next_due(&bank.0.infos[clock.clip.index()].events, instant),
         }
@@ -106,8 +130,9 @@ impl Playing {
 
     /// The form that a mix has without a box, if it has one.
     #[inline]
-    pub fn alone(mix: &Mix) -> Option<Self> {
-        mix.as_alone().map(|(clock, is_paused)| Self::Clip { clock, speed: mix.speed, is_paused })
+    pub fn in_place(mix: &Mix, bank: &Bank) -> Option<Self> {
+        let clip = mix.as_alone().map(|(clock, is_paused)| Self::Clip { clock, speed: mix.speed, is_paused });
+        clip.or_else(|| Lockstep::of(mix, bank).map(Self::Lockstep))
     }
 }
 

@@ -1,8 +1,7 @@
 //! Setting a parameter of many instances at once.
 //!
-//! The changes are sorted by shard, and each shard goes through its own twice. The first time checks them and keeps the
-//! instances' root motion, which changes nothing that can be seen, and gives the processor work while it waits for
-//! their memory. Only if every shard is content does the second time make them.
+//! The changes are sorted by shard, and each shard goes through its own twice. The first time checks them. If every
+//! shard is content, the second time makes them.
 
 #[cfg(feature = "rayon")]
 use rayon::prelude::*;
@@ -72,18 +71,13 @@ impl Steering<'_> {
     }
 
     /// Whether all of a shard's changes can be made.
-    fn prepare(&self, (number, shard): (usize, &mut Shard)) -> bool {
+    fn check(&self, (number, shard): (usize, &Shard)) -> bool {
         let own = self.changes_of(number);
-        for (turn, &Change { index, generation, value }) in own.iter().enumerate() {
+        own.iter().enumerate().all(|(turn, &Change { index, generation, value })| {
             fetch_ahead(turn, |turn| shard.slots.get(own.get(turn)?.index as usize));
-            shard.prefetch_notes(index as usize);
             let slot = shard.slots.get(index as usize).filter(|slot| slot.generation == generation);
-            if slot.and_then(|slot| slot.mix()?.index_of(self.parameter)).is_none() || !value.is_finite() {
-                return false;
-            }
-            shard.keep_travel(index as usize, self.step, None);
-        }
-        true
+            slot.and_then(|slot| slot.index_of(self.parameter)).is_some() && value.is_finite()
+        })
     }
 
     fn apply(&self, (number, shard): (usize, &mut Shard)) {
@@ -92,7 +86,8 @@ impl Steering<'_> {
             fetch_ahead(turn, |turn| shard.slots.get(own.get(turn)?.index as usize));
             shard.prefetch_notes(index as usize);
             // An earlier change can have started a queued motion, which may lack the parameter.
-            if let Some(parameter) = shard.slots[index as usize].mix().and_then(|mix| mix.index_of(self.parameter)) {
+            if let Some(parameter) = shard.slots[index as usize].index_of(self.parameter) {
+                shard.keep_travel(index as usize, self.step, None);
                 shard.set_parameter(index as usize, parameter, value, self.fade, self.step);
             }
             // Noting a change waits on the divisions that end making it, so the one before goes in between.
@@ -117,7 +112,7 @@ impl Crowd {
         fade: impl Into<Fade>,
     ) -> Result<()> {
         self.steer(parameter, ids, values, fade.into(), |steering, shards| {
-            let can_be_made = shards.iter_mut().enumerate().all(|shard| steering.prepare(shard));
+            let can_be_made = shards.iter().enumerate().all(|shard| steering.check(shard));
             can_be_made.then(|| shards.iter_mut().enumerate().for_each(|shard| steering.apply(shard)))
         })
     }
@@ -138,7 +133,7 @@ impl Crowd {
             return self.set_parameters(parameter, ids, values, fade);
         }
         self.steer(parameter, ids, values, fade.into(), |steering, shards| {
-            let can_be_made = shards.par_iter_mut().enumerate().with_max_len(1).all(|shard| steering.prepare(shard));
+            let can_be_made = shards.par_iter().enumerate().all(|shard| steering.check(shard));
             can_be_made
                 .then(|| shards.par_iter_mut().enumerate().with_max_len(1).for_each(|shard| steering.apply(shard)))
         })
@@ -168,7 +163,7 @@ impl Crowd {
     }
 
     fn check_change(&self, parameter: Parameter, id: InstanceId, value: f32) -> Result<()> {
-        let has_it = self.slot(id)?.mix().is_some_and(|mix| mix.index_of(parameter).is_some());
+        let has_it = self.slot(id)?.index_of(parameter).is_some();
         ensure!(has_it, NotFound, "slot {} is not playing a blend tree with that parameter", id.slot);
         check_finite(&[value])
     }

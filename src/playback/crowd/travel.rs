@@ -3,6 +3,7 @@
 use glam::{DMat3, DVec3, Quat, Vec3};
 
 use crate::bind::Rigid;
+use crate::playback::lockstep::Lockstep;
 use crate::playback::moment::Moment;
 use crate::{Bank, Matrix3x4, Transform};
 
@@ -21,9 +22,28 @@ impl Travel {
     #[inline(always)]
     pub fn of(moment: &Moment<'_>, bank: &Bank, from: u64) -> Self {
         match moment.straight_root_motion(bank, from) {
-            Some(translation) => Self { translation: translation.as_vec3().into(), ..Self::NONE },
+            Some(translation) => Rigid::straight(translation).into(),
             None => moment.root_motion(bank, from).into(),
         }
+    }
+
+    /// The root's motion between two instants.
+    #[inline(always)]
+    pub fn in_lockstep(lockstep: &Lockstep, bank: &Bank, from: u64, to: u64) -> Self {
+        let Some(passage) = lockstep.straight_passage(from, to) else {
+            return Self::by_leaves(lockstep, bank, from, to);
+        };
+        let mut sum = DVec3::ZERO;
+        lockstep.shares(
+            #[inline(always)]
+            |member, share| sum += share * member.translation(&passage),
+        );
+        Rigid::straight(sum).into()
+    }
+
+    #[inline(never)]
+    fn by_leaves(lockstep: &Lockstep, bank: &Bank, from: u64, to: u64) -> Self {
+        lockstep.with_leaves(|leaves| Self::of(&Moment { leaves, now: to, piece: None }, bank, from))
     }
 
     /// This, and then more.

@@ -3,20 +3,14 @@
 use super::Mix;
 use crate::Instance;
 use crate::error::Result;
+use crate::playback::Fade;
 use crate::playback::beat::{Beat, Pace};
 use crate::playback::clock::{Clock, check_speed};
 use crate::playback::ease::Eases;
 use crate::playback::leaf::Leaf;
 use crate::playback::shape::{Group, Shape, Values};
-use crate::playback::{Fade, Parameter};
 
 impl Mix {
-    /// The index of a parameter, from its handle.
-    #[inline]
-    pub fn index_of(&self, parameter: Parameter) -> Option<usize> {
-        self.tree.as_ref()?.hashes.iter().position(|&hash| hash == parameter.0)
-    }
-
     pub fn parameter(&self, index: usize, now: u64) -> f32 {
         let eased = self.extras.get().map(|extras| extras.eases.value(&self.parameters, index, now));
         eased.map_or(self.parameters[index], |value| value as f32)
@@ -78,13 +72,21 @@ impl Mix {
             return;
         };
         let values = |index: usize| f64::from(parameters[index]);
-        leaves.iter_mut().for_each(|leaf| leaf.weights = [0.0; 2]);
-        tree.shares(values, |leaf, share| leaves[leaf].weights = [share as f32; 2]);
+        set_weights(tree, values, leaves);
         for group in &tree.groups {
             let members = &mut leaves[group.leaves.clone()];
             pace_evenly(members, f64::from(self.speed) / tree.cycle(group, values), now);
             choose_leader(members);
         }
+    }
+
+    /// Sets the weights and the leaders alone, where nothing is eased.
+    pub fn follow_shares(&mut self) {
+        let range = self.current_range();
+        if let Some(tree) = &self.tree {
+            set_weights(tree, |index| f64::from(self.parameters[index]), &mut self.leaves[range]);
+        }
+        self.choose_leaders();
     }
 
     fn choose_leaders(&mut self) {
@@ -121,6 +123,12 @@ impl Mix {
         let leap = if horizon > beat.arrival { beat.leap(markers, members, horizon, &pace) } else { None };
         extras.beats[number] = leap.unwrap_or_else(|| Beat::new(markers, members, beat.arrival, &pace));
     }
+}
+
+#[inline(always)]
+fn set_weights(tree: &Shape, values: impl Values, leaves: &mut [Leaf]) {
+    leaves.iter_mut().for_each(|leaf| leaf.weights = [0.0; 2]);
+    tree.shares(values, |leaf, share| leaves[leaf].weights = [share as f32; 2]);
 }
 
 /// The parameters that rates are set by. Through a piece of an ease, they are those at its middle.

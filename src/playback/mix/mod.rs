@@ -30,12 +30,12 @@ use crate::error::{Result, ensure};
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(super) struct Mix {
-    /// When its root motion was last kept, ahead of a change. What it played before then can no longer be told from it.
+    /// When it was last changed. What it played before then can no longer be told from it.
     pub since: u64,
     /// The current motion's tree. Its leaves are the current ones, in order.
     pub tree: Option<Arc<Shape>>,
     /// The values that the tree's parameters have, or are being eased to.
-    parameters: Parameters,
+    pub parameters: Parameters,
     /// Of the motion as a whole.
     pub speed: f32,
     extras: OnDemand,
@@ -94,6 +94,11 @@ impl Mix {
         self.parameters.extend_from_slice(&other.parameters);
         (self.tree, self.speed, self.since) = (other.tree.clone(), other.speed, other.since);
         self.extras.copy_from(&other.extras);
+    }
+
+    #[inline]
+    pub fn has_extras(&self) -> bool {
+        self.extras.get().is_some()
     }
 
     #[inline]

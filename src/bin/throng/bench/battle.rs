@@ -134,7 +134,7 @@ impl Battle {
 
     fn play(&mut self) -> Result {
         self.footsteps.clear();
-        self.crowd.advance(STEP, |notice| self.footsteps.push(notice.keep()))?;
+        self.crowd.advance_parallel(STEP, |notice| self.footsteps.push(notice.keep()))?;
         match self.kind {
             Kind::Still => {}
             Kind::Steered => {

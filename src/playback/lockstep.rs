@@ -1,0 +1,175 @@
+//! A blend tree whose whole state is one phase.
+//!
+//! The usual tree of a crowd is a space of gaits, all in one synchronised group that repeats for ever. While nothing
+//! fades, eases or lies on top of it, every clip's clock is the same but for its range, and every weight follows from
+//! the parameters. So it is kept as just those, which fit in an instance's slot. It behaves exactly as the [`Mix`] that
+//! it stands for, and becomes that again for any change but that of a parameter.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Cue;
+use super::clock::{Clock, PHASE};
+use super::leaf::Leaf;
+use super::member::{Member, Passage};
+use super::mix::Mix;
+use super::shape::{LOCKSTEP_PARAMETERS, Shape, Values};
+use crate::{Bank, Instance};
+
+#[derive(Clone, Debug)]
+pub(super) struct Lockstep {
+    pub tree: Arc<Shape>,
+    /// These four are its clocks'. The epoch is when it was last changed.
+    offset: u64,
+    pub epoch: u64,
+    rate: u64,
+    is_armed: bool,
+    pub parameters: [f32; LOCKSTEP_PARAMETERS],
+    pub speed: f32,
+    only_leader_fires: bool,
+}
+
+/// The chorus of a group that has no other beside it.
+const CHORUS: u8 = 1;
+
+impl Lockstep {
+    /// The form that a mix has as a phase, if it has one.
+    #[inline]
+    pub fn of(mix: &Mix, bank: &Bank) -> Option<Self> {
+        let tree = mix.tree.as_ref().filter(|tree| tree.members.len() == mix.leaves.len() && !mix.has_extras())?;
+        let first = mix.leaves[0].clock;
+        let journey = |clock: &Clock| (clock.offset, clock.epoch, clock.rate, clock.has(Clock::ARMED));
+        let is_in_step = |(leaf, member): (&Leaf, &Member)| {
+            // The tree may have been made for another bank.
+            let is_same_clip = Arc::ptr_eq(&member.info, &bank.0.infos[leaf.clock.clip.index()]);
+            let runs_forwards = leaf.clock.flags & !Clock::ARMED == member.clock.flags;
+            is_same_clip && runs_forwards && journey(&leaf.clock) == journey(&first)
+        };
+        mix.leaves.iter().zip(&tree.members).all(is_in_step).then(|| {
+            let mut clock = first;
+            clock.rebase(mix.since);
+            let (offset, epoch, rate, is_armed) = journey(&clock);
+            let parameters = std::array::from_fn(|index| mix.parameters.get(index).copied().unwrap_or_default());
+            let only_leader_fires = mix.leaves[0].chorus != 0;
+            Self { tree: tree.clone(), offset, epoch, rate, is_armed, parameters, speed: mix.speed, only_leader_fires }
+        })
+    }
+
+    /// Makes `mix` what it stands for.
+    pub fn expand(&self, mix: &mut Mix) {
+        mix.clear();
+        let chorus = if self.only_leader_fires { CHORUS } else { 0 };
+        mix.leaves.extend(self.tree.members.iter().map(|member| self.leaf(member, 0.0)));
+        mix.leaves.iter_mut().for_each(|leaf| leaf.chorus = chorus);
+        mix.parameters.clear();
+        mix.parameters.extend_from_slice(&self.parameters[..self.tree.names.len()]);
+        (mix.tree, mix.speed, mix.since) = (Some(self.tree.clone()), self.speed, self.epoch);
+        mix.follow_shares();
+    }
+
+    #[inline(always)]
+    fn values(&self) -> impl Values + '_ {
+        |index: usize| f64::from(self.parameters[index % LOCKSTEP_PARAMETERS])
+    }
+
+    /// The phase, as the clock of no clip. Its flags are constants, which spares the code for other clocks.
+    #[inline(always)]
+    pub fn phase(&self) -> Clock {
+        let mut clock = Clock::IDLE;
+        (clock.offset, clock.epoch, clock.rate) = (self.offset, self.epoch, self.rate);
+        clock.flags = Clock::SYNCHRONISED | if self.is_armed { Clock::ARMED } else { 0 };
+        clock
+    }
+
+    #[inline(always)]
+    fn clock(&self, member: &Member) -> Clock {
+        let mut clock = self.phase();
+        (clock.clip, clock.start, clock.end) = (member.clock.clip, member.clock.start, member.clock.end);
+        clock.set(Clock::REVERSE_EVENTS, member.clock.has(Clock::REVERSE_EVENTS));
+        clock
+    }
+
+    #[inline(always)]
+    fn leaf(&self, member: &Member, share: f32) -> Leaf {
+        let mut leaf = Leaf::alone(self.clock(member));
+        leaf.weights = [share; 2];
+        leaf
+    }
+
+    /// Gives `visit` each member that has a share, in the tree's order, and that share.
+    #[inline(always)]
+    pub fn shares<'a>(&'a self, mut visit: impl FnMut(&'a Member, f64)) {
+        self.tree.shares(
+            self.values(),
+            #[inline(always)]
+            |leaf, share| visit(&self.tree.members[leaf], share),
+        );
+    }
+
+    /// The same for the members whose events are heard. A leader has the share of all.
+    #[inline(always)]
+    fn heard<'a>(&'a self, mut visit: impl FnMut(&'a Member, f32)) {
+        if !self.only_leader_fires {
+            return self.shares(|member, share| visit(member, share as f32));
+        }
+        let (mut leader, mut most, mut total) = (&self.tree.members[0], 0.0, 0.0f32);
+        self.shares(|member, share| {
+            let share = share as f32;
+            leader = std::hint::select_unpredictable(share > most, member, leader);
+            (most, total) = (share.max(most), total + share);
+        });
+        visit(leader, total.min(1.0));
+    }
+
+    /// Calls `read` with the leaves that have a share.
+    #[inline(always)]
+    pub fn with_leaves<T>(&self, read: impl FnOnce(&[Leaf]) -> T) -> T {
+        let mut leaves = SmallVec::<[Leaf; Instance::MAX_LAYERS]>::new();
+        self.shares(|member, share| leaves.push(self.leaf(member, share as f32)));
+        read(&leaves)
+    }
+
+    #[inline(always)]
+    pub fn set_parameter(&mut self, index: usize, value: f32, now: u64) {
+        self.parameters[index] = value;
+        let mut clock = self.phase();
+        clock.set_speed(now, f64::from(self.speed).abs() / self.tree.cycle(&self.tree.groups[0], self.values()));
+        (self.offset, self.epoch, self.rate, self.is_armed) = (clock.offset, now, clock.rate, clock.has(Clock::ARMED));
+    }
+
+    /// An instant after `now` before which it crosses nothing.
+    #[inline(always)]
+    pub fn next_due(&self, now: u64) -> Option<u64> {
+        let clock = self.phase();
+        let offset = clock.place(now).offset;
+        // From a standing start or the very end, the first movement may cross events.
+        let may_be_at_once = (self.is_armed && now == self.epoch) || offset == PHASE;
+        let mut next = u64::MAX;
+        self.heard(|member, _| next = next.min(member.cue_after(offset)));
+        if next == u64::MAX {
+            None
+        } else {
+            clock.instant_after(now, if may_be_at_once { 0 } else { (next - offset).into() })
+        }
+    }
+
+    /// Gives `hear` all that is crossed after `from`, up to and including `to`, with its leaf and its share.
+    #[inline]
+    pub fn cross<'a>(&'a self, from: u64, to: u64, mut hear: impl FnMut(&Leaf, f32, Cue<'a>)) {
+        self.heard(|member, share| {
+            self.clock(member).cross(&member.info.events, from, to, |cue| hear(&self.leaf(member, share), share, cue));
+        });
+    }
+
+    /// Where the phase goes between two instants, if every root is straight and that is less than a cycle. The root's
+    /// translation is then the sum of the members', each times its share.
+    #[inline(always)]
+    pub fn straight_passage(&self, from: u64, to: u64) -> Option<Passage> {
+        let offset = self.phase().place(from).offset;
+        let moved = (to - from).checked_mul(self.rate).filter(|&moved| moved < PHASE && self.tree.goes_straight)?;
+        let wraps = u64::from(offset + moved >= PHASE);
+        let [from, to, wraps] = [offset, offset + moved - wraps * PHASE, wraps].map(|number| number as i64 as f64);
+        Some(Passage { from, to, wraps })
+    }
+}
