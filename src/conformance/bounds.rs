@@ -51,6 +51,9 @@ pub(super) const DEGENERATE_LENGTH: f64 = 1e-3;
 /// each) and are divided (2½). Easing can double that and adds 3, and weighting adds 3, for 19 ε of the share. A
 /// layer's weight w is its share over the sum of up to eight, which is off by 2 · 19 · w (1 - w) + (7 + 2½) w, or 15 ε
 /// at most. The CPU's own weight is within 3.
+///
+/// An eased share is also multiplied by a cubic of another such fraction, and a later weight is a sum of shares. With
+/// every error at its limit those could reach 57 ε, but they are given no more room than a fade.
 #[cfg(gpu)]
 pub(super) const WEIGHT_TOLERANCE: f64 = 18.0 * f32::EPSILON as f64;
 

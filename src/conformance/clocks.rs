@@ -24,11 +24,9 @@ impl Outcome {
             record("layers of a crowd's record", f64::from(!same), 0.0);
             for (actual, expected) in actual_layers.iter().zip(&expected_layers) {
                 record("bits of a clip time", actual.time.to_bits().abs_diff(expected.time.to_bits()).into(), 0.0);
-                record(
-                    "weight of a fade",
-                    (f64::from(actual.weight) - f64::from(expected.weight)).abs(),
-                    WEIGHT_TOLERANCE,
-                );
+                let apart = |of: fn(&Layer) -> f32| (f64::from(of(actual)) - f64::from(of(expected))).abs();
+                record("weight of a fade", apart(|layer| layer.weight), WEIGHT_TOLERANCE);
+                record("later weight under a mask", apart(Layer::later_weight), WEIGHT_TOLERANCE);
             }
         }
     }

@@ -117,9 +117,16 @@ impl Case {
         };
         let cycle = |random: &mut Random| Play::new(random.pick(clips)).range(0.0..=random.between(0.1, 3.0));
         let synchronised = Blend::space_1d("x", [0.0, 0.5, 1.0].map(|at| (at, cycle(random)))).synchronised();
-        let tree = BlendTree::new(&self.bank, synchronised.additive("x", cycle(random)))?;
+        let upper = Blend::between("x", cycle(random), cycle(random));
+        let roots = [
+            synchronised.clone().additive("x", cycle(random)),
+            synchronised.clone().masked("x", upper, random.pick(masks)),
+            synchronised,
+        ];
+        let trees = roots.into_iter().map(|root| BlendTree::new(&self.bank, root)).collect::<Result<Vec<_>>>()?;
+        let tree = |random: &mut Random| trees[random.0.usize(..trees.len())].with_parameter("x", random.0.f32());
         let motion = |random: &mut Random| -> Result<Motion> {
-            Ok(if random.chance(0.2) { tree.with_parameter("x", random.0.f32())?.into() } else { play(random).into() })
+            Ok(if random.chance(0.2) { tree(random)?.into() } else { play(random).into() })
         };
         let mut ids = Vec::new();
         for round in 1..=ROUNDS {
@@ -129,13 +136,24 @@ impl Case {
             for _ in 0..ids.len() / 16 {
                 let (id, length) = (random.pick(&ids), span.mul_f32(random.0.f32()));
                 let fade = random.pick(&[Fade::NONE, Fade::linear(length), Fade::smooth(length)]);
-                match random.0.u8(..6) {
+                let overlay = Overlay::masked(play(random), random.pick(masks));
+                match random.0.u8(..12) {
                     0 => crowd.set_paused(id, random.chance(0.5)),
                     1 => crowd.set_speed(id, random.between(-1.0, 1.0)),
                     2 => crowd.seek_phase(id, random.between(-0.2, 1.2)),
-                    3 => {
-                        crowd.set_overlay(id, random.0.u8(..2), Overlay::masked(play(random), random.pick(masks)), fade)
+                    3 | 4 => crowd.set_overlay(id, random.0.u8(..2), overlay, fade),
+                    5 => crowd.set_overlay(id, 0, overlay.one_shot(fade), fade),
+                    6 => crowd.set_time_scale(id, random.pick(&[0.0, 1.0, 0.37, 1.9])),
+                    7 => crowd.fade_to(id, tree(random)?, fade).and(crowd.ease_parameter(
+                        id,
+                        "x",
+                        0.9,
+                        Fade::smooth(span),
+                    )),
+                    8 => {
+                        crowd.play(id, play(random).looping(Looping::Once)).and(crowd.queue(id, motion(random)?, fade))
                     }
+                    9 => crowd.fade_in_phase(id, motion(random)?, fade),
                     _ => crowd.fade_to(id, motion(random)?, fade),
                 }?;
             }

@@ -30,6 +30,14 @@ pub(super) struct Lockstep {
     only_leader_fires: bool,
 }
 
+/// All that setting a parameter changes, as it was at some instant.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Course {
+    offset: u64,
+    rate: u64,
+    parameters: [f32; LOCKSTEP_PARAMETERS],
+}
+
 /// The chorus of a group that has no other beside it.
 const CHORUS: u8 = 1;
 
@@ -136,6 +144,16 @@ impl Lockstep {
         let mut clock = self.phase();
         clock.set_speed(now, f64::from(self.speed).abs() / self.tree.cycle(&self.tree.groups[0], self.values()));
         (self.offset, self.epoch, self.rate, self.is_armed) = (clock.offset, now, clock.rate, clock.has(Clock::ARMED));
+    }
+
+    #[inline(always)]
+    pub fn course_at(&self, instant: u64) -> Course {
+        Course { offset: self.phase().place(instant).offset, rate: self.rate, parameters: self.parameters }
+    }
+
+    /// The same tree on the course that it had at an instant.
+    pub fn on_course(&self, Course { offset, rate, parameters }: Course, instant: u64) -> Self {
+        Self { offset, epoch: instant, rate, parameters, ..self.clone() }
     }
 
     /// An instant after `now` before which it crosses nothing.

@@ -80,7 +80,8 @@ fn a_time_scale_does_to_all_of_an_instance_what_a_longer_or_shorter_step_does() 
             scaled.advance(seconds(0.25 / scale), |notice| own.push((notice.clip, notice.share))).unwrap();
             plain.advance(seconds(0.25), |notice| others.push((notice.clip, notice.share))).unwrap();
             assert_eq!((own.len(), layers(&scaled)), (others.len(), layers(&plain)));
-            assert_eq!(scaled.root_motion(id).unwrap(), plain.root_motion(id).unwrap());
+            let [own, other] = [&scaled, &plain].map(|crowd| crowd.root_motion(id).unwrap().to_matrix());
+            assert_close(flat(&[own]), flat(&[other]), 1e-6);
         }
         assert_eq!((scaled.time_scale(id).unwrap(), scaled.speed(id).unwrap()), (scale as f32, 1.0));
         for scale in [-1.0, f32::NAN, 2000.0] {

@@ -66,7 +66,7 @@ fn soak(frames: usize) {
                 if random.u8(..10) == 0 {
                     crowd.skip(seconds(random.f64())).unwrap();
                 } else {
-                    crowd.advance(seconds(random.f64() / 30.0), |_| {}).unwrap();
+                    crowd.advance_parallel(seconds(random.f64() / 30.0), |_| {}).unwrap();
                 }
                 move_all(&crowd, &mut placements, &mut job);
                 buffers.upload(&mut crowd).unwrap();

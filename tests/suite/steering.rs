@@ -107,6 +107,59 @@ fn setting_many_parameters_is_setting_each_in_turn_on_any_number_of_threads() {
     }
 }
 
+/// An additive clip at no weight changes nothing, but keeps the tree from being played as one phase.
+#[test]
+fn a_tree_in_lockstep_plays_as_it_would_with_a_clock_for_each_clip() {
+    let mut builder = troupe().bank.extend();
+    let beats = [0.0, 0.3, 0.3, 0.9].map(|time| Event::new(time, "beat"));
+    let drum = builder.add_clip(RIG, &Clip::new("drum").with_events(beats).unwrap()).unwrap();
+    let (bank, mut random) = (builder.build().unwrap(), fastrand::Rng::with_seed(7));
+    let plays = [WALK.into(), Play::new(RUN).range(0.1875..=0.7).speed(2.0), drum.into(), LIMP.into()];
+    for (clips, only_leader) in [3, 4].into_iter().flat_map(|clips| [(clips, false), (clips, true)]) {
+        let gaits = Blend::space_1d("pace", [0.5, 0.0, 1.0, 0.7].into_iter().zip(plays).take(clips)).synchronised();
+        let mut crowds = [gaits.clone(), gaits.additive("never", WAVE)].map(|root| {
+            let tree = BlendTree::new(&bank, root).unwrap();
+            one(if only_leader { tree.with_leader_events() } else { tree }, &bank)
+        });
+        for _ in 0..2000 {
+            let (change, value, step) = (random.u8(..12), 1.2 * random.f32() - 0.1, 2.0 * random.f64().powi(6));
+            let [(own, motion), (other, other_motion)] = crowds.each_mut().map(|(crowd, id)| {
+                let (id, mut notices) = (*id, Vec::new());
+                crowd.advance(seconds(step), |notice| notices.push(notice.keep())).unwrap();
+                match change {
+                    0 => crowd.restart(id),
+                    1 => crowd.seek_phase(id, value),
+                    2 => crowd.set_speed(id, (4.0 * value).round() - 1.0),
+                    3 => crowd.ease_parameter(id, "pace", value, seconds(0.1)),
+                    4 => crowd.set_parameter(id, "pace", 0.2).and(crowd.set_parameter(id, "pace", value)),
+                    5 => crowd.set_parameter(id, "pace", value).and(crowd.set_paused(id, value > 1.0)),
+                    6..9 => crowd.set_parameter(id, "pace", value),
+                    _ => Ok(()),
+                }
+                .unwrap();
+                let state = (notices, layers(crowd), crowd.clip(id).unwrap(), crowd.phase(id).unwrap());
+                (state, crowd.root_motion(id).unwrap().to_matrix())
+            });
+            assert_eq!(own, other);
+            assert_close(flat(&[motion]), flat(&[other_motion]), 1e-5);
+        }
+    }
+}
+
+#[test]
+fn advancing_on_threads_and_more_events_than_a_usual_frame_has_change_no_notice() {
+    let bank = troupe().bank;
+    let (mut serial, ids) = army(&bank);
+    ids.iter().step_by(50).for_each(|&id| serial.set_speed(id, 300.0).unwrap());
+    let (mut parallel, mut finely) = (serial.clone(), serial.clone());
+    let [mut heard, mut on_threads, mut in_small_steps] = [(); 3].map(|()| Vec::new());
+    serial.advance(seconds(0.5), |notice| heard.push(notice.keep())).unwrap();
+    parallel.advance_parallel(seconds(0.5), |notice| on_threads.push(notice.keep())).unwrap();
+    (0..500).for_each(|_| finely.advance(seconds(0.001), |notice| in_small_steps.push(notice.keep())).unwrap());
+    assert!(heard.len() > 5 * MANY && heard.is_sorted_by_key(|notice| (notice.instant, notice.instance.slot())));
+    assert!(heard == on_threads && heard == in_small_steps && records(&serial) == records(&parallel));
+}
+
 #[test]
 fn one_bad_change_among_many_is_named_and_none_is_made() {
     let bank = troupe().bank;

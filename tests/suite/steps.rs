@@ -43,6 +43,10 @@ fn history(bank: &Bank, script: u64, cuts: usize, chance_of_skipping: f32) -> Hi
             left -= step;
             if cutter.f32() < chance_of_skipping {
                 crowd.skip(Duration::from_nanos(step)).unwrap();
+            } else if cuts_left % 8 == 7 {
+                crowd
+                    .advance_parallel(Duration::from_nanos(step), |notice| history.notices.push(notice.keep()))
+                    .unwrap();
             } else {
                 crowd.advance(Duration::from_nanos(step), |notice| history.notices.push(notice.keep())).unwrap();
             }

@@ -108,7 +108,6 @@ impl Crowd {
         let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
         let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
         shard.prefetch_notes(index);
-        shard.keep_travel(index, step, None);
         shard.set_parameter(index, parameter, value, fade.into(), step);
         shard.note_change(index, step);
         Ok(())

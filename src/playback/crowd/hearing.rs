@@ -4,6 +4,8 @@
 //! slot's first appointment of a window *early*, in its own order and on any thread, and puts by what it hears. There is
 //! room for the events of a usual frame. Whatever does not fit is kept in its turn.
 
+use smallvec::SmallVec;
+
 use super::notice::Heard;
 use super::shard::{Shard, Step, room_to_put_by};
 use super::slot::{Playing, Slot, fetch_ahead};
@@ -51,10 +53,10 @@ impl Shard {
         if self.agenda.earliest() > until {
             return;
         }
-        let (mut indices, mut count) = ([0u16; SHARD], 0);
-        self.agenda.take_due(until, |index, _| (indices[count], count) = (index as u16, count + 1));
-        for (turn, index) in indices[..count].iter().map(|&index| usize::from(index)).enumerate() {
-            fetch_ahead(turn, |turn| self.slots.get(usize::from(*indices[..count].get(turn)?)));
+        let mut indices = SmallVec::<[u16; SHARD]>::new();
+        self.agenda.take_due(until, |index, _| indices.push(index as u16));
+        for (turn, index) in indices.iter().map(|&index| usize::from(index)).enumerate() {
+            fetch_ahead(turn, |turn| self.slots.get(usize::from(*indices.get(turn)?)));
             let next = keep(self, index, self.agenda.get(index));
             self.agenda.set(index, next);
         }

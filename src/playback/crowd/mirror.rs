@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use smallvec::SmallVec;
+
 use super::Crowd;
 use super::shard::Shard;
 use super::slot::fetch_ahead;
@@ -26,27 +28,26 @@ impl Crowd {
     #[inline]
     pub(crate) fn mirror(&mut self, mark: Option<u64>, mut send: impl FnMut(&Mirrored<'_>)) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let mut indices = std::mem::take(&mut self.to_mirror);
+        let mut indices = SmallVec::<[u16; SHARD]>::new();
         for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
             indices.clear();
             if mark == Some(self.mirrored) {
-                shard.changed.iter().for_each(|index| indices.push(index));
+                shard.changed.iter().for_each(|index| indices.push(index as u16));
             } else {
-                indices.extend(0..shard.slots.len());
+                indices.extend(0..shard.slots.len() as u16);
             }
             send_slots(shard, first, &indices, self.now, &mut send);
             shard.changed.clear();
         }
-        self.to_mirror = indices;
         self.mirrored = NEXT.fetch_add(1, Ordering::Relaxed);
         self.mirrored
     }
 }
 
 #[inline]
-fn send_slots(shard: &Shard, first: usize, indices: &[usize], now: u64, send: &mut impl FnMut(&Mirrored<'_>)) {
-    for (turn, &index) in indices.iter().enumerate() {
-        fetch_ahead(turn, |turn| shard.slots.get(*indices.get(turn)?));
+fn send_slots(shard: &Shard, first: usize, indices: &[u16], now: u64, send: &mut impl FnMut(&Mirrored<'_>)) {
+    for (turn, index) in indices.iter().map(|&index| usize::from(index)).enumerate() {
+        fetch_ahead(turn, |turn| shard.slots.get(usize::from(*indices.get(turn)?)));
         let (slot, index) = (&shard.slots[index], (first + index) as u32);
         let (rig, generation, tempo) = (slot.rig, slot.generation, slot.tempo());
         slot.read(now, |moment| send(&Mirrored { index, rig, generation, moment, tempo }));

@@ -69,8 +69,6 @@ pub struct Crowd {
     /// These hold nothing between calls, and are kept for their memory.
     turns: advance::Turns,
     changes: steering::Changes,
-    #[cfg(gpu)]
-    to_mirror: Vec<usize>,
     /// Tells a GPU copy whether it has seen all but the slots that are marked as changed.
     #[cfg(gpu)]
     mirrored: u64,
@@ -99,8 +97,6 @@ impl Crowd {
             turns: Default::default(),
             changes: Default::default(),
             #[cfg(gpu)]
-            to_mirror: Vec::new(),
-            #[cfg(gpu)]
             mirrored: 0,
         };
         crowd.grow(capacity).map(|()| crowd)
@@ -125,8 +121,6 @@ impl Crowd {
         }
         self.free_slots.reserve_exact(self.capacity - self.free_slots.len());
         self.turns.grow(self.capacity);
-        #[cfg(gpu)]
-        self.to_mirror.reserve_exact(SHARD.min(self.capacity).saturating_sub(self.to_mirror.len()));
         Ok(())
     }
 

@@ -9,10 +9,11 @@ use super::agenda::Agenda;
 use super::notice::Heard;
 use super::slot::{Playing, Slot, Spares};
 use super::slot_set::SlotSet;
-use super::travel::Travel;
+use super::travel::{Kept, Travel};
 use crate::Bank;
 use crate::playback::Fade;
 use crate::playback::leaf::Leaf;
+use crate::playback::lockstep::Lockstep;
 use crate::playback::moment::Moment;
 
 /// How many notices a shard of some slots has room to put by: those of a usual frame.
@@ -36,7 +37,7 @@ pub(super) struct Shard {
     pub agenda: Agenda,
     /// Those that a GPU's copy lacks.
     pub changed: SlotSet,
-    kept: Vec<Travel>,
+    kept: Vec<Kept>,
     pub has_kept: SlotSet,
     pub spares: Spares,
     /// The notices that are put by in the window in hand, in order of slot.
@@ -54,7 +55,7 @@ impl Shard {
         self.slots.reserve_exact(capacity - self.slots.len());
         self.agenda.grow(capacity);
         self.kept.reserve_exact(capacity - self.kept.len());
-        self.kept.resize(capacity, Travel::NONE);
+        self.kept.resize(capacity, Travel::NONE.into());
         self.heard.reserve_exact(room_to_put_by(capacity));
     }
 
@@ -83,17 +84,27 @@ impl Shard {
             Playing::Clip { .. } | Playing::Lockstep(_) => None,
         };
         match since_change {
-            Some(travel) if has_kept => self.kept[index].then(travel),
+            Some(travel) if has_kept => self.kept_travel(index, step).then(travel),
             Some(travel) => travel,
-            None if has_kept => self.kept[index],
+            None if has_kept => self.kept_travel(index, step),
             None => Travel::NONE,
+        }
+    }
+
+    fn kept_travel(&self, index: usize, step: Step<'_>) -> Travel {
+        match (self.kept[index], &self.slots[index].playing) {
+            (Kept::Travel(rotation, translation), _) => Travel { rotation, translation },
+            (Kept::Course(course), Playing::Lockstep(lockstep)) => {
+                Travel::in_lockstep(&lockstep.on_course(course, step.start), step.bank, step.start, step.end)
+            }
+            (Kept::Course(_), _) => unreachable!("any change but steering keeps the travel itself"),
         }
     }
 
     /// To be called before a slot is changed: between steps, or at a time of a mix's own within one.
     #[inline]
     pub fn keep_travel(&mut self, index: usize, step: Step<'_>, until: Option<u64>) {
-        self.kept[index] = self.travel_until(index, step, until);
+        self.kept[index] = self.travel_until(index, step, until).into();
         self.has_kept.insert(index);
     }
 
@@ -111,10 +122,18 @@ impl Shard {
         self.changed.insert(index);
     }
 
-    /// Sends a parameter of a slot's tree to a value, between keeping its travel and noting the change. Nothing can
-    /// fail, so it needs no draft.
+    /// Sends a parameter of a slot's tree to a value. The change must then be noted. Nothing can fail, so it needs no
+    /// draft.
     #[inline]
     pub fn set_parameter(&mut self, index: usize, parameter: usize, value: f32, fade: Fade, step: Step<'_>) {
+        let is_whole_step = |lockstep: &Lockstep| lockstep.epoch <= step.start && !self.has_kept.contains(index);
+        match &self.slots[index].playing {
+            Playing::Lockstep(lockstep) if fade == Fade::NONE && is_whole_step(lockstep) => {
+                self.kept[index] = Kept::Course(lockstep.course_at(step.start));
+                self.has_kept.insert(index);
+            }
+            _ => self.keep_travel(index, step, None),
+        }
         match &mut self.slots[index].playing {
             Playing::Lockstep(lockstep) if fade == Fade::NONE => lockstep.set_parameter(parameter, value, step.end),
             _ => self.set_parameter_of_mix(index, parameter, value, fade, step),

@@ -87,7 +87,6 @@ impl Steering<'_> {
             shard.prefetch_notes(index as usize);
             // An earlier change can have started a queued motion, which may lack the parameter.
             if let Some(parameter) = shard.slots[index as usize].index_of(self.parameter) {
-                shard.keep_travel(index as usize, self.step, None);
                 shard.set_parameter(index as usize, parameter, value, self.fade, self.step);
             }
             // Noting a change waits on the divisions that end making it, so the one before goes in between.

@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec3, Quat, Vec3};
 
 use crate::bind::Rigid;
-use crate::playback::lockstep::Lockstep;
+use crate::playback::lockstep::{Course, Lockstep};
 use crate::playback::moment::Moment;
 use crate::{Bank, Matrix3x4, Transform};
 
@@ -11,8 +11,25 @@ use crate::{Bank, Matrix3x4, Transform};
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(super) struct Travel {
-    rotation: [f32; 4],
-    translation: [f32; 3],
+    pub rotation: [f32; 4],
+    pub translation: [f32; 3],
+}
+
+/// A changed instance's root motion in the last step up to the change.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Kept {
+    /// The parts of a [`Travel`], without its padding.
+    Travel([f32; 4], [f32; 3]),
+    /// An instance in lockstep has only been steered, and went through the whole step on this course. Its motion is
+    /// worked out if anyone asks.
+    Course(Course),
+}
+
+impl From<Travel> for Kept {
+    #[inline]
+    fn from(travel: Travel) -> Self {
+        Self::Travel(travel.rotation, travel.translation)
+    }
 }
 
 impl Travel {
