@@ -18,7 +18,7 @@ pub fn idle() -> Clip {
     })
 }
 
-/// Two steps in 1 s, covering 1.25 m.
+/// Two steps in 1 s, each with its footstep event. Its root motion covers 1.25 m.
 pub fn walk() -> Clip {
     gait(
         "walk",
@@ -27,7 +27,7 @@ pub fn walk() -> Clip {
     )
 }
 
-/// Two steps in 0.75 s, covering 2.25 m.
+/// Two steps in 0.75 s, each with its footstep event. Its root motion covers 2.25 m.
 pub fn run() -> Clip {
     gait(
         "run",

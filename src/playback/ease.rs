@@ -3,10 +3,12 @@
 //! The GPU knows leaves and not trees. So an ease is cut into *pieces*, in each of which every leaf's weight goes from
 //! one value to another along one cubic, and every clock keeps one rate. The CPU is needed only where a piece ends.
 //!
-//! A piece starts as all that is left of the soonest ease. It is cut back to where the set of leaves with a share first
-//! changes, found by bisection. It is then halved until no group's cadence changes much within it, and a cubic fits the
-//! shares. Shares are linear in a parameter between two children, so a cubic usually fits at once and exactly. All this
-//! depends on the eases alone, and not on how time is cut into steps.
+//! A piece starts as all that is left of the soonest ease. It is cut back to where a leaf first gains or loses its share
+//! or the lead, found by bisection. It is then halved until no group's cadence changes much within it, and a cubic fits
+//! the shares. Shares are linear in a parameter between two children, so a cubic usually fits at once and exactly. All
+//! this depends on the eases alone, and not on how time is cut into steps.
+
+use std::ops::Range;
 
 use super::Fade;
 use super::fade::Ramp;
@@ -16,7 +18,7 @@ use super::shape::{MAX_CLIPS, Shape};
 const TOLERANCE: f32 = 1.0 / 512.0;
 /// The most that a group's cycle may change by in one piece, as a ratio.
 const MOST_CHANGE_OF_CADENCE: f64 = 1.125;
-/// No piece is cut to less than this part of its ease.
+/// No piece is cut to less than this part of the shortest ease.
 const GRAINS: u64 = 4096;
 
 /// A span of an instance's time, and the curve by which weights go from their first values to their last.
@@ -61,6 +63,15 @@ pub(super) struct Shares {
     present: u64,
 }
 
+/// What stays the same through a piece.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Cell {
+    present: u64,
+    /// The leaf that leads the whole tree, and a bit for each that leads a group.
+    leader: Option<usize>,
+    group_leaders: u64,
+}
+
 impl Eases {
     pub fn clear(&mut self) {
         self.ramps.clear();
@@ -97,9 +108,10 @@ impl Eases {
     pub fn next_piece(&mut self, shape: &Shape, targets: &[f32], now: u64) -> Option<[Shares; 2]> {
         self.piece = None;
         self.ramps.retain(|(_, ramp)| ramp.end() > now);
-        let soonest = self.ramps.iter().map(|(_, ramp)| ramp).min_by_key(|ramp| ramp.end())?;
-        let planner = Planner { eases: self, shape, targets, now, grain: soonest.duration.div_ceil(GRAINS) };
-        let (piece, ends) = planner.plan(soonest.end());
+        let ramps = || self.ramps.iter().map(|(_, ramp)| ramp);
+        let (latest, shortest) = (ramps().map(Ramp::end).min()?, ramps().map(|ramp| ramp.duration).min()?);
+        let planner = Planner { eases: self, shape, targets, now, grain: shortest.div_ceil(GRAINS) };
+        let (piece, ends) = planner.plan(latest);
         self.piece = Some(piece);
         Some(ends)
     }
@@ -120,7 +132,7 @@ impl Planner<'_> {
         // At a child's own point, only a moment later shows which way the parameter is going.
         let (at_start, inside) = (self.shares(self.now), self.shares(soonest));
         let first = if at_start.present & !inside.present == 0 { at_start } else { inside };
-        let mut end = self.end_of_cell(inside.present, soonest, latest);
+        let mut end = self.end_of_cell(self.cell(&inside), soonest, latest);
         loop {
             let is_shortest = end <= soonest;
             if is_shortest || self.keeps_cadence(end) {
@@ -149,15 +161,29 @@ impl Planner<'_> {
         shares
     }
 
-    /// How long the same leaves have a share, to within a grain. They do at `inside`.
-    fn end_of_cell(&self, present: u64, mut inside: u64, latest: u64) -> u64 {
+    fn cell(&self, shares: &Shares) -> Cell {
+        // The first of the heaviest leads, and a plain leaf counts before any other.
+        let is_plain = |leaf: usize| !self.shape.leaves[leaf].additive && self.shape.leaves[leaf].mask.is_none();
+        let rank = |leaf: &usize| (is_plain(*leaf), shares.of[*leaf].to_bits());
+        let leader_of = |leaves: Range<usize>| leaves.rev().max_by_key(rank);
+        let group_leaders = self.shape.groups.iter().filter_map(|group| leader_of(group.leaves.clone()));
+        Cell {
+            present: shares.present,
+            leader: leader_of(0..self.shape.leaves.len()),
+            group_leaders: group_leaders.fold(0, |bits, leaf| bits | 1 << leaf),
+        }
+    }
+
+    /// How long the tree stays in the cell that it is in at `inside`, to within a grain.
+    fn end_of_cell(&self, cell: Cell, mut inside: u64, latest: u64) -> u64 {
+        let is_inside = |instant| self.cell(&self.shares(instant)) == cell;
         let mut outside = latest.saturating_sub(self.grain).max(inside);
-        if self.shares(outside).present == present {
-            return if self.shares(latest).present & !present == 0 { latest } else { outside };
+        if is_inside(outside) {
+            return if self.shares(latest).present & !cell.present == 0 { latest } else { outside };
         }
         while outside - inside > self.grain {
             let middle = inside.midpoint(outside);
-            *if self.shares(middle).present == present { &mut inside } else { &mut outside } = middle;
+            *if is_inside(middle) { &mut inside } else { &mut outside } = middle;
         }
         inside
     }

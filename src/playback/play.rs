@@ -79,7 +79,7 @@ impl Play {
     }
 
     /// Like [`start_at`](Self::start_at), and in its place, at a fraction of the range from 0 to 1: the way to spread
-    /// a crowd out.
+    /// a crowd out. Synchronised clips share their phase, so for those use [`seek_phase`](super::Crowd::seek_phase).
     pub fn start_phase(mut self, phase: f32) -> Self {
         self.start = Some(Start::Phase(phase));
         self

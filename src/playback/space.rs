@@ -11,7 +11,7 @@ pub(super) struct Line(Vec<(f64, usize)>);
 
 impl Line {
     pub fn new(points: &[f32]) -> Result<Self> {
-        check_points(&points.iter().map(|&at| [at, 0.0]).collect::<Vec<_>>())?;
+        check_points(&points.iter().map(|&at| [at]).collect::<Vec<_>>())?;
         let mut points: Vec<_> = points.iter().map(|&at| f64::from(at)).zip(0..).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         Ok(Self(points))
@@ -33,7 +33,7 @@ impl Line {
     }
 }
 
-fn check_points(points: &[[f32; 2]]) -> Result<()> {
+fn check_points<const N: usize>(points: &[[f32; N]]) -> Result<()> {
     ensure!(!points.is_empty(), Invalid, "a blend space needs at least one child");
     for (index, point) in points.iter().enumerate() {
         check_finite(point).within(|| format!("child {index} of a blend space"))?;

@@ -71,6 +71,9 @@ impl BlendTree {
 
     /// The same tree, in which only the leading clip of each synchronised group fires, so that a step is heard once
     /// whatever the blend. The leader is the clip with the largest share, and its notices carry the whole group's.
+    ///
+    /// Where the clips' steps fall at different phases, make them [markers](Blend::synchronised_by). Otherwise a step can
+    /// be heard twice, or not at all, when the lead changes hands between the two.
     #[must_use]
     pub fn with_leader_events(&self) -> Self {
         Self { only_leaders_fire: true, ..self.clone() }

@@ -226,3 +226,46 @@ fn chosen_instances_records_give_the_nodes_that_single_queries_do() {
     crowd.despawn(chosen[5]).unwrap();
     assert_fails(crowd.records_of(&chosen, &mut records), &["stale"]);
 }
+
+#[test]
+fn through_an_ease_the_heaviest_clip_leads_and_starts_what_is_queued() {
+    let bank = troupe().bank;
+    let gaits = BlendTree::new(&bank, Blend::between("x", RUN, LIMP).synchronised()).unwrap().with_leader_events();
+    let (mut crowd, id) = one(&gaits, &bank);
+    crowd.ease_parameter(id, "x", 1.0, seconds(4.0)).unwrap();
+    let mut heard = Vec::new();
+    crowd.advance(seconds(4.0), |notice| heard.push((notice.instant > seconds(2.0), notice.clip))).unwrap();
+    assert!(heard.len() > 8 && heard.iter().all(|&(is_late, clip)| clip == if is_late { LIMP } else { RUN }));
+
+    // The leader of a group that is left at the very start of an ease is still heard as it fades.
+    crowd.ease_parameter(id, "x", 0.0, seconds(0.4)).unwrap();
+    crowd.fade_to(id, IDLE, seconds(3.0)).unwrap();
+    heard.clear();
+    crowd.advance(seconds(3.0), |notice| heard.push((notice.is_leaving, notice.clip))).unwrap();
+    assert!(heard.len() > 4 && heard.iter().all(|&notice| notice == (true, LIMP)), "{heard:?}");
+
+    let ending = BlendTree::new(&bank, Blend::between("x", WALK, Play::new(RUN).looping(Looping::Once))).unwrap();
+    let (mut crowd, id) = one(ending, &bank);
+    crowd.queue(id, IDLE, Fade::NONE).unwrap();
+    crowd.ease_parameter(id, "x", 1.0, seconds(10.0)).unwrap();
+    let clips = [4.99, 0.02].map(|step| crowd.skip(seconds(step)).and(crowd.clip(id)).unwrap());
+    assert_eq!(clips, [WALK, IDLE]);
+}
+
+#[test]
+fn a_short_ease_makes_no_jump_at_the_end_of_a_long_one() {
+    let bank = troupe().bank;
+    let root = Blend::space_1d("x", [(0.0, IDLE), (1.0, WALK), (2.0, RUN)]).additive("slow", WAVE);
+    let tree = BlendTree::new(&bank, root).unwrap();
+    let (mut crowd, id) = one(&tree, &bank);
+    crowd.ease_parameter(id, "slow", 1.0, seconds(600.0)).unwrap();
+    crowd.skip(seconds(599.86)).unwrap();
+    let before = layers(&crowd);
+    crowd.ease_parameter(id, "x", 2.0, seconds(0.2)).unwrap();
+    assert!(layers(&crowd).iter().map(Layer::clip).eq(before.iter().map(Layer::clip)));
+
+    let x = tree.parameter("x").unwrap();
+    assert!(crowd.has_parameter(id, x));
+    crowd.play(id, IDLE).unwrap();
+    assert!(!crowd.has_parameter(id, x));
+}

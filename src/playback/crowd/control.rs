@@ -28,8 +28,9 @@ impl Crowd {
     }
 
     /// Like [`fade_to`](Self::fade_to), but the motion starts at the present [`phase`](Self::phase), as after
-    /// [`seek_phase`](Self::seek_phase), and what it fades from takes its pace. So between two gaits the feet agree all
-    /// through the fade. A clip that is in both motions keeps its own phase, and the rest go by it.
+    /// [`seek_phase`](Self::seek_phase), and what it fades from takes its pace. So between two gaits whose steps fall
+    /// at the same phases, the feet agree all through the fade. A clip that is in both motions keeps its own phase, and
+    /// the rest go by it. As after any fade, the speed is the new motion's own.
     ///
     /// # Errors
     /// As for [`fade_to`](Self::fade_to).
@@ -58,7 +59,7 @@ impl Crowd {
     }
 
     /// Makes time pass faster or slower for all of one instance: its clips, fades, eases and overlays, and any that it
-    /// is given later. It is 1 at first, and is rounded to a multiple of 2^-20.
+    /// is given later. It is 1 at first, and counts as the nearest multiple of 2^-20.
     ///
     /// # Errors
     /// If it is not from 0 to [`Play::MAX_SPEED`].
@@ -96,7 +97,8 @@ impl Crowd {
     }
 
     /// Takes a parameter from where it is to a value over a time, in place of any ease that it has. The GPU follows
-    /// the ease alone, except for a few uploads where the blend passes a child or its cadence has changed by an eighth.
+    /// the ease alone, except for a few uploads: where the blend passes a child, the lead changes hands, or the cadence
+    /// has changed by an eighth.
     ///
     /// # Errors
     /// As for [`set_parameter`](Self::set_parameter).
@@ -126,8 +128,8 @@ impl Crowd {
         })
     }
 
-    /// Like [`seek`](Self::seek), to a fraction of each clip's range from 0 to 1: the way to spread a crowd out. In a
-    /// group with markers it is the first clip's, and the others go to the same moment of the gait.
+    /// Like [`seek`](Self::seek), to a fraction of each clip's range, clamped to 0 to 1: the way to spread a crowd out.
+    /// In a group with markers it is the first clip's, and the others go to the same moment of the gait.
     ///
     /// # Errors
     /// If the phase is not finite.

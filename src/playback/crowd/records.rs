@@ -14,7 +14,8 @@ impl Crowd {
         self.fill(records, self.slot_count, |number| self.slot_at(number))
     }
 
-    /// Like [`records`](Self::records), for these instances alone and in their order.
+    /// Like [`records`](Self::records), for these instances alone and in their order. Placements that you add to the
+    /// input go in that order too, and not by slot.
     ///
     /// # Errors
     /// If a handle is stale. `records` is then as it was.

@@ -97,6 +97,12 @@ impl Steering<'_> {
 }
 
 impl Crowd {
+    /// Whether an instance is there and is playing a tree with this parameter, as [`set_parameters`](Self::set_parameters)
+    /// needs. A tree that is only queued does not count.
+    pub fn has_parameter(&self, id: InstanceId, parameter: Parameter) -> bool {
+        self.occupant(id).is_some_and(|slot| slot.index_of(parameter).is_some())
+    }
+
     /// Sends one parameter of each of `ids` to the matching one of `values`: at once with [`Fade::NONE`], and otherwise
     /// as [`ease_parameter`](Self::ease_parameter) does. The instances may play different trees, and come in any order.
     ///

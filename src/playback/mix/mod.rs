@@ -197,7 +197,8 @@ impl Mix {
             |leaves: &[Leaf]| leaves.iter().filter(|leaf| is_old_base(leaf)).map(|leaf| leaf.weights[0]).sum::<f32>();
         while self.leaves.iter().filter(|leaf| leaf.is_active(now)).count() > Instance::MAX_LAYERS {
             let leaving = self.leaves.iter().enumerate().filter(|(_, leaf)| leaf.is_leaving());
-            let smallest = leaving.min_by(|(_, a), (_, b)| a.share(now, None).total_cmp(&b.share(now, None)));
+            // Of equal shares a muted one goes first, so that its chorus keeps its leader.
+            let smallest = leaving.min_by_key(|(_, leaf)| (leaf.share(now, None).to_bits(), !leaf.is_muted));
             let Some((smallest, _)) = smallest else { break };
             let before = old_total(&self.leaves);
             self.leaves.remove(smallest);
