@@ -41,9 +41,8 @@ fn an_ease_follows_its_curve_and_gives_the_shares_that_setting_the_parameter_wou
         Blend::space_2d(["x", "y"], [([0.0, -1.0], IDLE), ([0.3, 1.0], WALK), ([0.7, -1.0], RUN), ([1.0, 1.0], LIMP)]);
     let nested = Blend::between("x", Blend::between("x", IDLE, WALK), Blend::between("x", RUN, WAVE));
     for tree in [line, plane, nested].map(|root| BlendTree::new(&bank, root).unwrap()) {
-        let curves: [(_, fn(f32) -> f32); 2] =
-            [(Fade::linear(seconds(1.0)), |f| f), (Fade::smooth(seconds(1.0)), |f| f * f * (3.0 - 2.0 * f))];
-        for (fade, curve) in curves {
+        let curves: [fn(f32) -> f32; 2] = [|f| f, |f| f * f * (3.0 - 2.0 * f)];
+        for (fade, curve) in [Fade::linear(seconds(1.0)), Fade::smooth(seconds(1.0))].into_iter().zip(curves) {
             let [(mut eased, id), (mut set, _)] = [(); 2].map(|()| one(&tree, &bank));
             eased.ease_parameter(id, "x", 1.0, fade).unwrap();
             for step in 1..=140u8 {
