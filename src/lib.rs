@@ -69,6 +69,7 @@ mod shader_tests;
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
+pub use bind::Pruning;
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
 /// The version of glam that [`to_mat4`] and [`from_mat4`] convert with.
 pub use glam;
@@ -82,6 +83,7 @@ pub use model::rig::{Node, Property, Rig, Skin};
 pub use model::search::first_after;
 pub use model::track::{DefaultValue, Interpolation, Kind, NodeRef, Target, Track};
 pub use model::transform::{Bounds, Matrix3x4, Matrix4x4, Transform, from_mat4, to_mat4};
+pub use sampling::compact::CompactJoint;
 pub use sampling::input::Input;
 pub use sampling::output::{Output, SlotSize};
 pub use sampling::poses::Poses;

@@ -31,7 +31,8 @@ struct RigHeader {
     cell_count: u32,
     scan: u32,
     leading_joints: u32,
-    unused: vec2u,
+    levels: u32,
+    unused: u32,
 }
 
 struct ClipHeader {
@@ -72,6 +73,7 @@ struct Node {
     parent_slot: u32,
     slot: u32,
     last_child: u32,
+    position: u32,
 }
 
 // A node's part in the scan of src/bank/scan.rs. `sources` has a byte for each round.
@@ -94,12 +96,23 @@ fn load_value(address: u32) -> vec4f {
 }
 
 fn load_rig(id: u32) -> RigHeader {
-    let address = directory.start + RIG_WORDS * id;
+    return load_rig_header(directory.start + RIG_WORDS * id);
+}
+
+// The part of a rig that a level has.
+fn at_level(rig: RigHeader, level: u32) -> RigHeader {
+    if HAS_LEVELS && level != 0u && rig.levels != 0u {
+        return load_rig_header(rig.levels + RIG_WORDS * (level - 1u));
+    }
+    return rig;
+}
+
+fn load_rig_header(address: u32) -> RigHeader {
     let a = values[address];
     let b = values[address + 1u];
     let c = values[address + 2u];
     let d = values[address + 3u];
-    return RigHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w, d.x, d.y, vec2u());
+    return RigHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w, d.x, d.y, d.z, 0u);
 }
 
 // An unknown clip, or one of another rig, reads as a clip with no tracks.
@@ -120,21 +133,30 @@ fn load_timeline(address: u32) -> Timeline {
     return Timeline(a.x, a.y, a.z, a.w, b.x, bitcast<f32>(b.y), bitcast<f32>(b.z), 0u);
 }
 
-fn load_node(rig: RigHeader, position: u32) -> Node {
-    let a = values[rig.nodes + position].xyz;
+fn load_node(rig: RigHeader, step: u32) -> Node {
+    let a = values[rig.nodes + step];
+    let position = select(step, a.w, HAS_LEVELS);
     let parent_slot = a.z & SLOT_MASK;
     let slot = (a.z >> SLOT_BITS) & SLOT_MASK;
-    return Node(low_half(a.x), high_half(a.x), low_half(a.y), high_half(a.y), parent_slot, slot, high_half(a.z));
+    return Node(low_half(a.x), high_half(a.x), low_half(a.y), high_half(a.y), parent_slot, slot, high_half(a.z), position);
 }
 
-fn load_scan_entry(rig: RigHeader, position: u32) -> ScanEntry {
-    let a = values[rig.scan + position];
+fn load_scan_entry(rig: RigHeader, step: u32) -> ScanEntry {
+    let a = values[rig.scan + step];
     return ScanEntry(a.xy, a.z, a.w);
 }
 
-// A joint's position, and the next joint on the same node.
+// A joint's step, and the next joint on the same node.
 fn load_joint(rig: RigHeader, joint: u32) -> vec2u {
     return values[rig.joints + JOINT_WORDS * joint].xy;
+}
+
+// Where one of a level's joints lies in the palette.
+fn palette_index(rig: RigHeader, joint: u32) -> u32 {
+    if HAS_LEVELS {
+        return values[rig.joints + JOINT_WORDS * joint].z;
+    }
+    return joint;
 }
 
 fn load_inverse_bind(rig: RigHeader, joint: u32) -> mat3x4f {

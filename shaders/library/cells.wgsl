@@ -38,7 +38,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
     if member >= page.side_by_side || entry >= work.count {
         return;
     }
-    let subject = open_subject(instance_of(entry));
+    let subject = open_subject(entry);
     for (var index = invocation - member * page.lanes; index < subject.rig.cell_count; index += page.lanes) {
         let cell = load_cell(subject.rig, index);
         let is_property = (cell.form & CELL_PROPERTY) != 0u;

@@ -154,6 +154,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
         if leaf == 0u {
             instance.rig = state.rig;
             instance.generation = state.generation;
+            instance.level_of_detail = (state.flags >> LEVEL_SHIFT) & LAST_LEVEL;
         } else {
             state = load_pooled(run + leaf - 1u);
         }

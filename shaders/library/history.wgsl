@@ -8,78 +8,97 @@
 // two frames old, and takes the previous one's value. A crowd that is sampled whole copies nothing.
 //
 // Either way, arrivals follows sampling. It marks the slots that were written, and makes the previous palette of a
-// new occupant equal to its current one, so that it has no past.
+// new occupant equal to its current one, so that it has no past. It does the same for the joints that a finer level of
+// detail brings in.
 
 struct Occupant {
     // One more than its rig's id, so that a zeroed slot has had nobody in it.
     rig: u32,
     generation: u32,
-    // One more than the side whose palette is the newer, or LEVEL.
+    // One more than the side whose palette is the newer, or EQUAL.
     ahead: u32,
+    level: u32,
 }
 
 // A slot's two palettes are equal.
-const LEVEL = 0u;
+const EQUAL = 0u;
+const WORDS_PER_JOINT = select(select(1u, 4u, HAS_PREVIOUS_PALETTE_4X4), 3u, HAS_PREVIOUS_PALETTE);
 
-// A slot to make level. Its first `current_joints` take the current palette's value, and the rest the previous one's.
+// A slot to make equal. Its first `current_joints` take the current palette's value, and the rest the previous one's.
 struct Copy {
     slot: u32,
     current_joints: u32,
+    // If this is not 0, it is the rig's table of joints, and only those that `absent_at` leaves out are copied.
+    joints: u32,
+    absent_at: u32,
 }
 
 var<workgroup> copies: array<Copy, HISTORY_GROUP>;
 var<workgroup> copy_count: atomic<u32>;
 
-fn ask_for_copy(slot: u32, current_joints: u32) {
-    copies[atomicAdd(&copy_count, 1u)] = Copy(slot, current_joints);
+fn ask_for(copy: Copy) {
+    copies[atomicAdd(&copy_count, 1u)] = copy;
 }
 
 fn catch_up(slot: u32) {
     let ahead = occupants[page.first_instance + slot].ahead;
     let was_sampled_now = SWAPS && ahead == page.side + 1u;
-    if ahead != LEVEL && !was_sampled_now {
-        occupants[page.first_instance + slot].ahead = LEVEL;
-        ask_for_copy(slot, select(page.joints, 0u, SWAPS));
+    if ahead != EQUAL && !was_sampled_now {
+        occupants[page.first_instance + slot].ahead = EQUAL;
+        ask_for(Copy(slot, select(page.joints, 0u, SWAPS), 0u, 0u));
     }
 }
 
-fn note_arrival(index: u32) {
-    let subject = open_subject(index);
+fn note_arrival(entry: u32) {
+    let subject = open_subject(entry);
     if !subject.valid {
         // A slot seen vacant has a new occupant next time, whatever its generation.
-        if index != THRONG_NONE {
-            occupants[index].rig = 0u;
+        if subject.index != THRONG_NONE {
+            occupants[subject.index].rig = 0u;
         }
         return;
     }
-    let before = occupants[index];
-    let after = Occupant(subject.record.rig + 1u, subject.record.generation, page.side + 1u);
-    occupants[index] = after;
+    let before = occupants[subject.index];
+    let after = Occupant(subject.record.rig + 1u, subject.record.generation, page.side + 1u, subject.level);
+    occupants[subject.index] = after;
     if before.rig != after.rig || before.generation != after.generation {
         // A smaller rig leaves the end of the slot as it was last frame, which after a swap is in the other buffer.
-        ask_for_copy(subject.slot, select(page.joints, subject.rig.joint_count, SWAPS));
+        ask_for(Copy(subject.slot, select(page.joints, subject.rig.joint_count, SWAPS), 0u, 0u));
+    } else if after.level < before.level && subject.rig.levels != 0u {
+        ask_for(Copy(subject.slot, subject.rig.joint_count, subject.rig.joints, before.level));
     }
 }
 
-fn make_level(copy: Copy, lane: u32) {
+fn keep_word(at: u32) {
     if HAS_PREVIOUS_PALETTE {
-        for (var word = lane; word < 3u * page.joints; word += HISTORY_GROUP) {
-            let at = 3u * copy.slot * page.joints + word;
-            if word < 3u * copy.current_joints {
-                previous_palette_out[at] = palette_out[at];
-            } else {
-                palette_out[at] = previous_palette_out[at];
-            }
-        }
+        previous_palette_out[at] = palette_out[at];
+    } else if HAS_PREVIOUS_PALETTE_4X4 {
+        previous_palette_4x4_out[at] = palette_4x4_out[at];
+    } else {
+        previous_compact_palette_out[at] = compact_palette_out[at];
     }
-    if HAS_PREVIOUS_PALETTE_4X4 {
-        for (var word = lane; word < 4u * page.joints; word += HISTORY_GROUP) {
-            let at = 4u * copy.slot * page.joints + word;
-            if word < 4u * copy.current_joints {
-                previous_palette_4x4_out[at] = palette_4x4_out[at];
-            } else {
-                palette_4x4_out[at] = previous_palette_4x4_out[at];
+}
+
+fn restore_word(at: u32) {
+    if HAS_PREVIOUS_PALETTE {
+        palette_out[at] = previous_palette_out[at];
+    } else if HAS_PREVIOUS_PALETTE_4X4 {
+        palette_4x4_out[at] = previous_palette_4x4_out[at];
+    } else {
+        compact_palette_out[at] = previous_compact_palette_out[at];
+    }
+}
+
+fn make_equal(copy: Copy, lane: u32) {
+    for (var word = lane; word < WORDS_PER_JOINT * page.joints; word += HISTORY_GROUP) {
+        let at = WORDS_PER_JOINT * copy.slot * page.joints + word;
+        let joint = word / WORDS_PER_JOINT;
+        if joint >= copy.current_joints {
+            if copy.joints == 0u {
+                restore_word(at);
             }
+        } else if copy.joints == 0u || values[copy.joints + JOINT_WORDS * joint].w < copy.absent_at {
+            keep_word(at);
         }
     }
 }
@@ -100,12 +119,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         if CATCHES_UP {
             catch_up(first + lane);
         } else {
-            note_arrival(instance_of(first + lane));
+            note_arrival(first + lane);
         }
     }
     workgroupBarrier();
     let count = atomicLoad(&copy_count);
     for (var index = 0u; index < count; index++) {
-        make_level(copies[index], lane);
+        make_equal(copies[index], lane);
     }
 }

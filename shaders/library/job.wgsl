@@ -20,13 +20,14 @@ struct Page {
     side_by_side: u32,
     // Which of two swapped buffers has the current palette.
     side: u32,
-    unused: u32,
+    // Whether its entries come from the sort, and so have their levels on top.
+    is_sorted: u32,
 }
 
-// What the page has to do in this frame. An *entry* is one instance to sample, counted from 0 in each page.
+// What one lot of the page has to do in this frame. An *entry* is one instance to sample, counted from 0 in each lot.
 struct Work {
     count: u32,
-    // Where the page's entries start in the visible list.
+    // Where its entries start in the visible list.
     first_entry: u32,
     // The turns that a workgroup of the tiled kernel takes, if it has room for so many.
     turns: u32,
@@ -62,36 +63,51 @@ fn group_index(group: vec3u) -> u32 {
     return group.y * GROUPS_PER_ROW + group.x;
 }
 
-// The instance of an entry, or THRONG_NONE if there is none.
-fn instance_of(entry: u32) -> u32 {
+// An instance, and its level if that is not the one in its record. Either may be THRONG_NONE.
+struct Listed {
+    index: u32,
+    level: u32,
+}
+
+fn read_entry(entry: u32) -> Listed {
     if entry >= work.count {
-        return THRONG_NONE;
+        return Listed(THRONG_NONE, THRONG_NONE);
     }
     if !HAS_VISIBLE {
-        return page.first_instance + entry;
+        return Listed(page.first_instance + entry, THRONG_NONE);
     }
-    // A job of one page reads the user's list as it is, and that may name anything.
-    let index = visible[work.first_entry + entry];
-    return select(THRONG_NONE, index, index >= page.first_instance && index < page.end_instance);
+    let word = visible[work.first_entry + entry];
+    if page.is_sorted != 0u {
+        return Listed(word & UNDER_LEVEL, word >> LEVEL_SHIFT);
+    }
+    // The user's own list may name anything.
+    return Listed(select(THRONG_NONE, word, word < page.end_instance), THRONG_NONE);
 }
 
 // An instance to sample. Its rig has no nodes, joints or cells unless it is `valid`.
 struct Subject {
     valid: bool,
+    // THRONG_NONE if the entry names no instance.
     index: u32,
     // Its place in this page.
     slot: u32,
+    level: u32,
     record: InstanceBits,
+    // The level's part of it, in a kernel that has levels.
     rig: RigHeader,
 }
 
-fn open_subject(index: u32) -> Subject {
+fn open_subject(entry: u32) -> Subject {
+    let listed = read_entry(entry);
+    let index = listed.index;
     var subject: Subject;
+    subject.index = index;
     if index != THRONG_NONE && instances[index].rig < directory.rig_count {
         let rig = load_rig(instances[index].rig);
         if rig.node_count <= page.nodes && rig.joint_count <= page.joint_room && rig.socket_count <= page.socket_room
             && rig.weight_count <= page.weight_room && rig.property_count <= page.property_room {
-            subject = Subject(true, index, index - page.first_instance, instances[index], rig);
+            let level = select(listed.level, min(instances[index].level_of_detail, LAST_LEVEL), listed.level == THRONG_NONE);
+            subject = Subject(true, index, index - page.first_instance, level, instances[index], at_level(rig, level));
         }
     }
     return subject;

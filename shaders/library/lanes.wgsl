@@ -5,8 +5,8 @@
 // A matrix for each invocation, and one more that a kernel may use as it likes.
 var<workgroup> matrices: array<mat3x4f, GROUP + 1u>;
 
-// Writes the palettes from `first_joint` on, for the nodes whose placed matrices the instance's lanes hold in
-// `matrices`: `first_lane` has that of position `start`. Neighbouring lanes write neighbouring 16-byte words.
+// Writes the palettes from `first_joint` on, for the nodes whose matrices the instance's lanes hold in
+// `matrices`: `first_lane` has that of step `start`. Neighbouring lanes write neighbouring 16-byte words.
 //
 // The loops run alike for every lane, and test inside, because FXC refuses a barrier after one that does not.
 fn gather_palettes(subject: Subject, first_joint: u32, lane: u32, first_lane: u32, start: u32) {
@@ -19,7 +19,8 @@ fn gather_palettes(subject: Subject, first_joint: u32, lane: u32, first_lane: u3
                 if offset < page.lanes {
                     let row = matrices[first_lane + offset][word - 3u * joint];
                     let skinned = multiply_row(row, load_inverse_bind(subject.rig, joint));
-                    palette_out[3u * subject.slot * page.joints + word] = skinned;
+                    let element = subject.slot * page.joints + palette_index(subject.rig, joint);
+                    palette_out[3u * element + word - 3u * joint] = skinned;
                 }
             }
         }
@@ -34,7 +35,20 @@ fn gather_palettes(subject: Subject, first_joint: u32, lane: u32, first_lane: u3
                     let unit = select(vec4f(), vec4f(1.0), vec4u(0u, 1u, 2u, 3u) == vec4u(word % 4u));
                     let column = vec4f(unit * load_inverse_bind(subject.rig, joint), unit.w);
                     let skinned = vec4f(column * matrices[first_lane + offset], unit.w);
-                    palette_4x4_out[4u * subject.slot * page.joints + word] = skinned;
+                    let element = subject.slot * page.joints + palette_index(subject.rig, joint);
+                    palette_4x4_out[4u * element + word % 4u] = skinned;
+                }
+            }
+        }
+    }
+    if HAS_COMPACT_PALETTE {
+        for (var first_word = 0u; first_word < page.joints; first_word += page.lanes) {
+            let joint = first_joint + first_word + lane;
+            if joint < subject.rig.joint_count {
+                let offset = load_joint(subject.rig, joint).x - start;
+                if offset < page.lanes {
+                    let skin = multiply(matrices[first_lane + offset], load_inverse_bind(subject.rig, joint));
+                    compact_palette_out[subject.slot * page.joints + palette_index(subject.rig, joint)] = pack_joint(skin);
                 }
             }
         }

@@ -1,6 +1,7 @@
 // The outputs that all shapes of the pose kernel write node by node.
 
-const NEEDS_HIERARCHY = HAS_MODEL || HAS_PALETTE || HAS_PALETTE_4X4 || HAS_SOCKETS || HAS_BOUNDS;
+const WRITES_JOINTS = HAS_PALETTE || HAS_PALETTE_4X4 || HAS_COMPACT_PALETTE;
+const NEEDS_HIERARCHY = HAS_MODEL || WRITES_JOINTS || HAS_SOCKETS || HAS_BOUNDS;
 const FAR = 3.0e38;
 // Six units in the last place. Rounding a unit quaternion to f32 moves its squared length by one, and the dot
 // product's roundings by four more.
@@ -25,8 +26,15 @@ fn write_local(subject: Subject, node: Node, pose: ThrongTransform) {
     }
 }
 
-// Writes what depends on one node's model matrix, grows the bounds, and returns the placed matrix.
-fn write_node(subject: Subject, node: Node, position: u32, model: mat3x4f, bounds: ptr<function, ThrongBounds>) -> mat3x4f {
+fn moved_box(centre: vec3f, half: vec3f, by: mat3x4f) -> ThrongBounds {
+    let moved = vec4f(centre, 1.0) * by;
+    let extent = half * mat3x3f(abs(by[0].xyz), abs(by[1].xyz), abs(by[2].xyz));
+    return ThrongBounds(moved - extent, moved + extent);
+}
+
+// Writes what depends on one node's model matrix, grows the bounds, and returns the matrix that its joints are made from:
+// the placed one, except for the compact palette, which shares a kernel with no other.
+fn write_node(subject: Subject, node: Node, step: u32, model: mat3x4f, bounds: ptr<function, ThrongBounds>) -> mat3x4f {
     if HAS_MODEL {
         model_out[subject.slot * page.nodes + node.index] = model;
     }
@@ -38,12 +46,14 @@ fn write_node(subject: Subject, node: Node, position: u32, model: mat3x4f, bound
         sockets_out[subject.slot * page.sockets + node.socket] = placed;
     }
     if HAS_BOUNDS {
-        let half = load_value(subject.rig.boxes + 2u * position + 1u).xyz;
+        let half = load_value(subject.rig.boxes + 2u * step + 1u).xyz;
         if half.x >= 0.0 {
-            let centre = vec4f(load_value(subject.rig.boxes + 2u * position).xyz, 1.0) * placed;
-            let extent = half * mat3x3f(abs(placed[0].xyz), abs(placed[1].xyz), abs(placed[2].xyz));
-            *bounds = ThrongBounds(min((*bounds).min, centre - extent), max((*bounds).max, centre + extent));
+            let own = moved_box(load_value(subject.rig.boxes + 2u * step).xyz, half, placed);
+            *bounds = ThrongBounds(min((*bounds).min, own.min), max((*bounds).max, own.max));
         }
+    }
+    if HAS_COMPACT_PALETTE {
+        return model;
     }
     return placed;
 }

@@ -7,15 +7,15 @@
 var<workgroup> ancestors: array<u32, GROUP>;
 var<workgroup> carried: array<mat3x4f, STACK_SLOTS>;
 
-fn local_pose(subject: Subject, node: Node, position: u32) -> ThrongTransform {
+fn local_pose(subject: Subject, node: Node) -> ThrongTransform {
     if HAS_GIVEN_POSES {
         return given_pose(subject, node);
     }
-    var pose = sample_node(open_playhead(subject, subject.record.clip, subject.record.time), subject.rig, position);
+    var pose = sample_node(open_playhead(subject, subject.record.clip, subject.record.time), subject.rig, node.position);
     if HAS_LAYERS {
         let layer_count = count_layers(subject);
         for (var index = 0u; index < layer_count; index++) {
-            pose = blend_node(pose, open_layer(subject, index), subject.rig, position);
+            pose = blend_node(pose, open_layer(subject, index), subject.rig, node.position);
         }
     }
     return pose;
@@ -31,21 +31,23 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
     let member = invocation / page.lanes;
     let first_lane = member * page.lanes;
     let lane = invocation - first_lane;
-    let subject = open_subject(select(THRONG_NONE, instance_of(first_entry + member), member < page.side_by_side));
+    let subject = open_subject(select(THRONG_NONE, first_entry + member, member < page.side_by_side));
     var bounds = empty_bounds();
     if HAS_BOUNDS && invocation < MOST_SIDE_BY_SIDE {
         clear_corners(invocation);
     }
 
-    for (var start = 0u; start < page.nodes; start += page.lanes) {
-        let position = start + lane;
-        let has_node = position < subject.rig.node_count;
+    // An instance with less than the whole workgroup has a lane for every node that its lot can have.
+    let end = select(page.lanes, page.nodes, page.lanes == GROUP);
+    for (var start = 0u; start < end; start += page.lanes) {
+        let step = start + lane;
+        let has_node = step < subject.rig.node_count;
         var node: Node;
         var model = mat3x4f();
         var ancestor = NO_LINK;
         if has_node {
-            node = load_node(subject.rig, position);
-            let pose = local_pose(subject, node, position);
+            node = load_node(subject.rig, step);
+            let pose = local_pose(subject, node);
             write_local(subject, node, pose);
             model = compose(pose);
             if node.parent < start {
@@ -77,11 +79,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
             if node.last_child >= start + page.lanes {
                 carried[node.slot] = model;
             }
-            matrices[invocation] = write_node(subject, node, position, model, &bounds);
+            matrices[invocation] = write_node(subject, node, step, model, &bounds);
         }
         workgroupBarrier();
         gather_palettes(subject, 0u, lane, first_lane, start);
-        if start + page.lanes < page.nodes {
+        if start + page.lanes < end {
             workgroupBarrier();
         }
     }

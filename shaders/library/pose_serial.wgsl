@@ -4,7 +4,7 @@ fn write_joints(subject: Subject, node: Node, placed: mat3x4f) {
     var joint = node.first_joint;
     while joint != NO_LINK {
         let skin = multiply(placed, load_inverse_bind(subject.rig, joint));
-        let element = subject.slot * page.joints + joint;
+        let element = subject.slot * page.joints + palette_index(subject.rig, joint);
         if HAS_PALETTE {
             palette_out[3u * element] = skin[0];
             palette_out[3u * element + 1u] = skin[1];
@@ -17,13 +17,16 @@ fn write_joints(subject: Subject, node: Node, placed: mat3x4f) {
             palette_4x4_out[4u * element + 2u] = vec4f(columns[2], 0.0);
             palette_4x4_out[4u * element + 3u] = vec4f(columns[3], 1.0);
         }
+        if HAS_COMPACT_PALETTE {
+            compact_palette_out[element] = pack_joint(skin);
+        }
         joint = load_joint(subject.rig, joint).y;
     }
 }
 
 @compute @workgroup_size(SERIAL_GROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let subject = open_subject(instance_of(group_index(group) * SERIAL_GROUP + lane));
+    let subject = open_subject(group_index(group) * SERIAL_GROUP + lane);
     if !subject.valid {
         return;
     }
@@ -40,17 +43,17 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     var stack: array<mat3x4f, STACK_SLOTS>;
     var model: mat3x4f;
     var bounds = empty_bounds();
-    for (var position = 0u; position < subject.rig.node_count; position++) {
-        let node = load_node(subject.rig, position);
+    for (var step = 0u; step < subject.rig.node_count; step++) {
+        let node = load_node(subject.rig, step);
         var pose: ThrongTransform;
         if HAS_GIVEN_POSES {
             pose = given_pose(subject, node);
         } else {
-            pose = sample_node(base, subject.rig, position);
+            pose = sample_node(base, subject.rig, node.position);
         }
         if HAS_LAYERS {
             for (var index = 0u; index < layer_count; index++) {
-                pose = blend_node(pose, open_layers[index], subject.rig, position);
+                pose = blend_node(pose, open_layers[index], subject.rig, node.position);
             }
         }
         write_local(subject, node, pose);
@@ -60,16 +63,16 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         if node.parent == NO_LINK {
             model = compose(pose);
         } else {
-            if node.parent + 1u != position {
+            if node.parent + 1u != step {
                 model = stack[node.parent_slot];
             }
             model = multiply(model, compose(pose));
         }
-        if node.last_child > position + 1u {
+        if node.last_child > step + 1u {
             stack[node.slot] = model;
         }
-        let placed = write_node(subject, node, position, model, &bounds);
-        if HAS_PALETTE || HAS_PALETTE_4X4 {
+        let placed = write_node(subject, node, step, model, &bounds);
+        if WRITES_JOINTS {
             write_joints(subject, node, placed);
         }
     }

@@ -1,6 +1,6 @@
 // The pose kernel for hardware. A lane keeps one node through a whole tile of instances, with its rest pose, its part
-// in the scan and its inverse bind in registers, and loads them again only when the rig changes. src/gpu/tiling.rs
-// explains tiles, lanes and turns, and src/bank/scan.rs the scan that resolves the hierarchy.
+// in the scan and its inverse bind in registers, and loads them again only when the rig or level changes.
+// src/gpu/tiling.rs explains tiles, lanes and turns, and src/bank/scan.rs the scan that resolves the hierarchy.
 //
 // In each turn a lane samples its node, takes part in the scan, and multiplies by its inverse bind. The results go
 // through workgroup memory, so that neighbouring lanes write neighbouring words of the palette.
@@ -11,9 +11,9 @@ const IDENTITY_AT = GROUP;
 
 // What a lane keeps of its node from one instance to the next.
 struct Resident {
-    rig_id: u32,
+    rig_and_level: u32,
     has_node: bool,
-    // A lane without a node samples the last one, and drops the result. That costs less than to branch.
+    // A lane without a node samples another, and drops the result. That costs less than to branch.
     position: u32,
     node: Node,
     // For each round, the index of the matrix to multiply by, in 16 bits.
@@ -21,18 +21,29 @@ struct Resident {
     read_in: u32,
     joint: u32,
     inverse_bind: mat3x4f,
+    // With levels, where in the palette it writes: its three staged rows in 16 bits each, or its one compact joint.
+    destinations: vec2u,
 }
 
-fn load_resident(rig_id: u32, rig: RigHeader, first_lane: u32, lane: u32) -> Resident {
+// Where in the palette a staged row belongs, if the level has so many.
+fn row_destination(rig: RigHeader, row: u32) -> u32 {
+    if row < 3u * rig.leading_joints {
+        return 3u * palette_index(rig, row / 3u) + row % 3u;
+    }
+    return NO_LINK;
+}
+
+fn load_resident(rig_and_level: u32, rig: RigHeader, first_lane: u32, lane: u32) -> Resident {
     var resident: Resident;
-    resident.rig_id = rig_id;
+    resident.rig_and_level = rig_and_level;
     resident.has_node = lane < rig.node_count;
-    resident.position = min(lane, max(rig.node_count, 1u) - 1u);
+    resident.position = select(min(lane, max(rig.node_count, 1u) - 1u), 0u, HAS_LEVELS);
     resident.sources = vec4u(IDENTITY_AT | (IDENTITY_AT << HALF_BITS));
     resident.read_in = NO_LINK;
     resident.joint = NO_LINK;
     if resident.has_node {
         resident.node = load_node(rig, lane);
+        resident.position = select(resident.position, resident.node.position, HAS_LEVELS);
         let entry = load_scan_entry(rig, lane);
         let even = source_indices(entry.sources.xxyy >> vec4u(0u, 16u, 0u, 16u), first_lane, lane);
         let odd = source_indices(entry.sources.xxyy >> vec4u(8u, 24u, 8u, 24u), first_lane, lane);
@@ -41,15 +52,22 @@ fn load_resident(rig_id: u32, rig: RigHeader, first_lane: u32, lane: u32) -> Res
         resident.joint = entry.joint;
         if entry.joint != NO_LINK {
             resident.inverse_bind = load_inverse_bind(rig, entry.joint);
+            if HAS_COMPACT_PALETTE {
+                resident.destinations.x = palette_index(rig, entry.joint);
+            }
         }
+    }
+    if HAS_LEVELS && HAS_PALETTE {
+        let first_two = row_destination(rig, lane) | (row_destination(rig, lane + LANES) << HALF_BITS);
+        resident.destinations = vec2u(first_two, row_destination(rig, lane + 2u * LANES));
     }
     return resident;
 }
 
-// Where the matrices lie whose positions are in the low bytes of `sources`.
+// Where the matrices lie whose steps are in the low bytes of `sources`.
 fn source_indices(sources: vec4u, first_lane: u32, lane: u32) -> vec4u {
-    let positions = sources & vec4u(0xffu);
-    return select(first_lane + positions, vec4u(IDENTITY_AT), positions == vec4u(lane));
+    let steps = sources & vec4u(0xffu);
+    return select(first_lane + steps, vec4u(IDENTITY_AT), steps == vec4u(lane));
 }
 
 // Sources are stored with their translation in one word, and this goes both ways. A product adds into the source's
@@ -106,12 +124,28 @@ fn write_rows(subject: Subject, first_lane: u32, lane: u32) {
     }
 }
 
+// The same for a level, whose joints may lie anywhere in the palette.
+fn scatter_rows(subject: Subject, destinations: vec2u, invocation: u32) {
+    let rows = matrices[invocation];
+    let first = 3u * subject.slot * page.joints;
+    if low_half(destinations.x) != NO_LINK {
+        palette_out[first + low_half(destinations.x)] = rows[0];
+    }
+    if high_half(destinations.x) != NO_LINK {
+        palette_out[first + high_half(destinations.x)] = rows[1];
+    }
+    if destinations.y != NO_LINK {
+        palette_out[first + destinations.y] = rows[2];
+    }
+}
+
 // Writes one word of the 4x4 palette, which is a column of a joint's matrix.
 fn write_column(subject: Subject, first_lane: u32, word: u32) {
     if word < 4u * subject.rig.leading_joints {
         let row = 3u * (word / 4u);
         let index = word % 4u;
-        palette_4x4_out[4u * subject.slot * page.joints + word] = vec4f(
+        let element = subject.slot * page.joints + palette_index(subject.rig, word / 4u);
+        palette_4x4_out[4u * element + index] = vec4f(
             staged_number(first_lane, row, index),
             staged_number(first_lane, row + 1u, index),
             staged_number(first_lane, row + 2u, index),
@@ -132,13 +166,22 @@ fn write_palettes(subject: Subject, resident: Resident, first_lane: u32, lane: u
     }
     let skin = multiply(placed, resident.inverse_bind);
     workgroupBarrier();
+    // A compact joint is one word, and joints mostly come in the order of their nodes, so it needs no staging.
+    if HAS_COMPACT_PALETTE {
+        if resident.joint != NO_LINK {
+            compact_palette_out[subject.slot * page.joints + resident.destinations.x] = pack_joint(skin);
+        }
+        return;
+    }
     if resident.joint != NO_LINK {
         stage_row(first_lane, 3u * resident.joint, skin[0]);
         stage_row(first_lane, 3u * resident.joint + 1u, skin[1]);
         stage_row(first_lane, 3u * resident.joint + 2u, skin[2]);
     }
     workgroupBarrier();
-    if HAS_PALETTE {
+    if HAS_PALETTE && HAS_LEVELS {
+        scatter_rows(subject, resident.destinations, first_lane + lane);
+    } else if HAS_PALETTE {
         write_rows(subject, first_lane, lane);
     }
     if HAS_PALETTE_4X4 {
@@ -180,11 +223,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
         let member = done + place;
         let base = heads[member];
         let state = base.state;
-        if state.y != resident.rig_id {
+        if state.y != resident.rig_and_level {
             subject = Subject();
             if state.y != THRONG_NONE && lane < LANES {
                 subject.valid = true;
-                subject.rig = load_rig(state.y);
+                subject.rig = at_level(load_rig(select(state.y, state.y & UNDER_LEVEL, HAS_LEVELS)), state.y >> LEVEL_SHIFT);
             }
             resident = load_resident(state.y, subject.rig, first_lane, lane);
             kept.off_rest = BOTH;
@@ -216,7 +259,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
             if HAS_BOUNDS {
                 grow_corners(place, bounds);
             }
-            if HAS_PALETTE || HAS_PALETTE_4X4 {
+            if WRITES_JOINTS {
                 write_palettes(subject, resident, first_lane, lane, placed);
             } else if HAS_BOUNDS {
                 workgroupBarrier();

@@ -9,8 +9,8 @@ const HEADS = TILE * CLIPS_PER_INSTANCE;
 struct Head {
     // The clip's channel table and its constants; the rows on either side of the time in its first timeline.
     rows: vec4u,
-    // The fraction between those rows. Then a base has its instance's rig, index and layer count, and a layer has its
-    // weight, mask and manner, as in an `OpenLayer`.
+    // The fraction between those rows. Then a base has its instance's rig with its level on top, its index and its layer
+    // count, and a layer has its weight, mask and manner, as in an `OpenLayer`.
     state: vec4u,
 }
 
@@ -29,7 +29,8 @@ fn open_head(subject: Subject, member: u32, clip: u32, layer_count: u32) {
     if HAS_LAYERS && clip != 0u {
         record = layers[subject.record.first_layer + clip - 1u];
     }
-    var state = vec3u(select(THRONG_NONE, subject.record.rig, subject.valid), subject.index, layer_count);
+    let rig_and_level = subject.record.rig | select(0u, subject.level << LEVEL_SHIFT, HAS_LEVELS);
+    var state = vec3u(select(THRONG_NONE, rig_and_level, subject.valid), subject.index, layer_count);
     var head: Playhead;
     if !HAS_GIVEN_POSES {
         let layer = open_record(subject, record);
@@ -56,7 +57,7 @@ fn open_tile(first_entry: u32, size: u32, invocation: u32) {
     const CLIPS_AT_ONCE = min(GROUP / TILE, CLIPS_PER_INSTANCE);
     let member = invocation % TILE;
     if member < size && invocation < TILE * CLIPS_AT_ONCE {
-        let subject = open_subject(instance_of(first_entry + member));
+        let subject = open_subject(first_entry + member);
         let layer_count = select(0u, count_layers(subject), HAS_LAYERS && subject.rig.node_count != 0u);
         var clip = invocation / TILE;
         while clip <= layer_count {

@@ -9,11 +9,18 @@ struct Page {
 
 @group(0) @binding(1) var<uniform> page: Page;
 @group(0) @binding(2) var<storage, read> visible: array<u32>;
-@group(0) @binding(3) var<storage, read> palette: array<mat3x4f>;
+// In model space: three words a joint, or one if it is compact.
+@group(0) @binding(3) var<storage, read> palette: array<vec4u>;
 @group(0) @binding(4) var<storage, read> morph_weights: array<f32>;
 @group(0) @binding(5) var<storage, read> displacements: array<mat2x4f>;
+@group(0) @binding(6) var<storage, read> placements: array<mat3x4f>;
+@group(0) @binding(7) var<storage, read> levels: array<u32>;
+@group(0) @binding(8) var<storage, read> stand_ins: array<vec2u>;
 @group(1) @binding(0) var image: texture_2d<f32>;
 @group(1) @binding(1) var image_sampler: sampler;
+
+const MATRICES = 0u;
+const COMPACT = 1u;
 
 const TO_SUN = vec3f(-0.36, 0.8, 0.48);
 const HAZE = vec3f(0.62, 0.68, 0.76);
@@ -42,6 +49,21 @@ fn tint(instance: u32) -> vec3f {
     return color * color;
 }
 
+fn matrix_of(joint: u32) -> mat3x4f {
+    let first = 3u * joint;
+    return mat3x4f(bitcast<vec4f>(palette[first]), bitcast<vec4f>(palette[first + 1u]), bitcast<vec4f>(palette[first + 2u]));
+}
+
+fn blend_joints(joints: vec4u, weights: vec4f) -> mat3x4f {
+    if scene.skinning == MATRICES {
+        return throng_skin(matrix_of(joints.x), matrix_of(joints.y), matrix_of(joints.z), matrix_of(joints.w), weights);
+    }
+    if scene.skinning == COMPACT {
+        return throng_skin_compact(palette[joints.x], palette[joints.y], palette[joints.z], palette[joints.w], weights);
+    }
+    return throng_skin_dual(palette[joints.x], palette[joints.y], palette[joints.z], palette[joints.w], weights);
+}
+
 fn skinned(vertex: Vertex, instance: u32) -> Surface {
     // An instance of another page collapses to nothing.
     if instance < page.first_instance || instance >= page.end_instance {
@@ -52,8 +74,14 @@ fn skinned(vertex: Vertex, instance: u32) -> Surface {
     for (var morph = 0u; morph < vertex.morphs.y; morph++) {
         rest += displacements[vertex.morphs.x + morph] * morph_weights[slot * page.weights + vertex.morphs.z + morph];
     }
-    let joints = slot * page.joints + vertex.joints;
-    let skin = throng_skin(palette[joints.x], palette[joints.y], palette[joints.z], palette[joints.w], vertex.weights);
+    let level = levels[instance];
+    let joints = vec4u(
+        throng_stand_in(stand_ins[vertex.joints.x], level),
+        throng_stand_in(stand_ins[vertex.joints.y], level),
+        throng_stand_in(stand_ins[vertex.joints.z], level),
+        throng_stand_in(stand_ins[vertex.joints.w], level),
+    );
+    let skin = throng_place(placements[instance], blend_joints(slot * page.joints + joints, vertex.weights));
     let world = throng_skin_position(skin, rest[0].xyz);
     let color = vertex.color.rgb * mix(vec3f(1.0), tint(instance), vertex.color.a);
     return Surface(scene.view_projection * vec4f(world, 1.0), world, throng_skin_normal(skin, rest[1].xyz), vertex.uv, color);

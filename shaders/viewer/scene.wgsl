@@ -11,6 +11,9 @@ struct Scene {
     // A radius that holds a character in any pose.
     reach: f32,
     encodes: u32,
+    // From how far away a character is at levels 1, 2 and 3.
+    level_distances: vec3f,
+    skinning: u32,
 }
 
 @group(0) @binding(0) var<uniform> scene: Scene;

@@ -7,7 +7,7 @@ use super::layout::MaskHeader;
 use super::pack_clip::PackedClip;
 use super::pack_rig::PackedRig;
 use super::storage::{Additions, Storage};
-use super::{Bank, ClipInfo, Contents, pack_clip};
+use super::{Bank, ClipInfo, Contents, evenness, pack_clip};
 use crate::bind::bind;
 use crate::error::{Result, Within, ensure};
 use crate::sampling::validation::Catalogue;
@@ -53,6 +53,7 @@ impl BankBuilder {
             infos: Vec::new(),
             masks: Vec::new(),
             has_splines: false,
+            has_levels: false,
             stamps: Vec::new(),
         })
     }
@@ -69,6 +70,7 @@ impl BankBuilder {
     pub fn add_rig(&mut self, rig: &Rig) -> Result<RigId> {
         let packed = self.additions.transaction(|storage| PackedRig::new(rig, storage))?;
         self.contents.rigs.push(packed);
+        self.contents.has_levels |= rig.level_count() > 1;
         self.stamp();
         Ok(RigId(self.contents.rigs.len() as u32 - 1))
     }
@@ -101,6 +103,7 @@ impl BankBuilder {
             duration: clip.duration(),
             events: clip.events.clone(),
             root_path: bound.root_path,
+            uneven_node: evenness::uneven_node(&self.contents.rigs[rig.index()].rig, &bound.tracks),
             searched,
         }));
         self.warnings.append(&mut bound.warnings);

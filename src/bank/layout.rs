@@ -7,7 +7,9 @@
 //!
 //! A *cell* is one word's worth, up to four numbers, of a rig's morph weights or properties.
 //!
-//! Tables are indexed by a node's *position*: its place in a depth-first walk that takes the largest child last.
+//! A clip's tables are indexed by a node's *position*: its place in a depth-first walk that takes the largest child last.
+//! Each level of detail has a rig header of its own, whose tables have only that level's nodes and joints. They are
+//! indexed by a node's *step* in the same walk without the others, which at level 0 is its position.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -68,36 +70,38 @@ pub(crate) struct RigHeader {
     pub socket_count: u32,
     pub weight_count: u32,
     pub property_count: u32,
-    /// A [`NodeEntry`] a position.
+    /// A [`NodeEntry`] a step.
     pub nodes: u32,
     /// Translation, rotation and scale, for each position.
     pub rest: u32,
     /// A [`JointEntry`] a joint, in palette order.
     pub joints: u32,
-    /// A centre and a half extent a position; a negative extent means no box.
+    /// A centre and a half extent a step; a negative extent means no box.
     pub boxes: u32,
     /// The channel table of a clip with no tracks.
     pub rest_channels: u32,
     /// A [`Cell`] for each word of weights and properties, counted from the start of the directory.
     pub cells: u32,
     pub cell_count: u32,
-    /// A [`ScanEntry`](super::scan::ScanEntry) a position, if the rig is small enough for them.
+    /// A [`ScanEntry`](super::scan::ScanEntry) a step, if the rig is small enough for them.
     pub scan: u32,
     /// How many joints come before the first whose node already has one.
     pub leading_joints: u32,
-    pub unused: [u32; 2],
+    /// The headers of levels 1 to 3, which have no cells, or 0 if the rig has no levels.
+    pub levels: u32,
+    pub unused: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct NodeEntry {
-    /// The node's index in the rig, and its parent's position.
+    /// The node's index in the rig, and its parent's step.
     pub index_and_parent: u32,
     /// Its first joint, and its socket.
     pub joint_and_socket: u32,
-    /// The stack slots of its parent and itself (8 bits each), and its last child's position (0 for a leaf).
+    /// The stack slots of its parent and itself (8 bits each), and its last child's step (0 for a leaf).
     pub slots_and_last_child: u32,
-    pub unused: u32,
+    pub position: u32,
 }
 
 impl NodeEntry {
@@ -140,10 +144,12 @@ pub(crate) fn link(link: u32) -> Option<usize> {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct JointEntry {
-    pub position: u32,
-    /// The next joint on the same node.
+    pub step: u32,
+    /// The level's next joint on the same node.
     pub next: u32,
-    pub unused: [u32; 2],
+    /// Where it lies in the palette.
+    pub index: u32,
+    pub last_level: u32,
     pub inverse_bind: crate::Matrix3x4,
 }
 

@@ -1,10 +1,12 @@
 //! Rigs, clips and masks packed into flat arrays that every sampler reads.
 
 mod builder;
+pub(crate) mod evenness;
 pub(crate) mod fold;
 pub(crate) mod layout;
 mod lineage;
 mod pack_clip;
+mod pack_level;
 mod pack_rig;
 pub(crate) mod scan;
 mod storage;
@@ -14,6 +16,7 @@ use std::sync::Arc;
 
 pub use builder::{BankBuilder, BankOptions};
 use layout::{ClipHeader, MaskHeader, RigHeader};
+pub(crate) use pack_level::PackedLevel;
 pub(crate) use pack_rig::{PackedRig, Place};
 pub(crate) use storage::Storage;
 
@@ -50,6 +53,7 @@ pub(crate) struct Contents {
     pub infos: Vec<Arc<ClipInfo>>,
     pub masks: Vec<MaskHeader>,
     pub has_splines: bool,
+    pub has_levels: bool,
     /// A number unique in the process for each thing added, to tell an extension from an unrelated bank.
     stamps: Vec<u64>,
 }
@@ -62,6 +66,8 @@ pub struct ClipInfo {
     duration: f32,
     pub(crate) events: Events,
     pub(crate) root_path: Option<RootPath>,
+    /// The node whose scale it makes the least even, if that is too uneven for the compact palette.
+    uneven_node: Option<usize>,
     /// The index and timeline address of each track that kept its keys, by index.
     #[cfg_attr(not(feature = "conformance"), expect(dead_code))]
     pub(crate) searched: Vec<(usize, u32)>,

@@ -1,11 +1,7 @@
-//! Packing a rig's hierarchy, rest pose, skins, boxes and cells.
+//! Packing a rig: its rest pose and cells, and a hierarchy for each level of detail.
 
-use glam::Vec3;
-
-use super::layout::{
-    Cell, ClipHeader, JointEntry, NO_LINK, NodeEntry, RigHeader, SLOT_BITS, Word, halves, source, word,
-};
-use super::scan;
+use super::layout::{Cell, ClipHeader, RigHeader, Word, source, word};
+use super::pack_level::PackedLevel;
 use super::storage::Additions;
 use crate::bind::Channel;
 use crate::error::Result;
@@ -15,6 +11,8 @@ use crate::{Kind, Rig};
 pub(crate) struct PackedRig {
     pub rig: Rig,
     pub header: RigHeader,
+    /// As many as the rig has.
+    pub levels: Vec<PackedLevel>,
     /// Each node's position in the tables.
     pub positions: Vec<usize>,
     /// The most nodes from a root to a leaf.
@@ -32,25 +30,21 @@ impl PackedRig {
         let walk = depth_first(rig);
         let mut positions = vec![0; walk.len()];
         walk.iter().enumerate().for_each(|(position, &node)| positions[node] = position);
-        let (joints, first_joints) = joint_entries(rig, &positions);
         let rest = walk.iter().flat_map(|&node| Channel::of_node(node).map(|channel| word(channel.rest(rig))));
-        let nodes = node_entries(rig, &walk, &positions, &first_joints);
-        let joint_positions: Vec<_> = joints.iter().map(|joint| joint.position as usize).collect();
-        let leading_joints = scan::leading_joints(&joint_positions, walk.len());
-        let header = RigHeader {
-            node_count: walk.len() as u32,
-            joint_count: joints.len() as u32,
+        let shared = RigHeader {
             socket_count: rig.sockets().len() as u32,
             weight_count: rig.weight_count() as u32,
-            nodes: storage.push(&nodes)?,
             rest: storage.push(&rest.collect::<Vec<_>>())?,
-            joints: storage.push(&joints)?,
-            boxes: storage.push(&walk.iter().map(|&node| box_entry(rig, node)).collect::<Vec<_>>())?,
             rest_channels: storage.push(&rest_channels(walk.len()))?,
-            scan: storage.push(&scan::schedule(&nodes, &joint_positions[..leading_joints]))?,
-            leading_joints: leading_joints as u32,
             ..RigHeader::default()
         };
+        let levels = (0..rig.level_count()).map(|level| PackedLevel::new(rig, &walk, level, shared, storage));
+        let levels = levels.collect::<Result<Vec<_>>>()?;
+        let mut header = levels[0].header;
+        if let [_, .., last] = &levels[..] {
+            let coarser = (1..Rig::MAX_LEVELS).map(|level| levels.get(level).unwrap_or(last).header);
+            header.levels = storage.push(&coarser.collect::<Vec<_>>())?;
+        }
         let mut depths = vec![0; walk.len()];
         for &node in &walk {
             depths[node] = 1 + rig.nodes()[node].parent().map_or(0, |parent| depths[parent]);
@@ -58,6 +52,7 @@ impl PackedRig {
         let mut packed = Self {
             rig: rig.clone(),
             header,
+            levels,
             positions,
             depth: depths.into_iter().max().unwrap_or_default(),
             no_tracks: ClipHeader {
@@ -70,6 +65,12 @@ impl PackedRig {
         };
         packed.add_cells(storage)?;
         Ok(packed)
+    }
+
+    /// The level that an instance at `level` is sampled at.
+    #[inline]
+    pub fn level(&self, level: usize) -> &PackedLevel {
+        &self.levels[level.min(self.levels.len() - 1)]
     }
 
     /// Gives cells to the weights and properties that have none yet.
@@ -149,45 +150,4 @@ fn depth_first(rig: &Rig) -> Vec<usize> {
         pending.append(&mut children[node]);
     }
     walk
-}
-
-fn node_entries(rig: &Rig, walk: &[usize], positions: &[usize], first_joints: &[u32]) -> Vec<NodeEntry> {
-    let parent_of = |position: usize| rig.nodes()[walk[position]].parent().map(|parent| positions[parent]);
-    let mut last_children = vec![0; walk.len()];
-    (0..walk.len()).for_each(|position| parent_of(position).into_iter().for_each(|at| last_children[at] = position));
-    let mut sockets = vec![NO_LINK; walk.len()];
-    rig.sockets().iter().zip(0..).for_each(|(&node, socket)| sockets[node] = socket);
-    let mut slots = vec![0; walk.len()];
-    let entry = |(position, &node): (usize, &usize)| {
-        let parent = parent_of(position);
-        let parent_slot = parent.map_or(0, |parent| slots[parent]);
-        // The last child is the last to need its parent, so it takes over the slot.
-        slots[position] = parent_slot + u32::from(parent.is_some_and(|parent| last_children[parent] != position));
-        NodeEntry {
-            index_and_parent: halves(node as u32, parent.map_or(NO_LINK, |parent| parent as u32)),
-            joint_and_socket: halves(first_joints[node], sockets[node]),
-            slots_and_last_child: halves(parent_slot | slots[position] << SLOT_BITS, last_children[position] as u32),
-            unused: 0,
-        }
-    };
-    walk.iter().enumerate().map(entry).collect()
-}
-
-/// The joints, and the head of each node's list of them.
-fn joint_entries(rig: &Rig, positions: &[usize]) -> (Vec<JointEntry>, Vec<u32>) {
-    let mut first_joints = vec![NO_LINK; positions.len()];
-    let entry = |((node, &inverse_bind), joint): ((usize, &_), u32)| JointEntry {
-        position: positions[node] as u32,
-        next: std::mem::replace(&mut first_joints[node], joint),
-        unused: [0; 2],
-        inverse_bind,
-    };
-    (rig.joints().zip(0..).map(entry).collect(), first_joints)
-}
-
-fn box_entry(rig: &Rig, node: usize) -> [Word; 2] {
-    let Some(bounds) = rig.node_box(node) else { return [[0; 4], word(&[-1.0; 3])] };
-    let (min, max) = (Vec3::from(bounds.min), Vec3::from(bounds.max));
-    let half = 0.5 * (max - min);
-    [word(&(min + half).to_array()), word(&half.to_array())]
 }

@@ -22,7 +22,7 @@ pub(crate) const MOST_ROUNDS: usize = MOST_NODES.ilog2() as usize;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct ScanEntry {
-    /// For each round, the position of its source, or its own position if it has none.
+    /// For each round, the step of its source, or its own step if it has none.
     pub sources: [u8; MOST_ROUNDS],
     /// The round in which it is a source, or [`NO_LINK`].
     pub read_in: u32,
@@ -37,28 +37,28 @@ pub(crate) fn rounds(depth: usize) -> u32 {
 }
 
 /// How many joints come before the first whose node already has one. For most rigs that is all of them, and for one
-/// with several skins it is at least the first skin. `joint_positions` gives each joint's node.
-pub(super) fn leading_joints(joint_positions: &[usize], node_count: usize) -> usize {
+/// with several skins it is at least the first skin. `joint_steps` gives each joint's node.
+pub(super) fn leading_joints(joint_steps: &[usize], node_count: usize) -> usize {
     let mut has_joint = vec![false; node_count];
-    joint_positions.iter().take_while(|&&position| !std::mem::replace(&mut has_joint[position], true)).count()
+    joint_steps.iter().take_while(|&&step| !std::mem::replace(&mut has_joint[step], true)).count()
 }
 
-/// An entry for each position, or none for a rig of more than [`MOST_NODES`].
-pub(super) fn schedule(nodes: &[NodeEntry], leading_joint_positions: &[usize]) -> Vec<ScanEntry> {
+/// An entry for each step, or none for a rig of more than [`MOST_NODES`].
+pub(super) fn schedule(nodes: &[NodeEntry], leading_joint_steps: &[usize]) -> Vec<ScanEntry> {
     if nodes.len() > MOST_NODES {
         return Vec::new();
     }
     let mut entries: Vec<ScanEntry> = Vec::with_capacity(nodes.len());
-    // The positions from a root down to the node in hand, so that `path[depth]` is its ancestor at that depth.
+    // The steps from a root down to the node in hand, so that `path[depth]` is its ancestor at that depth.
     let mut path: Vec<usize> = Vec::new();
-    for (position, node) in nodes.iter().enumerate() {
+    for (step, node) in nodes.iter().enumerate() {
         while path.last().copied() != node.parent() {
             path.pop();
         }
         let depth = path.len();
-        path.push(position);
+        path.push(step);
 
-        let mut sources = [position as u8; MOST_ROUNDS];
+        let mut sources = [step as u8; MOST_ROUNDS];
         for round in (0..MOST_ROUNDS).filter(|round| depth >> round & 1 == 1) {
             let top_of_own_block = depth >> round << round;
             let source = path[top_of_own_block - 1];
@@ -67,8 +67,8 @@ pub(super) fn schedule(nodes: &[NodeEntry], leading_joint_positions: &[usize]) -
         }
         entries.push(ScanEntry { sources, read_in: NO_LINK, joint: NO_LINK });
     }
-    for (joint, &position) in leading_joint_positions.iter().enumerate() {
-        entries[position].joint = joint as u32;
+    for (joint, &step) in leading_joint_steps.iter().enumerate() {
+        entries[step].joint = joint as u32;
     }
     entries
 }

@@ -1,13 +1,16 @@
 //! Binding a clip to a rig: which track drives which channel. Packing and the reference both start here.
 
+mod automatic;
 mod centre;
 mod course;
+mod prune;
 mod rigid;
 mod root;
 
 use std::collections::BTreeMap;
 
 pub(crate) use course::Positions;
+pub use prune::Pruning;
 pub(crate) use rigid::Rigid;
 pub(crate) use root::RootPath;
 

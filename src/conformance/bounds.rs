@@ -36,6 +36,11 @@ pub const LOCAL_TOLERANCE: f64 = 2e-6;
 // adds 11, making the matrix 4, and each of the products, of which a path has one a node, 6.
 pub const MODEL_TOLERANCE: f64 = 4.0 * LOCAL_TOLERANCE;
 
+/// How much an error in a matrix can grow in its compact form. The row that gives the quaternion q has a diagonal element
+/// of at least 1. That is off by up to 4.7 times the error, and the others by twice it, so q is off by 2.4 times it at
+/// most, and acts twice. Shear and uneven scale count as errors of the nearest matrix without them.
+pub(super) const COMPACT_GAIN: f64 = 6.0;
+
 /// A folded sample and its default are each off by the fold's tolerance, and a product of rotations doubles that.
 pub(super) const FOLDED_LOCAL_TOLERANCE: f64 = LOCAL_TOLERANCE + 4.0 * fold::LOCAL_TOLERANCE;
 

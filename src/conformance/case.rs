@@ -31,7 +31,11 @@ pub(crate) enum Route {
     Paged(usize),
     /// Through a visible list and an indirect count, in pages of this many instances.
     Visible(usize),
-    /// The palette is read from the previous palette, a frame later.
+    /// In pages of this many instances, with their levels in a buffer and other ones in their records.
+    LevelBuffer(usize),
+    /// With long update periods, in the frame after one that had other placements.
+    Periods,
+    /// The case's first palette is read from its previous form, a frame later.
     Previous,
     /// The same, with the two swapped and not copied.
     Swapped,
@@ -91,6 +95,11 @@ impl Case {
         &self.queries
     }
 
+    /// Whether any instance is past level 0.
+    pub(super) fn has_levels(&self) -> bool {
+        self.instances.iter().any(|instance| instance.level() > 0)
+    }
+
     /// Each query's timeline in the bank, and its time.
     pub(crate) fn packed_queries(&self) -> impl Iterator<Item = (u32, f32)> {
         self.queries.iter().map(|query| {
@@ -142,7 +151,7 @@ impl CaseBuilder {
         Ok(())
     }
 
-    /// A case with no name or records yet, that asks for every output.
+    /// A case with no name or records yet, that asks for the usual outputs.
     pub fn build(self) -> Result<Case> {
         Ok(Case {
             name: String::new(),
@@ -153,7 +162,8 @@ impl CaseBuilder {
             instances: Vec::new(),
             layers: Vec::new(),
             placements: None,
-            outputs: Output::stateless().collect(),
+            // The compact palette takes a kernel of its own, so only the cases that are made for it ask for it.
+            outputs: Output::stateless().filter(|&output| output != Output::CompactPalette).collect(),
             route: Route::Direct,
             largest_tiles: true,
             queries: Vec::new(),

@@ -19,7 +19,8 @@ impl Outcome {
             let mut record =
                 |check, error, allowed| self.record(&case.name, error, allowed, || place(case, index, check, None));
             let identity = |layer: &Layer| (layer.clip, layer.mask, layer.mode);
-            let same = (actual.rig, actual.generation) == (expected.rig, expected.generation)
+            let same = (actual.rig, actual.generation, actual.level())
+                == (expected.rig, expected.generation, expected.level())
                 && actual_layers.iter().map(identity).eq(expected_layers.iter().map(identity));
             record("layers of a crowd's record", f64::from(!same), 0.0);
             for (actual, expected) in actual_layers.iter().zip(&expected_layers) {

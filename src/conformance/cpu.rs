@@ -17,6 +17,10 @@ impl Backend for SimdLevel {
         &Output::ALL
     }
 
+    fn supports_levels(&self) -> bool {
+        true
+    }
+
     fn sample(&mut self, case: &Case, poses: &mut Poses) -> Result<()> {
         Sampler::new(case.bank()).with_simd_level(*self).sample(case.input(), poses)
     }

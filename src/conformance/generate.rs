@@ -99,6 +99,8 @@ pub(super) fn generated() -> Vec<Recipe> {
         Ok(Case { route: Route::Visible(2), outputs: vec![Output::Palette], ..case })
     }));
     recipes.extend(tiles());
+    recipes.extend(levels());
+    recipes.extend(compact_palettes());
     for (name, seconds) in
         [("playback-seconds", 4), ("playback-30-days", 30 * 86_400), ("playback-century", 3_155_760_000)]
     {
@@ -152,6 +154,80 @@ fn tiles() -> Vec<Recipe> {
         recipes.push(recipe(name, move |random| {
             let case = crowd(random, &[200, 1, 2, 3, 4, 5, 6, 7], Style::PLAIN, count, 0)?;
             Ok(Case { route: route.clone(), largest_tiles: false, outputs: vec![Output::Palette], ..case })
+        }));
+    }
+    recipes
+}
+
+/// Levels of detail, by every route. Software drivers take seconds over each kernel, so most cases share theirs.
+fn levels() -> Vec<Recipe> {
+    let mixed = Style { has_levels: true, ..Style::MIXED };
+    let plain = Style { has_levels: true, chain: 0.3, ..Style::PLAIN };
+    let mut recipes = vec![
+        recipe("levels", move |random| at_any_level(random, &[3, 8, 16], mixed, 600, 2)),
+        recipe("levels-chunks", move |random| {
+            let case = at_any_level(random, &[700, 40], plain, 40, 0)?;
+            Ok(Case { outputs: vec![Output::Palette, Output::Bounds], ..case })
+        }),
+        recipe("playback-levels", move |random| {
+            let mut case = scene(random, &[8], plain, false)?;
+            case.add_crowd(random, 512, Duration::from_secs(4))?;
+            Ok(Case { outputs: vec![Output::Palette], ..case })
+        }),
+    ];
+    let routes = [
+        ("levels-plain", Route::Direct),
+        ("levels-buffer", Route::LevelBuffer(65)),
+        ("levels-visible", Route::Visible(100)),
+        ("levels-previous", Route::Swapped),
+    ];
+    for (name, route) in routes {
+        recipes.push(recipe(name, move |random| {
+            let case = at_any_level(random, &[55, 19], plain, 300, 0)?;
+            Ok(Case { route: route.clone(), outputs: vec![Output::Palette], ..case })
+        }));
+    }
+    recipes.push(recipe("levels-periods", move |random| {
+        let case = at_any_level(random, &[8, 5], plain, 300, 0)?;
+        Ok(Case { route: Route::Periods, outputs: vec![Output::Palette, Output::Palette4x4, Output::Sockets], ..case })
+    }));
+    recipes
+}
+
+fn at_any_level(random: &mut Random, sizes: &[usize], style: Style, count: usize, layers: usize) -> Result<Case> {
+    let mut case = crowd(random, sizes, style, count, layers)?;
+    case.add_levels(random);
+    case.add_placements(random);
+    Ok(case)
+}
+
+/// Mostly on rigs that it can hold, since the bound is loose for any other.
+fn compact_palettes() -> Vec<Recipe> {
+    let even = Style { is_even: true, ..Style::PLAIN };
+    let mut recipes = vec![
+        recipe("compact", move |random| {
+            let mut case = crowd(random, &[3, 20, 55], Style { is_even: true, ..Style::MIXED }, 1000, 2)?;
+            case.add_placements(random);
+            Ok(Case { outputs: vec![Output::CompactPalette, Output::Bounds], ..case })
+        }),
+        recipe("compact-chunks", move |random| {
+            let case = crowd(random, &[600], Style { odd_scales: 0.0, ..even }, 5, 0)?;
+            Ok(Case { outputs: vec![Output::CompactPalette], ..case })
+        }),
+        recipe("compact-levels", move |random| {
+            let case = at_any_level(random, &[16, 9], Style { has_levels: true, skins: 2, ..even }, 300, 0)?;
+            Ok(Case { outputs: vec![Output::CompactPalette], ..case })
+        }),
+    ];
+    let others = [
+        ("compact-sheared", Style::PLAIN, Route::Direct, vec![Output::CompactPalette]),
+        ("compact-and-full", even, Route::Direct, vec![Output::CompactPalette, Output::Palette]),
+        ("compact-previous", even, Route::Previous, vec![Output::CompactPalette]),
+        ("compact-swapped", even, Route::Swapped, vec![Output::CompactPalette]),
+    ];
+    for (name, style, route, outputs) in others {
+        recipes.push(recipe(name, move |random| {
+            Ok(Case { route: route.clone(), outputs: outputs.clone(), ..crowd(random, &[55, 4], style, 200, 0)? })
         }));
     }
     recipes
@@ -217,7 +293,18 @@ pub(super) fn from_clips(rig: &Rig, clips: &[Clip]) -> Vec<Recipe> {
             Ok(case)
         })
     };
-    cases.map(make).into()
+    let mut recipes = Vec::from(cases.map(make));
+    // Levels and the compact palette, with the rig's own levels or else automatic ones.
+    recipes.push(recipe("distant", move |random| {
+        let ((rig, clips), mut builder) = (&*source, CaseBuilder::new(true));
+        let rig = if rig.level_count() > 1 { rig.clone() } else { rig.clone().with_automatic_levels(clips)? };
+        builder.add(&rig, clips.iter().cloned(), random.masks(&rig)?)?;
+        let mut case = builder.build()?;
+        case.add_random(random, most.div_ceil(8), 0..=1);
+        case.add_levels(random);
+        Ok(Case { outputs: vec![Output::CompactPalette, Output::Palette, Output::Bounds], ..case })
+    }));
+    recipes
 }
 
 #[cfg(all(test, gpu))]

@@ -3,17 +3,18 @@
 //! An instance is judged in three steps: that it wrote all of its own words and no others; then each local value; then
 //! each matrix, against a bound that grows down the hierarchy with the layers and sizes met on the way.
 
-use glam::{DMat4, DVec3, Vec3};
+use glam::{DMat4, DVec3};
 
-use super::bounds::{Arithmetic, DEGENERATE_LENGTH, FOLDED_LOCAL_TOLERANCE, KEY_ROTATION_TOLERANCE};
+use super::bounds::{Arithmetic, COMPACT_GAIN, DEGENERATE_LENGTH, FOLDED_LOCAL_TOLERANCE, KEY_ROTATION_TOLERANCE};
 use super::case::{Case, POISON};
 use super::{Finding, LOCAL_TOLERANCE, MODEL_TOLERANCE, Outcome};
+use crate::bank::evenness::distortion;
 use crate::bank::fold;
 use crate::bind::Channel;
 use crate::error::{Result, ensure};
 use crate::reference::{Blended, Pose};
 use crate::sampling::output::Word;
-use crate::{Bounds, Instance, Kind, Matrix3x4, Output, Poses, Rig, SlotSize, first_after, to_mat4};
+use crate::{Bounds, CompactJoint, Instance, Kind, Matrix3x4, Output, Poses, Rig, first_after, to_mat4};
 
 impl Outcome {
     pub(crate) fn judge_keys(&mut self, case: &Case, indices: &[usize]) -> Result<()> {
@@ -126,13 +127,15 @@ impl<'a> Judge<'a> {
     /// All that the instance owns was written, and nothing else in its slot.
     fn coverage(&mut self, rig: Option<&Rig>) {
         for output in self.poses.outputs() {
-            let owned = rig.map_or(0, |rig| SlotSize::of(rig).words(output));
-            let (owned, spare) = self.poses.slot::<f32>(output, self.index).split_at(owned);
-            if let Some(fault) = fault_in(owned, output.description().element) {
+            let (owned, element) =
+                (rig.map(|rig| output.written_at(rig, self.instance.level())), output.description().element);
+            let owned = owned.into_iter().flatten().chain(std::iter::repeat(false));
+            let stray = |words: &[f32]| words.iter().any(|word| word.to_bits() != POISON).then_some("stray write to");
+            let mut elements = self.poses.slot::<f32>(output, self.index).chunks(element.len()).zip(owned);
+            let fault =
+                elements.find_map(|(words, is_owned)| if is_owned { fault_in(words, element) } else { stray(words) });
+            if let Some(fault) = fault {
                 self.record(&format!("{fault} {output:?}"), None, f64::INFINITY, 0.0);
-            }
-            if spare.iter().any(|number| number.to_bits() != POISON) {
-                self.record(&format!("stray write to {output:?}"), None, f64::INFINITY, 0.0);
             }
         }
     }
@@ -142,11 +145,12 @@ impl<'a> Judge<'a> {
         let mut sizes = vec![[0.0, 0.0, 1.0]; rig.nodes().len()];
         let mut is_decided = true;
         let placement = self.case.placements.as_ref().map(|placements| &placements[self.index]);
-        let pose = Pose::new(rig, placement, |channel| {
+        let pose = Pose::new(rig, self.instance.level(), placement, |channel| {
             let (blended, was_seen) = self.channel(rig, channel);
             is_decided &= was_seen
                 || (blended.ambiguous == 0 && blended.length >= DEGENERATE_LENGTH)
-                || matches!(channel, Channel::Property(_));
+                || matches!(channel, Channel::Property(_))
+                || self.is_left_out(rig, channel);
             if let Channel::Translation(node) | Channel::Rotation(node) | Channel::Scale(node) = channel {
                 let [translation, scale, errors] = &mut sizes[node];
                 *errors = f64::max(*errors, self.arithmetic.steps(&blended) / blended.length.max(DEGENERATE_LENGTH));
@@ -164,7 +168,20 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Whether the instance's level has a node.
+    fn has(&self, rig: &Rig, node: usize) -> bool {
+        rig.is_in_level(node, self.instance.level())
+    }
+
+    /// Morph weights and properties are in every level.
+    fn is_left_out(&self, rig: &Rig, channel: Channel) -> bool {
+        matches!(channel, Channel::Translation(node) | Channel::Rotation(node) | Channel::Scale(node) if !self.has(rig, node))
+    }
+
     fn actual(&self, rig: &Rig, channel: Channel) -> Option<&'a [f32]> {
+        if self.is_left_out(rig, channel) {
+            return None;
+        }
         let (local, index) = (self.poses.local(self.index), self.index);
         match channel {
             Channel::Translation(node) => local.get(node).map(|pose| &pose.translation[..]),
@@ -245,20 +262,24 @@ impl<'a> Judge<'a> {
 
         for output in self.poses.outputs() {
             match output {
-                Output::Model => self.models(pose, &scales),
+                Output::Model => self.models(rig, pose, &scales),
                 Output::Sockets => self.sockets(rig, pose, &scales),
                 Output::Palette | Output::Palette4x4 => self.palette(output, rig, pose, &scales),
+                Output::CompactPalette => self.compact_palette(rig, pose, &scales),
                 Output::Bounds => self.bounds(rig, pose, &scales),
                 // These have been judged channel by channel.
                 Output::Local | Output::Weights | Output::Properties => {}
                 // These are judged as the palette that they were.
-                Output::PreviousPalette | Output::PreviousPalette4x4 => {}
+                Output::PreviousPalette | Output::PreviousPalette4x4 | Output::PreviousCompactPalette => {}
             }
         }
     }
 
-    fn models(&mut self, pose: &Pose, scales: &[Scale]) {
+    fn models(&mut self, rig: &Rig, pose: &Pose, scales: &[Scale]) {
         for (node, (actual, &expected)) in self.poses.model(self.index).iter().map(widen).zip(&pose.model).enumerate() {
+            if !self.has(rig, node) {
+                continue;
+            }
             self.outcome.max_displacement = self.outcome.max_displacement.max(actual.w_axis.distance(expected.w_axis));
             self.matrix("model matrix", node, actual, expected, scales[node]);
         }
@@ -278,6 +299,9 @@ impl<'a> Judge<'a> {
 
     fn palette(&mut self, output: Output, rig: &Rig, pose: &Pose, scales: &[Scale]) {
         for (joint, (node, bind)) in rig.joints().enumerate() {
+            if !self.has(rig, node) {
+                continue;
+            }
             let expected = pose.placement * pose.model[node] * widen(bind);
             let scale = scales[node].under(pose.placement).then(widen(bind));
             if output == Output::Palette {
@@ -291,12 +315,23 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// A joint is unpacked and held to its matrix, with room for any shear or uneven scale that the matrix has.
+    fn compact_palette(&mut self, rig: &Rig, pose: &Pose, scales: &[Scale]) {
+        for ((node, bind), actual) in rig.joints().zip(self.poses.compact_palette(self.index)) {
+            if self.has(rig, node) {
+                let (expected, scale) = (pose.model[node] * widen(bind), scales[node].then(widen(bind)));
+                let allowed =
+                    f64::from(CompactJoint::ROTATION_ERROR) + COMPACT_GAIN * (scale.allowed + distortion(expected));
+                self.matrix("compact palette", node, widen(&actual.to_matrix()), expected, Scale { allowed, ..scale });
+            }
+        }
+    }
+
     /// The error is measured against the furthest that a box's corner can lie from the origin.
     fn bounds(&mut self, rig: &Rig, pose: &Pose, scales: &[Scale]) {
         let (mut reach, mut allowed) = (f64::MIN_POSITIVE, 0f64);
-        for (node, scale) in scales.iter().enumerate() {
-            let corner = |own: Bounds| Vec3::from(own.min).abs().max(Vec3::from(own.max).abs()).length();
-            let furthest = DVec3::X * f64::from(rig.node_box(node).map_or(0.0, corner));
+        for (scale, own) in scales.iter().zip(rig.boxes_at(self.instance.level())) {
+            let furthest = DVec3::X * own.map_or(0.0, Bounds::furthest);
             let scale = scale.under(pose.placement).then(DMat4::from_translation(furthest));
             (reach, allowed) = (reach.max(scale.reach), allowed.max(scale.allowed));
         }

@@ -58,6 +58,12 @@ pub trait Backend {
         &[]
     }
 
+    /// Whether it heeds each instance's [level of detail](crate::Instance::level). If not, the cases with levels are
+    /// left out.
+    fn supports_levels(&self) -> bool {
+        false
+    }
+
     /// Samples the case's [input](Case::input) into every output that `poses` has. They arrive full of NaN, and
     /// what no instance owns must stay so.
     ///

@@ -7,7 +7,7 @@ use super::case::{Case, KeyQuery, Route};
 use super::random::Random;
 use crate::error::Result;
 use crate::playback::{Blend, BlendTree, Crowd, Fade, Looping, Motion, Overlay, Play, Records};
-use crate::{ClipId, Instance, Layer, MaskId, RigId, from_mat4};
+use crate::{ClipId, Instance, Layer, MaskId, Rig, RigId, from_mat4};
 
 /// Each key's time and the floats on either side, and then both zeros, denormals and times far outside any range.
 pub(super) fn telling_times(keys: impl Iterator<Item = f32>) -> impl Iterator<Item = f32> {
@@ -90,6 +90,13 @@ impl Case {
         }
     }
 
+    /// Gives each instance any level, even one that its rig lacks.
+    pub(super) fn add_levels(&mut self, random: &mut Random) {
+        for instance in &mut self.instances {
+            *instance = instance.with_level(random.0.usize(..Rig::MAX_LEVELS));
+        }
+    }
+
     pub(super) fn add_placements(&mut self, random: &mut Random) {
         self.placements = Some(self.instances.iter().map(|_| from_mat4(random.matrix(100.0))).collect());
     }
@@ -156,6 +163,9 @@ impl Case {
                     9 => crowd.fade_in_phase(id, motion(random)?, fade),
                     _ => crowd.fade_to(id, motion(random)?, fade),
                 }?;
+                if self.bank.0.has_levels {
+                    crowd.set_level(id, random.0.usize(..Rig::MAX_LEVELS))?;
+                }
             }
             crowd.advance(span / ROUNDS + Duration::from_nanos(random.pick(&[0, 1, 12_345_677])), |_| {})?;
         }

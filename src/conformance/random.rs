@@ -23,6 +23,10 @@ pub(super) struct Style {
     pub interpolations: &'static [Interpolation],
     pub most_keys: usize,
     pub skins: usize,
+    /// Whether every scale, inverse binds included, is the same on all axes.
+    pub is_even: bool,
+    /// Whether rigs have levels of detail.
+    pub has_levels: bool,
 }
 
 impl Style {
@@ -35,6 +39,8 @@ impl Style {
         interpolations: &[Interpolation::Linear, Interpolation::Linear, Interpolation::Step, Interpolation::Cubic],
         most_keys: 12,
         skins: 2,
+        is_even: false,
+        has_levels: false,
     };
 
     /// Like most real characters, whose kernels leave out the code for splines, further timelines and further skins.
@@ -87,6 +93,9 @@ impl Random {
             // Close to 1, so that a long chain neither vanishes nor overflows.
             return Vec3::splat(self.between(0.97, 1.03));
         }
+        if style.is_even {
+            return Vec3::splat(self.pick(&[0.0, -1.0, -0.7, 0.01, 100.0]));
+        }
         let scale = self.vector(1.5);
         if self.chance(0.3) { scale * (Vec3::ONE - self.pick(&[Vec3::X, Vec3::Y, Vec3::ONE])) } else { scale }
     }
@@ -97,6 +106,26 @@ impl Random {
             Quat::from_vec4(self.rotation()),
             self.vector(reach),
         )
+    }
+
+    fn inverse_bind(&mut self, style: Style) -> Mat4 {
+        if !style.is_even {
+            return self.matrix(1.0);
+        }
+        Mat4::from_scale_rotation_translation(self.scale(style), Quat::from_vec4(self.rotation()), self.vector(1.0))
+    }
+
+    /// From one to three levels, each with about a quarter of the nodes of the last and their ancestors.
+    fn add_levels(&mut self, rig: Rig) -> Result<Rig> {
+        let (mut nodes, mut levels) = (rig.order().to_vec(), Vec::new());
+        for _ in 0..self.pick(&[1, 2, 3, 3]) {
+            // Nodes near the roots, so that their ancestors do not make up most of the rig.
+            nodes.truncate(nodes.len() / 2);
+            nodes.retain(|_| self.chance(0.5));
+            levels.push(nodes.clone());
+        }
+        let socket = rig.order().get(nodes.len() + 2).copied();
+        rig.with_sockets(socket)?.with_levels(levels)
     }
 
     /// A rig whose nodes are numbered in no order, with skins, morphs, sockets, boxes and a declared property.
@@ -119,8 +148,11 @@ impl Random {
         for skin in 0..style.skins {
             self.0.shuffle(&mut indices);
             let joints = &indices[..if skin == 0 || style.skins > 2 { count } else { count.div_ceil(3) }];
-            let binds: Vec<_> = joints.iter().map(|_| self.matrix(1.0).to_cols_array_2d()).collect();
+            let binds: Vec<_> = joints.iter().map(|_| self.inverse_bind(style).to_cols_array_2d()).collect();
             rig = rig.with_skin(Skin::new(joints.iter().copied()).with_inverse_binds(&binds)?)?;
+        }
+        if style.has_levels {
+            rig = self.add_levels(rig)?;
         }
         let corner = |random: &mut Self, sign: f32| (sign * random.vector(0.5).abs() + 0.1).into();
         let boxes: Vec<_> =
@@ -181,7 +213,8 @@ impl Random {
             let mut tangent = |other: usize| {
                 let interval = times.get(other).map_or(1.0, |time| (time - times[key]).abs().max(1e-3));
                 let gentle = if matches!(target, Target::Scale(_)) { 0.05 } else { 1.0 };
-                let is_flat = noise.is_some() || self.chance(0.2);
+                let is_even = style.is_even && matches!(target, Target::Scale(_));
+                let is_flat = is_even || noise.is_some() || self.chance(0.2);
                 self.numbers(kind.width(), if is_flat { 0.0 } else { gentle * size.min(1.0) / interval })
             };
             match interpolation {

@@ -59,6 +59,9 @@ impl Suite {
         let mut outcome = Outcome::new(backend.name(), backend.adapter(), self.seed);
         for case in self.cases() {
             let case = case?;
+            if case.has_levels() && !backend.supports_levels() {
+                continue;
+            }
             let place = || format!("case {}", case.name);
             let mut poses = case.poisoned(|output| is_asked_for(backend, output))?;
             backend.sample(&case, &mut poses).within(place)?;

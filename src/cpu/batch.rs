@@ -1,12 +1,10 @@
 //! Sampling and blending a batch: instances of one rig, one in each lane.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 
 use super::lanes::{Lanes, each};
 use super::playhead::Playhead;
-use crate::bank::layout::{Cell, HALF_BITS, source};
+use crate::bank::layout::{Cell, HALF_BITS, NodeEntry, source};
 use crate::bank::{Contents, PackedRig};
 use crate::{Instance, Layer, RigId};
 
@@ -61,16 +59,21 @@ impl<'a, const N: usize> Batch<'a, N> {
         self.layers[..self.layer_count].iter().flatten()
     }
 
-    /// The local poses of up to [`BLOCK`] positions.
+    /// The node at a position, as a block of one.
+    pub fn node_at(&self, position: usize) -> &'a [NodeEntry] {
+        self.bank.storage.table(self.rig.header.nodes + position as u32, 1)
+    }
+
+    /// The local poses of up to [`BLOCK`] nodes.
     #[inline(never)]
-    pub fn sample<S: Simd, V: Lanes<S, N>>(&self, simd: S, positions: Range<usize>, poses: &mut [Pose<V>]) {
+    pub fn sample<S: Simd, V: Lanes<S, N>>(&self, simd: S, nodes: &[NodeEntry], poses: &mut [Pose<V>]) {
         simd.vectorize(
             #[cfg_attr(optimised, inline(always))]
             || {
                 // Which parts of each pose are still at rest in every lane.
                 let mut at_rest = [[false; 3]; BLOCK];
                 let base = &self.base;
-                for ((position, pose), at_rest) in positions.clone().zip(&mut *poses).zip(&mut at_rest) {
+                for ((position, pose), at_rest) in positions(nodes).zip(&mut *poses).zip(&mut at_rest) {
                     if base.is_uniform {
                         let channels = base.uniform_channels(position);
                         *at_rest = each!(3, |part| source::split(channels[part]).0 == source::REST);
@@ -86,7 +89,7 @@ impl<'a, const N: usize> Batch<'a, N> {
                     }
                 }
                 for layer in self.layers() {
-                    self.blend_layer(simd, layer, positions.clone(), poses, &mut at_rest);
+                    self.blend_layer(simd, layer, nodes, poses, &mut at_rest);
                 }
             },
         );
@@ -97,7 +100,7 @@ impl<'a, const N: usize> Batch<'a, N> {
         &self,
         simd: S,
         layer: &Playhead<N>,
-        positions: Range<usize>,
+        nodes: &[NodeEntry],
         poses: &mut [Pose<V>],
         at_rest: &mut [[bool; 3]; BLOCK],
     ) {
@@ -107,15 +110,15 @@ impl<'a, const N: usize> Batch<'a, N> {
                 // Three short loops, since each is a long chain of dependent steps that should overlap the next node's.
                 let zero = V::splat(simd, 0.0);
                 let (mut channels, mut rotations) = ([[zero; 3]; BLOCK], [[zero; 4]; BLOCK]);
-                for (position, channels) in positions.clone().zip(&mut channels) {
+                for (position, channels) in positions(nodes).zip(&mut channels) {
                     let [translation, rotation, scale, _] = layer.mixed_channels(simd, position);
                     *channels = [translation, rotation, scale];
                 }
-                for (channels, rotation) in channels[..positions.len()].iter().zip(&mut rotations) {
+                for (channels, rotation) in channels[..nodes.len()].iter().zip(&mut rotations) {
                     *rotation = layer.sample_mixed(simd, channels[1].to_bits(), true);
                 }
                 for ((position, pose), ((at_rest, channels), rotation)) in
-                    positions.zip(poses).zip(at_rest.iter_mut().zip(&channels).zip(&rotations))
+                    positions(nodes).zip(poses).zip(at_rest.iter_mut().zip(&channels).zip(&rotations))
                 {
                     let weight: V = layer.weights_at(simd, position);
                     if weight.simd_eq(0.0).all_true() {
@@ -168,6 +171,11 @@ impl<'a, const N: usize> Batch<'a, N> {
             },
         )
     }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn positions(nodes: &[NodeEntry]) -> impl Iterator<Item = usize> {
+    nodes.iter().map(|node| node.position as usize)
 }
 
 #[cfg_attr(optimised, inline(always))]

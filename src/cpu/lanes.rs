@@ -3,7 +3,22 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16};
 
+use super::transpose;
+
 pub(super) type Quad = [f32; 4];
+
+/// `[f(0), f(1), f(2)]` or the same with four. `array::map` is not always inlined, and code that is not loses its
+/// instruction set.
+macro_rules! each {
+    (3, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body)] };
+    (4, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body), each!(@ $i 3, $body)] };
+    (@ $i:ident $value:literal, $body:expr) => {{
+        let $i: usize = $value;
+        $body
+    }};
+}
+
+pub(super) use each;
 
 /// A vector of `N` floats.
 pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Array = [f32; N]> {
@@ -13,37 +28,21 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
     /// The quad at `index`.
     fn quad(self, index: usize) -> Quad;
 
+    /// Transposes each quad of four vectors with the same quad of the others. Nothing crosses from one quad to another,
+    /// which is what processors shuffle quickest.
+    fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4];
+
     /// Loads each lane's quad, and transposes them into x, y, z and w. That beats four hardware gathers.
     #[cfg_attr(optimised, inline(always))]
     fn transpose_in(simd: S, quad: impl Fn(usize) -> Quad) -> [Self; 4] {
-        let quarter = N / 4;
-        let a = Self::join(simd, &quad);
-        let b = Self::join(
+        Self::transpose(
             simd,
-            #[cfg_attr(optimised, inline(always))]
-            |i| quad(quarter + i),
-        );
-        let c = Self::join(
-            simd,
-            #[cfg_attr(optimised, inline(always))]
-            |i| quad(2 * quarter + i),
-        );
-        let d = Self::join(
-            simd,
-            #[cfg_attr(optimised, inline(always))]
-            |i| quad(3 * quarter + i),
-        );
-        let ((xz_low, yw_low), (xz_high, yw_high)) = (a.deinterleave(b), c.deinterleave(d));
-        let ((x, z), (y, w)) = (xz_low.deinterleave(xz_high), yw_low.deinterleave(yw_high));
-        [x, y, z, w]
-    }
-
-    /// The inverse of [`transpose_in`](Self::transpose_in): lane `l` is quad `l % (N / 4)` of vector `l / (N / 4)`.
-    #[cfg_attr(optimised, inline(always))]
-    fn transpose_out([x, y, z, w]: [Self; 4]) -> [Self; 4] {
-        let ((xz_low, xz_high), (yw_low, yw_high)) = (x.interleave(z), y.interleave(w));
-        let ((a, b), (c, d)) = (xz_low.interleave(yw_low), xz_high.interleave(yw_high));
-        [a, b, c, d]
+            each!(4, |vector| Self::join(
+                simd,
+                #[cfg_attr(optimised, inline(always))]
+                |index| quad(4 * index + vector)
+            )),
+        )
     }
 
     /// `select` for lanes of integers.
@@ -52,9 +51,10 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
         mask.select(Self::from_bits(yes), Self::from_bits(no)).to_bits()
     }
 
+    /// One lane's x, y, z and w, once they have been [transposed](Self::transpose).
     #[cfg_attr(optimised, inline(always))]
     fn lane_of(transposed: &[Self; 4], lane: usize) -> Quad {
-        transposed[lane / (N / 4)].quad(lane % (N / 4))
+        transposed[lane % 4].quad(lane / 4)
     }
 
     #[cfg_attr(optimised, inline(always))]
@@ -64,6 +64,11 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
 }
 
 impl<S: Simd> Lanes<S, 4> for f32x4<S> {
+    #[cfg_attr(optimised, inline(always))]
+    fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4] {
+        transpose::four(simd, vectors)
+    }
+
     #[cfg_attr(optimised, inline(always))]
     fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
         Self::load_array(simd, quad(0))
@@ -76,6 +81,11 @@ impl<S: Simd> Lanes<S, 4> for f32x4<S> {
 }
 
 impl<S: Simd> Lanes<S, 8> for f32x8<S> {
+    #[cfg_attr(optimised, inline(always))]
+    fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4] {
+        transpose::eight(simd, vectors)
+    }
+
     #[cfg_attr(optimised, inline(always))]
     fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
         f32x4::load_array(simd, quad(0)).combine(f32x4::load_array(simd, quad(1)))
@@ -90,6 +100,11 @@ impl<S: Simd> Lanes<S, 8> for f32x8<S> {
 
 impl<S: Simd> Lanes<S, 16> for f32x16<S> {
     #[cfg_attr(optimised, inline(always))]
+    fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4] {
+        transpose::sixteen(simd, vectors)
+    }
+
+    #[cfg_attr(optimised, inline(always))]
     fn join(simd: S, quad: impl Fn(usize) -> Quad) -> Self {
         let low = f32x4::load_array(simd, quad(0)).combine(f32x4::load_array(simd, quad(1)));
         low.combine(f32x4::load_array(simd, quad(2)).combine(f32x4::load_array(simd, quad(3))))
@@ -101,16 +116,3 @@ impl<S: Simd> Lanes<S, 16> for f32x16<S> {
         if index < 2 { low } else { high }.quad(index % 2)
     }
 }
-
-/// `[f(0), f(1), f(2)]` or the same with four. `array::map` is not always inlined, and code that is not loses its
-/// instruction set.
-macro_rules! each {
-    (3, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body)] };
-    (4, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body), each!(@ $i 3, $body)] };
-    (@ $i:ident $value:literal, $body:expr) => {{
-        let $i: usize = $value;
-        $body
-    }};
-}
-
-pub(super) use each;

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
@@ -92,10 +93,19 @@ impl Palettes<'_> {
         write(&mut Palettes { quads, stride, streamed, stays_on_its_thread: PhantomData });
     }
 
-    /// Copies `count` quads to the start of a slot, from every `STRIDE`th of `from`.
+    /// Copies every `STRIDE`th quad of `from` to a slot, but only for the quads of the slot that are in `runs`.
+    ///
+    /// # Panics
+    /// If the runs are not in order, or overlap.
     #[cfg_attr(optimised, inline(always))]
-    pub fn write<S: Simd, const STRIDE: usize>(&mut self, simd: S, slot: usize, from: &[Quad], count: usize) {
-        let to = &mut self.quads[slot * self.stride..][..self.stride][..count];
+    pub fn write<S: Simd, const STRIDE: usize>(
+        &mut self,
+        simd: S,
+        slot: usize,
+        from: &[Quad],
+        runs: impl Iterator<Item = Range<usize>>,
+    ) {
+        let to = &mut self.quads[slot * self.stride..][..self.stride];
         if let Some(streamed) = &mut self.streamed {
             let (word, bit) = (slot / u64::BITS as usize, 1 << (slot % u64::BITS as usize));
             if streamed[word] & bit != 0 {
@@ -103,18 +113,27 @@ impl Palettes<'_> {
             }
             streamed[word] |= bit;
         }
-        // SAFETY: if this slot was streamed to before, that has been fenced. Slots do not overlap, and `quads` is
-        // borrowed until `drop` has fenced on this thread.
-        unsafe { copy_strided::<S, STRIDE>(simd, self.streamed.is_some(), from, to) };
+        let mut written = 0;
+        for run in runs {
+            assert!(written <= run.start);
+            written = run.end;
+            // SAFETY: if this slot was streamed to before, that has been fenced. Slots do not overlap, nor do runs, and
+            // `quads` is borrowed until `drop` has fenced on this thread.
+            unsafe {
+                copy_strided::<S, STRIDE>(simd, self.streamed.is_some(), &from[run.start * STRIDE..], &mut to[run])
+            };
+        }
     }
 
-    /// Starts to fetch the two ends of the first `count` quads of a slot. They may share a cache line with a neighbour,
-    /// and are then not streamed.
+    /// Starts to fetch the two ends of each run of a slot's quads. They may share a cache line with quads that are not
+    /// being written, and are then not streamed.
     #[cfg_attr(optimised, inline(always))]
-    pub fn prefetch_ends(&self, slot: usize, count: usize) {
-        for end in [slot * self.stride, slot * self.stride + count] {
-            if !self.quads.as_ptr().wrapping_add(end).addr().is_multiple_of(LINE_BYTES) {
-                prefetch_index::prefetch_index(&*self.quads, end);
+    pub fn prefetch_ends(&self, slot: usize, runs: impl Iterator<Item = Range<usize>>) {
+        for run in runs {
+            for end in [slot * self.stride + run.start, slot * self.stride + run.end] {
+                if !self.quads.as_ptr().wrapping_add(end).addr().is_multiple_of(LINE_BYTES) {
+                    prefetch_index::prefetch_index(&*self.quads, end);
+                }
             }
         }
     }

@@ -18,6 +18,8 @@
 // `inline(always)`. But an unoptimised build gives every inlined call stack slots of its own, more than a megabyte in
 // all. So the attribute depends on `cfg(optimised)`, from `build.rs`.
 mod batch;
+mod compact;
+mod extent;
 mod lanes;
 mod level;
 mod math;
@@ -29,6 +31,7 @@ mod schedule;
 pub(crate) mod seek;
 mod staging;
 mod targets;
+mod transpose;
 mod walk;
 
 use fearless_simd::dispatch;
@@ -109,7 +112,7 @@ impl Sampler {
         if self.scratch.len() < threads {
             self.scratch.resize_with(threads, Scratch::default);
         }
-        let work = Work { bank: &self.bank, level: self.level, streams: targets.palette_bytes() > STREAMING_BYTES };
+        let work = Work { bank: &self.bank, level: self.level, streams: targets.staged_bytes() > STREAMING_BYTES };
         work.run(&mut self.scratch[..threads], input, targets);
         Ok(())
     }
@@ -121,7 +124,7 @@ pub fn write_floor(palettes: &mut [Matrix3x4]) {
     let quads = palettes.as_flattened_mut();
     let count = quads.len();
     Palettes::lend(quads, count, Some(&mut [0]), |palettes| {
-        dispatch!(SimdLevel::best().level, simd => palettes.write::<_, 0>(simd, 0, &[[1.0; 4]], count));
+        dispatch!(SimdLevel::best().level, simd => palettes.write::<_, 0>(simd, 0, &[[1.0; 4]], std::iter::once(0..count)));
     });
 }
 
@@ -149,7 +152,7 @@ impl Work<'_> {
             );
             return;
         }
-        let (scratch, (numbers, stride)) = (&mut scratch[0], targets.take_palette());
+        let (scratch, (numbers, stride)) = (&mut scratch[0], targets.take_staged());
         let mut streamed = std::mem::take(&mut scratch.streamed);
         streamed.resize(Palettes::words_for(input.instances.len()), 0);
         Palettes::lend(numbers.as_chunks_mut().0, stride / 4, self.streams.then_some(&mut streamed), |palettes| {

@@ -15,7 +15,7 @@ use crate::{Input, Matrix3x4};
 
 impl Sampler {
     /// Writes the transforms of some nodes for each instance, with SIMD across instances as [`sample`](Self::sample)
-    /// has. Only those nodes and their ancestors are sampled.
+    /// has. Only those nodes and their ancestors are sampled, whatever the level of detail.
     ///
     /// Instance `i` starts at `out[i * nodes.len()]`, and a vacant one's part is left as it is. Transforms are in model
     /// space, or premultiplied by the placements if the input has them. For your own jobs, give each a sampler and a
@@ -60,7 +60,7 @@ fn run<S: Simd>(
         sort(bank, window, &mut scratch.starts, &mut scratch.order);
         let rig = |&index: &u32| window[index as usize].rig;
         for order in scratch.order.chunk_by(|a, b| rig(a) == rig(b)) {
-            let run = Run { bank, input, rig: rig(&order[0]), first, order };
+            let run = Run { bank, input, rig: rig(&order[0]), level: 0, first, order };
             match S::f32s::LEN {
                 16 => write_nodes::<S, f32x16<S>, 16>(simd, &run, nodes, out),
                 8 => write_nodes::<S, f32x8<S>, 8>(simd, &run, nodes, out),
@@ -84,7 +84,7 @@ fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, run: &Run, node
                     if let Some(placement) = &placement {
                         model = multiply(placement, &model);
                     }
-                    let rows = each!(3, |row| V::transpose_out(model[row]));
+                    let rows = each!(3, |row| V::transpose(simd, model[row]));
                     for (lane, &instance) in indices.iter().enumerate() {
                         out[instance * nodes.len() + element] = each!(3, |row| V::lane_of(&rows[row], lane));
                     }
@@ -100,8 +100,7 @@ pub(super) fn model_of<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, batch: 
     let mut model = each!(3, |row| V::splat_quad(simd, each!(4, |column| f32::from(row == column))));
     let mut pose = [model];
     for node in batch.rig.rig.lineage(node) {
-        let position = batch.rig.positions[node];
-        batch.sample(simd, position..position + 1, &mut pose);
+        batch.sample(simd, batch.node_at(batch.rig.positions[node]), &mut pose);
         model = multiply(&compose(pose[0]), &model);
     }
     model

@@ -15,7 +15,8 @@ use crate::sampling::validation::Catalogue;
 use crate::{Instance, Layer, Matrix3x4, Target};
 
 impl Sampler {
-    /// One node's transform in model space. Only the node and its ancestors are sampled.
+    /// One node's transform in model space. Only the node and its ancestors are sampled, whatever the level of
+    /// detail.
     ///
     /// # Errors
     /// If the records are not valid, or the rig has no such node.
@@ -74,7 +75,7 @@ fn value<S: Simd>(simd: S, batch: &Batch<4>, place: Place, out: &mut [f32]) {
         let quad = match place {
             Place::Cells(first) => batch.sample_cell(simd, first + number),
             Place::Node(position, part) => {
-                batch.sample(simd, position..position + 1, &mut pose);
+                batch.sample(simd, batch.node_at(position), &mut pose);
                 pose[0][part]
             }
         };

@@ -8,7 +8,7 @@ use super::staging::{Buffers, Staging};
 use super::targets::Targets;
 use super::walk::{Run, walk};
 use crate::bank::Contents;
-use crate::{Input, Instance};
+use crate::{Input, Instance, Rig, RigId};
 
 /// Instances are sorted this many at a time, so that time an instance does not grow with the crowd.
 pub(super) const WINDOW: usize = 16_384;
@@ -36,9 +36,10 @@ impl Scratch {
         let mut staging = Staging::new(&mut self.buffers, palettes);
         for (window, first) in input.instances.chunks(WINDOW).zip((0..).step_by(WINDOW)) {
             sort(bank, window, &mut self.starts, &mut self.order);
-            let rig = |&index: &u32| window[index as usize].rig;
-            for run in self.order.chunk_by(|a, b| rig(a) == rig(b)) {
-                let run = Run { bank, input, rig: rig(&run[0]), first, order: run };
+            let kind = |&index: &u32| rig_and_level(bank, &window[index as usize]);
+            for order in self.order.chunk_by(|a, b| kind(a) == kind(b)) {
+                let (rig, level) = kind(&order[0]);
+                let run = Run { bank, input, rig, level, first, order };
                 // Lanes compute alike at any width, so a few instances can take narrow vectors.
                 match S::f32s::LEN {
                     16 if run.order.len() > 4 => walk::<S, f32x16<S>, 16>(simd, &run, targets, &mut staging),
@@ -51,15 +52,26 @@ impl Scratch {
     }
 }
 
-/// Orders the occupied instances by the first clip that each plays.
+/// Levels past a rig's last are all that one.
+#[inline]
+fn rig_and_level(bank: &Contents, instance: &Instance) -> (RigId, usize) {
+    let level =
+        if instance.level() == 0 { 0 } else { instance.level().min(bank.rigs[instance.rig.index()].levels.len() - 1) };
+    (instance.rig, level)
+}
+
+/// Orders the occupied instances by level, and then by the first clip that each plays.
 pub(super) fn sort(bank: &Contents, window: &[Instance], starts: &mut Vec<u32>, order: &mut Vec<u32>) {
-    let (clips, buckets) = (bank.clips.len(), bank.clips.len() + bank.rigs.len());
-    let bucket = |instance: &Instance| instance.clip().map_or(clips + instance.rig.index(), |clip| clip.index());
+    let (clips, poses) = (bank.clips.len(), bank.clips.len() + bank.rigs.len());
+    let buckets = poses * if bank.has_levels { Rig::MAX_LEVELS } else { 1 };
+    let pose = |instance: &Instance| instance.clip().map_or(clips + instance.rig.index(), |clip| clip.index());
+    let bucket = |instance: &Instance| rig_and_level(bank, instance).1 * poses + pose(instance);
     let occupied = || (0..).zip(window).filter(|(_, instance)| instance.rig().is_some());
     order.clear();
     if window.len() < buckets {
         order.extend(occupied().map(|(index, _)| index));
-        order.sort_unstable_by_key(|&index| (window[index as usize].rig, window[index as usize].clip));
+        order
+            .sort_unstable_by_key(|&index| (rig_and_level(bank, &window[index as usize]), window[index as usize].clip));
         return;
     }
     starts.clear();

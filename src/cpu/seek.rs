@@ -46,6 +46,19 @@ impl Cursor {
         Self { row, next_row: row + u32::from(moves) * timeline.stride, fraction, tangents: timeline.tangents }
     }
 
+    /// The rows of the interval that goes on from a time, and its reciprocal. They are one row if the value stands still.
+    pub fn ahead_of(storage: &Storage, timeline: &Timeline, time: f32) -> (Self, f32) {
+        let next = first_after(storage, timeline, time);
+        let row = timeline.rows + next.saturating_sub(1) as u32 * timeline.stride;
+        // The word before the first reciprocal is the keys' sentinel.
+        match f32::from_bits(storage.keys[(timeline.keys + timeline.key_count) as usize + next]) {
+            rate if next > 0 && rate > 0.0 => {
+                (Self { row, next_row: row + timeline.stride, fraction: 0.0, tangents: timeline.tangents }, rate)
+            }
+            _ => (Self::fixed(row), 0.0),
+        }
+    }
+
     /// A spline's value. Splines are rare enough to be done a lane at a time.
     pub fn spline(self, values: &[Quad], is_rotation: bool) -> Quad {
         let load = |row: u32| Vec4::from(values[row as usize]);

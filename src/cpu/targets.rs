@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice_mut};
 
 use crate::error::{Result, ensure};
-use crate::{Bounds, Matrix3x4, Matrix4x4, Output, Poses, SlotSize, Transform};
+use crate::{Bounds, CompactJoint, Matrix3x4, Matrix4x4, Output, Poses, SlotSize, Transform};
 
 /// Your slices to write to. A slice or `Vec` of palette matrices converts to it, and so does [`Poses`].
 ///
@@ -47,6 +47,12 @@ impl<'a> Outputs<'a> {
     #[must_use]
     pub fn palette_4x4(self, slice: &'a mut [Matrix4x4]) -> Self {
         self.with(Output::Palette4x4, slice)
+    }
+
+    /// Asks for [`Output::CompactPalette`].
+    #[must_use]
+    pub fn compact_palette(self, slice: &'a mut [CompactJoint]) -> Self {
+        self.with(Output::CompactPalette, slice)
     }
 
     /// Asks for [`Output::Sockets`].
@@ -134,22 +140,27 @@ impl<'a> Targets<'a> {
         self.0[output as usize].as_mut().map(|(numbers, stride)| (&mut **numbers, *stride))
     }
 
-    pub fn has_other_than_palette(&self) -> bool {
-        Output::ALL.into_iter().any(|output| output != Output::Palette && output.comes_from_pose() && self.has(output))
+    /// The output that goes out through [staging](super::staging): the 3x4 palette, or else the compact one.
+    pub fn staged(&self) -> Option<Output> {
+        [Output::Palette, Output::CompactPalette].into_iter().find(|&output| self.has(output))
     }
 
-    pub fn needs_pose(&self) -> bool {
-        self.has(Output::Palette) || self.has_other_than_palette()
+    /// Whether anything but the staged output is made from the nodes' transforms.
+    pub fn has_unstaged(&self) -> bool {
+        let staged = self.staged();
+        Output::ALL.into_iter().any(|output| Some(output) != staged && output.comes_from_pose() && self.has(output))
     }
 
-    pub fn palette_bytes(&self) -> usize {
-        self.0[Output::Palette as usize].as_ref().map_or(0, |(numbers, _)| size_of_val(*numbers))
+    pub fn staged_bytes(&self) -> usize {
+        self.staged()
+            .and_then(|output| self.0[output as usize].as_ref())
+            .map_or(0, |(numbers, _)| size_of_val(*numbers))
     }
 
-    /// Takes the palette's numbers away, and gives their stride. It still [has](Self::has) the output if it did.
-    pub fn take_palette(&mut self) -> (&'a mut [f32], usize) {
-        let palette = self.0[Output::Palette as usize].as_mut();
-        palette.map(|(numbers, stride)| (std::mem::take(numbers), *stride)).unwrap_or_default()
+    /// Takes the staged output's numbers away, and gives their stride. It still [has](Self::has) the output if it did.
+    pub fn take_staged(&mut self) -> (&'a mut [f32], usize) {
+        let staged = self.staged().and_then(|output| self.0[output as usize].as_mut());
+        staged.map(|(numbers, stride)| (std::mem::take(numbers), *stride)).unwrap_or_default()
     }
 
     /// Takes off the first `count` instances.

@@ -4,26 +4,28 @@ use fearless_simd::prelude::*;
 use prefetch_index::prefetch_index;
 
 use super::batch::{BLOCK, Batch, Pose};
+use super::compact;
 use super::lanes::{Lanes, Quad, each};
 use super::math::{Affine, compose, multiply, multiply_row};
 use super::staging::Staging;
 use super::targets::Targets;
-use crate::bank::Contents;
 use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
+use crate::bank::{Contents, PackedLevel};
 use crate::model::transform::BOUNDS_MARGIN;
 use crate::{Input, Output, RigId};
 
-/// Instances of one rig, in the order to take them.
-pub(super) struct Run<'a> {
-    pub bank: &'a Contents,
+/// Instances of one rig and level, in the order to take them.
+pub(super) struct Run<'bank, 'a> {
+    pub bank: &'bank Contents,
     pub input: &'a Input<'a>,
     pub rig: RigId,
+    pub level: usize,
     /// The index that `order` counts from.
     pub first: usize,
     pub order: &'a [u32],
 }
 
-impl Run<'_> {
+impl Run<'_, '_> {
     /// Opens the batch with this number, and gives the instance in each lane. Spare lanes repeat the last.
     #[cfg_attr(optimised, inline(always))]
     pub fn open<const N: usize>(&self, number: usize, batch: &mut Batch<N>) -> [usize; N] {
@@ -58,25 +60,26 @@ impl Run<'_> {
 }
 
 #[inline(never)]
-pub(super) fn walk<S: Simd, V: Lanes<S, N>, const N: usize>(
+pub(super) fn walk<'bank, S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
-    run: &Run,
+    run: &Run<'bank, '_>,
     targets: &mut Targets,
-    staging: &mut Staging,
+    staging: &mut Staging<'bank, '_>,
 ) {
     simd.vectorize(
         #[cfg_attr(optimised, inline(always))]
         || {
             let mut batch = Batch::new(run.bank, run.rig);
+            let (level, staged, has_unstaged) = (batch.rig.level(run.level), targets.staged(), targets.has_unstaged());
             let zero = [[V::splat(simd, 0.0); 4]; 3];
             let mut workspace = Workspace { poses: [zero; BLOCK], stack: [zero; STACK_SLOTS] };
             for number in 0..run.order.len().div_ceil(N) {
                 let indices = run.open(number, &mut batch);
-                let mut writer = Writer { simd, indices: &indices, targets };
+                let mut writer = Writer { simd, indices: &indices, targets, staged, has_unstaged };
                 writer.cells::<V>(&batch);
-                if writer.targets.needs_pose() {
+                if staged.is_some() || has_unstaged {
                     let placement = run.placements(simd, &indices);
-                    writer.nodes::<V>(&batch, placement.as_ref(), &mut workspace, staging);
+                    writer.nodes::<V>(&batch, level, placement.as_ref(), &mut workspace, staging);
                 }
             }
         },
@@ -93,29 +96,31 @@ struct Writer<'a, 'out, S, const N: usize> {
     simd: S,
     indices: &'a [usize; N],
     targets: &'a mut Targets<'out>,
+    staged: Option<Output>,
+    has_unstaged: bool,
 }
 
 impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
     #[cfg_attr(optimised, inline(always))]
-    fn nodes<V: Lanes<S, N>>(
+    fn nodes<'bank, V: Lanes<S, N>>(
         &mut self,
         batch: &Batch<N>,
+        level: &'bank PackedLevel,
         placement: Option<&Affine<V>>,
         Workspace { poses, stack }: &mut Workspace<V>,
-        staging: &mut Staging,
+        staging: &mut Staging<'bank, '_>,
     ) {
-        let (simd, bank, header) = (self.simd, batch.bank, &batch.rig.header);
+        let (simd, bank, header) = (self.simd, batch.bank, &level.header);
         let nodes: &[NodeEntry] = bank.storage.table(header.nodes, header.node_count as usize);
         let joints: &[JointEntry] = bank.storage.table(header.joints, header.joint_count as usize);
         let boxes: &[[Quad; 2]] = bank.storage.table(header.boxes, nodes.len());
-        let (has_palette, has_others) = (self.targets.has(Output::Palette), self.targets.has_other_than_palette());
         let zero = V::splat(simd, 0.0);
         let mut bounds = [V::splat_quad(simd, [f32::MAX; 4]), V::splat_quad(simd, [f32::MIN; 4])];
-        staging.begin(N, if has_palette { joints.len() } else { 0 });
+        staging.begin(N, self.staged.map_or(0, |output| output.element_size() / size_of::<Quad>()), &level.runs);
 
         for (block, start) in nodes.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
-            batch.sample(simd, start..start + block.len(), poses);
-            for ((node, pose), position) in block.iter().zip(&*poses).zip(start..) {
+            batch.sample(simd, block, poses);
+            for ((node, pose), step) in block.iter().zip(&*poses).zip(start..) {
                 let mut model = compose(*pose);
                 if node.parent().is_some() {
                     model = multiply(&stack[node.parent_slot()], &model);
@@ -125,16 +130,23 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                     Some(placement) => multiply(placement, &model),
                     None => model,
                 };
-                if has_others {
-                    self.other_outputs(node, joints, [*pose, model, placed], &boxes[position], &mut bounds);
+                if self.has_unstaged {
+                    self.unstaged_outputs(node, joints, [*pose, model, placed], &boxes[step], &mut bounds);
                 }
-                let mut next = node.first_joint().filter(|_| has_palette);
-                while let Some(joint) = next {
-                    let bind = each!(3, |row| V::splat_quad(simd, joints[joint].inverse_bind[row]));
-                    staging.put(joint, &each!(3, |row| V::transpose_out(multiply_row(&placed[row], &bind))));
-                    next = link(joints[joint].next);
+                if self.staged == Some(Output::Palette) {
+                    for joint in joints_of(node, joints) {
+                        let (bind, first) = (inverse_bind(simd, joint), 3 * joint.index as usize);
+                        each!(3, |row| staging.put(first + row, V::transpose(simd, multiply_row(&placed[row], &bind))));
+                    }
+                } else if self.staged.is_some() {
+                    for joint in joints_of(node, joints) {
+                        staging.put(
+                            joint.index as usize,
+                            V::transpose(simd, compact_joint(simd, &stack[node.slot()], joint)),
+                        );
+                    }
                 }
-                staging.drain(simd, position + 1, nodes.len());
+                staging.drain(simd, step + 1, nodes.len());
             }
         }
         staging.end(simd, self.indices);
@@ -143,9 +155,9 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         }
     }
 
-    /// Every output of a node but the 3x4 palette, out of line so that the usual path stays short.
+    /// Every output of a node but the staged one, out of line so that the usual path stays short.
     #[inline(never)]
-    fn other_outputs<V: Lanes<S, N>>(
+    fn unstaged_outputs<V: Lanes<S, N>>(
         &mut self,
         node: &NodeEntry,
         joints: &[JointEntry],
@@ -159,7 +171,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                 let zero = V::splat(self.simd, 0.0);
                 let [t, rotation, s] = pose;
                 for output in Output::ALL {
-                    if !self.targets.has(output) {
+                    if !self.targets.has(output) || Some(output) == self.staged {
                         continue;
                     }
                     match output {
@@ -176,9 +188,14 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                         }
                         Output::Palette4x4 => self.palette_4x4(node, joints, &placed),
                         Output::Bounds => grow(bounds, node_box, placed),
+                        Output::CompactPalette => {
+                            for joint in joints_of(node, joints) {
+                                self.scatter(output, joint.index as usize, &[compact_joint(self.simd, &model, joint)]);
+                            }
+                        }
                         // These are staged, or are not made node by node.
                         Output::Palette | Output::Weights | Output::Properties => {}
-                        Output::PreviousPalette | Output::PreviousPalette4x4 => {}
+                        Output::PreviousPalette | Output::PreviousPalette4x4 | Output::PreviousCompactPalette => {}
                     }
                 }
             },
@@ -187,12 +204,10 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
 
     #[cfg_attr(optimised, inline(always))]
     fn palette_4x4<V: Lanes<S, N>>(&mut self, node: &NodeEntry, joints: &[JointEntry], placed: &Affine<V>) {
-        let (simd, mut next) = (self.simd, node.first_joint());
-        while let Some(joint) = next {
-            let m = multiply(placed, &each!(3, |row| V::splat_quad(simd, joints[joint].inverse_bind[row])));
-            let columns = each!(4, |i| [m[0][i], m[1][i], m[2][i], V::splat(simd, f32::from(i == 3))]);
-            self.scatter(Output::Palette4x4, joint, &columns);
-            next = link(joints[joint].next);
+        for joint in joints_of(node, joints) {
+            let m = multiply(placed, &inverse_bind(self.simd, joint));
+            let columns = each!(4, |i| [m[0][i], m[1][i], m[2][i], V::splat(self.simd, f32::from(i == 3))]);
+            self.scatter(Output::Palette4x4, joint.index as usize, &columns);
         }
     }
 
@@ -213,7 +228,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
             let output = if cell.form & Cell::PROPERTY == 0 { Output::Weights } else { Output::Properties };
             let Some((out, stride)) = self.targets.get(output) else { continue };
             let (value, width) =
-                (V::transpose_out(batch.sample_cell(self.simd, index)), (cell.form & Cell::WIDTH) as usize);
+                (V::transpose(self.simd, batch.sample_cell(self.simd, index)), (cell.form & Cell::WIDTH) as usize);
             for (lane, &instance) in self.indices.iter().enumerate() {
                 out[instance * stride + cell.offset as usize..][..width]
                     .copy_from_slice(&V::lane_of(&value, lane)[..width]);
@@ -226,13 +241,33 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
     fn scatter<V: Lanes<S, N>, const QUADS: usize>(&mut self, output: Output, element: usize, quads: &[[V; 4]; QUADS]) {
         let Some((out, stride)) = self.targets.get(output) else { return };
         for (number, &quad) in quads.iter().enumerate() {
-            let transposed = V::transpose_out(quad);
+            let transposed = V::transpose(self.simd, quad);
             for (lane, &instance) in self.indices.iter().enumerate() {
                 out[instance * stride + 4 * (QUADS * element + number)..][..4]
                     .copy_from_slice(&V::lane_of(&transposed, lane));
             }
         }
     }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn joints_of<'a>(node: &NodeEntry, joints: &'a [JointEntry]) -> impl Iterator<Item = &'a JointEntry> {
+    std::iter::successors(node.first_joint().map(|first| &joints[first]), |joint| {
+        link(joint.next).map(|next| &joints[next])
+    })
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn inverse_bind<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, joint: &JointEntry) -> Affine<V> {
+    each!(3, |row| V::splat_quad(simd, joint.inverse_bind[row]))
+}
+
+#[inline(never)]
+fn compact_joint<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, model: &Affine<V>, joint: &JointEntry) -> [V; 4] {
+    simd.vectorize(
+        #[cfg_attr(optimised, inline(always))]
+        || compact::pack(simd, &multiply(model, &inverse_bind(simd, joint))),
+    )
 }
 
 /// Grows bounds to hold a node's box, if it has one.

@@ -27,6 +27,8 @@ pub(crate) enum Kernel {
     Tiled(Tiling),
     /// Morph weights and properties.
     Cells,
+    /// Applies placements to an output that was sampled without them.
+    Follow,
     /// Makes a slot's two palettes equal where one has fallen behind.
     CatchUp(History),
     /// Notes who was sampled, and leaves a slot's new occupant without a past.
@@ -50,6 +52,8 @@ pub(crate) struct Needs {
     pub rounds: u32,
     /// Whether some node has several joints.
     pub shared_nodes: bool,
+    /// Whether some rig has levels of detail.
+    pub levels: bool,
 }
 
 impl Needs {
@@ -60,6 +64,7 @@ impl Needs {
             timelines: clips.iter().map(|clip| clip.timeline_count).max().unwrap_or_default(),
             rounds: rigs.iter().map(|rig| scan::rounds(rig.depth)).max().unwrap_or_default(),
             shared_nodes: rigs.iter().any(|rig| rig.header.leading_joints < rig.header.joint_count),
+            levels: bank.0.has_levels,
         }
     }
 
@@ -69,6 +74,7 @@ impl Needs {
             && self.timelines >= other.timelines
             && self.rounds >= other.rounds
             && self.shared_nodes >= other.shared_nodes
+            && self.levels >= other.levels
     }
 }
 
@@ -84,7 +90,9 @@ impl Variant {
     /// Keeps only those of a bank's needs that change this kernel, so that as few as possible are compiled.
     pub fn new(kernel: Kernel, resources: Resources, bank: Needs) -> Self {
         let mut needs = Needs::default();
-        let samples = !matches!(kernel, Kernel::CatchUp(_) | Kernel::Arrivals(_));
+        let makes_poses = matches!(kernel, Kernel::Serial | Kernel::Cooperative | Kernel::Tiled(_));
+        needs.levels = bank.levels && (makes_poses || kernel == Kernel::Follow);
+        let samples = makes_poses || kernel == Kernel::Cells;
         if samples && !resources.contains(super::Resource::GivenPoses) {
             needs.splines = bank.splines;
             needs.timelines = bank.timelines.clamp(1, kernel.most_open_timelines() + 1);

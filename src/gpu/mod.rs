@@ -4,6 +4,7 @@
 mod directory;
 pub(crate) mod kernel;
 mod layout;
+pub(crate) mod lots;
 pub(crate) mod passes;
 pub(crate) mod plan;
 mod resource;

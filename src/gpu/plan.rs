@@ -3,13 +3,15 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::kernel::{History, Kernel};
+use super::lots::{ByLevel, LevelSizes, Lots};
 use super::passes::{self, Pass};
 use super::{Layout, Resource, Resources, Shape};
-use crate::SlotSize;
 use crate::error::{Result, ensure};
+use crate::{Output, Rig, SlotSize};
 
 /// At a multiple of this many instances every page starts on 256 bytes, so pages can share a buffer.
 const PAGE_STEP: u64 = 64;
+const EVERY_FRAME: ByLevel<u32> = [1; Rig::MAX_LEVELS];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct DeviceLimits {
@@ -30,6 +32,10 @@ pub(crate) struct PlanRequest {
     pub history: History,
     /// Gives even a few instances the tiles of a large crowd, so that those can be checked and measured cheaply.
     pub largest_tiles: bool,
+    pub levels: LevelSizes,
+    /// The frames from one sampling of an instance to the next.
+    pub periods: ByLevel<u32>,
+    pub has_draw_lists: bool,
 }
 
 impl PlanRequest {
@@ -43,6 +49,9 @@ impl PlanRequest {
             page_limit: usize::MAX,
             history: History::Copied,
             largest_tiles: false,
+            levels: LevelSizes::whole(slot),
+            periods: EVERY_FRAME,
+            has_draw_lists: false,
         }
     }
 
@@ -59,8 +68,17 @@ pub(crate) struct Plan {
     pub passes: Vec<Pass>,
     /// The largest rig that may write.
     pub room: SlotSize,
-    /// The tiled kernel takes a turn for each this many instances of a page. With none, it always takes its most.
-    pub instances_per_turn: usize,
+    pub lots: Lots,
+    /// By lot: the tiled kernel takes a turn for each this many instances. With none, it always takes its most.
+    pub instances_per_turn: ByLevel<usize>,
+    /// Whether its passes read a list that has been sorted by page and lot.
+    pub sorts: bool,
+    /// Whether poses are sampled without placements, which other passes then apply.
+    pub follows: bool,
+    /// These are the request's.
+    pub resources: Resources,
+    pub known_rigs: usize,
+    pub periods: ByLevel<u32>,
 }
 
 impl Plan {
@@ -69,6 +87,12 @@ impl Plan {
         slot.check_limits()?;
         ensure!(resources.outputs().next().is_some(), Invalid, "a job needs at least one output");
         ensure!(request.page_limit > 0, Invalid, "a page must hold at least one instance");
+        ensure!(
+            !request.periods.contains(&0),
+            Invalid,
+            "an update period is at least 1 frame, not {:?}",
+            request.periods
+        );
         let shape = request.shape.unwrap_or(Shape::default_for(slot, request.blends(), limits.is_software));
         ensure!(shape.supports(slot, request.blends()), Limit, "the {} shape cannot run {slot:?}", shape.name());
 
@@ -78,19 +102,67 @@ impl Plan {
         ensure!(fitting > 0, Limit, "a binding of {} bytes is too small for {slot:?}", limits.binding_bytes);
         let instances_per_page = fitting.min(request.page_limit).min(capacity.max(1));
 
-        let mut sampling = passes::for_poses(resources, slot, shape, limits.storage_buffers);
-        let instances_per_turn = match sampling.first().map(|pass| pass.kernel) {
-            Some(Kernel::Tiled(tiling)) if !request.largest_tiles => tiling.instances_per_turn(),
-            _ => 0,
+        let layout = Layout { slot, capacity, instances_per_page };
+
+        let geometries = request.levels.sizes.map(|size| passes::geometry(resources, size, shape));
+        let has_idle = request.periods != EVERY_FRAME;
+        // The serial kernel is the same for all, but its neighbouring invocations wait for the one with the most nodes.
+        let lots = match shape {
+            Shape::Serial => Lots::new(&request.levels.sizes, has_idle),
+            _ => Lots::new(&geometries, has_idle),
         };
-        sampling.extend(passes::for_cells(resources, slot));
+        let sorts = lots.count() > 1
+            || request.has_draw_lists
+            || resources.contains(Resource::Levels)
+            || resources.contains(Resource::Visible) && layout.page_count() > 1;
+        let follows = has_idle && resources.contains(Resource::Placements);
+        let bound: Resources = resources.iter().chain(sorts.then_some(Resource::Visible)).collect();
+        let for_poses = bound.iter().filter(|&resource| !follows || resource != Resource::Placements).collect();
+
+        let (mut sampling, mut instances_per_turn) = (Vec::new(), [0; Rig::MAX_LEVELS]);
+        for (lot, geometry) in lots.first_levels().map(|level| geometries[level]).enumerate() {
+            sampling.extend(passes::for_poses(for_poses, geometry, lot, limits.storage_buffers));
+            if let (Kernel::Tiled(tiling), false) = (geometry.0, request.largest_tiles) {
+                instances_per_turn[lot] = tiling.instances_per_turn();
+            }
+        }
+        sampling.extend(passes::for_cells(bound, slot, lots));
+        if follows {
+            sampling.extend(passes::for_following(bound, slot, lots));
+        }
         Ok(Self {
-            layout: Layout { slot, capacity, instances_per_page },
+            layout,
             shape,
-            passes: passes::with_history(resources, slot, request.history, sampling)?,
+            passes: passes::with_history(bound, slot, request.history, sampling)?,
             room: slot.room_for(resources.outputs()),
+            lots,
             instances_per_turn,
+            sorts,
+            follows,
+            resources,
+            known_rigs: request.levels.known_rigs,
+            periods: request.periods,
         })
+    }
+
+    /// There is one for each lot of each page.
+    pub fn bucket_count(&self) -> usize {
+        self.layout.page_count() * self.lots.count()
+    }
+
+    pub fn bucket(&self, page: usize, lot: usize) -> usize {
+        page * self.lots.count() + lot
+    }
+
+    /// The output whose form before placement a pass binds as this resource, if it does.
+    pub fn unplaced(&self, pass: &Pass, resource: Resource) -> Option<Output> {
+        match (pass.kernel, resource) {
+            (Kernel::Follow, Resource::Unplaced) => pass.resources.outputs().next(),
+            (Kernel::Serial | Kernel::Cooperative | Kernel::Tiled(_), Resource::Out(output)) => {
+                (self.follows && output.is_placed()).then_some(output)
+            }
+            _ => None,
+        }
     }
 
     /// What a pass is told of a page. `side` is the buffer that has the current palette, where two are swapped.
@@ -112,7 +184,7 @@ impl Plan {
             lanes: pass.lanes as u32,
             side_by_side: pass.side_by_side as u32,
             side: side as u32,
-            unused: 0,
+            is_sorted: self.sorts.into(),
         }
     }
 }
@@ -136,5 +208,5 @@ pub(crate) struct Page {
     pub lanes: u32,
     pub side_by_side: u32,
     pub side: u32,
-    pub unused: u32,
+    pub is_sorted: u32,
 }

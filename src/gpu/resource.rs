@@ -14,12 +14,24 @@ pub(crate) enum Resource {
     Placements,
     GivenPoses,
     Occupants,
+    /// The user's level for each instance, which only the sort reads.
+    Levels,
+    /// An output as it was sampled, before this frame's placements.
+    Unplaced,
     Out(Output),
 }
 
 impl Resource {
-    const INPUTS: [Self; 6] =
-        [Self::Instances, Self::Layers, Self::Visible, Self::Placements, Self::GivenPoses, Self::Occupants];
+    const INPUTS: [Self; 8] = [
+        Self::Instances,
+        Self::Layers,
+        Self::Visible,
+        Self::Placements,
+        Self::GivenPoses,
+        Self::Occupants,
+        Self::Levels,
+        Self::Unplaced,
+    ];
 
     /// Every resource, in the order of their bindings.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
@@ -40,6 +52,8 @@ impl Resource {
             Self::Placements => ("placements", "mat3x4f"),
             Self::GivenPoses => ("given_poses", "ThrongTransform"),
             Self::Occupants => ("occupants", "Occupant"),
+            Self::Levels => ("given_levels", "u32"),
+            Self::Unplaced => ("unplaced", "vec4f"),
             Self::Out(output) => (output.description().name, output.description().wgsl_type),
         }
     }
@@ -67,6 +81,8 @@ impl std::fmt::Display for Resource {
             Self::Placements => f.write_str("the placement buffer"),
             Self::GivenPoses => f.write_str("the local poses"),
             Self::Occupants => f.write_str("the previous palette's state"),
+            Self::Levels => f.write_str("the level buffer"),
+            Self::Unplaced => f.write_str("the outputs before placement"),
             Self::Out(output) => write!(f, "the {output:?} output"),
         }
     }
@@ -79,6 +95,7 @@ pub(crate) struct Occupant {
     pub rig: u32,
     pub generation: u32,
     pub ahead: u32,
+    pub level: u32,
 }
 
 /// A set of resources.

@@ -12,7 +12,7 @@ use super::tiling::Tiling;
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
 use crate::sampling::slerp;
-use crate::{Instance, wgsl};
+use crate::{CompactJoint, Instance, Rig, wgsl};
 
 macro_rules! shader {
     ($name:literal) => {
@@ -21,7 +21,7 @@ macro_rules! shader {
 }
 
 const BANK: &str = concat!(shader!("math"), shader!("bank"));
-const POSES: &str = concat!(shader!("sample"), shader!("outputs"));
+const POSES: &str = concat!(shader!("sample"), shader!("compact"), shader!("outputs"));
 const NODE_LANES: &str = shader!("lanes");
 
 /// A kernel that runs over a job's pages.
@@ -32,7 +32,11 @@ pub(crate) fn kernel(variant: Variant) -> String {
     declare_integers(&mut source, &[("OPEN_TIMELINES", open_timelines as usize)]);
     declare_flags(
         &mut source,
-        &[("HAS_OTHER_TIMELINES", needs.timelines > open_timelines), ("HAS_SPLINES", needs.splines)],
+        &[
+            ("HAS_OTHER_TIMELINES", needs.timelines > open_timelines),
+            ("HAS_SPLINES", needs.splines),
+            ("HAS_LEVELS", needs.levels),
+        ],
     );
 
     let body: &[&str] = match kernel {
@@ -57,6 +61,7 @@ pub(crate) fn kernel(variant: Variant) -> String {
             &[POSES, NODE_LANES, shader!("tile"), shader!("pose_tiled")]
         }
         Kernel::Cells => &[shader!("sample"), shader!("cells")],
+        Kernel::Follow => &[shader!("outputs"), shader!("follow")],
         Kernel::CatchUp(history) | Kernel::Arrivals(history) => {
             let catches_up = matches!(kernel, Kernel::CatchUp(_));
             declare_flags(&mut source, &[("CATCHES_UP", catches_up), ("SWAPS", history == History::Swapped)]);
@@ -68,7 +73,17 @@ pub(crate) fn kernel(variant: Variant) -> String {
 
 /// The kernels that turn a visible list into each page's work.
 pub(crate) fn visible() -> String {
-    constants() + wgsl::RECORDS + shader!("visible")
+    constants() + wgsl::RECORDS + shader!("sort") + shader!("visible")
+}
+
+/// The kernel that chooses each instance's bucket in the sort.
+pub(crate) fn tally() -> String {
+    constants() + wgsl::RECORDS + shader!("sort") + shader!("tally")
+}
+
+/// The kernels that pick one rig's instances from the sorted list.
+pub(crate) fn draw_list() -> String {
+    constants() + wgsl::RECORDS + shader!("draw_list")
 }
 
 /// The kernel that copies slots from one job's buffers to another's.
@@ -102,7 +117,9 @@ fn with_states(body: &str) -> String {
 /// The kernel that reports which keys the search chooses.
 #[cfg(any(test, feature = "conformance"))]
 pub(crate) fn probe() -> String {
-    constants() + wgsl::RECORDS + BANK + shader!("probe")
+    let mut source = constants();
+    declare_flags(&mut source, &[("HAS_LEVELS", false)]);
+    source + wgsl::RECORDS + BANK + shader!("probe")
 }
 
 fn bindings(resources: Resources) -> String {
@@ -139,6 +156,16 @@ fn constants() -> String {
         ("GROUPS_PER_ROW", kernel::GROUPS_PER_ROW as usize),
         ("MOST_PASSES", work::MOST_PASSES),
         ("MAX_LAYERS", Instance::MAX_LAYERS),
+        ("LAST_LEVEL", Rig::MAX_LEVELS - 1),
+        ("LEVEL_SHIFT", work::LEVEL_SHIFT as usize),
+        ("UNDER_LEVEL", (1 << work::LEVEL_SHIFT) - 1),
+        ("LEAST_ROTATION_EXPONENT", CompactJoint::ROTATION_EXPONENTS[0] as usize),
+        ("MOST_ROTATION_EXPONENT", CompactJoint::ROTATION_EXPONENTS[1] as usize),
+        ("LEAST_TRANSLATION_EXPONENT", CompactJoint::TRANSLATION_EXPONENTS[0] as usize),
+        ("MOST_TRANSLATION_EXPONENT", CompactJoint::TRANSLATION_EXPONENTS[1] as usize),
+        ("TRANSLATION_SHIFT", CompactJoint::TRANSLATION_SHIFT as usize),
+        ("ROTATION_SHIFT", CompactJoint::ROTATION_SHIFT as usize),
+        ("MIRRORED", CompactJoint::MIRRORED as usize),
         ("STACK_SLOTS", layout::STACK_SLOTS),
         ("HALF_BITS", layout::HALF_BITS as usize),
         ("HALF_MASK", layout::HALF_MASK as usize),

@@ -5,12 +5,12 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::Instance;
 use crate::playback::Mirrored;
 use crate::playback::clock::{self, Clock};
 use crate::playback::leaf::Leaf;
 use crate::playback::tempo::Tempo;
 use crate::sampling::records::NONE;
+use crate::{Instance, Rig};
 
 /// Invocations a workgroup, in the kernels that read and write states.
 pub(crate) const GROUP: usize = 64;
@@ -51,16 +51,17 @@ pub(crate) struct State {
 
 impl State {
     const IN_POOL: u32 = 1 << 31;
-    /// The flags have a clock's, these, the instance's count of leaves, and the leaf's blend set.
+    /// The flags have a clock's, these, the instance's count of leaves and its level, and the leaf's blend set.
     const ADDITIVE: u32 = 1 << 8;
     const SMOOTH: u32 = 1 << 9;
     const HAS_TIMING: u32 = 1 << 10;
     const COUNT_SHIFT: u32 = 12;
     const COUNT_BITS: u32 = 4;
-    const SET_SHIFT: u32 = Self::COUNT_SHIFT + Self::COUNT_BITS;
+    const LEVEL_SHIFT: u32 = Self::COUNT_SHIFT + Self::COUNT_BITS;
+    const SET_SHIFT: u32 = Self::LEVEL_SHIFT + Rig::MAX_LEVELS.ilog2();
 
     /// The names and values of the constants that the shader shares.
-    pub const CONSTANTS: [(&str, u32); 15] = [
+    pub const CONSTANTS: [(&str, u32); 17] = [
         ("GROUP", GROUP as u32),
         ("ODD_UNITS", clock::ODD_UNITS as u32),
         ("GRID_BITS", clock::GRID_BITS),
@@ -74,6 +75,8 @@ impl State {
         ("HAS_TIMING", Self::HAS_TIMING),
         ("COUNT_SHIFT", Self::COUNT_SHIFT),
         ("COUNT_BITS", Self::COUNT_BITS),
+        ("LEVEL_SHIFT", Self::LEVEL_SHIFT),
+        ("LAST_LEVEL", Rig::MAX_LEVELS as u32 - 1),
         ("SET_SHIFT", Self::SET_SHIFT),
         ("IN_POOL", Self::IN_POOL),
     ];
@@ -91,8 +94,9 @@ impl State {
         if slot.rig.0 == NONE {
             return states.push(Self { destination, ..Self::zeroed() });
         }
-        let flags =
-            (leaf_count(slot) as u32) << Self::COUNT_SHIFT | if has_timing(slot) { Self::HAS_TIMING } else { 0 };
+        let flags = (leaf_count(slot) as u32) << Self::COUNT_SHIFT
+            | u32::from(slot.level) << Self::LEVEL_SHIFT
+            | if has_timing(slot) { Self::HAS_TIMING } else { 0 };
         let (rig, generation, mut next) = (slot.rig.0, slot.generation, Self::IN_POOL | run);
         for plain in [true, false] {
             for leaf in slot.moment.leaves {

@@ -1,17 +1,29 @@
 //! How much each page has to do in a frame.
 //!
 //! That is known only when the frame is submitted: a later write may change the count, and a visible list is written
-//! on the GPU. So every page has a *block* in a buffer, with its [`Work`] and then an indirect dispatch for each pass.
+//! on the GPU. So each lot of a page has a *block* in a buffer, with its [`Work`] and then an indirect dispatch for each pass.
 //! This module fills the blocks from a count, and its twin `shaders/library/visible.wgsl` fills them from a visible
 //! list.
 
 use bytemuck::{Pod, Zeroable};
 
+use super::Resource;
 use super::kernel::GROUPS_PER_ROW;
 use super::plan::Plan;
+use crate::Rig;
+use crate::sampling::records::NONE;
 
-/// More than a job can have: one for each pose output, one for cells and two for history.
-pub(crate) const MOST_PASSES: usize = 15;
+/// More than a job can have: four for poses in each lot, one for cells, four that follow and two for history.
+pub(crate) const MOST_PASSES: usize = 31;
+
+/// An instance's level lies above this in an entry of the sorted list, and in the tiled kernel above its rig.
+pub(crate) const LEVEL_SHIFT: u32 = u32::BITS - Rig::MAX_LEVELS.ilog2();
+
+/// The words of `Tallies` in `shaders/library/sort.wgsl` before its buckets.
+pub(crate) const TALLIES_HEADER: usize = 3;
+/// These have the sizes of their namesakes there and in `shaders/library/tally.wgsl`.
+pub(crate) type Choice = [u32; 2];
+pub(crate) type Update = [u32; 4];
 
 /// The twin of `Work` in `shaders/library/job.wgsl`.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -39,7 +51,7 @@ impl Block {
     }
 }
 
-/// The twin of `Request` in `shaders/library/visible.wgsl`.
+/// The twin of `Request` in `shaders/library/sort.wgsl`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct VisibleRequest {
@@ -47,10 +59,17 @@ pub(crate) struct VisibleRequest {
     pub list_capacity: u32,
     pub instance_capacity: u32,
     pub instances_per_page: u32,
-    pub page_count: u32,
+    pub bucket_count: u32,
     pub block_words: u32,
     pub pass_count: u32,
-    pub instances_per_turn: u32,
+    pub lot_count: u32,
+    pub has_list: u32,
+    pub has_levels: u32,
+    pub known_rigs: u32,
+    pub idle_lot: u32,
+    pub lots: [u32; 4],
+    pub periods: [u32; 4],
+    pub instances_per_turn: [u32; 4],
     pub passes: [[u32; 4]; MOST_PASSES],
 }
 
@@ -68,11 +87,11 @@ pub(crate) struct Run {
 }
 
 impl Plan {
-    /// A page's block when the job samples its first `count` instances.
+    /// A page's block when the job samples its first `count` instances, and does not sort them.
     pub fn block(&self, page: usize, count: usize) -> Block {
         let instances = self.layout.page_instances(page);
         let count = count.min(instances.end).saturating_sub(instances.start);
-        let turns = count.checked_div(self.instances_per_turn).unwrap_or(u32::MAX as usize).max(1);
+        let turns = count.checked_div(self.instances_per_turn[0]).unwrap_or(u32::MAX as usize).max(1);
         let work = Work { count: count as u32, first_entry: 0, turns: turns as u32, unused: 0 };
         let mut block = Block { work, ..Block::zeroed() };
         for (pass, dispatch) in self.passes.iter().zip(&mut block.dispatches) {
@@ -94,10 +113,17 @@ impl Plan {
             list_capacity,
             instance_capacity: self.layout.capacity as u32,
             instances_per_page: self.layout.instances_per_page as u32,
-            page_count: self.layout.page_count() as u32,
+            bucket_count: self.bucket_count() as u32,
             block_words: (block_bytes / size_of::<[u32; 4]>() as u64) as u32,
             pass_count: self.passes.len() as u32,
-            instances_per_turn: self.instances_per_turn as u32,
+            lot_count: self.lots.count() as u32,
+            has_list: self.resources.contains(Resource::Visible).into(),
+            has_levels: self.resources.contains(Resource::Levels).into(),
+            known_rigs: self.known_rigs as u32,
+            idle_lot: self.lots.idle().map_or(NONE, |lot| lot as u32),
+            lots: self.lots.of_level.map(|lot| lot as u32),
+            periods: self.periods,
+            instances_per_turn: self.instances_per_turn.map(|count| count as u32),
             passes,
         }
     }

@@ -136,6 +136,28 @@ impl Bounds {
     pub fn union(self, other: Self) -> Self {
         Self::new(Vec3::from(self.min).min(other.min.into()).into(), Vec3::from(self.max).max(other.max.into()).into())
     }
+
+    /// A box that holds this one when a matrix, such as a placement, has moved it.
+    #[must_use]
+    pub fn transformed(self, matrix: &Matrix3x4) -> Self {
+        self.moved_by(DAffine3::from_mat4(to_mat4(matrix).as_dmat4()))
+    }
+
+    pub(crate) fn moved_by(self, matrix: DAffine3) -> Self {
+        let (min, max) = (Vec3::from(self.min).as_dvec3(), Vec3::from(self.max).as_dvec3());
+        let (centre, half) = (matrix.transform_point3(min.midpoint(max)), matrix.matrix3.abs() * (0.5 * (max - min)));
+        let (min, max) = ((centre - half).as_vec3().to_array(), (centre + half).as_vec3().to_array());
+        Self::new(min.map(f32::next_down), max.map(f32::next_up))
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        (Vec3::from(self.max) - Vec3::from(self.min)).is_finite()
+    }
+
+    /// How far its furthest corner is from the origin.
+    pub(crate) fn furthest(self) -> f64 {
+        Vec3::from(self.min).abs().max(Vec3::from(self.max).abs()).as_dvec3().length()
+    }
 }
 
 /// Animated bounds grow by this much of their largest coordinate, so that rounding never puts a vertex outside.

@@ -2,6 +2,7 @@
 //!
 //! It shares no packing or interpolation code with them, and it is slow.
 
+mod compact;
 mod formulas;
 mod layers;
 
@@ -86,22 +87,29 @@ impl Sampler {
         for (index, instance) in input.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
             let pose = self.pose(instance, input.layers, input.placements.map(|placements| &placements[index]));
             for &output in &outputs {
-                let words = pose.words(output);
+                let (words, width) = (pose.words(output), output.element_size() / size_of::<u32>());
                 let out: &mut [u32] = bytemuck::cast_slice_mut(poses.numbers_mut(output));
-                out[index * slot.words(output)..][..words.len()].copy_from_slice(&words);
+                let elements = out[index * slot.words(output)..].chunks_mut(width).zip(words.chunks(width));
+                for ((out, words), is_written) in elements.zip(output.written_at(pose.rig, pose.level)) {
+                    if is_written {
+                        out.copy_from_slice(words);
+                    }
+                }
             }
         }
         Ok(())
     }
 
     fn pose(&self, instance: &Instance, layers: &[Layer], placement: Option<&Matrix3x4>) -> Pose<'_> {
-        Pose::new(&self.rigs[instance.rig.index()], placement, |channel| self.blend(instance, layers, channel, 0).value)
+        let value = |channel| self.blend(instance, layers, channel, 0).value;
+        Pose::new(&self.rigs[instance.rig.index()], instance.level(), placement, value)
     }
 }
 
-/// One instance in f64.
+/// One instance in f64. It has every node, and its level decides only what is written and which boxes count.
 pub(crate) struct Pose<'a> {
     rig: &'a Rig,
+    level: usize,
     local: Vec<[Vec<f64>; 3]>,
     pub model: Vec<DMat4>,
     pub placement: DMat4,
@@ -110,7 +118,12 @@ pub(crate) struct Pose<'a> {
 }
 
 impl<'a> Pose<'a> {
-    pub fn new(rig: &'a Rig, placement: Option<&Matrix3x4>, mut value: impl FnMut(Channel) -> Vec<f64>) -> Self {
+    pub fn new(
+        rig: &'a Rig,
+        level: usize,
+        placement: Option<&Matrix3x4>,
+        mut value: impl FnMut(Channel) -> Vec<f64>,
+    ) -> Self {
         let nodes = 0..rig.nodes().len();
         let local: Vec<_> = nodes.clone().map(|node| Channel::of_node(node).map(&mut value)).collect();
         let mut model = vec![DMat4::IDENTITY; nodes.len()];
@@ -125,7 +138,7 @@ impl<'a> Pose<'a> {
         let weights = morphed.flat_map(|node| value(Channel::Weights(node))).collect();
         let properties = (0..rig.properties().len()).flat_map(|index| value(Channel::Property(index))).collect();
         let placement = placement.map_or(DMat4::IDENTITY, |matrix| to_mat4(matrix).as_dmat4());
-        Self { rig, local, model, placement, weights, properties }
+        Self { rig, level, local, model, placement, weights, properties }
     }
 
     /// One output, laid out as every back end writes it.
@@ -138,6 +151,10 @@ impl<'a> Pose<'a> {
             Output::Model => floats(self.model.iter().copied().flat_map(rows)),
             Output::Palette | Output::PreviousPalette => floats(palette.flat_map(rows)),
             Output::Palette4x4 | Output::PreviousPalette4x4 => floats(palette.flat_map(|joint| joint.to_cols_array())),
+            Output::CompactPalette | Output::PreviousCompactPalette => {
+                let joint = |(node, bind): (usize, _)| compact::compact(self.model[node] * to_mat4(bind).as_dmat4()).0;
+                self.rig.joints().flat_map(joint).collect()
+            }
             Output::Sockets => floats(self.rig.sockets().iter().flat_map(|&node| rows(placed(node)))),
             Output::Bounds => floats(self.bounds().into_iter().flat_map(|corner| corner.extend(0.0).to_array())),
             Output::Weights => floats(self.weights.iter().copied()),
@@ -146,7 +163,7 @@ impl<'a> Pose<'a> {
     }
 
     pub fn bounds(&self) -> [DVec3; 2] {
-        let boxes = (0..self.model.len()).filter_map(|node| Some((node, self.rig.node_box(node)?)));
+        let boxes = self.rig.boxes_at(self.level).into_iter().enumerate().filter_map(|(node, own)| Some((node, own?)));
         let corners = boxes.flat_map(|(node, bounds)| {
             (0..8).map(move |corner| {
                 let point = [0, 1, 2].map(|axis| f64::from([bounds.min, bounds.max][corner >> axis & 1][axis]));

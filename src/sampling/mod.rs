@@ -1,5 +1,6 @@
 //! What every back end reads and writes: records and their validation, and outputs.
 
+pub(crate) mod compact;
 pub(crate) mod input;
 pub(crate) mod output;
 pub(crate) mod poses;

@@ -55,6 +55,12 @@ outputs! {
     PreviousPalette = describe(MATRIX_3X4, Joints, History { of: Self::Palette }, "previous_palette", "vec4f");
     /// What [`Palette4x4`](Self::Palette4x4) held a frame earlier. GPU only.
     PreviousPalette4x4 = describe(MATRIX_4X4, Joints, History { of: Self::Palette4x4 }, "previous_palette_4x4", "vec4f");
+    /// A [`CompactJoint`](crate::CompactJoint) a joint: model × inverse bind in 16 bytes. Placements do not affect it, so
+    /// apply them when skinning. [`Bank::check_compact`](crate::Bank::check_compact) tells whether it suits a rig.
+    CompactPalette = describe(COMPACT, Joints, Pose { rank: 0 }, "compact_palette", "vec4u");
+    /// What [`CompactPalette`](Self::CompactPalette) held a frame earlier. GPU only.
+    PreviousCompactPalette =
+        describe(COMPACT, Joints, History { of: Self::CompactPalette }, "previous_compact_palette", "vec4u");
 }
 
 /// All that the back ends need to know of an output, short of computing it.
@@ -85,13 +91,13 @@ const fn describe(
 pub(crate) enum Word {
     Float,
     /// Packed numbers, which may have the bits of a NaN.
-    #[cfg_attr(not(all(test, feature = "conformance")), expect(dead_code))]
     Bits,
     /// Nothing. A back end may write it or leave it.
     Padding,
 }
 
 const NUMBER: &[Word] = &[Word::Float];
+const COMPACT: &[Word] = &[Word::Bits; 4];
 const MATRIX_3X4: &[Word] = &[Word::Float; 12];
 const MATRIX_4X4: &[Word] = &[Word::Float; 16];
 const TRANSFORM: &[Word] = [VECTOR, [Word::Float; 4], VECTOR].as_flattened();
@@ -129,6 +135,21 @@ impl Output {
     #[inline]
     pub(crate) fn comes_from_pose(self) -> bool {
         matches!(self.description().stage, Stage::Pose { .. })
+    }
+
+    /// Whether placements affect it.
+    #[cfg(gpu)]
+    pub(crate) fn is_placed(self) -> bool {
+        matches!(self, Self::Palette | Self::Palette4x4 | Self::Sockets | Self::Bounds)
+    }
+
+    /// Whether a level of detail writes each of a rig's elements of it.
+    pub(crate) fn written_at(self, rig: &Rig, level: usize) -> Vec<bool> {
+        match self.description().count {
+            Count::Nodes => (0..rig.nodes().len()).map(|node| rig.is_in_level(node, level)).collect(),
+            Count::Joints => rig.joints().map(|(node, _)| rig.is_in_level(node, level)).collect(),
+            _ => vec![true; SlotSize::of(rig).elements(self)],
+        }
     }
 
     /// The bytes of one element.

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use crate::error::{Result, ensure, error};
-use crate::{Bounds, Matrix3x4, Matrix4x4, Output, SlotSize, Transform};
+use crate::{Bounds, CompactJoint, Matrix3x4, Matrix4x4, Output, SlotSize, Transform};
 
 /// Storage for some outputs of some instances, laid out as on the GPU. Any back end can fill it.
 ///
@@ -83,6 +83,11 @@ impl Poses {
     /// An instance's [4x4 palette](Output::Palette4x4).
     pub fn palette_4x4(&self, instance: usize) -> &[Matrix4x4] {
         self.slot(Output::Palette4x4, instance)
+    }
+
+    /// An instance's [compact palette](Output::CompactPalette).
+    pub fn compact_palette(&self, instance: usize) -> &[CompactJoint] {
+        self.slot(Output::CompactPalette, instance)
     }
 
     /// An instance's [sockets](Output::Sockets).

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::Rig;
+
 /// The raw value of an id that refers to nothing.
 pub(crate) const NONE: u32 = u32::MAX;
 
@@ -93,6 +95,19 @@ impl Instance {
     pub const fn with_generation(mut self, generation: u32) -> Self {
         self.generation = generation;
         self
+    }
+
+    /// Sets its [level of detail](Rig::with_levels), which is otherwise 0. One past its rig's last counts as the last.
+    #[must_use]
+    pub fn with_level(mut self, level: usize) -> Self {
+        self.level_of_detail = level.min(Rig::MAX_LEVELS - 1) as u32;
+        self
+    }
+
+    /// Its level of detail, from 0 to 3.
+    #[inline]
+    pub fn level(&self) -> usize {
+        (self.level_of_detail as usize).min(Rig::MAX_LEVELS - 1)
     }
 
     /// Its rig, or `None` if it is [vacant](Self::VACANT).

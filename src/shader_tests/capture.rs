@@ -4,18 +4,31 @@
 
 use std::path::{Path, PathBuf};
 
-use bytemuck::{bytes_of, cast_slice};
+use bytemuck::{Pod, cast_slice};
 use serde_json::json;
 
 use super::variants::{self, HARDWARE};
-use crate::gpu::kernel::{Needs, Variant};
+use crate::gpu::kernel::{HELPER_GROUP, Needs, Variant};
+use crate::gpu::lots::LevelSizes;
 use crate::gpu::plan::{Plan, PlanRequest};
+use crate::gpu::work::{LEVEL_SHIFT, TALLIES_HEADER, group_counts};
 use crate::gpu::{Directory, Resource, Shape, source};
 use crate::{Bank, Clip, Input, Instance, Layer, Output, Poses, Rig, Skin, import, mannequin, reference};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const INSTANCES: usize = 128;
+/// With levels, there are enough for each of four lots to fill whole tiles of any size.
+const INSTANCES_WITH_LEVELS: usize = 384;
+
+struct Wanted {
+    /// The clips that each instance blends.
+    blended: usize,
+    shape: Option<Shape>,
+    /// The automatic levels that instances take in turn, or none for a rig without levels.
+    levels: Vec<usize>,
+    output: Output,
+}
 
 #[test]
 #[ignore = "scripts/capture runs it, with its arguments in the environment"]
@@ -33,17 +46,23 @@ fn write() -> Result {
     let clips = clips.ok_or("LAYERS is the number of clips that an instance blends, from 1 to 9")?;
     let named = |name: String| Shape::ALL.iter().copied().find(|shape| shape.name() == name).ok_or("no such shape");
     let shape = std::env::var("CAPTURE_SHAPE").ok().map(named).transpose()?;
+    let levels = std::env::var("CAPTURE_LEVELS").unwrap_or_default();
+    let levels = levels.split_terminator(',').map(str::parse).collect::<std::result::Result<_, _>>()?;
+    let output = if std::env::var_os("CAPTURE_COMPACT").is_some() { Output::CompactPalette } else { Output::Palette };
     let asset = import::open(file)?;
-    write_job(&folder, asset.rig(), asset.clips(), clips, shape)
+    write_job(&folder, asset.rig(), asset.clips(), &Wanted { blended: clips, shape, levels, output })
 }
 
-/// Writes the palette job that hardware gets for a large crowd, on a few instances that each blend `blended` clips.
-fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], blended: usize, shape: Option<Shape>) -> Result {
+/// Writes the palette job that hardware gets for a large crowd, on a few instances.
+fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Result {
+    let &Wanted { blended, shape, ref levels, output } = wanted;
     if clips.is_empty() || rig.nodes().is_empty() {
         return Err("a capture needs at least one node and one clip".into());
     }
     let every_node = Skin::new(0..rig.nodes().len());
-    let rig = &if rig.joint_count() == 0 { rig.clone().with_skin(every_node)? } else { rig.clone() };
+    let rig = if rig.joint_count() == 0 { rig.clone().with_skin(every_node)? } else { rig.clone() };
+    let (rig, count) =
+        &if levels.is_empty() { (rig, INSTANCES) } else { (rig.with_automatic_levels(clips)?, INSTANCES_WITH_LEVELS) };
     let (mut bank, mut reference) = (Bank::builder(), reference::Sampler::new());
     let rig_id = bank.add_rig(rig)?;
     reference.add_rig(rig);
@@ -59,64 +78,134 @@ fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], blended: usize, shape: Op
         Layer::blend(ids[clip], random.f32() * clips[clip].duration(), 0.1 + 0.8 * random.f32())
     };
     let (mut instances, mut layers) = (Vec::new(), Vec::new());
-    for _ in 0..INSTANCES {
+    for &level in levels.iter().cycle().chain(std::iter::repeat(&0)).take(*count) {
         let (base, first) = (any_layer(), layers.len());
         layers.extend((1..blended).map(|_| any_layer()));
-        instances.push(Instance::new(rig_id, base.clip(), base.time()).with_layers(first..layers.len()));
+        instances
+            .push(Instance::new(rig_id, base.clip(), base.time()).with_layers(first..layers.len()).with_level(level));
     }
-    let mut expected = Poses::new(bank.slot_size(), &[Output::Palette], INSTANCES)?;
-    reference.sample(Input::new(&instances).with_layers(&layers), &mut expected)?;
-    let expected: &[u8] = cast_slice(expected.numbers(Output::Palette));
+    let input = Input::new(&instances).with_layers(&layers);
+    let mut expected = Poses::new(bank.slot_size(), &[output], *count)?;
+    reference.sample(input, &mut expected)?;
 
-    let mut request = PlanRequest { shape, largest_tiles: true, ..PlanRequest::new(INSTANCES, bank.slot_size()) };
-    request.resources.insert(Resource::Out(Output::Palette));
+    let mut request = PlanRequest { shape, largest_tiles: true, ..PlanRequest::new(*count, bank.slot_size()) };
+    request.levels = LevelSizes::of(&bank, request.slot);
+    request.resources.insert(Resource::Out(output));
     if blended > 1 {
         request.resources.insert(Resource::Layers);
     }
-    let plan = Plan::new(&request, HARDWARE)?;
-    let (pass, block) = (&plan.passes[0], plan.block(0, INSTANCES));
-    let (page, (directory, tail)) = (plan.page(pass, 0, layers.len(), 0), Directory::of(&bank));
-    let (values, blank) = ([&bank.0.storage.values[..], &tail].concat(), vec![0; expected.len()]);
-
-    let mut buffers: Vec<(String, &str, &[u8])> = vec![
-        ("0.0".into(), "directory.bin", bytes_of(&directory)),
-        ("0.1".into(), "keys.bin", cast_slice(&bank.0.storage.keys)),
-        ("0.2".into(), "values.bin", cast_slice(&values)),
-        ("1.0".into(), "page.bin", bytes_of(&page)),
-        ("1.1".into(), "work.bin", bytes_of(&block.work)),
-    ];
-    for (binding, resource) in pass.resources.bindings() {
-        let (file, bytes) = match resource {
-            Resource::Instances => ("instances.bin", cast_slice(&instances)),
-            Resource::Layers => ("layers.bin", cast_slice(&layers)),
-            _ => ("palette.bin", &blank[..]),
-        };
-        buffers.push((format!("1.{binding}"), file, bytes));
-    }
-    let mut bindings = serde_json::Map::new();
-    for (binding, file, bytes) in buffers {
-        std::fs::write(folder.join(file), bytes)?;
-        bindings.insert(binding, file.into());
-    }
+    let mut capture = Capture { folder, dispatches: Vec::new() };
+    capture.file("palette.bin", &vec![0f32; expected.numbers(output).len()])?;
+    capture.file("expected.bin", expected.numbers(output))?;
+    capture.job(&bank, &Plan::new(&request, HARDWARE)?, input)?;
     let description = json!({
-        "instances": INSTANCES,
-        "dispatches": [{"shader": "pose.wgsl", "entry": "main", "groups": block.dispatches[0][..2], "bindings": bindings}],
+        "instances": count,
+        "dispatches": capture.dispatches,
         "output": "palette.bin",
         "expected": "expected.bin",
+        "format": if output == Output::Palette { "f32" } else { "u32" },
     });
-    std::fs::write(
-        folder.join("pose.wgsl"),
-        source::kernel(Variant::new(pass.kernel, pass.resources, Needs::of(&bank))),
-    )?;
-    std::fs::write(folder.join("expected.bin"), expected)?;
     Ok(std::fs::write(folder.join("capture.json"), format!("{description:#}\n"))?)
+}
+
+struct Capture<'a> {
+    folder: &'a Path,
+    dispatches: Vec<serde_json::Value>,
+}
+
+impl Capture<'_> {
+    fn file<T: Pod>(&self, name: &str, contents: &[T]) -> Result<String> {
+        std::fs::write(self.folder.join(name), cast_slice(contents))?;
+        Ok(name.into())
+    }
+
+    /// `bindings` has each file with its group and binding.
+    fn dispatch(
+        &mut self,
+        name: &str,
+        source: &str,
+        entry: &str,
+        groups: &[u32],
+        bindings: &[(u32, u32, &str)],
+    ) -> Result {
+        let shader = self.file(&format!("{name}.wgsl"), source.as_bytes())?;
+        let named = |&(group, binding, file): &(u32, u32, &str)| (format!("{group}.{binding}"), file.into());
+        let bindings: serde_json::Map<_, _> = bindings.iter().map(named).collect();
+        self.dispatches.push(json!({"shader": shader, "entry": entry, "groups": groups, "bindings": bindings}));
+        Ok(())
+    }
+
+    fn job(&mut self, bank: &Bank, plan: &Plan, input: Input) -> Result {
+        let (directory, tail) = Directory::of(bank);
+        let bank_files = [
+            self.file("directory.bin", &[directory])?,
+            self.file("keys.bin", &bank.0.storage.keys)?,
+            self.file("values.bin", &[&bank.0.storage.values[..], &tail].concat())?,
+        ];
+        self.file("instances.bin", input.instances)?;
+        self.file("layers.bin", input.layers)?;
+        if plan.sorts {
+            self.sort(plan)?;
+        }
+        for (lot, pass) in plan.passes.iter().enumerate() {
+            let own = (0..).zip(input.instances).filter(|(_, instance)| plan.lots.of_level[instance.level()] == lot);
+            let entries: Vec<u32> =
+                own.map(|(index, instance)| index | instance.level_of_detail << LEVEL_SHIFT).collect();
+            if entries.is_empty() {
+                continue;
+            }
+            let (block, suffix) =
+                (plan.block(0, entries.len()), if plan.sorts { format!("-{lot}") } else { String::new() });
+            let page = self.file(&format!("page{suffix}.bin"), &[plan.page(pass, 0, input.layers.len(), 0)])?;
+            let work = self.file(&format!("work{suffix}.bin"), &[block.work])?;
+            let list = self.file(&format!("entries{suffix}.bin"), &entries)?;
+            let file_of = |resource| match resource {
+                Resource::Instances => "instances.bin",
+                Resource::Layers => "layers.bin",
+                Resource::Visible => &list,
+                _ => "palette.bin",
+            };
+            let mut bindings = vec![(1, 0, &page[..]), (1, 1, &work)];
+            bindings.extend((0..).zip(&bank_files).map(|(binding, file)| (0, binding, &file[..])));
+            bindings.extend(pass.resources.bindings().map(|(binding, resource)| (1, binding, file_of(resource))));
+            let source = source::kernel(Variant::new(pass.kernel, pass.resources, Needs::of(bank)));
+            self.dispatch(&format!("pose{suffix}"), &source, "main", &block.dispatches[lot][..2], &bindings)?;
+        }
+        Ok(())
+    }
+
+    /// The two steps of the sort whose cost follows the crowd's size. They are there to be counted, and the lots' lists
+    /// are made apart.
+    fn sort(&mut self, plan: &Plan) -> Result {
+        let count = plan.layout.capacity;
+        let mut tallies = vec![0; TALLIES_HEADER + plan.bucket_count()];
+        tallies[1] = count as u32;
+        let files = [
+            self.file("request.bin", &[plan.visible_request(0, count as u32, 0)])?,
+            self.file("tallies.bin", &tallies)?,
+            self.file("choices.bin", &vec![0u64; count])?,
+            self.file("scratch.bin", &vec![0u64; count])?,
+        ];
+        let shared = [(0, 0, &files[0][..]), (0, 1, &files[1]), (0, 2, &files[2])];
+        let (records, groups) =
+            ([3, 4, 5].map(|binding| (0, binding, "instances.bin")), group_counts(count, HELPER_GROUP));
+        self.dispatch(
+            "tally",
+            &source::tally(),
+            "main",
+            &groups,
+            &[&shared[..], &records, &[(0, 6, &files[3])]].concat(),
+        )?;
+        self.dispatch("place", &source::visible(), "place", &groups, &[&shared[..], &[(0, 5, &files[3])]].concat())
+    }
 }
 
 #[test]
 fn a_capture_has_the_tiled_kernel_in_whole_tiles_and_a_file_for_each_binding() -> Result {
     let folder = std::env::temp_dir().join(format!("throng-capture-{}", std::process::id()));
     std::fs::create_dir_all(&folder)?;
-    write_job(&folder, &mannequin::rig(), &mannequin::clips(), 2, None)?;
+    let wanted = Wanted { blended: 2, shape: None, levels: Vec::new(), output: Output::Palette };
+    write_job(&folder, &mannequin::rig(), &mannequin::clips(), &wanted)?;
     let description: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join("capture.json"))?)?;
     let (dispatch, source) = (&description["dispatches"][0], std::fs::read_to_string(folder.join("pose.wgsl"))?);
     assert!(source.contains("const TILE = 16u;"));

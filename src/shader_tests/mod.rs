@@ -44,7 +44,7 @@ fn every_kernel_is_valid_and_within_default_limits() {
     let inputs: [&[Resource]; 3] = [&[], &[Layers, Visible, Placements], &[Layers, Visible, Placements, GivenPoses]];
     let mut requests = Vec::new();
     for (inputs, &shape) in inputs.iter().flat_map(|inputs| Shape::ALL.iter().map(move |shape| (inputs, shape))) {
-        for previous in [Output::PreviousPalette, Output::PreviousPalette4x4] {
+        for previous in [Output::PreviousPalette, Output::PreviousPalette4x4, Output::PreviousCompactPalette] {
             requests.push(request(55, shape, inputs, &Vec::from_iter(Output::stateless().chain([previous]))));
         }
     }
@@ -90,6 +90,15 @@ fn the_listed_variants_have_every_shader_file_and_every_switch_both_ways() {
         }
     }
     assert!(settings.len() > 40);
+    // The kernel that follows placements always has those and a sorted list, and uses little else of outputs.wgsl.
+    let is_fixed = |switch: &str| {
+        ["HAS_PLACEMENTS", "HAS_VISIBLE", "HAS_LOCAL", "HAS_MODEL", "HAS_COMPACT_PALETTE"].contains(&switch)
+    };
+    settings.retain(|(kernel, switch), _| !(kernel == "follow" && is_fixed(switch)));
+    // These kernels work on whole rigs.
+    settings.retain(|(kernel, switch), _| {
+        switch != "HAS_LEVELS" || !["cells", "catchup", "arrivals"].contains(&&kernel[..])
+    });
     settings.retain(|_, seen| seen.len() < 2);
     assert!(settings.is_empty(), "{settings:?}");
 }
@@ -149,20 +158,21 @@ fn shared_structs_match_their_rust_twins() {
     assert_twin!(module, "Directory", Directory:
         start, rig_count, clips, clip_count, masks, mask_count, hierarchy_rounds, unused);
     assert_twin!(module, "RigHeader", RigHeader: node_count, joint_count, socket_count, weight_count, property_count,
-        nodes, rest, joints, boxes, rest_channels, cells, cell_count, scan, leading_joints, unused);
+        nodes, rest, joints, boxes, rest_channels, cells, cell_count, scan, leading_joints, levels, unused);
     assert_twin!(module, "ScanEntry", ScanEntry: sources, read_in, joint);
     assert_twin!(module, "ClipHeader", ClipHeader:
         rig, channels, defaults, constants, timelines, timeline_count, cells, cell_count);
     assert_twin!(module, "Timeline", Timeline: keys, key_count, rows, stride, tangents, start, rate, unused);
     assert_twin!(module, "Cell", Cell: offset, form, position, rest);
     assert_twin!(module, "Page", Page: first_instance, end_instance, nodes, joints, sockets, weights, properties,
-        joint_room, socket_room, weight_room, property_room, layer_capacity, lanes, side_by_side, side, unused);
+        joint_room, socket_room, weight_room, property_room, layer_capacity, lanes, side_by_side, side, is_sorted);
     assert_twin!(module, "Work", Work: count, first_entry, turns, unused);
     assert_twin!(validate(&source::clock()), "State", State: offset, epoch, rate, fade_start, fade_duration, clip,
         start, end, legs, flags, mask, weights, fade_from, fade_to, rig, generation, run, destination);
-    assert_twin!(module, "Occupant", Occupant: rig, generation, ahead);
+    assert_twin!(module, "Occupant", Occupant: rig, generation, ahead, level);
     assert_twin!(validate(&source::visible()), "Request", VisibleRequest: count_at, list_capacity, instance_capacity,
-        instances_per_page, page_count, block_words, pass_count, instances_per_turn, passes);
+        instances_per_page, bucket_count, block_words, pass_count, lot_count, has_list, has_levels, known_rigs, idle_lot,
+        lots, periods, instances_per_turn, passes);
     assert_twin!(validate(&source::carry()), "Run", Run:
         source_start, source_slot, destination_start, destination_slot, kept, total, unused);
 }

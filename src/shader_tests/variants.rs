@@ -8,8 +8,8 @@ use crate::{Output, SlotSize, wgsl};
 /// A GPU with WebGPU's default limits.
 pub const HARDWARE: DeviceLimits = DeviceLimits { binding_bytes: 128 << 20, storage_buffers: 8, is_software: false };
 
-pub const FEWEST_NEEDS: Needs = Needs { splines: false, timelines: 1, rounds: 4, shared_nodes: false };
-pub const MOST_NEEDS: Needs = Needs { splines: true, timelines: 3, rounds: 8, shared_nodes: true };
+pub const FEWEST_NEEDS: Needs = Needs { splines: false, timelines: 1, rounds: 4, shared_nodes: false, levels: false };
+pub const MOST_NEEDS: Needs = Needs { splines: true, timelines: 3, rounds: 8, shared_nodes: true, levels: true };
 
 pub fn request(nodes: usize, shape: Shape, inputs: &[Resource], outputs: &[Output]) -> PlanRequest {
     let mut request = PlanRequest::new(100, SlotSize { nodes, joints: nodes, sockets: 2, weights: 3, properties: 5 });
@@ -40,10 +40,15 @@ pub fn job_kernels() -> Vec<Variant> {
         jobs.push((request(200, shape, &[GivenPoses], &[Output::Bounds]), MOST_NEEDS));
         jobs.push((request(5, shape, &[], &[Output::Local, Output::Weights]), MOST_NEEDS));
     }
+    for needs in [FEWEST_NEEDS, MOST_NEEDS] {
+        let placed = request(55, Shape::Serial, &[Placements], &Vec::from_iter(Output::stateless()));
+        jobs.push((PlanRequest { periods: [1, 2, 3, 4], ..placed }, needs));
+    }
     jobs.push((request(5, Shape::Serial, &[], &[Output::Properties]), FEWEST_NEEDS));
     let histories = [
         (History::Copied, &[][..], [Output::Palette, Output::PreviousPalette]),
         (History::Swapped, &[Visible], [Output::Palette4x4, Output::PreviousPalette4x4]),
+        (History::Copied, &[], [Output::CompactPalette, Output::PreviousCompactPalette]),
     ];
     for (history, inputs, outputs) in histories {
         jobs.push((PlanRequest { history, ..request(55, Shape::Tiled, inputs, &outputs) }, FEWEST_NEEDS));
@@ -62,6 +67,8 @@ pub fn job_kernels() -> Vec<Variant> {
 pub fn helpers() -> Vec<(&'static str, String)> {
     vec![
         ("visible", source::visible()),
+        ("tally", source::tally()),
+        ("draw-list", source::draw_list()),
         ("carry", source::carry()),
         ("probe", source::probe()),
         ("clock", source::clock()),

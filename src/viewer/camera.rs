@@ -40,6 +40,11 @@ impl Camera {
             * view::look_at_mat4(self.eye(), self.target, Vec3::Y)
     }
 
+    /// How far away something of a size is when it takes so many pixels of a picture's height.
+    pub fn distance_at(size: f32, pixels: f32, height: u32) -> f32 {
+        size * height as f32 / (2.0 * (FIELD_OF_VIEW / 2.0).tan() * pixels)
+    }
+
     /// The frustum's four sides, with unit normals that point in.
     pub fn planes(&self, aspect: f32) -> [Vec4; 4] {
         let matrix = self.view_projection(aspect);

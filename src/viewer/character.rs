@@ -2,7 +2,6 @@
 
 use crate::mesh::Mesh;
 use crate::{Bank, Bounds, Clip, InPlace, Instance, Output, Poses, Result, Rig, RigId, Skin, cpu};
-use glam::Vec3;
 
 use super::geometry::{Geometry, Image, bones};
 
@@ -14,6 +13,17 @@ pub struct Character {
     pub body: Bounds,
     /// A radius about its origin that no pose leaves, for culling.
     pub reach: f32,
+    pub skinning: Skinning,
+    /// The level of detail of every instance, if it is not to go by distance.
+    pub level: Option<usize>,
+}
+
+/// Which palette is sampled, and how it is blended. `shaders/viewer/draw.wgsl` has the same numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Skinning {
+    Matrices = 0,
+    Compact = 1,
+    DualQuaternions = 2,
 }
 
 impl Character {
@@ -36,6 +46,7 @@ impl Character {
             let boxes = mesh.boxes(&rig, 0.0..=1.0)?;
             rig = rig.with_boxes(boxes)?;
         }
+        let rig = rig.with_automatic_levels(clips)?;
 
         let mut bank = Bank::builder();
         let id = bank.add_rig(&rig)?;
@@ -45,12 +56,16 @@ impl Character {
             bank.add_clip(id, &clip.clone().with_in_place(mode))?;
         }
         let bank = bank.build()?;
-        let (body, reach) = extent(&bank, id)?;
-        Ok(Self { geometry: Geometry::new(&rig, &meshes, decode), bank, rig: id, body, reach })
+        // The margin covers fades, and the shadow.
+        let reach = 1.5 * bank.rig_bounds(id)?.furthest().max(1e-6) as f32;
+        let skinning = if bank.check_compact(id).is_ok() { Skinning::Compact } else { Skinning::Matrices };
+        let (body, geometry) = (usual_bounds(&bank, id)?, Geometry::new(&rig, &meshes, decode));
+        Ok(Self { geometry, bank, rig: id, body, reach, skinning, level: None })
     }
 }
 
-fn extent(bank: &Bank, rig: RigId) -> Result<(Bounds, f32)> {
+/// Those of the pose of middling height.
+fn usual_bounds(bank: &Bank, rig: RigId) -> Result<Bounds> {
     const MOMENTS: u8 = 32;
     let mut instances = Vec::new();
     for clip in bank.clips() {
@@ -62,12 +77,7 @@ fn extent(bank: &Bank, rig: RigId) -> Result<(Bounds, f32)> {
     let mut poses = Poses::new(bank.slot_size(), &[Output::Bounds], instances.len())?;
     cpu::Sampler::new(bank).sample(&instances, &mut poses)?;
     let mut all: Vec<_> = (0..instances.len()).filter_map(|index| poses.bounds(index)).collect();
-    let furthest = all
-        .iter()
-        .map(|bounds| Vec3::from(bounds.min).abs().max(Vec3::from(bounds.max).abs()).length())
-        .fold(0.0, f32::max);
     let height = |bounds: &Bounds| bounds.max[1] - bounds.min[1];
     all.sort_by(|a, b| height(a).total_cmp(&height(b)));
-    // The margin covers what lies between the moments sampled, and the shadow.
-    Ok((all[all.len() / 2], 1.5 * furthest.max(1e-6)))
+    Ok(all[all.len() / 2])
 }

@@ -1,6 +1,7 @@
 //! The renderer behind `throng view` and the web page. It is no part of the library's API, and may change at any time.
 //!
-//! It uses only what is public elsewhere, so it also shows how to draw a crowd with culling, morphs and props.
+//! It uses only what is public elsewhere, so it also shows how to draw a crowd with culling, levels of detail,
+//! morphs and props.
 #![allow(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
 mod camera;
@@ -11,7 +12,7 @@ mod renderer;
 mod stage;
 
 pub use camera::Camera;
-pub use character::Character;
+pub use character::{Character, Skinning};
 pub use geometry::Image;
 pub use renderer::{Renderer, describe};
 pub use stage::Stage;

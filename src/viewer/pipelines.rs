@@ -49,6 +49,9 @@ impl Pipelines {
                 storage,
                 storage,
                 storage,
+                storage,
+                storage,
+                storage,
             ],
         );
         let texture = BindingType::Texture {

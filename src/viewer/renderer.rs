@@ -1,4 +1,4 @@
-//! A frame: cull, sample what is visible, and draw it, all on the GPU.
+//! A frame: cull, choose levels of detail, sample what is visible, and draw it, all on the GPU.
 
 use crate::wgpu_31::{CrowdBuffers, Job, Sampler, wgpu};
 use crate::{Error, ErrorKind, Matrix3x4, Matrix4x4, Output, Result};
@@ -8,10 +8,14 @@ use wgpu::util::{DeviceExt, DrawIndexedIndirectArgs};
 use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages, Device, Queue, TextureFormat, TextureView};
 
 use super::camera::Camera;
-use super::character::Character;
+use super::character::{Character, Skinning};
 use super::geometry::{Image, Vertex};
 use super::pipelines::{DEPTH, Pipelines, SAMPLES};
 use super::stage::Stage;
+
+/// A character is at levels 1, 2 and 3 when it is under so many pixels tall.
+const LEVEL_PIXELS: [f32; 3] = [64.0, 28.0, 12.0];
+const UPDATE_PERIODS: [u32; 4] = [1, 1, 2, 4];
 
 /// The twin of `Scene` in `shaders/viewer/scene.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -26,6 +30,8 @@ struct Scene {
     reach: f32,
     /// Whether the target needs the shader to encode sRGB.
     encodes: u32,
+    level_distances: [f32; 3],
+    skinning: u32,
 }
 
 pub struct Renderer {
@@ -36,6 +42,7 @@ pub struct Renderer {
     crowd: CrowdBuffers,
     job: Job,
     scene: Scene,
+    level: Option<usize>,
     scene_buffer: Buffer,
     placements: Buffer,
     pub visible_count: Buffer,
@@ -79,13 +86,17 @@ impl Renderer {
             |contents: &[u8]| buffer(contents, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
         let (placements, visible, visible_count) =
             (storage(&vec![0; count * size_of::<Matrix3x4>()]), storage(&vec![0; count * 4]), storage(&[0; 4]));
+        let levels = storage(&vec![0; count * 4]);
+        let palette = if character.skinning == Skinning::Matrices { Output::Palette } else { Output::CompactPalette };
+        // The vertex shader applies the placements, so an instance costs nothing between its updates.
         let crowd = CrowdBuffers::new(device, queue, &stage.crowd)?;
         let job = Sampler::new(device, queue, &character.bank)?
             .job(count)
             .crowd(&crowd)
-            .placement_buffer(placements.slice(..))
             .visible(visible.slice(..), visible_count.slice(..))
-            .output(Output::Palette)
+            .level_buffer(levels.slice(..))
+            .update_periods(UPDATE_PERIODS)
+            .output(palette)
             .output(Output::Weights)
             .build()?;
 
@@ -93,12 +104,12 @@ impl Renderer {
         let scene_buffer = buffer(bytes_of(&Scene::zeroed()), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
         let displacements =
             storage(if geometry.displacements.is_empty() { &[0; 32] } else { cast_slice(&geometry.displacements) });
+        let stand_ins = storage(cast_slice(&character.bank.rig(character.rig)?.stand_ins()));
         let layout = job.layout();
         let page = |page: usize| {
             let (instances, slot) = (layout.page_instances(page), layout.slot_size());
             let numbers = [instances.start, instances.end, slot.joints, slot.weights].map(|number| number as u32);
-            let (palette, weights) =
-                (job.page(Output::Palette, page)?.buffer(), job.page(Output::Weights, page)?.buffer());
+            let (palette, weights) = (job.page(palette, page)?.buffer(), job.page(Output::Weights, page)?.buffer());
             let buffers = [
                 &scene_buffer,
                 &buffer(bytes_of(&numbers), BufferUsages::UNIFORM),
@@ -106,6 +117,9 @@ impl Renderer {
                 palette,
                 weights,
                 &displacements,
+                &placements,
+                &levels,
+                &stand_ins,
             ];
             Ok(group(device, &pipelines.page_layout, buffers.map(Buffer::as_entire_binding)))
         };
@@ -121,7 +135,7 @@ impl Renderer {
             culling: group(
                 device,
                 &pipelines.cull.get_bind_group_layout(0),
-                [&scene_buffer, &placements, &visible, &visible_count].map(Buffer::as_entire_binding),
+                [&scene_buffer, &placements, &visible, &visible_count, &levels].map(Buffer::as_entire_binding),
             ),
             pages: (0..layout.page_count()).map(page).collect::<Result<_>>()?,
             textures: geometry
@@ -137,8 +151,10 @@ impl Renderer {
                 tile: size,
                 reach: character.reach,
                 encodes: (!format.has_srgb_suffix()).into(),
+                skinning: character.skinning as u32,
                 ..Scene::zeroed()
             },
+            level: character.level,
             device: device.clone(),
             queue: queue.clone(),
             targets: None,
@@ -165,6 +181,10 @@ impl Renderer {
         self.scene.view_projection = camera.view_projection(aspect).to_cols_array_2d();
         self.scene.planes = camera.planes(aspect).map(Vec4::into);
         (self.scene.eye, self.scene.fog_distance) = (camera.eye().into(), 4.0 * camera.distance);
+        self.scene.level_distances = match self.level {
+            Some(level) => [0, 1, 2].map(|finer| if finer < level { 0.0 } else { f32::MAX }),
+            None => LEVEL_PIXELS.map(|pixels| Camera::distance_at(self.scene.tile, pixels, target.height())),
+        };
         self.queue.write_buffer(&self.scene_buffer, 0, bytes_of(&self.scene));
         self.queue.write_buffer(&self.placements, 0, cast_slice(&stage.placements));
         self.crowd.upload(&mut stage.crowd)?;

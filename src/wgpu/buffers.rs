@@ -9,7 +9,7 @@ use crate::error::{Result, Within, ensure};
 use crate::gpu::kernel::History;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::{Layout, Occupant, Resource, Resources};
-use crate::{Instance, Layer, Matrix3x4, Output, Transform};
+use crate::{Instance, Layer, Matrix3x4, Output, RigId, Transform};
 
 /// What a job's builder has been told of its buffers.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,17 @@ pub(super) struct Given {
     pub visible_count: Option<Region>,
     /// For a layer buffer that the job makes.
     pub layer_capacity: usize,
+    pub draw_lists: Vec<WantedList>,
+}
+
+/// A draw list that the user has asked for.
+#[derive(Clone, Debug)]
+pub(super) struct WantedList {
+    pub rig: RigId,
+    /// A bit for each level.
+    pub levels: u32,
+    pub list: Region,
+    pub count: Region,
 }
 
 #[derive(Debug)]
@@ -25,6 +36,9 @@ pub(super) struct JobBuffers {
     /// Each resource's pages, or its one region if it is not cut into pages.
     regions: HashMap<Resource, Vec<Region>>,
     pub visible_count: Option<Region>,
+    pub draw_lists: Vec<WantedList>,
+    /// The pages of each output as it was sampled, where placements are applied afterwards.
+    pub unplaced: HashMap<Output, Vec<Region>>,
     /// Those that the job made itself.
     pub own: Resources,
     /// The two outputs that trade buffers each frame, if any do.
@@ -34,6 +48,8 @@ pub(super) struct JobBuffers {
 impl JobBuffers {
     pub fn new(device: &Device, request: &PlanRequest, plan: &Plan, given: &Given) -> Result<Self> {
         let bound = plan.passes.iter().flat_map(|pass| pass.resources.iter());
+        // These two are bound from elsewhere: the sort's list, and each output's own pages before placement.
+        let bound = bound.filter(|resource| !matches!(resource, Resource::Visible | Resource::Unplaced));
         let used: Resources = request.resources.iter().chain(bound).collect();
         let mut regions = HashMap::new();
         for resource in used.iter() {
@@ -46,8 +62,15 @@ impl JobBuffers {
         }
         let (own, theirs): (Vec<_>, Vec<_>) = used.iter().partition(|each| !given.regions.contains_key(each));
         check_aliasing(&theirs, &regions)?;
+        let mut unplaced = HashMap::new();
+        for output in used.outputs().filter(|output| plan.follows && output.is_placed()) {
+            let made = pages(device, Resource::Unplaced, output, &plan.layout, None).within(|| Resource::Unplaced)?;
+            unplaced.insert(output, made);
+        }
         Ok(Self {
             regions,
+            draw_lists: given.draw_lists.clone(),
+            unplaced,
             visible_count: given.visible_count.clone(),
             own: own.into_iter().collect(),
             swapped: used.kept_palettes().pop().filter(|_| request.history == History::Swapped),
@@ -112,6 +135,7 @@ fn whole(device: &Device, resource: Resource, layout: &Layout, given: &Given) ->
         Resource::Layers => (size_of::<Layer>(), holds(size_of::<Layer>()).unwrap_or(given.layer_capacity)),
         Resource::Visible => (size_of::<u32>(), holds(size_of::<u32>()).unwrap_or_default()),
         Resource::Placements => (size_of::<Matrix3x4>(), layout.capacity),
+        Resource::Levels => (size_of::<u32>(), layout.capacity),
         Resource::Occupants => (size_of::<Occupant>(), layout.capacity),
         _ => (size_of::<Instance>(), layout.capacity),
     };

@@ -1,9 +1,10 @@
 //! Describing a job.
 
+use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use super::buffers::{Given, JobBuffers};
+use super::buffers::{Given, JobBuffers, WantedList};
 use super::dispatches::Dispatches;
 use super::followers::Followers;
 use super::job::Job;
@@ -12,9 +13,10 @@ use super::sampler::{Sampler, Shared};
 use super::wgpu::BufferSlice;
 use crate::error::{Result, Within, ensure};
 use crate::gpu::kernel::History;
+use crate::gpu::lots::LevelSizes;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::{Layout, Resource, Shape};
-use crate::{Instance, Output, SlotSize};
+use crate::{Instance, Output, Rig, RigId, SlotSize};
 
 /// What a [`Job`] reads and writes, from [`Sampler::job`].
 ///
@@ -26,8 +28,17 @@ pub struct JobBuilder {
     shared: Arc<Shared>,
     request: PlanRequest,
     given: Given,
-    /// The capacity of the crowd that it reads, and where to sign up as its follower.
-    crowd: Option<(usize, Arc<Followers>)>,
+    crowd: Option<FollowedCrowd>,
+}
+
+/// The crowd that a job reads.
+#[derive(Clone, Debug)]
+struct FollowedCrowd {
+    capacity: usize,
+    /// The job's part of it.
+    slots: Range<usize>,
+    /// Where to sign up as its follower.
+    followers: Arc<Followers>,
 }
 
 impl Sampler {
@@ -94,9 +105,21 @@ impl JobBuilder {
     }
 
     /// Reads the instance and layer records that a crowd's buffers write. The job's capacity must be the crowd's.
-    pub fn crowd(mut self, crowd: &super::CrowdBuffers) -> Self {
-        self.crowd = Some((crowd.capacity, crowd.followers.clone()));
-        self.instance_buffer(crowd.instances()).layer_buffer(crowd.layers())
+    pub fn crowd(self, crowd: &super::CrowdBuffers) -> Self {
+        self.crowd_slots(crowd, 0..crowd.capacity)
+    }
+
+    /// Like [`crowd`](Self::crowd), for the slots that it has [reserved](crate::playback::Crowd::reserve) for one rig. With
+    /// that rig's [`slot_size`](Self::slot_size), no output is padded.
+    ///
+    /// The job's capacity must be their number. Its instance 0 is the first of them, in its outputs, placements, levels
+    /// and lists alike.
+    pub fn crowd_slots(mut self, crowd: &super::CrowdBuffers, slots: Range<usize>) -> Self {
+        // Slots that the crowd lacks are an error from `build`.
+        let first = slots.start.min(crowd.capacity - 1);
+        self.crowd = Some(FollowedCrowd { capacity: crowd.capacity, slots, followers: crowd.followers.clone() });
+        let records = crowd.instances().slice((first * size_of::<Instance>()) as u64..);
+        self.instance_buffer(records).layer_buffer(crowd.layers())
     }
 
     /// Reads a [`Matrix3x4`](crate::Matrix3x4) an instance from your buffer, to premultiply its palettes, sockets and
@@ -110,6 +133,41 @@ impl JobBuilder {
     pub fn visible(mut self, list: BufferSlice<'_>, count: BufferSlice<'_>) -> Self {
         self.given.visible_count = Some(count.into());
         self.give(Resource::Visible, &[list])
+    }
+
+    /// Reads each instance's [level of detail](Rig::with_levels) from your buffer, a `u32` an instance, and not from its
+    /// record. Your culling pass can write it.
+    pub fn level_buffer(self, levels: BufferSlice<'_>) -> Self {
+        self.give(Resource::Levels, &[levels])
+    }
+
+    /// Samples an instance only once in so many frames, by its level of detail, whether or not its rig has levels.
+    /// Instances take turns, and one that is new, has changed level or comes back into view late is sampled at once.
+    ///
+    /// Placements still count in every frame, so nobody's position or bounds freeze. For that the job keeps a second copy
+    /// of each output that they affect, and its bounds are a placed box around the unplaced one. An output that they do
+    /// not affect, such as [`Output::CompactPalette`], costs nothing between updates.
+    pub fn update_periods(mut self, frames: [u32; Rig::MAX_LEVELS]) -> Self {
+        self.request.periods = frames;
+        self
+    }
+
+    /// In each frame, lists the `u32` indices of the instances of one rig that are at some levels, in no order, and
+    /// writes how many to the first `u32` of `count`. That may be the instance count of an indirect draw.
+    ///
+    /// It picks from the [visible](Self::visible) instances if there is such a list, and stops when `list` is full. Ask
+    /// for one for each mesh that you draw. `list`, `count` and the instance records must lie in three buffers.
+    pub fn draw_list(
+        mut self,
+        rig: RigId,
+        levels: impl RangeBounds<usize>,
+        list: BufferSlice<'_>,
+        count: BufferSlice<'_>,
+    ) -> Self {
+        let levels = (0..Rig::MAX_LEVELS).filter(|level| levels.contains(level)).fold(0, |set, level| set | 1 << level);
+        self.given.draw_lists.push(WantedList { rig, levels, list: list.into(), count: count.into() });
+        self.request.has_draw_lists = true;
+        self
     }
 
     /// Starts from these local poses instead of sampling them. Let one job write [`Output::Local`], change it in a
@@ -171,11 +229,20 @@ impl JobBuilder {
     /// # Errors
     /// If a buffer is too small, lacks a usage, is misaligned or overlaps another, an input is larger than one
     /// binding, the outputs make no sense together, or the device is lost.
-    pub fn build(self) -> Result<Job> {
+    pub fn build(mut self) -> Result<Job> {
+        let bank = self.shared.resident().bank.clone();
+        self.request.levels = LevelSizes::of(&bank, self.request.slot);
         let (plan, capacity) = (self.plan()?, self.request.capacity.max(1));
+        for WantedList { rig, .. } in &self.given.draw_lists {
+            bank.rig(*rig)
+                .and_then(|rig| plan.room.check_fits(rig))
+                .within(|| format!("a draw list of rig {}", rig.0))?;
+        }
         let mut follower = None;
-        if let Some((needed, followers)) = &self.crowd {
-            ensure!(*needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
+        if let Some(FollowedCrowd { capacity: whole, slots, followers }) = &self.crowd {
+            ensure!(slots.end <= *whole, Invalid, "the slots {slots:?} go past the crowd's capacity of {whole}");
+            let needed = slots.len();
+            ensure!(needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
             follower = Some(followers.add(&self.shared)?);
         }
         let buffers = JobBuffers::new(&self.shared.kernels.device, &self.request, &plan, &self.given)?;

@@ -36,7 +36,7 @@ impl<'a> Slots<'a> {
             Resource::Layers => size_of::<Layer>(),
             Resource::Placements => size_of::<Matrix3x4>(),
             Resource::Occupants => size_of::<Occupant>(),
-            Resource::Visible | Resource::GivenPoses => return None,
+            Resource::Visible | Resource::GivenPoses | Resource::Levels | Resource::Unplaced => return None,
         };
         let count = pages[0].size as usize / bytes;
         Some(Self { pages, per_page: count, count, bytes })

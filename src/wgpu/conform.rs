@@ -8,7 +8,7 @@ use crate::conformance::case::Route;
 use crate::conformance::{Case, Outcome, Suite};
 use crate::error::{Result, Within};
 use crate::playback::Crowd;
-use crate::{Input, Instance, Layer, Output, Poses};
+use crate::{Input, Instance, Layer, Output, Poses, Transform};
 
 impl Headless {
     /// Runs the GPU back end through a suite. [With a shape](Self::with_shape), the cases that it does not support
@@ -50,12 +50,21 @@ impl Headless {
 
     async fn sample_by_route(&self, sampler: &Sampler, case: &Case) -> Result<Poses> {
         let (input, mut poses) = (case.input(), case.poisoned(|_| true)?);
+        let (current, previous) = match poses.outputs().any(|output| output == Output::CompactPalette) {
+            true => (Output::CompactPalette, Output::PreviousCompactPalette),
+            false => (Output::Palette, Output::PreviousPalette),
+        };
         let builder = self.job_for(sampler, input, &poses).largest_tiles(case.largest_tiles);
         let mut job = match &case.route {
             Route::Direct | Route::Playback(_) => builder,
             Route::Paged(instances) => builder.page_limit(*instances),
-            Route::Previous => builder.output(Output::PreviousPalette),
-            Route::Swapped => builder.output(Output::PreviousPalette).swap_palettes(),
+            Route::LevelBuffer(instances) => {
+                let levels: Vec<_> = input.instances.iter().map(|instance| instance.level() as u32).collect();
+                builder.page_limit(*instances).level_buffer(self.storage(&levels)?.slice(..))
+            }
+            Route::Periods => builder.update_periods([1, 2, 50, 1000]),
+            Route::Previous => builder.output(previous),
+            Route::Swapped => builder.output(previous).swap_palettes(),
             Route::Visible(page_limit) => {
                 // Every instance, backwards, then one that does not exist, then one past the count.
                 let count = input.instances.len() as u32;
@@ -72,33 +81,40 @@ impl Headless {
         }
         .build()?;
         job.write(input)?;
-        if matches!(case.route, Route::Swapped) {
+        match case.route {
             // What no instance owns must be in both buffers.
-            self.queue().write_buffer(
-                job.page(Output::PreviousPalette, 0)?.buffer(),
-                0,
-                cast_slice(poses.numbers(Output::Palette)),
-            );
+            Route::Swapped => {
+                self.queue().write_buffer(job.page(previous, 0)?.buffer(), 0, cast_slice(poses.numbers(current)))
+            }
+            Route::LevelBuffer(_) => {
+                let others: Vec<_> = input.instances.iter().map(|instance| instance.with_level(1)).collect();
+                job.write(Input { instances: &others, ..input })?;
+            }
+            Route::Periods => {
+                job.write_placements(0, &vec![Transform::IDENTITY.to_matrix(); input.instances.len()])?;
+                self.submit(|encoder| job.record(encoder));
+                job.write(input)?;
+            }
+            _ => {}
         }
         self.run(&job, &mut poses).await?;
         if matches!(case.route, Route::Previous | Route::Swapped) {
-            self.take_previous_palette(&mut job, input, &mut poses).await?;
+            let width = poses.slot_size().words(current);
+            let past = self.previous_after_rest(&mut job, input, previous).await?;
+            let slots = poses.numbers_mut(current).chunks_mut(width).zip(past.chunks(width)).zip(input.instances);
+            slots
+                .filter(|(_, instance)| instance.rig().is_some())
+                .for_each(|((slot, past), _)| slot.copy_from_slice(past));
         }
         Ok(poses)
     }
 
-    /// Samples the rest pose, and puts what has become the previous palette in place of the palette.
-    async fn take_previous_palette(&self, job: &mut Job, input: Input<'_>, poses: &mut Poses) -> Result<()> {
-        job.write(&input.instances.iter().map(|instance| Instance::rest(instance.rig)).collect::<Vec<_>>())?;
+    /// Samples the rest pose, and gives what has become the previous palette.
+    async fn previous_after_rest(&self, job: &mut Job, input: Input<'_>, previous: Output) -> Result<Vec<f32>> {
+        let at_rest = |instance: &Instance| Instance::rest(instance.rig).with_level(instance.level());
+        job.write(&input.instances.iter().map(at_rest).collect::<Vec<_>>())?;
         self.submit(|encoder| job.record(encoder));
-        let previous: Vec<f32> = self.read_async(job.page(Output::PreviousPalette, 0)?).await?;
-        let width = poses.slot_size().words(Output::Palette);
-        let slots =
-            poses.numbers_mut(Output::Palette).chunks_mut(width).zip(previous.chunks(width)).zip(input.instances);
-        slots
-            .filter(|(_, instance)| instance.rig().is_some())
-            .for_each(|((palette, previous), _)| palette.copy_from_slice(previous));
-        Ok(())
+        self.read_async(job.page(previous, 0)?).await
     }
 
     async fn judge_clocks(&self, case: &Case, mut crowd: Crowd, outcome: &mut Outcome) -> Result<()> {

@@ -1,15 +1,18 @@
-//! Turning a visible list into each page's work, on the GPU. `shaders/library/visible.wgsl` explains the steps.
+//! Turning a visible list, levels and update periods into each page's work, on the GPU. `shaders/library/sort.wgsl`
+//! explains the steps.
 
+use bytemuck::bytes_of;
+
+use super::buffers::JobBuffers;
+use super::draw_lists::{DrawList, SortedList};
 use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
-use super::region::Region;
-use super::wgpu::{self, BufferUsages};
-use crate::error::{Result, ensure};
+use super::region::{INDEX_BYTES, Region};
+use super::wgpu::{self, BufferUsages, Queue};
+use crate::error::{Result, Within};
 use crate::gpu::kernel::HELPER_GROUP;
 use crate::gpu::plan::Plan;
-use crate::gpu::source;
-use crate::gpu::work::group_counts;
-
-const INDEX_BYTES: u64 = size_of::<u32>() as u64;
+use crate::gpu::work::{Choice, TALLIES_HEADER, Update, group_counts};
+use crate::gpu::{Resource, source};
 
 #[derive(Debug)]
 pub(super) enum Culling {
@@ -21,64 +24,93 @@ pub(super) enum Culling {
 pub(super) struct Sort {
     plan_sort: Helper,
     tally: Helper,
-    plan_pages: Helper,
+    plan_buckets: Helper,
     place: Helper,
-    /// The workgroups that cover a tally for each page, and the one after them.
+    draw_lists: Vec<DrawList>,
+    /// The workgroups that cover a tally for each bucket.
     over_tallies: [u32; 2],
     /// Where `plan_sort` puts those that cover the list.
     over_list: Region,
+    /// How many instances to take, if there is no visible list.
+    own_count: Option<Region>,
 }
 
-/// The user's visible list, and the `u32` that says how much of it counts.
+/// A job's blocks, which lie `stride` bytes apart with a spare one at the end.
 #[derive(Clone, Copy)]
-pub(super) struct VisibleList<'a> {
-    pub list: &'a Region,
-    pub count: &'a Region,
+pub(super) struct Blocks<'a> {
+    pub region: &'a Region,
+    pub stride: u64,
 }
 
 impl Culling {
-    /// The kernels that fill `blocks`, which lie `block_bytes` apart with a spare one at the end, and the list that the
-    /// job's passes must then read.
+    /// The kernels that fill `blocks`, and the list that the job's passes must then read. Without a visible list, they
+    /// take the first `count` instances.
     pub fn new(
         kernels: &Kernels,
         plan: &Plan,
-        VisibleList { list, count }: VisibleList<'_>,
-        blocks: &Region,
-        block_bytes: u64,
+        buffers: &JobBuffers,
+        blocks: Blocks,
+        count: usize,
     ) -> Result<(Self, Region)> {
-        let device = &kernels.device;
-        count.check_usage(BufferUsages::STORAGE)?;
-        let Region { offset, size, .. } = *count;
-        let is_whole = size >= INDEX_BYTES && offset % INDEX_BYTES == 0;
-        ensure!(is_whole, Invalid, "it needs 4 bytes at a multiple of 4, but has {size} at {offset}");
-        // A binding must be aligned, so it starts before the count.
-        let lead = offset % u64::from(device.limits().min_storage_buffer_offset_alignment);
-        let counts = Region { buffer: count.buffer.clone(), offset: offset - lead, size: lead + INDEX_BYTES };
-        let request = plan.visible_request((lead / INDEX_BYTES) as u32, (list.size / INDEX_BYTES) as u32, block_bytes);
+        let (device, instances) = (&kernels.device, buffers.region(Resource::Instances, 0, 0));
+        let list = buffers.visible_count.as_ref().map(|_| buffers.region(Resource::Visible, 0, 0));
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
+        let own_count =
+            list.is_none().then(|| Region::filled(device, "throng count", &[count as u32], usage)).transpose()?;
+        let count = buffers.visible_count.as_ref().or(own_count.as_ref()).expect("it has one count or the other");
+        let (counts, count_at) = count.around_word(&device.limits()).within(|| "the visible count")?;
+        let length = list.map_or(plan.layout.capacity as u64, |list| list.size / INDEX_BYTES);
+        let request = plan.visible_request(count_at, length as u32, blocks.stride);
         let request = Region::filled(device, "throng visible request", &[request], BufferUsages::UNIFORM)?;
 
         let program = |label, entry| Program { label, source: source::visible, entry };
-        let (request, counts, to_blocks) = ((0, UNIFORM, &request), (1, READ, &counts), (3, WRITE, blocks));
-        let pages = plan.layout.page_count();
-        if pages == 1 {
+        let (request, counts, to_blocks) = ((0, UNIFORM, &request), (3, READ, &counts), (4, WRITE, blocks.region));
+        if let Some(list) = list.filter(|_| !plan.sorts) {
             let helper =
                 kernels.helper(program("throng plan one page", "plan_one_page"), &[request, counts, to_blocks]);
             return Ok((Self::OnePage(helper), list.clone()));
         }
 
-        let tallies =
-            Region::zeroed(device, "throng tallies", (pages as u64 + 1) * INDEX_BYTES, BufferUsages::STORAGE)?;
-        let sorted = Region::zeroed(device, "throng sorted list", list.size, BufferUsages::STORAGE)?;
-        let (list, tallies, to_sorted) = ((2, READ, list), (4, WRITE, &tallies), (5, WRITE, &sorted));
+        let scratch = |label, count: u64, bytes: usize| {
+            Region::zeroed(device, label, count.max(1) * bytes as u64, BufferUsages::STORAGE)
+                .within(|| "sorting instances")
+        };
+        let buckets = plan.bucket_count();
+        let tallies = scratch("throng tallies", (TALLIES_HEADER + buckets) as u64, size_of::<u32>())?;
+        let choices = scratch("throng choices", length, size_of::<Choice>())?;
+        let sorted = scratch("throng sorted list", length, size_of::<u32>())?;
+        let updated = if plan.lots.has_idle { plan.layout.capacity as u64 } else { 0 };
+        let updates = scratch("throng updates", updated, size_of::<Update>())?;
+        let source = SortedList { entries: &sorted, tallies: &tallies, instances };
+        let draw_lists = buffers.draw_lists.iter().map(|wanted| DrawList::new(kernels, wanted, source));
+
+        let (tallies, choices) = ((1, WRITE, &tallies), (2, WRITE, &choices));
+        // The instances stand in for an input that the job lacks, which is never read.
+        let levels = buffers.regions(Resource::Levels, 0).map_or(instances, |levels| &levels[0]);
+        let inputs =
+            [(3, READ, list.unwrap_or(instances)), (4, READ, instances), (5, READ, levels), (6, WRITE, &updates)];
+        let tally = Program { label: "throng tally", source: source::tally, entry: "main" };
         let sort = Sort {
-            plan_sort: kernels.helper(program("throng plan sort", "plan_sort"), &[request, counts, to_blocks, tallies]),
-            tally: kernels.helper(program("throng tally", "tally"), &[request, counts, list, tallies]),
-            plan_pages: kernels.helper(program("throng plan pages", "plan_pages"), &[request, to_blocks, tallies]),
-            place: kernels.helper(program("throng place", "place"), &[request, counts, list, tallies, to_sorted]),
-            over_tallies: group_counts(pages + 1, HELPER_GROUP),
-            over_list: blocks.part(pages as u64 * block_bytes, block_bytes),
+            plan_sort: kernels.helper(program("throng plan sort", "plan_sort"), &[request, tallies, counts, to_blocks]),
+            tally: kernels.helper(tally, &[&[request, tallies, choices], &inputs[..]].concat()),
+            plan_buckets: kernels
+                .helper(program("throng plan buckets", "plan_buckets"), &[request, tallies, to_blocks]),
+            place: kernels.helper(program("throng place", "place"), &[request, tallies, choices, (5, WRITE, &sorted)]),
+            draw_lists: draw_lists.collect::<Result<_>>()?,
+            over_tallies: group_counts(buckets, HELPER_GROUP),
+            over_list: blocks.region.part(buckets as u64 * blocks.stride, blocks.stride),
+            own_count,
         };
         Ok((Self::Sorted(Box::new(sort)), sorted))
+    }
+
+    /// A visible list takes the place of this.
+    pub fn set_count(&self, queue: &Queue, count: usize) {
+        if let Self::Sorted(sort) = self
+            && let Some(own) = &sort.own_count
+        {
+            queue.write_buffer(&own.buffer, 0, bytes_of(&(count as u32)));
+        }
     }
 
     pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>) {
@@ -87,8 +119,9 @@ impl Culling {
             Self::Sorted(sort) => {
                 sort.plan_sort.dispatch(pass, sort.over_tallies);
                 sort.tally.dispatch_indirect(pass, &sort.over_list);
-                sort.plan_pages.dispatch(pass, sort.over_tallies);
+                sort.plan_buckets.dispatch(pass, sort.over_tallies);
                 sort.place.dispatch_indirect(pass, &sort.over_list);
+                sort.draw_lists.iter().for_each(|list| list.record_in(pass, &sort.over_list));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::bytes_of;
 
 use super::buffers::JobBuffers;
-use super::culling::{Culling, VisibleList};
+use super::culling::{Blocks, Culling};
 use super::kernels::bind;
 use super::limits::uniform_stride;
 use super::region::Region;
@@ -25,9 +25,9 @@ pub(super) struct Dispatches {
     pub plan: Plan,
     /// The plan's passes, as the sampler knows them.
     passes: Arc<[Pass]>,
-    /// For each side of the palettes, each pass and each page.
-    groups: Vec<Vec<Vec<BindGroup>>>,
-    /// Each page's [`Block`], `block_bytes` apart.
+    /// For each side of the palettes, each pass, and each of that pass's lots in each page: the bucket and its group.
+    groups: Vec<Vec<Vec<(usize, BindGroup)>>>,
+    /// Each bucket's [`Block`], `block_bytes` apart.
     blocks: Region,
     block_bytes: u64,
     culling: Option<Culling>,
@@ -38,20 +38,15 @@ impl Dispatches {
     pub fn new(shared: &Arc<Shared>, plan: Plan, buffers: &JobBuffers, count: usize) -> Result<Self> {
         let (kernels, device) = (&shared.kernels, &shared.kernels.device);
         let (pages, block_bytes) = (plan.layout.page_count(), uniform_stride::<Block>(&device.limits()));
+        let is_planned_on_gpu = plan.sorts || buffers.visible_count.is_some();
         let mut usage = BufferUsages::UNIFORM | BufferUsages::INDIRECT | BufferUsages::COPY_DST;
-        usage.set(BufferUsages::STORAGE, buffers.visible_count.is_some());
-        // The spare block at the end is for sorting a visible list.
-        let blocks = (0..pages + 1).map(|page| plan.block(page, count));
+        usage.set(BufferUsages::STORAGE, is_planned_on_gpu);
+        // Unless the GPU fills them, each page is one bucket. The spare block at the end is for the sort.
+        let blocks = (0..plan.bucket_count() + 1).map(|page| plan.block(page, count));
         let blocks = Region::spaced(device, "throng work", blocks, block_bytes, usage)
             .within(|| format!("the dispatches of {pages} pages"))?;
-
-        let (mut culling, mut visible) = (None, None);
-        if let Some(count) = &buffers.visible_count {
-            let list = VisibleList { list: buffers.region(Resource::Visible, 0, 0), count };
-            let (kernels, list) =
-                Culling::new(kernels, &plan, list, &blocks, block_bytes).within(|| "the visible count")?;
-            (culling, visible) = (Some(kernels), Some(list));
-        }
+        let cull = || Culling::new(kernels, &plan, buffers, Blocks { region: &blocks, stride: block_bytes }, count);
+        let (culling, visible) = is_planned_on_gpu.then(cull).transpose()?.unzip();
 
         let passes = Arc::from(plan.passes.as_slice());
         shared.enrol(&passes);
@@ -65,36 +60,42 @@ impl Dispatches {
         Ok(dispatches)
     }
 
-    /// A pass's bind group for each page. `visible` is the list that the passes read, which may be a sorted copy.
+    /// A pass's bind group for each bucket. `visible` is the list that the passes read, which may be a sorted copy.
     fn bind_pages(
         &self,
         pass: &Pass,
         buffers: &JobBuffers,
         visible: Option<&Region>,
         side: usize,
-    ) -> Result<Vec<BindGroup>> {
+    ) -> Result<Vec<(usize, BindGroup)>> {
         let (kernels, device) = (&self.shared.kernels, &self.shared.kernels.device);
         let (pages, stride) = (0..self.plan.layout.page_count(), uniform_stride::<Page>(&device.limits()));
         let layer_capacity = buffers.room::<Layer>(Resource::Layers);
         let uniforms = pages.clone().map(|page| self.plan.page(pass, page, layer_capacity, side));
         let uniforms = Region::spaced(device, "throng pages", uniforms, stride, BufferUsages::UNIFORM)?;
         let layout = kernels.job_layout(pass.resources);
-        let bind_page = |page: usize| {
+        let bind_bucket = |(page, lot): (usize, usize)| {
+            let bucket = self.plan.bucket(page, lot);
             let uniform = uniforms.part(page as u64 * stride, size_of::<Page>() as u64);
-            let work = self.blocks.part(page as u64 * self.block_bytes, size_of::<Work>() as u64);
-            let storage = pass.resources.bindings().map(|(binding, resource)| match (resource, visible) {
-                (Resource::Visible, Some(visible)) => (binding, visible),
-                _ => (binding, buffers.region(resource, page, side)),
-            });
-            bind(device, &layout, [(0, &uniform), (1, &work)].into_iter().chain(storage))
+            let work = self.blocks.part(bucket as u64 * self.block_bytes, size_of::<Work>() as u64);
+            let region = |resource| match (resource, visible, self.plan.unplaced(pass, resource)) {
+                (Resource::Visible, Some(visible), _) => visible,
+                (_, _, Some(output)) => &buffers.unplaced[&output][page],
+                _ => buffers.region(resource, page, side),
+            };
+            let storage = pass.resources.bindings().map(|(binding, resource)| (binding, region(resource)));
+            (bucket, bind(device, &layout, [(0, &uniform), (1, &work)].into_iter().chain(storage)))
         };
-        Ok(pages.map(bind_page).collect())
+        Ok(pages.flat_map(|page| pass.lots.iter().map(move |lot| (page, lot))).map(bind_bucket).collect())
     }
 
     /// Changes the count from the next submission on, even for work that is already recorded.
     pub fn set_count(&self, before: usize, count: usize) {
-        if self.culling.is_some() || before == count {
+        if before == count {
             return;
+        }
+        if let Some(culling) = &self.culling {
+            return culling.set_count(&self.shared.queue, count);
         }
         let per_page = self.plan.layout.instances_per_page;
         for page in before.min(count) / per_page..before.max(count).div_ceil(per_page) {
@@ -109,17 +110,18 @@ impl Dispatches {
             culling.record_in(compute);
         }
         let resident = self.shared.resident();
-        for (number, (pass, pages)) in self.passes.iter().zip(&self.groups[side]).enumerate() {
+        for (number, (pass, buckets)) in self.passes.iter().zip(&self.groups[side]).enumerate() {
             let variant = Variant::new(pass.kernel, pass.resources, resident.needs);
             compute.set_pipeline(&self.shared.kernels.pipeline(variant));
             compute.set_bind_group(0, &resident.buffers.group, &[]);
-            for (page, group) in pages.iter().enumerate() {
+            for (bucket, group) in buckets {
                 compute.set_bind_group(1, group, &[]);
                 if pass.covers_every_slot() {
-                    let [x, y] = group_counts(self.plan.layout.page_instances(page).len(), pass.side_by_side);
+                    let slots = self.plan.layout.page_instances(bucket / self.plan.lots.count());
+                    let [x, y] = group_counts(slots.len(), pass.side_by_side);
                     compute.dispatch_workgroups(x, y, 1);
                 } else {
-                    let offset = page as u64 * self.block_bytes + Block::dispatch_offset(number);
+                    let offset = *bucket as u64 * self.block_bytes + Block::dispatch_offset(number);
                     compute.dispatch_workgroups_indirect(&self.blocks.buffer, offset);
                 }
             }

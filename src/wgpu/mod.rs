@@ -11,6 +11,7 @@ mod conform;
 mod crowd;
 mod culling;
 mod dispatches;
+mod draw_lists;
 mod followers;
 mod headless;
 mod job;

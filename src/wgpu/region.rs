@@ -13,6 +13,8 @@ pub(super) struct Region {
     pub size: u64,
 }
 
+pub(super) const INDEX_BYTES: u64 = size_of::<u32>() as u64;
+
 /// What the buffers that a job makes can be used for.
 pub(super) const STORAGE: BufferUsages =
     BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST).union(BufferUsages::VERTEX);
@@ -111,6 +113,18 @@ impl Region {
         let (offset, alignment) = (self.offset + start, limits.min_storage_buffer_offset_alignment.into());
         ensure!(offset.is_multiple_of(alignment), Invalid, "its offset {offset} is not a multiple of {alignment}");
         Ok(self.part(start, size))
+    }
+
+    /// A storage binding that ends with its first word, and that word's index there. A binding must be aligned, so it
+    /// may start earlier.
+    pub fn around_word(&self, limits: &wgpu::Limits) -> Result<(Self, u32)> {
+        self.check_usage(BufferUsages::STORAGE)?;
+        let Self { offset, size, .. } = *self;
+        let is_whole = size >= INDEX_BYTES && offset % INDEX_BYTES == 0;
+        ensure!(is_whole, Invalid, "it needs 4 bytes at a multiple of 4, but has {size} at {offset}");
+        let lead = offset % u64::from(limits.min_storage_buffer_offset_alignment);
+        let binding = Self { buffer: self.buffer.clone(), offset: offset - lead, size: lead + INDEX_BYTES };
+        Ok((binding, (lead / INDEX_BYTES) as u32))
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {

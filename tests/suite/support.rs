@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use throng::glam::Quat;
+use throng::glam::{Quat, Vec3};
 use throng::wgpu_31::{Headless, Shape, wgpu};
 use throng::*;
 
@@ -101,6 +101,23 @@ pub fn flat(matrices: &[Matrix3x4]) -> &[f32] {
     matrices.as_flattened().as_flattened()
 }
 
+/// Where a palette puts each vertex of a skinned mesh, with `joint` choosing the element for each of its joints.
+pub fn skinned(mesh: &mesh::Mesh, palette: &[Matrix3x4], joint: impl Fn(usize) -> usize) -> Vec<Vec3> {
+    let skinning = mesh.skinning.as_ref().unwrap();
+    let vertex = |(index, &position): (usize, &[f32; 3])| {
+        let influences = skinning.joints[index].into_iter().zip(skinning.weights[index]);
+        influences
+            .map(|(own, weight)| weight * to_mat4(&palette[joint(own.into())]).transform_point3(position.into()))
+            .sum()
+    };
+    mesh.positions.iter().enumerate().map(vertex).collect()
+}
+
+pub fn holds(bounds: Bounds, point: impl Into<Vec3>) -> bool {
+    let point = point.into();
+    point.cmpge(bounds.min.into()).all() && point.cmple(bounds.max.into()).all()
+}
+
 pub fn number(name: &str, interpolation: Interpolation, times: &[f32], values: &[f32]) -> Track {
     Track::new(Target::property(name), Kind::Number, interpolation, times, values).unwrap()
 }
@@ -155,6 +172,26 @@ impl Scene {
     /// The mannequin, with a mask of its upper body.
     pub fn mannequin() -> Self {
         Self::new(&mannequin::rig(), &mannequin::clips(), &[Mask::subtree(&mannequin::rig(), "chest").unwrap()])
+    }
+
+    /// The mannequin with its boxes, a socket on one hand, and automatic levels.
+    pub fn distant() -> Self {
+        let boxes = |mesh: &mesh::Mesh| mesh.boxes(&mannequin::rig(), 0.0..=0.0).unwrap();
+        let rig = mannequin::rig().with_boxes(mannequin::meshes().iter().flat_map(boxes)).unwrap();
+        let rig = rig.with_automatic_levels(&mannequin::clips()).unwrap().with_sockets(["hand.r"]).unwrap();
+        Self::new(&rig, &mannequin::clips(), &[])
+    }
+
+    pub fn rig(&self) -> &Rig {
+        self.bank.rig(RIG).unwrap()
+    }
+
+    /// Some outputs, by the CPU.
+    pub fn sample<'a>(&self, input: impl Into<Input<'a>>, outputs: &[Output]) -> Poses {
+        let input = input.into();
+        let mut poses = Poses::new(self.bank.slot_size(), outputs, input.instances().len()).unwrap();
+        cpu::Sampler::new(&self.bank).sample(input, &mut poses).unwrap();
+        poses
     }
 
     pub fn expected<'a>(&self, input: impl Into<Input<'a>>) -> Poses {

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use throng::cpu::SimdLevel;
-use throng::wgpu_31::{Headless, Shape};
-use throng::{Input, Matrix3x4, Output, Poses, reference};
+use throng::wgpu_31::{Headless, Job, Shape};
+use throng::{CompactJoint, Input, Matrix3x4, Output, Poses, reference};
 
 use crate::Result;
 
@@ -61,6 +61,8 @@ impl Expected {
         let indices: Vec<_> = (0..count).map(|index| index * (all.len() - 1) / (count - 1).max(1)).collect();
         let instances: Vec<_> = indices.iter().map(|&index| all[index]).collect();
         let mut poses = Poses::new(reference.slot_size(), &[Output::Palette], count)?;
+        // What a level of detail leaves out stays NaN, and is not compared.
+        poses.numbers_mut(Output::Palette).fill(f32::NAN);
         reference.sample(Input::new(&instances).with_layers(input.layers()), &mut poses)?;
         Ok(Self { indices, poses })
     }
@@ -71,7 +73,8 @@ impl Expected {
         for (number, &index) in self.indices.iter().enumerate() {
             let (actual, expected) = (palette_of(index)?, self.poses.palette(number).as_flattened().as_flattened());
             let size = expected.iter().fold(1f32, |size, number| size.max(number.abs()));
-            for (actual, expected) in actual.as_ref().as_flattened().as_flattened().iter().zip(expected) {
+            let pairs = actual.as_ref().as_flattened().as_flattened().iter().zip(expected);
+            for (actual, expected) in pairs.filter(|(_, expected)| !expected.is_nan()) {
                 worst = worst.max(if actual.is_nan() { f32::INFINITY } else { (actual - expected).abs() / size });
             }
         }
@@ -79,11 +82,18 @@ impl Expected {
     }
 }
 
-/// One instance's palette, read back from a job's pages.
-pub fn read_palette(gpu: &Headless, job: &throng::wgpu_31::Job, instance: usize) -> Result<Vec<Matrix3x4>> {
-    let (page, offset) = job.layout().locate(Output::Palette, instance);
-    let bytes = job.layout().slot_size().bytes(Output::Palette) as u64;
-    Ok(gpu.read(job.page(Output::Palette, page)?.slice(offset..offset + bytes))?)
+/// One instance's palette in either form, read back from a job's pages.
+pub fn read_palette(gpu: &Headless, job: &Job, output: Output, instance: usize) -> Result<Vec<Matrix3x4>> {
+    let (page, offset) = job.layout().locate(output, instance);
+    let bytes = job.layout().slot_size().bytes(output) as u64;
+    Ok(as_matrices(output, &gpu.read(job.page(output, page)?.slice(offset..offset + bytes))?))
+}
+
+pub fn as_matrices(output: Output, numbers: &[f32]) -> Vec<Matrix3x4> {
+    match output {
+        Output::CompactPalette => bytemuck::cast_slice(numbers).iter().copied().map(CompactJoint::to_matrix).collect(),
+        _ => bytemuck::cast_slice(numbers).into(),
+    }
 }
 
 pub fn wait(gpu: &Headless) -> Result {

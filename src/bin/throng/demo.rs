@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result {
     }
 
     let expected = Expected::new(&unpacked(&rig, &clips)?, records.input(), CHECKED)?;
-    let gpu_error = expected.worst_error(|index| read_palette(&gpu, &job, index))?;
+    let gpu_error = expected.worst_error(|index| read_palette(&gpu, &job, Output::Palette, index))?;
     let cpu_error = expected.worst_error(|index| Ok(&palettes[index * joints..][..joints]))?;
     console::print(|out| {
         writeln!(

@@ -8,7 +8,7 @@ use throng::{BankOptions, Clip, Rig, Track};
 
 use crate::events::EventReport;
 use crate::files::{Files, RIG, pack};
-use crate::{Result, console};
+use crate::{Result, console, levels};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,6 +25,9 @@ struct Report<'a> {
     skins: Vec<SkinReport<'a>>,
     properties: Vec<PropertyReport<'a>>,
     clips: Vec<ClipReport<'a>>,
+    levels: Vec<LevelReport>,
+    /// Why the compact palette cannot hold it, if it cannot.
+    compact_palette_error: Option<String>,
     packed_bytes: usize,
     warnings: Vec<String>,
 }
@@ -35,6 +38,26 @@ struct NodeReport<'a> {
     name: &'a str,
     parent: Option<usize>,
     morph_targets: usize,
+    /// The last automatic level that has it.
+    last_level: usize,
+}
+
+#[derive(Serialize)]
+struct LevelReport {
+    level: usize,
+    nodes: Vec<usize>,
+    /// Those of the palette that it writes.
+    joints: Vec<usize>,
+}
+
+impl LevelReport {
+    fn new(rig: &Rig, level: usize) -> Self {
+        let kept = |nodes: &mut dyn Iterator<Item = usize>| {
+            nodes.enumerate().filter(|&(_, node)| rig.is_in_level(node, level)).map(|(index, _)| index).collect()
+        };
+        let mut joints = rig.skins().iter().flat_map(|skin| skin.joints().iter().copied());
+        Self { level, nodes: kept(&mut (0..rig.nodes().len())), joints: kept(&mut joints) }
+    }
 }
 
 #[derive(Serialize)]
@@ -84,6 +107,7 @@ pub fn run(arguments: &Arguments) -> Result {
     asset.warnings().iter().for_each(|warning| console::note(format_args!("warning: {warning}")));
     let bank = arguments.files.named(pack(asset.rig(), asset.clips(), BankOptions::default()))?;
     let rig = bank.rig(RIG)?;
+    let with_levels = levels::with_levels(&arguments.files, &asset, asset.rig().clone())?;
     let nodes = rig.nodes().iter().enumerate();
     let report = Report {
         nodes: nodes
@@ -92,6 +116,7 @@ pub fn run(arguments: &Arguments) -> Result {
                 name: of.name(),
                 parent: of.parent(),
                 morph_targets: of.weights().len(),
+                last_level: (1..Rig::MAX_LEVELS).take_while(|&level| with_levels.is_in_level(node, level)).count(),
             })
             .collect(),
         skins: rig.skins().iter().enumerate().map(|(skin, of)| SkinReport { skin, joints: of.joints() }).collect(),
@@ -101,6 +126,8 @@ pub fn run(arguments: &Arguments) -> Result {
             .map(|of| PropertyReport { name: of.target().name(), kind: of.kind().to_string(), rest: of.rest() })
             .collect(),
         clips: asset.clips().iter().enumerate().map(|(index, clip)| ClipReport::new(index, clip, rig)).collect(),
+        levels: (0..Rig::MAX_LEVELS).map(|level| LevelReport::new(&with_levels, level)).collect(),
+        compact_palette_error: bank.check_compact(RIG).err().map(|error| error.to_string()),
         packed_bytes: bank.size_in_bytes(),
         warnings: asset.warnings().iter().map(ToString::to_string).collect(),
     };
@@ -117,6 +144,10 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     report.properties.iter().try_for_each(|PropertyReport { name, kind, rest }| {
         writeln!(out, "property {name:?}: {kind}, at rest {rest:?}")
     })?;
+    for LevelReport { level, nodes, joints } in &report.levels {
+        writeln!(out, "level {level}: {} nodes, {} joints", nodes.len(), joints.len())?;
+    }
+    writeln!(out, "compact palette: {}", report.compact_palette_error.as_deref().unwrap_or("holds every clip"))?;
 
     writeln!(out, "\nclips: {}", report.clips.len())?;
     let width = report.clips.iter().map(|clip| clip.name.chars().count()).fold(4, usize::max).min(40);
@@ -141,9 +172,11 @@ fn hierarchy(out: &mut dyn Write, nodes: &[NodeReport]) -> io::Result<()> {
     let (mut children, mut roots) = (vec![Vec::new(); nodes.len()], Vec::new());
     nodes.iter().rev().for_each(|node| node.parent.map_or(&mut roots, |parent| &mut children[parent]).push(node));
     let mut pending: Vec<_> = roots.into_iter().map(|node| (node, 0)).collect();
-    while let Some((NodeReport { node, name, morph_targets, .. }, depth)) = pending.pop() {
+    while let Some((NodeReport { node, name, morph_targets, last_level, .. }, depth)) = pending.pop() {
         let morphs = if *morph_targets > 0 { format!(" ({morph_targets} morph targets)") } else { String::new() };
-        writeln!(out, "{node:4} {:indent$}{name}{morphs}", "", indent = 2 * usize::min(depth, 40))?;
+        let level =
+            if last_level + 1 < Rig::MAX_LEVELS { format!(" (up to level {last_level})") } else { String::new() };
+        writeln!(out, "{node:4} {:indent$}{name}{morphs}{level}", "", indent = 2 * usize::min(depth, 40))?;
         pending.extend(children[*node].iter().map(|&child| (child, depth + 1)));
     }
     Ok(())

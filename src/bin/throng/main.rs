@@ -9,6 +9,7 @@ mod demo;
 mod events;
 mod files;
 mod inspect;
+mod levels;
 mod play;
 mod sample;
 #[cfg(feature = "view")]

@@ -8,7 +8,7 @@ use throng::{BankOptions, Input, Instance, Layer, Matrix3x4, NodeRef, Output, Po
 
 use crate::backend::{Backend, simd_level, with_named_shape};
 use crate::files::{Files, RIG, pack, unpacked};
-use crate::{Result, console};
+use crate::{Result, console, levels};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +26,10 @@ pub struct Arguments {
     /// Append an additive layer
     #[arg(long, value_name = "C:T:W", value_parser = layer)]
     add: Vec<LayerArgument>,
+    /// An automatic level of detail, from 0 to 3; `inspect` shows them. Nodes that it leaves out are not printed, and
+    /// their joints get their stand-ins' matrices
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = levels::parser())]
+    level: usize,
     /// `auto` takes a hardware GPU if there is one, and else the CPU
     #[arg(long, value_name = "B", value_enum, default_value_t, ignore_case = true)]
     backend: Backend,
@@ -65,15 +69,20 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
     if let Some(time) = arguments.time.iter().find(|time| !time.is_finite()) {
         return Err(format!("the time {time} is not a finite number").into());
     }
+    let (mut rig, level) = (asset.rig().clone(), arguments.level);
+    if level > 0 {
+        rig = levels::with_levels(files, &asset, rig)?;
+    }
     let at = |&time: &f32| {
-        clip.map_or(Instance::rest(RIG), |clip| Instance::new(RIG, clip, time)).with_layers(0..layers.len())
+        let base = clip.map_or(Instance::rest(RIG), |clip| Instance::new(RIG, clip, time));
+        base.with_layers(0..layers.len()).with_level(level)
     };
     let instances: Vec<_> = arguments.time.iter().map(at).collect();
     let input = Input::new(&instances).with_layers(&layers);
 
     let mut options = BankOptions::default();
     options.fold_constants = !arguments.no_fold;
-    let bank = files.named(pack(asset.rig(), asset.clips(), options))?;
+    let bank = files.named(pack(&rig, asset.clips(), options))?;
     let outputs = [Output::Local, Output::Model, Output::Palette, Output::Weights, Output::Properties];
     let mut poses = Poses::new(bank.slot_size(), &outputs, instances.len())?;
     let gpu = match arguments.backend {
@@ -84,7 +93,7 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
         gpu.sample(&bank, input, &mut poses)?;
         ("gpu", gpu.adapter())
     } else if arguments.backend == Backend::Reference {
-        unpacked(asset.rig(), asset.clips())?.sample(input, &mut poses)?;
+        unpacked(&rig, asset.clips())?.sample(input, &mut poses)?;
         ("reference", "CPU (f64)".into())
     } else {
         let level = simd_level()?;
@@ -103,8 +112,8 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
     });
     let rig = bank.rig(RIG)?;
     let samples =
-        arguments.time.iter().enumerate().map(|(index, &time)| Sample::new(rig, &poses, index, time)).collect();
-    console::report(&Report { backend, adapter, clip: clip.transpose()?, samples }, arguments.json, text)
+        arguments.time.iter().enumerate().map(|(index, &time)| Sample::new(rig, level, &poses, index, time)).collect();
+    console::report(&Report { backend, adapter, clip: clip.transpose()?, level, samples }, arguments.json, text)
 }
 
 #[derive(Serialize)]
@@ -112,6 +121,7 @@ struct Report<'a> {
     backend: &'static str,
     adapter: String,
     clip: Option<ClipReport<'a>>,
+    level: usize,
     samples: Vec<Sample<'a>>,
 }
 
@@ -159,7 +169,7 @@ struct PropertyValue<'a> {
 }
 
 impl<'a> Sample<'a> {
-    fn new(rig: &'a Rig, poses: &'a Poses, index: usize, time: f32) -> Self {
+    fn new(rig: &'a Rig, level: usize, poses: &'a Poses, index: usize, time: f32) -> Self {
         let columns = |matrix: &Matrix3x4| throng::to_mat4(matrix).to_cols_array();
         let nodes = rig.nodes().iter().zip(poses.local(index)).enumerate().map(|(node, (source, local))| NodePose {
             node,
@@ -170,7 +180,9 @@ impl<'a> Sample<'a> {
             weights: &poses.weights(index)[rig.weight_range(node)],
             world: columns(&poses.model(index)[node]),
         });
-        let mut palette = poses.palette(index).iter().map(columns);
+        let nodes = nodes.filter(|pose| rig.is_in_level(pose.node, level));
+        let stand_ins = rig.stand_ins().into_iter().map(|stand_ins| usize::from(stand_ins[level]));
+        let mut palette = stand_ins.map(|joint| columns(&poses.palette(index)[joint]));
         let skins = rig.skins().iter().enumerate().map(|(skin, source)| SkinPose {
             skin,
             joint_matrices: palette.by_ref().take(source.joints().len()).collect(),

@@ -1,5 +1,6 @@
-//! A hierarchy of nodes with its skins, sockets, boxes and properties.
+//! A hierarchy of nodes with its skins, sockets, boxes, properties and levels of detail.
 
+mod levels;
 mod lookup;
 mod parts;
 
@@ -41,6 +42,7 @@ pub struct Rig {
     /// Where each node's morph weights start, and then their total.
     weight_starts: Vec<usize>,
     joint_count: usize,
+    levels: levels::Levels,
 }
 
 impl Rig {
@@ -86,6 +88,7 @@ impl Rig {
         self.joint_count += skin.joints().len();
         ensure!(self.joint_count <= Self::MAX_JOINTS, Limit, "a rig's skins may have {} joints", Self::MAX_JOINTS);
         self.skins.push(skin);
+        self.complete_levels(self.skins.len() - 1);
         Ok(self)
     }
 
@@ -100,6 +103,7 @@ impl Rig {
             ensure!(!self.sockets.contains(&node), Invalid, "node {node} is listed as a socket twice");
             self.sockets.push(node);
         }
+        self.complete_levels(self.skins.len());
         Ok(self)
     }
 
@@ -169,6 +173,10 @@ impl Rig {
     /// The box that a node adds to the bounds output, in its own space.
     pub fn node_box(&self, node: usize) -> Option<Bounds> {
         if self.boxes.is_empty() { self.nodes.get(node).map(|_| Bounds::default()) } else { *self.boxes.get(node)? }
+    }
+
+    pub(crate) fn has_boxes(&self) -> bool {
+        !self.boxes.is_empty()
     }
 
     /// Its properties, in output order. The rig that a bank returns also has those that its clips added.

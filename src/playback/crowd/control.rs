@@ -3,6 +3,7 @@
 use super::shard::Step;
 use super::slot_set::SHARD;
 use super::{Crowd, InstanceId};
+use crate::Rig;
 use crate::error::{Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::playback::clock::check_speed;
@@ -186,6 +187,21 @@ impl Crowd {
             mix.remove_overlay(channel, now, fade.into());
             Ok(())
         })
+    }
+
+    /// Sets the [level of detail](crate::Rig::with_levels) in an instance's records, which starts at 0. Its events and
+    /// root motion are the same at every level. Setting the level that it has costs no upload.
+    ///
+    /// # Errors
+    /// If the handle is stale, or the level is past 3.
+    pub fn set_level(&mut self, id: InstanceId, level: usize) -> Result<()> {
+        ensure!(level < Rig::MAX_LEVELS, Invalid, "the level {level} is not from 0 to {}", Rig::MAX_LEVELS - 1);
+        if level != self.level(id)? {
+            let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
+            shard.levels[index] = level as u8;
+            shard.changed.insert(index);
+        }
+        Ok(())
     }
 
     /// Silences the events of layers whose share is under `share`, so that a fade does not double its footsteps.

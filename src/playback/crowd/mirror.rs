@@ -18,6 +18,7 @@ pub(crate) struct Mirrored<'a> {
     /// `NONE` if the slot is vacant, and the rest then means nothing.
     pub rig: RigId,
     pub generation: u32,
+    pub level: u8,
     pub moment: Moment<'a>,
     pub tempo: Tempo,
 }
@@ -48,8 +49,8 @@ impl Crowd {
 fn send_slots(shard: &Shard, first: usize, indices: &[u16], now: u64, send: &mut impl FnMut(&Mirrored<'_>)) {
     for (turn, index) in indices.iter().map(|&index| usize::from(index)).enumerate() {
         fetch_ahead(turn, |turn| shard.slots.get(usize::from(*indices.get(turn)?)));
-        let (slot, index) = (&shard.slots[index], (first + index) as u32);
+        let (slot, level, index) = (&shard.slots[index], shard.levels[index], (first + index) as u32);
         let (rig, generation, tempo) = (slot.rig, slot.generation, slot.tempo());
-        slot.read(now, |moment| send(&Mirrored { index, rig, generation, moment, tempo }));
+        slot.read(now, |moment| send(&Mirrored { index, rig, generation, level, moment, tempo }));
     }
 }

@@ -15,7 +15,9 @@ mod slot;
 mod slot_set;
 mod steering;
 mod travel;
+mod vacancies;
 
+use std::ops::Range;
 use std::time::Duration;
 
 #[cfg(gpu)]
@@ -25,6 +27,7 @@ pub use query::OverlayState;
 use shard::{Shard, Step};
 use slot::{Playing, Slot};
 use slot_set::SHARD;
+use vacancies::Vacancies;
 
 use super::mix::Mix;
 use super::{Fade, Motion};
@@ -58,9 +61,10 @@ pub struct Crowd {
     sampler: cpu::Sampler,
     capacity: usize,
     shards: Vec<Shard>,
-    /// The most slots that have been in use at once.
+    /// The slots that the shards have so far.
     slot_count: usize,
-    free_slots: Vec<u32>,
+    instance_count: usize,
+    vacancies: Vacancies,
     /// Where a change is made, so that it can be abandoned.
     draft: Mix,
     now: u64,
@@ -89,7 +93,8 @@ impl Crowd {
             capacity: 0,
             shards: Vec::new(),
             slot_count: 0,
-            free_slots: Vec::new(),
+            instance_count: 0,
+            vacancies: Vacancies::default(),
             draft: Mix::default(),
             now: 0,
             step_start: 0,
@@ -119,9 +124,37 @@ impl Crowd {
         for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
             shard.grow(SHARD.min(self.capacity - first));
         }
-        self.free_slots.reserve_exact(self.capacity - self.free_slots.len());
+        self.vacancies.grow(self.capacity);
         self.turns.grow(self.capacity);
         Ok(())
+    }
+
+    /// [Grows](Self::grow) by `count` slots that are for one rig alone, and returns them. That rig is then spawned only
+    /// in slots that were reserved for it.
+    ///
+    /// Each rig's instances then lie together, so each can have a job or a slice of outputs with no padding, and be drawn
+    /// as one range. The slots start on a multiple of 64, which suits the alignment of GPU buffers, and any that are
+    /// passed over count in the capacity but are never used.
+    ///
+    /// # Errors
+    /// If there is no such rig, `count` is 0, or the capacity would pass [`MAX_CAPACITY`](Self::MAX_CAPACITY).
+    pub fn reserve(&mut self, rig: RigId, count: usize) -> Result<Range<usize>> {
+        const ALIGNMENT: usize = 64;
+        self.bank.0.known_rig(rig)?;
+        ensure!(count > 0, Invalid, "a reservation needs at least one slot");
+        let (unused, start) = (self.slot_count..self.capacity, self.capacity.next_multiple_of(ALIGNMENT));
+        self.grow(start.saturating_add(count))?;
+        self.vacancies.reserve(rig, start..self.capacity, unused);
+        while self.slot_count < self.capacity {
+            self.add_slot();
+        }
+        Ok(start..self.capacity)
+    }
+
+    fn add_slot(&mut self) -> u32 {
+        self.shards[self.slot_count / SHARD].slots.push(Slot::VACANT);
+        self.slot_count += 1;
+        self.slot_count as u32 - 1
     }
 
     /// Switches to a bank made by [extending](Bank::extend) the current one. Everything keeps playing.
@@ -137,18 +170,15 @@ impl Crowd {
     /// Adds an instance, in the slot most recently vacated or else the next.
     ///
     /// # Errors
-    /// If the crowd is full, there is no such rig, or the motion is of another rig or cannot be played.
+    /// If the crowd or the slots reserved for the rig are full, there is no such rig, or the motion is of another rig or cannot be played.
     pub fn spawn(&mut self, rig: RigId, motion: impl Into<Motion>) -> Result<InstanceId> {
-        ensure!(self.len() < self.capacity, Limit, "the crowd is full, with {} instances", self.capacity);
+        self.vacancies.check_room(rig, self.slot_count < self.capacity, self.instance_count)?;
         self.bank.0.known_rig(rig)?;
         self.draft.clear();
         self.draft.fade_to(&self.bank, rig, &motion.into(), self.now, Fade::NONE)?;
         self.draft.settle(self.now);
-        let number = self.free_slots.pop().unwrap_or_else(|| {
-            self.shards[self.slot_count / SHARD].slots.push(Slot::VACANT);
-            self.slot_count += 1;
-            self.slot_count as u32 - 1
-        });
+        let number = self.vacancies.take(rig).unwrap_or_else(|| self.add_slot());
+        self.instance_count += 1;
         let slot = &mut self.shards[number as usize / SHARD].slots[number as usize % SHARD];
         (slot.rig, slot.generation) = (rig, slot.generation.wrapping_add(1));
         let id = InstanceId { slot: number, generation: slot.generation };
@@ -165,9 +195,11 @@ impl Crowd {
         let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
         shard.spares.replace(&mut shard.slots[index], Playing::NOTHING);
         shard.slots[index].rig = RigId(NONE);
+        shard.levels[index] = 0;
         shard.has_kept.remove(index);
         shard.note_change(index, Step { bank: &self.bank, start: self.step_start, end: self.now });
-        self.free_slots.push(id.slot);
+        self.vacancies.give_back(id.slot);
+        self.instance_count -= 1;
         Ok(())
     }
 
@@ -183,7 +215,7 @@ impl Crowd {
 
     /// The number of instances.
     pub fn len(&self) -> usize {
-        self.slot_count - self.free_slots.len()
+        self.instance_count
     }
 
     /// Whether there are none.
@@ -191,7 +223,7 @@ impl Crowd {
         self.len() == 0
     }
 
-    /// One more than the highest slot that has been used.
+    /// One more than the highest slot that has been used or reserved.
     pub fn slot_count(&self) -> usize {
         self.slot_count
     }
@@ -219,6 +251,11 @@ impl Crowd {
     #[inline]
     fn slot_at(&self, number: usize) -> Option<&Slot> {
         self.shards.get(number / SHARD)?.slots.get(number % SHARD)
+    }
+
+    #[inline]
+    fn level_at(&self, number: usize) -> usize {
+        self.shards[number / SHARD].levels[number % SHARD].into()
     }
 
     #[inline]

@@ -42,6 +42,14 @@ impl Crowd {
         Ok(self.slot(id)?.rig)
     }
 
+    /// An instance's [level of detail](Self::set_level).
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn level(&self, id: InstanceId) -> Result<usize> {
+        self.slot(id).map(|_| self.level_at(id.slot()))
+    }
+
     /// The clip that an instance is playing or fading to; in a tree, the one with the largest share.
     ///
     /// # Errors

@@ -11,7 +11,7 @@ use crate::{Input, Instance, Layer, Matrix3x4, Target};
 impl Crowd {
     /// Replaces `records` with the present state of every slot, and returns them as a sampler's input.
     pub fn records<'a>(&self, records: &'a mut Records) -> Input<'a> {
-        self.fill(records, self.slot_count, |number| self.slot_at(number))
+        self.fill(records, self.slot_count, Some)
     }
 
     /// Like [`records`](Self::records), for these instances alone and in their order. Placements that you add to the
@@ -21,21 +21,24 @@ impl Crowd {
     /// If a handle is stale. `records` is then as it was.
     pub fn records_of<'a>(&self, ids: &[InstanceId], records: &'a mut Records) -> Result<Input<'a>> {
         ids.iter().try_for_each(|&id| self.slot(id).map(drop))?;
-        Ok(self.fill(records, ids.len(), |turn| self.slot_at(ids.get(turn)?.slot())))
+        Ok(self.fill(records, ids.len(), |turn| Some(ids.get(turn)?.slot())))
     }
 
-    fn fill<'a, 'b>(
+    /// `number_of` gives the slot of each of `count` turns.
+    fn fill<'a>(
         &self,
         records: &'a mut Records,
         count: usize,
-        slot_at: impl Fn(usize) -> Option<&'b Slot>,
+        number_of: impl Fn(usize) -> Option<usize>,
     ) -> Input<'a> {
+        let slot_at = |turn| self.slot_at(number_of(turn)?);
         let Records { instances, layers } = records;
         instances.clear();
         layers.clear();
         instances.extend((0..count).map(|turn| {
-            fetch_ahead(turn, &slot_at);
-            slot_at(turn).map_or(Instance::VACANT, |slot| self.record(slot, layers.len(), |layer| layers.push(layer)))
+            fetch_ahead(turn, slot_at);
+            let Some((number, slot)) = number_of(turn).zip(slot_at(turn)) else { return Instance::VACANT };
+            self.record(slot, layers.len(), |layer| layers.push(layer)).with_level(self.level_at(number))
         }));
         records.input()
     }
@@ -64,7 +67,8 @@ impl Crowd {
         Ok((instance, layers))
     }
 
-    /// A node's transform in model space, as it is drawn now. Only the node and its ancestors are sampled. For many
+    /// A node's transform in model space, as it is drawn now. Only the node and its ancestors are sampled, whatever the
+    /// level of detail. For many
     /// instances, give [`records_of`](Self::records_of) them to
     /// [`cpu::Sampler::node_transforms`](crate::cpu::Sampler::node_transforms).
     ///

@@ -34,6 +34,7 @@ pub(super) struct Step<'a> {
 pub(super) struct Shard {
     /// As many as have ever been in use.
     pub slots: Vec<Slot>,
+    pub levels: Vec<u8>,
     pub agenda: Agenda,
     /// Those that a GPU's copy lacks.
     pub changed: SlotSet,
@@ -47,12 +48,14 @@ pub(super) struct Shard {
 impl Shard {
     pub fn new() -> Self {
         let (changed, has_kept) = (SlotSet::EMPTY, SlotSet::EMPTY);
-        let (slots, kept, spares, heard) = Default::default();
-        Self { slots, agenda: Agenda::new(), changed, kept, has_kept, spares, heard }
+        let (slots, levels, kept, spares, heard) = Default::default();
+        Self { slots, levels, agenda: Agenda::new(), changed, kept, has_kept, spares, heard }
     }
 
     pub fn grow(&mut self, capacity: usize) {
         self.slots.reserve_exact(capacity - self.slots.len());
+        self.levels.reserve_exact(capacity - self.levels.len());
+        self.levels.resize(capacity, 0);
         self.agenda.grow(capacity);
         self.kept.reserve_exact(capacity - self.kept.len());
         self.kept.resize(capacity, Travel::NONE.into());

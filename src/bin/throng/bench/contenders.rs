@@ -31,7 +31,8 @@ impl Entry {
         let slot = workload.character.bank.slot_size();
         let shapes = Shape::ALL.iter().filter(|shape| shape.supports(slot, workload.layer_count > 1));
         let swept = [Self::Previous, Self::PreviousCopied, Self::Visible].into_iter().filter(|_| is_sweep);
-        shapes.copied().map(Self::Shape).chain([Self::Baseline, Self::Floor]).chain(swept).collect()
+        let baseline = workload.character.is_in_full().then_some(Self::Baseline);
+        shapes.copied().map(Self::Shape).chain(baseline).chain([Self::Floor]).chain(swept).collect()
     }
 
     /// The name of its row.
@@ -89,17 +90,18 @@ impl<'a> Arena<'a> {
     pub fn new(gpu: &'a Headless, workload: &'a Workload<'a>) -> Result<Self> {
         let describe = gpu.sampler(&workload.character.bank)?.job(workload.instances.len());
         let describe = describe.layers(workload.layers.len()).page_limit(baseline::page_limit(gpu, workload));
-        let mut default = describe.clone().output(Output::Palette).build()?;
+        let mut default = describe.clone().output(workload.character.palette.output()).build()?;
         default.write(workload.input())?;
         Ok(Self { gpu, workload, describe, default, previous: Vec::new() })
     }
 
     pub fn contender(&mut self, entry: Entry) -> Result<Contender> {
-        let (gpu, workload, pages) = (self.gpu, self.workload, pages(&self.default, Output::Palette)?);
-        let builder = self.describe.clone().output_buffers(Output::Palette, &pages);
+        let (output, previous) = (self.workload.character.palette.output(), self.workload.character.palette.previous());
+        let (gpu, workload, pages) = (self.gpu, self.workload, pages(&self.default, output)?);
+        let builder = self.describe.clone().output_buffers(output, &pages);
         let with_previous = || match &self.previous.iter().map(|buffer| buffer.slice(..)).collect::<Vec<_>>()[..] {
-            [] => builder.clone().output(Output::PreviousPalette),
-            shared => builder.clone().output_buffers(Output::PreviousPalette, shared),
+            [] => builder.clone().output(previous),
+            shared => builder.clone().output_buffers(previous, shared),
         };
         let builder = match entry {
             Entry::Baseline => {
@@ -119,7 +121,7 @@ impl<'a> Arena<'a> {
         };
         let mut job = builder.build()?;
         job.write(workload.input())?;
-        if let Ok(previous) = self::pages(&job, Output::PreviousPalette) {
+        if let Ok(previous) = self::pages(&job, previous) {
             self.previous = previous.iter().map(|page| page.buffer().clone()).collect();
         }
         Ok(Contender::Job(Box::new(job)))

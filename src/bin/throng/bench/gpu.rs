@@ -10,7 +10,7 @@ use super::contenders::{Arena, Contender, Entry, VISIBLE_STEP, pages};
 use super::guard::{Paces, if_it_fits};
 use super::report::{Measurement, Rows};
 use super::timing::{Timing, by_wall_clock, in_turn};
-use super::workload::{ALLOWED_ERROR, Workload};
+use super::workload::Workload;
 use crate::backend::{read_palette, wait};
 use crate::{Result, console};
 
@@ -61,7 +61,8 @@ pub fn measure(gpu: &Headless, workload: &Workload, mut paces: Option<&mut Paces
     if let Some(default) = shapes.iter().find(|row| row.details.default == Some(true)).or(shapes.first()) {
         let mut row = default.clone();
         row.details.upload_ms = Some(time_upload(gpu, &mut arena.default, workload)?.ms_per_frame);
-        row.details.readback_ms = Some(time_readback(gpu, &arena.default)?.as_secs_f64() * 1e3);
+        row.details.readback_ms =
+            Some(time_readback(gpu, &arena.default, workload.character.palette.output())?.as_secs_f64() * 1e3);
         row.details.shapes = shapes;
         rows.results.insert(0, row);
     }
@@ -88,8 +89,9 @@ impl Judge<'_> {
                 break;
             }
         }
+        let palette = workload.character.palette;
         let check = |workload: &Workload, step: usize, allowed| {
-            workload.check(entry.name(), allowed, |index| read_palette(gpu, default, index * step))
+            workload.check(entry.name(), allowed, |index| read_palette(gpu, default, palette.output(), index * step))
         };
         let mut row = Measurement::new(entry.name(), gpu.adapter(), workload, timing, Some(floor_timing));
         row.max_error = match entry {
@@ -98,9 +100,9 @@ impl Judge<'_> {
             Entry::Visible => {
                 let visible = workload.one_in(VISIBLE_STEP)?;
                 row.count_only(visible.instances.len());
-                Some(check(&visible, VISIBLE_STEP, ALLOWED_ERROR)?)
+                Some(check(&visible, VISIBLE_STEP, palette.allowed_error())?)
             }
-            _ => Some(check(workload, 1, ALLOWED_ERROR)?),
+            _ => Some(check(workload, 1, palette.allowed_error())?),
         };
         row.clock = self.clock.name();
         row.details.shape = contender.job().map(|job| job.shape().name());
@@ -118,9 +120,9 @@ fn time_upload(gpu: &Headless, job: &mut Job, workload: &Workload) -> Result<Tim
     Ok(in_turn(1, |_| by_wall_clock(&mut upload))?[0])
 }
 
-fn time_readback(gpu: &Headless, job: &Job) -> Result<Duration> {
+fn time_readback(gpu: &Headless, job: &Job, output: Output) -> Result<Duration> {
     by_wall_clock(|| {
-        for page in pages(job, Output::Palette)? {
+        for page in pages(job, output)? {
             for start in (0..page.size()).step_by(READBACK_BYTES as usize) {
                 gpu.read::<u32>(page.slice(start..page.size().min(start + READBACK_BYTES)))?;
             }

@@ -17,10 +17,10 @@ use throng::wgpu_31::Headless;
 pub use timing::Timing;
 
 use self::report::{Measurement, Report};
-use self::workload::{Character, Workload};
+use self::workload::{Character, Palette, Workload};
 use crate::backend::Backend;
 use crate::files::Files;
-use crate::{Result, console};
+use crate::{Result, console, levels};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,6 +32,12 @@ pub struct Arguments {
     /// Clips blended an instance, from 1 to 8; a list measures each [default: 1]
     #[arg(long, value_name = "L,...", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=8))]
     layers: Vec<u32>,
+    /// The automatic level of detail of every instance, from 0 to 3; a list gives each instance one of them at random
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = levels::parser())]
+    level: Vec<usize>,
+    /// The output to write
+    #[arg(long, value_name = "P", value_enum, default_value_t, ignore_case = true)]
+    palette: Palette,
     /// `auto` measures the CPU and whatever adapter there is
     #[arg(long, value_name = "B", value_enum, default_value_t, ignore_case = true)]
     backend: Backend,
@@ -44,7 +50,7 @@ pub struct Arguments {
     sweep: bool,
     /// The CPU's share of a game's frames instead: mannequins that blend a walk and a run, with footsteps, steering,
     /// root motion and uploads, beside sampling them on the CPU. Instances default to 200000
-    #[arg(long, conflicts_with_all = ["paths", "layers", "sweep"])]
+    #[arg(long, conflicts_with_all = ["paths", "layers", "sweep", "level", "palette"])]
     playback: bool,
     /// Print JSON
     #[arg(long)]
@@ -71,7 +77,13 @@ pub fn run(arguments: &Arguments) -> Result {
     if arguments.playback && *backend == Backend::Reference {
         return Err("--playback has no reference rows; use --backend cpu to leave the uploads out".into());
     }
-    let character = Character::new(&files.load()?).map_err(|cause| format!("{}: {cause}", files.name()))?;
+    let asset = files.load()?;
+    let mut rig = workload::skinned(asset.rig())?;
+    if !arguments.level.is_empty() {
+        rig = levels::with_levels(files, &asset, rig)?;
+    }
+    let character = Character::new(rig, asset.clips(), &arguments.level, arguments.palette);
+    let character = character.map_err(|cause| format!("{}: {cause}", files.name()))?;
     let gpu = backend.gpu(Headless::with_adapter_limits)?;
     if gpu.as_ref().is_some_and(Headless::is_software) && !arguments.playback {
         console::note("note: the adapter is a software driver, so the gpu rows say nothing of a GPU's speed");

@@ -7,7 +7,7 @@ use serde::Serialize;
 use throng::wgpu_31::Headless;
 
 use super::Timing;
-use super::workload::{Character, Workload};
+use super::workload::{Character, Palette, Workload};
 use crate::conform;
 
 #[derive(Serialize)]
@@ -16,6 +16,8 @@ pub struct Report {
     instances: usize,
     joints: usize,
     layers: usize,
+    levels: Vec<usize>,
+    palette: Palette,
     character: String,
     clips: usize,
     bank_bytes: usize,
@@ -37,6 +39,8 @@ impl Report {
             instances,
             joints,
             layers,
+            levels: of.levels.clone(),
+            palette: of.palette,
             character,
             clips,
             bank_bytes,
@@ -99,6 +103,7 @@ pub struct Measurement {
     layers: usize,
     #[serde(flatten)]
     timing: Timing,
+    /// For each of the rig's joints, whether or not the level has it.
     ns_per_joint: f64,
     /// Palette bytes written.
     gigabytes_per_second: f64,
@@ -146,6 +151,9 @@ impl Measurement {
         floor: Option<Timing>,
     ) -> Self {
         let instances = workload.instances.len();
+        // A floor writes whole palettes at any level.
+        let whole = (workload.joints() * workload.character.palette.joint_bytes()) as f64;
+        let bytes = if name.ends_with("-floor") { whole } else { workload.character.bytes_written() };
         let ns_per_joint = timing.ms_per_frame * 1e6 / (instances * workload.joints()) as f64;
         Self {
             name,
@@ -154,7 +162,7 @@ impl Measurement {
             layers: workload.layer_count,
             timing,
             ns_per_joint,
-            gigabytes_per_second: size_of::<throng::Matrix3x4>() as f64 / ns_per_joint,
+            gigabytes_per_second: bytes / workload.joints() as f64 / ns_per_joint,
             times_floor: floor.map(|floor| timing.ms_per_frame / floor.ms_per_frame),
             max_error: None,
             clock: "wall",
@@ -174,6 +182,9 @@ impl Measurement {
 pub fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let Report { character, joints, clips, bank_bytes, machine, version, device, .. } = report;
     writeln!(out, "throng {version}, {character}: {joints} joints, {clips} clips, a bank of {bank_bytes} bytes")?;
+    if report.levels != [0] || report.palette == Palette::Compact {
+        writeln!(out, "at levels {:?}, writing {} bytes a joint", report.levels, report.palette.joint_bytes())?;
+    }
     writeln!(out, "machine: {machine}")?;
     device.iter().try_for_each(|device| writeln!(out, "device: {device}"))?;
     for (kind, row) in [("gpu", "gpu"), ("cpu", "cpu"), ("playback", "playback-still")] {

@@ -1,6 +1,5 @@
 //! `throng bench --sweep`: everything wanted from a new GPU, in a run that ends with a report whatever it meets.
 
-use throng::Output;
 use throng::conformance::Suite;
 use throng::wgpu_31::Headless;
 
@@ -54,7 +53,7 @@ fn measure_gpu(gpu: &Headless, workload: &Workload, arguments: &Arguments, paces
     let objection = if gpu.is_software() && count > MOST_ON_SOFTWARE {
         Some(format!("a software driver stops at {MOST_ON_SOFTWARE}; name more in --instances to try"))
     } else {
-        let palette_bytes = count as u64 * character.bank.slot_size().bytes(Output::Palette) as u64;
+        let palette_bytes = count as u64 * character.bank.slot_size().bytes(character.palette.output()) as u64;
         guard::memory_objection(gpu.device().adapter_info().device_type, palette_bytes)
     };
     if let Some(reason) = objection.filter(|_| arguments.instances.is_empty()) {

@@ -1,7 +1,9 @@
 //! What is sampled: instances in random order, each with its own clips and times.
 
-use throng::import::Asset;
-use throng::{Bank, BankOptions, Clip, ClipId, InPlace, Input, Instance, Layer, Matrix3x4, Rig, Skin, reference};
+use throng::{
+    Bank, BankOptions, Clip, ClipId, CompactJoint, InPlace, Input, Instance, Layer, Matrix3x4, Output, Rig, Skin,
+    reference,
+};
 
 use crate::Result;
 use crate::backend::Expected;
@@ -10,25 +12,75 @@ use crate::files::{RIG, pack, unpacked};
 /// How many instances of each result are checked.
 const CHECKED: usize = 128;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Palette {
+    /// A 3x4 matrix a joint
+    #[default]
+    Matrix,
+    /// 16 bytes a joint
+    Compact,
+}
+
+impl Palette {
+    pub fn output(self) -> Output {
+        if self == Self::Compact { Output::CompactPalette } else { Output::Palette }
+    }
+
+    pub fn previous(self) -> Output {
+        if self == Self::Compact { Output::PreviousCompactPalette } else { Output::PreviousPalette }
+    }
+
+    pub fn joint_bytes(self) -> usize {
+        if self == Self::Compact { size_of::<CompactJoint>() } else { size_of::<Matrix3x4>() }
+    }
+
+    /// Far above rounding and far below any real fault. `throng conform` is the close check.
+    pub fn allowed_error(self) -> f32 {
+        ALLOWED_ERROR + if self == Self::Compact { CompactJoint::ROTATION_ERROR } else { 0.0 }
+    }
+}
+
 pub struct Character {
     pub rig: Rig,
     pub clips: Vec<Clip>,
     pub bank: Bank,
     pub reference: reference::Sampler,
+    /// Those that instances are given. There is at least one.
+    pub levels: Vec<usize>,
+    pub palette: Palette,
+}
+
+/// A rig with no joints gets one for each node.
+pub fn skinned(rig: &Rig) -> throng::Result<Rig> {
+    if rig.joint_count() == 0 { rig.clone().with_skin(Skin::new(0..rig.nodes().len())) } else { Ok(rig.clone()) }
 }
 
 impl Character {
-    pub fn new(asset: &Asset) -> Result<Self> {
-        let mut rig = asset.rig().clone();
-        if rig.nodes().is_empty() || asset.clips().is_empty() {
+    pub fn new(rig: Rig, clips: &[Clip], levels: &[usize], palette: Palette) -> Result<Self> {
+        if rig.nodes().is_empty() || clips.is_empty() {
             return Err("a benchmark needs at least one node and one clip".into());
         }
-        if rig.joint_count() == 0 {
-            rig = rig.with_skin(Skin::new(0..asset.rig().nodes().len()))?;
-        }
         // The baseline knows nothing of root motion, and all must do the same work.
-        let clips: Vec<_> = asset.clips().iter().map(|clip| clip.clone().with_in_place(InPlace::None)).collect();
-        Ok(Self { bank: pack(&rig, &clips, BankOptions::default())?, reference: unpacked(&rig, &clips)?, rig, clips })
+        let clips: Vec<_> = clips.iter().map(|clip| clip.clone().with_in_place(InPlace::None)).collect();
+        let bank = pack(&rig, &clips, BankOptions::default())?;
+        if palette == Palette::Compact {
+            bank.check_compact(RIG)?;
+        }
+        let levels = if levels.is_empty() { vec![0] } else { levels.into() };
+        Ok(Self { bank, reference: unpacked(&rig, &clips)?, rig, clips, levels, palette })
+    }
+
+    /// Whether it asks for every joint's matrix, which is all that the baseline can make.
+    pub fn is_in_full(&self) -> bool {
+        self.palette == Palette::Matrix && self.levels.iter().all(|&level| level == 0)
+    }
+
+    /// The palette bytes that an instance writes, on average.
+    pub fn bytes_written(&self) -> f64 {
+        let joints = || self.rig.skins().iter().flat_map(|skin| skin.joints());
+        let written = |&level: &usize| joints().filter(|&&node| self.rig.is_in_level(node, level)).count();
+        (self.levels.iter().map(written).sum::<usize>() * self.palette.joint_bytes()) as f64 / self.levels.len() as f64
     }
 
     pub fn workload(&self, count: usize, layer_count: usize) -> Result<Workload<'_>> {
@@ -46,6 +98,9 @@ impl Character {
             let (base, first) = (any_layer(), layers.len());
             layers.extend((1..layer_count).map(|_| any_layer()));
             instances.push(Instance::new(RIG, base.clip(), base.time()).with_layers(first..layers.len()));
+        }
+        for instance in &mut instances {
+            *instance = instance.with_level(self.levels[random.usize(..self.levels.len())]);
         }
         self.workload_of(Input::new(&instances).with_layers(&layers), layer_count)
     }
@@ -96,5 +151,5 @@ impl Workload<'_> {
     }
 }
 
-/// Far above rounding and far below any real fault. `throng conform` is the close check.
+/// For a matrix.
 pub const ALLOWED_ERROR: f32 = 2e-4;

@@ -10,10 +10,10 @@ use std::path::PathBuf;
 
 use throng::import::Loader;
 use throng::mannequin;
-use throng::viewer::{Character, Image};
+use throng::viewer::{Character, Image, Skinning};
 
-use crate::Result;
 use crate::files::{Files, warn};
+use crate::{Result, levels};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,6 +34,22 @@ pub struct Arguments {
     /// How much closer to start than the view of the whole crowd
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = zoom)]
     zoom: f32,
+    /// Draw everyone at this automatic level of detail, from 0 to 3 [default: by distance]
+    #[arg(long, value_name = "N", value_parser = levels::parser())]
+    level: Option<usize>,
+    /// How to skin [default: compact if that can hold every clip, and else matrix]
+    #[arg(long, value_name = "P", value_enum, ignore_case = true)]
+    palette: Option<Palette>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Palette {
+    /// A 3x4 matrix a joint
+    Matrix,
+    /// 16 bytes a joint
+    Compact,
+    /// The same, blended as dual quaternions
+    Dual,
 }
 
 fn seconds(text: &str) -> Result<f32, &'static str> {
@@ -54,7 +70,17 @@ pub fn run(arguments: &Arguments) -> Result {
     let chosen =
         arguments.clip.iter().map(|wanted| Ok(asset.clips()[files.clip(&asset, wanted)?.raw() as usize].clone()));
     let clips = if arguments.clip.is_empty() { asset.clips().into() } else { chosen.collect::<Result<Vec<_>>>()? };
-    let character = files.named(Character::new(asset.rig(), &clips, meshes, &decode))?;
+    let mut character = files.named(Character::new(asset.rig(), &clips, meshes, &decode))?;
+    character.level = arguments.level;
+    character.skinning = match arguments.palette {
+        None => character.skinning,
+        Some(Palette::Matrix) => Skinning::Matrices,
+        Some(Palette::Compact) => Skinning::Compact,
+        Some(Palette::Dual) => Skinning::DualQuaternions,
+    };
+    if character.skinning != Skinning::Matrices {
+        files.named(character.bank.check_compact(character.rig))?;
+    }
     match &arguments.png {
         Some(path) => png::render(character, arguments, path),
         #[cfg(not(target_os = "android"))]

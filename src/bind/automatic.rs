@@ -1,0 +1,100 @@
+//! Choosing a rig's levels of detail by how far leaving a node out can move the character.
+//!
+//! Leaving a node out freezes it and all below it. Its *reach* is the distance from it to the furthest point that it
+//! carries, and its *travel* is how far any clip moves it from rest. However it is turned, freezing it moves no point by
+//! more than its travel and twice its reach. Both are worked out from the leaves up, with the largest scales that the
+//! clips have. A level keeps the nodes whose sum is more than its allowance.
+
+use glam::{DVec3, Vec3};
+
+use super::{Channel, bind};
+use crate::error::Result;
+use crate::{Bounds, Clip, InPlace, Rig};
+
+/// How far levels 1, 2 and 3 may move a point, as parts of the character's size.
+const ALLOWANCES: [f64; Rig::MAX_LEVELS - 1] = [0.17, 0.36, 0.65];
+
+/// The most that any clip does to a node.
+#[derive(Clone, Copy)]
+struct Freedom {
+    travel: f64,
+    scale: f64,
+}
+
+impl Rig {
+    /// Gives it levels 1 to 3, each without the nodes that cannot move the character far: by at most 17%, 36% and 65%
+    /// of its size at rest, even if they were turned right round. On a humanoid, level 1 drops fingers and toes, level 2
+    /// hands, feet and head, and level 3 forearms.
+    ///
+    /// `clips` tell how far nodes are moved and scaled. Give the rig its [boxes](Self::with_boxes) first: a node that
+    /// carries none then costs nothing to drop. Without them, each end of the hierarchy is taken to be as long as its
+    /// own bone.
+    ///
+    /// # Errors
+    /// If a clip cannot be bound to it.
+    pub fn with_automatic_levels(self, clips: &[Clip]) -> Result<Self> {
+        let (errors, size) = (errors(&self, &freedoms(&self, clips)?), size(&self));
+        let nodes = 0..self.nodes().len();
+        let level = |allowance: f64| Vec::from_iter(nodes.clone().filter(|&node| errors[node] > allowance * size));
+        self.with_levels(ALLOWANCES.map(level))
+    }
+}
+
+fn freedoms(rig: &Rig, clips: &[Clip]) -> Result<Vec<Freedom>> {
+    let vector = |numbers: &[f32]| Vec3::from_slice(numbers).as_dvec3();
+    let at_rest = |node: &crate::Node| Freedom { travel: 0.0, scale: vector(&node.rest().scale).abs().max_element() };
+    let mut freedoms: Vec<_> = rig.nodes().iter().map(at_rest).collect();
+    // Binding may add properties.
+    let mut bound_to = rig.clone();
+    for clip in clips {
+        for (channel, bound) in bind(&mut bound_to, &clip.clone().with_in_place(InPlace::None))?.tracks {
+            for value in (0..bound.track.key_count()).map(|key| bound.track.value(key)) {
+                match channel {
+                    Channel::Translation(node) => {
+                        let travel = vector(value).distance(vector(channel.rest(rig)));
+                        freedoms[node].travel = freedoms[node].travel.max(travel);
+                    }
+                    Channel::Scale(node) => {
+                        freedoms[node].scale = freedoms[node].scale.max(vector(value).abs().max_element());
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    Ok(freedoms)
+}
+
+/// How far leaving each node out can move a point, in model space.
+fn errors(rig: &Rig, freedoms: &[Freedom]) -> Vec<f64> {
+    let mut scales_above = vec![1.0; freedoms.len()];
+    for &node in rig.order() {
+        if let Some(parent) = rig.nodes()[node].parent() {
+            scales_above[node] = scales_above[parent] * freedoms[parent].scale;
+        }
+    }
+    // A node that carries nothing has no reach at all.
+    let mut reaches: Vec<Option<f64>> = vec![None; freedoms.len()];
+    let mut errors = vec![0.0; freedoms.len()];
+    for &node in rig.order().iter().rev() {
+        let (Freedom { travel, scale }, above) = (freedoms[node], scales_above[node]);
+        let bone = above * Vec3::from(rig.nodes()[node].rest().translation).as_dvec3().length();
+        let own = match rig.has_boxes() {
+            true => rig.node_box(node).map(|own| above * scale * own.furthest()),
+            false => reaches[node].is_none().then_some(bone),
+        };
+        let Some(reach) = own.into_iter().chain(reaches[node]).reduce(f64::max) else { continue };
+        errors[node] = above * travel + 2.0 * reach;
+        if let Some(parent) = rig.nodes()[node].parent() {
+            reaches[parent] = Some(reaches[parent].unwrap_or_default().max(bone + above * travel + reach));
+        }
+    }
+    errors
+}
+
+/// The longest side of the box around it at rest.
+fn size(rig: &Rig) -> f64 {
+    let placed = |(node, model): (usize, &_)| Some(rig.node_box(node)?.transformed(model));
+    let whole = rig.rest_model().iter().enumerate().filter_map(placed).reduce(Bounds::union).unwrap_or_default();
+    (DVec3::from(Vec3::from(whole.max)) - DVec3::from(Vec3::from(whole.min))).max_element()
+}

@@ -1,0 +1,195 @@
+//! Cutting a rig down to the nodes that matter, and carrying its clips and meshes over.
+
+use crate::error::{Result, Within};
+#[cfg(feature = "mesh")]
+use crate::mesh::Mesh;
+use crate::model::clip::node_pointer;
+use crate::{Clip, InPlace, Node, NodeRef, Rig, Skin, Target, Track, to_mat4};
+
+/// A rig without the nodes that you have no use for, such as controls and helpers, and the way there from the original.
+/// What is left moves exactly as it did, and costs less to store, sample and write.
+///
+/// ```
+/// use throng::{Bank, Pruning, mannequin};
+///
+/// let pruning = Pruning::new(&mannequin::rig(), ["hips", "head", "hand.l", "hand.r"])?;
+/// assert_eq!(pruning.rig().joint_count(), 4);
+/// let mut bank = Bank::builder();
+/// let rig = bank.add_rig(pruning.rig())?;
+/// bank.add_clip(rig, &pruning.clip(&mannequin::walk())?)?;
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pruning {
+    original: Rig,
+    rig: Rig,
+    /// The new index of each node.
+    nodes: Vec<Option<usize>>,
+    /// For each skin, the new index of each joint or of its stand-in.
+    joints: Vec<Vec<Option<usize>>>,
+}
+
+impl Pruning {
+    /// Keeps these nodes, the rig's sockets, and their ancestors, in their order and with their boxes, properties and
+    /// levels. Every skin stays, with only those of its joints that you list.
+    ///
+    /// # Errors
+    /// If a node does not exist.
+    pub fn new<N: Into<NodeRef>>(rig: &Rig, nodes: impl IntoIterator<Item = N>) -> Result<Self> {
+        let mut is_listed = vec![false; rig.nodes().len()];
+        for node in nodes {
+            is_listed[rig.find(node)?] = true;
+        }
+        Self::keeping(rig, &is_listed, |_, node| is_listed[node])
+    }
+
+    /// Keeps what these meshes need: the joints that move a vertex, and the nodes of meshes that are rigid or have morph
+    /// targets. Give the rig its sockets first, to keep those too.
+    ///
+    /// # Errors
+    /// If a mesh does not fit the rig.
+    #[cfg(feature = "mesh")]
+    pub fn for_meshes(rig: &Rig, meshes: &[Mesh]) -> Result<Self> {
+        let (mut is_needed, mut weighted) = (vec![false; rig.nodes().len()], std::collections::HashSet::new());
+        for (number, mesh) in meshes.iter().enumerate() {
+            mesh.check(rig).within(|| format!("mesh {number}"))?;
+            is_needed[mesh.node] |= mesh.skinning.is_none() || !mesh.morphs.is_empty();
+            let Some(skinning) = &mesh.skinning else { continue };
+            let influences = skinning.joints.as_flattened().iter().zip(skinning.weights.as_flattened());
+            for (&joint, _) in influences.filter(|&(_, &weight)| weight != 0.0) {
+                let node = rig.skins()[skinning.skin].joints()[usize::from(joint)];
+                is_needed[node] = true;
+                weighted.insert((skinning.skin, node));
+            }
+        }
+        Self::keeping(rig, &is_needed, |skin, node| weighted.contains(&(skin, node)))
+    }
+
+    /// `keeps_joint` is given a skin and a node, which must then be needed.
+    fn keeping(original: &Rig, is_needed: &[bool], keeps_joint: impl Fn(usize, usize) -> bool) -> Result<Self> {
+        let mut is_kept = is_needed.to_vec();
+        original.sockets().iter().for_each(|&node| is_kept[node] = true);
+        for &node in original.order().iter().rev() {
+            if let Some(parent) = original.nodes()[node].parent() {
+                is_kept[parent] |= is_kept[node];
+            }
+        }
+        let nodes = renumbered(is_kept);
+        let kept = || nodes.iter().enumerate().filter_map(|(old, &new)| Some((old, new?)));
+
+        let copy = |(old, _): (usize, usize)| {
+            let node = &original.nodes()[old];
+            Node::new(node.name(), node.parent().and_then(|parent| nodes[parent]), node.rest())
+                .with_weights(node.weights())
+        };
+        let mut rig =
+            Rig::new(kept().map(copy))?.with_sockets(original.sockets().iter().filter_map(|&node| nodes[node]))?;
+        if original.has_boxes() {
+            rig = rig.with_boxes(kept().filter_map(|(old, new)| Some((new, original.node_box(old)?))))?;
+        }
+        let mut joints = Vec::new();
+        for (number, skin) in original.skins().iter().enumerate() {
+            let own = || skin.joints().iter().zip(skin.inverse_binds()).filter(|&(&node, _)| keeps_joint(number, node));
+            let binds: Vec<_> = own().map(|(_, bind)| to_mat4(bind).to_cols_array_2d()).collect();
+            rig = rig.with_skin(Skin::new(own().filter_map(|(&node, _)| nodes[node])).with_inverse_binds(&binds)?)?;
+
+            let new_joints = renumbered(skin.joints().iter().map(|&node| keeps_joint(number, node)));
+            let nearest = original.nearest_joints(skin, |node| keeps_joint(number, node));
+            let own_or_nearest = |(new, &node): (&Option<usize>, &usize)| new.or_else(|| new_joints[nearest[node]?]);
+            joints.push(new_joints.iter().zip(skin.joints()).map(own_or_nearest).collect());
+        }
+        let level = |level| kept().filter(move |&(old, _)| original.is_in_level(old, level)).map(|(_, new)| new);
+        let rig = rig.with_levels((1..original.level_count()).map(level))?;
+
+        let mut pruning = Self { original: original.clone(), rig, nodes, joints };
+        for property in original.properties() {
+            if let Some(target) = pruning.target(property.target()) {
+                pruning.rig.add_property(target, property.kind(), property.rest())?;
+            }
+        }
+        Ok(pruning)
+    }
+
+    /// The pruned rig.
+    pub fn rig(&self) -> &Rig {
+        &self.rig
+    }
+
+    /// The index that one of the original's nodes has now, if it was kept.
+    pub fn node(&self, node: usize) -> Option<usize> {
+        *self.nodes.get(node)?
+    }
+
+    /// The index that one of a skin's joints has in it now, for remapping vertices. For one that was dropped, it is that
+    /// of the nearest joint above it that was kept, if any was.
+    pub fn joint(&self, skin: usize, joint: usize) -> Option<usize> {
+        *self.joints.get(skin)?.get(joint)?
+    }
+
+    /// A clip of the original for the pruned rig, without the tracks of dropped nodes. Its duration and events are the
+    /// same, and so is its root motion, unless that was of a dropped node.
+    ///
+    /// # Errors
+    /// If the root node that it names is not in the original.
+    pub fn clip(&self, clip: &Clip) -> Result<Clip> {
+        if let Some(root) = clip.root_node() {
+            self.original.find(root.clone()).within(|| format!("{}: root node", clip.place()))?;
+        }
+        let carried = |track: &Track| {
+            let mut track = track.clone();
+            track.target = self.target(&track.target)?;
+            Some(track)
+        };
+        let mut pruned = Clip::new(clip.name()).with_tracks(clip.tracks().iter().filter_map(carried));
+        pruned =
+            pruned.with_events(clip.events().iter().cloned())?.with_duration(clip.duration())?.with_up(clip.up())?;
+        if let Some(rate) = clip.frame_rate() {
+            pruned = pruned.with_frame_rate(rate)?;
+        }
+        Ok(match clip.root_in(&self.original).and_then(|root| self.node(root)) {
+            Some(root) => pruned.with_root_node(root).with_in_place(clip.in_place()),
+            None => pruned.with_in_place(InPlace::None),
+        })
+    }
+
+    /// A mesh of the original for the pruned rig. A skinned one whose own node was dropped goes to node 0.
+    ///
+    /// # Errors
+    /// If it does not fit the original, or it needs a node that was dropped, or a joint with none kept at or above it.
+    #[cfg(feature = "mesh")]
+    pub fn mesh(&self, mesh: &Mesh) -> Result<Mesh> {
+        use crate::error::error;
+
+        mesh.check(&self.original)?;
+        let needs_node = mesh.skinning.is_none() || !mesh.morphs.is_empty();
+        let node = self.node(mesh.node).or((!needs_node).then_some(0));
+        let node = node.ok_or_else(|| error!(NotFound, "the mesh needs its node {}, which was dropped", mesh.node))?;
+        let mut pruned = Mesh { node, ..mesh.clone() };
+        let Some(skinning) = &mut pruned.skinning else { return Ok(pruned) };
+        for (joint, &weight) in skinning.joints.as_flattened_mut().iter_mut().zip(skinning.weights.as_flattened()) {
+            let (skin, old) = (skinning.skin, usize::from(*joint));
+            let new = self.joint(skin, old).or((weight == 0.0).then_some(0));
+            let lost =
+                || error!(NotFound, "the mesh needs joint {old} of skin {skin}, and none at or above it was kept");
+            *joint = new.ok_or_else(lost)? as u16;
+        }
+        Ok(pruned)
+    }
+
+    /// A target in the pruned rig, unless its node was dropped. One that found no node is left for binding to report.
+    fn target(&self, target: &Target) -> Option<Target> {
+        match (target.node().map(|node| self.original.find(node.clone())), node_pointer(target.name())) {
+            (Some(Ok(node)), _) => Some(target.on(self.node(node)?.into())),
+            (None, Some((node, member))) if node < self.nodes.len() => {
+                Some(Target::property(&format!("/nodes/{}/{member}", self.node(node)?)))
+            }
+            _ => Some(target.clone()),
+        }
+    }
+}
+
+/// The index that each kept thing has among those that are kept.
+fn renumbered(is_kept: impl IntoIterator<Item = bool>) -> Vec<Option<usize>> {
+    let mut next = 0..;
+    is_kept.into_iter().map(|is_kept| if is_kept { next.next() } else { None }).collect()
+}

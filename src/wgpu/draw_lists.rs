@@ -1,0 +1,61 @@
+//! Lists of the instances to draw with one mesh, picked from a job's sorted list.
+
+use super::buffers::WantedList;
+use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
+use super::limits::binding_bytes;
+use super::region::{INDEX_BYTES, Region};
+use super::wgpu::{self, BufferUsages};
+use crate::error::{Result, Within, ensure};
+use crate::gpu::source;
+
+/// What the sort leaves, with the records that it refers to.
+#[derive(Clone, Copy)]
+pub(super) struct SortedList<'a> {
+    pub entries: &'a Region,
+    pub tallies: &'a Region,
+    pub instances: &'a Region,
+}
+
+#[derive(Debug)]
+pub(super) struct DrawList {
+    clear: Helper,
+    fill: Helper,
+}
+
+impl DrawList {
+    pub fn new(kernels: &Kernels, wanted: &WantedList, source: SortedList<'_>) -> Result<Self> {
+        Self::bind(kernels, wanted, source).within(|| format!("a draw list of rig {}", wanted.rig.0))
+    }
+
+    fn bind(kernels: &Kernels, wanted: &WantedList, source: SortedList<'_>) -> Result<Self> {
+        let (WantedList { rig, levels, list, count }, limits) = (wanted, kernels.device.limits());
+        let [first, second, third] = [list, count, source.instances].map(|region| &region.buffer);
+        let are_apart = first != second && first != third && second != third;
+        ensure!(are_apart, Invalid, "it, its count and the instances must lie in three buffers");
+        let entries = (list.size.min(binding_bytes(&limits)) / INDEX_BYTES).max(1);
+        let list = list.storage(0, entries * INDEX_BYTES, &limits)?;
+        let (counts, count_at) = count.around_word(&limits).within(|| "its count")?;
+        let uniform = [rig.0, *levels, count_at, 0];
+        let uniform = Region::filled(&kernels.device, "throng draw list", &uniform, BufferUsages::UNIFORM)?;
+
+        let program = |entry| Program { label: "throng draw list", source: source::draw_list, entry };
+        let bindings = [
+            (0, UNIFORM, &uniform),
+            (1, WRITE, &counts),
+            (2, WRITE, &list),
+            (3, READ, source.tallies),
+            (4, READ, source.entries),
+            (5, READ, source.instances),
+        ];
+        Ok(Self {
+            clear: kernels.helper(program("clear"), &bindings[..2]),
+            fill: kernels.helper(program("fill"), &bindings),
+        })
+    }
+
+    /// `over_list` has the workgroups that cover the sorted list.
+    pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>, over_list: &Region) {
+        self.clear.dispatch(pass, [1, 1]);
+        self.fill.dispatch_indirect(pass, over_list);
+    }
+}

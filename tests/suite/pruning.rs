@@ -1,0 +1,74 @@
+//! Pruning a rig, with its clips and meshes.
+
+use throng::playback::Crowd;
+use throng::*;
+
+use crate::support::*;
+
+#[test]
+fn pruning_to_the_meshes_drops_unweighted_joints_and_moves_every_vertex_as_before() {
+    // Controls that come first, so that every index changes.
+    let (body, controls) = (mannequin::rig(), 3);
+    let shifted = body
+        .nodes()
+        .iter()
+        .map(|node| Node::new(node.name(), node.parent().map(|parent| parent + controls), node.rest()));
+    let rig = Rig::new(chain(controls).nodes().iter().cloned().chain(shifted)).unwrap();
+    let joints = (0..controls).chain(body.skins()[0].joints().iter().map(|node| node + controls));
+    let binds =
+        vec![Transform::IDENTITY.to_matrix(); controls].into_iter().chain(body.skins()[0].inverse_binds().to_vec());
+    let binds: Vec<_> = binds.map(|bind| to_mat4(&bind).to_cols_array_2d()).collect();
+    let rig = rig.with_skin(Skin::new(joints).with_inverse_binds(&binds).unwrap()).unwrap();
+    let mut meshes = mannequin::meshes();
+    for skinning in meshes.iter_mut().filter_map(|mesh| mesh.skinning.as_mut()) {
+        skinning.joints.as_flattened_mut().iter_mut().for_each(|joint| *joint += controls as u16);
+    }
+    let wiggle = moves("n1", &[0.0, 5.0], &[[0.0; 3], [1.0; 3]]);
+    let run = mannequin::run().rebind(&body, &rig).with_tracks([wiggle]).with_root_node("hips");
+
+    let pruning = Pruning::for_meshes(&rig, &meshes).unwrap();
+    assert!(pruning.rig().joint_count() <= body.joint_count() && pruning.node(1).is_none());
+    let pruned_run = pruning.clip(&run).unwrap();
+    assert_eq!((pruned_run.duration(), pruned_run.events()), (run.duration(), run.events()));
+    assert!(pruned_run.tracks().len() < run.tracks().len());
+
+    let scenes = [Scene::new(&rig, &[run], &[]), Scene::new(pruning.rig(), &[pruned_run], &[])];
+    let [before, after] =
+        scenes.each_ref().map(|scene| scene.sample(&[Instance::new(RIG, CLIP, 0.3)], &[Output::Palette]));
+    for mesh in &meshes {
+        let moved = skinned(&pruning.mesh(mesh).unwrap(), after.palette(0), |joint| joint);
+        assert_eq!(moved, skinned(mesh, before.palette(0), |joint| joint));
+    }
+    let [before, after] = scenes.map(|scene| {
+        let mut crowd = Crowd::new(&scene.bank, 1).unwrap();
+        let id = crowd.spawn(RIG, CLIP).unwrap();
+        crowd.skip(seconds(0.5)).and(crowd.root_motion(id)).unwrap()
+    });
+    assert!(before == after && before.translation[2] > 1.0);
+}
+
+#[test]
+fn sockets_boxes_properties_and_levels_come_along_and_a_dropped_joint_gets_the_one_above() {
+    let glow = |node: &str| Target::new(Some(node.into()), "Light", "glow");
+    let rig = chain(6).with_skin(Skin::new([5, 0, 1, 2])).unwrap().with_sockets(["n3"]).unwrap();
+    let rig = rig
+        .with_boxes([1, 5].map(|node| (node, Bounds::new([0.0; 3], [1.0; 3]))))
+        .unwrap()
+        .with_levels([["n4"], ["n0"]]);
+    let rig = rig.unwrap().with_property(glow("n5"), Kind::Number, &[1.0]).unwrap();
+    let rig = rig.with_property(glow("n2"), Kind::Number, &[2.0]).unwrap();
+
+    let pruning = Pruning::new(&rig, ["n1", "n4"]).unwrap();
+    let pruned = pruning.rig();
+    assert_eq!((pruned.nodes().len(), pruned.sockets(), pruned.skins()[0].joints()), (5, &[3][..], &[1][..]));
+    assert_eq!([0, 1, 2, 3, 4].map(|joint| pruning.joint(0, joint)), [Some(0), None, Some(0), Some(0), None]);
+    assert_eq!((pruned.node_box(1), pruned.node_box(0)), (rig.node_box(1), None));
+    assert!(pruned.is_in_level(4, 1) && !pruned.is_in_level(4, 2));
+    assert_eq!((pruned.properties().len(), pruned.property(&glow("n2")).unwrap().rest()), (1, &[2.0][..]));
+
+    assert_fails(Pruning::new(&rig, ["tail"]), &["tail"]);
+    assert_fails(pruning.mesh(&mesh::Mesh::new(5, Vec::new(), Vec::new())), &["node 5", "dropped"]);
+    assert_fails(pruning.clip(&Clip::new("lost").with_root_node("tail")), &["\"lost\"", "tail"]);
+    let hands = Pruning::new(&mannequin::rig(), ["hand.l"]).unwrap();
+    assert_fails(hands.mesh(&mannequin::meshes()[0]), &["joint", "skin 0"]);
+}
