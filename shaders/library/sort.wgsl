@@ -30,8 +30,8 @@ struct Request {
     periods: vec4u,
     // This goes by lot.
     instances_per_turn: vec4u,
-    // Each pass's instances side by side in x, and its most turns in y.
-    passes: array<vec4u, MOST_PASSES>,
+    // Each pass's instances side by side in the low half of a number, and its most turns in the high.
+    passes: array<vec4u, (MOST_PASSES + 3u) / 4u>,
 }
 
 struct Tallies {

@@ -26,8 +26,8 @@ fn write_block(bucket: u32, first_entry: u32, count: u32) {
     let block = bucket * request.block_words;
     blocks[block] = vec4u(count, first_entry, turns, 0u);
     for (var index = 0u; index < request.pass_count; index++) {
-        let sizes = request.passes[index];
-        blocks[block + 1u + index] = dispatch_over(count, sizes.x * min(turns, sizes.y));
+        let sizes = request.passes[index / 4u][index % 4u];
+        blocks[block + 1u + index] = dispatch_over(count, (sizes & HALF_MASK) * min(turns, sizes >> HALF_BITS));
     }
 }
 

@@ -14,6 +14,9 @@ use crate::{Bounds, Clip, InPlace, Rig};
 /// How far levels 1, 2 and 3 may move a point, as parts of the character's size.
 const ALLOWANCES: [f64; Rig::MAX_LEVELS - 1] = [0.17, 0.36, 0.65];
 
+/// In a rig without boxes, how far a leaf is taken to reach, in lengths of its own bone. A head is about two necks.
+const BARE_END: f64 = 1.75;
+
 /// The most that any clip does to a node.
 #[derive(Clone, Copy)]
 struct Freedom {
@@ -27,7 +30,7 @@ impl Rig {
     /// hands, feet and head, and level 3 forearms.
     ///
     /// `clips` tell how far nodes are moved and scaled. Give the rig its [boxes](Self::with_boxes) first: a node that
-    /// carries none then costs nothing to drop. Without them, each end of the hierarchy is taken to be as long as its
+    /// carries none then costs nothing to drop. Without them, each end of the hierarchy is guessed from the length of its
     /// own bone.
     ///
     /// # Errors
@@ -81,7 +84,7 @@ fn errors(rig: &Rig, freedoms: &[Freedom]) -> Vec<f64> {
         let bone = above * Vec3::from(rig.nodes()[node].rest().translation).as_dvec3().length();
         let own = match rig.has_boxes() {
             true => rig.node_box(node).map(|own| above * scale * own.furthest()),
-            false => reaches[node].is_none().then_some(bone),
+            false => reaches[node].is_none().then_some(BARE_END * bone),
         };
         let Some(reach) = own.into_iter().chain(reaches[node]).reduce(f64::max) else { continue };
         errors[node] = above * travel + 2.0 * reach;

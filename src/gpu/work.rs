@@ -11,6 +11,7 @@ use super::Resource;
 use super::kernel::GROUPS_PER_ROW;
 use super::plan::Plan;
 use crate::Rig;
+use crate::bank::layout::halves;
 use crate::sampling::records::NONE;
 
 /// More than a job can have: four for poses in each lot, one for cells, four that follow and two for history.
@@ -70,7 +71,8 @@ pub(crate) struct VisibleRequest {
     pub lots: [u32; 4],
     pub periods: [u32; 4],
     pub instances_per_turn: [u32; 4],
-    pub passes: [[u32; 4]; MOST_PASSES],
+    /// In whole words of four.
+    pub passes: [u32; MOST_PASSES.next_multiple_of(4)],
 }
 
 /// What one dispatch carries from job to job. The twin of `Run` in `shaders/library/carry.wgsl`.
@@ -104,9 +106,9 @@ impl Plan {
     /// What `shaders/library/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its
     /// binding.
     pub fn visible_request(&self, count_at: u32, list_capacity: u32, block_bytes: u64) -> VisibleRequest {
-        let mut passes = [[0; 4]; MOST_PASSES];
+        let mut passes = [0; _];
         for (pass, entry) in self.passes.iter().zip(&mut passes) {
-            *entry = [pass.side_by_side as u32, pass.most_turns() as u32, 0, 0];
+            *entry = halves(pass.side_by_side as u32, pass.most_turns() as u32);
         }
         VisibleRequest {
             count_at,

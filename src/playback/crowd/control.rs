@@ -197,9 +197,7 @@ impl Crowd {
     pub fn set_level(&mut self, id: InstanceId, level: usize) -> Result<()> {
         ensure!(level < Rig::MAX_LEVELS, Invalid, "the level {level} is not from 0 to {}", Rig::MAX_LEVELS - 1);
         if level != self.level(id)? {
-            let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
-            shard.levels[index] = level as u8;
-            shard.changed.insert(index);
+            self.shards[id.slot() / SHARD].set_level(id.slot() % SHARD, level);
         }
         Ok(())
     }

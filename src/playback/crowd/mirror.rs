@@ -49,7 +49,7 @@ impl Crowd {
 fn send_slots(shard: &Shard, first: usize, indices: &[u16], now: u64, send: &mut impl FnMut(&Mirrored<'_>)) {
     for (turn, index) in indices.iter().map(|&index| usize::from(index)).enumerate() {
         fetch_ahead(turn, |turn| shard.slots.get(usize::from(*indices.get(turn)?)));
-        let (slot, level, index) = (&shard.slots[index], shard.levels[index], (first + index) as u32);
+        let (slot, level, index) = (&shard.slots[index], shard.level(index) as u8, (first + index) as u32);
         let (rig, generation, tempo) = (slot.rig, slot.generation, slot.tempo());
         slot.read(now, |moment| send(&Mirrored { index, rig, generation, level, moment, tempo }));
     }

@@ -195,7 +195,7 @@ impl Crowd {
         let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
         shard.spares.replace(&mut shard.slots[index], Playing::NOTHING);
         shard.slots[index].rig = RigId(NONE);
-        shard.levels[index] = 0;
+        shard.set_level(index, 0);
         shard.has_kept.remove(index);
         shard.note_change(index, Step { bank: &self.bank, start: self.step_start, end: self.now });
         self.vacancies.give_back(id.slot);
@@ -255,7 +255,7 @@ impl Crowd {
 
     #[inline]
     fn level_at(&self, number: usize) -> usize {
-        self.shards[number / SHARD].levels[number % SHARD].into()
+        self.shards[number / SHARD].level(number % SHARD)
     }
 
     #[inline]

@@ -10,11 +10,11 @@ use super::notice::Heard;
 use super::slot::{Playing, Slot, Spares};
 use super::slot_set::SlotSet;
 use super::travel::{Kept, Travel};
-use crate::Bank;
 use crate::playback::Fade;
 use crate::playback::leaf::Leaf;
 use crate::playback::lockstep::Lockstep;
 use crate::playback::moment::Moment;
+use crate::{Bank, Rig};
 
 /// How many notices a shard of some slots has room to put by: those of a usual frame.
 pub(super) const fn room_to_put_by(slots: usize) -> usize {
@@ -34,7 +34,8 @@ pub(super) struct Step<'a> {
 pub(super) struct Shard {
     /// As many as have ever been in use.
     pub slots: Vec<Slot>,
-    pub levels: Vec<u8>,
+    /// For each bit of a level of detail, the slots that have it.
+    levels: [SlotSet; Rig::MAX_LEVELS.ilog2() as usize],
     pub agenda: Agenda,
     /// Those that a GPU's copy lacks.
     pub changed: SlotSet,
@@ -47,19 +48,29 @@ pub(super) struct Shard {
 
 impl Shard {
     pub fn new() -> Self {
-        let (changed, has_kept) = (SlotSet::EMPTY, SlotSet::EMPTY);
-        let (slots, levels, kept, spares, heard) = Default::default();
+        let (levels, changed, has_kept) = ([SlotSet::EMPTY; _], SlotSet::EMPTY, SlotSet::EMPTY);
+        let (slots, kept, spares, heard) = Default::default();
         Self { slots, levels, agenda: Agenda::new(), changed, kept, has_kept, spares, heard }
     }
 
     pub fn grow(&mut self, capacity: usize) {
         self.slots.reserve_exact(capacity - self.slots.len());
-        self.levels.reserve_exact(capacity - self.levels.len());
-        self.levels.resize(capacity, 0);
         self.agenda.grow(capacity);
         self.kept.reserve_exact(capacity - self.kept.len());
         self.kept.resize(capacity, Travel::NONE.into());
         self.heard.reserve_exact(room_to_put_by(capacity));
+    }
+
+    #[inline]
+    pub fn level(&self, index: usize) -> usize {
+        self.levels.iter().enumerate().map(|(bit, slots)| usize::from(slots.contains(index)) << bit).sum()
+    }
+
+    pub fn set_level(&mut self, index: usize, level: usize) {
+        for (bit, slots) in self.levels.iter_mut().enumerate() {
+            if level >> bit & 1 == 1 { slots.insert(index) } else { slots.remove(index) }
+        }
+        self.changed.insert(index);
     }
 
     /// A slot's root motion in the last step.
