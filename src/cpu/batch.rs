@@ -2,7 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Lanes, each};
+use super::lanes::{Lanes, Quad, each};
+use super::math::slerp_shortest;
 use super::playhead::Playhead;
 use crate::bank::layout::{Cell, HALF_BITS, NodeEntry, source};
 use crate::bank::{Contents, PackedRig};
@@ -15,9 +16,33 @@ pub(super) const BLOCK: usize = 8;
 /// Translation, rotation and scale.
 pub(super) type Pose<V> = [[V; 4]; 3];
 
+const TRANSLATION: usize = 0;
+const ROTATION: usize = 1;
+const SCALE: usize = 2;
+
+/// A block's local poses. Most nodes only turn, so translations and scales are there only where some lane has one that is
+/// not at rest.
+pub(super) struct Locals<V> {
+    poses: [Pose<V>; BLOCK],
+    is_off_rest: [bool; BLOCK],
+    /// A layer's three channels and its rotation, on their way to being blended.
+    channels: [[V; 4]; BLOCK],
+    rotations: [[V; 4]; BLOCK],
+}
+
+impl<V: Copy> Locals<V> {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn new(zero: V) -> Self {
+        let quads = [[zero; 4]; BLOCK];
+        Self { poses: [[[zero; 4]; 3]; BLOCK], is_off_rest: [false; BLOCK], channels: quads, rotations: quads }
+    }
+}
+
 pub(super) struct Batch<'a, const N: usize> {
     pub bank: &'a Contents,
     pub rig: &'a PackedRig,
+    /// The rig's rest pose, by position.
+    rest: &'a [[Quad; 3]],
     base: Playhead<'a, N>,
     /// Made as they are first needed. Only the first `layer_count` belong to this batch.
     layers: [Option<Playhead<'a, N>>; Instance::MAX_LAYERS],
@@ -31,18 +56,19 @@ impl<'a, const N: usize> Batch<'a, N> {
         Self {
             bank,
             rig,
+            rest: bank.storage.table(rig.header.rest, rig.positions.len()),
             base: Playhead::new(bank, rig),
             layers: [const { None }; Instance::MAX_LAYERS],
             layer_count: 0,
         }
     }
 
-    /// Moves on to other instances. Their records have been checked.
+    /// Moves on to other instances of its rig. Their records have been checked.
     #[cfg_attr(optimised, inline(always))]
     pub fn open(&mut self, instances: [&Instance; N], records: &[Layer]) {
-        let (bank, rig) = (self.bank, &self.bank.rigs[instances[0].rig.index()]);
+        let (bank, rig) = (self.bank, self.rig);
         self.base.open(rig, |lane| Layer::blend(instances[lane].clip, instances[lane].time, 1.0));
-        (self.rig, self.layer_count) = (rig, 0);
+        self.layer_count = 0;
         for (index, slot) in (0..).zip(&mut self.layers) {
             let record = |instance: &Instance| {
                 (index < instance.layer_count).then(|| records[(instance.first_layer + index) as usize])
@@ -59,89 +85,108 @@ impl<'a, const N: usize> Batch<'a, N> {
         self.layers[..self.layer_count].iter().flatten()
     }
 
-    /// The node at a position, as a block of one.
-    pub fn node_at(&self, position: usize) -> &'a [NodeEntry] {
-        self.bank.storage.table(self.rig.header.nodes + position as u32, 1)
+    /// The local pose of the node at one position. `locals` is only room to work in.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn sample_one<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize, locals: &mut Locals<V>) -> Pose<V> {
+        let block = self.bank.storage.table(self.rig.header.nodes + position as u32, 1);
+        self.sample(simd, block, locals);
+        self.pose(simd, locals, 0, &block[0])
     }
 
-    /// The local poses of up to [`BLOCK`] nodes.
-    #[inline(never)]
-    pub fn sample<S: Simd, V: Lanes<S, N>>(&self, simd: S, nodes: &[NodeEntry], poses: &mut [Pose<V>]) {
-        simd.vectorize(
-            #[cfg_attr(optimised, inline(always))]
-            || {
-                // Which parts of each pose are still at rest in every lane.
-                let mut at_rest = [[false; 3]; BLOCK];
-                let base = &self.base;
-                for ((position, pose), at_rest) in positions(nodes).zip(&mut *poses).zip(&mut at_rest) {
-                    if base.is_uniform {
-                        let channels = base.uniform_channels(position);
-                        *at_rest = each!(3, |part| source::split(channels[part]).0 == source::REST);
-                        each!(3, |part| store(pose, part, base.sample_uniform(simd, channels[part], part == 1)));
-                    } else {
-                        let channels: [V; 4] = base.mixed_channels(simd, position);
-                        *at_rest = each!(3, |part| is_rest(channels[part]));
-                        each!(3, |part| store(
-                            pose,
-                            part,
-                            base.sample_mixed(simd, channels[part].to_bits(), part == 1)
-                        ));
-                    }
-                }
-                for layer in self.layers() {
-                    self.blend_layer(simd, layer, nodes, poses, &mut at_rest);
-                }
-            },
-        );
+    /// The local pose of a block's node with this number.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn pose<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        locals: &Locals<V>,
+        number: usize,
+        node: &NodeEntry,
+    ) -> Pose<V> {
+        let own = &locals.poses[number];
+        if locals.is_off_rest[number] {
+            return *own;
+        }
+        let rest = &self.rest[node.position as usize];
+        [V::splat_quad(simd, rest[TRANSLATION]), own[ROTATION], V::splat_quad(simd, rest[SCALE])]
     }
 
+    /// Samples up to [`BLOCK`] nodes, through every layer.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn sample<S: Simd, V: Lanes<S, N>>(&self, simd: S, nodes: &[NodeEntry], locals: &mut Locals<V>) {
+        let base = &self.base;
+        if base.is_uniform {
+            sample_uniform(simd, base, nodes, locals);
+        } else {
+            sample_mixed(simd, base, nodes, locals);
+            for number in 0..nodes.len() {
+                locals.poses[number][ROTATION] = locals.rotations[number];
+                locals.is_off_rest[number] = moves_off_rest(&locals.channels[number]);
+                if locals.is_off_rest[number] {
+                    sample_vectors(simd, base, &locals.channels[number], &mut locals.poses[number]);
+                }
+            }
+        }
+        for layer in self.layers() {
+            sample_mixed(simd, layer, nodes, locals);
+            self.blend_layer(simd, layer, nodes, locals);
+        }
+    }
+
+    /// Applies a layer whose channels and rotations are in `locals`.
     #[inline(never)]
     fn blend_layer<S: Simd, V: Lanes<S, N>>(
         &self,
         simd: S,
         layer: &Playhead<N>,
         nodes: &[NodeEntry],
-        poses: &mut [Pose<V>],
-        at_rest: &mut [[bool; 3]; BLOCK],
+        locals: &mut Locals<V>,
     ) {
         simd.vectorize(
             #[cfg_attr(optimised, inline(always))]
             || {
-                // Three short loops, since each is a long chain of dependent steps that should overlap the next node's.
-                let zero = V::splat(simd, 0.0);
-                let (mut channels, mut rotations) = ([[zero; 3]; BLOCK], [[zero; 4]; BLOCK]);
-                for (position, channels) in positions(nodes).zip(&mut channels) {
-                    let [translation, rotation, scale, _] = layer.mixed_channels(simd, position);
-                    *channels = [translation, rotation, scale];
-                }
-                for (channels, rotation) in channels[..nodes.len()].iter().zip(&mut rotations) {
-                    *rotation = layer.sample_mixed(simd, channels[1].to_bits(), true);
-                }
-                for ((position, pose), ((at_rest, channels), rotation)) in
-                    positions(nodes).zip(poses).zip(at_rest.iter_mut().zip(&channels).zip(&rotations))
-                {
-                    let weight: V = layer.weights_at(simd, position);
+                for (number, node) in (0..BLOCK).zip(nodes) {
+                    let weight: V = layer.weights_at(simd, node.position as usize);
                     if weight.simd_eq(0.0).all_true() {
                         continue;
                     }
-                    let defaults = if layer.has_additive() { layer.defaults(simd, position) } else { [zero; 4] };
-                    each!(3, |part| {
-                        // Blending the rest value with itself changes nothing. Adding can, from another default.
-                        at_rest[part] &= is_rest(channels[part]) && !layer.has_additive();
-                        if !at_rest[part] {
-                            let sample = if part == 1 {
-                                *rotation
-                            } else {
-                                layer.sample_mixed(simd, channels[part].to_bits(), false)
-                            };
-                            store(
-                                pose,
-                                part,
-                                layer.blend(simd, pose[part], sample, weight, defaults[part].to_bits(), part == 1),
-                            );
-                        }
-                    });
+                    // Blending the rest value with itself changes nothing. Adding can, from another default.
+                    if layer.has_additive() || locals.is_off_rest[number] || moves_off_rest(&locals.channels[number]) {
+                        self.blend_whole(simd, layer, node, number, locals);
+                    } else {
+                        let rotation = &mut locals.poses[number][ROTATION];
+                        *rotation = slerp_shortest(simd, *rotation, locals.rotations[number], weight);
+                    }
                 }
+            },
+        );
+    }
+
+    /// The same for all three parts of one node, out of line so that the usual path stays short.
+    #[inline(never)]
+    fn blend_whole<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        layer: &Playhead<N>,
+        node: &NodeEntry,
+        number: usize,
+        locals: &mut Locals<V>,
+    ) {
+        simd.vectorize(
+            #[cfg_attr(optimised, inline(always))]
+            || {
+                let (position, channels) = (node.position as usize, locals.channels[number]);
+                let (pose, weight) = (self.pose(simd, locals, number, node), layer.weights_at(simd, position));
+                let defaults = if layer.has_additive() { layer.defaults(simd, position) } else { channels };
+                locals.is_off_rest[number] = true;
+                each!(3, |part| {
+                    let sample = match part {
+                        ROTATION => locals.rotations[number],
+                        _ => layer.sample_mixed(simd, channels[part].to_bits(), false),
+                    };
+                    let blended =
+                        layer.blend(simd, pose[part], sample, weight, defaults[part].to_bits(), part == ROTATION);
+                    store(&mut locals.poses[number], part, blended);
+                });
             },
         );
     }
@@ -173,21 +218,83 @@ impl<'a, const N: usize> Batch<'a, N> {
     }
 }
 
-#[cfg_attr(optimised, inline(always))]
-fn positions(nodes: &[NodeEntry]) -> impl Iterator<Item = usize> {
-    nodes.iter().map(|node| node.position as usize)
+/// Samples a base clip that every lane plays.
+#[inline(never)]
+fn sample_uniform<S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    head: &Playhead<N>,
+    nodes: &[NodeEntry],
+    locals: &mut Locals<V>,
+) {
+    simd.vectorize(
+        #[cfg_attr(optimised, inline(always))]
+        || {
+            let between = head.between(simd);
+            for ((node, pose), is_off_rest) in nodes.iter().zip(&mut locals.poses).zip(&mut locals.is_off_rest) {
+                let channels = head.uniform_channels(node.position as usize);
+                head.uniform_rotation(simd, channels[ROTATION], &between, &mut pose[ROTATION]);
+                *is_off_rest = source::split(channels[TRANSLATION] | channels[SCALE]).0 != source::REST;
+                if *is_off_rest {
+                    store(pose, TRANSLATION, head.sample_uniform(simd, channels[TRANSLATION], false));
+                    store(pose, SCALE, head.sample_uniform(simd, channels[SCALE], false));
+                }
+            }
+        },
+    );
 }
 
+/// Finds the channels and samples the rotations of a clip that may differ from lane to lane.
+#[inline(never)]
+fn sample_mixed<S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    head: &Playhead<N>,
+    nodes: &[NodeEntry],
+    locals: &mut Locals<V>,
+) {
+    simd.vectorize(
+        #[cfg_attr(optimised, inline(always))]
+        || {
+            // Two short loops, since each is a long chain of dependent steps that should overlap the next node's.
+            for (node, channels) in nodes.iter().zip(&mut locals.channels) {
+                let [translation, rotation, scale, _] = head.mixed_channels(simd, node.position as usize);
+                (channels[TRANSLATION], channels[ROTATION], channels[SCALE]) = (translation, rotation, scale);
+            }
+            let between = head.between(simd);
+            for (channels, rotation) in locals.channels[..nodes.len()].iter().zip(&mut locals.rotations) {
+                head.mixed_rotation(simd, channels[ROTATION].to_bits(), &between, rotation);
+            }
+        },
+    );
+}
+
+/// Samples a node's translation and scale.
+#[inline(never)]
+fn sample_vectors<S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    head: &Playhead<N>,
+    channels: &[V; 4],
+    pose: &mut Pose<V>,
+) {
+    simd.vectorize(
+        #[cfg_attr(optimised, inline(always))]
+        || {
+            store(pose, TRANSLATION, head.sample_mixed(simd, channels[TRANSLATION].to_bits(), false));
+            store(pose, SCALE, head.sample_mixed(simd, channels[SCALE].to_bits(), false));
+        },
+    );
+}
+
+/// Whether any lane's translation or scale is not at rest. The rest pose is source 0, so the two can be joined.
 #[cfg_attr(optimised, inline(always))]
-fn is_rest<S: Simd, V: Lanes<S, N>, const N: usize>(channels: V) -> bool {
-    (channels.to_bits() >> HALF_BITS).simd_eq(source::REST).all_true()
+fn moves_off_rest<S: Simd, V: Lanes<S, N>, const N: usize>(channels: &[V; 4]) -> bool {
+    !((channels[TRANSLATION].to_bits() | channels[SCALE].to_bits()) >> HALF_BITS).simd_eq(source::REST).all_true()
 }
 
 /// Leaves out the fourth number of a translation or scale, so that it is never computed.
 #[cfg_attr(optimised, inline(always))]
 fn store<V: Copy>(pose: &mut Pose<V>, part: usize, value: [V; 4]) {
     each!(3, |i| pose[part][i] = value[i]);
-    if part == 1 {
+    if part == ROTATION {
         pose[part][3] = value[3];
     }
 }

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::each;
-use crate::sampling::slerp::{ANGLE_OVER_SINE, ANGLE_SQUARED, SINE_OVER_ANGLE};
+use crate::sampling::slerp::{ANGLE_OVER_SINE, ANGLE_SQUARED, NEAR, NEAR_FACTORS, SINE_OVER_ANGLE};
 
 /// Three rows of four.
 pub(super) type Affine<V> = [[V; 4]; 3];
@@ -52,32 +52,86 @@ fn angle_over_sine<S: Simd, V: Float<S>>(angle_squared: V) -> V {
     s.mul_add(c5, c4).mul_add(s2, middle).mul_add(s2, low).mul_add(s, 1.0)
 }
 
-/// Slerp towards `b` or `-b`, whichever is nearer if `SIGNED`, by the polynomials of `sampling::slerp`. They are
-/// summed in pairs of terms (Estrin's scheme), which makes the chain of dependent steps shorter.
+/// Slerp's two weights at any angle up to a quarter turn, where `x` is 1 less its cosine, by the polynomials of
+/// `sampling::slerp`. They are summed in pairs of terms (Estrin's scheme), which makes the chain of dependent steps shorter.
 #[cfg_attr(optimised, inline(always))]
-fn slerp_by<S: Simd, V: Float<S>, const SIGNED: bool>(a: [V; 4], b: [V; 4], t: V) -> [V; 4] {
-    let cosine = dot(a, b);
-    let x = -(if SIGNED { cosine.abs() } else { cosine }) + 1.0;
+fn far_weights<S: Simd, V: Float<S>>(x: V, t: V) -> [V; 2] {
     let [c0, c1, c2, c3, c4, c5, c6] = ANGLE_SQUARED;
     let (x2, low, middle) = (x * x, x.mul_add(c1, c0), x.mul_add(c3, c2));
     let high = x2.mul_add(c6, x.mul_add(c5, c4));
     let angle_squared = x * high.mul_add(x2 * x2, middle.mul_add(x2, low));
     let scale = angle_over_sine(angle_squared);
-    let (from, to) = (sine_share(-t + 1.0, angle_squared) * scale, sine_share(t, angle_squared) * scale);
-    let to = if SIGNED { to.copysign(cosine) } else { to };
-    select(t.simd_eq(0.0), a, each!(4, |i| a[i].mul_add(from, b[i] * to)))
-}
-
-/// Slerp between keys, whose arc was chosen when packing.
-#[cfg_attr(optimised, inline(always))]
-pub(super) fn slerp<S: Simd, V: Float<S>>(a: [V; 4], b: [V; 4], t: V) -> [V; 4] {
-    slerp_by::<S, V, false>(a, b, t)
+    [sine_share(-t + 1.0, angle_squared) * scale, sine_share(t, angle_squared) * scale]
 }
 
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn slerp_shortest<S: Simd, V: Float<S>>(a: [V; 4], b: [V; 4], t: V) -> [V; 4] {
-    let equal = a[0].simd_eq(b[0]) & a[1].simd_eq(b[1]) & a[2].simd_eq(b[2]) & a[3].simd_eq(b[3]);
-    slerp_by::<S, V, true>(a, b, equal.select(t * 0.0, t))
+fn weighted<S: Simd, V: Float<S>>(a: [V; 4], b: [V; 4], [from, to]: [V; 2]) -> [V; 4] {
+    each!(4, |i| a[i].mul_add(from, b[i] * to))
+}
+
+/// A fraction between keys, with the part of slerp that depends on it alone: each weight's series in x, which
+/// `sampling::slerp` explains. All the nodes of a timeline share it.
+#[derive(Clone, Copy)]
+pub(super) struct Between<V> {
+    series: [[V; 4]; 2],
+}
+
+impl<V> Between<V> {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn new<S: Simd>(t: V) -> Self
+    where
+        V: Float<S>,
+    {
+        Self { series: [near_series(-t + 1.0), near_series(t)] }
+    }
+
+    /// Slerp between keys, whose arc was chosen when packing. A lane that `stands` gives `a`, as a fraction of 0 would.
+    /// Each lane takes the short series or the full polynomials by its own angle.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn slerp<S: Simd>(&self, simd: S, a: [V; 4], b: [V; 4], stands: Option<V::Mask>) -> [V; 4]
+    where
+        V: Float<S>,
+    {
+        let (x, t) = (-dot(a, b) + 1.0, self.series[1][0]);
+        let [from, to] = &self.series;
+        let mut weights = [
+            x.mul_add(from[3], from[2]).mul_add(x, from[1]).mul_add(x, from[0]),
+            x.mul_add(to[3], to[2]).mul_add(x, to[1]).mul_add(x, to[0]),
+        ];
+        let is_far = x.simd_gt(NEAR);
+        if is_far.any_true() {
+            let (far, is_far) = (far_weights(x, t), is_far & t.simd_ne(0.0));
+            weights = [is_far.select(far[0], weights[0]), is_far.select(far[1], weights[1])];
+        }
+        if let Some(stands) = stands {
+            weights = [stands.select(V::splat(simd, 1.0), weights[0]), stands.select(V::splat(simd, 0.0), weights[1])];
+        }
+        weighted(a, b, weights)
+    }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn near_series<S: Simd, V: Float<S>>(t: V) -> [V; 4] {
+    let factors = each!(3, |term| (t * t).mul_add(-NEAR_FACTORS[term][1], NEAR_FACTORS[term][0]));
+    let first = t * factors[0];
+    [t, first, first * factors[1], first * factors[1] * factors[2]]
+}
+
+/// Slerp towards `b` or `-b`, whichever is nearer. At 1 it gives that exactly.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn slerp_shortest<S: Simd, V: Float<S>>(simd: S, a: [V; 4], b: [V; 4], t: V) -> [V; 4] {
+    let cosine = dot(a, b);
+    let is_equal = a[0].simd_eq(b[0]) & a[1].simd_eq(b[1]) & a[2].simd_eq(b[2]) & a[3].simd_eq(b[3]);
+    // With no angle, the weights are exactly 1 - t and t.
+    let (zero, is_at_an_end) = (V::splat(simd, 0.0), t.simd_eq(0.0) | t.simd_eq(1.0));
+    let x = (is_equal | is_at_an_end).select(zero, -cosine.abs() + 1.0);
+    let [from, to] = far_weights(x, is_equal.select(zero, t));
+    weighted(a, b, [from, cosine.simd_lt(0.0).select(-to, to)])
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn identity<S: Simd, V: Float<S>>(simd: S) -> Affine<V> {
+    each!(3, |row| each!(4, |column| V::splat(simd, f32::from(row == column))))
 }
 
 #[cfg_attr(optimised, inline(always))]

@@ -93,16 +93,17 @@ impl Palettes<'_> {
         write(&mut Palettes { quads, stride, streamed, stays_on_its_thread: PhantomData });
     }
 
-    /// Copies every `STRIDE`th quad of `from` to a slot, but only for the quads of the slot that are in `runs`.
+    /// Copies every `step`th quad of `from` to a slot, but only for the quads of the slot that are in `runs`.
     ///
     /// # Panics
     /// If the runs are not in order, or overlap.
     #[cfg_attr(optimised, inline(always))]
-    pub fn write<S: Simd, const STRIDE: usize>(
+    pub fn write<S: Simd>(
         &mut self,
         simd: S,
         slot: usize,
         from: &[Quad],
+        step: usize,
         runs: impl Iterator<Item = Range<usize>>,
     ) {
         let to = &mut self.quads[slot * self.stride..][..self.stride];
@@ -119,9 +120,7 @@ impl Palettes<'_> {
             written = run.end;
             // SAFETY: if this slot was streamed to before, that has been fenced. Slots do not overlap, nor do runs, and
             // `quads` is borrowed until `drop` has fenced on this thread.
-            unsafe {
-                copy_strided::<S, STRIDE>(simd, self.streamed.is_some(), &from[run.start * STRIDE..], &mut to[run])
-            };
+            unsafe { copy_strided(simd, self.streamed.is_some(), &from[run.start * step..], step, &mut to[run]) };
         }
     }
 
@@ -149,13 +148,13 @@ impl Drop for Palettes<'_> {
 
 const LINE_BYTES: usize = 64;
 
-/// Copies every `STRIDE`th quad of `from` to `to`.
+/// Copies every `step`th quad of `from` to `to`.
 ///
 /// # Safety
 /// If it `streams`, nothing may read or write `to` until this thread has called [`fence`].
 #[cfg_attr(optimised, inline(always))]
-unsafe fn copy_strided<S: Simd, const STRIDE: usize>(simd: S, streams: bool, from: &[Quad], to: &mut [Quad]) {
-    assert!(to.is_empty() || (to.len() - 1) * STRIDE < from.len());
+unsafe fn copy_strided<S: Simd>(simd: S, streams: bool, from: &[Quad], step: usize, to: &mut [Quad]) {
+    assert!(to.is_empty() || (to.len() - 1).saturating_mul(step) < from.len());
     #[cfg(target_arch = "x86_64")]
     if streams && to.as_ptr().addr().is_multiple_of(16) {
         use std::arch::x86_64::{
@@ -171,7 +170,7 @@ unsafe fn copy_strided<S: Simd, const STRIDE: usize>(simd: S, streams: bool, fro
         // multiple of 16 bytes, and of 64 from `lead` on. `simd` proves that each instruction set used is there.
         // The caller answers for the fence.
         unsafe {
-            let quad = |index: usize| *from.add(index * STRIDE);
+            let quad = |index: usize| *from.add(index * step);
             // Streaming part of a line stalls, so the lines shared with the neighbours are stored as usual.
             for index in 0..3 {
                 if index < lead {
@@ -211,7 +210,7 @@ unsafe fn copy_strided<S: Simd, const STRIDE: usize>(simd: S, streams: bool, fro
         return;
     }
     let _ = (simd, streams);
-    to.iter_mut().enumerate().for_each(|(index, to)| *to = from[index * STRIDE]);
+    to.iter_mut().enumerate().for_each(|(index, to)| *to = from[index * step]);
 }
 
 /// Orders streamed stores before all later ones.

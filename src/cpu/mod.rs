@@ -124,7 +124,7 @@ pub fn write_floor(palettes: &mut [Matrix3x4]) {
     let quads = palettes.as_flattened_mut();
     let count = quads.len();
     Palettes::lend(quads, count, Some(&mut [0]), |palettes| {
-        dispatch!(SimdLevel::best().level, simd => palettes.write::<_, 0>(simd, 0, &[[1.0; 4]], std::iter::once(0..count)));
+        dispatch!(SimdLevel::best().level, simd => palettes.write(simd, 0, &[[1.0; 4]], 0, std::iter::once(0..count)));
     });
 }
 

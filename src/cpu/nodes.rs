@@ -4,9 +4,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x4, f32x8, f32x16};
 
 use super::Sampler;
-use super::batch::Batch;
+use super::batch::{Batch, Locals};
 use super::lanes::{Lanes, each};
-use super::math::{Affine, compose, multiply};
+use super::math::{Affine, compose, identity, multiply};
 use super::schedule::{Scratch, WINDOW, sort};
 use super::walk::Run;
 use crate::bank::Contents;
@@ -75,12 +75,12 @@ fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, run: &Run, node
     simd.vectorize(
         #[cfg_attr(optimised, inline(always))]
         || {
-            let mut batch = Batch::new(run.bank, run.rig);
+            let (mut batch, mut locals) = (Batch::new(run.bank, run.rig), Locals::new(V::splat(simd, 0.0)));
             for number in 0..run.order.len().div_ceil(N) {
                 let indices = run.open(number, &mut batch);
                 let placement: Option<Affine<V>> = run.placements(simd, &indices);
                 for (element, &node) in nodes.iter().enumerate() {
-                    let mut model = model_of(simd, &batch, node);
+                    let mut model = model_of(simd, &batch, node, &mut locals);
                     if let Some(placement) = &placement {
                         model = multiply(placement, &model);
                     }
@@ -96,12 +96,15 @@ fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, run: &Run, node
 
 /// A node's transform in each lane, from itself up to the top.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn model_of<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, batch: &Batch<N>, node: usize) -> Affine<V> {
-    let mut model = each!(3, |row| V::splat_quad(simd, each!(4, |column| f32::from(row == column))));
-    let mut pose = [model];
+pub(super) fn model_of<S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    batch: &Batch<N>,
+    node: usize,
+    locals: &mut Locals<V>,
+) -> Affine<V> {
+    let mut model = identity(simd);
     for node in batch.rig.rig.lineage(node) {
-        batch.sample(simd, batch.node_at(batch.rig.positions[node]), &mut pose);
-        model = multiply(&compose(pose[0]), &model);
+        model = multiply(&compose(batch.sample_one(simd, batch.rig.positions[node], locals)), &model);
     }
     model
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::{Lanes, Quad, each};
-use super::math::{lerp, multiply_rotations, select, slerp, slerp_shortest};
+use super::math::{Between, lerp, multiply_rotations, select, slerp_shortest};
 use super::memory::Values;
 use super::seek::Cursor;
 use crate::Layer;
@@ -12,6 +12,7 @@ use crate::bank::{Contents, PackedRig};
 
 /// The rest pose, the constants, and the busiest timelines. Any other is searched where it turns up.
 const SOURCES: usize = 6;
+const BUSIEST: usize = source::FIRST_TIMELINE as usize;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -144,6 +145,70 @@ impl<'a, const N: usize> Playhead<'a, N> {
         self.values.gather(simd, V::Bits::from_slice(simd, &self.default_tables) + position as u32)
     }
 
+    /// Where each lane is in its clip's busiest timeline, which most rotations are in.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn between<S: Simd, V: Lanes<S, N>>(&self, simd: S) -> Between<V> {
+        Between::new(V::load_array(simd, self.cursors[BUSIEST].fractions))
+    }
+
+    /// Samples a rotation that every lane shares. It writes where a result would be, since to return one that may come
+    /// from another function would take it through the stack.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn uniform_rotation<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        channel: u32,
+        between: &Between<V>,
+        out: &mut [V; 4],
+    ) {
+        let (source, column) = source::split(channel);
+        if source < source::FIRST_TIMELINE {
+            *out = V::splat_quad(simd, self.values.quad(self.cursors[source as usize].rows[0] + column));
+        } else if source == source::FIRST_TIMELINE && !self.has_splines {
+            let (rows, next_rows, _) = self.cursors[BUSIEST].load::<S, V>(simd);
+            let (from, to) = (self.values.gather(simd, rows + column), self.values.gather(simd, next_rows + column));
+            *out = between.slerp(simd, from, to, None);
+        } else {
+            self.any_rotation(simd, V::Bits::splat(simd, channel), out);
+        }
+    }
+
+    /// The same for a rotation of each lane's own.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn mixed_rotation<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        channels: V::Bits,
+        between: &Between<V>,
+        out: &mut [V; 4],
+    ) {
+        let (sources, columns) = (channels >> HALF_BITS, channels & HALF_MASK);
+        if self.has_splines || (self.sources > BUSIEST + 1 && sources.simd_gt(source::FIRST_TIMELINE).any_true()) {
+            return self.any_rotation(simd, channels, out);
+        }
+        let [rest, constants] = [source::REST, source::CONSTANT].map(|source| &self.cursors[source as usize]);
+        let still =
+            V::select_bits(sources.simd_eq(source::REST), rest.load::<S, V>(simd).0, constants.load::<S, V>(simd).0);
+        let (is_keyed, (rows, next_rows, _)) =
+            (sources.simd_eq(source::FIRST_TIMELINE), self.cursors[BUSIEST].load::<S, V>(simd));
+        let from = self.values.gather(simd, V::select_bits(is_keyed, rows, still) + columns);
+        if is_keyed.any_true() {
+            let to = self.values.gather(simd, V::select_bits(is_keyed, next_rows, still) + columns);
+            *out = between.slerp(simd, from, to, Some(!is_keyed));
+        } else {
+            *out = from;
+        }
+    }
+
+    /// For rotations in splines or the less busy timelines, out of line so that the usual path stays short.
+    #[inline(never)]
+    fn any_rotation<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: V::Bits, out: &mut [V; 4]) {
+        simd.vectorize(
+            #[cfg_attr(optimised, inline(always))]
+            || *out = self.sample_mixed(simd, channels, true),
+        );
+    }
+
     /// A channel that every lane shares.
     #[cfg_attr(optimised, inline(always))]
     pub fn sample_uniform<S: Simd, V: Lanes<S, N>>(&self, simd: S, channel: u32, is_rotation: bool) -> [V; 4] {
@@ -234,7 +299,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         is_rotation: bool,
     ) -> [V; 4] {
         let (from, to) = (self.values.gather(simd, from), self.values.gather(simd, to));
-        if is_rotation { slerp(from, to, fraction) } else { lerp(from, to, fraction) }
+        if is_rotation { Between::new(fraction).slerp(simd, from, to, None) } else { lerp(from, to, fraction) }
     }
 
     /// Each lane's weight times its mask, raised by what later layers under that mask will take of it.
@@ -270,8 +335,10 @@ impl<'a, const N: usize> Playhead<'a, N> {
     ) -> [V; 4] {
         let mut blended = pose;
         if self.additive != (1 << N) - 1 {
-            let between = if is_rotation { slerp_shortest(pose, sample, weight) } else { lerp(pose, sample, weight) };
-            blended = select(weight.simd_eq(1.0), sample, between);
+            blended = match is_rotation {
+                true => slerp_shortest(simd, pose, sample, weight),
+                false => select(weight.simd_eq(1.0), sample, lerp(pose, sample, weight)),
+            };
         }
         if self.has_additive() {
             blended = self.add(simd, [pose, sample, blended], weight, defaults, is_rotation);
@@ -301,7 +368,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
                         let difference = multiply_rotations([-origin[0], -origin[1], -origin[2], origin[3]], sample);
                         multiply_rotations(
                             pose,
-                            slerp_shortest(V::splat_quad(simd, [0.0, 0.0, 0.0, 1.0]), difference, weight),
+                            slerp_shortest(simd, V::splat_quad(simd, [0.0, 0.0, 0.0, 1.0]), difference, weight),
                         )
                     } else {
                         each!(4, |i| (sample[i] - origin[i]).mul_add(weight, pose[i]))

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x4};
 
 use super::Sampler;
-use super::batch::Batch;
-use super::lanes::{Lanes, each};
+use super::batch::{Batch, Locals};
+use super::lanes::each;
 use super::math::Affine;
 use super::nodes::model_of;
 use crate::bank::Place;
@@ -64,19 +64,17 @@ impl Sampler {
 
 #[cfg_attr(optimised, inline(always))]
 fn model<S: Simd>(simd: S, batch: &Batch<4>, node: usize) -> Matrix3x4 {
-    let model: Affine<f32x4<S>> = model_of(simd, batch, node);
+    let model: Affine<f32x4<S>> = model_of(simd, batch, node, &mut Locals::new(f32x4::splat(simd, 0.0)));
     each!(3, |row| each!(4, |column| model[row][column][0]))
 }
 
 #[cfg_attr(optimised, inline(always))]
 fn value<S: Simd>(simd: S, batch: &Batch<4>, place: Place, out: &mut [f32]) {
     for (number, out) in out.chunks_mut(4).enumerate() {
-        let mut pose = [[f32x4::splat_quad(simd, [0.0; 4]); 3]];
         let quad = match place {
             Place::Cells(first) => batch.sample_cell(simd, first + number),
             Place::Node(position, part) => {
-                batch.sample(simd, batch.node_at(position), &mut pose);
-                pose[0][part]
+                batch.sample_one(simd, position, &mut Locals::new(f32x4::splat(simd, 0.0)))[part]
             }
         };
         out.iter_mut().zip(quad).for_each(|(out, lanes)| *out = lanes[0]);

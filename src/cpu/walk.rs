@@ -1,13 +1,15 @@
 //! Taking a batch down its hierarchy and writing its outputs.
 
+use std::hint::black_box;
+
 use fearless_simd::prelude::*;
 use prefetch_index::prefetch_index;
 
-use super::batch::{BLOCK, Batch, Pose};
+use super::batch::{BLOCK, Batch, Locals, Pose};
 use super::compact;
 use super::lanes::{Lanes, Quad, each};
-use super::math::{Affine, compose, multiply, multiply_row};
-use super::staging::Staging;
+use super::math::{Affine, compose, identity, multiply, multiply_row};
+use super::staging::{STREAMS, Staging};
 use super::targets::Targets;
 use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
 use crate::bank::{Contents, PackedLevel};
@@ -72,7 +74,11 @@ pub(super) fn walk<'bank, S: Simd, V: Lanes<S, N>, const N: usize>(
             let mut batch = Batch::new(run.bank, run.rig);
             let (level, staged, has_unstaged) = (batch.rig.level(run.level), targets.staged(), targets.has_unstaged());
             let zero = [[V::splat(simd, 0.0); 4]; 3];
-            let mut workspace = Workspace { poses: [zero; BLOCK], stack: [zero; STACK_SLOTS] };
+            let mut workspace = Workspace {
+                locals: Locals::new(V::splat(simd, 0.0)),
+                stack: [identity(simd); STACK_SLOTS + 1],
+                placed: zero,
+            };
             for number in 0..run.order.len().div_ceil(N) {
                 let indices = run.open(number, &mut batch);
                 let mut writer = Writer { simd, indices: &indices, targets, staged, has_unstaged };
@@ -88,8 +94,18 @@ pub(super) fn walk<'bank, S: Simd, V: Lanes<S, N>, const N: usize>(
 
 /// What a walk keeps between nodes: a block's local poses, and the model matrices of the ancestors still needed.
 struct Workspace<V> {
-    poses: [Pose<V>; BLOCK],
-    stack: [Affine<V>; STACK_SLOTS],
+    locals: Locals<V>,
+    /// The last is the identity, which is the parent of every root.
+    stack: [Affine<V>; STACK_SLOTS + 1],
+    placed: Affine<V>,
+}
+
+/// Up to [`BLOCK`] nodes with their boxes, and what goes with them.
+struct Block<'a, V> {
+    nodes: &'a [NodeEntry],
+    boxes: &'a [[Quad; 2]],
+    joints: &'a [JointEntry],
+    placement: Option<&'a Affine<V>>,
 }
 
 struct Writer<'a, 'out, S, const N: usize> {
@@ -107,52 +123,90 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         batch: &Batch<N>,
         level: &'bank PackedLevel,
         placement: Option<&Affine<V>>,
-        Workspace { poses, stack }: &mut Workspace<V>,
+        workspace: &mut Workspace<V>,
         staging: &mut Staging<'bank, '_>,
     ) {
-        let (simd, bank, header) = (self.simd, batch.bank, &level.header);
-        let nodes: &[NodeEntry] = bank.storage.table(header.nodes, header.node_count as usize);
-        let joints: &[JointEntry] = bank.storage.table(header.joints, header.joint_count as usize);
-        let boxes: &[[Quad; 2]] = bank.storage.table(header.boxes, nodes.len());
-        let zero = V::splat(simd, 0.0);
+        let (simd, storage, header) = (self.simd, &batch.bank.storage, &level.header);
+        let nodes: &[NodeEntry] = storage.table(header.nodes, header.node_count as usize);
+        let joints: &[JointEntry] = storage.table(header.joints, header.joint_count as usize);
+        let boxes: &[[Quad; 2]] = storage.table(header.boxes, nodes.len());
         let mut bounds = [V::splat_quad(simd, [f32::MAX; 4]), V::splat_quad(simd, [f32::MIN; 4])];
-        staging.begin(N, self.staged.map_or(0, |output| output.element_size() / size_of::<Quad>()), &level.runs);
+        let joint_rows = self.staged.map_or(0, |output| output.element_size() / size_of::<Quad>());
+        staging.begin(self.indices, joint_rows, &level.runs);
 
-        for (block, start) in nodes.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
-            batch.sample(simd, block, poses);
-            for ((node, pose), step) in block.iter().zip(&*poses).zip(start..) {
-                let mut model = compose(*pose);
-                if node.parent().is_some() {
-                    model = multiply(&stack[node.parent_slot()], &model);
-                }
-                stack[node.slot()] = model;
-                let placed = match placement {
-                    Some(placement) => multiply(placement, &model),
-                    None => model,
-                };
-                if self.has_unstaged {
-                    self.unstaged_outputs(node, joints, [*pose, model, placed], &boxes[step], &mut bounds);
-                }
-                if self.staged == Some(Output::Palette) {
-                    for joint in joints_of(node, joints) {
-                        let (bind, first) = (inverse_bind(simd, joint), 3 * joint.index as usize);
-                        each!(3, |row| staging.put(first + row, V::transpose(simd, multiply_row(&placed[row], &bind))));
-                    }
-                } else if self.staged.is_some() {
-                    for joint in joints_of(node, joints) {
-                        staging.put(
-                            joint.index as usize,
-                            V::transpose(simd, compact_joint(simd, &stack[node.slot()], joint)),
+        for ((nodes_here, boxes), start) in nodes.chunks(BLOCK).zip(boxes.chunks(BLOCK)).zip((0..).step_by(BLOCK)) {
+            batch.sample(simd, nodes_here, &mut workspace.locals);
+            let block = Block { nodes: nodes_here, boxes, joints, placement };
+            self.block(batch, &block, workspace, staging.streams(), &mut bounds);
+            staging.drain(simd, start + nodes_here.len(), nodes.len());
+        }
+        staging.end(simd);
+        if self.targets.has(Output::Bounds) {
+            self.bounds(if nodes.is_empty() { [V::splat_quad(simd, [0.0; 4]); 2] } else { bounds });
+        }
+    }
+
+    /// Takes a block from its local poses to its outputs.
+    ///
+    /// Two matrices are 24 vectors, and AVX2 has 16 registers. So each product goes a row at a time, from memory to
+    /// memory, and `black_box` keeps the compiler from carrying one over to the next, which it would only spill.
+    #[inline(never)]
+    fn block<V: Lanes<S, N>>(
+        &mut self,
+        batch: &Batch<N>,
+        &Block { nodes, boxes, joints, placement }: &Block<V>,
+        Workspace { locals, stack, placed }: &mut Workspace<V>,
+        mut streams: [&mut [[f32; N]]; STREAMS],
+        bounds: &mut [[V; 4]; 2],
+    ) {
+        let simd = self.simd;
+        simd.vectorize(
+            #[cfg_attr(optimised, inline(always))]
+            || {
+                for (number, node) in (0..BLOCK).zip(nodes) {
+                    let (local, slot) = (compose(batch.pose(simd, locals, number, node)), node.slot());
+                    let parent = if node.parent().is_some() { node.parent_slot() } else { STACK_SLOTS };
+                    each!(3, |row| stack[slot][row] = multiply_row(&stack[parent][row], &local));
+                    let model = black_box(&stack[slot]);
+                    let placed = match placement {
+                        Some(placement) => {
+                            each!(3, |row| placed[row] = multiply_row(&placement[row], model));
+                            black_box(&*placed)
+                        }
+                        None => model,
+                    };
+                    if self.has_unstaged {
+                        self.unstaged_outputs(
+                            node,
+                            joints,
+                            [&batch.pose(simd, locals, number, node), model, placed],
+                            &boxes[number],
+                            bounds,
                         );
                     }
+                    match self.staged {
+                        Some(Output::Palette) => joints_of(
+                            node,
+                            joints,
+                            #[cfg_attr(optimised, inline(always))]
+                            |joint| {
+                                stage_matrix(simd, &mut streams, placed, joint);
+                            },
+                        ),
+                        Some(_) => joints_of(
+                            node,
+                            joints,
+                            #[cfg_attr(optimised, inline(always))]
+                            |joint| {
+                                let vectors = V::transpose(simd, compact_joint(simd, model, joint));
+                                each!(4, |stream| streams[stream][joint.index as usize] = vectors[stream].to_array());
+                            },
+                        ),
+                        None => {}
+                    }
                 }
-                staging.drain(simd, step + 1, nodes.len());
-            }
-        }
-        staging.end(simd, self.indices);
-        if self.targets.has(Output::Bounds) {
-            self.bounds(if nodes.is_empty() { [[zero; 4]; 2] } else { bounds });
-        }
+            },
+        );
     }
 
     /// Every output of a node but the staged one, out of line so that the usual path stays short.
@@ -161,7 +215,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         &mut self,
         node: &NodeEntry,
         joints: &[JointEntry],
-        [pose, model, placed]: [Pose<V>; 3],
+        [&pose, &model, &placed]: [&Pose<V>; 3],
         node_box: &[Quad; 2],
         bounds: &mut [[V; 4]; 2],
     ) {
@@ -188,11 +242,14 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                         }
                         Output::Palette4x4 => self.palette_4x4(node, joints, &placed),
                         Output::Bounds => grow(bounds, node_box, placed),
-                        Output::CompactPalette => {
-                            for joint in joints_of(node, joints) {
+                        Output::CompactPalette => joints_of(
+                            node,
+                            joints,
+                            #[cfg_attr(optimised, inline(always))]
+                            |joint| {
                                 self.scatter(output, joint.index as usize, &[compact_joint(self.simd, &model, joint)]);
-                            }
-                        }
+                            },
+                        ),
                         // These are staged, or are not made node by node.
                         Output::Palette | Output::Weights | Output::Properties => {}
                         Output::PreviousPalette | Output::PreviousPalette4x4 | Output::PreviousCompactPalette => {}
@@ -204,11 +261,16 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
 
     #[cfg_attr(optimised, inline(always))]
     fn palette_4x4<V: Lanes<S, N>>(&mut self, node: &NodeEntry, joints: &[JointEntry], placed: &Affine<V>) {
-        for joint in joints_of(node, joints) {
-            let m = multiply(placed, &inverse_bind(self.simd, joint));
-            let columns = each!(4, |i| [m[0][i], m[1][i], m[2][i], V::splat(self.simd, f32::from(i == 3))]);
-            self.scatter(Output::Palette4x4, joint.index as usize, &columns);
-        }
+        joints_of(
+            node,
+            joints,
+            #[cfg_attr(optimised, inline(always))]
+            |joint| {
+                let m = multiply(placed, &inverse_bind(self.simd, joint));
+                let columns = each!(4, |i| [m[0][i], m[1][i], m[2][i], V::splat(self.simd, f32::from(i == 3))]);
+                self.scatter(Output::Palette4x4, joint.index as usize, &columns);
+            },
+        );
     }
 
     #[cfg_attr(optimised, inline(always))]
@@ -251,10 +313,27 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
 }
 
 #[cfg_attr(optimised, inline(always))]
-fn joints_of<'a>(node: &NodeEntry, joints: &'a [JointEntry]) -> impl Iterator<Item = &'a JointEntry> {
-    std::iter::successors(node.first_joint().map(|first| &joints[first]), |joint| {
-        link(joint.next).map(|next| &joints[next])
-    })
+fn joints_of(node: &NodeEntry, joints: &[JointEntry], mut visit: impl FnMut(&JointEntry)) {
+    let mut next = node.first_joint();
+    while let Some(joint) = next {
+        visit(&joints[joint]);
+        next = link(joints[joint].next);
+    }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn stage_matrix<S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    streams: &mut [&mut [[f32; N]]; STREAMS],
+    placed: &Affine<V>,
+    joint: &JointEntry,
+) {
+    let ([a, b, c, d], first) = (streams, 3 * joint.index as usize);
+    let rows = [&mut a[first..first + 3], &mut b[first..first + 3], &mut c[first..first + 3], &mut d[first..first + 3]];
+    each!(3, |row| {
+        let vectors = V::transpose(simd, multiply_row(&placed[row], &inverse_bind(simd, black_box(joint))));
+        each!(4, |stream| rows[stream][row] = vectors[stream].to_array());
+    });
 }
 
 #[cfg_attr(optimised, inline(always))]
