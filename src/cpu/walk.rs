@@ -331,7 +331,7 @@ fn stage_matrix<S: Simd, V: Lanes<S, N>, const N: usize>(
     let ([a, b, c, d], first) = (streams, 3 * joint.index as usize);
     let rows = [&mut a[first..first + 3], &mut b[first..first + 3], &mut c[first..first + 3], &mut d[first..first + 3]];
     each!(3, |row| {
-        let vectors = V::transpose(simd, multiply_row(&placed[row], &inverse_bind(simd, black_box(joint))));
+        let vectors = V::transpose(simd, multiply_row(&placed[row], &inverse_bind(simd, joint)));
         each!(4, |stream| rows[stream][row] = vectors[stream].to_array());
     });
 }
