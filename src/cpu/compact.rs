@@ -23,7 +23,8 @@ pub(super) fn pack<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, skin: &Affi
     let is_mirrored = dot(x, minors).simd_lt(0.0);
     let sign = is_mirrored.select(V::splat(simd, -1.0), V::splat(simd, 1.0));
     let (row, best) = best_row(each!(3, |row| each!(3, |column| [x, y, z][row][column] * sign)));
-    let factor = size.sqrt() * 0.5 / best.max(TINY).sqrt();
+    // That element is at least 1, unless the whole row is 0.
+    let factor = (size / best.max(1.0)).sqrt() * 0.5;
 
     let (q, rotation_exponent) = fractions(simd, each!(4, |i| row[i] * factor), CompactJoint::ROTATION_EXPONENTS);
     let translation = each!(4, |i| skin[i % 3][3]);

@@ -96,15 +96,16 @@ fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Resul
     }
     let mut capture = Capture { folder, dispatches: Vec::new() };
     capture.file("palette.bin", &vec![0f32; expected.numbers(output).len()])?;
-    capture.file("expected.bin", expected.numbers(output))?;
     capture.job(&bank, &Plan::new(&request, HARDWARE)?, input)?;
-    let description = json!({
+    let mut description = json!({
         "instances": count,
         "dispatches": capture.dispatches,
         "output": "palette.bin",
-        "expected": "expected.bin",
-        "format": if output == Output::Palette { "f32" } else { "u32" },
     });
+    // Two right compact palettes need not have the same bits.
+    if output == Output::Palette {
+        description["expected"] = capture.file("expected.bin", expected.numbers(output))?.into();
+    }
     Ok(std::fs::write(folder.join("capture.json"), format!("{description:#}\n"))?)
 }
 
