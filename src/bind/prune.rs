@@ -1,5 +1,7 @@
 //! Cutting a rig down to the nodes that matter, and carrying its clips and meshes over.
 
+use std::cmp::Reverse;
+
 use crate::error::{Result, Within};
 #[cfg(feature = "mesh")]
 use crate::mesh::Mesh;
@@ -8,6 +10,9 @@ use crate::{Clip, InPlace, Node, NodeRef, Rig, Skin, Target, Track, to_mat4};
 
 /// A rig without the nodes that you have no use for, such as controls and helpers, and the way there from the original.
 /// What is left moves exactly as it did, and costs less to store, sample and write.
+///
+/// If the rig has [levels of detail](Rig::with_levels), each skin's joints are also put in order of level, coarsest first.
+/// A level then writes one unbroken run of the skin's palette, which is much quicker than several, above all on the CPU.
 ///
 /// ```
 /// use throng::{Bank, Pruning, mannequin};
@@ -74,7 +79,8 @@ impl Pruning {
                 is_kept[parent] |= is_kept[node];
             }
         }
-        let nodes = renumbered(is_kept);
+        let mut next = 0..;
+        let nodes: Vec<_> = is_kept.into_iter().map(|is_kept| if is_kept { next.next() } else { None }).collect();
         let kept = || nodes.iter().enumerate().filter_map(|(old, &new)| Some((old, new?)));
 
         let copy = |(old, _): (usize, usize)| {
@@ -89,11 +95,16 @@ impl Pruning {
         }
         let mut joints = Vec::new();
         for (number, skin) in original.skins().iter().enumerate() {
-            let own = || skin.joints().iter().zip(skin.inverse_binds()).filter(|&(&node, _)| keeps_joint(number, node));
-            let binds: Vec<_> = own().map(|(_, bind)| to_mat4(bind).to_cols_array_2d()).collect();
-            rig = rig.with_skin(Skin::new(own().filter_map(|(&node, _)| nodes[node])).with_inverse_binds(&binds)?)?;
+            let mut kept: Vec<_> =
+                (0..skin.joints().len()).filter(|&joint| keeps_joint(number, skin.joints()[joint])).collect();
+            kept.sort_by_key(|&joint| Reverse(original.last_level(skin.joints()[joint])));
+            let binds: Vec<_> =
+                kept.iter().map(|&joint| to_mat4(&skin.inverse_binds()[joint]).to_cols_array_2d()).collect();
+            let own = Skin::new(kept.iter().filter_map(|&joint| nodes[skin.joints()[joint]]));
+            rig = rig.with_skin(own.with_inverse_binds(&binds)?)?;
 
-            let new_joints = renumbered(skin.joints().iter().map(|&node| keeps_joint(number, node)));
+            let mut new_joints = vec![None; skin.joints().len()];
+            kept.iter().enumerate().for_each(|(new, &old)| new_joints[old] = Some(new));
             let nearest = original.nearest_joints(skin, |node| keeps_joint(number, node));
             let own_or_nearest = |(new, &node): (&Option<usize>, &usize)| new.or_else(|| new_joints[nearest[node]?]);
             joints.push(new_joints.iter().zip(skin.joints()).map(own_or_nearest).collect());
@@ -186,10 +197,4 @@ impl Pruning {
             _ => Some(target.clone()),
         }
     }
-}
-
-/// The index that each kept thing has among those that are kept.
-fn renumbered(is_kept: impl IntoIterator<Item = bool>) -> Vec<Option<usize>> {
-    let mut next = 0..;
-    is_kept.into_iter().map(|is_kept| if is_kept { next.next() } else { None }).collect()
 }

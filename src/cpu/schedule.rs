@@ -48,7 +48,7 @@ impl Scratch {
                 }
             }
         }
-        staging.drain(simd, 1, 1);
+        staging.flush(simd);
     }
 }
 

@@ -23,7 +23,9 @@ use super::lanes::Quad;
 use super::memory::Palettes;
 
 const MOST_LANES: usize = 16;
-pub(super) const STREAMS: usize = 4;
+const STREAMS: usize = 4;
+
+pub(super) type Streams<'a, const N: usize> = [&'a mut [[f32; N]]; STREAMS];
 
 /// A cache line, which keeps the vectors aligned.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -60,16 +62,21 @@ impl<'a> Staged<'a> {
 }
 
 pub(super) struct Staging<'a, 'out> {
-    palettes: &'a mut Palettes<'out>,
     filling: Staged<'a>,
-    draining: Staged<'a>,
-    /// How many lanes of `draining` have gone.
+    outflow: Outflow<'a, 'out>,
+}
+
+/// The last batch, on its way out.
+pub(super) struct Outflow<'a, 'out> {
+    palettes: &'a mut Palettes<'out>,
+    staged: Staged<'a>,
+    /// How many of its lanes have gone.
     drained: usize,
 }
 
 impl<'a, 'out> Staging<'a, 'out> {
     pub fn new(Buffers([filling, draining]): &'a mut Buffers, palettes: &'a mut Palettes<'out>) -> Self {
-        Self { palettes, filling: Staged::new(filling), draining: Staged::new(draining), drained: 0 }
+        Self { filling: Staged::new(filling), outflow: Outflow { palettes, staged: Staged::new(draining), drained: 0 } }
     }
 
     /// Makes room for a batch that writes these runs of joints, each of so many rows.
@@ -82,47 +89,64 @@ impl<'a, 'out> Staging<'a, 'out> {
         filling.instances[..N].copy_from_slice(instances);
         // Most of a miss is finding its page, and only fetches that come close together do that side by side.
         for &instance in &instances[..filling.count] {
-            self.palettes.prefetch_ends(instance, filling.runs_of_rows());
+            self.outflow.palettes.prefetch_ends(instance, filling.runs_of_rows());
         }
         let lines = rows * N * size_of::<Quad>() / size_of::<Line>();
-        for buffer in [&mut *self.filling.lines, &mut *self.draining.lines] {
+        for buffer in [&mut *self.filling.lines, &mut *self.outflow.staged.lines] {
             if buffer.len() < lines {
                 buffer.resize(lines, Line::zeroed());
             }
         }
     }
 
-    /// Where the batch's transposed rows go.
+    /// Where the batch's transposed rows go, and the last batch to drain meanwhile.
     #[cfg_attr(optimised, inline(always))]
-    pub fn streams<const N: usize>(&mut self) -> [&mut [[f32; N]]; STREAMS] {
+    pub fn split<const N: usize>(&mut self) -> (Streams<'_, N>, &mut Outflow<'a, 'out>) {
         let (vectors, rows) = (cast_slice_mut::<Line, f32>(self.filling.lines).as_chunks_mut().0, self.filling.rows);
         let (first, second) = vectors[..STREAMS * rows].split_at_mut(2 * rows);
         let ((a, b), (c, d)) = (first.split_at_mut(rows), second.split_at_mut(rows));
-        [a, b, c, d]
-    }
-
-    /// Copies out the last batch, as far as `done` is of `total`. The lanes of a stream go one after another, while it is
-    /// still in the cache.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn drain<S: Simd>(&mut self, simd: S, done: usize, total: usize) {
-        let Staged { lanes, rows, count, .. } = self.draining;
-        while self.drained * total < lanes * done {
-            let quads = lanes / STREAMS;
-            let (stream, quad) = (self.drained >> quads.ilog2(), self.drained & (quads - 1));
-            let lane = STREAMS * quad + stream;
-            self.drained += 1;
-            if lane < count {
-                let from = &cast_slice::<Line, Quad>(self.draining.lines)[stream * rows * quads + quad..];
-                self.palettes.write(simd, self.draining.instances[lane], from, quads, self.draining.runs_of_rows());
-            }
-        }
+        ([a, b, c, d], &mut self.outflow)
     }
 
     /// Queues the batch that was just filled.
     #[cfg_attr(optimised, inline(always))]
     pub fn end<S: Simd>(&mut self, simd: S) {
-        self.drain(simd, 1, 1);
-        std::mem::swap(&mut self.filling, &mut self.draining);
-        self.drained = 0;
+        self.flush(simd);
+        std::mem::swap(&mut self.filling, &mut self.outflow.staged);
+        self.outflow.drained = 0;
+    }
+
+    /// Copies out all that is left of the last batch.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn flush<S: Simd>(&mut self, simd: S) {
+        self.outflow.drain(simd, 1, 1);
+    }
+}
+
+impl Outflow<'_, '_> {
+    /// Copies it out as far as `done` is of `total`.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn drain<S: Simd>(&mut self, simd: S, done: usize, total: usize) {
+        while self.drained * total < self.staged.lanes * done {
+            self.drain_one(simd);
+        }
+    }
+
+    /// The lanes of a stream go one after another, while it is still in the cache.
+    #[inline(never)]
+    fn drain_one<S: Simd>(&mut self, simd: S) {
+        simd.vectorize(
+            #[cfg_attr(optimised, inline(always))]
+            || {
+                let (staged, quads) = (&self.staged, self.staged.lanes / STREAMS);
+                let (stream, quad) = (self.drained >> quads.ilog2(), self.drained & (quads - 1));
+                let lane = STREAMS * quad + stream;
+                self.drained += 1;
+                if lane < staged.count {
+                    let from = &cast_slice::<Line, Quad>(staged.lines)[stream * staged.rows * quads + quad..];
+                    self.palettes.write(simd, staged.instances[lane], from, quads, staged.runs_of_rows());
+                }
+            },
+        );
     }
 }

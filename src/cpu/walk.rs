@@ -9,7 +9,7 @@ use super::batch::{BLOCK, Batch, Locals, Pose};
 use super::compact;
 use super::lanes::{Lanes, Quad, each};
 use super::math::{Affine, compose, identity, multiply, multiply_row};
-use super::staging::{STREAMS, Staging};
+use super::staging::{Staging, Streams};
 use super::targets::Targets;
 use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
 use crate::bank::{Contents, PackedLevel};
@@ -106,6 +106,9 @@ struct Block<'a, V> {
     boxes: &'a [[Quad; 2]],
     joints: &'a [JointEntry],
     placement: Option<&'a Affine<V>>,
+    /// Its first step, of so many in the level.
+    start: usize,
+    total: usize,
 }
 
 struct Writer<'a, 'out, S, const N: usize> {
@@ -136,9 +139,8 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
 
         for ((nodes_here, boxes), start) in nodes.chunks(BLOCK).zip(boxes.chunks(BLOCK)).zip((0..).step_by(BLOCK)) {
             batch.sample(simd, nodes_here, &mut workspace.locals);
-            let block = Block { nodes: nodes_here, boxes, joints, placement };
-            self.block(batch, &block, workspace, staging.streams(), &mut bounds);
-            staging.drain(simd, start + nodes_here.len(), nodes.len());
+            let block = Block { nodes: nodes_here, boxes, joints, placement, start, total: nodes.len() };
+            self.block(batch, &block, workspace, staging, &mut bounds);
         }
         staging.end(simd);
         if self.targets.has(Output::Bounds) {
@@ -154,16 +156,18 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
     fn block<V: Lanes<S, N>>(
         &mut self,
         batch: &Batch<N>,
-        &Block { nodes, boxes, joints, placement }: &Block<V>,
+        &Block { nodes, boxes, joints, placement, start, total }: &Block<V>,
         Workspace { locals, stack, placed }: &mut Workspace<V>,
-        mut streams: [&mut [[f32; N]]; STREAMS],
+        staging: &mut Staging,
         bounds: &mut [[V; 4]; 2],
     ) {
         let simd = self.simd;
         simd.vectorize(
             #[cfg_attr(optimised, inline(always))]
             || {
+                let (mut streams, outflow) = staging.split();
                 for (number, node) in (0..BLOCK).zip(nodes) {
+                    outflow.drain(simd, start + number + 1, total);
                     let (local, slot) = (compose(batch.pose(simd, locals, number, node)), node.slot());
                     let parent = if node.parent().is_some() { node.parent_slot() } else { STACK_SLOTS };
                     each!(3, |row| stack[slot][row] = multiply_row(&stack[parent][row], &local));
@@ -324,7 +328,7 @@ fn joints_of(node: &NodeEntry, joints: &[JointEntry], mut visit: impl FnMut(&Joi
 #[cfg_attr(optimised, inline(always))]
 fn stage_matrix<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
-    streams: &mut [&mut [[f32; N]]; STREAMS],
+    streams: &mut Streams<N>,
     placed: &Affine<V>,
     joint: &JointEntry,
 ) {
