@@ -146,15 +146,15 @@ fn load_scan_entry(rig: RigHeader, step: u32) -> ScanEntry {
     return ScanEntry(a.xy, a.z, a.w);
 }
 
-// A joint's step, and the next joint on the same node.
-fn load_joint(rig: RigHeader, joint: u32) -> vec2u {
-    return values[rig.joints + JOINT_WORDS * joint].xy;
+// A joint's step, the next joint on the same node, and where it lies in the palette.
+fn load_joint(rig: RigHeader, joint: u32) -> vec3u {
+    return values[rig.joints + JOINT_WORDS * joint].xyz;
 }
 
 // Where one of a level's joints lies in the palette.
 fn palette_index(rig: RigHeader, joint: u32) -> u32 {
     if HAS_LEVELS {
-        return values[rig.joints + JOINT_WORDS * joint].z;
+        return load_joint(rig, joint).z;
     }
     return joint;
 }

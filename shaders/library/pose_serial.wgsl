@@ -3,8 +3,9 @@
 fn write_joints(subject: Subject, node: Node, placed: mat3x4f) {
     var joint = node.first_joint;
     while joint != NO_LINK {
+        let entry = load_joint(subject.rig, joint);
         let skin = multiply(placed, load_inverse_bind(subject.rig, joint));
-        let element = subject.slot * page.joints + palette_index(subject.rig, joint);
+        let element = subject.slot * page.joints + select(joint, entry.z, HAS_LEVELS);
         if HAS_PALETTE {
             palette_out[3u * element] = skin[0];
             palette_out[3u * element + 1u] = skin[1];
@@ -20,7 +21,7 @@ fn write_joints(subject: Subject, node: Node, placed: mat3x4f) {
         if HAS_COMPACT_PALETTE {
             compact_palette_out[element] = pack_joint(skin);
         }
-        joint = load_joint(subject.rig, joint).y;
+        joint = entry.y;
     }
 }
 

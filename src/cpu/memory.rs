@@ -106,6 +106,7 @@ impl Palettes<'_> {
         step: usize,
         runs: impl Iterator<Item = Range<usize>>,
     ) {
+        let to = &mut self.quads[slot * self.stride..][..self.stride];
         if let Some(streamed) = &mut self.streamed {
             let (word, bit) = (slot / u64::BITS as usize, 1 << (slot % u64::BITS as usize));
             if streamed[word] & bit != 0 {
@@ -117,27 +118,17 @@ impl Palettes<'_> {
         for run in runs {
             assert!(written <= run.start);
             written = run.end;
-            let way = self.way(&run);
-            let to = &mut self.quads[slot * self.stride..][..self.stride];
             // SAFETY: if this slot was streamed to before, that has been fenced. Slots do not overlap, nor do runs, and
             // `quads` is borrowed until `drop` has fenced on this thread.
-            unsafe { copy_strided(simd, way, &from[run.start * step..], step, &mut to[run]) };
+            unsafe { copy_strided(simd, self.streamed.is_some(), &from[run.start * step..], step, &mut to[run]) };
         }
     }
 
-    #[cfg_attr(optimised, inline(always))]
-    fn way(&self, run: &Range<usize>) -> Way {
-        match self.streamed {
-            None => Way::Cached,
-            Some(_) if run.len() == self.stride && run.len() >= SHORTEST_SHARING => Way::WholeLines,
-            Some(_) => Way::Streamed,
-        }
-    }
-
-    /// Starts to fetch the lines that writing these runs of a slot's quads will need in the cache.
+    /// Starts to fetch the two ends of each run of a slot's quads. They may share a cache line with quads that are not
+    /// being written, and are then not streamed.
     #[cfg_attr(optimised, inline(always))]
     pub fn prefetch_ends(&self, slot: usize, runs: impl Iterator<Item = Range<usize>>) {
-        for run in runs.filter(|run| self.way(run) == Way::WholeLines) {
+        for run in runs {
             for end in [slot * self.stride + run.start, slot * self.stride + run.end] {
                 if !self.quads.as_ptr().wrapping_add(end).addr().is_multiple_of(LINE_BYTES) {
                     prefetch_index::prefetch_index(&*self.quads, end);
@@ -156,30 +147,16 @@ impl Drop for Palettes<'_> {
 }
 
 const LINE_BYTES: usize = 64;
-/// The fewest quads of a slot that is written by [`Way::WholeLines`].
-const SHORTEST_SHARING: usize = 64;
-
-/// How a run of quads is stored.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Way {
-    Cached,
-    /// Streaming part of a line is slow, so the two that it shares with its neighbours are stored as usual. One fetch then
-    /// serves both.
-    WholeLines,
-    /// All of it is streamed. That is quicker still where a line would be fetched for one run alone, or would bring much
-    /// of the run into the cache with it.
-    Streamed,
-}
 
 /// Copies every `step`th quad of `from` to `to`.
 ///
 /// # Safety
-/// Unless the way is [`Way::Cached`], nothing may read or write `to` until this thread has called [`fence`].
+/// If it `streams`, nothing may read or write `to` until this thread has called [`fence`].
 #[cfg_attr(optimised, inline(always))]
-unsafe fn copy_strided<S: Simd>(simd: S, way: Way, from: &[Quad], step: usize, to: &mut [Quad]) {
+unsafe fn copy_strided<S: Simd>(simd: S, streams: bool, from: &[Quad], step: usize, to: &mut [Quad]) {
     assert!(to.is_empty() || (to.len() - 1).saturating_mul(step) < from.len());
     #[cfg(target_arch = "x86_64")]
-    if way != Way::Cached && to.as_ptr().addr().is_multiple_of(16) {
+    if streams && to.as_ptr().addr().is_multiple_of(16) {
         use std::arch::x86_64::{
             _mm_loadu_ps, _mm_stream_ps, _mm256_loadu_ps, _mm256_stream_ps, _mm512_loadu_ps, _mm512_stream_ps,
         };
@@ -194,13 +171,13 @@ unsafe fn copy_strided<S: Simd>(simd: S, way: Way, from: &[Quad], step: usize, t
         // The caller answers for the fence.
         unsafe {
             let quad = |index: usize| *from.add(index * step);
-            let store_alone = |index: usize| match way {
-                Way::Streamed => _mm_stream_ps(to.add(index).cast(), _mm_loadu_ps(quad(index).as_ptr())),
-                _ => *to.add(index) = quad(index),
-            };
+            // Streaming part of a line stalls, so the lines shared with the neighbours are stored as usual.
             for index in 0..3 {
                 if index < lead {
-                    store_alone(index);
+                    *to.add(index) = quad(index);
+                }
+                if tail + index < count {
+                    *to.add(tail + index) = quad(tail + index);
                 }
             }
             let mut line = lead;
@@ -229,15 +206,10 @@ unsafe fn copy_strided<S: Simd>(simd: S, way: Way, from: &[Quad], step: usize, t
                 }
                 line += 4;
             }
-            for index in tail..tail + 3 {
-                if index < count {
-                    store_alone(index);
-                }
-            }
         }
         return;
     }
-    let _ = (simd, way);
+    let _ = (simd, streams);
     to.iter_mut().enumerate().for_each(|(index, to)| *to = from[index * step]);
 }
 

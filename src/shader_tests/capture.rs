@@ -13,7 +13,7 @@ use crate::gpu::lots::LevelSizes;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::work::{LEVEL_SHIFT, TALLIES_HEADER, group_counts};
 use crate::gpu::{Directory, Resource, Shape, source};
-use crate::{Bank, Clip, Input, Instance, Layer, Output, Poses, Rig, Skin, import, mannequin, reference};
+use crate::{Bank, Clip, Input, Instance, Layer, Output, Poses, Pruning, Rig, Skin, import, mannequin, reference};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -61,8 +61,12 @@ fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Resul
     }
     let every_node = Skin::new(0..rig.nodes().len());
     let rig = if rig.joint_count() == 0 { rig.clone().with_skin(every_node)? } else { rig.clone() };
-    let (rig, count) =
-        &if levels.is_empty() { (rig, INSTANCES) } else { (rig.with_automatic_levels(clips)?, INSTANCES_WITH_LEVELS) };
+    let (rig, count) = &if levels.is_empty() {
+        (rig, INSTANCES)
+    } else {
+        let whole = rig.with_automatic_levels(clips)?;
+        (Pruning::new(&whole, 0..whole.nodes().len())?.rig().clone(), INSTANCES_WITH_LEVELS)
+    };
     let (mut bank, mut reference) = (Bank::builder(), reference::Sampler::new());
     let rig_id = bank.add_rig(rig)?;
     reference.add_rig(rig);

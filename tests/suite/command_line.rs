@@ -192,3 +192,26 @@ fn a_closed_pipe_is_no_panic() {
         .unwrap();
     assert_eq!(status.code(), Some(0));
 }
+
+#[test]
+fn inspect_shows_the_levels_that_sample_and_bench_use() {
+    let inspected = report("inspect");
+    assert_eq!((&inspected["levels"][0]["nodes"][52], &inspected["compact_palette_error"]), (&json!(52), &Value::Null));
+    let kept = inspected["levels"][1]["nodes"].as_array().unwrap();
+    let [whole, part] =
+        [0, 1].map(|level| report(&format!("sample --clip wave --time 1 --level {level} --backend cpu")));
+    let [whole, part] = [&whole["samples"][0], &part["samples"][0]];
+    let expected: Vec<_> = kept.iter().map(|node| &whole["nodes"][node.as_u64().unwrap() as usize]).collect();
+    assert!(kept.len() < 25 && part["nodes"] == json!(expected));
+    // The mannequin's joints are its nodes, and the first finger follows its hand.
+    let finger = inspected["nodes"].as_array().unwrap().iter().position(|node| node["last_level"] == 0).unwrap();
+    let hand = inspected["nodes"][finger]["parent"].as_u64().unwrap() as usize;
+    let [whole, part] = [whole, part].map(|sample| &sample["skins"][0]["joint_matrices"]);
+    assert_eq!((&part[finger], &part[hand]), (&whole[hand], &whole[hand]));
+
+    let measured = report("bench --backend cpu --instances 40 --level 1,3 --palette compact");
+    assert_eq!((&measured["levels"], &measured["palette"]), (&json!([1, 3]), &json!("compact")));
+    let error = measured["results"][0]["max_error"].as_f64().unwrap();
+    assert!(error > 1e-6 && error < 1e-4, "{error}");
+    assert_exit(&mut throng("sample --level 4"), 2, &["--level", "4"]);
+}

@@ -93,3 +93,18 @@ fn an_output_that_is_too_short_is_an_error_with_the_numbers() {
         &["instance 0", "room"],
     );
 }
+
+#[test]
+fn streamed_levels_and_compact_palettes_are_those_of_each_instance_alone() {
+    let (scene, (mut instances, layers)) = (Scene::distant(), mixed_records(2600));
+    let layers: Vec<_> = layers.iter().map(|layer| Layer::blend(layer.clip(), layer.time(), layer.weight())).collect();
+    instances.iter_mut().zip(0..).for_each(|(instance, index)| *instance = instance.with_level(index % 5));
+    for output in [Output::Palette, Output::CompactPalette] {
+        let together = scene.sample(Input::new(&instances).with_layers(&layers), &[output]);
+        let alone = instances.chunks(1).map(|one| scene.sample(Input::new(one).with_layers(&layers), &[output]));
+        for (index, alone) in alone.enumerate() {
+            assert!(together.palette(index) == alone.palette(0), "{index}");
+            assert!(together.compact_palette(index) == alone.compact_palette(0), "{index}");
+        }
+    }
+}

@@ -72,3 +72,20 @@ fn sockets_boxes_properties_and_levels_come_along_and_a_dropped_joint_gets_the_o
     let hands = Pruning::new(&mannequin::rig(), ["hand.l"]).unwrap();
     assert_fails(hands.mesh(&mannequin::meshes()[0]), &["joint", "skin 0"]);
 }
+
+#[test]
+fn each_levels_joints_come_first_and_the_meshes_follow() {
+    let scene = Scene::distant();
+    let pruning = Pruning::new(scene.rig(), 0..scene.rig().nodes().len()).unwrap();
+    let (rig, instances) = (pruning.rig(), [Instance::new(RIG, CLIP, 0.3)]);
+    let is_in_order = |rig: &Rig| {
+        (1..4).all(|level| rig.skins()[0].joints().iter().is_sorted_by_key(|&node| !rig.is_in_level(node, level)))
+    };
+    assert!(is_in_order(rig) && !is_in_order(scene.rig()));
+    let ordered = Scene::new(rig, &[pruning.clip(&mannequin::idle()).unwrap()], &[]);
+    let [before, after] = [&scene, &ordered].map(|scene| scene.sample(&instances, &[Output::Palette]));
+    for mesh in &mannequin::meshes() {
+        let moved = skinned(&pruning.mesh(mesh).unwrap(), after.palette(0), |joint| joint);
+        assert_eq!(moved, skinned(mesh, before.palette(0), |joint| joint));
+    }
+}

@@ -13,6 +13,7 @@ mod sweep;
 mod timing;
 mod workload;
 
+use throng::Pruning;
 use throng::wgpu_31::Headless;
 pub use timing::Timing;
 
@@ -80,7 +81,9 @@ pub fn run(arguments: &Arguments) -> Result {
     let asset = files.load()?;
     let mut rig = workload::skinned(asset.rig())?;
     if !arguments.level.is_empty() {
-        rig = levels::with_levels(files, &asset, rig)?;
+        // This keeps every node, and puts the joints in order of level, as a program that uses levels should.
+        let whole = levels::with_levels(files, &asset, rig)?;
+        rig = Pruning::new(&whole, 0..whole.nodes().len())?.rig().clone();
     }
     let character = Character::new(rig, asset.clips(), &arguments.level, arguments.palette);
     let character = character.map_err(|cause| format!("{}: {cause}", files.name()))?;
