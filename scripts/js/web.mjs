@@ -21,7 +21,9 @@ await once(server.listen(0, "127.0.0.1"), "listening");
 const url = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}/`;
 
 // Between them, these use every shader. All cases would take Chromium's software adapter too long.
-const cases = "tracks,nodes-257,tiles-74,plain-17,depth-256,visible,previous,previous-swapped,two-stages,playback-30-days";
+const cases =
+  "tracks,nodes-257,tiles-74,plain-17,depth-256,visible,previous,previous-swapped,two-stages,playback-30-days," +
+  "levels-buffer,levels-periods,compact-previous";
 
 /** @returns {Promise<boolean>} whether the page passed */
 async function check() {

@@ -159,6 +159,10 @@ fn palette_index(rig: RigHeader, joint: u32) -> u32 {
     return joint;
 }
 
+fn load_last_level(joints: u32, joint: u32) -> u32 {
+    return values[joints + JOINT_WORDS * joint].w;
+}
+
 fn load_inverse_bind(rig: RigHeader, joint: u32) -> mat3x4f {
     let address = rig.joints + JOINT_WORDS * joint;
     return mat3x4f(load_value(address + 1u), load_value(address + 2u), load_value(address + 3u));

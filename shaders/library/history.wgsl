@@ -9,7 +9,7 @@
 //
 // Either way, arrivals follows sampling. It marks the slots that were written, and makes the previous palette of a
 // new occupant equal to its current one, so that it has no past. It does the same for the joints that a finer level of
-// detail brings in.
+// detail brings in. When palettes are swapped, a joint that a coarser level drops gets its last value in both.
 
 struct Occupant {
     // One more than its rig's id, so that a zeroed slot has had nobody in it.
@@ -30,6 +30,7 @@ struct Copy {
     current_joints: u32,
     // If this is not 0, it is the rig's table of joints, and only those that `absent_at` leaves out are copied.
     joints: u32,
+    joint_count: u32,
     absent_at: u32,
 }
 
@@ -45,7 +46,7 @@ fn catch_up(slot: u32) {
     let was_sampled_now = SWAPS && ahead == page.side + 1u;
     if ahead != EQUAL && !was_sampled_now {
         occupants[page.first_instance + slot].ahead = EQUAL;
-        ask_for(Copy(slot, select(page.joints, 0u, SWAPS), 0u, 0u));
+        ask_for(Copy(slot, select(page.joints, 0u, SWAPS), 0u, 0u, 0u));
     }
 }
 
@@ -63,9 +64,11 @@ fn note_arrival(entry: u32) {
     occupants[subject.index] = after;
     if before.rig != after.rig || before.generation != after.generation {
         // A smaller rig leaves the end of the slot as it was last frame, which after a swap is in the other buffer.
-        ask_for(Copy(subject.slot, select(page.joints, subject.rig.joint_count, SWAPS), 0u, 0u));
+        ask_for(Copy(subject.slot, select(page.joints, subject.rig.joint_count, SWAPS), 0u, 0u, 0u));
     } else if after.level < before.level && subject.rig.levels != 0u {
-        ask_for(Copy(subject.slot, subject.rig.joint_count, subject.rig.joints, before.level));
+        ask_for(Copy(subject.slot, page.joints, subject.rig.joints, subject.rig.joint_count, before.level));
+    } else if SWAPS && after.level > before.level && subject.rig.levels != 0u {
+        ask_for(Copy(subject.slot, 0u, subject.rig.joints, subject.rig.joint_count, after.level));
     }
 }
 
@@ -93,12 +96,12 @@ fn make_equal(copy: Copy, lane: u32) {
     for (var word = lane; word < WORDS_PER_JOINT * page.joints; word += HISTORY_GROUP) {
         let at = WORDS_PER_JOINT * copy.slot * page.joints + word;
         let joint = word / WORDS_PER_JOINT;
-        if joint >= copy.current_joints {
-            if copy.joints == 0u {
+        if copy.joints == 0u || (joint < copy.joint_count && load_last_level(copy.joints, joint) < copy.absent_at) {
+            if joint < copy.current_joints {
+                keep_word(at);
+            } else {
                 restore_word(at);
             }
-        } else if copy.joints == 0u || values[copy.joints + JOINT_WORDS * joint].w < copy.absent_at {
-            keep_word(at);
         }
     }
 }

@@ -33,7 +33,7 @@ fn moved_box(centre: vec3f, half: vec3f, by: mat3x4f) -> ThrongBounds {
 }
 
 // Writes what depends on one node's model matrix, grows the bounds, and returns the matrix that its joints are made from:
-// the placed one, except for the compact palette, which shares a kernel with no other.
+// the placed one, except for the compact palette, which shares a kernel with no other palette.
 fn write_node(subject: Subject, node: Node, step: u32, model: mat3x4f, bounds: ptr<function, ThrongBounds>) -> mat3x4f {
     if HAS_MODEL {
         model_out[subject.slot * page.nodes + node.index] = model;

@@ -12,7 +12,7 @@ struct ThrongInstance {
     first_layer: u32,
     layer_count: u32,
     generation: u32,
-    // From 0 to 3. One past its rig's last counts as the last.
+    // From 0 to 3. Any level past its rig's last counts as the last.
     level_of_detail: u32,
     reserved: u32,
 }

@@ -90,7 +90,7 @@ fn throng_add_dual(sum: ThrongDualSum, packed: vec4u, weight: f32) -> ThrongDual
 }
 
 // The same by dual quaternions (Kavan and others, 2007), so that a twisted joint keeps its volume. Scale is blended apart,
-// and applied first. Put the joint with the largest weight first.
+// and applied first. If joints may be over a half turn apart, put the heaviest first.
 fn throng_skin_dual(a: vec4u, b: vec4u, c: vec4u, d: vec4u, weights: vec4f) -> mat3x4f {
     let pair = throng_add_dual(throng_add_dual(ThrongDualSum(), a, weights.x), b, weights.y);
     let sum = throng_add_dual(throng_add_dual(pair, c, weights.z), d, weights.w);

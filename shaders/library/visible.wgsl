@@ -36,6 +36,13 @@ fn plan_one_page() {
     write_block(0u, 0u, list_length());
 }
 
+// Makes every instance's last update seem long ago.
+@compute @workgroup_size(1)
+fn make_all_due() {
+    const AGES = 1u << 30u;
+    tallies.frame += AGES;
+}
+
 @compute @workgroup_size(HELPER_GROUP)
 fn plan_sort(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let bucket = item_index(group, lane);

@@ -9,7 +9,7 @@ use glam::{DVec3, Vec3};
 
 use super::{Channel, bind};
 use crate::error::Result;
-use crate::{Bounds, Clip, InPlace, Rig};
+use crate::{Bounds, Clip, InPlace, Interpolation, Rig, Track};
 
 /// How far levels 1, 2 and 3 may move a point, as parts of the character's size.
 const ALLOWANCES: [f64; Rig::MAX_LEVELS - 1] = [0.17, 0.36, 0.65];
@@ -26,7 +26,7 @@ struct Freedom {
 
 impl Rig {
     /// Gives it levels 1 to 3, each without the nodes that cannot move the character far: by at most 17%, 36% and 65%
-    /// of its size at rest, even if they were turned right round. On a humanoid, level 1 drops fingers and toes, level 2
+    /// of its size at rest, even if they were turned right round. On a person of usual build, level 1 drops fingers and toes, level 2
     /// hands, feet and head, and level 3 forearms.
     ///
     /// `clips` tell how far nodes are moved and scaled. Give the rig its [boxes](Self::with_boxes) first: a node that
@@ -44,28 +44,41 @@ impl Rig {
 }
 
 fn freedoms(rig: &Rig, clips: &[Clip]) -> Result<Vec<Freedom>> {
-    let vector = |numbers: &[f32]| Vec3::from_slice(numbers).as_dvec3();
     let at_rest = |node: &crate::Node| Freedom { travel: 0.0, scale: vector(&node.rest().scale).abs().max_element() };
     let mut freedoms: Vec<_> = rig.nodes().iter().map(at_rest).collect();
     // Binding may add properties.
     let mut bound_to = rig.clone();
     for clip in clips {
         for (channel, bound) in bind(&mut bound_to, &clip.clone().with_in_place(InPlace::None))?.tracks {
-            for value in (0..bound.track.key_count()).map(|key| bound.track.value(key)) {
-                match channel {
-                    Channel::Translation(node) => {
-                        let travel = vector(value).distance(vector(channel.rest(rig)));
-                        freedoms[node].travel = freedoms[node].travel.max(travel);
-                    }
-                    Channel::Scale(node) => {
-                        freedoms[node].scale = freedoms[node].scale.max(vector(value).abs().max_element());
-                    }
-                    _ => {}
+            let track = &bound.track;
+            let values = (0..track.key_count()).map(|key| vector(track.value(key)));
+            match channel {
+                Channel::Translation(node) => {
+                    let furthest = values.map(|value| value.distance(vector(channel.rest(rig)))).fold(0.0, f64::max);
+                    freedoms[node].travel = freedoms[node].travel.max(furthest + overshoot(track));
                 }
+                Channel::Scale(node) => {
+                    let largest = values.map(|value| value.abs().max_element()).fold(0.0, f64::max);
+                    freedoms[node].scale = freedoms[node].scale.max(largest + overshoot(track));
+                }
+                _ => {}
             }
         }
     }
     Ok(freedoms)
+}
+
+fn vector(numbers: &[f32]) -> DVec3 {
+    Vec3::from_slice(numbers).as_dvec3()
+}
+
+/// The most that a track of vectors can stray from the lines between its keys.
+fn overshoot(track: &Track) -> f64 {
+    /// The largest part that a spline takes of a tangent times its interval.
+    const MOST_OF_A_TANGENT: f64 = 4.0 / 27.0;
+    let splines = if track.interpolation() == Interpolation::Cubic { track.key_count() - 1 } else { 0 };
+    let tangents = |key: usize| vector(track.out_tangent(key)).length() + vector(track.in_tangent(key + 1)).length();
+    MOST_OF_A_TANGENT * (0..splines).map(|key| tangents(key) * track.interval(key)).fold(0.0, f64::max)
 }
 
 /// How far leaving each node out can move a point, in model space.

@@ -6,10 +6,13 @@ use crate::error::{Result, Within};
 #[cfg(feature = "mesh")]
 use crate::mesh::Mesh;
 use crate::model::clip::node_pointer;
-use crate::{Clip, InPlace, Node, NodeRef, Rig, Skin, Target, Track, to_mat4};
+use crate::{Bounds, Clip, InPlace, Node, NodeRef, Rig, Skin, Target, Track, to_mat4};
 
 /// A rig without the nodes that you have no use for, such as controls and helpers, and the way there from the original.
 /// What is left moves exactly as it did, and costs less to store, sample and write.
+///
+/// **Indices change, so pass every clip and mesh through it, once.** A file's clips name their nodes by index, and one that
+/// is added as it was moves the wrong nodes.
 ///
 /// If the rig has [levels of detail](Rig::with_levels), each skin's joints are also put in order of level, coarsest first.
 /// A level then writes one unbroken run of the skin's palette, which is much quicker than several, above all on the CPU.
@@ -36,7 +39,7 @@ pub struct Pruning {
 
 impl Pruning {
     /// Keeps these nodes, the rig's sockets, and their ancestors, in their order and with their boxes, properties and
-    /// levels. Every skin stays, with only those of its joints that you list.
+    /// levels. Every skin stays, with only those of its joints that you list. A dropped joint's box goes with its vertices.
     ///
     /// # Errors
     /// If a node does not exist.
@@ -52,9 +55,14 @@ impl Pruning {
     /// targets. Give the rig its sockets first, to keep those too.
     ///
     /// # Errors
-    /// If a mesh does not fit the rig.
+    /// If there are none, or one does not fit the rig.
     #[cfg(feature = "mesh")]
     pub fn for_meshes(rig: &Rig, meshes: &[Mesh]) -> Result<Self> {
+        crate::error::ensure!(
+            !meshes.is_empty(),
+            Invalid,
+            "there are no meshes to prune to; a loader reads them only `with_meshes`"
+        );
         let (mut is_needed, mut weighted) = (vec![false; rig.nodes().len()], std::collections::HashSet::new());
         for (number, mesh) in meshes.iter().enumerate() {
             mesh.check(rig).within(|| format!("mesh {number}"))?;
@@ -95,19 +103,11 @@ impl Pruning {
         }
         let mut joints = Vec::new();
         for (number, skin) in original.skins().iter().enumerate() {
-            let mut kept: Vec<_> =
-                (0..skin.joints().len()).filter(|&joint| keeps_joint(number, skin.joints()[joint])).collect();
-            kept.sort_by_key(|&joint| Reverse(original.last_level(skin.joints()[joint])));
-            let binds: Vec<_> =
-                kept.iter().map(|&joint| to_mat4(&skin.inverse_binds()[joint]).to_cols_array_2d()).collect();
-            let own = Skin::new(kept.iter().filter_map(|&joint| nodes[skin.joints()[joint]]));
-            rig = rig.with_skin(own.with_inverse_binds(&binds)?)?;
-
-            let mut new_joints = vec![None; skin.joints().len()];
-            kept.iter().enumerate().for_each(|(new, &old)| new_joints[old] = Some(new));
-            let nearest = original.nearest_joints(skin, |node| keeps_joint(number, node));
-            let own_or_nearest = |(new, &node): (&Option<usize>, &usize)| new.or_else(|| new_joints[nearest[node]?]);
-            joints.push(new_joints.iter().zip(skin.joints()).map(own_or_nearest).collect());
+            let pruned = PrunedSkin::new(original, skin, |node| keeps_joint(number, node));
+            let boxes: Vec<_> =
+                pruned.boxes_handed_over(original).filter_map(|(node, moved)| Some((nodes[node]?, moved))).collect();
+            rig = rig.with_skin(pruned.skin(&nodes)?)?.with_boxes(boxes)?;
+            joints.push(pruned.new_joints());
         }
         let level = |level| kept().filter(move |&(old, _)| original.is_in_level(old, level)).map(|(_, new)| new);
         let rig = rig.with_levels((1..original.level_count()).map(level))?;
@@ -196,5 +196,52 @@ impl Pruning {
             }
             _ => Some(target.clone()),
         }
+    }
+}
+
+/// What becomes of one skin's joints, which it knows by their old indices.
+struct PrunedSkin<'a> {
+    skin: &'a Skin,
+    /// In their new order.
+    kept: Vec<usize>,
+    /// For each joint: itself if it is kept, and else the nearest above it that is.
+    stand_ins: Vec<Option<usize>>,
+}
+
+impl<'a> PrunedSkin<'a> {
+    fn new(rig: &Rig, skin: &'a Skin, keeps: impl Fn(usize) -> bool) -> Self {
+        let (nodes, nearest) = (skin.joints(), rig.nearest_joints(skin, &keeps));
+        // A joint with no other left above it will be in every level.
+        let last_level = |node: usize| match rig.nodes()[node].parent().and_then(|parent| nearest[parent]) {
+            Some(_) => rig.last_level(node),
+            None => Rig::MAX_LEVELS - 1,
+        };
+        let mut kept: Vec<_> = (0..nodes.len()).filter(|&joint| keeps(nodes[joint])).collect();
+        kept.sort_by_key(|&joint| Reverse(last_level(nodes[joint])));
+        let stand_in = |(joint, &node): (usize, &usize)| if keeps(node) { Some(joint) } else { nearest[node] };
+        Self { skin, kept, stand_ins: nodes.iter().enumerate().map(stand_in).collect() }
+    }
+
+    /// `nodes` has the new index of each node.
+    fn skin(&self, nodes: &[Option<usize>]) -> Result<Skin> {
+        let bind = |&joint: &usize| to_mat4(&self.skin.inverse_binds()[joint]).to_cols_array_2d();
+        let own = self.kept.iter().filter_map(|&joint| nodes[self.skin.joints()[joint]]);
+        Skin::new(own).with_inverse_binds(&self.kept.iter().map(bind).collect::<Vec<_>>())
+    }
+
+    /// The new index of each joint's stand-in.
+    fn new_joints(&self) -> Vec<Option<usize>> {
+        let mut new = vec![None; self.stand_ins.len()];
+        self.kept.iter().enumerate().for_each(|(index, &joint)| new[joint] = Some(index));
+        self.stand_ins.iter().map(|&stand_in| new[stand_in?]).collect()
+    }
+
+    /// The box of each dropped joint as its stand-in would move it, with that one's node.
+    fn boxes_handed_over(&self, rig: &Rig) -> impl Iterator<Item = (usize, Bounds)> {
+        let (nodes, binds) = (self.skin.joints(), self.skin.inverse_binds());
+        self.stand_ins.iter().enumerate().filter_map(move |(joint, &stand_in)| {
+            let stand_in = stand_in.filter(|&stand_in| stand_in != joint && rig.has_boxes())?;
+            Some((nodes[stand_in], rig.node_box(nodes[joint])?.rebound(&binds[joint], &binds[stand_in])?))
+        })
     }
 }

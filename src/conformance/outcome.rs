@@ -78,7 +78,7 @@ impl Outcome {
     }
 
     /// Counts a check. `place` is called only for one worth reporting.
-    pub(super) fn record(&mut self, case: &str, error: f64, allowed: f64, place: impl FnOnce() -> Finding) {
+    pub(crate) fn record(&mut self, case: &str, error: f64, allowed: f64, place: impl FnOnce() -> Finding) {
         let error = if error.is_nan() { f64::INFINITY } else { error };
         let failed = error > allowed;
         self.failures += u64::from(failed);

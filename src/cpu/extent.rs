@@ -14,15 +14,17 @@ use crate::error::{Result, ensure};
 use crate::model::search::unordered;
 use crate::{Bank, Bounds, ClipId, Instance, RigId};
 
-/// Steps are made so short that a box is grown by this part of the rig's reach, unless a span would need too many.
+/// Steps are made so short that a box is grown by this part of the rig's size, unless a span would need too many.
 const SLACK: f64 = 1.0 / 256.0;
+/// A rig that is a mere point counts as this part of its distance from the origin.
+const LEAST_SIZE: f64 = 1.0 / 256.0;
 const MOST_STEPS: f64 = 256.0;
 
 impl Bank {
     /// A box that holds the [bounds](crate::Output::Bounds) of a clip at every time and level of detail, in model space.
     /// [Place](Bounds::transformed) it to cull an instance before any sampling. Between keys it may be about 1% too large.
     ///
-    /// It samples the clip many times, so keep the answer.
+    /// It samples the whole rig several times for each time at which any track has a key, so keep the answer.
     ///
     /// # Errors
     /// If there is no such clip, or it goes further than an `f32` can say.
@@ -36,13 +38,16 @@ impl Bank {
         };
 
         let keys = packed.key_times();
+        let first = around(&keys[..1])?;
+        let size = f64::from((Vec3::from(first.max) - Vec3::from(first.min)).max_element());
         let mut whole = around(&[keys[0].next_down().max(f32::MIN), keys[keys.len() - 1]])?;
         for span in keys.windows(2) {
             // A channel may jump at the next key, so the span ends just before it.
             let (start, end) = (f64::from(span[0]), f64::from(span[1].next_down()));
             let Movement { speed, reach } = packed.movement(span[0]);
-            let steps =
-                (0.5 * speed * (end - start) / (SLACK * reach).max(f64::MIN_POSITIVE)).ceil().clamp(1.0, MOST_STEPS);
+            let steps = (0.5 * speed * (end - start) / (SLACK * size.max(LEAST_SIZE * reach)).max(f64::MIN_POSITIVE))
+                .ceil()
+                .clamp(1.0, MOST_STEPS);
             let at = |step: usize| (start + (end - start) * step as f64 / steps).min(end) as f32;
             let times: Vec<_> = (0..=steps as usize).map(at).collect();
             let longest_step = times.windows(2).map(|pair| f64::from(pair[1]) - f64::from(pair[0])).fold(0.0, f64::max);
@@ -62,6 +67,7 @@ impl Bank {
     /// If there is no such rig, or as for [`clip_bounds`](Self::clip_bounds).
     pub fn rig_bounds(&self, rig: RigId) -> Result<Bounds> {
         let at_rest = Sampler::new(self).bounds_around([Instance::rest(rig)], self.rig(rig)?.level_count())?;
+        ensure!(at_rest.is_finite(), Limit, "rig {}: its bounds at rest overflow", rig.0);
         let mut own = self.clips().filter(|clip| self.0.infos[clip.index()].rig() == rig);
         own.try_fold(at_rest, |whole, clip| Ok(whole.union(self.clip_bounds(clip)?)))
     }

@@ -150,6 +150,13 @@ impl Bounds {
         Self::new(min.map(f32::next_down), max.map(f32::next_up))
     }
 
+    /// A box around one joint's vertices, in the space of another that they follow instead. `from` and `to` are the two
+    /// inverse bind matrices. There is none if the first has no inverse.
+    pub(crate) fn rebound(self, from: &Matrix3x4, to: &Matrix3x4) -> Option<Self> {
+        let [from, to] = [from, to].map(|bind| DAffine3::from_mat4(to_mat4(bind).as_dmat4()));
+        Some(self.moved_by(to * from.inverse())).filter(Self::is_finite)
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         (Vec3::from(self.max) - Vec3::from(self.min)).is_finite()
     }

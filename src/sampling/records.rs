@@ -97,7 +97,7 @@ impl Instance {
         self
     }
 
-    /// Sets its [level of detail](Rig::with_levels), which is otherwise 0. One past its rig's last counts as the last.
+    /// Sets its [level of detail](Rig::with_levels), which is otherwise 0. Any level past its rig's last counts as the last.
     #[must_use]
     pub fn with_level(mut self, level: usize) -> Self {
         self.level_of_detail = level.min(Rig::MAX_LEVELS - 1) as u32;

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::limits::{binding_bytes, check_binding_size};
-use super::region::{Region, STORAGE};
+use super::region::{INDEX_BYTES, Region, STORAGE};
 use super::wgpu::Device;
-use crate::error::{Result, Within, ensure};
+use crate::error::{Result, Within, ensure, error};
 use crate::gpu::kernel::History;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::{Layout, Occupant, Resource, Resources};
-use crate::{Instance, Layer, Matrix3x4, Output, RigId, Transform};
+use crate::{Instance, Layer, Matrix3x4, Output, Rig, RigId, Transform};
 
 /// What a job's builder has been told of its buffers.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +62,7 @@ impl JobBuffers {
         }
         let (own, theirs): (Vec<_>, Vec<_>) = used.iter().partition(|each| !given.regions.contains_key(each));
         check_aliasing(&theirs, &regions)?;
+        check_draw_lists(given, &theirs, &regions)?;
         let mut unplaced = HashMap::new();
         for output in used.outputs().filter(|output| plan.follows && output.is_placed()) {
             let made = pages(device, Resource::Unplaced, output, &plan.layout, None).within(|| Resource::Unplaced)?;
@@ -166,6 +167,27 @@ fn check_aliasing(given: &[Resource], regions: &HashMap<Resource, Vec<Region>>) 
         ensure!(is_written == next.is_written(), Invalid, "{next} and {first} share a buffer, but only one is written");
         let overlaps = is_written && first_region.overlaps(next_region);
         ensure!(!overlaps, Invalid, "{next} at {next_at} overlaps {first} at {first_at}");
+    }
+    Ok(())
+}
+
+/// Draw lists and their counts are written in passes of their own, so they need only overwrite nothing else.
+fn check_draw_lists(given: &Given, theirs: &[Resource], regions: &HashMap<Resource, Vec<Region>>) -> Result<()> {
+    let word = |count: &Region| count.part(0, INDEX_BYTES);
+    let pages = |resource: &Resource| {
+        regions[resource].iter().map(|page| (resource.to_string(), page.clone())).collect::<Vec<_>>()
+    };
+    let mut taken: Vec<_> = theirs.iter().flat_map(pages).collect();
+    taken.extend(given.visible_count.iter().map(|count| ("the visible count".into(), word(count))));
+    for (number, wanted) in given.draw_lists.iter().enumerate() {
+        let name = format!("draw list {number}");
+        ensure!(wanted.levels != 0, Invalid, "{name} is for no level from 0 to {}", Rig::MAX_LEVELS - 1);
+        for (name, region) in [(format!("the count of {name}"), word(&wanted.count)), (name, wanted.list.clone())] {
+            if let Some((other, _)) = taken.iter().find(|(_, other)| other.overlaps(&region)) {
+                return Err(error!(Invalid, "{name} at {} overlaps {other}", region.offset));
+            }
+            taken.push((name, region));
+        }
     }
     Ok(())
 }

@@ -37,6 +37,8 @@ struct FollowedCrowd {
     capacity: usize,
     /// The job's part of it.
     slots: Range<usize>,
+    /// The rigs that those slots are reserved for.
+    rigs: Vec<RigId>,
     /// Where to sign up as its follower.
     followers: Arc<Followers>,
 }
@@ -117,7 +119,9 @@ impl JobBuilder {
     pub fn crowd_slots(mut self, crowd: &super::CrowdBuffers, slots: Range<usize>) -> Self {
         // Slots that the crowd lacks are an error from `build`.
         let first = slots.start.min(crowd.capacity - 1);
-        self.crowd = Some(FollowedCrowd { capacity: crowd.capacity, slots, followers: crowd.followers.clone() });
+        let reserved = crowd.reservations.iter().filter(|(_, own)| own.start < slots.end && slots.start < own.end);
+        let rigs = reserved.map(|&(rig, _)| rig).collect();
+        self.crowd = Some(FollowedCrowd { capacity: crowd.capacity, slots, rigs, followers: crowd.followers.clone() });
         let records = crowd.instances().slice((first * size_of::<Instance>()) as u64..);
         self.instance_buffer(records).layer_buffer(crowd.layers())
     }
@@ -157,6 +161,8 @@ impl JobBuilder {
     ///
     /// It picks from the [visible](Self::visible) instances if there is such a list, and stops when `list` is full. Ask
     /// for one for each mesh that you draw. `list`, `count` and the instance records must lie in three buffers.
+    ///
+    /// It goes by each instance's level as given, even past its rig's last. So leave the coarsest mesh's range open: `2..`.
     pub fn draw_list(
         mut self,
         rig: RigId,
@@ -171,7 +177,7 @@ impl JobBuilder {
     }
 
     /// Starts from these local poses instead of sampling them. Let one job write [`Output::Local`], change it in a
-    /// pass of your own, and give its pages to a second job with the same instances and page size.
+    /// pass of your own, and give its pages to a second job with the same instances, levels and page size.
     pub fn local_poses(self, pages: &[BufferSlice<'_>]) -> Self {
         self.give(Resource::GivenPoses, pages)
     }
@@ -239,8 +245,19 @@ impl JobBuilder {
                 .within(|| format!("a draw list of rig {}", rig.0))?;
         }
         let mut follower = None;
-        if let Some(FollowedCrowd { capacity: whole, slots, followers }) = &self.crowd {
+        if let Some(FollowedCrowd { capacity: whole, slots, rigs, followers }) = &self.crowd {
             ensure!(slots.end <= *whole, Invalid, "the slots {slots:?} go past the crowd's capacity of {whole}");
+            let step = self.shared.kernels.device.limits().min_storage_buffer_offset_alignment as usize
+                / size_of::<Instance>();
+            ensure!(
+                slots.start % step.max(1) == 0,
+                Invalid,
+                "the slots {slots:?} do not start on a multiple of {step}"
+            );
+            // A rig that the sampler has yet to adopt cannot be checked.
+            for (id, rig) in rigs.iter().filter_map(|&id| Some((id, bank.rig(id).ok()?))) {
+                plan.room.check_fits(rig).within(|| format!("the slots reserved for rig {}", id.0))?;
+            }
             let needed = slots.len();
             ensure!(needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
             follower = Some(followers.add(&self.shared)?);

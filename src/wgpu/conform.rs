@@ -5,10 +5,10 @@ use bytemuck::cast_slice;
 use super::{CrowdBuffers, Headless, Job, Sampler};
 use crate::conformance::bounds::Arithmetic;
 use crate::conformance::case::Route;
-use crate::conformance::{Case, Outcome, Suite};
+use crate::conformance::{Case, Finding, Outcome, Suite};
 use crate::error::{Result, Within};
 use crate::playback::Crowd;
-use crate::{Input, Instance, Layer, Output, Poses, Transform};
+use crate::{Input, Instance, Layer, Output, Poses, RigId, Transform};
 
 impl Headless {
     /// Runs the GPU back end through a suite. [With a shape](Self::with_shape), the cases that it does not support
@@ -44,6 +44,7 @@ impl Headless {
         outcome.judge_keys(case, &indices.into_iter().map(|index| index as usize).collect::<Vec<_>>())?;
         match &case.route {
             Route::Playback(crowd) => self.judge_clocks(case, Crowd::clone(crowd), outcome).await,
+            Route::LevelBuffer(_) => self.judge_draw_list(&sampler, case, outcome).await,
             _ => Ok(()),
         }
     }
@@ -115,6 +116,24 @@ impl Headless {
         job.write(&input.instances.iter().map(at_rest).collect::<Vec<_>>())?;
         self.submit(|encoder| job.record(encoder));
         self.read_async(job.page(previous, 0)?).await
+    }
+
+    /// Lists the first rig's instances past level 0.
+    async fn judge_draw_list(&self, sampler: &Sampler, case: &Case, outcome: &mut Outcome) -> Result<()> {
+        let (input, rig) = (case.input(), RigId(0));
+        let (list, count) = (self.storage(&vec![0u32; input.instances.len()])?, self.storage(&[0u32])?);
+        let job = self.job_for(sampler, input, &case.poisoned(|_| true)?).largest_tiles(case.largest_tiles);
+        let mut job = job.draw_list(rig, 1.., list.slice(..), count.slice(..)).build()?;
+        job.write(input)?;
+        self.submit(|encoder| job.record(encoder));
+        let mut listed: Vec<u32> = self.read_async(list.slice(..)).await?;
+        listed.truncate(self.read_async::<u32>(count.slice(..)).await?[0] as usize);
+        listed.sort_unstable();
+        let wanted = (0..).zip(input.instances).filter(|(_, instance)| instance.rig == rig && instance.level() > 0);
+        let is_wrong = !wanted.map(|(index, _)| index).eq(listed);
+        outcome
+            .record(&case.name, is_wrong.into(), 0.0, || Finding { check: "draw list".into(), ..Finding::default() });
+        Ok(())
     }
 
     async fn judge_clocks(&self, case: &Case, mut crowd: Crowd, outcome: &mut Outcome) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A crowd's clocks and fades on the GPU.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::cast_slice;
@@ -15,7 +16,7 @@ use crate::gpu::source;
 use crate::gpu::states::{self, GROUP, MOST_OTHERS, POOL_PAGES, State};
 use crate::gpu::work::group_counts;
 use crate::playback::Crowd;
-use crate::{Instance, Layer};
+use crate::{Instance, Layer, RigId};
 
 /// Changed states go up this many at a time.
 const UPLOAD: usize = 1 << 17;
@@ -38,6 +39,8 @@ pub struct CrowdBuffers {
     device: Device,
     queue: Queue,
     pub(super) capacity: usize,
+    /// The slots that the crowd had reserved, with their rigs.
+    pub(super) reservations: Vec<(RigId, Range<usize>)>,
     /// How far the crowd's changes have been followed.
     mark: Option<u64>,
     pending: Vec<State>,
@@ -122,6 +125,7 @@ impl CrowdBuffers {
             device: device.clone(),
             queue: queue.clone(),
             capacity,
+            reservations: crowd.reservations(),
             mark: None,
             pending: Vec::with_capacity(upload + MOST_OTHERS),
             runs: Runs::new(capacity, places),

@@ -1,11 +1,14 @@
 //! Turning a visible list, levels and update periods into each page's work, on the GPU. `shaders/library/sort.wgsl`
 //! explains the steps.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use bytemuck::bytes_of;
 
 use super::buffers::JobBuffers;
 use super::draw_lists::{DrawList, SortedList};
 use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
+use super::limits::binding_bytes;
 use super::region::{INDEX_BYTES, Region};
 use super::wgpu::{self, BufferUsages, Queue};
 use crate::error::{Result, Within};
@@ -27,6 +30,9 @@ pub(super) struct Sort {
     plan_buckets: Helper,
     place: Helper,
     draw_lists: Vec<DrawList>,
+    /// With update periods: an instance whose rig the bank lacked was never sampled, so all are when it gains one.
+    make_all_due: Option<Helper>,
+    rigs_last_frame: AtomicUsize,
     /// The workgroups that cover a tally for each bucket.
     over_tallies: [u32; 2],
     /// Where `plan_sort` puts those that cover the list.
@@ -59,7 +65,9 @@ impl Culling {
             list.is_none().then(|| Region::filled(device, "throng count", &[count as u32], usage)).transpose()?;
         let count = buffers.visible_count.as_ref().or(own_count.as_ref()).expect("it has one count or the other");
         let (counts, count_at) = count.around_word(&device.limits()).within(|| "the visible count")?;
-        let length = list.map_or(plan.layout.capacity as u64, |list| list.size / INDEX_BYTES);
+        // A sort takes as many entries as its scratch can hold, which is several for each instance that a job can have.
+        let most = if plan.sorts { binding_bytes(&device.limits()) / size_of::<Choice>() as u64 } else { u64::MAX };
+        let length = list.map_or(plan.layout.capacity as u64, |list| list.size / INDEX_BYTES).min(most);
         let request = plan.visible_request(count_at, length as u32, blocks.stride);
         let request = Region::filled(device, "throng visible request", &[request], BufferUsages::UNIFORM)?;
 
@@ -97,6 +105,11 @@ impl Culling {
                 .helper(program("throng plan buckets", "plan_buckets"), &[request, tallies, to_blocks]),
             place: kernels.helper(program("throng place", "place"), &[request, tallies, choices, (5, WRITE, &sorted)]),
             draw_lists: draw_lists.collect::<Result<_>>()?,
+            make_all_due: plan
+                .lots
+                .has_idle
+                .then(|| kernels.helper(program("throng make all due", "make_all_due"), &[tallies])),
+            rigs_last_frame: AtomicUsize::new(0),
             over_tallies: group_counts(buckets, HELPER_GROUP),
             over_list: blocks.region.part(buckets as u64 * blocks.stride, blocks.stride),
             own_count,
@@ -113,10 +126,16 @@ impl Culling {
         }
     }
 
-    pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>) {
+    /// `rigs` is how many the bank has now.
+    pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>, rigs: usize) {
         match self {
             Self::OnePage(helper) => helper.dispatch(pass, [1, 1]),
             Self::Sorted(sort) => {
+                if let Some(make_all_due) = &sort.make_all_due
+                    && sort.rigs_last_frame.swap(rigs, Ordering::Relaxed) != rigs
+                {
+                    make_all_due.dispatch(pass, [1, 1]);
+                }
                 sort.plan_sort.dispatch(pass, sort.over_tallies);
                 sort.tally.dispatch_indirect(pass, &sort.over_list);
                 sort.plan_buckets.dispatch(pass, sort.over_tallies);

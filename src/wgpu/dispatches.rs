@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bytemuck::bytes_of;
+use bytemuck::{Zeroable, bytes_of};
 
 use super::buffers::JobBuffers;
 use super::culling::{Blocks, Culling};
@@ -42,7 +42,8 @@ impl Dispatches {
         let mut usage = BufferUsages::UNIFORM | BufferUsages::INDIRECT | BufferUsages::COPY_DST;
         usage.set(BufferUsages::STORAGE, is_planned_on_gpu);
         // Unless the GPU fills them, each page is one bucket. The spare block at the end is for the sort.
-        let blocks = (0..plan.bucket_count() + 1).map(|page| plan.block(page, count));
+        let block = |bucket| if is_planned_on_gpu { Block::zeroed() } else { plan.block(bucket, count) };
+        let blocks = (0..plan.bucket_count() + 1).map(block);
         let blocks = Region::spaced(device, "throng work", blocks, block_bytes, usage)
             .within(|| format!("the dispatches of {pages} pages"))?;
         let cull = || Culling::new(kernels, &plan, buffers, Blocks { region: &blocks, stride: block_bytes }, count);
@@ -106,10 +107,10 @@ impl Dispatches {
 
     /// Records one frame, with the current palette on `side`.
     pub fn record_in(&self, compute: &mut wgpu::ComputePass<'_>, side: usize) {
-        if let Some(culling) = &self.culling {
-            culling.record_in(compute);
-        }
         let resident = self.shared.resident();
+        if let Some(culling) = &self.culling {
+            culling.record_in(compute, resident.bank.rigs().len());
+        }
         for (number, (pass, buckets)) in self.passes.iter().zip(&self.groups[side]).enumerate() {
             let variant = Variant::new(pass.kernel, pass.resources, resident.needs);
             compute.set_pipeline(&self.shared.kernels.pipeline(variant));

@@ -31,7 +31,7 @@ impl DrawList {
         let (WantedList { rig, levels, list, count }, limits) = (wanted, kernels.device.limits());
         let [first, second, third] = [list, count, source.instances].map(|region| &region.buffer);
         let are_apart = first != second && first != third && second != third;
-        ensure!(are_apart, Invalid, "it, its count and the instances must lie in three buffers");
+        ensure!(are_apart, Invalid, "the list, its count and the instance records must lie in three buffers");
         let entries = (list.size.min(binding_bytes(&limits)) / INDEX_BYTES).max(1);
         let list = list.storage(0, entries * INDEX_BYTES, &limits)?;
         let (counts, count_at) = count.around_word(&limits).within(|| "its count")?;

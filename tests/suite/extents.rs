@@ -86,3 +86,16 @@ fn a_transformed_box_holds_its_corners() {
         (corners.map(|at| Bounds::new(at, at)).reduce(Bounds::union).unwrap(), own.transformed(&placement.to_matrix()));
     assert_close(&[moved.min, moved.max].concat(), &[expected.min, expected.max].concat(), 1e-6);
 }
+
+#[test]
+fn a_box_is_as_tight_far_from_the_origin_and_one_that_overflows_is_an_error() {
+    let far = clip_of([moves("n0", &[0.0, 1.0], &[[100.0, 0.0, 0.0], [102.0, 0.0, 0.0]])]);
+    let scene = Scene::new(&chain(2), &[far], &[]);
+    assert_fits(scene.bank.clip_bounds(CLIP).unwrap(), sampled(&scene, CLIP, 0.0, 1.0), 0.01);
+    let vast =
+        |index: usize| Node::new("", index.checked_sub(1), Transform::new([1.0; 3], Quat::IDENTITY.into(), [1e30; 3]));
+    assert_fails(
+        Scene::new(&Rig::new((0..4).map(vast)).unwrap(), &[], &[]).bank.rig_bounds(RIG),
+        &["rig 0", "overflow"],
+    );
+}

@@ -43,7 +43,12 @@ fn a_small_node_that_a_clip_throws_far_stays_in_every_automatic_level() {
     let rig = Rig::new(chain(5).nodes().iter().cloned().chain([pebble])).unwrap();
     let throw = clip_of([moves("pebble", &[0.0, 1.0], &[[0.0; 3], [9.0, 0.0, 0.0]])]);
     assert!(!rig.clone().with_automatic_levels(&[]).unwrap().is_in_level(5, 1));
-    assert!(rig.with_automatic_levels(&[throw]).unwrap().is_in_level(5, 3));
+    let lob = [[0.0; 3], [0.0; 3], [60.0, 0.0, 0.0], [0.0; 3], [0.0; 3], [0.0; 3]];
+    let lob =
+        Track::new(Target::Translation(5.into()), Kind::Vec3, Interpolation::Cubic, [0.0, 1.0], lob.as_flattened());
+    for clip in [throw, clip_of([lob.unwrap()])] {
+        assert!(rig.clone().with_automatic_levels(&[clip]).unwrap().is_in_level(5, 3));
+    }
 }
 
 #[test]

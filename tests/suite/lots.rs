@@ -88,7 +88,7 @@ fn a_joint_that_a_finer_level_brings_in_has_no_past_and_the_others_keep_theirs()
     let builder =
         gpu.sampler(&scene.bank).unwrap().job(1).output(Output::CompactPalette).output(Output::PreviousCompactPalette);
     for mut job in [builder.clone(), builder.swap_palettes()].map(|builder| builder.build().unwrap()) {
-        let [_, _, far, near] = [(0, 0.0), (2, 0.1), (2, 0.2), (0, 0.3)].map(|(level, time)| {
+        let [_, last, dropped, far, near] = [(0, 0.0), (0, 0.05), (2, 0.1), (2, 0.2), (0, 0.3)].map(|(level, time)| {
             job.write(&[Instance::new(RIG, RUN, time).with_level(level)]).unwrap();
             frame(gpu, &job);
             read::<CompactJoint>(gpu, &job, Output::CompactPalette)
@@ -96,6 +96,7 @@ fn a_joint_that_a_finer_level_brings_in_has_no_past_and_the_others_keep_theirs()
         let previous = read::<CompactJoint>(gpu, &job, Output::PreviousCompactPalette);
         for (joint, &node) in scene.rig().skins()[0].joints().iter().enumerate() {
             assert_eq!(previous[joint], if scene.rig().is_in_level(node, 2) { far[joint] } else { near[joint] });
+            assert!(scene.rig().is_in_level(node, 2) || [dropped[joint], far[joint]] == [last[joint]; 2]);
         }
     }
 }
@@ -106,7 +107,7 @@ fn a_job_samples_a_later_rig_whose_levels_are_larger_than_its_lots_and_only_up_t
     let mut sampler = gpu.sampler(&scene.bank).unwrap();
     let mut job = sampler.job(3).shape(Shape::Cooperative).output(Output::Palette).build().unwrap();
     let mut builder = scene.bank.extend();
-    let rig = builder.add_rig(&mannequin::rig().with_levels([0..50]).unwrap()).unwrap();
+    let rig = builder.add_rig(&mannequin::rig().with_levels([0..50, 0..49]).unwrap()).unwrap();
     let (clip, bank) = (builder.add_clip(rig, &mannequin::run()).unwrap(), builder.build().unwrap());
     sampler.adopt(&bank).unwrap();
 
@@ -117,6 +118,20 @@ fn a_job_samples_a_later_rig_whose_levels_are_larger_than_its_lots_and_only_up_t
     let mut expected = Poses::new(bank.slot_size(), &[Output::Palette], 3).unwrap();
     cpu::Sampler::new(&bank).sample(&instances[..2], &mut expected).unwrap();
     assert_close(&read::<f32>(gpu, &job, Output::Palette), expected.numbers(Output::Palette), 1e-5);
+}
+
+#[test]
+fn an_instance_that_was_waiting_for_its_rig_is_sampled_as_soon_as_that_is_adopted() {
+    let (Some(gpu), first) = (gpu(), Scene::mannequin().bank) else { return };
+    let mut builder = first.extend();
+    let records = storage(gpu, &[Instance::rest(builder.add_rig(&chain(2)).unwrap())]);
+    let mut sampler = gpu.sampler(&first).unwrap();
+    let job = sampler.job(1).instance_buffer(records.slice(..)).update_periods([1000; 4]).output(Output::Bounds);
+    let job = job.build().unwrap();
+    frame(gpu, &job);
+    sampler.adopt(&builder.build().unwrap()).unwrap();
+    frame(gpu, &job);
+    assert_close(&read::<Bounds>(gpu, &job, Output::Bounds)[0].max, &[0.0, 2.0, 0.0], 1e-4);
 }
 
 /// The mannequin, and a rig of three joints with a clip.
@@ -154,7 +169,14 @@ fn a_draw_list_has_the_visible_instances_of_its_rig_and_levels_as_far_as_it_has_
     assert!(counted[0] == 99 && counted[3] == 10 && listed(2).iter().all(|index| index % 3 == 1));
 
     let asking = |rig, count| builder.clone().draw_list(rig, .., lists[0].slice(..), count).build();
-    assert_fails(asking(RIG, lists[0].slice(256..)), &["draw list of rig 0", "three buffers"]);
+    assert_fails(asking(RIG, lists[0].slice(256..)), &["draw list 0", "overlaps the count"]);
+    assert_fails(asking(RIG, length.slice(..)), &["count of draw list 0", "overlaps the visible count"]);
+    let with = |levels, list| builder.clone().draw_list(RIG, levels, list, counts.slice(..));
+    assert_fails(with(0.., counts.slice(4..)).build(), &["draw list of rig 0", "three buffers"]);
+    assert_fails(with(0.., levels.slice(..)).build(), &["draw list 0", "the level buffer"]);
+    assert_fails(with(4.., lists[0].slice(..)).build(), &["draw list 0", "no level"]);
+    let twice = with(0.., lists[0].slice(..)).draw_list(worm, .., lists[1].slice(..), counts.slice(..));
+    assert_fails(twice.build(), &["count of draw list 1", "count of draw list 0"]);
     assert_fails(asking(RigId::from_raw(5), counts.slice(..)), &["no rig 5"]);
     assert_fails(builder.level_buffer(length.slice(..)).build(), &["level buffer", "needs 3600"]);
 }
@@ -208,5 +230,8 @@ fn one_crowd_feeds_a_job_for_each_rig_with_no_padding() {
         sampler.job(slots.len()).crowd_slots(&buffers, slots).output(Output::Bounds).build()
     };
     assert_fails(over(128..300), &["128..300", "134"]);
+    assert_fails(over(3..5), &["3..5", "multiple"]);
+    let too_small = sampler.job(5).crowd_slots(&buffers, 0..5).slot_size(SlotSize::of(bank.rig(worm).unwrap()));
+    assert_fails(too_small.output(Output::Palette).build(), &["reserved for rig 0", "53 nodes"]);
     assert_fails(over(500..501), &["500..501"]);
 }

@@ -66,6 +66,7 @@ fn sockets_boxes_properties_and_levels_come_along_and_a_dropped_joint_gets_the_o
     assert!(pruned.is_in_level(4, 1) && !pruned.is_in_level(4, 2));
     assert_eq!((pruned.properties().len(), pruned.property(&glow("n2")).unwrap().rest()), (1, &[2.0][..]));
 
+    assert_fails(Pruning::for_meshes(&rig, &[]), &["no meshes", "with_meshes"]);
     assert_fails(Pruning::new(&rig, ["tail"]), &["tail"]);
     assert_fails(pruning.mesh(&mesh::Mesh::new(5, Vec::new(), Vec::new())), &["node 5", "dropped"]);
     assert_fails(pruning.clip(&Clip::new("lost").with_root_node("tail")), &["\"lost\"", "tail"]);
@@ -88,4 +89,19 @@ fn each_levels_joints_come_first_and_the_meshes_follow() {
         let moved = skinned(&pruning.mesh(mesh).unwrap(), after.palette(0), |joint| joint);
         assert_eq!(moved, skinned(mesh, before.palette(0), |joint| joint));
     }
+}
+
+#[test]
+fn bounds_hold_the_vertices_of_dropped_joints_and_a_new_top_joint_comes_first() {
+    let pruning = Pruning::new(Scene::distant().rig(), ["hips", "head", "hand.l"]).unwrap();
+    let scene = Scene::new(pruning.rig(), &[pruning.clip(&mannequin::run()).unwrap()], &[]);
+    let poses = scene.sample(&[Instance::new(RIG, CLIP, 0.2)], &[Output::Palette, Output::Bounds]);
+    for mesh in mannequin::meshes().iter().map(|mesh| pruning.mesh(mesh).unwrap()) {
+        assert!(
+            skinned(&mesh, poses.palette(0), |joint| joint).into_iter().all(|at| holds(poses.bounds(0).unwrap(), at))
+        );
+    }
+
+    let rig = chain(4).with_skin(Skin::new([3, 0, 2])).unwrap().with_levels([["n0"]]).unwrap();
+    assert_eq!(Pruning::new(&rig, ["n2", "n3"]).unwrap().rig().skins()[0].joints(), [2, 3]);
 }

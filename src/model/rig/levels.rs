@@ -8,7 +8,7 @@ use glam::DAffine3;
 
 use super::{Rig, Skin};
 use crate::error::{Result, Within, ensure};
-use crate::{Bounds, NodeRef, to_mat4};
+use crate::{Bounds, NodeRef};
 
 /// The last level of a node that is in them all.
 const ALWAYS: u8 = Rig::MAX_LEVELS as u8 - 1;
@@ -136,21 +136,16 @@ impl Rig {
         if nodes.clone().all(is_kept) {
             return boxes;
         }
-        // It fails where a matrix has no inverse, or overflows.
-        let mut hand_over = |from: usize, to: usize, matrix: DAffine3| {
-            let moved = self.node_box(from).map(|own| own.moved_by(matrix)).filter(Bounds::is_finite)?;
-            boxes[to] = Some(boxes[to].map_or(moved, |earlier| earlier.union(moved)));
-            Some(())
-        };
+        let mut grow =
+            |node: usize, by: Bounds| boxes[node] = Some(boxes[node].map_or(by, |earlier| earlier.union(by)));
 
         let mut is_handed_over = vec![false; self.nodes.len()];
         let joints: Vec<_> = self.joints().collect();
-        let bind = |joint: usize| DAffine3::from_mat4(to_mat4(joints[joint].1).as_dmat4());
-        for (joint, stand_ins) in self.stand_ins().iter().enumerate() {
-            let (node, stand_in) = (joints[joint].0, usize::from(stand_ins[level.min(ALWAYS.into())]));
-            if stand_in != joint {
-                let matrix = bind(stand_in) * bind(joint).inverse();
-                is_handed_over[node] |= hand_over(node, joints[stand_in].0, matrix).is_some();
+        for (&(node, bind), stand_ins) in joints.iter().zip(self.stand_ins()).filter(|((node, _), _)| !is_kept(*node)) {
+            let (stand_in, its_bind) = joints[usize::from(stand_ins[level.min(ALWAYS.into())])];
+            if let Some(moved) = self.node_box(node).and_then(|own| own.rebound(bind, its_bind)) {
+                grow(stand_in, moved);
+                is_handed_over[node] = true;
             }
         }
 
@@ -159,8 +154,9 @@ impl Rig {
         for &node in self.order.iter().filter(|&&node| !is_kept(node)) {
             let (anchor, above) = anchors[self.nodes[node].parent().expect("roots are in every level")];
             anchors[node] = (anchor, above * self.nodes[node].rest().to_affine());
-            if !is_handed_over[node] {
-                hand_over(node, anchor, anchors[node].1);
+            let own = self.node_box(node).filter(|_| !is_handed_over[node]);
+            if let Some(moved) = own.map(|own| own.moved_by(anchors[node].1)).filter(Bounds::is_finite) {
+                grow(anchor, moved);
             }
         }
         boxes

@@ -24,6 +24,10 @@ pub(crate) struct Mirrored<'a> {
 }
 
 impl Crowd {
+    pub(crate) fn reservations(&self) -> Vec<(RigId, std::ops::Range<usize>)> {
+        self.vacancies.reservations()
+    }
+
     /// Gives `send` the slots that a copy lacks, and returns the copy's new mark. A copy that is new, or was not
     /// the last to be updated, gets everything.
     #[inline]

@@ -54,6 +54,11 @@ impl Vacancies {
         own.find_map(|reservation| reservation.free.pop()).or_else(|| self.common.pop())
     }
 
+    #[cfg(gpu)]
+    pub fn reservations(&self) -> Vec<(RigId, Range<usize>)> {
+        self.reservations.iter().map(|reservation| (reservation.rig, reservation.slots.clone())).collect()
+    }
+
     pub fn give_back(&mut self, slot: u32) {
         let holder = self.reservations.iter_mut().find(|reservation| reservation.slots.contains(&(slot as usize)));
         holder.map_or(&mut self.common, |reservation| &mut reservation.free).push(slot);
