@@ -52,7 +52,7 @@ fn sockets_boxes_properties_and_levels_come_along_and_a_dropped_joint_gets_the_o
     let glow = |node: &str| Target::new(Some(node.into()), "Light", "glow");
     let rig = chain(6).with_skin(Skin::new([5, 0, 1, 2])).unwrap().with_sockets(["n3"]).unwrap();
     let rig = rig
-        .with_boxes([1, 5].map(|node| (node, Bounds::new([0.0; 3], [1.0; 3]))))
+        .with_boxes([1, 5].map(|node| (node, Bounds::new([0.0; 3], [node as f32; 3]))))
         .unwrap()
         .with_levels([["n4"], ["n0"]]);
     let rig = rig.unwrap().with_property(glow("n5"), Kind::Number, &[1.0]).unwrap();
@@ -62,7 +62,8 @@ fn sockets_boxes_properties_and_levels_come_along_and_a_dropped_joint_gets_the_o
     let pruned = pruning.rig();
     assert_eq!((pruned.nodes().len(), pruned.sockets(), pruned.skins()[0].joints()), (5, &[3][..], &[1][..]));
     assert_eq!([0, 1, 2, 3, 4].map(|joint| pruning.joint(0, joint)), [Some(0), None, Some(0), Some(0), None]);
-    assert_eq!((pruned.node_box(1), pruned.node_box(0)), (rig.node_box(1), None));
+    assert_close(&pruned.node_box(1).unwrap().max, &[5.0; 3], 1e-6);
+    assert_eq!(pruned.node_box(0), None);
     assert!(pruned.is_in_level(4, 1) && !pruned.is_in_level(4, 2));
     assert_eq!((pruned.properties().len(), pruned.property(&glow("n2")).unwrap().rest()), (1, &[2.0][..]));
 
