@@ -50,3 +50,16 @@ fn one_crowd_plays_on_both_versions_at_once() -> throng::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn closing_one_versions_device_leaves_opengl_open_for_the_other() {
+    if std::env::var_os("THRONG_SKIP_GPU_TESTS").is_some() {
+        return;
+    }
+    let _newer = wgpu_31::Headless::new().unwrap();
+    let host = wgpu_31::wgpu::Instance::new(wgpu_31::wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapters = || pollster::block_on(host.enumerate_adapters(wgpu_31::wgpu::Backends::all())).len();
+    let before = adapters();
+    drop(wgpu_30::Headless::new().unwrap());
+    assert_eq!(adapters(), before);
+}

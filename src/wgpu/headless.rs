@@ -1,6 +1,6 @@
 //! A device with no window, for tests and tools: sample, wait and read back.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
@@ -67,6 +67,7 @@ impl Headless {
         descriptor.flags = (wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL).with_env();
         let backends = descriptor.backends;
         let instance = wgpu::Instance::new(descriptor);
+        keep_first(&instance);
         let adapter = match std::env::var("WGPU_ADAPTER_NAME") {
             Ok(name) => {
                 let named =
@@ -275,6 +276,15 @@ impl Headless {
     pub fn read<T: Pod>(&self, slice: BufferSlice<'_>) -> Result<Vec<T>> {
         pollster::block_on(self.read_async(slice))
     }
+}
+
+/// Keeps the first instance until the process ends.
+///
+/// A process has one EGL display, but each version of wgpu counts only its own users of it, and closes it when the last
+/// of those is dropped. Another version in the same program, ours or the host's, would then panic.
+fn keep_first(instance: &wgpu::Instance) {
+    static KEPT: Once = Once::new();
+    KEPT.call_once(|| std::mem::forget(instance.clone()));
 }
 
 /// WebGPU's default limits, less whatever the adapter cannot give, and with all of its texture sizes.
