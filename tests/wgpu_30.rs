@@ -53,7 +53,7 @@ fn one_crowd_plays_on_both_versions_at_once() -> throng::Result<()> {
 
 #[test]
 fn closing_one_versions_device_leaves_opengl_open_for_the_other() {
-    if std::env::var_os("THRONG_SKIP_GPU_TESTS").is_some() {
+    if is_skipped() {
         return;
     }
     let _newer = wgpu_31::Headless::new().unwrap();
