@@ -9,6 +9,9 @@ const MANTISSA_BITS = 23u;
 const LEADING_ONE = 1u << MANTISSA_BITS;
 const EXPONENT_BIAS = 127u;
 
+// The least normal f32. A smaller share makes no layer, whether or not this GPU flushes it to 0.
+const LEAST_SHARE = 0x1p-126f;
+
 // An end of a range, from the bits of its f32, in steps of the grid. It is a whole number of them.
 fn on_grid(bits: u32) -> vec4u {
     // The exponent of one step, which is the least that any time but 0 can have.
@@ -159,7 +162,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
             state = load_pooled(run + leaf - 1u);
         }
         var weight = share(state, now, ease);
-        if weight <= 0.0 {
+        if weight < LEAST_SHARE {
             continue;
         }
         let time = clip_time(state, now);

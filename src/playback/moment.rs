@@ -7,6 +7,9 @@ use super::leaf::{Leaf, in_layer_order, leader};
 use crate::bind::{Rigid, RootPath};
 use crate::{Bank, Layer};
 
+/// A smaller share makes no layer. It is subnormal, so a GPU may flush it to 0, and both must make the same layers.
+const LEAST_SHARE: f32 = f32::MIN_POSITIVE;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Moment<'a> {
     pub leaves: &'a [Leaf],
@@ -31,14 +34,14 @@ impl<'a> Moment<'a> {
         let mut plain_total = 0.0;
         for leaf in self.leaves.iter().filter(|leaf| leaf.is_plain()) {
             let share = self.share(leaf);
-            if share > 0.0 {
+            if share >= LEAST_SHARE {
                 plain_total += share;
                 push(Layer::blend(leaf.clock.clip, leaf.clock.time_at(self.now), share / plain_total));
             }
         }
         for (index, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| !leaf.is_plain()) {
             let share = self.share(leaf);
-            if share > 0.0 {
+            if share >= LEAST_SHARE {
                 let (clip, time) = (leaf.clock.clip, leaf.clock.time_at(self.now));
                 let later = self.later_share(index, |other| self.share(other).into()) as f32;
                 let layer = match leaf.additive {
