@@ -1,0 +1,25 @@
+//! Gives the examples a character to load. A game would have these two files in its `assets` folder.
+
+mod glb;
+
+use std::path::Path;
+
+use bevy::asset::io::embedded::EmbeddedAssetRegistry;
+use bevy::prelude::*;
+use throng::mannequin;
+
+/// A clip document. It adds the events that glTF cannot hold.
+const EVENTS: &str = r#"{"animations": [
+    {"extends": "walk", "events": [{"time": 0.25, "name": "step"}, {"time": 0.75, "name": "step"}]},
+    {"extends": "run", "events": [{"time": 0.1875, "name": "step"}, {"time": 0.5625, "name": "step"}]},
+    {"extends": "wave", "name": "strike", "events": [{"time": 0.7, "name": "hit"}]}
+]}"#;
+
+/// Adds `embedded://mannequin.glb`, with the clips idle, walk, run and wave, and `events.json` beside it.
+pub fn mannequin_files(app: &mut App) {
+    let model = glb::Gltf::new(&mannequin::rig(), &mannequin::clips(), &mannequin::meshes());
+    let files = app.world().resource::<EmbeddedAssetRegistry>();
+    for (name, bytes) in [("mannequin.glb", model.to_glb()), ("events.json", EVENTS.into())] {
+        files.insert_asset(name.into(), Path::new(name), bytes);
+    }
+}

@@ -1,0 +1,261 @@
+//! The component that says what a member plays.
+//!
+//! It holds the state that is wanted, and marks what the crowd has yet to be told. So it can be changed while its model
+//! is still loading, and the whole of it can be told again after a reload.
+
+use std::borrow::Cow;
+
+use bevy::ecs::lifecycle::HookContext;
+use bevy::ecs::world::DeferredWorld;
+use bevy::prelude::*;
+use throng::playback::Fade;
+
+use crate::motion::{Motion, Name, Overlay};
+
+/// Tells a [`CrowdMember`](crate::CrowdMember) what to play. By default it stands in its rest pose.
+///
+/// Changes take effect in [`ThrongSystems`](crate::ThrongSystems), or once the model has loaded. Inserting another
+/// `Animator` starts afresh. A name that the model lacks is logged once, and the member goes on as it was. To read where
+/// playback is, use [`Crowds`](crate::Crowds).
+///
+/// ```
+/// # use std::time::Duration;
+/// # use bevy::prelude::*;
+/// # use bevy_throng::prelude::*;
+/// # #[derive(Component)] struct Tripped;
+/// fn fall_and_get_up(mut members: Query<&mut Animator, Added<Tripped>>) {
+///     for mut animator in &mut members {
+///         animator.fade_to(Play::once("Fall"), Duration::from_millis(150));
+///         animator.queue(Play::once("Rise"), Fade::NONE).queue("Walk", Duration::from_millis(200));
+///     }
+/// }
+/// ```
+#[derive(Component, Clone, Debug)]
+#[component(on_insert = start_afresh)]
+pub struct Animator {
+    pub(crate) motion: Option<Motion>,
+    pub(crate) queue: Vec<(Motion, Fade)>,
+    pub(crate) speed: Option<f32>,
+    pub(crate) time_scale: f32,
+    pub(crate) is_paused: bool,
+    pub(crate) parameters: Vec<Setting>,
+    pub(crate) overlays: Vec<OverlayOrder>,
+    pub(crate) untold: Untold,
+}
+
+/// What the crowd has yet to be told, besides parameters and overlays, which carry their own marks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Untold {
+    /// The crowd's instance knows nothing of this animator.
+    pub everything: bool,
+    pub entry: Option<Entry>,
+    /// How many motions at the end of the queue.
+    pub queued: usize,
+    pub seek: Option<Seek>,
+    pub speed: bool,
+    /// The time scale, and whether it is paused.
+    pub clock: bool,
+    pub teleport: bool,
+}
+
+/// How the motion takes over from the one before.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Entry {
+    pub fade: Fade,
+    pub is_in_phase: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Seek {
+    Time(f32),
+    Phase(f32),
+}
+
+/// A parameter's value.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    pub name: Name,
+    pub value: f32,
+    /// The value that the crowd was last told, from which an ease starts in a new tree.
+    pub told: f32,
+    /// How to get to `value`, if that is untold.
+    pub untold: Option<Fade>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OverlayOrder {
+    pub channel: u8,
+    pub change: OverlayChange,
+    /// The fade, if it is untold.
+    pub untold: Option<Fade>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum OverlayChange {
+    Set(Overlay),
+    Weigh(f32),
+    Remove,
+}
+
+fn start_afresh(mut world: DeferredWorld, context: HookContext) {
+    if let Some(mut animator) = world.get_mut::<Animator>(context.entity) {
+        animator.untold.everything = true;
+    }
+}
+
+impl Default for Animator {
+    fn default() -> Self {
+        let (queue, parameters, overlays, untold) = default();
+        Self { motion: None, queue, speed: None, time_scale: 1.0, is_paused: false, parameters, overlays, untold }
+    }
+}
+
+/// Making one.
+impl Animator {
+    /// An animator that plays a clip, by its name, or any other [`Motion`].
+    pub fn play(motion: impl Into<Motion>) -> Self {
+        Self { motion: Some(motion.into()), ..default() }
+    }
+
+    /// Starts it this far through, from 0 to 1: the way to keep a crowd out of step.
+    #[must_use]
+    pub fn phase(mut self, phase: f32) -> Self {
+        self.seek_phase(phase);
+        self
+    }
+
+    /// Starts it at [this speed](Self::set_speed).
+    #[must_use]
+    pub fn speed(mut self, speed: f32) -> Self {
+        self.set_speed(speed);
+        self
+    }
+
+    /// Starts it with [this parameter](Self::set_parameter).
+    #[must_use]
+    pub fn parameter(mut self, name: impl Into<Cow<'static, str>>, value: f32) -> Self {
+        self.set_parameter(name, value);
+        self
+    }
+}
+
+/// Changing the motion.
+impl Animator {
+    /// Cross-fades to a motion, over a [`Fade`] or a `Duration`; [`Fade::NONE`] switches at once. It forgets the queue,
+    /// and starts the motion afresh even if it [is playing](Self::is_playing). Overlays stay.
+    pub fn fade_to(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
+        self.enter(motion.into(), Entry { fade: fade.into(), is_in_phase: false })
+    }
+
+    /// Like [`fade_to`](Self::fade_to), but the motion starts at the old one's phase, so that feet agree.
+    pub fn fade_in_phase(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
+        self.enter(motion.into(), Entry { fade: fade.into(), is_in_phase: true })
+    }
+
+    fn enter(&mut self, motion: Motion, entry: Entry) -> &mut Self {
+        (self.motion, self.speed) = (Some(motion), None);
+        self.queue.clear();
+        (self.untold.entry, self.untold.queued, self.untold.seek) = (Some(entry), 0, None);
+        self
+    }
+
+    /// Fades to a motion at the instant that the one before it finishes, as a [`Play::once`](crate::Play::once) does.
+    pub fn queue(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
+        self.queue.push((motion.into(), fade.into()));
+        self.untold.queued += 1;
+        self
+    }
+
+    /// Whether this is the motion that it was last given, or has since come to in its queue.
+    pub fn is_playing(&self, motion: impl Into<Motion>) -> bool {
+        self.motion.as_ref() == Some(&motion.into())
+    }
+
+    /// Jumps the motion to a time in seconds, and fires no events.
+    pub fn seek(&mut self, seconds: f32) -> &mut Self {
+        self.untold.seek = Some(Seek::Time(seconds));
+        self
+    }
+
+    /// Like [`seek`](Self::seek), to a fraction from 0 to 1.
+    pub fn seek_phase(&mut self, phase: f32) -> &mut Self {
+        self.untold.seek = Some(Seek::Phase(phase));
+        self
+    }
+
+    /// Sets the speed of the present motion, which may be negative. The next motion has its own.
+    pub fn set_speed(&mut self, speed: f32) -> &mut Self {
+        (self.speed, self.untold.speed) = (Some(speed), true);
+        self
+    }
+}
+
+/// What outlasts a change of motion.
+impl Animator {
+    /// Makes time pass faster or slower, from 0 to 1,024 times, for all that this member plays now and later.
+    pub fn set_time_scale(&mut self, scale: f32) -> &mut Self {
+        (self.time_scale, self.untold.clock) = (scale, true);
+        self
+    }
+
+    /// Stops or resumes all that it plays.
+    pub fn set_paused(&mut self, is_paused: bool) -> &mut Self {
+        (self.is_paused, self.untold.clock) = (is_paused, true);
+        self
+    }
+
+    /// Whether it is [paused](Self::set_paused).
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    /// Sets a parameter, for the present blend tree and any later one that has it.
+    pub fn set_parameter(&mut self, name: impl Into<Cow<'static, str>>, value: f32) -> &mut Self {
+        self.ease_parameter(name, value, Fade::NONE)
+    }
+
+    /// Takes a parameter to a value over a time. Call it once, and not in every frame.
+    pub fn ease_parameter(
+        &mut self,
+        name: impl Into<Cow<'static, str>>,
+        value: f32,
+        fade: impl Into<Fade>,
+    ) -> &mut Self {
+        let (name, untold) = (name.into(), Some(fade.into()));
+        match self.parameters.iter_mut().find(|setting| setting.name == name) {
+            Some(setting) => (setting.value, setting.untold) = (value, untold),
+            None => self.parameters.push(Setting { name, value, told: 0.0, untold }),
+        }
+        self
+    }
+
+    /// Fades an overlay in on a channel, and out any that was there. Channels are numbers of your choosing, and are
+    /// applied in their order.
+    pub fn set_overlay(&mut self, channel: u8, overlay: Overlay, fade: impl Into<Fade>) -> &mut Self {
+        self.change_overlay(channel, OverlayChange::Set(overlay), fade.into())
+    }
+
+    /// Fades a channel's overlay, if it has one, to another weight from 0 to 1.
+    pub fn set_overlay_weight(&mut self, channel: u8, weight: f32, fade: impl Into<Fade>) -> &mut Self {
+        self.change_overlay(channel, OverlayChange::Weigh(weight), fade.into())
+    }
+
+    /// Fades a channel's overlay out, if it has one.
+    pub fn remove_overlay(&mut self, channel: u8, fade: impl Into<Fade>) -> &mut Self {
+        self.change_overlay(channel, OverlayChange::Remove, fade.into())
+    }
+
+    fn change_overlay(&mut self, channel: u8, change: OverlayChange, fade: Fade) -> &mut Self {
+        // A weight replaces only an earlier weight, and anything else replaces all.
+        let is_weight = |change: &OverlayChange| matches!(change, OverlayChange::Weigh(_));
+        self.overlays.retain(|order| order.channel != channel || (is_weight(&change) && !is_weight(&order.change)));
+        self.overlays.push(OverlayOrder { channel, change, untold: Some(fade) });
+        self
+    }
+
+    /// Gives the member no motion vectors in this frame. Call it when you teleport one.
+    pub fn forget_previous_pose(&mut self) -> &mut Self {
+        self.untold.teleport = true;
+        self
+    }
+}

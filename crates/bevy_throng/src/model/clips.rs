@@ -1,0 +1,128 @@
+//! Packing a model's clips, and finding them by name.
+//!
+//! throng takes a clip's travel out of its pose when the clip is packed, while in Bevy each entity chooses. So a clip that
+//! travels is packed twice: as it was authored, and on the spot with root motion.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bevy::camera::primitives::Aabb;
+use bevy::prelude::*;
+use throng::import::Asset;
+use throng::{Bank, Bounds, Clip, ClipId, InPlace, Instance, Rig, RigId, cpu};
+
+/// A clip travels if its root ends this fraction of the model's size from where it began, along the ground.
+const LEAST_TRAVEL: f32 = 0.1;
+
+/// Which form of a travelling clip is played.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Travel {
+    AsAuthored,
+    InPlace,
+}
+
+impl Travel {
+    pub fn new(is_in_place: bool) -> Self {
+        if is_in_place { Self::InPlace } else { Self::AsAuthored }
+    }
+}
+
+/// The names of a packed clip, ready to hand to observers.
+#[derive(Clone, Debug)]
+pub(crate) struct Names {
+    pub clip: Arc<str>,
+    /// Each event's name and payload.
+    pub events: Vec<(Arc<str>, Option<Arc<str>>)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Clips {
+    /// A clip with no tracks, for members that have nothing to play.
+    pub rest: ClipId,
+    /// The files' clips, each for both kinds of [`Travel`].
+    forms: Vec<[ClipId; 2]>,
+    by_name: HashMap<Arc<str>, usize>,
+    /// By clip id.
+    names: Vec<Names>,
+}
+
+impl Clips {
+    /// The first clip of this name.
+    pub fn find(&self, name: &str, travel: Travel) -> Option<ClipId> {
+        self.by_name.get(name).map(|&index| self.forms[index][travel as usize])
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.forms.iter().map(|[clip, _]| &*self.names_of(*clip).clip)
+    }
+
+    pub fn names_of(&self, clip: ClipId) -> &Names {
+        &self.names[clip.raw() as usize]
+    }
+}
+
+pub(super) struct Packed {
+    pub bank: Bank,
+    pub rig_id: RigId,
+    pub clips: Clips,
+    pub size: f32,
+    pub bounds: [Aabb; 2],
+}
+
+/// `rig` has the nodes of the asset's own, at the same indices.
+pub(super) fn pack(rig: &Rig, asset: &Asset, margin: f32) -> throng::Result<Packed> {
+    let mut builder = Bank::builder();
+    let rig_id = builder.add_rig(rig)?;
+    let rest = builder.add_clip(rig_id, &Clip::new(""))?;
+    let mut authored = Vec::new();
+    for (index, clip) in asset.clips().iter().enumerate() {
+        let mut clip = clip.clone();
+        if clip.name().is_empty() {
+            clip = clip.with_name(format!("Animation{index}"));
+        }
+        // The automatic choice of a root goes by the skins, so it is made on the file's own.
+        if let Some(root) = clip.root_in(asset.rig()) {
+            clip = clip.with_root_node(root);
+        }
+        authored.push((builder.add_clip(rig_id, &clip)?, clip));
+    }
+    let bank = builder.build()?;
+    let at_rest = bank.clip_bounds(rest)?;
+    let size = (Vec3::from(at_rest.max) - Vec3::from(at_rest.min)).max_element();
+
+    let (mut builder, sampler) = (bank.extend(), cpu::Sampler::new(&bank));
+    let mut forms = Vec::new();
+    for (id, clip) in authored {
+        let mut in_place = id;
+        if let Some(root) = clip.root_in(rig).filter(|_| clip.in_place() == InPlace::None) {
+            let position = |time| {
+                let matrix = sampler.node_transform(&Instance::new(rig_id, id, time), &[], root)?;
+                throng::Result::Ok(Vec3::from(matrix.map(|row| row[3])))
+            };
+            let travel = (position(clip.duration())? - position(0.0)?).reject_from(Vec3::from(clip.up()));
+            if travel.length() > LEAST_TRAVEL * size {
+                in_place = builder.add_clip(rig_id, &clip.with_in_place(InPlace::CenterOnlyPosition))?;
+            }
+        }
+        forms.push([id, in_place]);
+    }
+    let bank = builder.build()?;
+
+    let boxes = bank.clips().map(|clip| bank.clip_bounds(clip)).collect::<throng::Result<Vec<_>>>()?;
+    let bounds = [Travel::AsAuthored, Travel::InPlace].map(|travel| {
+        let all = forms.iter().map(|forms| boxes[forms[travel as usize].raw() as usize]).fold(at_rest, Bounds::union);
+        Aabb::from_min_max(Vec3::from(all.min) - margin * size, Vec3::from(all.max) + margin * size)
+    });
+    let names = bank.clips().map(|clip| names_of(&bank, clip)).collect::<throng::Result<Vec<_>>>()?;
+    // Backwards, so that of two with one name the first is kept.
+    let by_name =
+        forms.iter().enumerate().rev().map(|(index, [clip, _])| (names[clip.raw() as usize].clip.clone(), index));
+    let clips = Clips { rest, by_name: by_name.collect(), forms, names };
+    Ok(Packed { bank, rig_id, clips, size, bounds })
+}
+
+fn names_of(bank: &Bank, clip: ClipId) -> throng::Result<Names> {
+    let clip = bank.clip(clip)?;
+    let events = clip.events().iter().map(|event| (event.name().into(), event.payload().map(Arc::from)));
+    Ok(Names { clip: clip.name().into(), events: events.collect() })
+}

@@ -1,0 +1,193 @@
+//! Loading a model through the asset server.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bevy::asset::io::Reader;
+use bevy::asset::{AssetLoader, AssetPath, LoadContext};
+use bevy::gltf::convert_coordinates::GltfConvertCoordinates;
+use bevy::gltf::extensions::GltfExtensionHandlers;
+use bevy::gltf::{DefaultGltfImageSampler, GltfLoader, GltfPlugin, gltf};
+use bevy::image::{CompressedImageFormatSupport, CompressedImageFormats};
+use bevy::mesh::{MeshCompressionArgs, MeshVertexAttribute};
+use bevy::prelude::*;
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use throng::import::{Asset, Loader};
+
+use super::palette::Palette;
+use super::{CrowdModel, Model, clips, scene};
+
+/// How a [`CrowdModel`] is loaded. Bevy loads a path once, so the first settings that are given for it count.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_throng::prelude::*;
+/// fn load(assets: &AssetServer) -> Handle<CrowdModel> {
+///     let with_steps = |settings: &mut CrowdModelSettings| settings.clip_files.push("steps.json".into());
+///     assets.load_builder().with_settings(with_steps).load("Fox.glb")
+/// }
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CrowdModelSettings {
+    /// Clip documents, and glTF or BVH files of further clips, which are read in this order. A path starts from the
+    /// model's folder, or from the root of the assets if it begins with `/`. A change to one reloads the model.
+    pub clip_files: Vec<String>,
+    /// How far a member's box reaches past all of its clips, as a fraction of the model's size: 0.15 by default.
+    /// It is for blends and additive overlays, which can take a limb where no clip does.
+    pub bounds_margin: f32,
+}
+
+impl Default for CrowdModelSettings {
+    fn default() -> Self {
+        Self { clip_files: Vec::new(), bounds_margin: 0.15 }
+    }
+}
+
+/// What the app has told `GltfPlugin`, which models follow too.
+#[derive(Clone)]
+pub(crate) struct GltfDefaults {
+    attributes: bevy::platform::collections::HashMap<Box<str>, MeshVertexAttribute>,
+    turns_scenes: bool,
+    compression: MeshCompressionArgs,
+}
+
+impl GltfDefaults {
+    pub fn of(plugin: &GltfPlugin) -> Self {
+        Self {
+            attributes: plugin.custom_vertex_attributes.clone(),
+            turns_scenes: plugin.convert_coordinates.rotate_scene_entity,
+            compression: plugin.mesh_compression.clone(),
+        }
+    }
+}
+
+/// It claims no extension, so it is chosen only by the type that is asked for, and never in place of Bevy's loader.
+#[derive(TypePath)]
+pub(crate) struct CrowdModelLoader {
+    gltf: GltfLoader,
+    defaults: GltfDefaults,
+}
+
+impl CrowdModelLoader {
+    /// `None` unless `GltfPlugin` has finished.
+    pub fn new(world: &World, defaults: GltfDefaults) -> Option<Self> {
+        let formats = world.get_resource::<CompressedImageFormatSupport>();
+        // The meshes come plain and unturned, since they are yet to be edited.
+        let gltf = GltfLoader {
+            supported_compressed_formats: formats.map_or(CompressedImageFormats::NONE, |formats| formats.0),
+            custom_vertex_attributes: defaults.attributes.clone(),
+            default_sampler: world.get_resource::<DefaultGltfImageSampler>()?.get_internal(),
+            default_convert_coordinates: GltfConvertCoordinates::default(),
+            extensions: world.get_resource::<GltfExtensionHandlers>()?.0.clone(),
+            default_skinned_mesh_bounds_policy: bevy::gltf::GltfSkinnedMeshBoundsPolicy::BindPose,
+            default_mesh_compression: MeshCompressionArgs::none(),
+        };
+        Some(Self { gltf, defaults })
+    }
+}
+
+impl AssetLoader for CrowdModelLoader {
+    type Asset = CrowdModel;
+    type Settings = CrowdModelSettings;
+    type Error = BevyError;
+
+    async fn load(
+        &self,
+        reader: &mut dyn Reader,
+        settings: &CrowdModelSettings,
+        context: &mut LoadContext<'_>,
+    ) -> Result<CrowdModel> {
+        let margin = settings.bounds_margin;
+        if !(margin.is_finite() && margin >= 0.0) {
+            return Err(format!("bounds_margin is {margin}, and must be a number from 0 up").into());
+        }
+        let path = context.path().clone();
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).await?;
+
+        // throng reads first, because it checks what Bevy's loader takes on trust.
+        let buffers = fetch_buffers(&bytes, &path, context).await?;
+        let mut asset = with_buffers(&buffers).read(&bytes)?;
+        for file in &settings.clip_files {
+            add_clip_file(&mut asset, file, context).await.map_err(|cause| format!("{file}: {cause}"))?;
+        }
+        for warning in asset.warnings() {
+            warn!("{path}: {warning}");
+        }
+
+        let scene = scene::read(&self.gltf, &bytes, asset.rig(), context).await?;
+        let palette = Palette::new(&asset, scene, self.defaults.turns_scenes)?;
+        let rig = palette.rig().clone();
+        let packed = clips::pack(&rig, &asset, margin)?;
+        let parts = palette.into_parts(&self.defaults.compression, context);
+        let materials = parts.iter().map(|part| part.material.clone()).collect();
+        let clips::Packed { bank, rig_id, clips, size, bounds } = packed;
+        let model = Model { path: path.to_string(), bank, rig, rig_id, clips, parts, size, bounds };
+        Ok(CrowdModel { contents: Arc::new(model), materials })
+    }
+}
+
+async fn add_clip_file(asset: &mut Asset, file: &str, context: &mut LoadContext<'_>) -> Result<(), String> {
+    let path = context.path().resolve_embed_str(file).map_err(|cause| cause.to_string())?;
+    let bytes = context.read_asset_bytes(&path).await.map_err(|cause| cause.to_string())?;
+    let buffers = fetch_buffers(&bytes, &path, context).await?;
+    with_buffers(&buffers).add_bytes(asset, &bytes).map_err(|cause| cause.to_string())?;
+
+    // A BVH file's clip is named after the file, which its bytes alone do not tell.
+    let is_bvh = path.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bvh"));
+    if let Some(stem) = path.path().file_stem().filter(|_| is_bvh) {
+        for warning in asset.warnings() {
+            warn!("{}: {warning}", context.path());
+        }
+        let mut clips = asset.clips().to_vec();
+        let renamed = clips.pop().map(|clip| clip.with_name(stem.to_string_lossy()));
+        *asset = Asset::new(asset.rig().clone(), clips.into_iter().chain(renamed));
+    }
+    Ok(())
+}
+
+/// The contents of a glTF's buffer files, by their percent-decoded URIs.
+type Buffers = HashMap<String, Vec<u8>>;
+
+/// Reads the buffer files that a glTF names. Anything else names none, and is left for throng to read or refuse.
+async fn fetch_buffers(bytes: &[u8], path: &AssetPath<'_>, context: &mut LoadContext<'_>) -> Result<Buffers, String> {
+    #[derive(Deserialize)]
+    struct Listing {
+        buffers: Vec<Listed>,
+    }
+    #[derive(Deserialize)]
+    struct Listed {
+        uri: Option<String>,
+    }
+    /// In a GLB, the JSON's length stands here, and the JSON two words on.
+    const FIRST_CHUNK: usize = 12;
+
+    let json_chunk = || {
+        let length = u32::from_le_bytes(*bytes.get(FIRST_CHUNK..)?.first_chunk()?);
+        bytes.get(FIRST_CHUNK + 8..)?.get(..length as usize)
+    };
+    let json = if bytes.starts_with(b"glTF") { json_chunk().unwrap_or_default() } else { bytes };
+    let listed = gltf::json::deserialize::from_slice::<Listing>(json).map_or(Vec::new(), |listing| listing.buffers);
+
+    let mut buffers = Buffers::new();
+    for uri in listed.into_iter().filter_map(|buffer| buffer.uri) {
+        if uri.starts_with("data:") {
+            continue;
+        }
+        let uri = percent_decode_str(&uri).decode_utf8().map_err(|cause| format!("buffer {uri:?}: {cause}"))?;
+        if !buffers.contains_key(&*uri) {
+            let file = path.resolve_embed_str(&uri).map_err(|cause| format!("buffer {uri:?}: {cause}"))?;
+            let contents = context.read_asset_bytes(file).await.map_err(|cause| format!("buffer {uri:?}: {cause}"))?;
+            buffers.insert(uri.into_owned(), contents);
+        }
+    }
+    Ok(buffers)
+}
+
+fn with_buffers(buffers: &Buffers) -> Loader<'_> {
+    let missing = || throng::Error::new(throng::ErrorKind::Io, "Bevy cannot find it from this file's JSON");
+    Loader::new().with_resolver(move |uri| buffers.get(uri).cloned().ok_or_else(missing))
+}

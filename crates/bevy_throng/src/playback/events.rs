@@ -1,0 +1,121 @@
+//! Stepping the crowds, and handing what they cross to observers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bevy::prelude::*;
+use throng::playback::{Cue, Notice};
+
+use super::orders::follow_queue;
+use crate::animator::Animator;
+use crate::member::Seat;
+use crate::model::Model;
+use crate::troupe::{Troupe, Troupes};
+
+/// Triggered on a member whose clip has passed one of its events, such as a footstep. glTF has none, so they come from
+/// a [clip document](crate::CrowdModelSettings::clip_files).
+///
+/// Each fires once a cycle, whatever the frame rate, and whether or not the member is in view. A frame's events come in
+/// the order that they happened, when root motion and sockets have been applied to `Transform`.
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct ClipEvent {
+    /// The member.
+    pub entity: Entity,
+    /// The event's name. Compare it as `&*event.name == "step"`.
+    pub name: Arc<str>,
+    /// The event's data, as JSON text.
+    pub payload: Option<Arc<str>>,
+    /// The clip's name.
+    pub clip: Arc<str>,
+    /// The clip's share of the pose, from 0 to 1.
+    pub share: f32,
+    /// The overlay's channel, if the clip is one.
+    pub overlay: Option<u8>,
+    /// Whether the clip is fading out. Leave those out to hear a step once in a fade.
+    pub is_leaving: bool,
+}
+
+/// Triggered on a member when a clip that does not loop for ever reaches its end, unless it was fading out.
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct ClipFinished {
+    /// The member.
+    pub entity: Entity,
+    /// The clip's name.
+    pub clip: Arc<str>,
+    /// The overlay's channel, if the clip is one.
+    pub overlay: Option<u8>,
+}
+
+enum Happening {
+    Event(ClipEvent),
+    Finished(ClipFinished),
+}
+
+impl Happening {
+    fn new(notice: &Notice<'_>, entity: Entity, model: &Model) -> Option<Self> {
+        let names = model.clips.names_of(notice.clip);
+        let (clip, Notice { share, overlay, is_leaving, .. }) = (names.clip.clone(), *notice);
+        match notice.cue {
+            Cue::Event { index, .. } => {
+                let (name, payload) = names.events[index].clone();
+                Some(Self::Event(ClipEvent { entity, name, payload, clip, share, overlay, is_leaving }))
+            }
+            Cue::Finished => Some(Self::Finished(ClipFinished { entity, clip, overlay })),
+            _ => None,
+        }
+    }
+}
+
+/// What this frame's step crossed, each with how far into the step.
+#[derive(Resource, Default)]
+pub(super) struct Heard(Vec<(Duration, Happening)>);
+
+pub(super) fn advance(
+    time: Res<Time<Virtual>>,
+    mut troupes: ResMut<Troupes>,
+    mut heard: ResMut<Heard>,
+    mut members: Query<(&Seat, &mut Animator)>,
+) {
+    for troupe in troupes.iter_mut() {
+        let Troupe { crowd, members, model, .. } = troupe;
+        let start = crowd.elapsed();
+        let stepped = crowd.advance(time.delta(), |notice| {
+            let happening = Happening::new(&notice, members[notice.instance.slot()], model);
+            heard.0.extend(happening.map(|happening| (notice.instant.saturating_sub(start), happening)));
+        });
+        troupe.check(stepped);
+    }
+    // Each troupe's are in order already, which a stable sort keeps and profits from.
+    heard.0.sort_by_key(|&(instant, _)| instant);
+
+    for (_, happening) in &heard.0 {
+        if let Happening::Finished(ClipFinished { entity, overlay: None, .. }) = happening
+            && let Ok((seat, mut animator)) = members.get_mut(*entity)
+            && !animator.queue.is_empty()
+            && let Some(troupe) = troupes.get(seat.troupe)
+        {
+            follow_queue(&mut animator, troupe, seat.id);
+        }
+    }
+}
+
+/// An observer's commands are applied before the next event, so one that despawns a member hears no more of it.
+pub(super) fn trigger(mut commands: Commands, mut heard: ResMut<Heard>) {
+    if heard.0.is_empty() {
+        return;
+    }
+    let room = Vec::with_capacity(heard.0.len());
+    let happenings = std::mem::replace(&mut heard.0, room);
+    commands.queue(move |world: &mut World| {
+        for (_, happening) in happenings {
+            match happening {
+                Happening::Event(event) if world.get::<Seat>(event.entity).is_some() => world.trigger(event),
+                Happening::Finished(event) if world.get::<Seat>(event.entity).is_some() => world.trigger(event),
+                _ => {}
+            }
+            world.flush();
+        }
+    });
+}

@@ -1,0 +1,28 @@
+//! A frame of playback: telling the crowds what has changed, stepping them, and acting on where they got to.
+
+mod events;
+mod orders;
+mod query;
+mod root_motion;
+mod socket;
+
+use bevy::ecs::schedule::ScheduleConfigs;
+use bevy::ecs::system::ScheduleSystem;
+use bevy::prelude::*;
+
+pub use events::{ClipEvent, ClipFinished};
+pub use query::Crowds;
+pub use root_motion::{ApplyRootMotion, PlayInPlace};
+pub use socket::Socket;
+
+/// Bulk calls go to the task pool this many members at a time.
+const BATCH: usize = 2048;
+
+pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
+    (root_motion::change_travel, orders::tell, events::advance, root_motion::apply, socket::place, events::trigger)
+        .chain()
+}
+
+pub(crate) fn init(app: &mut App) {
+    app.init_resource::<events::Heard>();
+}

@@ -1,0 +1,240 @@
+//! Telling each crowd what its members' animators have been asked.
+
+use bevy::prelude::*;
+use throng::playback::{self, Fade, InstanceId, Parameter};
+
+use super::PlayInPlace;
+use crate::animator::{Animator, Entry, OverlayChange, Seek, Setting};
+use crate::member::Seat;
+use crate::model::Travel;
+use crate::motion::{Motion, Shape};
+use crate::problem::Problem;
+use crate::troupe::{Troupe, Troupes};
+
+/// The immediate changes to one parameter in one troupe, for one bulk call.
+pub(super) struct Steering {
+    troupe: usize,
+    parameter: Parameter,
+    ids: Vec<InstanceId>,
+    values: Vec<f32>,
+}
+
+pub(super) fn tell(
+    mut troupes: ResMut<Troupes>,
+    mut members: Query<(&Seat, &mut Animator, Has<PlayInPlace>), Changed<Animator>>,
+    mut steerings: Local<Vec<Steering>>,
+) {
+    for (seat, mut animator, is_in_place) in &mut members {
+        let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
+        let animator = animator.bypass_change_detection();
+        let mut member = Member { troupe, seat, animator, travel: Travel::new(is_in_place) };
+        if member.animator.untold.everything {
+            member.start_afresh();
+        }
+        member.tell_motion();
+        member.tell_clocks();
+        member.tell_queue();
+        member.tell_overlays();
+        member.tell_parameters(&mut steerings);
+        member.animator.untold = default();
+    }
+
+    steerings.retain(|steering| !steering.ids.is_empty());
+    for Steering { troupe, parameter, ids, values } in steerings.iter_mut() {
+        if let Some(troupe) = troupes.get_mut(*troupe) {
+            let told = troupe.crowd.set_parameters(*parameter, ids, values, Fade::NONE);
+            troupe.check(told);
+        }
+        ids.clear();
+        values.clear();
+    }
+}
+
+/// Brings an animator up to date with the queued motions that have started.
+pub(super) fn follow_queue(animator: &mut Animator, troupe: &Troupe, id: InstanceId) {
+    let waiting = troupe.crowd.queued(id).unwrap_or_default() + animator.untold.queued;
+    let started = animator.queue.len().saturating_sub(waiting);
+    if let Some((motion, _)) = animator.queue.drain(..started).next_back() {
+        (animator.motion, animator.speed) = (Some(motion), None);
+        // It started with the parameters of when it was queued.
+        for setting in &mut animator.parameters {
+            setting.untold = setting.untold.or(Some(Fade::NONE));
+        }
+    }
+}
+
+struct Member<'a> {
+    troupe: &'a mut Troupe,
+    seat: &'a Seat,
+    animator: &'a mut Animator,
+    travel: Travel,
+}
+
+impl Member<'_> {
+    /// Makes a call to the crowd, and returns whether it worked.
+    fn call(&mut self, call: impl FnOnce(&mut playback::Crowd, InstanceId) -> throng::Result<()>) -> bool {
+        let result = call(&mut self.troupe.crowd, self.seat.id);
+        self.troupe.check(result).is_some()
+    }
+
+    /// Takes off what another animator may have left, and marks all of this one as untold.
+    fn start_afresh(&mut self) {
+        let overlays = self.troupe.crowd.overlays(self.seat.id).into_iter().flatten();
+        for channel in overlays.map(|overlay| overlay.channel).collect::<Vec<_>>() {
+            self.call(|crowd, id| crowd.remove_overlay(id, channel, Fade::NONE));
+        }
+        let Animator { queue, parameters, overlays, untold, .. } = &mut *self.animator;
+        (untold.entry, untold.queued, untold.speed, untold.clock) = (Some(Entry::default()), queue.len(), true, true);
+        for untold in overlays.iter_mut().map(|order| &mut order.untold) {
+            *untold = untold.or(Some(Fade::NONE));
+        }
+        for untold in parameters.iter_mut().map(|setting| &mut setting.untold) {
+            *untold = untold.or(Some(Fade::NONE));
+        }
+    }
+
+    /// A tree starts with the animator's parameters.
+    fn resolve(&mut self, motion: &Motion) -> Option<playback::Motion> {
+        let resolved = self.troupe.motion(motion, self.travel);
+        let mut resolved = self.troupe.check(resolved)?;
+        if let playback::Motion::Tree(tree) = &mut resolved {
+            for Setting { name, value, told, untold } in &self.animator.parameters {
+                let is_to_ease = untold.is_some_and(|fade| fade != Fade::NONE);
+                if let Ok(set) = tree.with_parameter(name, if is_to_ease { *told } else { *value }) {
+                    *tree = set;
+                }
+            }
+        }
+        Some(resolved)
+    }
+
+    fn tell_motion(&mut self) {
+        let Some(Entry { fade, is_in_phase }) = self.animator.untold.entry else { return };
+        let motion = match self.animator.motion.clone() {
+            Some(motion) => self.resolve(&motion),
+            None => Some(self.troupe.model.clips.rest.into()),
+        };
+        match motion {
+            Some(motion) if is_in_phase => self.call(|crowd, id| crowd.fade_in_phase(id, motion, fade)),
+            Some(motion) => self.call(|crowd, id| crowd.fade_to(id, motion, fade)),
+            None => false,
+        };
+    }
+
+    fn tell_clocks(&mut self) {
+        let Animator { speed, time_scale, is_paused, ref untold, .. } = *self.animator;
+        let (speed, is_clock_untold, is_teleported) = (speed.filter(|_| untold.speed), untold.clock, untold.teleport);
+        let seek = untold.seek;
+        if let Some(speed) = speed {
+            self.call(|crowd, id| crowd.set_speed(id, speed));
+        }
+        if let Some(seek) = seek {
+            self.call(|crowd, id| match seek {
+                Seek::Time(seconds) => crowd.seek(id, seconds),
+                Seek::Phase(phase) => crowd.seek_phase(id, phase),
+            });
+        }
+        if is_clock_untold {
+            self.call(|crowd, id| crowd.set_time_scale(id, time_scale));
+            self.call(|crowd, id| crowd.set_paused(id, is_paused));
+        }
+        if is_teleported {
+            self.troupe.teleported.push(self.seat.id.slot());
+        }
+    }
+
+    /// A motion that cannot be played leaves the queue.
+    fn tell_queue(&mut self) {
+        let untold = std::mem::take(&mut self.animator.untold.queued);
+        if untold == 0 {
+            return;
+        }
+        for (motion, fade) in self.animator.queue.split_off(self.animator.queue.len() - untold) {
+            if let Some(resolved) = self.resolve(&motion)
+                && self.call(|crowd, id| crowd.queue(id, resolved, fade))
+            {
+                self.animator.queue.push((motion, fade));
+            }
+        }
+        // The first starts at once if the motion had finished.
+        follow_queue(self.animator, self.troupe, self.seat.id);
+    }
+
+    /// Keeps only the orders that a reload would have to repeat.
+    fn tell_overlays(&mut self) {
+        if self.animator.overlays.iter().all(|order| order.untold.is_none()) {
+            return;
+        }
+        for mut order in std::mem::take(&mut self.animator.overlays) {
+            let channel = order.channel;
+            if let Some(fade) = order.untold.take() {
+                self.change_overlay(channel, &order.change, fade);
+            }
+            let lasts = match &order.change {
+                OverlayChange::Set(overlay) => overlay.fade_out.is_none(),
+                OverlayChange::Weigh(_) => self.animator.overlays.iter().any(|kept| kept.channel == channel),
+                OverlayChange::Remove => false,
+            };
+            if lasts {
+                self.animator.overlays.push(order);
+            }
+        }
+    }
+
+    fn change_overlay(&mut self, channel: u8, change: &OverlayChange, fade: Fade) {
+        match change {
+            OverlayChange::Set(overlay) => {
+                let overlay = self.troupe.overlay(overlay, self.travel);
+                if let Some(overlay) = self.troupe.check(overlay) {
+                    self.call(|crowd, id| crowd.set_overlay(id, channel, overlay, fade));
+                }
+            }
+            OverlayChange::Weigh(weight) => {
+                self.call(|crowd, id| {
+                    let is_there = crowd.overlays(id)?.any(|overlay| overlay.channel == channel);
+                    if is_there { crowd.set_overlay_weight(id, channel, *weight, fade) } else { Ok(()) }
+                });
+            }
+            OverlayChange::Remove => {
+                self.call(|crowd, id| crowd.remove_overlay(id, channel, fade));
+            }
+        }
+    }
+
+    fn tell_parameters(&mut self, steerings: &mut Vec<Steering>) {
+        let (troupe, id) = (&mut *self.troupe, self.seat.id);
+        let plays_tree = matches!(self.animator.motion, Some(Motion(Shape::Tree(_))));
+        for Setting { name, value, told, untold } in &mut self.animator.parameters {
+            let Some(fade) = untold.take() else { continue };
+            if !value.is_finite() {
+                troupe.report(Problem::Other(format!("the parameter {name:?} was set to {value}")));
+                *value = *told;
+                continue;
+            }
+            *told = *value;
+            match troupe.parameter(name) {
+                Some(parameter) if troupe.crowd.has_parameter(id, parameter) => {
+                    if fade == Fade::NONE {
+                        steer(steerings, self.seat, parameter, *value);
+                    } else {
+                        let eased = troupe.crowd.ease_parameter(id, name, *value, fade);
+                        troupe.check(eased);
+                    }
+                }
+                None if plays_tree => troupe.report(Problem::NoParameter(name.clone())),
+                // It waits for a tree that has it.
+                _ => {}
+            }
+        }
+    }
+}
+
+fn steer(steerings: &mut Vec<Steering>, seat: &Seat, parameter: Parameter, value: f32) {
+    match steerings.iter_mut().find(|steering| steering.troupe == seat.troupe && steering.parameter == parameter) {
+        Some(steering) => {
+            steering.ids.push(seat.id);
+            steering.values.push(value);
+        }
+        None => steerings.push(Steering { troupe: seat.troupe, parameter, ids: vec![seat.id], values: vec![value] }),
+    }
+}

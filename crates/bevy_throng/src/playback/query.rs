@@ -1,0 +1,97 @@
+//! Asking where a member's playback is.
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use throng::Matrix3x4;
+use throng::playback::InstanceId;
+
+use super::{root_motion, socket};
+use crate::member::Seat;
+use crate::problem::{Cause, CrowdError, Problem};
+use crate::troupe::{Troupe, Troupes};
+
+/// A system parameter that tells where members' playback is, as of the last [`ThrongSystems`](crate::ThrongSystems).
+///
+/// Every call gives an error for an entity that [is not playing](CrowdError::is_not_playing) yet.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_throng::prelude::*;
+/// # #[derive(Component)] struct Archer;
+/// fn aim(crowds: Crowds, archers: Query<(Entity, &GlobalTransform), With<Archer>>) {
+///     for (archer, placement) in &archers {
+///         if let Ok(hand) = crowds.node_transform(archer, "hand.l") {
+///             info!("the bow is at {}", placement.transform_point(hand.translation));
+///         }
+///     }
+/// }
+/// # bevy::ecs::system::assert_is_system(aim);
+/// ```
+#[derive(SystemParam)]
+pub struct Crowds<'w, 's> {
+    troupes: Res<'w, Troupes>,
+    seats: Query<'w, 's, &'static Seat>,
+}
+
+impl Crowds<'_, '_> {
+    fn ask<'a, T, P: Into<Problem>>(
+        &'a self,
+        member: Entity,
+        question: impl FnOnce(&'a Troupe, InstanceId) -> Result<T, P>,
+    ) -> Result<T, CrowdError> {
+        let found = self.seats.get(member).ok().and_then(|seat| Some((self.troupes.get(seat.troupe)?, seat.id)));
+        let (troupe, id) = found.ok_or(CrowdError(Cause::NotPlaying(member)))?;
+        question(troupe, id).map_err(|problem| CrowdError(Cause::In(troupe.model.clone(), problem.into())))
+    }
+
+    /// A node's transform relative to the member, which is what a [`Socket`](crate::Socket) on it would have. It samples
+    /// that node and its ancestors alone. For many members in every frame, sockets are quicker.
+    pub fn node_transform(&self, member: Entity, node: &str) -> Result<Transform, CrowdError> {
+        self.ask(member, |troupe, id| {
+            let index = troupe.model.rig.find(node).map_err(|_| Problem::NoNode(node.to_owned().into()))?;
+            let matrix: Matrix3x4 = troupe.crowd.node_transform(id, index)?;
+            Ok::<_, Problem>(socket::decompose(&matrix))
+        })
+    }
+
+    /// How far a member that [plays in place](crate::PlayInPlace) would have gone in the last step, in its own space.
+    pub fn root_motion(&self, member: Entity) -> Result<Transform, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.root_motion(id).map(|motion| root_motion::to_bevy(&motion)))
+    }
+
+    /// The name of the clip that it is playing or fading to; in a tree, the one with the largest share. It is empty in
+    /// the rest pose.
+    pub fn clip(&self, member: Entity) -> Result<&str, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.clip(id).map(|clip| &*troupe.model.clips.names_of(clip).clip))
+    }
+
+    /// The time of that [`clip`](Self::clip), in seconds.
+    pub fn clip_time(&self, member: Entity) -> Result<f32, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.clip_time(id))
+    }
+
+    /// How far through that [`clip`](Self::clip) it is, from 0 to 1.
+    pub fn phase(&self, member: Entity) -> Result<f32, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.phase(id))
+    }
+
+    /// Whether that [`clip`](Self::clip) has played its last cycle.
+    pub fn is_finished(&self, member: Entity) -> Result<bool, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.is_finished(id))
+    }
+
+    /// A parameter of the tree that it is playing, as far as any ease has brought it.
+    pub fn parameter(&self, member: Entity, name: &str) -> Result<f32, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.parameter(id, name))
+    }
+
+    /// Whether it has an overlay on this channel that is not fading out.
+    pub fn has_overlay(&self, member: Entity, channel: u8) -> Result<bool, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.overlays(id).map(|mut all| all.any(|one| one.channel == channel)))
+    }
+
+    /// Its present [level of detail](crate::Detail).
+    pub fn level(&self, member: Entity) -> Result<usize, CrowdError> {
+        self.ask(member, |troupe, id| troupe.crowd.level(id))
+    }
+}

@@ -1,0 +1,68 @@
+//! Drawing members with Bevy's own pipelines.
+//!
+//! Bevy's shaders read joint matrices from two storage buffers, this frame's and the last, starting at an index that each
+//! mesh instance carries. The plug-in lends Bevy larger buffers, in which Bevy keeps the head and throng's jobs write the
+//! rest, and points each part's index at its member's matrices. No shader or material is changed, so all of them work.
+//!
+//! | When | What | Where |
+//! | --- | --- | --- |
+//! | Extraction | Note who has moved and who is in view | `roster` |
+//! | | Share out the buffers, and upload | `plan`, `skins`, `job` |
+//! | After Bevy writes its mesh instances | Point them at the matrices | `patch` |
+//! | Before Bevy uploads its joints | Lend it the buffers | `skins` |
+//! | Before any camera's passes | Sample, and hand Bevy the morph weights | `sample`, `copy` |
+//! | Drawing | Bind the group that has the matrices | `draw` |
+
+mod copy;
+mod draw;
+mod job;
+mod patch;
+mod plan;
+mod roster;
+mod sample;
+mod skins;
+
+use bevy::pbr::{
+    RenderMeshInstances, collect_meshes_for_gpu_building, extract_skins, prepare_skins, skins_use_uniform_buffers,
+};
+use bevy::prelude::*;
+use bevy::render::renderer::{RenderDevice, RenderGraph, RenderGraphSystems};
+use bevy::render::{GpuResourceAppExt, Render, RenderApp, RenderSystems};
+
+use crate::member::CannotDraw;
+
+/// Call it when Bevy's render plug-ins have finished. An app that does not render needs none of it.
+pub(crate) fn install(app: &mut App) {
+    let Some(render_app) = app.get_sub_app_mut(RenderApp) else { return };
+    if let Err(reason) = check_support(render_app.world()) {
+        app.insert_resource(CannotDraw(reason));
+        return;
+    }
+    draw::replace_draw_functions(render_app.world_mut());
+    let mesh_instances = (
+        patch::note_rewritten.before(collect_meshes_for_gpu_building),
+        patch::point_at_matrices.after(collect_meshes_for_gpu_building),
+    );
+    render_app
+        .init_resource::<roster::Rosters>()
+        .init_resource::<patch::Rewritten>()
+        .init_gpu_resource::<skins::Skins>()
+        .init_gpu_resource::<copy::Copier>()
+        .add_systems(ExtractSchedule, (roster::extract, skins::upload.after(extract_skins)).chain())
+        .add_systems(Render, mesh_instances.in_set(RenderSystems::PrepareMeshes))
+        .add_systems(Render, skins::lend.before(prepare_skins).in_set(RenderSystems::PrepareResources))
+        .add_systems(RenderGraph, sample::record.in_set(RenderGraphSystems::Begin));
+}
+
+fn check_support(world: &World) -> Result<(), &'static str> {
+    let (Some(device), Some(instances)) = (world.get_resource::<RenderDevice>(), world.get_resource()) else {
+        return Err("Bevy's PbrPlugin is missing, or was added after ThrongPlugin");
+    };
+    if skins_use_uniform_buffers(&device.limits()) || !matches!(instances, &RenderMeshInstances::GpuBuilding(_)) {
+        return Err(
+            "they need compute shaders and Bevy's GPU preprocessing, which this device lacks (as WebGL2 does) or \
+                    PbrPlugin::use_gpu_instance_buffer_builder has turned off",
+        );
+    }
+    Ok(())
+}

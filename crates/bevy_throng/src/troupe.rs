@@ -1,0 +1,198 @@
+//! The members of one model: their crowd, and the ids that names stand for in it.
+//!
+//! Each model has a bank and a crowd of its own. So no palette is padded to a larger rig's, and a reload or an unload
+//! frees all that the model took and disturbs no other.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+use throng::playback::{self, Blend, BlendTree, Crowd, InstanceId, Parameter};
+use throng::{ClipId, MaskId};
+
+use crate::model::{CrowdModel, Model, Travel};
+use crate::motion::{Branch, Mask, Motion, Name, Overlay, Play, Shape, Tree};
+use crate::problem::{Logged, Problem};
+
+/// A crowd starts with room for this many, and doubles.
+const FIRST_CAPACITY: usize = 256;
+/// Trees are looked up one by one, so only this many are remembered.
+const MOST_TREES: usize = 64;
+
+/// Every model that has had a member and is still loaded. A troupe keeps its index while it lives.
+#[derive(Resource, Default)]
+pub(crate) struct Troupes(pub Vec<Option<Troupe>>);
+
+impl Troupes {
+    pub fn get(&self, index: usize) -> Option<&Troupe> {
+        self.0.get(index)?.as_ref()
+    }
+
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut Troupe> {
+        self.0.get_mut(index)?.as_mut()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Troupe> {
+        self.0.iter_mut().flatten()
+    }
+
+    /// The troupe of a model, which is made if there is none, and its index.
+    pub fn of(&mut self, asset: AssetId<CrowdModel>, model: &Arc<Model>) -> throng::Result<(usize, &mut Troupe)> {
+        let is_own = |troupe: &Option<Troupe>| troupe.as_ref().is_some_and(|troupe| Arc::ptr_eq(&troupe.model, model));
+        let index = self.0.iter().position(is_own).or_else(|| self.0.iter().position(Option::is_none));
+        let index = index.unwrap_or_else(|| {
+            self.0.push(None);
+            self.0.len() - 1
+        });
+        match &mut self.0[index] {
+            Some(troupe) => Ok((index, troupe)),
+            none => Ok((index, none.insert(Troupe::new(asset, model.clone())?))),
+        }
+    }
+}
+
+pub(crate) struct Troupe {
+    pub asset: AssetId<CrowdModel>,
+    pub model: Arc<Model>,
+    pub crowd: Crowd,
+    /// By slot: the entity that has it, or last had it.
+    pub members: Vec<Entity>,
+    /// The slots that have been teleported since the last extraction.
+    pub teleported: Vec<usize>,
+    trees: Vec<(Tree, Travel, Result<BlendTree, Problem>)>,
+    masks: Vec<(Mask, MaskId)>,
+    parameters: Vec<(Name, Parameter)>,
+    logged: Logged,
+}
+
+impl Troupe {
+    fn new(asset: AssetId<CrowdModel>, model: Arc<Model>) -> throng::Result<Self> {
+        let crowd = Crowd::new(&model.bank, FIRST_CAPACITY)?;
+        let (members, teleported, trees, masks, parameters, logged) = default();
+        Ok(Self { asset, model, crowd, members, teleported, trees, masks, parameters, logged })
+    }
+
+    /// Whether its model has been reloaded or unloaded.
+    pub fn is_stale(&self, models: &Assets<CrowdModel>) -> bool {
+        models.get(self.asset).is_none_or(|asset| !Arc::ptr_eq(&asset.contents, &self.model))
+    }
+
+    /// Adds a member in its rest pose.
+    pub fn admit(&mut self, entity: Entity) -> throng::Result<InstanceId> {
+        if self.crowd.len() == self.crowd.capacity() {
+            self.crowd.grow(2 * self.crowd.capacity())?;
+        }
+        let id = self.crowd.spawn(self.model.rig_id, self.model.clips.rest)?;
+        self.members.resize(self.crowd.slot_count(), entity);
+        self.members[id.slot()] = entity;
+        Ok(id)
+    }
+
+    /// Gives back the room that it has grown to, if nobody is left.
+    pub fn shrink_if_empty(&mut self) {
+        if self.crowd.is_empty()
+            && self.crowd.capacity() > FIRST_CAPACITY
+            && let Ok(small) = Crowd::new(self.crowd.bank(), FIRST_CAPACITY)
+        {
+            (self.crowd, self.members, self.teleported) = (small, Vec::new(), Vec::new());
+        }
+    }
+
+    /// Logs what went wrong, unless that has been logged before.
+    pub fn check<T>(&mut self, result: Result<T, impl Into<Problem>>) -> Option<T> {
+        result.map_err(|problem| self.report(problem)).ok()
+    }
+
+    pub fn report(&mut self, problem: impl Into<Problem>) {
+        self.logged.report(&self.model, problem);
+    }
+
+    pub fn node(&self, name: &Name) -> Result<usize, Problem> {
+        self.model.rig.find(&**name).map_err(|_| Problem::NoNode(name.clone()))
+    }
+
+    /// The handle of a parameter that one of its trees has.
+    pub fn parameter(&mut self, name: &Name) -> Option<Parameter> {
+        if let Some(&(_, known)) = self.parameters.iter().find(|(known, _)| known == name) {
+            return Some(known);
+        }
+        let found = self.trees.iter().find_map(|(_, _, tree)| tree.as_ref().ok()?.parameter(name).ok())?;
+        self.parameters.push((name.clone(), found));
+        Some(found)
+    }
+
+    pub fn motion(&mut self, motion: &Motion, travel: Travel) -> Result<playback::Motion, Problem> {
+        let tree = match &motion.0 {
+            Shape::Clip(play) => return Ok(self.play(play, travel)?.into()),
+            Shape::Tree(tree) => tree,
+        };
+        if let Some((_, _, built)) = self.trees.iter().find(|(known, its, _)| *its == travel && known == tree) {
+            return built.clone().map(Into::into);
+        }
+        let blend = self.blend(motion, travel);
+        let built = blend.and_then(|blend| Ok(BlendTree::new(self.crowd.bank(), blend)?.with_leader_events()));
+        if self.trees.len() == MOST_TREES {
+            self.trees.drain(..1);
+        }
+        self.trees.push((tree.clone(), travel, built.clone()));
+        built.map(Into::into)
+    }
+
+    pub fn overlay(&mut self, overlay: &Overlay, travel: Travel) -> Result<playback::Overlay, Problem> {
+        let play = self.play(&overlay.play, travel)?;
+        let built = match overlay.mask.as_ref().map(|mask| self.mask(mask)).transpose()? {
+            Some(mask) if overlay.is_additive => playback::Overlay::additive(play).mask(mask),
+            Some(mask) => playback::Overlay::masked(play, mask),
+            None => playback::Overlay::additive(play),
+        };
+        let built = built.weight(overlay.weight);
+        Ok(overlay.fade_out.map_or(built, |fade| built.one_shot(fade)))
+    }
+
+    fn clip(&self, name: &Name, travel: Travel) -> Result<ClipId, Problem> {
+        self.model.clips.find(name, travel).ok_or_else(|| Problem::NoClip(name.clone()))
+    }
+
+    fn play(&self, play: &Play, travel: Travel) -> Result<playback::Play, Problem> {
+        let whole = playback::Play::new(self.clip(&play.clip, travel)?).speed(play.speed).looping(play.looping);
+        Ok(play.range.clone().map_or(whole, |range| whole.range(range)))
+    }
+
+    fn blend(&mut self, motion: &Motion, travel: Travel) -> Result<Blend, Problem> {
+        let branch = match &motion.0 {
+            Shape::Clip(play) => return Ok(Blend::clip(self.play(play, travel)?)),
+            Shape::Tree(tree) => &*tree.0,
+        };
+        Ok(match branch {
+            Branch::Line { parameter, children } => Blend::space_1d(parameter, self.children(children, travel)?),
+            Branch::Plane { parameters: [x, y], children } => Blend::space_2d([x, y], self.children(children, travel)?),
+            Branch::Layered { base, parameter, top, mask } => {
+                let (base, top) = (self.blend(base, travel)?, self.blend(top, travel)?);
+                match mask {
+                    Some(mask) => base.masked(parameter, top, self.mask(mask)?),
+                    None => base.additive(parameter, top),
+                }
+            }
+            Branch::Synchronised { child, markers } => self.blend(child, travel)?.synchronised_by(markers),
+        })
+    }
+
+    fn children<P: Copy>(&mut self, children: &[(P, Motion)], travel: Travel) -> Result<Vec<(P, Blend)>, Problem> {
+        children.iter().map(|(at, child)| Ok((*at, self.blend(child, travel)?))).collect()
+    }
+
+    /// A mask joins the bank when it is first used.
+    fn mask(&mut self, mask: &Mask) -> Result<MaskId, Problem> {
+        if let Some(&(_, id)) = self.masks.iter().find(|(known, _)| known == mask) {
+            return Ok(id);
+        }
+        let mut weights = throng::Mask::empty(&self.model.rig);
+        for (node, weight) in &mask.0 {
+            weights = weights.with_subtree(&self.model.rig, self.node(node)?, *weight)?;
+        }
+        let mut builder = self.crowd.bank().extend();
+        let id = builder.add_mask(self.model.rig_id, &weights)?;
+        self.crowd.adopt(&builder.build()?)?;
+        self.masks.push((mask.clone(), id));
+        Ok(id)
+    }
+}
