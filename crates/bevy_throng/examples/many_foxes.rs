@@ -21,7 +21,7 @@ use bevy::log::{Level, LogPlugin};
 use bevy::prelude::*;
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
 use bevy::render::render_resource::{PollType, TextureFormat};
-use bevy::render::renderer::{RenderAdapterInfo, RenderDevice};
+use bevy::render::renderer::{RenderAdapterInfo, RenderDevice, RenderGraph, RenderGraphSystems};
 use bevy::render::view::screenshot::{Screenshot, save_to_disk};
 use bevy::render::{Render, RenderApp, RenderPlugin, RenderSystems};
 use bevy::time::TimeUpdateStrategy;
@@ -53,6 +53,9 @@ struct Arguments {
     /// Leaves out Bevy's own animation, for counts that it cannot reach.
     #[arg(long)]
     only_throng: bool,
+    /// Prepares and samples each frame but does not draw it, which on a software driver takes seconds.
+    #[arg(long, conflicts_with = "pictures")]
+    skip_drawing: bool,
     /// Saves the last frame of each run in this folder.
     #[arg(long)]
     pictures: Option<PathBuf>,
@@ -201,6 +204,9 @@ fn make_app(engine: Engine, arguments: &Arguments, marks: &Marks) -> Result<(App
     app.sub_app_mut(RenderApp)
         .insert_resource(marks.clone())
         .add_systems(Render, mark::<1>.after(RenderSystems::Prepare).before(RenderSystems::Render));
+    if arguments.skip_drawing {
+        app.sub_app_mut(RenderApp).configure_sets(RenderGraph, RenderGraphSystems::Render.run_if(|| false));
+    }
     while app.plugins_state() == PluginsState::Adding {
         std::thread::yield_now();
     }

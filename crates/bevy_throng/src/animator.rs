@@ -49,6 +49,8 @@ pub(crate) struct Untold {
     /// The crowd's instance knows nothing of this animator.
     pub everything: bool,
     pub entry: Option<Entry>,
+    /// The motion that the crowd still plays, to go back to if the new one cannot be played.
+    pub replaced: Option<Motion>,
     /// How many motions at the end of the queue.
     pub queued: usize,
     pub seek: Option<Seek>,
@@ -153,7 +155,11 @@ impl Animator {
     }
 
     fn enter(&mut self, motion: Motion, entry: Entry) -> &mut Self {
-        (self.motion, self.speed) = (Some(motion), None);
+        let replaced = self.motion.replace(motion);
+        if self.untold.entry.is_none() {
+            self.untold.replaced = replaced;
+        }
+        self.speed = None;
         self.queue.clear();
         (self.untold.entry, self.untold.queued, self.untold.seek) = (Some(entry), 0, None);
         self

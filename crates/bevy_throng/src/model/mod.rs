@@ -2,6 +2,7 @@
 
 mod clips;
 mod loader;
+mod mend;
 mod palette;
 mod scene;
 

@@ -9,12 +9,13 @@ use bevy::asset::{LoadContext, RenderAssetUsages};
 use bevy::gltf::{GltfAssetLabel, GltfLoader, GltfLoaderSettings, GltfMaterial, gltf};
 use bevy::pbr::gltf::standard_material_from_gltf_material;
 use bevy::prelude::*;
-use bevy::render::render_resource::Face;
 use throng::Rig;
+
+use super::mend;
 
 /// What a scene draws.
 pub(super) struct Scene {
-    /// Each primitive once, however many nodes have it.
+    /// Each primitive once, however many nodes have it, and once more if one of them mirrors it.
     pub meshes: Vec<Mesh>,
     pub primitives: Vec<Primitive>,
 }
@@ -63,16 +64,16 @@ pub(super) async fn read(loader: &GltfLoader, bytes: &[u8], rig: &Rig, context: 
             let label = GltfAssetLabel::Primitive { mesh: mesh.index(), primitive: primitive.index() }.to_string();
             let found = loaded.get_labeled(&label).and_then(|asset| asset.get::<Mesh>());
             let found = found.ok_or_else(|| format!("Bevy's loader made no {label}"))?;
-            let mesh = *meshes.entry(label).or_insert_with(|| {
-                scene.meshes.push(found.clone());
+            let mesh = *meshes.entry((label, is_mirrored)).or_insert_with(|| {
+                scene.meshes.push(mend::for_skinning(found.clone(), is_mirrored));
                 scene.meshes.len() - 1
             });
 
             let index = primitive.material().index();
-            let material = materials.entry((index, is_mirrored)).or_insert_with(|| {
+            let material = materials.entry(index).or_insert_with(|| {
                 let handle = index.and_then(|index| loaded.get().materials.get(index));
                 let described = handle.and_then(|handle| loaded.get_labeled_by_id(handle)?.get::<GltfMaterial>());
-                let material = standard_material(described.unwrap_or(&GltfMaterial::default()), is_mirrored);
+                let material = standard_material_from_gltf_material(described.unwrap_or(&GltfMaterial::default()));
                 context.add_labeled_asset(format!("Crowd/Material{}", scene.primitives.len()), material)
             });
             scene.primitives.push(Primitive {
@@ -102,13 +103,4 @@ fn shown_nodes(source: &gltf::Gltf) -> Vec<gltf::Node<'_>> {
         }
     }
     source.nodes().filter(|node| is_shown[node.index()]).collect()
-}
-
-/// A mirrored node's triangles wind the other way.
-fn standard_material(material: &GltfMaterial, is_mirrored: bool) -> StandardMaterial {
-    let mut material = standard_material_from_gltf_material(material);
-    if is_mirrored {
-        material.cull_mode = material.cull_mode.map(|_| Face::Front);
-    }
-    material
 }

@@ -114,11 +114,15 @@ impl Member<'_> {
             Some(motion) => self.resolve(&motion),
             None => Some(self.troupe.model.clips.rest.into()),
         };
-        match motion {
+        let is_told = match motion {
             Some(motion) if is_in_phase => self.call(|crowd, id| crowd.fade_in_phase(id, motion, fade)),
             Some(motion) => self.call(|crowd, id| crowd.fade_to(id, motion, fade)),
             None => false,
         };
+        // A first motion is kept, for a reload may bring its clip.
+        if !is_told && !self.animator.untold.everything && self.animator.untold.replaced.is_some() {
+            self.animator.motion = self.animator.untold.replaced.take();
+        }
     }
 
     fn tell_clocks(&mut self) {

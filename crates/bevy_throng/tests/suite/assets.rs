@@ -1,1 +1,147 @@
+//! Loading and reloading models.
 
+use bevy::gltf::GltfPlugin;
+use bevy::gltf::convert_coordinates::GltfConvertCoordinates;
+use bevy::prelude::*;
+use bevy_throng::prelude::*;
+use serde_json::json;
+use throng::{Node, Rig};
+
+use crate::glb::Gltf;
+use crate::models;
+use crate::stage::{Stage, Watch, no_renderer};
+
+fn clip_names(stage: &mut Stage, model: &Handle<CrowdModel>) -> Vec<String> {
+    stage.world().resource::<Assets<CrowdModel>>().get(model).unwrap().clip_names().map(String::from).collect()
+}
+
+#[test]
+fn what_is_asked_before_the_model_has_loaded_counts() {
+    let mut stage = Stage::new();
+    let handle = stage.world().resource::<Assets<CrowdModel>>().reserve_handle();
+    let member = stage.spawn(&handle, Animator::play("sway"));
+    stage.animator(member).fade_to("nod", Fade::NONE).seek(0.5).set_paused(true);
+    stage.frames(3);
+    assert!(stage.parts_of(member).is_empty());
+
+    stage.world().get_mut::<CrowdMember>(member).unwrap().0 = stage.server().load("worm.glb");
+    stage.until("it has a part", |stage| !stage.parts_of(member).is_empty());
+    assert_eq!(stage.position(member), ("nod".into(), 0.5));
+}
+
+#[test]
+fn a_changed_file_or_clip_document_is_reloaded_under_its_members() {
+    let mut stage = Stage::with(Watch::Files, |plugins| plugins.set(no_renderer()).add(ThrongPlugin::default()));
+    stage.write("more.json", r#"{"animations": [{"extends": "nod", "name": "bow"}]}"#);
+    let model = stage.start_loading("worm.glb", &["more.json"]);
+    stage.wait_for(&model);
+    let mut animator = Animator::play(Motion::between("x", "sway", "bow")).parameter("x", 1.0);
+    animator.set_overlay(1, Overlay::additive("sway"), Fade::NONE);
+    let member = stage.spawn(&model, animator);
+    stage.frames(8);
+    stage.world().resource_mut::<Time<Virtual>>().pause();
+
+    stage.write("worm.glb", models::squire().to_glb());
+    stage.until("it has the squire's parts", |stage| stage.parts_of(member).len() == 4);
+    stage.write("more.json", r#"{"animations": [{"extends": "nod", "name": "bow"}, {"name": "new"}]}"#);
+    stage.until("the new clip is there", |stage| clip_names(stage, &model) == ["sway", "nod", "bow", "new"]);
+    assert_eq!(stage.position(member), ("bow".into(), 0.25));
+    assert!(stage.ask(move |crowds| crowds.has_overlay(member, 1).unwrap()));
+
+    // A reload that fails leaves the model as it was.
+    stage.write("more.json", "{");
+    stage.until("it says so", |stage| stage.take_log().iter().any(|message| message.contains("more.json")));
+    assert_eq!(stage.parts_of(member).len(), 4);
+}
+
+#[test]
+fn a_model_is_freed_with_its_last_handle() {
+    let mut stage = Stage::new();
+    let before = stage.world().resource::<Assets<Mesh>>().len();
+    let model = stage.load("squire.glb");
+    let member = stage.spawn(&model, ());
+    drop(model);
+    stage.frames(5);
+    assert!(stage.world().resource::<Assets<Mesh>>().len() > before);
+    stage.world().despawn(member);
+    stage.until("its meshes are gone", |stage| stage.world().resource::<Assets<Mesh>>().len() == before);
+}
+
+#[test]
+fn buffers_and_clips_come_from_other_files() {
+    const NOD: &str =
+        "HIERARCHY\nROOT middle\n{\nOFFSET 0 0 0\nCHANNELS 1 Xrotation\n}\nMOTION\nFrames: 2\nFrame Time: 0.5\n0\n90\n";
+    let mut stage = Stage::new();
+    let mut worm = models::worm();
+    worm.json["buffers"][0]["uri"] = json!("the%20data/worm.bin");
+    worm.json["animations"][1]["name"].take();
+    stage.write("models/worm.gltf", worm.json.to_string());
+    stage.write("models/the data/worm.bin", &worm.buffer);
+    stage.write("models/capture.bvh", NOD);
+    stage.write("steps.json", r#"{"animations": [{"extends": "capture", "name": "copy"}]}"#);
+    let model = stage.start_loading("models/worm.gltf", &["capture.bvh", "/steps.json"]);
+    stage.wait_for(&model);
+    assert_eq!(clip_names(&mut stage, &model), ["sway", "Animation1", "capture", "copy"]);
+    let model = stage.app.world().resource::<Assets<CrowdModel>>().get(&model).unwrap();
+    assert_eq!([model.clip_duration("copy"), model.clip_duration("none")], [Some(0.5), None]);
+    assert!(model.node_names().eq(["body", "foot", "middle", "top"]));
+}
+
+#[test]
+fn a_bad_file_is_logged_once_with_its_cause() {
+    let changed = |change: fn(&mut Gltf)| {
+        let mut worm = models::worm();
+        change(&mut worm);
+        worm.to_glb()
+    };
+    let whole = models::worm().to_glb();
+    let cases: [(Vec<u8>, &[&str], &str); 7] = [
+        (whole[..whole.len() / 2].to_vec(), &[], "cut short"),
+        (b"hello".to_vec(), &[], "hello"),
+        (changed(|worm| worm.json["buffers"][0]["uri"] = json!("lost.bin")), &[], "lost.bin"),
+        (changed(|worm| worm.json["nodes"][3]["children"] = json!([0])), &[], "cycle"),
+        (changed(|worm| worm.json["skins"][0]["joints"] = json!([3, 0])), &[], "joint"),
+        (changed(|worm| worm.json["extensionsRequired"] = json!(["KHR_mesh_quantization"])), &[], "quantization"),
+        (whole, &["lost.json"], "lost.json"),
+    ];
+    let mut stage = Stage::new();
+    for (number, (bytes, clip_files, cause)) in cases.into_iter().enumerate() {
+        let name = format!("bad{number}.glb");
+        stage.write(&name, bytes);
+        let model = stage.start_loading(&name, clip_files);
+        let members = [(); 3].map(|()| stage.spawn(&model, Animator::play("sway")));
+        stage.until("it fails", |stage| stage.server().load_state(&model).is_failed());
+        stage.frames(3);
+        stage.expect_message(&[&name, cause]);
+        assert!(stage.parts_of(members[0]).is_empty());
+    }
+}
+
+#[test]
+fn only_the_default_scene_is_drawn_and_no_normal_is_left_empty() {
+    let rig = Rig::new(["shown", "elsewhere"].map(|name| Node::new(name, None, default()))).unwrap();
+    let mut file = Gltf::new(&rig, &[], &[0, 1].map(|node| models::shape(node, Cone::default().into(), [1.0; 4])));
+    (file.json["scenes"], file.json["scene"]) = (json!([{"nodes": [1]}, {"nodes": [0]}]), json!(1));
+    let mut stage = Stage::new();
+    stage.write("cones.glb", file.to_glb());
+    let model = stage.load("cones.glb");
+    let member = stage.spawn(&model, ());
+    stage.frames(1);
+    assert_eq!(stage.get::<CrowdPart>(member).node_name(), "shown");
+    let mesh = stage.app.world().resource::<Assets<Mesh>>().get(&stage.get::<Mesh3d>(member)).unwrap();
+    let normals = mesh.attribute(Mesh::ATTRIBUTE_NORMAL).unwrap().as_float3().unwrap();
+    assert!(normals.iter().all(|&normal| Vec3::from(normal).is_normalized()));
+}
+
+#[test]
+fn a_model_faces_the_way_that_the_app_turns_its_scenes() {
+    let convert_coordinates = GltfConvertCoordinates { rotate_scene_entity: true, rotate_meshes: true };
+    let turned = GltfPlugin { convert_coordinates, ..default() };
+    let mut stage =
+        Stage::with(Watch::No, |plugins| plugins.set(no_renderer()).set(turned).add(ThrongPlugin::default()));
+    let mannequin = stage.load("mannequin.glb");
+    let walker = stage.spawn(&mannequin, (Animator::play("walk"), ApplyRootMotion));
+    stage.frames(32);
+    assert!(stage.get::<Transform>(walker).translation.abs_diff_eq(Vec3::NEG_Z * 1.25, 1e-4));
+    assert!(stage.ask(move |crowds| crowds.node_transform(walker, "hand.l").unwrap().translation.x) < 0.0);
+}

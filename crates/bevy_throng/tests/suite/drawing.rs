@@ -1,1 +1,219 @@
+//! What is drawn and sampled, where Bevy's own animation has nothing to compare with.
 
+use std::sync::mpsc::channel;
+
+use bevy::pbr::SkinUniforms;
+use bevy::pbr::wireframe::{Wireframe, WireframeLineWidth, WireframePlugin};
+use bevy::prelude::*;
+use bevy::render::RenderApp;
+use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
+use bevy::render::render_resource::PollType;
+use bevy::render::renderer::{RenderDevice, RenderQueue};
+use bevy_throng::prelude::*;
+use image::RgbImage;
+use throng::wgpu_30::wgpu::util::DownloadBuffer;
+
+use crate::models;
+use crate::stage::{Watch, skips_gpu};
+use crate::studio::{Engine, Mode, Role, Studio, difference, keep};
+
+const WALK: Role = Role("mannequin.glb", 1, 0.1);
+const LARGE: Transform = Transform::from_scale(Vec3::splat(1.8));
+
+fn rehearsed(mode: Mode) -> Studio {
+    let mut studio = Studio::new(mode);
+    studio.rehearse(Engine::Throng, &["mannequin.glb", "worm.glb"]);
+    studio
+}
+
+fn hold_time(studio: &mut Studio) {
+    studio.stage.world().resource_mut::<Time<Virtual>>().pause();
+}
+
+/// Every joint matrix that Bevy's shaders can read.
+fn matrices(studio: &Studio) -> Vec<u8> {
+    let world = studio.stage.app.sub_app(RenderApp).world();
+    let (device, buffer) = (world.resource::<RenderDevice>(), &world.resource::<SkinUniforms>().current_buffer);
+    let (sender, receiver) = channel();
+    let send = move |read: Result<DownloadBuffer, _>| sender.send(read.unwrap().to_vec()).unwrap();
+    DownloadBuffer::read_buffer(device.wgpu_device(), world.resource::<RenderQueue>(), &buffer.slice(..), send);
+    device.poll(PollType::wait_indefinitely()).unwrap();
+    receiver.recv().unwrap()
+}
+
+#[test]
+fn hidden_and_culled_members_are_not_sampled() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = rehearsed(Mode::Forward);
+    let hidden = studio.enter(Engine::Throng, WALK, default());
+    studio.stage.world().entity_mut(hidden).insert(Visibility::Hidden);
+    let behind = studio.enter(Engine::Throng, WALK, Transform::from_xyz(-50.0, 0.0, 200.0));
+    let is_sampling = |studio: &mut Studio| {
+        studio.stage.frames(3);
+        let before = matrices(studio);
+        studio.stage.frames(2);
+        matrices(studio) != before
+    };
+    assert!(!is_sampling(&mut studio));
+    studio.stage.world().entity_mut(behind).insert(Transform::IDENTITY);
+    assert!(is_sampling(&mut studio));
+}
+
+#[test]
+fn a_member_that_returns_or_teleports_has_no_motion_for_a_frame() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = rehearsed(Mode::MotionVectors);
+    let still = studio.photograph();
+    let member = studio.enter(Engine::Throng, WALK, LARGE);
+    let moving_after = |studio: &mut Studio, change: &dyn Fn(&mut EntityWorldMut)| {
+        studio.stage.frames(3);
+        change(&mut studio.stage.world().entity_mut(member));
+        difference(&still, &studio.photograph())
+    };
+    assert!(moving_after(&mut studio, &|_| {}) > 1000);
+    studio.stage.world().entity_mut(member).insert(Visibility::Hidden);
+    assert_eq!(moving_after(&mut studio, &|member| _ = member.insert(Visibility::Inherited)), 0);
+    let teleport = |member: &mut EntityWorldMut| {
+        member.insert(LARGE.with_translation(Vec3::NEG_X)).get_mut::<Animator>().unwrap().forget_previous_pose();
+    };
+    assert_eq!(moving_after(&mut studio, &teleport), 0);
+    assert!(moving_after(&mut studio, &|_| {}) > 1000);
+}
+
+#[test]
+fn levels_go_by_distance_and_leave_no_vertex_behind() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = rehearsed(Mode::Forward);
+    let (empty, mannequin) = (studio.photograph(), studio.model("mannequin.glb"));
+    let eye = studio.stage.get::<Transform>(studio.camera);
+    // The mannequin is 1.8 m, which this camera sees as 870 pixels at 1 m.
+    for (detail, distances) in
+        [(Detail::BySize, [10.0, 20.0, 50.0, 100.0]), (Detail::ByDistance([3.0, 5.0, 7.0]), [2.0, 4.0, 6.0, 8.0])]
+    {
+        let members = distances.map(|far| {
+            studio.stage.spawn(&mannequin, (detail, Transform::from_translation(eye.translation + eye.forward() * far)))
+        });
+        studio.stage.frames(1);
+        assert_eq!(studio.stage.ask(move |crowds| members.map(|member| crowds.level(member).unwrap())), [0, 1, 2, 3]);
+        studio.clear(members);
+    }
+
+    // It moves as its level changes, so a vertex on a joint that is no longer sampled would stretch across the picture.
+    hold_time(&mut studio);
+    let member = studio.enter(Engine::Throng, Role("mannequin.glb", 2, 0.1), LARGE);
+    let whole = studio.photograph();
+    let mut errors = Vec::new();
+    for level in [1, 2, 3, 0] {
+        studio.stage.world().entity_mut(member).insert((Detail::Fixed(0), LARGE.with_translation(Vec3::X * 3.0)));
+        studio.stage.frames(2);
+        studio.stage.world().entity_mut(member).insert((Detail::Fixed(level), LARGE));
+        let picture = studio.photograph();
+        keep(&format!("level-{level}"), &picture);
+        errors.push(difference(&whole, &picture));
+    }
+    let area = difference(&empty, &whole);
+    assert!(0 < errors[0] && errors[..3].is_sorted() && errors[2] < area / 2 && errors[3] == 0, "{errors:?} of {area}");
+}
+
+#[test]
+fn a_mask_that_is_first_used_in_play_reaches_the_gpu() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = rehearsed(Mode::Forward);
+    hold_time(&mut studio);
+    let mut held_at = |clip, overlay: Option<Overlay>| -> RgbImage {
+        let member = studio.enter(Engine::Throng, Role("worm.glb", clip, 0.25), LARGE);
+        studio.stage.frames(3);
+        if let Some(overlay) = overlay {
+            studio.stage.animator(member).set_overlay(0, overlay, Fade::NONE);
+        }
+        let picture = studio.photograph();
+        studio.clear([member]);
+        picture
+    };
+    let (sway, nod) = (held_at(0, None), held_at(1, None));
+    let overridden = held_at(0, Some(Overlay::masked(Play::new("nod").range(0.25..=1.0), "body")));
+    assert!(difference(&nod, &overridden) == 0 && difference(&nod, &sway) > 1000);
+}
+
+#[test]
+fn a_reloaded_model_is_drawn_with_pipelined_rendering() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = Studio::watching(Watch::Files, Mode::Forward, |plugins| {
+        plugins.enable::<PipelinedRenderingPlugin>().add(ThrongPlugin::default())
+    });
+    studio.rehearse(Engine::Throng, &["worm.glb", "squire.glb"]);
+    hold_time(&mut studio);
+    let squire = studio.enter(Engine::Throng, Role("squire.glb", 0, 0.2), LARGE);
+    studio.stage.frames(4);
+    let expected = studio.photograph();
+    studio.clear([squire]);
+
+    let member = studio.enter(Engine::Throng, Role("worm.glb", 0, 0.2), LARGE);
+    studio.stage.frames(4);
+    assert!(difference(&expected, &studio.photograph()) > 1000);
+    studio.stage.write("worm.glb", models::squire().to_glb());
+    studio.stage.until("it has the squire's parts", |stage| stage.parts_of(member).len() == 4);
+    studio.stage.frames(4);
+    assert_eq!(difference(&expected, &studio.photograph()), 0);
+}
+
+#[test]
+fn other_materials_and_draw_commands_draw_members() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio =
+        Studio::with(Mode::Forward, |plugins| plugins.add(WireframePlugin::default()).add(ThrongPlugin::default()));
+    // Bevy cannot draw the wireframe of any mesh that has morph targets.
+    let mut worm = models::worm();
+    worm.json["meshes"][0]["primitives"][0].as_object_mut().unwrap().remove("targets");
+    for clip in worm.json["animations"].as_array_mut().unwrap() {
+        clip["channels"].as_array_mut().unwrap().retain(|channel| channel["target"]["path"] != "weights");
+    }
+    studio.stage.write("plain.glb", worm.to_glb());
+    studio.rehearse(Engine::Throng, &["plain.glb"]);
+    hold_time(&mut studio);
+    let (empty, member) = (studio.photograph(), studio.enter(Engine::Throng, Role("plain.glb", 0, 0.2), LARGE));
+    let mut after = |change: &dyn Fn(&mut EntityWorldMut)| {
+        change(&mut studio.stage.world().entity_mut(member));
+        studio.stage.frames(5);
+        studio.photograph()
+    };
+    let plain = after(&|_| {});
+    assert_eq!(difference(&plain, &after(&|member| _ = member.insert(MarkAsSkinned))), 0);
+    assert_eq!(difference(&plain, &after(&|member| _ = member.remove::<MarkAsSkinned>())), 0);
+
+    // Each changes the look, and covers about the same pixels.
+    let area = difference(&empty, &plain);
+    let check = |name: &str, picture: RgbImage| {
+        keep(name, &picture);
+        assert!(
+            difference(&plain, &picture) > area / 20 && difference(&empty, &picture).abs_diff(area) < area / 2,
+            "{name}"
+        );
+    };
+    check("wireframe", after(&|member| _ = member.insert(Wireframe)));
+    check("wide wireframe", after(&|member| _ = member.insert(WireframeLineWidth { width: 3.0 })));
+    let base = StandardMaterial::from(Color::srgba(0.9, 0.1, 0.1, 0.8));
+    for (name, material) in [
+        ("blended", base.clone()),
+        ("masked", StandardMaterial { alpha_mode: AlphaMode::Mask(0.5), ..base.clone() }),
+        ("transmissive", StandardMaterial { alpha_mode: AlphaMode::Opaque, specular_transmission: 0.5, ..base }),
+    ] {
+        let restyle = |member: &mut EntityWorldMut| {
+            let handle = member.world_scope(|world| world.add_asset::<StandardMaterial>(material.clone()));
+            member.remove::<Wireframe>().insert(MeshMaterial3d(handle));
+        };
+        check(name, after(&restyle));
+    }
+}

@@ -34,8 +34,9 @@ pub fn squire() -> Gltf {
     ]);
     let mut pack = shape(6, Cuboid::from_length(0.3).into(), [0.2, 0.8, 0.9, 1.0]);
     pack.morphs.push(morph(&pack, |[_, y, z]| [0.0, 1.5 * y, z]));
-    let hat = shape(4, Cone::new(0.35, 0.4).into(), [0.9, 0.8, 0.1, 1.0]);
-    let shield = shape(5, Cone::new(0.25, 0.4).into(), [0.8, 0.1, 0.6, 1.0]);
+    let cone = |radius_bottom| ConicalFrustum { radius_top: 0.02, radius_bottom, height: 0.4 }.into();
+    let hat = shape(4, cone(0.35), [0.9, 0.8, 0.1, 1.0]);
+    let shield = shape(5, cone(0.25), [0.8, 0.1, 0.6, 1.0]);
     Gltf::new(&rig, &worm_clips(&rig), &[worm_body(), hat, shield, pack])
 }
 
@@ -79,7 +80,7 @@ fn worm_body() -> throng::mesh::Mesh {
     body
 }
 
-fn shape(node: usize, mesh: Mesh, colour: [f32; 4]) -> throng::mesh::Mesh {
+pub fn shape(node: usize, mesh: Mesh, colour: [f32; 4]) -> throng::mesh::Mesh {
     let vectors = |attribute| mesh.attribute(attribute).unwrap().as_float3().unwrap().to_vec();
     let indices: Vec<_> = mesh.indices().unwrap().iter().map(|index| index as u32).collect();
     let mut shape = throng::mesh::Mesh::new(node, vectors(Mesh::ATTRIBUTE_POSITION), indices.as_chunks().0.to_vec());

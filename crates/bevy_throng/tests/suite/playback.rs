@@ -1,1 +1,268 @@
+//! Animators, events, root motion and sockets.
 
+use std::f32::consts::FRAC_PI_2;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bevy::prelude::*;
+use bevy_throng::prelude::*;
+
+use crate::models::bend;
+use crate::stage::{STEP, Stage};
+
+const STEPS: &str = r#"{"animations": [
+    {"extends": "walk", "events": [{"time": 0.25, "name": "step", "payload": {"foot": "l"}}, {"time": 0.75, "name": "step"}]},
+    {"extends": "run", "events": [{"time": 0.1875, "name": "step"}, {"time": 0.5625, "name": "step"}]}
+]}"#;
+/// The frames in a second.
+const SECOND: usize = 32;
+
+fn with_steps(stage: &mut Stage) -> Handle<CrowdModel> {
+    stage.write("steps.json", STEPS);
+    let model = stage.start_loading("mannequin.glb", &["steps.json"]);
+    stage.wait_for(&model);
+    model
+}
+
+fn listen<E: Event + Clone>(stage: &mut Stage) -> Arc<Mutex<Vec<E>>> {
+    let heard = Arc::<Mutex<Vec<E>>>::default();
+    let ear = heard.clone();
+    stage.world().add_observer(move |event: On<E>| ear.lock().unwrap().push(event.event().clone()));
+    heard
+}
+
+fn node(stage: &mut Stage, member: Entity, name: &'static str) -> Transform {
+    stage.ask(move |crowds| crowds.node_transform(member, name).unwrap())
+}
+
+#[test]
+fn it_plays_by_name_on_virtual_time() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let member = stage.spawn(&worm, Animator::play("nod").phase(0.25).speed(0.5));
+    stage.frames(8);
+    assert_eq!(stage.position(member), ("nod".into(), 0.375));
+
+    stage.world().resource_mut::<Time<Virtual>>().pause();
+    stage.frames(3);
+    assert_eq!(stage.position(member).1, 0.375);
+    stage.world().resource_mut::<Time<Virtual>>().unpause();
+    stage.world().resource_mut::<Time<Virtual>>().set_relative_speed(2.0);
+    stage.frames(4);
+    assert_eq!(stage.position(member).1, 0.5);
+
+    // A time scale outlasts the motion, and a speed does not.
+    stage.animator(member).set_time_scale(0.25).fade_to("sway", Fade::NONE);
+    stage.frames(8);
+    assert_eq!(stage.position(member), ("sway".into(), 0.125));
+    stage.animator(member).set_paused(true).seek(0.75);
+    stage.frames(2);
+    assert_eq!(stage.position(member).1, 0.75);
+}
+
+#[test]
+fn a_fade_blends_and_a_socket_follows() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let member = stage.spawn(&worm, Transform::from_xyz(10.0, 0.0, 0.0).with_scale(Vec3::splat(2.0)));
+    let hat =
+        stage.world().spawn((Socket::new("top").with_offset(Transform::from_xyz(0.0, 0.2, 0.0)), ChildOf(member))).id();
+    stage.frames(1);
+    assert!(stage.get::<GlobalTransform>(hat).translation().abs_diff_eq(vec3(10.0, 3.6, 0.0), 1e-5));
+
+    stage.animator(member).fade_to("sway", Duration::from_millis(500));
+    stage.frames(SECOND / 4);
+    let turn = Quat::from_rotation_z(bend(0.25) / 2.0);
+    let expected = vec3(10.0, 0.0, 0.0) + 2.0 * (Vec3::Y * 0.8 + turn * Vec3::Y);
+    assert!(stage.get::<GlobalTransform>(hat).translation().abs_diff_eq(expected, 1e-4));
+    assert!(node(&mut stage, member, "top").rotation.abs_diff_eq(turn, 1e-4));
+}
+
+#[test]
+fn thousands_of_sockets_each_follow_their_own_member() {
+    let mut stage = Stage::new();
+    let models = [stage.load("worm.glb"), stage.load("squire.glb")];
+    let spawn = |index: usize| {
+        let member = stage.spawn(&models[index % 2], Animator::play("sway").phase((index % 29) as f32 / SECOND as f32));
+        stage.world().spawn((Socket::new(if index % 7 == 0 { "foot" } else { "middle" }), ChildOf(member))).id()
+    };
+    let sockets: Vec<_> = (0..5000).map(spawn).collect();
+    stage.frames(1);
+    for (index, socket) in sockets.into_iter().enumerate() {
+        let angle = if index % 7 == 0 { 0.0 } else { bend((index % 29 + 1) as f32 / SECOND as f32) };
+        assert!(stage.get::<Transform>(socket).rotation.abs_diff_eq(Quat::from_rotation_z(angle), 1e-4), "{index}");
+    }
+}
+
+#[test]
+fn a_queue_plays_in_turn_and_reports_each_end() {
+    let mut stage = Stage::new();
+    let finished = listen::<ClipFinished>(&mut stage);
+    let worm = stage.load("worm.glb");
+    let tree = Motion::between("blend", "sway", "nod");
+    let mut animator = Animator::play(Play::once("sway").range(0.0..=0.25));
+    animator.queue(Play::once("nod").speed(4.0), Fade::NONE).queue(tree.clone(), Fade::NONE);
+    let member = stage.spawn(&worm, animator);
+    stage.frames(12);
+    assert_eq!(stage.position(member), ("nod".into(), 0.5));
+    assert!(stage.animator(member).is_playing(Play::once("nod").speed(4.0)));
+
+    // The tree was queued before this was set.
+    stage.animator(member).set_parameter("blend", 0.75);
+    stage.frames(6);
+    assert!(stage.animator(member).is_playing(tree));
+    assert_eq!(stage.ask(move |crowds| crowds.parameter(member, "blend").unwrap()), 0.75);
+    let ends = Vec::from_iter(finished.lock().unwrap().iter().map(|end| (end.entity, end.clip.to_string())));
+    assert_eq!(ends, [(member, "sway".into()), (member, "nod".into())]);
+}
+
+#[test]
+fn parameters_are_each_members_own_and_outlast_the_tree() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let tree = || Motion::space_2d(["x", "y"], [([0.0, 0.0], "sway"), ([1.0, 0.0], "nod"), ([0.0, 1.0], "sway")]);
+    let members = Vec::from_iter((0..3).map(|_| stage.spawn(&worm, Animator::play(tree()).parameter("x", 0.125))));
+    let values = |stage: &mut Stage| {
+        let members = members.clone();
+        stage.ask(move |crowds| Vec::from_iter(members.iter().map(|&member| crowds.parameter(member, "x").ok())))
+    };
+    stage.frames(1);
+    stage.animator(members[0]).set_parameter("x", 1.0);
+    stage.animator(members[1]).ease_parameter("x", 0.625, 4 * STEP);
+    stage.animator(members[2]).fade_to("nod", Fade::NONE).set_parameter("x", 0.5);
+    stage.frames(2);
+    assert_eq!(values(&mut stage), [Some(1.0), Some(0.375), None]);
+    assert_eq!(stage.position(members[0]).0, "nod");
+
+    stage.animator(members[2]).fade_to(tree(), Fade::NONE).ease_parameter("x", 0.0, 4 * STEP);
+    stage.frames(2);
+    assert_eq!(values(&mut stage), [Some(1.0), Some(0.625), Some(0.25)]);
+}
+
+#[test]
+fn an_overlay_moves_only_what_its_mask_covers() {
+    let mut stage = Stage::new();
+    let mannequin = stage.load("mannequin.glb");
+    let [plain, waving, masked] = [(); 3].map(|()| stage.spawn(&mannequin, Animator::play("idle")));
+    stage.animator(waving).set_overlay(3, Overlay::masked("wave", "shoulder.r"), Fade::NONE);
+    let all_but_the_arm = Mask::below("shoulder.r").with("upperarm.r", 0.0);
+    stage.animator(masked).set_overlay(0, Overlay::masked("wave", all_but_the_arm).one_shot(Fade::NONE), Fade::NONE);
+    stage.frames(SECOND);
+    let height = |stage: &mut Stage, member, name| node(stage, member, name).translation.y;
+    assert!(height(&mut stage, waving, "hand.r") > height(&mut stage, plain, "hand.r") + 0.5);
+    assert!(height(&mut stage, masked, "hand.r") < height(&mut stage, plain, "hand.r") + 0.1);
+    assert!((height(&mut stage, waving, "hand.l") - height(&mut stage, plain, "hand.l")).abs() < 1e-6);
+
+    stage.animator(waving).set_overlay_weight(3, 0.0, Fade::NONE).set_overlay_weight(4, 0.5, Fade::NONE);
+    stage.frames(3 * SECOND);
+    assert!((height(&mut stage, waving, "hand.r") - height(&mut stage, plain, "hand.r")).abs() < 1e-6);
+    let has = move |crowds: &Crowds| {
+        [(waving, 3), (masked, 0)].map(|(member, channel)| crowds.has_overlay(member, channel).unwrap())
+    };
+    assert_eq!(stage.ask(has), [true, false]);
+    stage.world().entity_mut(waving).insert(Animator::play("run"));
+    stage.frames(1);
+    assert_eq!(stage.ask(has), [false, false]);
+    assert_eq!(stage.position(waving), ("run".into(), STEP.as_secs_f32()));
+}
+
+#[test]
+fn events_reach_observers_once_and_in_order_across_models() {
+    let mut stage = Stage::new();
+    let heard = listen::<ClipEvent>(&mut stage);
+    let mannequin = with_steps(&mut stage);
+    stage.write("beats.json", r#"{"animations": [{"extends": "sway", "events": [{"time": 0.24, "name": "beat"}]}]}"#);
+    let worm = stage.start_loading("worm.glb", &["beats.json"]);
+    stage.wait_for(&worm);
+    let walker = stage.spawn(&mannequin, (Animator::play("walk"), Visibility::Hidden));
+    let swayer = stage.spawn(&worm, Animator::play("sway"));
+    stage.frames(SECOND);
+
+    let heard = heard.lock().unwrap();
+    let heard =
+        Vec::from_iter(heard.iter().map(|event| (event.entity, &*event.clip, &*event.name, event.payload.is_some())));
+    assert_eq!(
+        heard,
+        [(swayer, "sway", "beat", false), (walker, "walk", "step", true), (walker, "walk", "step", false)]
+    );
+}
+
+#[test]
+fn a_synchronised_blend_steps_once_and_a_despawned_member_is_heard_no_more() {
+    let mut stage = Stage::new();
+    let heard = listen::<ClipEvent>(&mut stage);
+    let mannequin = with_steps(&mut stage);
+    let gaits = Motion::between("run", "walk", Play::new("run").speed(0.75)).synchronised_by(["step"]);
+    let jogger = stage.spawn(&mannequin, Animator::play(gaits).parameter("run", 0.4));
+    let doomed = stage.spawn(&mannequin, Animator::play("walk").speed(500.0));
+    stage
+        .world()
+        .entity_mut(doomed)
+        .observe(|event: On<ClipEvent>, mut commands: Commands| commands.entity(event.entity).despawn());
+    stage.frames(2 * SECOND);
+    let count = |member| heard.lock().unwrap().iter().filter(|event| event.entity == member).count();
+    assert_eq!([count(jogger), count(doomed)], [4, 1]);
+}
+
+#[test]
+fn root_motion_moves_those_who_ask_for_it() {
+    let mut stage = Stage::new();
+    let mannequin = stage.load("mannequin.glb");
+    let facing_x = Transform::from_rotation(Quat::from_rotation_y(FRAC_PI_2)).with_scale(Vec3::splat(2.0));
+    let authored = stage.spawn(&mannequin, Animator::play("walk"));
+    let in_place = stage.spawn(&mannequin, (Animator::play("walk"), PlayInPlace));
+    let movers =
+        Vec::from_iter((0..3000).map(|_| stage.spawn(&mannequin, (Animator::play("walk"), ApplyRootMotion, facing_x))));
+    let idler = stage.spawn(&mannequin, (Animator::play("idle"), ApplyRootMotion));
+    stage.frames(SECOND * 3 / 2);
+
+    // The walk covers 1.25 m a second.
+    let is_near = |a: Vec3, b: Vec3| a.abs_diff_eq(b, 1e-4);
+    assert!(movers.iter().all(|&mover| is_near(stage.get::<GlobalTransform>(mover).translation(), Vec3::X * 3.75)));
+    assert!([authored, in_place, idler].iter().all(|&member| stage.get::<Transform>(member) == Transform::IDENTITY));
+    assert!(is_near(node(&mut stage, authored, "root").translation, Vec3::Z * 0.625));
+    assert!(is_near(node(&mut stage, in_place, "root").translation, Vec3::ZERO));
+    assert!(is_near(stage.ask(move |crowds| crowds.root_motion(in_place).unwrap().translation), Vec3::Z * 1.25 / 32.0));
+
+    stage.world().entity_mut(authored).insert(ApplyRootMotion);
+    stage.world().entity_mut(in_place).remove::<PlayInPlace>();
+    stage.frames(SECOND / 4);
+    assert_eq!(stage.position(authored).1, 0.75);
+    assert!(is_near(stage.get::<Transform>(authored).translation, Vec3::Z * 1.25 / 4.0));
+    assert!(is_near(node(&mut stage, in_place, "root").translation, Vec3::Z * 1.25 * 0.75));
+}
+
+#[test]
+fn each_mistake_is_logged_once_and_playback_goes_on() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let members =
+        Vec::from_iter((0..20).map(|_| stage.spawn(&worm, Animator::play(Motion::between("x", "sway", "nod")))));
+    let mistakes: [(fn(&mut Animator) -> &mut Animator, &[&str]); 7] = [
+        (|it| it.fade_to("swey", Fade::NONE), &["worm.glb", "no clip \"swey\"", "\"sway\", \"nod\""]),
+        (|it| it.queue(Motion::between("x", "sway", "node"), Fade::NONE), &["no clip \"node\""]),
+        (|it| it.set_overlay(0, Overlay::masked("nod", "head"), Fade::NONE), &["no node \"head\"", "\"middle\""]),
+        (|it| it.set_parameter("y", 1.0), &["parameter \"y\""]),
+        (|it| it.set_parameter("x", f32::NAN), &["\"x\"", "NaN"]),
+        (|it| it.set_speed(1e9), &["speed"]),
+        (|it| it.seek(f32::INFINITY), &["inf"]),
+    ];
+    stage.frames(1);
+    for (mistake, words) in mistakes {
+        for _ in 0..2 {
+            members.iter().for_each(|&member| _ = mistake(&mut stage.animator(member)));
+            stage.frames(1);
+        }
+        stage.expect_message(words);
+    }
+    assert_eq!(stage.position(members[19]), ("sway".into(), 15.0 / 32.0));
+    assert!(stage.animator(members[0]).is_playing(Motion::between("x", "sway", "nod")));
+
+    stage.world().spawn((Socket::new("tail"), ChildOf(members[0])));
+    stage.frames(3);
+    stage.expect_message(&["worm.glb", "no node \"tail\""]);
+    let (member, nobody) = (members[0], stage.world().spawn_empty().id());
+    let [unknown, absent] =
+        stage.ask(move |crowds| [member, nobody].map(|it| crowds.node_transform(it, "tail").unwrap_err()));
+    assert!(unknown.to_string().contains("no node \"tail\"") && !unknown.is_not_playing() && absent.is_not_playing());
+}

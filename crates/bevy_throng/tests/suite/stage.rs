@@ -46,6 +46,13 @@ impl<S: Subscriber> Layer<S> for Listener {
     }
 }
 
+/// Whether changed files are reloaded. A file that is written just before it is loaded may then be loaded twice.
+#[derive(PartialEq)]
+pub enum Watch {
+    No,
+    Files,
+}
+
 /// When it is dropped, anything in the log that the test has not taken fails it.
 pub struct Stage {
     pub app: App,
@@ -56,11 +63,11 @@ pub struct Stage {
 impl Stage {
     /// With the plug-in and no renderer, as on a server.
     pub fn new() -> Self {
-        Self::with(|plugins| plugins.set(no_renderer()).add(ThrongPlugin::default()))
+        Self::with(Watch::No, |plugins| plugins.set(no_renderer()).add(ThrongPlugin::default()))
     }
 
     /// `choose` changes Bevy's default plug-ins, and adds any others.
-    pub fn with(choose: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder) -> Self {
+    pub fn with(watch: Watch, choose: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder) -> Self {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = TempDir::new().unwrap();
         for (name, model) in
@@ -70,7 +77,7 @@ impl Stage {
         }
         let file_path = folder.path().to_str().unwrap().into();
         let plugins = DefaultPlugins
-            .set(AssetPlugin { file_path, watch_for_changes_override: Some(true), ..default() })
+            .set(AssetPlugin { file_path, watch_for_changes_override: Some(watch == Watch::Files), ..default() })
             .set(WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() })
             .set(RenderPlugin { synchronous_pipeline_compilation: true, ..default() })
             .disable::<LogPlugin>()

@@ -21,7 +21,7 @@ use bevy::world_serialization::WorldInstanceReady;
 use bevy_throng::prelude::*;
 use image::RgbImage;
 
-use crate::stage::Stage;
+use crate::stage::{Stage, Watch};
 
 /// A pixel differs if a channel is further off than this: 2%.
 const SHADE: u8 = 5;
@@ -104,7 +104,11 @@ impl Studio {
     }
 
     pub fn with(mode: Mode, choose: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder) -> Self {
-        let mut stage = Stage::with(|plugins| choose(plugins.add(MaterialPlugin::<ShowMotion>::default())));
+        Self::watching(Watch::No, mode, choose)
+    }
+
+    pub fn watching(watch: Watch, mode: Mode, choose: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder) -> Self {
+        let mut stage = Stage::with(watch, |plugins| choose(plugins.add(MaterialPlugin::<ShowMotion>::default())));
         let world = stage.world();
         world.add_observer(start_player);
         world.insert_resource(DirectionalLightShadowMap { size: 1024 });

@@ -1,0 +1,53 @@
+//! What Bevy does for a rigid mesh by its entity, done to the mesh itself, since a part is skinned and has no transform.
+
+use bevy::mesh::{Indices, PrimitiveTopology, VertexAttributeValues};
+use bevy::prelude::*;
+
+pub(super) fn for_skinning(mut mesh: Mesh, is_mirrored: bool) -> Mesh {
+    fill_in_normals(&mut mesh);
+    if is_mirrored {
+        turn_inside_out(&mut mesh);
+    }
+    mesh
+}
+
+fn corners(mesh: &Mesh) -> Vec<u32> {
+    match mesh.indices() {
+        Some(indices) => indices.iter().map(|index| index as u32).collect(),
+        None => (0..mesh.count_vertices() as u32).collect(),
+    }
+}
+
+/// Bevy allows a rigid mesh a normal of no length, as at a cone's tip, but skinning one turns its triangles black. Such a
+/// vertex gets the mean normal of its neighbours.
+fn fill_in_normals(mesh: &mut Mesh) {
+    let given = mesh.attribute(Mesh::ATTRIBUTE_NORMAL).and_then(VertexAttributeValues::as_float3).unwrap_or_default();
+    if !given.contains(&[0.0; 3]) {
+        return;
+    }
+    let mut around = vec![Vec3::ZERO; given.len()];
+    for triangle in corners(mesh).chunks(3) {
+        let vertices = || triangle.iter().map(|&vertex| vertex as usize).filter(|&vertex| vertex < given.len());
+        let sum: Vec3 = vertices().map(|vertex| Vec3::from(given[vertex])).sum();
+        vertices().for_each(|vertex| around[vertex] += sum);
+    }
+    let fill =
+        |(&own, around): (&[f32; 3], Vec3)| if own == [0.0; 3] { around.normalize_or(Vec3::Y).into() } else { own };
+    let normals: Vec<[f32; 3]> = given.iter().zip(around).map(fill).collect();
+    mesh.insert_attribute(Mesh::ATTRIBUTE_NORMAL, normals);
+}
+
+/// A mirroring node reverses its triangles' winding and its tangents' handedness, so both are reversed beforehand.
+fn turn_inside_out(mesh: &mut Mesh) {
+    let mut corners = corners(mesh);
+    match mesh.primitive_topology() {
+        PrimitiveTopology::TriangleList => corners.chunks_exact_mut(3).for_each(|triangle| triangle.swap(1, 2)),
+        // A strip's triangles alternate, so one of no area in front reverses all the rest.
+        PrimitiveTopology::TriangleStrip => corners.insert(0, corners.first().copied().unwrap_or_default()),
+        _ => return,
+    }
+    mesh.insert_indices(Indices::U32(corners));
+    if let Some(VertexAttributeValues::Float32x4(tangents)) = mesh.attribute_mut(Mesh::ATTRIBUTE_TANGENT) {
+        tangents.iter_mut().for_each(|tangent| tangent[3] = -tangent[3]);
+    }
+}
