@@ -5,12 +5,12 @@
 //! The scene is laid out as Bevy's stress test of that name is: rings of characters that turn, so that everyone moves in
 //! every frame, under a light with shadows. It is drawn to an image, without a window. What is timed is the CPU time of
 //! all threads in the main schedule, extraction and render preparation. Each frame waits for the GPU before the next
-//! starts, so a software driver's drawing is left out.
+//! starts, so a software driver's drawing is left out. The two apps take turns, so that both meet the same machine.
 
 mod support;
 
 use std::f32::consts::{PI, TAU};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -35,7 +35,9 @@ use cpu_time::ProcessTime;
 const SPACING: f32 = 2.0;
 /// Every character is scaled to this length or height.
 const SIZE: f32 = 1.6;
-const WARM_UP_FRAMES: usize = 5;
+const WARM_UP_FRAMES: usize = 15;
+/// A turn is one frame that is not timed, and then this many that are.
+const FRAMES_A_TURN: usize = 6;
 
 /// Compares the CPU time of Bevy's own animation and bevy_throng's on one scene.
 #[derive(Parser, Clone)]
@@ -47,9 +49,9 @@ struct Arguments {
     clip: Option<String>,
     #[arg(long, default_value_t = 10_000)]
     count: usize,
-    /// How many frames to take the median of.
-    #[arg(long, default_value_t = 21, value_parser = clap::value_parser!(u16).range(1..))]
-    frames: u16,
+    /// How many turns each app gets, of six timed frames.
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..))]
+    turns: u16,
     /// Leaves out Bevy's own animation, for counts that it cannot reach.
     #[arg(long)]
     only_throng: bool,
@@ -79,9 +81,17 @@ fn main() -> Result {
     let arguments = Arguments::parse();
     let character = describe(&arguments)?;
     let engines = if arguments.only_throng { &[Engine::Throng][..] } else { &[Engine::Throng, Engine::Bevy] };
-    let times = engines.iter().map(|&engine| run(engine, &arguments, &character)).collect::<Result<Vec<_>>>()?;
-    if let [throng, bevy] = times[..] {
-        println!("Bevy's own animation takes {:.1}x the CPU time.", bevy / throng);
+    let mut runs =
+        engines.iter().map(|&engine| Run::new(engine, &arguments, &character)).collect::<Result<Vec<_>>>()?;
+    for _ in 0..arguments.turns {
+        runs.iter_mut().try_for_each(Run::take_turn)?;
+    }
+    runs.iter_mut().for_each(Run::report);
+    if let [throng, bevy] = &runs[..] {
+        println!("Bevy's own animation takes {:.1}x the CPU time.", bevy.mean(Frame::cpu) / throng.mean(Frame::cpu));
+    }
+    if let Some(folder) = &arguments.pictures {
+        runs.iter_mut().for_each(|run| run.save_picture(folder));
     }
     Ok(())
 }
@@ -122,57 +132,88 @@ fn mark<const WHICH: usize>(marks: Res<Marks>) {
     marks.0.lock().unwrap()[WHICH] = Some(ProcessTime::now());
 }
 
-/// Prints a row, and returns the median CPU time of a frame.
-fn run(engine: Engine, arguments: &Arguments, character: &Character) -> Result<f64> {
-    let marks = Marks::default();
-    let (mut app, path) = make_app(engine, arguments, &marks)?;
-    let target = Image::new_target_texture(1280, 720, TextureFormat::Rgba8UnormSrgb, None);
-    let target = app.world_mut().add_asset(target);
-    let places = lay_out(app.world_mut(), arguments.count, character.scale, &target);
-    match engine {
-        Engine::Bevy => spawn_scenes(&mut app, path, character, places)?,
-        Engine::Throng => spawn_members(&mut app, path, character, places)?,
+struct Frame {
+    main: Duration,
+    render: Duration,
+    /// Not CPU time: from its start until the GPU had finished.
+    whole: Duration,
+}
+
+impl Frame {
+    fn cpu(&self) -> Duration {
+        self.main + self.render
+    }
+}
+
+struct Run {
+    engine: Engine,
+    app: App,
+    marks: Marks,
+    target: Handle<Image>,
+    frames: Vec<Frame>,
+}
+
+impl Run {
+    fn new(engine: Engine, arguments: &Arguments, character: &Character) -> Result<Self> {
+        let marks = Marks::default();
+        let (mut app, path) = make_app(engine, arguments, &marks)?;
+        let target =
+            app.world_mut().add_asset(Image::new_target_texture(1280, 720, TextureFormat::Rgba8UnormSrgb, None));
+        let places = lay_out(app.world_mut(), arguments.count, character.scale, &target);
+        match engine {
+            Engine::Bevy => spawn_scenes(&mut app, path, character, places)?,
+            Engine::Throng => spawn_members(&mut app, path, character, places)?,
+        }
+        let mut run = Self { engine, app, marks, target, frames: Vec::new() };
+        (0..WARM_UP_FRAMES).try_for_each(|_| run.frame().map(drop))?;
+        Ok(run)
     }
 
-    let device = app.world().resource::<RenderDevice>().clone();
-    let mut frames = Vec::new();
-    for _ in 0..WARM_UP_FRAMES + usize::from(arguments.frames) {
+    fn frame(&mut self) -> Result<Frame> {
         let (start, wall) = (ProcessTime::now(), Instant::now());
-        app.update();
-        device.poll(PollType::wait_indefinitely())?;
-        let ([Some(main), Some(ready)], None) = (*marks.0.lock().unwrap(), app.should_exit()) else {
+        self.app.update();
+        self.app.world().resource::<RenderDevice>().poll(PollType::wait_indefinitely())?;
+        let ([Some(main), Some(ready)], None) = (*self.marks.0.lock().unwrap(), self.app.should_exit()) else {
             return Err("the renderer has stopped".into());
         };
-        frames.push([
-            ready.duration_since(start),
-            main.duration_since(start),
-            ready.duration_since(main),
-            wall.elapsed(),
-        ]);
+        Ok(Frame { main: main.duration_since(start), render: ready.duration_since(main), whole: wall.elapsed() })
     }
-    let [total, main, render, whole] = std::array::from_fn(|column| {
-        let mut times: Vec<_> = frames[WARM_UP_FRAMES..].iter().map(|frame| frame[column]).collect();
-        times.sort();
-        times[times.len() / 2].as_secs_f64() * 1e3
-    });
-    let entities = app.world_mut().query::<&Transform>().iter(app.world()).count();
-    let adapter = &app.world().resource::<RenderAdapterInfo>().name;
-    println!(
-        "{engine:?}: {total:.2} ms of CPU time a frame ({main:.2} main, {render:.2} extraction and preparation), \
-         {entities} entities. A whole frame takes {whole:.1} ms on {adapter}."
-    );
 
-    if let Some(folder) = &arguments.pictures {
-        let screenshot = app
-            .world_mut()
-            .spawn(Screenshot::image(target))
-            .observe(save_to_disk(folder.join(format!("{engine:?}.png"))))
-            .id();
-        while app.world().get_entity(screenshot).is_ok() {
-            app.update();
+    fn take_turn(&mut self) -> Result {
+        self.frame()?;
+        for _ in 0..FRAMES_A_TURN {
+            let frame = self.frame()?;
+            self.frames.push(frame);
+        }
+        Ok(())
+    }
+
+    /// In milliseconds. A median would hide work that is done only in some frames.
+    fn mean(&self, of: fn(&Frame) -> Duration) -> f64 {
+        self.frames.iter().map(of).sum::<Duration>().as_secs_f64() * 1e3 / self.frames.len() as f64
+    }
+
+    fn report(&mut self) {
+        let entities = self.app.world_mut().query::<&GlobalTransform>().iter(self.app.world()).count();
+        let adapter = &self.app.world().resource::<RenderAdapterInfo>().name;
+        println!(
+            "{:?}: {:.2} ms of CPU time a frame ({:.2} main, {:.2} extraction and preparation), {entities} entities. \
+             A whole frame takes {:.1} ms on {adapter}.",
+            self.engine,
+            self.mean(Frame::cpu),
+            self.mean(|frame| frame.main),
+            self.mean(|frame| frame.render),
+            self.mean(|frame| frame.whole),
+        );
+    }
+
+    fn save_picture(&mut self, folder: &Path) {
+        let save = save_to_disk(folder.join(format!("{:?}.png", self.engine)));
+        let screenshot = self.app.world_mut().spawn(Screenshot::image(self.target.clone())).observe(save).id();
+        while self.app.world().get_entity(screenshot).is_ok() {
+            self.app.update();
         }
     }
-    Ok(total)
 }
 
 /// An app that is ready to update, and the character's asset path in it.

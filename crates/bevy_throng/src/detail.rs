@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use throng::Rig;
 
 use crate::member::Seat;
-use crate::part::{self, CrowdPart};
+use crate::part::CrowdPart;
 use crate::troupe::Troupes;
 
 /// [`Detail::BySize`] goes to levels 1, 2 and 3 under so many pixels.
@@ -95,9 +95,8 @@ pub(crate) fn choose(
         seat.level = level;
         let told = troupe.crowd.set_level(seat.id, level);
         troupe.check(told);
-        for entity in part::candidates(member, children.get(member).ok()) {
+        for entity in children.get(member).into_iter().flatten().copied() {
             if let Ok((part, mut mesh)) = parts.get_mut(entity)
-                && part.member() == member
                 && mesh.0 != part.part.meshes[level]
             {
                 mesh.0 = part.part.meshes[level].clone();

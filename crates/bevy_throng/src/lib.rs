@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod anchor;
 mod animator;
 mod detail;
 mod member;
@@ -15,6 +16,7 @@ mod troupe;
 
 use std::sync::OnceLock;
 
+use bevy::camera::visibility::VisibilitySystems;
 use bevy::gltf::GltfPlugin;
 use bevy::mesh::mark_3d_meshes_as_changed_if_their_assets_changed;
 use bevy::prelude::*;
@@ -64,10 +66,11 @@ impl Plugin for ThrongPlugin {
         playback::init(app);
 
         let members = (member::leave, member::join, playback::systems(), part::follow_members()).chain();
+        let placed = (detail::choose, anchor::follow.before(VisibilitySystems::CalculateBounds));
         // Bevy must see a new or changed mesh in the frame that it is drawn.
-        let before_meshes = (members.in_set(ThrongSystems), detail::choose.after(TransformSystems::Propagate));
+        let all = (members.in_set(ThrongSystems), placed.after(TransformSystems::Propagate));
         app.configure_sets(PostUpdate, ThrongSystems.before(TransformSystems::Propagate))
-            .add_systems(PostUpdate, before_meshes.before(mark_3d_meshes_as_changed_if_their_assets_changed));
+            .add_systems(PostUpdate, all.before(mark_3d_meshes_as_changed_if_their_assets_changed));
     }
 
     fn finish(&self, app: &mut App) {

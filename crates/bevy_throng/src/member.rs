@@ -6,17 +6,17 @@ use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
 use throng::playback::InstanceId;
 
+use crate::anchor::Anchor;
 use crate::animator::{Animator, Seek};
 use crate::detail::Detail;
-use crate::model::{CrowdModel, Travel};
-use crate::part::{self, CrowdPart};
-use crate::playback::PlayInPlace;
+use crate::model::CrowdModel;
+use crate::part;
 use crate::troupe::Troupes;
 
 /// Makes an entity one of a crowd: an animated character with no joint entities.
 ///
 /// It appears once its model has loaded. Spawn and despawn members at any time, give one another model by changing the
-/// handle, and remove the component to take the character away. Its meshes are [`CrowdPart`]s.
+/// handle, and remove the component to take the character away. Its meshes are [`CrowdPart`](crate::CrowdPart)s.
 #[derive(Component, FromTemplate, Clone, Debug, Default, Deref, DerefMut, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform, Visibility, Animator, Detail)]
@@ -91,21 +91,19 @@ pub(crate) fn leave(
     }
 }
 
-type Waiting = (Entity, &'static CrowdMember, &'static mut Animator, Has<PlayInPlace>, Has<Mesh3d>, Has<CrowdPart>);
-
 /// Seats the members whose model is there, and gives them their parts.
 pub(crate) fn join(
     mut commands: Commands,
     models: Res<Assets<CrowdModel>>,
     mut troupes: ResMut<Troupes>,
     cannot_draw: Option<Res<CannotDraw>>,
-    mut waiting: Query<Waiting, Without<Seat>>,
+    mut waiting: Query<(Entity, &CrowdMember, &mut Animator), Without<Seat>>,
     mut has_explained: Local<bool>,
 ) {
     for place in &mut troupes.0 {
         place.take_if(|troupe| troupe.crowd.is_empty() && troupe.is_stale(&models));
     }
-    for (entity, member, mut animator, is_in_place, has_mesh, is_part) in &mut waiting {
+    for (entity, member, mut animator) in &mut waiting {
         let Some(model) = models.get(&member.0) else { continue };
         let (index, troupe) = match troupes.of(member.id(), &model.contents) {
             Ok(found) => found,
@@ -114,13 +112,10 @@ pub(crate) fn join(
         let admitted = troupe.admit(entity);
         let Some(id) = troupe.check(admitted) else { continue };
         animator.untold.everything = true;
-        commands.entity(entity).try_insert(Seat { troupe: index, id, level: 0 });
+        commands.entity(entity).try_insert((Seat { troupe: index, id, level: 0 }, Anchor::default()));
 
         match &cannot_draw {
-            None => {
-                let has_own_mesh = has_mesh && !is_part;
-                commands.queue(part::add_all(entity, index, id, &troupe.model, Travel::new(is_in_place), has_own_mesh));
-            }
+            None => commands.queue(part::add_all(entity, index, id.slot(), troupe.model.clone())),
             Some(_) if *has_explained => {}
             Some(reason) => {
                 error!("Crowd members will play, but cannot be drawn: {}", reason.0);

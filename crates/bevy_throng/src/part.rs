@@ -1,12 +1,9 @@
 //! The entities that draw a member.
 
-use std::any::TypeId;
 use std::sync::Arc;
 
 use bevy::camera::primitives::Aabb;
-use bevy::camera::visibility::{
-    NoAutoAabb, NoCpuCulling, NoFrustumCulling, RenderLayers, VisibilityClass, VisibilityRange,
-};
+use bevy::camera::visibility::{NoAutoAabb, NoCpuCulling, NoFrustumCulling, RenderLayers, VisibilityRange};
 use bevy::ecs::schedule::ScheduleConfigs;
 use bevy::ecs::system::ScheduleSystem;
 use bevy::light::{NotShadowCaster, NotShadowReceiver, TransmittedShadowReceiver};
@@ -14,15 +11,14 @@ use bevy::mesh::MeshTag;
 use bevy::mesh::morph::MeshMorphWeights;
 use bevy::mesh::skinning::SkinnedMesh;
 use bevy::prelude::*;
-use throng::playback::InstanceId;
 
 use crate::member::Seat;
-use crate::model::{Model, Part, Travel};
+use crate::model::{Model, Part};
 
 /// One primitive of a member, on the entity that has its `Mesh3d` and its material.
 ///
-/// If the model is a single primitive, that is the member's own entity. Otherwise each is a child of the member, with no
-/// transform of its own. Parts are made again when the model is reloaded or changed, so restyle them in an observer:
+/// Each is a child of the member. Parts are made again when the model is reloaded or changed, so restyle them in an
+/// observer:
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -42,6 +38,8 @@ use crate::model::{Model, Part, Travel};
 /// ```
 ///
 /// For a material of another type, also remove `MeshMaterial3d<StandardMaterial>`. Leave the `Mesh3d` as it is.
+/// A part has no `Transform`, and its `GlobalTransform` [lags behind](crate::CrowdModelSettings::movement_slack) a moving
+/// member's, so attach things to the member and not to it.
 ///
 /// Parts follow these components of their member: `RenderLayers`, `MeshTag`, `VisibilityRange`, `NoCpuCulling`,
 /// `NoFrustumCulling`, `NotShadowCaster`, `NotShadowReceiver` and `TransmittedShadowReceiver`.
@@ -80,57 +78,36 @@ impl CrowdPart {
 pub struct MarkAsSkinned;
 
 /// A command that gives a member its parts, in place of any that it has from being cloned.
-pub(crate) fn add_all(
-    member: Entity,
-    troupe: usize,
-    id: InstanceId,
-    model: &Arc<Model>,
-    travel: Travel,
-    has_own_mesh: bool,
-) -> impl FnOnce(&mut World) + use<> {
-    let model = model.clone();
+pub(crate) fn add_all(member: Entity, troupe: usize, slot: usize, model: Arc<Model>) -> impl FnOnce(&mut World) {
     move |world| {
         remove_all(world, member);
-        // One entity costs Bevy half as much a frame as two.
-        let is_own_part = model.parts.len() == 1 && !has_own_mesh;
         for part in &model.parts {
             // An observer may have despawned it.
-            let Ok(own) = world.get_entity_mut(member) else { return };
-            let mut entity = if is_own_part { own } else { world.spawn(ChildOf(member)) };
+            if world.get::<Seat>(member).is_none() {
+                return;
+            }
+            let mut entity = world.spawn((
+                ChildOf(member),
+                Mesh3d(part.meshes[0].clone()),
+                MeshMaterial3d(part.material.clone()),
+                (Aabb::default(), NoAutoAabb),
+            ));
+            entity.remove::<Transform>();
             if !part.weights.is_empty() {
                 entity.insert(MeshMorphWeights::Value { weights: vec![0.0; part.weights.len()] });
             }
-            entity.insert((
-                Mesh3d(part.meshes[0].clone()),
-                MeshMaterial3d(part.material.clone()),
-                (model.bounds[travel as usize], NoAutoAabb),
-                CrowdPart { member, troupe, slot: id.slot(), part: part.clone() },
-            ));
+            // Last, so that observers find the rest.
+            entity.insert(CrowdPart { member, troupe, slot, part: part.clone() });
         }
     }
 }
 
 pub(crate) fn remove_all(world: &mut World, member: Entity) {
     let children = world.get::<Children>(member).map_or(&[][..], |children| children);
-    let is_mere_part = |&child: &Entity| world.get::<CrowdPart>(child).is_some_and(|part| part.member != child);
-    for part in children.iter().copied().filter(is_mere_part).collect::<Vec<_>>() {
+    let parts: Vec<_> = children.iter().copied().filter(|&child| world.get::<CrowdPart>(child).is_some()).collect();
+    for part in parts {
         world.despawn(part);
     }
-    if let Ok(mut own) = world.get_entity_mut(member)
-        && own.contains::<CrowdPart>()
-    {
-        // Bevy lists this class when a mesh is added, and never takes it off.
-        if let Some(mut classes) = own.get_mut::<VisibilityClass>() {
-            classes.retain(|class| *class != TypeId::of::<Mesh3d>());
-        }
-        type Material = MeshMaterial3d<StandardMaterial>;
-        own.remove::<(CrowdPart, Mesh3d, Material, Aabb, NoAutoAabb, MeshMorphWeights, SkinnedMesh)>();
-    }
-}
-
-/// The entities that may be a member's parts: itself and its children. [`CrowdPart::member`] tells which are.
-pub(crate) fn candidates(member: Entity, children: Option<&Children>) -> impl Iterator<Item = Entity> {
-    std::iter::once(member).chain(children.into_iter().flatten().copied())
 }
 
 /// The systems that make parts follow their members' components.
@@ -153,18 +130,13 @@ type Followed<'w, 's, C> = Query<'w, 's, (Entity, &'static C), (With<Seat>, Or<(
 
 /// A system that gives parts what `copy` makes of their member's component, for as long as it has one.
 fn follow<Given: Component, Made: Component>(copy: fn(&Given) -> Made) -> ScheduleConfigs<ScheduleSystem> {
-    let is_plain_copy = TypeId::of::<Given>() == TypeId::of::<Made>();
     let system = move |mut commands: Commands,
                        changed: Followed<Given>,
                        mut removed: RemovedComponents<Given>,
                        children: Query<&Children>,
-                       parts: Query<&CrowdPart>| {
-        let parts_of = |member: Entity| {
-            let parts = &parts;
-            candidates(member, children.get(member).ok())
-                .filter(move |&entity| parts.get(entity).is_ok_and(|part| part.member == member))
-                .filter(move |&entity| entity != member || !is_plain_copy)
-        };
+                       parts: Query<(), With<CrowdPart>>| {
+        let parts_of =
+            |member| children.get(member).into_iter().flatten().copied().filter(|&child| parts.contains(child));
         for part in removed.read().flat_map(parts_of) {
             commands.entity(part).try_remove::<Made>();
         }

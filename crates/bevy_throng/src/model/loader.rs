@@ -38,11 +38,16 @@ pub struct CrowdModelSettings {
     /// How far a member's box reaches past all of its clips, as a fraction of the model's size: 0.15 by default.
     /// It is for blends and additive overlays, which can take a limb where no clip does.
     pub bounds_margin: f32,
+    /// How far a member may move, as a fraction of the model's size, before its [parts](crate::CrowdPart) are given its
+    /// `GlobalTransform` again: 0.25 by default. Their boxes are that much larger, and their vertices are always exact.
+    /// It spares Bevy most of its work on a moving crowd. Set it to 0 if a shader reads the mesh's transform, or if
+    /// transparent members must be sorted exactly.
+    pub movement_slack: f32,
 }
 
 impl Default for CrowdModelSettings {
     fn default() -> Self {
-        Self { clip_files: Vec::new(), bounds_margin: 0.15 }
+        Self { clip_files: Vec::new(), bounds_margin: 0.15, movement_slack: 0.25 }
     }
 }
 
@@ -100,9 +105,10 @@ impl AssetLoader for CrowdModelLoader {
         settings: &CrowdModelSettings,
         context: &mut LoadContext<'_>,
     ) -> Result<CrowdModel> {
-        let margin = settings.bounds_margin;
-        if !(margin.is_finite() && margin >= 0.0) {
-            return Err(format!("bounds_margin is {margin}, and must be a number from 0 up").into());
+        for (name, value) in [("bounds_margin", settings.bounds_margin), ("movement_slack", settings.movement_slack)] {
+            if !(value.is_finite() && value >= 0.0) {
+                return Err(format!("{name} is {value}, and must be a number from 0 up").into());
+            }
         }
         let path = context.path().clone();
         let mut bytes = Vec::new();
@@ -121,11 +127,12 @@ impl AssetLoader for CrowdModelLoader {
         let scene = scene::read(&self.gltf, &bytes, asset.rig(), context).await?;
         let palette = Palette::new(&asset, scene, self.defaults.turns_scenes)?;
         let rig = palette.rig().clone();
-        let packed = clips::pack(&rig, &asset, margin)?;
+        let packed = clips::pack(&rig, &asset, settings.bounds_margin)?;
         let parts = palette.into_parts(&self.defaults.compression, context);
         let materials = parts.iter().map(|part| part.material.clone()).collect();
         let clips::Packed { bank, rig_id, clips, size, bounds } = packed;
-        let model = Model { path: path.to_string(), bank, rig, rig_id, clips, parts, size, bounds };
+        let slack = settings.movement_slack * size;
+        let model = Model { path: path.to_string(), bank, rig, rig_id, clips, parts, size, bounds, slack };
         Ok(CrowdModel { contents: Arc::new(model), materials })
     }
 }

@@ -60,6 +60,8 @@ pub(crate) struct Model {
     pub size: f32,
     /// A box around all of its clips, for each kind of [`Travel`].
     pub bounds: [Aabb; 2],
+    /// How far a member may move before its parts' transforms follow.
+    pub slack: f32,
 }
 
 /// One primitive on one node.

@@ -1,15 +1,13 @@
 //! Moving members by their clips' travel.
 
-use bevy::camera::primitives::Aabb;
 use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, ParallelSliceMut};
 use throng::playback::Fade;
 
 use super::BATCH;
+use crate::anchor::Anchor;
 use crate::animator::{Animator, Entry};
 use crate::member::Seat;
-use crate::model::Travel;
-use crate::part::{self, CrowdPart};
 use crate::troupe::Troupes;
 
 /// Takes the travel out of a member's clips, so that a walk stays on the spot. [`Crowds::root_motion`](crate::Crowds::root_motion)
@@ -34,11 +32,10 @@ pub(super) fn change_travel(
     troupes: Res<Troupes>,
     gained: Query<Entity, Added<PlayInPlace>>,
     mut lost: RemovedComponents<PlayInPlace>,
-    mut members: Query<(&Seat, &mut Animator, Has<PlayInPlace>, Option<&Children>)>,
-    mut parts: Query<(&CrowdPart, &mut Aabb)>,
+    mut members: Query<(&Seat, &mut Animator, &mut Anchor)>,
 ) {
     for member in gained.iter().chain(lost.read()) {
-        let Ok((seat, mut animator, is_in_place, children)) = members.get_mut(member) else { continue };
+        let Ok((seat, mut animator, mut anchor)) = members.get_mut(member) else { continue };
         let Some(troupe) = troupes.get(seat.troupe) else { continue };
         // Starting a finished clip again would report its finishing again.
         if animator.untold.entry.is_none() && troupe.crowd.is_finished(seat.id).is_ok_and(|is_finished| !is_finished) {
@@ -47,13 +44,8 @@ pub(super) fn change_travel(
             (untold.entry, untold.queued) = (Some(Entry { fade: Fade::NONE, is_in_phase: true }), queued);
             untold.speed = true;
         }
-        for entity in part::candidates(member, children) {
-            if let Ok((part, mut bounds)) = parts.get_mut(entity)
-                && part.member() == member
-            {
-                bounds.set_if_neq(troupe.model.bounds[Travel::new(is_in_place) as usize]);
-            }
-        }
+        // Each form has its own bounds.
+        *anchor = Anchor::default();
     }
 }
 

@@ -1,0 +1,68 @@
+//! Keeping parts near their member, without telling Bevy of every step.
+//!
+//! Most of what a moving mesh costs Bevy's CPU is extracting and uploading its transform again. A part's vertices come from
+//! the palette, in world space, so Bevy needs that transform only to cull and sort it. Parts therefore have no `Transform`
+//! for Bevy to propagate. They are *anchored*: given the member's `GlobalTransform` and a box with some slack, and left
+//! alone until the member's own box no longer lies within that one.
+
+use bevy::camera::primitives::Aabb;
+use bevy::math::Affine3A;
+use bevy::prelude::*;
+
+use crate::member::Seat;
+use crate::model::Travel;
+use crate::part::CrowdPart;
+use crate::playback::PlayInPlace;
+use crate::troupe::Troupes;
+
+/// A member whose volume has shrunk to this fraction is anchored again, which also catches its being mirrored.
+const LEAST_VOLUME: f32 = 0.5;
+/// A member's first slack is one of so many fractions of the whole.
+const SHIFTS: usize = 16;
+
+/// On a member. There is none to begin with, and the first has no slack, since many members never move.
+#[derive(Component, Default)]
+pub(crate) struct Anchor(Option<Mooring>);
+
+struct Mooring {
+    from_world: Affine3A,
+    bounds: Aabb,
+}
+
+impl Mooring {
+    fn holds(&self, placement: &Affine3A, bounds: &Aabb) -> bool {
+        let relative = self.from_world * *placement;
+        let offset = relative.transform_point3a(bounds.center) - self.bounds.center;
+        let reach = offset.abs() + relative.matrix3.abs() * bounds.half_extents;
+        reach.cmple(self.bounds.half_extents).all() && relative.matrix3.determinant() > LEAST_VOLUME
+    }
+}
+
+type Member = (&'static Seat, &'static mut Anchor, &'static GlobalTransform, &'static Children, Has<PlayInPlace>);
+type Moved = Or<(Changed<GlobalTransform>, Changed<Anchor>)>;
+
+pub(crate) fn follow(
+    troupes: Res<Troupes>,
+    mut members: Query<Member, (Moved, Without<CrowdPart>)>,
+    mut parts: Query<(&mut GlobalTransform, &mut Aabb), With<CrowdPart>>,
+) {
+    for (seat, mut anchor, placement, children, is_in_place) in &mut members {
+        let Some(troupe) = troupes.get(seat.troupe) else { continue };
+        let mut bounds = troupe.model.bounds[Travel::new(is_in_place) as usize];
+        if let Some(mooring) = &anchor.0 {
+            if troupe.model.slack > 0.0 && mooring.holds(&placement.affine(), &bounds) {
+                continue;
+            }
+            // Those who set off together would otherwise all be anchored again in the same frames.
+            let has_just_set_off = mooring.bounds == bounds;
+            let share = if has_just_set_off { (1 + seat.id.slot() % SHIFTS) as f32 / SHIFTS as f32 } else { 1.0 };
+            bounds.half_extents += share * troupe.model.slack;
+        }
+        anchor.0 = Some(Mooring { from_world: placement.affine().inverse(), bounds });
+        for &child in children {
+            if let Ok((mut transform, mut own_bounds)) = parts.get_mut(child) {
+                (*transform, *own_bounds) = (*placement, bounds);
+            }
+        }
+    }
+}
