@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use bevy::app::PluginsState;
 use bevy::camera::RenderTarget;
+use bevy::camera::visibility::NoCpuCulling;
 use bevy::light::CascadeShadowConfigBuilder;
 use bevy::log::{Level, LogPlugin};
 use bevy::prelude::*;
@@ -239,12 +240,20 @@ fn make_app(engine: Engine, arguments: &Arguments, marks: &Marks) -> Result<(App
     };
     app.add_plugins(support::mannequin_files)
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / 60))
+        // Everything moves, so looking for what does not would only slow both apps.
+        .insert_resource(StaticTransformOptimizations::Disabled)
         .insert_resource(marks.clone())
         .add_systems(Update, turn_rings)
         .add_systems(Last, mark::<0>);
     app.sub_app_mut(RenderApp)
         .insert_resource(marks.clone())
         .add_systems(Render, mark::<1>.after(RenderSystems::Prepare).before(RenderSystems::Render));
+    if engine == Engine::Bevy {
+        // The plug-in's meshes have it, so these get it too.
+        app.add_observer(|added: On<Add<Mesh3d>>, mut commands: Commands| {
+            _ = commands.entity(added.entity).insert(NoCpuCulling)
+        });
+    }
     if arguments.skip_drawing {
         app.sub_app_mut(RenderApp).configure_sets(RenderGraph, RenderGraphSystems::Render.run_if(|| false));
     }

@@ -7,6 +7,7 @@
 
 use bevy::camera::primitives::Aabb;
 use bevy::math::Affine3A;
+use bevy::pbr::PreviousGlobalTransform;
 use bevy::prelude::*;
 
 use crate::member::Seat;
@@ -44,7 +45,7 @@ type Moved = Or<(Changed<GlobalTransform>, Changed<Anchor>)>;
 pub(crate) fn follow(
     troupes: Res<Troupes>,
     mut members: Query<Member, (Moved, Without<CrowdPart>)>,
-    mut parts: Query<(&mut GlobalTransform, &mut Aabb), With<CrowdPart>>,
+    mut parts: Query<(&mut GlobalTransform, &mut PreviousGlobalTransform, &mut Aabb), With<CrowdPart>>,
 ) {
     for (seat, mut anchor, placement, children, is_in_place) in &mut members {
         let Some(troupe) = troupes.get(seat.troupe) else { continue };
@@ -60,8 +61,9 @@ pub(crate) fn follow(
         }
         anchor.0 = Some(Mooring { from_world: placement.affine().inverse(), bounds });
         for &child in children {
-            if let Ok((mut transform, mut own_bounds)) = parts.get_mut(child) {
-                (*transform, *own_bounds) = (*placement, bounds);
+            if let Ok((mut transform, mut previous, mut own_bounds)) = parts.get_mut(child) {
+                // Left to Bevy, the previous one would change in the next frame, and have the part extracted again.
+                (*transform, previous.0, *own_bounds) = (*placement, placement.affine(), bounds);
             }
         }
     }

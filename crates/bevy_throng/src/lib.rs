@@ -62,10 +62,10 @@ impl Plugin for ThrongPlugin {
         } else {
             return error!("ThrongPlugin does nothing unless it is added after DefaultPlugins, with their GltfPlugin");
         }
-        app.init_asset::<CrowdModel>().init_resource::<troupe::Troupes>();
+        app.init_asset::<CrowdModel>().init_resource::<troupe::Troupes>().init_resource::<member::Drawing>();
         playback::init(app);
 
-        let members = (member::leave, member::join, playback::systems(), part::follow_members()).chain();
+        let members = (member::leave, member::join, playback::systems(), part::follow_members).chain();
         let placed = (detail::choose, anchor::follow.before(VisibilitySystems::CalculateBounds));
         // Bevy must see a new or changed mesh in the frame that it is drawn.
         let all = (members.in_set(ThrongSystems), placed.after(TransformSystems::Propagate));

@@ -40,9 +40,15 @@ pub(crate) struct Seat {
     pub level: usize,
 }
 
-/// Present if the renderer cannot draw members. They still play, but get no parts.
-#[derive(Resource)]
-pub(crate) struct CannotDraw(pub &'static str);
+/// What the renderer can do for members.
+#[derive(Resource, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Drawing {
+    #[default]
+    Plain,
+    WithGpuCulling,
+    /// For this reason. Members still play, but get no parts.
+    Impossible(&'static str),
+}
 
 fn give_up_seat(mut world: DeferredWorld, context: HookContext) {
     world.commands().entity(context.entity).try_remove::<Seat>();
@@ -96,7 +102,7 @@ pub(crate) fn join(
     mut commands: Commands,
     models: Res<Assets<CrowdModel>>,
     mut troupes: ResMut<Troupes>,
-    cannot_draw: Option<Res<CannotDraw>>,
+    drawing: Res<Drawing>,
     mut waiting: Query<(Entity, &CrowdMember, &mut Animator), Without<Seat>>,
     mut has_explained: Local<bool>,
 ) {
@@ -114,13 +120,12 @@ pub(crate) fn join(
         animator.untold.everything = true;
         commands.entity(entity).try_insert((Seat { troupe: index, id, level: 0 }, Anchor::default()));
 
-        match &cannot_draw {
-            None => commands.queue(part::add_all(entity, index, id.slot(), troupe.model.clone())),
-            Some(_) if *has_explained => {}
-            Some(reason) => {
-                error!("Crowd members will play, but cannot be drawn: {}", reason.0);
-                *has_explained = true;
+        if let Drawing::Impossible(reason) = *drawing {
+            if !std::mem::replace(&mut *has_explained, true) {
+                error!("Crowd members will play, but cannot be drawn: {reason}");
             }
+        } else {
+            commands.queue(part::add_all(entity, index, id.slot(), troupe.model.clone()));
         }
     }
     troupes.iter_mut().for_each(|troupe| troupe.shrink_if_empty());

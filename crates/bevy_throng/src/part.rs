@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use bevy::camera::primitives::Aabb;
 use bevy::camera::visibility::{NoAutoAabb, NoCpuCulling, NoFrustumCulling, RenderLayers, VisibilityRange};
-use bevy::ecs::schedule::ScheduleConfigs;
-use bevy::ecs::system::ScheduleSystem;
+use bevy::ecs::system::SystemParam;
 use bevy::light::{NotShadowCaster, NotShadowReceiver, TransmittedShadowReceiver};
 use bevy::mesh::MeshTag;
 use bevy::mesh::morph::MeshMorphWeights;
 use bevy::mesh::skinning::SkinnedMesh;
+use bevy::pbr::PreviousGlobalTransform;
 use bevy::prelude::*;
 
-use crate::member::Seat;
+use crate::member::{Drawing, Seat};
 use crate::model::{Model, Part};
 
 /// One primitive of a member, on the entity that has its `Mesh3d` and its material.
@@ -41,8 +41,8 @@ use crate::model::{Model, Part};
 /// A part has no `Transform`, and its `GlobalTransform` [lags behind](crate::CrowdModelSettings::movement_slack) a moving
 /// member's, so attach things to the member and not to it.
 ///
-/// Parts follow these components of their member: `RenderLayers`, `MeshTag`, `VisibilityRange`, `NoCpuCulling`,
-/// `NoFrustumCulling`, `NotShadowCaster`, `NotShadowReceiver` and `TransmittedShadowReceiver`.
+/// Parts follow these components of their member: `RenderLayers`, `MeshTag`, `VisibilityRange`, `NoFrustumCulling`,
+/// `NotShadowCaster`, `NotShadowReceiver` and `TransmittedShadowReceiver`.
 #[derive(Component, Clone, Debug)]
 pub struct CrowdPart {
     member: Entity,
@@ -81,6 +81,7 @@ pub struct MarkAsSkinned;
 pub(crate) fn add_all(member: Entity, troupe: usize, slot: usize, model: Arc<Model>) -> impl FnOnce(&mut World) {
     move |world| {
         remove_all(world, member);
+        let is_left_to_gpu = *world.resource::<Drawing>() == Drawing::WithGpuCulling && !model.is_culled_on_cpu;
         for part in &model.parts {
             // An observer may have despawned it.
             if world.get::<Seat>(member).is_none() {
@@ -90,9 +91,12 @@ pub(crate) fn add_all(member: Entity, troupe: usize, slot: usize, model: Arc<Mod
                 ChildOf(member),
                 Mesh3d(part.meshes[0].clone()),
                 MeshMaterial3d(part.material.clone()),
-                (Aabb::default(), NoAutoAabb),
+                (Aabb::default(), NoAutoAabb, PreviousGlobalTransform::default()),
             ));
             entity.remove::<Transform>();
+            if is_left_to_gpu {
+                entity.insert(NoCpuCulling);
+            }
             if !part.weights.is_empty() {
                 entity.insert(MeshMorphWeights::Value { weights: vec![0.0; part.weights.len()] });
             }
@@ -110,41 +114,52 @@ pub(crate) fn remove_all(world: &mut World, member: Entity) {
     }
 }
 
-/// The systems that make parts follow their members' components.
-pub(crate) fn follow_members() -> ScheduleConfigs<ScheduleSystem> {
-    (
-        follow(RenderLayers::clone),
-        follow(MeshTag::clone),
-        follow(VisibilityRange::clone),
-        follow(|_: &NoCpuCulling| NoCpuCulling),
-        follow(NoFrustumCulling::clone),
-        follow(NotShadowCaster::clone),
-        follow(NotShadowReceiver::clone),
-        follow(TransmittedShadowReceiver::clone),
-        follow(|_: &MarkAsSkinned| SkinnedMesh::default()),
-    )
-        .into_configs()
+/// The members whose `C` is new to their parts, and those that have lost it.
+#[derive(SystemParam)]
+pub(crate) struct Changes<'w, 's, C: Component> {
+    given: Query<'w, 's, (&'static C, &'static Children), NewToParts<C>>,
+    removed: RemovedComponents<'w, 's, C>,
 }
 
-type Followed<'w, 's, C> = Query<'w, 's, (Entity, &'static C), (With<Seat>, Or<(Changed<C>, Added<Seat>)>)>;
+type NewToParts<C> = (With<Seat>, Or<(Changed<C>, Added<Seat>)>);
 
-/// A system that gives parts what `copy` makes of their member's component, for as long as it has one.
-fn follow<Given: Component, Made: Component>(copy: fn(&Given) -> Made) -> ScheduleConfigs<ScheduleSystem> {
-    let system = move |mut commands: Commands,
-                       changed: Followed<Given>,
-                       mut removed: RemovedComponents<Given>,
-                       children: Query<&Children>,
-                       parts: Query<(), With<CrowdPart>>| {
-        let parts_of =
-            |member| children.get(member).into_iter().flatten().copied().filter(|&child| parts.contains(child));
-        for part in removed.read().flat_map(parts_of) {
-            commands.entity(part).try_remove::<Made>();
-        }
-        for (member, given) in &changed {
-            for part in parts_of(member) {
-                commands.entity(part).try_insert(copy(given));
+#[derive(SystemParam)]
+pub(crate) struct Parts<'w, 's> {
+    commands: Commands<'w, 's>,
+    members: Query<'w, 's, &'static Children, With<Seat>>,
+    parts: Query<'w, 's, (), With<CrowdPart>>,
+}
+
+impl Parts<'_, '_> {
+    /// Gives parts what `copy` makes of their member's component, for as long as it has one.
+    fn follow<Given: Component, Made: Component>(&mut self, mut changes: Changes<Given>, copy: fn(&Given) -> Made) {
+        let is_part = |&child: &Entity| self.parts.contains(child);
+        for children in self.members.iter_many(changes.removed.read()).matched() {
+            for part in children.iter().filter(is_part) {
+                self.commands.entity(part).try_remove::<Made>();
             }
         }
-    };
-    system.into_configs()
+        for (given, children) in &changes.given {
+            for part in children.iter().filter(is_part) {
+                self.commands.entity(part).try_insert(copy(given));
+            }
+        }
+    }
+}
+
+pub(crate) fn follow_members(
+    mut parts: Parts,
+    (layers, tag, range): (Changes<RenderLayers>, Changes<MeshTag>, Changes<VisibilityRange>),
+    culling: Changes<NoFrustumCulling>,
+    (casting, receiving): (Changes<NotShadowCaster>, Changes<NotShadowReceiver>),
+    (transmitting, skinned): (Changes<TransmittedShadowReceiver>, Changes<MarkAsSkinned>),
+) {
+    parts.follow(layers, Clone::clone);
+    parts.follow(tag, Clone::clone);
+    parts.follow(range, Clone::clone);
+    parts.follow(culling, Clone::clone);
+    parts.follow(casting, Clone::clone);
+    parts.follow(receiving, Clone::clone);
+    parts.follow(transmitting, Clone::clone);
+    parts.follow(skinned, |_| SkinnedMesh::default());
 }

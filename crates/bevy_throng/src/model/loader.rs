@@ -43,11 +43,16 @@ pub struct CrowdModelSettings {
     /// It spares Bevy most of its work on a moving crowd. Set it to 0 if a shader reads the mesh's transform, or if
     /// transparent members must be sorted exactly.
     pub movement_slack: f32,
+    /// Whether Bevy is to cull the parts on the CPU, as it does other meshes. By default they have `NoCpuCulling`, if the
+    /// device can cull, and a member is sampled whenever it is near the view of a camera or of a light that casts shadows.
+    /// Set it if another crate needs them in `VisibleEntities`, or if `RenderLayers` or a `VisibilityRange` should save
+    /// sampling too.
+    pub cull_on_cpu: bool,
 }
 
 impl Default for CrowdModelSettings {
     fn default() -> Self {
-        Self { clip_files: Vec::new(), bounds_margin: 0.15, movement_slack: 0.25 }
+        Self { clip_files: Vec::new(), bounds_margin: 0.15, movement_slack: 0.25, cull_on_cpu: false }
     }
 }
 
@@ -131,8 +136,9 @@ impl AssetLoader for CrowdModelLoader {
         let parts = palette.into_parts(&self.defaults.compression, context);
         let materials = parts.iter().map(|part| part.material.clone()).collect();
         let clips::Packed { bank, rig_id, clips, size, bounds } = packed;
-        let slack = settings.movement_slack * size;
-        let model = Model { path: path.to_string(), bank, rig, rig_id, clips, parts, size, bounds, slack };
+        let (slack, is_culled_on_cpu) = (settings.movement_slack * size, settings.cull_on_cpu);
+        let model =
+            Model { path: path.to_string(), bank, rig, rig_id, clips, parts, size, bounds, slack, is_culled_on_cpu };
         Ok(CrowdModel { contents: Arc::new(model), materials })
     }
 }

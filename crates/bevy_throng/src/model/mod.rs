@@ -62,6 +62,7 @@ pub(crate) struct Model {
     pub bounds: [Aabb; 2],
     /// How far a member may move before its parts' transforms follow.
     pub slack: f32,
+    pub is_culled_on_cpu: bool,
 }
 
 /// One primitive on one node.

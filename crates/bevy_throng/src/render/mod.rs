@@ -6,7 +6,7 @@
 //!
 //! | When | What | Where |
 //! | --- | --- | --- |
-//! | Extraction | Note who has moved and who is in view | `roster` |
+//! | Extraction | Note who has moved and who is in view | `roster`, `views` |
 //! | | Share out the buffers, and upload | `plan`, `skins`, `job` |
 //! | After Bevy writes its mesh instances | Point them at the matrices | `patch` |
 //! | Before Bevy uploads its joints | Lend it the buffers | `skins` |
@@ -21,23 +21,27 @@ mod plan;
 mod roster;
 mod sample;
 mod skins;
+mod views;
 
 use bevy::pbr::{
     RenderMeshInstances, collect_meshes_for_gpu_building, extract_skins, prepare_skins, skins_use_uniform_buffers,
 };
 use bevy::prelude::*;
+use bevy::render::batching::gpu_preprocessing::GpuPreprocessingSupport;
 use bevy::render::renderer::{RenderDevice, RenderGraph, RenderGraphSystems};
 use bevy::render::{GpuResourceAppExt, Render, RenderApp, RenderSystems};
 
-use crate::member::CannotDraw;
+use crate::member::Drawing;
 
 /// Call it when Bevy's render plug-ins have finished. An app that does not render needs none of it.
 pub(crate) fn install(app: &mut App) {
     let Some(render_app) = app.get_sub_app_mut(RenderApp) else { return };
     if let Err(reason) = check_support(render_app.world()) {
-        app.insert_resource(CannotDraw(reason));
+        app.insert_resource(Drawing::Impossible(reason));
         return;
     }
+    let support = render_app.world().get_resource::<GpuPreprocessingSupport>();
+    let can_cull = support.is_some_and(GpuPreprocessingSupport::is_culling_supported);
     draw::replace_draw_functions(render_app.world_mut());
     let mesh_instances = (
         patch::note_rewritten.before(collect_meshes_for_gpu_building),
@@ -52,6 +56,7 @@ pub(crate) fn install(app: &mut App) {
         .add_systems(Render, mesh_instances.in_set(RenderSystems::PrepareMeshes))
         .add_systems(Render, skins::lend.before(prepare_skins).in_set(RenderSystems::PrepareResources))
         .add_systems(RenderGraph, sample::record.in_set(RenderGraphSystems::Begin));
+    app.insert_resource(if can_cull { Drawing::WithGpuCulling } else { Drawing::Plain });
 }
 
 fn check_support(world: &World) -> Result<(), &'static str> {

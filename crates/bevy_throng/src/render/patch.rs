@@ -29,6 +29,7 @@ pub(super) fn note_rewritten(
         return;
     }
     let with_place = |entity: MainEntity| Some((entity, *rosters.parts.get(&entity)?));
+    rewritten.0.extend(rosters.turned.iter().copied().filter_map(with_place));
     for queue in queues.iter_mut() {
         match queue {
             RenderMeshInstanceGpuQueue::None => {}
@@ -58,7 +59,7 @@ pub(super) fn point_at_matrices(
         let index = instance.current_uniform_index.0;
         inputs.set(
             index,
-            MeshInputUniform { current_skin_index: skins.skin_index(place), ..inputs.get_unchecked(index) },
+            MeshInputUniform { current_skin_index: skins.skin_index(place, &rosters), ..inputs.get_unchecked(index) },
         );
     }
 

@@ -1,6 +1,6 @@
 //! Sharing out one binding of joint matrices.
 //!
-//! Bevy's own joints come first. Then comes a stretch of zeros, at which members that have no room are pointed, so that
+//! Bevy's own joints come first. Then comes a stretch of zeros, at which members that are not sampled are pointed, so that
 //! they collapse to nothing. Then each troupe has a run of slots. Changing the plan takes new buffers and jobs, so everyone
 //! gets room to grow: as much as their crowd has, or else an equal fraction of it. If even what is needed does not fit,
 //! the earlier troupes come first, and the plan then stays as it is until somebody's room is freed.

@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use bevy::camera::primitives::Aabb;
+use bevy::camera::visibility::{NoCpuCulling, NoFrustumCulling};
 use bevy::prelude::*;
 use bevy::render::Extract;
 use bevy::render::sync_world::{MainEntity, MainEntityHashMap};
 use throng::Matrix3x4;
 
+use super::views::Viewers;
 use crate::member::Seat;
 use crate::part::CrowdPart;
 use crate::troupe::Troupes;
@@ -18,8 +21,18 @@ pub(super) struct Rosters {
     pub parts: MainEntityHashMap<Place>,
     /// The parts that have morph targets, and where their weights lie among their member's.
     pub morphed: MainEntityHashMap<(Place, Range<usize>)>,
+    /// The parts whose members have come into view or left it in this frame.
+    pub turned: Vec<MainEntity>,
     /// Counts up from 1.
     frame: u64,
+}
+
+impl Rosters {
+    pub fn is_in_view(&self, place: Place) -> bool {
+        let sighting =
+            self.troupes.get(place.troupe as usize).and_then(|roster| roster.sightings.get(place.slot as usize));
+        sighting.is_some_and(|sighting| sighting.frame == self.frame && sighting.is_in_view)
+    }
 }
 
 /// Where a part's matrices are.
@@ -36,25 +49,36 @@ pub(super) struct Roster {
     pub placements: Vec<Matrix3x4>,
     /// The slots whose placements are new in this frame.
     pub moved: Vec<usize>,
-    /// The slots that some camera or light sees a part of.
+    /// The slots that some camera or light may see.
     pub visible: Vec<u32>,
     /// The slots whose last pose is not that of the frame before, because they were out of view or have teleported.
     pub without_past: Vec<usize>,
-    /// By slot: the last frame in which it was visible.
-    last_seen: Vec<u64>,
+    /// By slot.
+    sightings: Vec<Sighting>,
 }
 
+/// What was found in the last frame in which a member had a part that was not hidden.
+#[derive(Clone, Copy, Default)]
+struct Sighting {
+    frame: u64,
+    is_in_view: bool,
+    /// In the frame before that.
+    was_in_view: bool,
+}
+
+type Part = (Entity, &'static CrowdPart, &'static ViewVisibility, (&'static GlobalTransform, &'static Aabb), Culling);
+type Culling = (Has<NoCpuCulling>, Has<NoFrustumCulling>);
 type Moved = Or<(Changed<GlobalTransform>, Added<Seat>)>;
 
 pub(super) fn extract(
     rosters: ResMut<Rosters>,
     troupes: Extract<Res<Troupes>>,
     moved: Extract<Query<(&Seat, &GlobalTransform), Moved>>,
-    parts: Extract<Query<(&CrowdPart, &ViewVisibility)>>,
+    (parts, viewers): (Extract<Query<Part>>, Extract<Viewers>),
     added: Extract<Query<(Entity, &CrowdPart), Changed<CrowdPart>>>,
     mut removed: Extract<RemovedComponents<CrowdPart>>,
 ) {
-    let Rosters { troupes: rosters, parts: places, morphed, frame } = rosters.into_inner();
+    let Rosters { troupes: rosters, parts: places, morphed, turned, frame } = rosters.into_inner();
     *frame += 1;
     rosters.resize_with(troupes.0.len(), default);
     for (roster, troupe) in rosters.iter_mut().zip(&troupes.0) {
@@ -63,7 +87,7 @@ pub(super) fn extract(
             *roster = default();
         }
         roster.placements.resize(slots, default());
-        roster.last_seen.resize(slots, 0);
+        roster.sightings.resize(slots, default());
         roster.moved.clear();
         roster.visible.clear();
         roster.without_past.clear();
@@ -76,16 +100,24 @@ pub(super) fn extract(
         roster.moved.push(slot);
     }
 
-    for (part, _) in parts.iter().filter(|(_, visibility)| visibility.get()) {
+    let views = viewers.views();
+    turned.clear();
+    for (entity, part, visibility, (transform, bounds), (is_left_to_gpu, is_never_culled)) in &parts {
         // A part that has been taken from its member can outlive the slot.
-        let Some(roster) = rosters.get_mut(part.troupe) else { continue };
-        let Some(last_seen) = roster.last_seen.get_mut(part.slot) else { continue };
-        let before = std::mem::replace(last_seen, *frame);
-        if before != *frame {
-            roster.visible.push(part.slot as u32);
+        let Some(roster) = rosters.get_mut(part.troupe).filter(|_| visibility.get()) else { continue };
+        let Some(sighting) = roster.sightings.get_mut(part.slot) else { continue };
+        // A member's parts have one box, so the first speaks for all.
+        if sighting.frame != *frame {
+            let was_in_view = sighting.is_in_view && sighting.frame + 1 == *frame;
+            let is_in_view = !is_left_to_gpu || is_never_culled || views.may_see(transform, bounds);
+            *sighting = Sighting { frame: *frame, is_in_view, was_in_view };
+            if is_in_view {
+                roster.visible.push(part.slot as u32);
+                roster.without_past.extend((!was_in_view).then_some(part.slot));
+            }
         }
-        if before + 1 < *frame {
-            roster.without_past.push(part.slot);
+        if sighting.is_in_view != sighting.was_in_view {
+            turned.push(entity.into());
         }
     }
 

@@ -35,9 +35,9 @@ impl Skins {
         self.jobs[troupe].as_ref()?.job().map(|_| share.start + slot * share.joints)
     }
 
-    /// What a part's joints count from. One that is not sampled gets the zeros.
-    pub fn skin_index(&self, place: Place) -> u32 {
-        let first = self.first_matrix(place.troupe as usize, place.slot as usize);
+    /// What a part's joints count from. One that is not sampled gets the zeros, so that no view can draw an old pose.
+    pub fn skin_index(&self, place: Place, rosters: &Rosters) -> u32 {
+        let first = self.first_matrix(place.troupe as usize, place.slot as usize).filter(|_| rosters.is_in_view(place));
         first.map_or(self.plan.head as u32, |first| first as u32 + place.first_joint)
     }
 

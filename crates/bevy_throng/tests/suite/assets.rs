@@ -127,8 +127,9 @@ fn only_the_default_scene_is_drawn_and_no_normal_is_left_empty() {
     let model = stage.load("cones.glb");
     let member = stage.spawn(&model, ());
     stage.frames(1);
-    assert_eq!(stage.get::<CrowdPart>(member).node_name(), "shown");
-    let mesh = stage.app.world().resource::<Assets<Mesh>>().get(&stage.get::<Mesh3d>(member)).unwrap();
+    let [part] = stage.parts_of(member)[..] else { panic!("it has not just one part") };
+    assert_eq!(stage.get::<CrowdPart>(part).node_name(), "shown");
+    let mesh = stage.app.world().resource::<Assets<Mesh>>().get(stage.get::<Mesh3d>(part).id()).unwrap();
     let normals = mesh.attribute(Mesh::ATTRIBUTE_NORMAL).unwrap().as_float3().unwrap();
     assert!(normals.iter().all(|&normal| Vec3::from(normal).is_normalized()));
 }

@@ -50,6 +50,7 @@ fn hidden_and_culled_members_are_not_sampled() {
     let hidden = studio.enter(Engine::Throng, WALK, default());
     studio.stage.world().entity_mut(hidden).insert(Visibility::Hidden);
     let behind = studio.enter(Engine::Throng, WALK, Transform::from_xyz(-50.0, 0.0, 200.0));
+    studio.enter(Engine::Throng, Role("worm.glb", 0, 0.0), Transform::from_xyz(-50.0, 0.0, 200.0));
     let is_sampling = |studio: &mut Studio| {
         studio.stage.frames(3);
         let before = matrices(studio);
@@ -59,6 +60,45 @@ fn hidden_and_culled_members_are_not_sampled() {
     assert!(!is_sampling(&mut studio));
     studio.stage.world().entity_mut(behind).insert(Transform::IDENTITY);
     assert!(is_sampling(&mut studio));
+}
+
+#[test]
+fn a_member_out_of_sight_casts_its_shadow_and_leaves_none_behind() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = rehearsed(Mode::Forward);
+    studio.rehearse(Engine::Bevy, &["mannequin.glb"]);
+    hold_time(&mut studio);
+    // It hangs behind the camera, between the ground and each light in turn.
+    let (aloft, light) = (
+        LARGE.with_translation(vec3(10.0, 14.0, 10.0)),
+        Transform::from_xyz(14.0, 22.0, 14.0).looking_at(Vec3::ZERO, Vec3::Y),
+    );
+    let bulb = PointLight { intensity: 3e8, range: 40.0, shadow_maps_enabled: true, ..default() };
+    let spot = SpotLight { intensity: 3e8, range: 40.0, shadow_maps_enabled: true, ..default() };
+    let mut lamp =
+        studio.stage.world().query_filtered::<Entity, With<DirectionalLight>>().single(studio.stage.world()).unwrap();
+    for kind in ["sun", "bulb", "spot"] {
+        if kind != "sun" {
+            let world = studio.stage.world();
+            world.despawn(lamp);
+            lamp = if kind == "bulb" { world.spawn((bulb, light)).id() } else { world.spawn((spot, light)).id() };
+        }
+        studio.stage.frames(4);
+        let empty = studio.photograph();
+        let [expected, picture] = [Engine::Bevy, Engine::Throng].map(|engine| {
+            let actor = studio.enter(engine, WALK, aloft);
+            studio.stage.frames(4);
+            let picture = studio.photograph();
+            studio.stage.world().entity_mut(actor).insert(Transform::from_xyz(-200.0, -300.0, 200.0));
+            assert_eq!(difference(&empty, &studio.photograph()), 0, "{kind}, {engine:?}");
+            studio.clear([actor]);
+            picture
+        });
+        keep(kind, &picture);
+        assert!(difference(&empty, &picture) > 500 && difference(&expected, &picture) < 10, "{kind}");
+    }
 }
 
 #[test]
@@ -184,14 +224,16 @@ fn other_materials_and_draw_commands_draw_members() {
     studio.rehearse(Engine::Throng, &["plain.glb"]);
     hold_time(&mut studio);
     let (empty, member) = (studio.photograph(), studio.enter(Engine::Throng, Role("plain.glb", 0, 0.2), LARGE));
-    let mut after = |change: &dyn Fn(&mut EntityWorldMut)| {
-        change(&mut studio.stage.world().entity_mut(member));
+    studio.stage.frames(1);
+    let part = studio.stage.parts_of(member)[0];
+    let mut after = |entity: Entity, change: &dyn Fn(&mut EntityWorldMut)| {
+        change(&mut studio.stage.world().entity_mut(entity));
         studio.stage.frames(5);
         studio.photograph()
     };
-    let plain = after(&|_| {});
-    assert_eq!(difference(&plain, &after(&|member| _ = member.insert(MarkAsSkinned))), 0);
-    assert_eq!(difference(&plain, &after(&|member| _ = member.remove::<MarkAsSkinned>())), 0);
+    let plain = after(member, &|_| {});
+    assert_eq!(difference(&plain, &after(member, &|it| _ = it.insert(MarkAsSkinned))), 0);
+    assert_eq!(difference(&plain, &after(member, &|it| _ = it.remove::<MarkAsSkinned>())), 0);
 
     // Each changes the look, and covers about the same pixels.
     let area = difference(&empty, &plain);
@@ -202,18 +244,18 @@ fn other_materials_and_draw_commands_draw_members() {
             "{name}"
         );
     };
-    check("wireframe", after(&|member| _ = member.insert(Wireframe)));
-    check("wide wireframe", after(&|member| _ = member.insert(WireframeLineWidth { width: 3.0 })));
+    check("wireframe", after(part, &|it| _ = it.insert(Wireframe)));
+    check("wide wireframe", after(part, &|it| _ = it.insert(WireframeLineWidth { width: 3.0 })));
     let base = StandardMaterial::from(Color::srgba(0.9, 0.1, 0.1, 0.8));
     for (name, material) in [
         ("blended", base.clone()),
         ("masked", StandardMaterial { alpha_mode: AlphaMode::Mask(0.5), ..base.clone() }),
         ("transmissive", StandardMaterial { alpha_mode: AlphaMode::Opaque, specular_transmission: 0.5, ..base }),
     ] {
-        let restyle = |member: &mut EntityWorldMut| {
-            let handle = member.world_scope(|world| world.add_asset::<StandardMaterial>(material.clone()));
-            member.remove::<Wireframe>().insert(MeshMaterial3d(handle));
+        let restyle = |part: &mut EntityWorldMut| {
+            let handle = part.world_scope(|world| world.add_asset::<StandardMaterial>(material.clone()));
+            part.remove::<Wireframe>().insert(MeshMaterial3d(handle));
         };
-        check(name, after(&restyle));
+        check(name, after(part, &restyle));
     }
 }

@@ -10,7 +10,7 @@ use bevy_throng::prelude::*;
 use crate::stage::Stage;
 
 fn entity_count(stage: &mut Stage) -> usize {
-    stage.world().query::<&Transform>().iter(stage.app.world()).count()
+    stage.world().query::<&GlobalTransform>().iter(stage.app.world()).count()
 }
 
 #[test]
@@ -19,7 +19,7 @@ fn a_member_has_an_entity_a_primitive_and_none_for_joints() {
     let (worm, squire) = (stage.load("worm.glb"), stage.load("squire.glb"));
     let member = stage.spawn(&worm, ());
     stage.frames(1);
-    assert_eq!((stage.parts_of(member), entity_count(&mut stage)), (vec![member], 1));
+    assert_eq!((stage.parts_of(member).len(), entity_count(&mut stage)), (1, 2));
 
     stage.world().get_mut::<CrowdMember>(member).unwrap().0 = squire;
     stage.frames(1);
@@ -28,24 +28,12 @@ fn a_member_has_an_entity_a_primitive_and_none_for_joints() {
     );
     names.sort();
     assert_eq!(names, ["body", "hat", "pack", "shield"]);
-    assert!(stage.world().get::<Mesh3d>(member).is_none());
+    assert_eq!(entity_count(&mut stage), 5);
 
     stage.world().entity_mut(member).remove::<CrowdMember>();
     stage.frames(1);
     assert_eq!(entity_count(&mut stage), 1);
     assert!(stage.ask(move |crowds| crowds.clip(member).unwrap_err().is_not_playing()));
-}
-
-#[test]
-fn a_members_own_mesh_is_left_alone() {
-    let mut stage = Stage::new();
-    let (worm, own) = (stage.load("worm.glb"), Mesh3d(stage.world().add_asset(Sphere::new(1.0))));
-    let member = stage.spawn(&worm, own.clone());
-    stage.frames(1);
-    assert!(matches!(stage.parts_of(member)[..], [part] if part != member));
-    stage.world().entity_mut(member).remove::<CrowdMember>();
-    stage.frames(1);
-    assert_eq!(stage.get::<Mesh3d>(member), own);
 }
 
 #[test]
@@ -135,4 +123,37 @@ fn bounds_hold_every_pose_and_little_more() {
     stage.world().entity_mut(runner).insert(PlayInPlace);
     stage.frames(1);
     assert_eq!(bounds(&mut stage, runner), bounds(&mut stage, waver));
+}
+
+#[test]
+fn parts_boxes_keep_up_with_their_members_in_few_changes_spread_over_the_frames() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let members = Vec::from_iter((0..64).map(|_| stage.spawn(&worm, ())));
+    stage.frames(1);
+    let parts = Vec::from_iter(members.iter().map(|&member| stage.parts_of(member)[0]));
+    let own = stage.get::<Aabb>(parts[0]);
+    let mut move_to = |place: Transform| {
+        let before = Vec::from_iter(parts.iter().map(|&part| stage.get::<GlobalTransform>(part)));
+        members.iter().for_each(|&member| _ = stage.world().entity_mut(member).insert(place));
+        stage.frames(1);
+        for &part in &parts {
+            let (to_part, bounds) = (stage.get::<GlobalTransform>(part).affine().inverse(), stage.get::<Aabb>(part));
+            for corner in 0..8 {
+                let signs = Vec3A::from([1, 2, 4].map(|bit| if corner & bit == 0 { -1.0 } else { 1.0 }));
+                let at = (to_part * place.compute_affine()).transform_point3a(own.center + signs * own.half_extents);
+                assert!((at - bounds.center).abs().cmple(bounds.half_extents + 1e-4).all());
+            }
+        }
+        parts.iter().zip(before).filter(|&(&part, before)| stage.get::<GlobalTransform>(part) != before).count()
+    };
+    let stroll = |frame| {
+        Transform::from_xyz(0.02 * frame as f32, 0.0, 0.0).with_rotation(Quat::from_rotation_y(0.01 * frame as f32))
+    };
+    let changes = Vec::from_iter((1..=100).map(|frame| move_to(stroll(frame))));
+    assert!(changes[0] == 64 && changes[1..].iter().all(|&count| count <= 16), "{changes:?}");
+
+    // Bevy must learn that it is mirrored, or much smaller, even though the old box would hold it.
+    assert_eq!(move_to(stroll(100).with_scale(Vec3::splat(0.5))), 64);
+    assert_eq!(move_to(stroll(100).with_scale(vec3(-0.5, 0.5, 0.5))), 64);
 }

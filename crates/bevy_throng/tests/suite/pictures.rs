@@ -59,7 +59,6 @@ fn film(studio: &mut Studio, casting: Casting, late: f32) -> Vec<RgbImage> {
                 extras.extend((0..8).map(|_| studio.enter(casting(1), role(0), buried)));
             }
             14 => {
-                // One goes from a model of several primitives to a model of one, and one the other way.
                 for (index, successor) in [(0, 19), (1, 12)] {
                     let entity = cast[index].1;
                     if studio.stage.world().get::<CrowdMember>(entity).is_some() {

@@ -84,12 +84,12 @@ fn thousands_of_sockets_each_follow_their_own_member() {
     let models = [stage.load("worm.glb"), stage.load("squire.glb")];
     let spawn = |index: usize| {
         let member = stage.spawn(&models[index % 2], Animator::play("sway").phase((index % 29) as f32 / SECOND as f32));
-        stage.world().spawn((Socket::new(if index % 7 == 0 { "foot" } else { "middle" }), ChildOf(member))).id()
+        stage.world().spawn((Socket::new(if index.is_multiple_of(7) { "foot" } else { "middle" }), ChildOf(member))).id()
     };
     let sockets: Vec<_> = (0..5000).map(spawn).collect();
     stage.frames(1);
     for (index, socket) in sockets.into_iter().enumerate() {
-        let angle = if index % 7 == 0 { 0.0 } else { bend((index % 29 + 1) as f32 / SECOND as f32) };
+        let angle = if index.is_multiple_of(7) { 0.0 } else { bend((index % 29 + 1) as f32 / SECOND as f32) };
         assert!(stage.get::<Transform>(socket).rotation.abs_diff_eq(Quat::from_rotation_z(angle), 1e-4), "{index}");
     }
 }
@@ -238,7 +238,8 @@ fn each_mistake_is_logged_once_and_playback_goes_on() {
     let worm = stage.load("worm.glb");
     let members =
         Vec::from_iter((0..20).map(|_| stage.spawn(&worm, Animator::play(Motion::between("x", "sway", "nod")))));
-    let mistakes: [(fn(&mut Animator) -> &mut Animator, &[&str]); 7] = [
+    type Mistake = fn(&mut Animator) -> &mut Animator;
+    let mistakes: [(Mistake, &[&str]); 7] = [
         (|it| it.fade_to("swey", Fade::NONE), &["worm.glb", "no clip \"swey\"", "\"sway\", \"nod\""]),
         (|it| it.queue(Motion::between("x", "sway", "node"), Fade::NONE), &["no clip \"node\""]),
         (|it| it.set_overlay(0, Overlay::masked("nod", "head"), Fade::NONE), &["no node \"head\"", "\"middle\""]),

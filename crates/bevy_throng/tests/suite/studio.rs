@@ -6,7 +6,6 @@ use std::sync::mpsc::{Receiver, channel};
 use bevy::app::PluginGroupBuilder;
 use bevy::asset::uuid_handle;
 use bevy::camera::RenderTarget;
-use bevy::camera::visibility::NoCpuCulling;
 use bevy::core_pipeline::prepass::{DeferredPrepass, DepthPrepass, MotionVectorPrepass, NormalPrepass};
 use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
 use bevy::light::{CascadeShadowConfigBuilder, DirectionalLightShadowMap, NotShadowCaster};
@@ -53,7 +52,7 @@ impl Material for ShowMotion {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Forward,
-    /// With occlusion culling, and with members culled on the GPU alone.
+    /// With occlusion culling.
     Deferred,
     MotionVectors,
 }
@@ -92,7 +91,6 @@ pub struct Exposure(Receiver<RgbImage>);
 pub struct Studio {
     pub stage: Stage,
     pub camera: Entity,
-    mode: Mode,
     target: Handle<Image>,
     scenes: HashMap<&'static str, Handle<Gltf>>,
     models: HashMap<&'static str, Handle<CrowdModel>>,
@@ -147,7 +145,7 @@ impl Studio {
             )),
         };
         let camera = camera.id();
-        Self { stage, camera, mode, target, scenes: default(), models: default() }
+        Self { stage, camera, target, scenes: default(), models: default() }
     }
 
     /// Loads files and draws each for a while, so that later frames wait for no file or shader.
@@ -155,7 +153,15 @@ impl Studio {
         for &file in files {
             self.scenes.insert(file, self.stage.load(file));
             if engine == Engine::Throng {
-                self.models.insert(file, self.stage.load(file));
+                // The worm stands for the settings that are not the default.
+                let set = move |settings: &mut CrowdModelSettings| {
+                    if file == "worm.glb" {
+                        (settings.cull_on_cpu, settings.movement_slack) = (true, 0.0);
+                    }
+                };
+                let model = self.stage.server().load_builder().with_settings(set).load(file);
+                self.stage.wait_for(&model);
+                self.models.insert(file, model);
             }
         }
         let cast: Vec<_> = files.iter().map(|file| self.enter(engine, Role(file, 0, 0.0), default())).collect();
@@ -183,11 +189,7 @@ impl Studio {
         let Role(file, clip, start) = role;
         if engine == Engine::Throng {
             let animator = self.animator(role);
-            let member = self.stage.spawn(&self.models[file], (animator, place, Detail::Fixed(0)));
-            if self.mode == Mode::Deferred {
-                self.stage.world().entity_mut(member).insert(NoCpuCulling);
-            }
-            return member;
+            return self.stage.spawn(&self.models[file], (animator, place, Detail::Fixed(0)));
         }
         let world = self.stage.world();
         let gltf = world.resource::<Assets<Gltf>>().get(&self.scenes[file]).unwrap();
