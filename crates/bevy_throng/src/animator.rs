@@ -5,16 +5,14 @@
 
 use std::borrow::Cow;
 
-use bevy::ecs::lifecycle::HookContext;
-use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
-use throng::playback::Fade;
+use throng::playback::{Crowd, Fade, InstanceId};
 
 use crate::motion::{Motion, Name, Overlay};
 
 /// Tells a [`CrowdMember`](crate::CrowdMember) what to play. By default it stands in its rest pose.
 ///
-/// Changes take effect in [`ThrongSystems`](crate::ThrongSystems), or once the model has loaded. Inserting another
+/// Changes take effect in [`ThrongSystems`](crate::ThrongSystems), or once the model has loaded. Replacing the
 /// `Animator` starts afresh. A name that the model lacks is logged once, and the member goes on as it was. To read where
 /// playback is, use [`Crowds`](crate::Crowds).
 ///
@@ -31,7 +29,6 @@ use crate::motion::{Motion, Name, Overlay};
 /// }
 /// ```
 #[derive(Component, Clone, Debug)]
-#[component(on_insert = start_afresh)]
 pub struct Animator {
     pub(crate) motion: Option<Motion>,
     pub(crate) queue: Vec<(Motion, Fade)>,
@@ -41,16 +38,18 @@ pub struct Animator {
     pub(crate) parameters: Vec<Setting>,
     pub(crate) overlays: Vec<OverlayOrder>,
     pub(crate) untold: Untold,
+    /// Whether the next finishing of the motion has been reported already.
+    pub(crate) has_finished: bool,
 }
 
 /// What the crowd has yet to be told, besides parameters and overlays, which carry their own marks.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Untold {
     /// The crowd's instance knows nothing of this animator.
     pub everything: bool,
     pub entry: Option<Entry>,
-    /// The motion that the crowd still plays, to go back to if the new one cannot be played.
-    pub replaced: Option<Motion>,
+    /// What the crowd still plays, to go back to if the new motion cannot be played.
+    pub replaced: Option<Box<Replaced>>,
     /// How many motions at the end of the queue.
     pub queued: usize,
     pub seek: Option<Seek>,
@@ -58,6 +57,13 @@ pub(crate) struct Untold {
     /// The time scale, and whether it is paused.
     pub clock: bool,
     pub teleport: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Replaced {
+    pub motion: Motion,
+    pub queue: Vec<(Motion, Fade)>,
+    pub speed: Option<f32>,
 }
 
 /// How the motion takes over from the one before.
@@ -71,6 +77,8 @@ pub(crate) struct Entry {
 pub(crate) enum Seek {
     Time(f32),
     Phase(f32),
+    /// The phase at which it had finished, which is not to be reported again.
+    End(f32),
 }
 
 /// A parameter's value.
@@ -99,16 +107,26 @@ pub(crate) enum OverlayChange {
     Remove,
 }
 
-fn start_afresh(mut world: DeferredWorld, context: HookContext) {
-    if let Some(mut animator) = world.get_mut::<Animator>(context.entity) {
-        animator.untold.everything = true;
+/// A copy may be given to any member, which has been told none of it.
+impl Clone for Untold {
+    fn clone(&self) -> Self {
+        Self { everything: true, replaced: None, ..*self }
     }
 }
 
 impl Default for Animator {
     fn default() -> Self {
-        let (queue, parameters, overlays, untold) = default();
-        Self { motion: None, queue, speed: None, time_scale: 1.0, is_paused: false, parameters, overlays, untold }
+        Self {
+            motion: None,
+            queue: Vec::new(),
+            speed: None,
+            time_scale: 1.0,
+            is_paused: false,
+            parameters: Vec::new(),
+            overlays: Vec::new(),
+            untold: Untold { everything: true, ..default() },
+            has_finished: false,
+        }
     }
 }
 
@@ -155,17 +173,27 @@ impl Animator {
     }
 
     fn enter(&mut self, motion: Motion, entry: Entry) -> &mut Self {
-        let replaced = self.motion.replace(motion);
+        let (old, speed, mut queue) = (self.motion.replace(motion), self.speed.take(), std::mem::take(&mut self.queue));
         if self.untold.entry.is_none() {
-            self.untold.replaced = replaced;
+            queue.truncate(queue.len() - self.untold.queued);
+            self.untold.replaced = old.map(|motion| Box::new(Replaced { motion, queue, speed }));
         }
-        self.speed = None;
-        self.queue.clear();
         (self.untold.entry, self.untold.queued, self.untold.seek) = (Some(entry), 0, None);
         self
     }
 
+    /// Notes where the crowd has got to, so that the motion goes on from there when it is told again.
+    pub(crate) fn keep_place(&mut self, crowd: &Crowd, id: InstanceId) {
+        if !self.untold.everything
+            && self.untold.entry.is_none()
+            && let (Ok(phase), Ok(is_finished)) = (crowd.phase(id), crowd.is_finished(id))
+        {
+            self.untold.seek.get_or_insert(if is_finished { Seek::End(phase) } else { Seek::Phase(phase) });
+        }
+    }
+
     /// Fades to a motion at the instant that the one before it finishes, as a [`Play::once`](crate::Play::once) does.
+    /// After one that loops for ever it is an error, which is logged.
     pub fn queue(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
         self.queue.push((motion.into(), fade.into()));
         self.untold.queued += 1;
@@ -215,12 +243,14 @@ impl Animator {
         self.is_paused
     }
 
-    /// Sets a parameter, for the present blend tree and any later one that has it.
+    /// Sets a parameter, for the present blend tree and any later one that has it. If it is playing a tree, and none of its
+    /// model's so far has had that name, there is one warning.
     pub fn set_parameter(&mut self, name: impl Into<Cow<'static, str>>, value: f32) -> &mut Self {
         self.ease_parameter(name, value, Fade::NONE)
     }
 
-    /// Takes a parameter to a value over a time. Call it once, and not in every frame.
+    /// Takes a parameter to a value over a time. Call it once, and not in every frame. A tree that starts before the ease
+    /// is over starts at that value.
     pub fn ease_parameter(
         &mut self,
         name: impl Into<Cow<'static, str>>,

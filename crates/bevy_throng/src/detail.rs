@@ -29,7 +29,7 @@ pub enum Detail {
     /// Levels 1, 2 and 3 from these distances on.
     ByDistance([f32; 3]),
     /// Always this level, from 0 to 3.
-    Fixed(u8),
+    Fixed(usize),
 }
 
 pub(crate) struct Eye {
@@ -74,7 +74,7 @@ pub(crate) fn choose(
         let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
         let position = transform.translation_vec3a();
         let level = match *detail {
-            Detail::Fixed(level) => usize::from(level).min(Rig::MAX_LEVELS - 1),
+            Detail::Fixed(level) => level.min(Rig::MAX_LEVELS - 1),
             _ if eyes.is_empty() => continue,
             Detail::ByDistance(distances) => {
                 let distance = eyes.iter().map(|eye| eye.position.distance(position)).fold(f32::MAX, f32::min);

@@ -63,6 +63,7 @@ impl Plugin for ThrongPlugin {
             return error!("ThrongPlugin does nothing unless it is added after DefaultPlugins, with their GltfPlugin");
         }
         app.init_asset::<CrowdModel>().init_resource::<troupe::Troupes>().init_resource::<member::Drawing>();
+        app.add_observer(member::leave_when_disabled);
         playback::init(app);
 
         let members = (member::leave, member::join, playback::systems(), part::follow_members).chain();

@@ -1,22 +1,27 @@
 //! Joining and leaving a crowd.
 
 use bevy::asset::AsAssetId;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::lifecycle::HookContext;
+use bevy::ecs::system::SystemParam;
 use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
 use throng::playback::InstanceId;
 
 use crate::anchor::Anchor;
-use crate::animator::{Animator, Seek};
+use crate::animator::Animator;
 use crate::detail::Detail;
 use crate::model::CrowdModel;
 use crate::part;
-use crate::troupe::Troupes;
+use crate::troupe::{Troupe, Troupes};
 
 /// Makes an entity one of a crowd: an animated character with no joint entities.
 ///
 /// It appears once its model has loaded. Spawn and despawn members at any time, give one another model by changing the
 /// handle, and remove the component to take the character away. Its meshes are [`CrowdPart`](crate::CrowdPart)s.
+///
+/// Through a change of model, a reload, or a spell of being `Disabled`, it keeps its motion, phase, queue and parameters.
+/// Fades, eases and one-shot overlays end, while other overlays and a count of cycles start again.
 #[derive(Component, FromTemplate, Clone, Debug, Default, Deref, DerefMut, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform, Visibility, Animator, Detail)]
@@ -65,34 +70,47 @@ fn vacate(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     world.commands().queue(move |world: &mut World| part::remove_all(world, entity));
 }
 
-/// Unseats the members that have been given another model, or whose model has been reloaded or unloaded. Each keeps its
-/// phase for when it is seated again.
+#[derive(SystemParam)]
+pub(crate) struct Usher<'w, 's> {
+    commands: Commands<'w, 's>,
+    troupes: Res<'w, Troupes>,
+    members: Query<'w, 's, (&'static Seat, &'static mut Animator), Allow<Disabled>>,
+}
+
+impl Usher<'_, '_> {
+    /// The member keeps its place in its motion, for when it is seated again.
+    fn unseat(&mut self, entity: Entity) {
+        if let Ok((seat, mut animator)) = self.members.get_mut(entity)
+            && let Some(troupe) = self.troupes.get(seat.troupe)
+        {
+            animator.keep_place(&troupe.crowd, seat.id);
+        }
+        self.commands.entity(entity).try_remove::<Seat>();
+    }
+}
+
+/// No system sees a disabled entity, so it leaves its crowd until it is enabled.
+pub(crate) fn leave_when_disabled(disabled: On<Add<Disabled>>, mut usher: Usher) {
+    if usher.members.contains(disabled.entity) {
+        usher.unseat(disabled.entity);
+    }
+}
+
+/// Unseats the members that have been given another model, and those of a troupe that must start again.
 pub(crate) fn leave(
-    mut commands: Commands,
-    models: Res<Assets<CrowdModel>>,
-    troupes: Res<Troupes>,
+    mut usher: Usher,
+    (models, troupes): (Res<Assets<CrowdModel>>, Res<Troupes>),
     changed: Query<(Entity, &CrowdMember, &Seat), Changed<CrowdMember>>,
     seats: Query<(Entity, &Seat)>,
-    mut animators: Query<&mut Animator>,
 ) {
-    let mut unseat = |entity: Entity, seat: &Seat| {
-        let phase = troupes.get(seat.troupe).and_then(|troupe| troupe.crowd.phase(seat.id).ok());
-        if let Ok(mut animator) = animators.get_mut(entity)
-            && !animator.untold.everything
-            && animator.untold.entry.is_none()
-        {
-            animator.untold.seek = animator.untold.seek.or(phase.map(Seek::Phase));
-        }
-        commands.entity(entity).try_remove::<Seat>();
-    };
     for (entity, member, seat) in &changed {
         if troupes.get(seat.troupe).is_none_or(|troupe| troupe.asset != member.id()) {
-            unseat(entity, seat);
+            usher.unseat(entity);
         }
     }
     for (index, troupe) in troupes.0.iter().enumerate() {
-        if troupe.as_ref().is_some_and(|troupe| troupe.is_stale(&models)) {
-            seats.iter().filter(|(_, seat)| seat.troupe == index).for_each(|(entity, seat)| unseat(entity, seat));
+        if troupe.as_ref().is_some_and(|troupe| troupe.is_stale(&models) || troupe.should_close_ranks()) {
+            seats.iter().filter(|(_, seat)| seat.troupe == index).for_each(|(entity, _)| usher.unseat(entity));
         }
     }
 }
@@ -109,6 +127,7 @@ pub(crate) fn join(
     for place in &mut troupes.0 {
         place.take_if(|troupe| troupe.crowd.is_empty() && troupe.is_stale(&models));
     }
+    troupes.iter_mut().filter(|troupe| troupe.should_close_ranks()).for_each(Troupe::shrink_if_empty);
     for (entity, member, mut animator) in &mut waiting {
         let Some(model) = models.get(&member.0) else { continue };
         let (index, troupe) = match troupes.of(member.id(), &model.contents) {
@@ -128,5 +147,5 @@ pub(crate) fn join(
             commands.queue(part::add_all(entity, index, id.slot(), troupe.model.clone()));
         }
     }
-    troupes.iter_mut().for_each(|troupe| troupe.shrink_if_empty());
+    troupes.iter_mut().for_each(Troupe::shrink_if_empty);
 }

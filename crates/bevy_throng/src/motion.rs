@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use throng::playback::{Fade, Looping};
@@ -102,6 +103,20 @@ impl Motion {
         Self(Shape::Tree(Tree(Arc::new(branch))))
     }
 
+    pub(crate) fn for_each_parameter(&self, visit: &mut impl FnMut(&str)) {
+        let Shape::Tree(tree) = &self.0 else { return };
+        let (names, children): (&[String], Vec<&Self>) = match &*tree.0 {
+            Branch::Line { parameter, children } => {
+                (from_ref(parameter), children.iter().map(|(_, child)| child).collect())
+            }
+            Branch::Plane { parameters, children } => (parameters, children.iter().map(|(_, child)| child).collect()),
+            Branch::Layered { base, parameter, top, .. } => (from_ref(parameter), vec![base, top]),
+            Branch::Synchronised { child, .. } => (&[], vec![child]),
+        };
+        names.iter().for_each(|name| visit(name));
+        children.into_iter().for_each(|child| child.for_each_parameter(visit));
+    }
+
     /// `from` when the parameter is 0 or less, `to` when it is 1 or more, and a blend between.
     pub fn between(parameter: &str, from: impl Into<Self>, to: impl Into<Self>) -> Self {
         Self::space_1d(parameter, [(0.0, from.into()), (1.0, to.into())])
@@ -152,6 +167,7 @@ impl<P: Into<Play>> From<P> for Motion {
 }
 
 /// A weight for each node, which says where a clip counts. A node's name converts to the mask [below](Self::below) it.
+/// A model keeps each mask that it is given, and may have 256 different ones.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Mask(pub(crate) Vec<(Name, f32)>);

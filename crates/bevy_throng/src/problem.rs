@@ -15,6 +15,8 @@ pub(crate) enum Problem {
     NoClip(Name),
     NoNode(Name),
     NoParameter(Name),
+    /// Why some or all members cannot be drawn.
+    Undrawn(String),
     Other(String),
 }
 
@@ -57,7 +59,7 @@ impl fmt::Display for CrowdError {
                 write!(f, "there is no node {name:?}; the nodes are {:?}", Vec::from_iter(names))
             }
             Problem::NoParameter(name) => write!(f, "no blend tree that it has played has a parameter {name:?}"),
-            Problem::Other(cause) => f.write_str(cause),
+            Problem::Undrawn(cause) | Problem::Other(cause) => f.write_str(cause),
         }
     }
 }
@@ -82,7 +84,10 @@ impl Logged {
         let problem = problem.into();
         let is_flood = matches!(problem, Problem::Other(_)) && self.0.len() >= Self::MOST;
         if !is_flood && self.0.insert(problem.clone()) {
-            error!("{}", CrowdError(Cause::In(model.clone(), problem)));
+            // A parameter may be meant for a tree that is yet to play.
+            let is_doubtful = matches!(problem, Problem::NoParameter(_));
+            let message = CrowdError(Cause::In(model.clone(), problem));
+            if is_doubtful { warn!("{message}") } else { error!("{message}") }
         }
     }
 }

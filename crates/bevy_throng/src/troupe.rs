@@ -17,6 +17,8 @@ use crate::problem::{Logged, Problem};
 const FIRST_CAPACITY: usize = 256;
 /// Trees are looked up one by one, so only this many are remembered.
 const MOST_TREES: usize = 64;
+/// A mask stays in the bank for good.
+const MOST_MASKS: usize = 256;
 
 /// Every model that has had a member and is still loaded. A troupe keeps its index while it lives.
 #[derive(Resource, Default)]
@@ -58,22 +60,30 @@ pub(crate) struct Troupe {
     pub members: Vec<Entity>,
     /// The slots that have been teleported since the last extraction.
     pub teleported: Vec<usize>,
+    /// How many slots can be drawn, if it has used more.
+    pub drawn_slots: Option<usize>,
     trees: Vec<(Tree, Travel, Result<BlendTree, Problem>)>,
     masks: Vec<(Mask, MaskId)>,
-    parameters: Vec<(Name, Parameter)>,
+    parameters: Vec<(String, Parameter)>,
     logged: Logged,
 }
 
 impl Troupe {
     fn new(asset: AssetId<CrowdModel>, model: Arc<Model>) -> throng::Result<Self> {
         let crowd = Crowd::new(&model.bank, FIRST_CAPACITY)?;
-        let (members, teleported, trees, masks, parameters, logged) = default();
-        Ok(Self { asset, model, crowd, members, teleported, trees, masks, parameters, logged })
+        let (members, teleported, drawn_slots, trees, masks, parameters, logged) = default();
+        Ok(Self { asset, model, crowd, members, teleported, drawn_slots, trees, masks, parameters, logged })
     }
 
     /// Whether its model has been reloaded or unloaded.
     pub fn is_stale(&self, models: &Assets<CrowdModel>) -> bool {
         models.get(self.asset).is_none_or(|asset| !Arc::ptr_eq(&asset.contents, &self.model))
+    }
+
+    /// Slots never move, so after an overflow the members that are left may be in ones that are not drawn. This is whether
+    /// they would now all be drawn, with some to spare, if they were seated again.
+    pub fn should_close_ranks(&self) -> bool {
+        self.drawn_slots.is_some_and(|drawn| self.crowd.len() < drawn - drawn / 10)
     }
 
     /// Adds a member in its rest pose.
@@ -90,7 +100,7 @@ impl Troupe {
     /// Gives back the room that it has grown to, if nobody is left.
     pub fn shrink_if_empty(&mut self) {
         if self.crowd.is_empty()
-            && self.crowd.capacity() > FIRST_CAPACITY
+            && (self.drawn_slots.take().is_some() || self.crowd.capacity() > FIRST_CAPACITY)
             && let Ok(small) = Crowd::new(self.crowd.bank(), FIRST_CAPACITY)
         {
             (self.crowd, self.members, self.teleported) = (small, Vec::new(), Vec::new());
@@ -111,13 +121,8 @@ impl Troupe {
     }
 
     /// The handle of a parameter that one of its trees has.
-    pub fn parameter(&mut self, name: &Name) -> Option<Parameter> {
-        if let Some(&(_, known)) = self.parameters.iter().find(|(known, _)| known == name) {
-            return Some(known);
-        }
-        let found = self.trees.iter().find_map(|(_, _, tree)| tree.as_ref().ok()?.parameter(name).ok())?;
-        self.parameters.push((name.clone(), found));
-        Some(found)
+    pub fn parameter(&self, name: &str) -> Option<Parameter> {
+        self.parameters.iter().find(|(known, _)| known == name).map(|&(_, parameter)| parameter)
     }
 
     pub fn motion(&mut self, motion: &Motion, travel: Travel) -> Result<playback::Motion, Problem> {
@@ -130,6 +135,13 @@ impl Troupe {
         }
         let blend = self.blend(motion, travel);
         let built = blend.and_then(|blend| Ok(BlendTree::new(self.crowd.bank(), blend)?.with_leader_events()));
+        if let Ok(built) = &built {
+            motion.for_each_parameter(&mut |name| {
+                if self.parameter(name).is_none() {
+                    self.parameters.extend(built.parameter(name).map(|parameter| (name.into(), parameter)));
+                }
+            });
+        }
         if self.trees.len() == MOST_TREES {
             self.trees.drain(..1);
         }
@@ -184,6 +196,11 @@ impl Troupe {
     fn mask(&mut self, mask: &Mask) -> Result<MaskId, Problem> {
         if let Some(&(_, id)) = self.masks.iter().find(|(known, _)| known == mask) {
             return Ok(id);
+        }
+        if self.masks.len() == MOST_MASKS {
+            return Err(Problem::Other(format!(
+                "a model may have {MOST_MASKS} different masks; vary an overlay's weight instead"
+            )));
         }
         let mut weights = throng::Mask::empty(&self.model.rig);
         for (node, weight) in &mask.0 {

@@ -75,11 +75,7 @@ pub(super) fn pack(rig: &Rig, asset: &Asset, margin: f32) -> throng::Result<Pack
     let rig_id = builder.add_rig(rig)?;
     let rest = builder.add_clip(rig_id, &Clip::new(""))?;
     let mut authored = Vec::new();
-    for (index, clip) in asset.clips().iter().enumerate() {
-        let mut clip = clip.clone();
-        if clip.name().is_empty() {
-            clip = clip.with_name(format!("Animation{index}"));
-        }
+    for mut clip in asset.clips().iter().cloned() {
         // The automatic choice of a root goes by the skins, so it is made on the file's own.
         if let Some(root) = clip.root_in(asset.rig()) {
             clip = clip.with_root_node(root);

@@ -13,6 +13,7 @@ use bevy::mesh::{MeshCompressionArgs, MeshVertexAttribute};
 use bevy::prelude::*;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
+use throng::Clip;
 use throng::import::{Asset, Loader};
 
 use super::palette::Palette;
@@ -119,13 +120,21 @@ impl AssetLoader for CrowdModelLoader {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).await?;
 
-        // throng reads first, because it checks what Bevy's loader takes on trust.
+        // throng reads first, meshes too, because it checks what Bevy's loader would panic over.
         let buffers = fetch_buffers(&bytes, &path, context).await?;
-        let mut asset = with_buffers(&buffers).read(&bytes)?;
-        for file in &settings.clip_files {
-            add_clip_file(&mut asset, file, context).await.map_err(|cause| format!("{file}: {cause}"))?;
+        let mut asset = with_buffers(&buffers).with_meshes().read(&bytes)?;
+        let mut warnings = Vec::new();
+        name_clips(&mut asset, None, &mut warnings);
+        if let Some(cause) = warnings.iter().find_map(|warning| fault_of_mesh(warning)) {
+            return Err(cause.into());
         }
-        for warning in asset.warnings() {
+        warnings.retain(|warning| !warning.starts_with(SKIPPED_MESH));
+        for file in &settings.clip_files {
+            add_clip_file(&mut asset, file, context, &mut warnings)
+                .await
+                .map_err(|cause| format!("{file}: {cause}"))?;
+        }
+        for warning in warnings {
             warn!("{path}: {warning}");
         }
 
@@ -143,7 +152,21 @@ impl AssetLoader for CrowdModelLoader {
     }
 }
 
-async fn add_clip_file(asset: &mut Asset, file: &str, context: &mut LoadContext<'_>) -> Result<(), String> {
+const SKIPPED_MESH: &str = "a mesh is skipped: ";
+
+/// What is wrong with a mesh that throng has skipped, unless it is just of a kind that only Bevy reads.
+fn fault_of_mesh(warning: &str) -> Option<&str> {
+    warning
+        .strip_prefix(SKIPPED_MESH)
+        .filter(|cause| !cause.contains("Draco") && !cause.contains("not one of triangles"))
+}
+
+async fn add_clip_file(
+    asset: &mut Asset,
+    file: &str,
+    context: &mut LoadContext<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<(), String> {
     let path = context.path().resolve_embed_str(file).map_err(|cause| cause.to_string())?;
     let bytes = context.read_asset_bytes(&path).await.map_err(|cause| cause.to_string())?;
     let buffers = fetch_buffers(&bytes, &path, context).await?;
@@ -151,15 +174,20 @@ async fn add_clip_file(asset: &mut Asset, file: &str, context: &mut LoadContext<
 
     // A BVH file's clip is named after the file, which its bytes alone do not tell.
     let is_bvh = path.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bvh"));
-    if let Some(stem) = path.path().file_stem().filter(|_| is_bvh) {
-        for warning in asset.warnings() {
-            warn!("{}: {warning}", context.path());
-        }
-        let mut clips = asset.clips().to_vec();
-        let renamed = clips.pop().map(|clip| clip.with_name(stem.to_string_lossy()));
-        *asset = Asset::new(asset.rig().clone(), clips.into_iter().chain(renamed));
-    }
+    name_clips(asset, path.path().file_stem().and_then(|stem| stem.to_str()).filter(|_| is_bvh), warnings);
     Ok(())
+}
+
+/// Names the clips that have no name, and perhaps the last, so that later files can refer to them. It takes the asset's
+/// warnings.
+fn name_clips(asset: &mut Asset, last: Option<&str>, warnings: &mut Vec<String>) {
+    warnings.extend(asset.warnings().iter().map(ToString::to_string));
+    let named = |(index, clip): (usize, &Clip)| match last.filter(|_| index + 1 == asset.clips().len()) {
+        Some(name) => clip.clone().with_name(name),
+        None if clip.name().is_empty() => clip.clone().with_name(format!("Animation{index}")),
+        None => clip.clone(),
+    };
+    *asset = Asset::new(asset.rig().clone(), asset.clips().iter().enumerate().map(named));
 }
 
 /// The contents of a glTF's buffer files, by their percent-decoded URIs.

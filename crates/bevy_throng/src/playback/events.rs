@@ -90,15 +90,15 @@ pub(super) fn advance(
     // Each troupe's are in order already, which a stable sort keeps and profits from.
     heard.0.sort_by_key(|&(instant, _)| instant);
 
-    for (_, happening) in &heard.0 {
-        if let Happening::Finished(ClipFinished { entity, overlay: None, .. }) = happening
-            && let Ok((seat, mut animator)) = members.get_mut(*entity)
-            && !animator.queue.is_empty()
-            && let Some(troupe) = troupes.get(seat.troupe)
-        {
+    heard.0.retain(|(_, happening)| {
+        let Happening::Finished(ClipFinished { entity, overlay: None, .. }) = happening else { return true };
+        let Ok((seat, mut animator)) = members.get_mut(*entity) else { return true };
+        let is_news = !std::mem::take(&mut animator.bypass_change_detection().has_finished);
+        if let Some(troupe) = troupes.get(seat.troupe).filter(|_| !animator.queue.is_empty()) {
             follow_queue(&mut animator, troupe, seat.id);
         }
-    }
+        is_news
+    });
 }
 
 /// An observer's commands are applied before the next event, so one that despawns a member hears no more of it.

@@ -1,7 +1,7 @@
 //! Telling each crowd what its members' animators have been asked.
 
 use bevy::prelude::*;
-use throng::playback::{self, Fade, InstanceId, Parameter};
+use throng::playback::{self, Fade, InstanceId, Looping, Parameter};
 
 use super::PlayInPlace;
 use crate::animator::{Animator, Entry, OverlayChange, Seek, Setting};
@@ -24,6 +24,7 @@ pub(super) fn tell(
     mut members: Query<(&Seat, &mut Animator, Has<PlayInPlace>), Changed<Animator>>,
     mut steerings: Local<Vec<Steering>>,
 ) {
+    troupes.iter_mut().for_each(|troupe| troupe.teleported.clear());
     for (seat, mut animator, is_in_place) in &mut members {
         let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
         let animator = animator.bypass_change_detection();
@@ -55,7 +56,7 @@ pub(super) fn follow_queue(animator: &mut Animator, troupe: &Troupe, id: Instanc
     let waiting = troupe.crowd.queued(id).unwrap_or_default() + animator.untold.queued;
     let started = animator.queue.len().saturating_sub(waiting);
     if let Some((motion, _)) = animator.queue.drain(..started).next_back() {
-        (animator.motion, animator.speed) = (Some(motion), None);
+        (animator.motion, animator.speed, animator.has_finished) = (Some(motion), None, false);
         // It started with the parameters of when it was queued.
         for setting in &mut animator.parameters {
             setting.untold = setting.untold.or(Some(Fade::NONE));
@@ -110,7 +111,14 @@ impl Member<'_> {
 
     fn tell_motion(&mut self) {
         let Some(Entry { fade, is_in_phase }) = self.animator.untold.entry else { return };
-        let motion = match self.animator.motion.clone() {
+        self.animator.has_finished = false;
+        let mut motion = self.animator.motion.clone();
+        if let (Some(Seek::End(phase)), Some(Motion(Shape::Clip(play)))) = (self.animator.untold.seek, &mut motion) {
+            // It has no cycles left, and faces the end that it is at.
+            (play.looping, play.speed) = (Looping::Once, if phase < 0.5 { -1.0 } else { 1.0 });
+            self.animator.speed = None;
+        }
+        let motion = match motion {
             Some(motion) => self.resolve(&motion),
             None => Some(self.troupe.model.clips.rest.into()),
         };
@@ -120,8 +128,10 @@ impl Member<'_> {
             None => false,
         };
         // A first motion is kept, for a reload may bring its clip.
-        if !is_told && !self.animator.untold.everything && self.animator.untold.replaced.is_some() {
-            self.animator.motion = self.animator.untold.replaced.take();
+        let animator = &mut *self.animator;
+        if let Some(replaced) = animator.untold.replaced.take().filter(|_| !is_told && !animator.untold.everything) {
+            (animator.motion, animator.queue, animator.speed) = (Some(replaced.motion), replaced.queue, replaced.speed);
+            (animator.untold.queued, animator.untold.seek, animator.untold.speed) = (0, None, false);
         }
     }
 
@@ -133,9 +143,10 @@ impl Member<'_> {
             self.call(|crowd, id| crowd.set_speed(id, speed));
         }
         if let Some(seek) = seek {
+            self.animator.has_finished = matches!(seek, Seek::End(_));
             self.call(|crowd, id| match seek {
                 Seek::Time(seconds) => crowd.seek(id, seconds),
-                Seek::Phase(phase) => crowd.seek_phase(id, phase),
+                Seek::Phase(phase) | Seek::End(phase) => crowd.seek_phase(id, phase),
             });
         }
         if is_clock_untold {

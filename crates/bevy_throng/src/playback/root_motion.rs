@@ -2,7 +2,6 @@
 
 use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, ParallelSliceMut};
-use throng::playback::Fade;
 
 use super::BATCH;
 use crate::anchor::Anchor;
@@ -16,6 +15,8 @@ use crate::troupe::Troupes;
 /// A clip travels if its root ends a tenth of the model's size from where it began, and only its movement along the ground
 /// is taken. To choose the root, or to take turning too, give the clip a `rootNode` and an `inPlace` in a
 /// [clip document](crate::CrowdModelSettings::clip_files); it then plays in place on every member.
+///
+/// Adding or removing it keeps the phase, but ends any fade.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default, Clone)]
 pub struct PlayInPlace;
@@ -37,12 +38,11 @@ pub(super) fn change_travel(
     for member in gained.iter().chain(lost.read()) {
         let Ok((seat, mut animator, mut anchor)) = members.get_mut(member) else { continue };
         let Some(troupe) = troupes.get(seat.troupe) else { continue };
-        // Starting a finished clip again would report its finishing again.
-        if animator.untold.entry.is_none() && troupe.crowd.is_finished(seat.id).is_ok_and(|is_finished| !is_finished) {
+        animator.keep_place(&troupe.crowd, seat.id);
+        if animator.untold.entry.is_none() {
             let queued = animator.queue.len();
             let untold = &mut animator.untold;
-            (untold.entry, untold.queued) = (Some(Entry { fade: Fade::NONE, is_in_phase: true }), queued);
-            untold.speed = true;
+            (untold.entry, untold.queued, untold.speed) = (Some(Entry::default()), queued, true);
         }
         // Each form has its own bounds.
         *anchor = Anchor::default();

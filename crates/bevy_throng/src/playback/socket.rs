@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::math::Affine3A;
 use bevy::prelude::*;
 use bevy::tasks::ComputeTaskPool;
@@ -50,10 +51,12 @@ pub(super) struct Group {
     matrices: Vec<Matrix3x4>,
 }
 
+type AnyMember = (With<CrowdMember>, Allow<Disabled>);
+
 pub(super) fn place(
     mut troupes: ResMut<Troupes>,
     mut sockets: Query<(Entity, &Socket, &ChildOf, &mut Transform)>,
-    members: Query<Option<&Seat>, With<CrowdMember>>,
+    members: Query<Option<&Seat>, AnyMember>,
     mut groups: Local<Vec<Group>>,
 ) {
     for (entity, socket, child_of, _) in &sockets {

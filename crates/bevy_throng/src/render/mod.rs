@@ -45,7 +45,7 @@ pub(crate) fn install(app: &mut App) {
     draw::replace_draw_functions(render_app.world_mut());
     let mesh_instances = (
         patch::note_rewritten.before(collect_meshes_for_gpu_building),
-        patch::point_at_matrices.after(collect_meshes_for_gpu_building),
+        (patch::describe_new_morphs, patch::point_at_matrices).chain().after(collect_meshes_for_gpu_building),
     );
     render_app
         .init_resource::<roster::Rosters>()

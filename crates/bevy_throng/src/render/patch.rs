@@ -4,11 +4,14 @@
 //! skin itself. So the entities that it is about to write are noted, and mended when it has.
 
 use bevy::pbr::{
-    MeshInputUniform, MeshUniform, MorphIndices, RenderMeshInstanceFlags, RenderMeshInstanceGpuQueue,
-    RenderMeshInstanceGpuQueues, RenderMeshInstances,
+    MeshInputUniform, MeshUniform, MorphIndices, MorphUniforms, RenderMeshInstanceFlags, RenderMeshInstanceGpuQueue,
+    RenderMeshInstanceGpuQueues, RenderMeshInstances, prepare_morph_descriptors,
 };
 use bevy::prelude::*;
 use bevy::render::batching::gpu_preprocessing::BatchedInstanceBuffers;
+use bevy::render::mesh::RenderMesh;
+use bevy::render::mesh::allocator::MeshAllocator;
+use bevy::render::render_asset::RenderAssets;
 use bevy::render::sync_world::MainEntity;
 
 use super::roster::{Place, Rosters};
@@ -44,6 +47,21 @@ pub(super) fn note_rewritten(
     }
 }
 
+/// Bevy describes morph targets before it makes new instances, so in its first frame a mesh would have another's. This
+/// has it do so again, if a part is new.
+pub(super) fn describe_new_morphs(
+    (indices, uniforms): (ResMut<MorphIndices>, ResMut<MorphUniforms>),
+    instances: Res<RenderMeshInstances>,
+    (meshes, allocator): (Res<RenderAssets<RenderMesh>>, Res<MeshAllocator>),
+    rosters: Res<Rosters>,
+) {
+    let is_new =
+        |&part: &MainEntity| indices.morph_descriptor_index(part).is_none() && instances.mesh_asset_id(part).is_some();
+    if rosters.morphed.keys().any(is_new) {
+        prepare_morph_descriptors(indices, uniforms, instances, meshes, allocator);
+    }
+}
+
 /// The instances and their buffers change through shared references. They are asked for as mutable so that the systems
 /// that read them wait for this one.
 pub(super) fn point_at_matrices(
@@ -63,12 +81,13 @@ pub(super) fn point_at_matrices(
         );
     }
 
-    // Bevy gives a mesh its morph descriptor a frame after it comes into view, and tells the instance only if that changes
-    // again. Its own animated meshes mostly do, but a member that stands still does not.
+    // Bevy would tell an instance of its descriptor only when it next changes. It also picks a pipeline just once, when the
+    // mesh has no previous weights yet.
     for &entity in rosters.morphed.keys() {
         if let Some(descriptor) = morphs.morph_descriptor_index(entity)
             && let Some(instance) = instances.render_mesh_queue_data(entity)
         {
+            instance.shared.set_flags(instance.shared.flags() | RenderMeshInstanceFlags::HAS_PREVIOUS_MORPH);
             let index = instance.current_uniform_index.0;
             let input = inputs.get_unchecked(index);
             if input.morph_descriptor_index != descriptor.0 {

@@ -101,11 +101,12 @@ pub(super) fn upload(
         let job = job.get_or_insert_with(|| TroupeJob::new(troupe.model.clone()));
         if needs_job {
             let built = job.rebuild(gpu, &troupe.crowd, share, buffers, skins.current);
-            troupe.check(built.map_err(|cause| Problem::Other(format!("its members cannot be drawn: {cause}"))));
+            troupe.check(built.map_err(|cause| Problem::Undrawn(format!("its members cannot be drawn: {cause}"))));
             skins.has_moved = true;
         }
-        if troupe.crowd.slot_count() > share.slots && !std::mem::replace(&mut job.has_overflowed, true) {
-            troupe.report(Problem::Other(format!(
+        troupe.drawn_slots = (troupe.crowd.slot_count() > share.slots).then_some(share.slots);
+        if troupe.drawn_slots.is_some() && !std::mem::replace(&mut job.has_overflowed, true) {
+            troupe.report(Problem::Undrawn(format!(
                 "only {} of its members can be drawn. Each takes {} bytes of a storage binding that all models and Bevy's \
                  own skins share, and this device's holds {} MiB",
                 share.slots,

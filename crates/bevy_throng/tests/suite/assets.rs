@@ -78,13 +78,22 @@ fn buffers_and_clips_come_from_other_files() {
     stage.write("models/worm.gltf", worm.json.to_string());
     stage.write("models/the data/worm.bin", &worm.buffer);
     stage.write("models/capture.bvh", NOD);
-    stage.write("steps.json", r#"{"animations": [{"extends": "capture", "name": "copy"}]}"#);
+    stage.write("steps.json", r#"{"animations": [{"extends": "capture", "name": "copy"}, {"extends": "Animation1"}]}"#);
     let model = stage.start_loading("models/worm.gltf", &["capture.bvh", "/steps.json"]);
     stage.wait_for(&model);
     assert_eq!(clip_names(&mut stage, &model), ["sway", "Animation1", "capture", "copy"]);
     let model = stage.app.world().resource::<Assets<CrowdModel>>().get(&model).unwrap();
     assert_eq!([model.clip_duration("copy"), model.clip_duration("none")], [Some(0.5), None]);
     assert!(model.node_names().eq(["body", "foot", "middle", "top"]));
+}
+
+/// Bevy goes through the indices of a mesh that has no normals.
+fn too_few_vertices(worm: &mut Gltf) {
+    let primitive = &mut worm.json["meshes"][0]["primitives"][0];
+    primitive["attributes"].as_object_mut().unwrap().remove("NORMAL");
+    let indices = primitive["indices"].as_u64().unwrap() as usize;
+    let view = worm.json["accessors"][indices]["bufferView"].as_u64().unwrap() as usize;
+    worm.buffer[worm.json["bufferViews"][view]["byteOffset"].as_u64().unwrap() as usize + 2] = 1;
 }
 
 #[test]
@@ -95,13 +104,14 @@ fn a_bad_file_is_logged_once_with_its_cause() {
         worm.to_glb()
     };
     let whole = models::worm().to_glb();
-    let cases: [(Vec<u8>, &[&str], &str); 7] = [
+    let cases: [(Vec<u8>, &[&str], &str); 8] = [
         (whole[..whole.len() / 2].to_vec(), &[], "cut short"),
         (b"hello".to_vec(), &[], "hello"),
         (changed(|worm| worm.json["buffers"][0]["uri"] = json!("lost.bin")), &[], "lost.bin"),
         (changed(|worm| worm.json["nodes"][3]["children"] = json!([0])), &[], "cycle"),
         (changed(|worm| worm.json["skins"][0]["joints"] = json!([3, 0])), &[], "joint"),
         (changed(|worm| worm.json["extensionsRequired"] = json!(["KHR_mesh_quantization"])), &[], "quantization"),
+        (changed(too_few_vertices), &[], "out of bounds"),
         (whole, &["lost.json"], "lost.json"),
     ];
     let mut stage = Stage::new();
@@ -122,6 +132,8 @@ fn only_the_default_scene_is_drawn_and_no_normal_is_left_empty() {
     let rig = Rig::new(["shown", "elsewhere"].map(|name| Node::new(name, None, default()))).unwrap();
     let mut file = Gltf::new(&rig, &[], &[0, 1].map(|node| models::shape(node, Cone::default().into(), [1.0; 4])));
     (file.json["scenes"], file.json["scene"]) = (json!([{"nodes": [1]}, {"nodes": [0]}]), json!(1));
+    // Lines are no fault, though throng's own reader has no use for them.
+    file.json["meshes"][1]["primitives"][0]["mode"] = json!(1);
     let mut stage = Stage::new();
     stage.write("cones.glb", file.to_glb());
     let model = stage.load("cones.glb");

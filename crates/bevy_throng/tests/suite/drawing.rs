@@ -6,6 +6,7 @@ use bevy::pbr::SkinUniforms;
 use bevy::pbr::wireframe::{Wireframe, WireframeLineWidth, WireframePlugin};
 use bevy::prelude::*;
 use bevy::render::RenderApp;
+use bevy::render::error_handler::{RenderErrorHandler, RenderErrorPolicy};
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
 use bevy::render::render_resource::PollType;
 use bevy::render::renderer::{RenderDevice, RenderQueue};
@@ -14,7 +15,7 @@ use image::RgbImage;
 use throng::wgpu_30::wgpu::util::DownloadBuffer;
 
 use crate::models;
-use crate::stage::{Watch, skips_gpu};
+use crate::stage::{Stage, Watch, skips_gpu};
 use crate::studio::{Engine, Mode, Role, Studio, difference, keep};
 
 const WALK: Role = Role("mannequin.glb", 1, 0.1);
@@ -159,6 +160,32 @@ fn levels_go_by_distance_and_leave_no_vertex_behind() {
     }
     let area = difference(&empty, &whole);
     assert!(0 < errors[0] && errors[..3].is_sorted() && errors[2] < area / 2 && errors[3] == 0, "{errors:?} of {area}");
+}
+
+#[test]
+fn a_morphed_member_is_right_in_its_first_frame_and_after_the_device_is_lost() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = Studio::new(Mode::Forward);
+    studio.rehearse(Engine::Throng, &["squire.glb"]);
+    hold_time(&mut studio);
+    let empty = studio.photograph();
+    studio.enter(Engine::Throng, Role("squire.glb", 0, 0.1), LARGE);
+    let first = studio.photograph();
+    assert!(difference(&first, &studio.photograph()) == 0 && difference(&first, &empty) > 1000);
+
+    studio.stage.world().insert_resource(RenderErrorHandler(|_, _, _| RenderErrorPolicy::Recover(default())));
+    let device = |stage: &mut Stage| stage.world().resource::<RenderDevice>().wgpu_device().clone();
+    let lost = device(&mut studio.stage);
+    // Bevy panics if a buffer that it is reading back goes with the device.
+    lost.poll(PollType::wait_indefinitely()).unwrap();
+    lost.destroy();
+    _ = lost.poll(PollType::wait_indefinitely());
+    studio.stage.until("there is a new device", |stage| device(stage) != lost);
+    studio.stage.frames(8);
+    studio.stage.take_log();
+    assert_eq!(difference(&first, &studio.photograph()), 0);
 }
 
 #[test]

@@ -47,11 +47,11 @@ fn past_the_binding_limit_those_that_fit_are_drawn_and_it_is_said_once() {
     studio.stage.expect_message(&["mannequin.glb", "members can be drawn", "4 MiB"]);
     assert_eq!(studio.stage.position(left_out).0, "walk");
 
-    // The room comes back when they have all gone.
-    studio.clear(cast.into_iter().chain([left_out]));
+    // When most have gone, the one that was left out is drawn, and there is room for another model.
+    studio.clear(cast);
+    studio.stage.world().entity_mut(left_out).insert(Transform::IDENTITY);
     (0..1000)
         .for_each(|_| _ = studio.enter(Engine::Throng, Role("worm.glb", 0, 0.0), Transform::from_xyz(0.0, 0.0, 500.0)));
-    studio.enter(Engine::Throng, WALK, default());
     studio.stage.frames(3);
     assert_eq!(difference(&one, &studio.photograph()), 0);
 }

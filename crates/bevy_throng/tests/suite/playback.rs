@@ -4,6 +4,7 @@ use std::f32::consts::FRAC_PI_2;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use bevy_throng::prelude::*;
 
@@ -84,7 +85,10 @@ fn thousands_of_sockets_each_follow_their_own_member() {
     let models = [stage.load("worm.glb"), stage.load("squire.glb")];
     let spawn = |index: usize| {
         let member = stage.spawn(&models[index % 2], Animator::play("sway").phase((index % 29) as f32 / SECOND as f32));
-        stage.world().spawn((Socket::new(if index.is_multiple_of(7) { "foot" } else { "middle" }), ChildOf(member))).id()
+        stage
+            .world()
+            .spawn((Socket::new(if index.is_multiple_of(7) { "foot" } else { "middle" }), ChildOf(member)))
+            .id()
     };
     let sockets: Vec<_> = (0..5000).map(spawn).collect();
     stage.frames(1);
@@ -160,7 +164,7 @@ fn an_overlay_moves_only_what_its_mask_covers() {
         [(waving, 3), (masked, 0)].map(|(member, channel)| crowds.has_overlay(member, channel).unwrap())
     };
     assert_eq!(stage.ask(has), [true, false]);
-    stage.world().entity_mut(waving).insert(Animator::play("run"));
+    *stage.animator(waving) = Animator::play("run");
     stage.frames(1);
     assert_eq!(stage.ask(has), [false, false]);
     assert_eq!(stage.position(waving), ("run".into(), STEP.as_secs_f32()));
@@ -266,4 +270,77 @@ fn each_mistake_is_logged_once_and_playback_goes_on() {
     let [unknown, absent] =
         stage.ask(move |crowds| [member, nobody].map(|it| crowds.node_transform(it, "tail").unwrap_err()));
     assert!(unknown.to_string().contains("no node \"tail\"") && !unknown.is_not_playing() && absent.is_not_playing());
+}
+
+#[test]
+fn a_fade_that_fails_leaves_the_queue_and_takes_its_seek_with_it() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let member = stage.spawn(&worm, Animator::play(Play::once("sway")));
+    stage.animator(member).queue("nod", Fade::NONE);
+    stage.frames(SECOND / 2);
+    stage.animator(member).fade_to("typo", Fade::NONE).seek(0.0).set_speed(3.0);
+    stage.frames(SECOND);
+    stage.expect_message(&["typo"]);
+    assert!(stage.position(member) == ("nod".into(), 0.5) && stage.animator(member).is_playing("nod"));
+
+    let template = stage.animator(member).clone();
+    *stage.animator(member) = template;
+    stage.frames(SECOND / 4);
+    assert_eq!(stage.position(member), ("nod".into(), 0.25));
+}
+
+#[test]
+fn a_clip_that_has_finished_stays_so_through_a_change_of_model() {
+    let mut stage = Stage::new();
+    let finished = listen::<ClipFinished>(&mut stage);
+    let (worm, squire) = (stage.load("worm.glb"), stage.load("squire.glb"));
+    let loopings = [Looping::Once, Looping::RepeatTimes(3), Looping::PingPongTimes(2)];
+    let members =
+        loopings.map(|looping| stage.spawn(&worm, Animator::play(Play::new("sway").speed(8.0).looping(looping))));
+    stage.frames(SECOND);
+    members.iter().for_each(|&member| _ = stage.world().entity_mut(member).insert(CrowdMember(squire.clone())));
+    stage.frames(3);
+    members.iter().for_each(|&member| _ = stage.world().entity_mut(member).insert(PlayInPlace));
+    stage.frames(3);
+    assert_eq!(members.map(|member| stage.position(member).1), [1.0, 1.0, 0.0]);
+    assert!(stage.ask(move |crowds| members.iter().all(|&member| crowds.is_finished(member).unwrap())));
+    assert_eq!(finished.lock().unwrap().len(), 3);
+
+    stage.animator(members[0]).fade_to(Play::once("nod").speed(8.0), Fade::NONE);
+    stage.frames(SECOND);
+    assert_eq!(finished.lock().unwrap().len(), 4);
+}
+
+#[test]
+fn a_disabled_member_waits_where_it_was() {
+    let mut stage = Stage::new();
+    let heard = listen::<ClipEvent>(&mut stage);
+    let mannequin = with_steps(&mut stage);
+    let member = stage.spawn(&mannequin, (Animator::play("walk"), children![Socket::new("head")]));
+    stage.frames(4);
+    stage.world().entity_mut(member).insert(Disabled);
+    stage.frames(SECOND);
+    assert!(heard.lock().unwrap().is_empty() && stage.parts_of(member).is_empty());
+
+    stage.animator(member).set_speed(0.5);
+    stage.frames(2);
+    stage.world().entity_mut(member).remove::<Disabled>();
+    stage.frames(4);
+    assert!(stage.position(member).1 == 0.1875 && !stage.parts_of(member).is_empty());
+}
+
+#[test]
+fn a_parameter_is_found_however_many_trees_have_come_since() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let first = stage.spawn(&worm, Animator::play(Motion::from("sway").additive("aim", "nod")));
+    stage.frames(1);
+    for speed in 1..200 {
+        stage.spawn(&worm, Animator::play(Motion::between("x", "sway", Play::new("nod").speed(speed as f32))));
+    }
+    stage.frames(1);
+    stage.animator(first).set_parameter("aim", 0.5);
+    stage.frames(1);
+    assert_eq!(stage.ask(move |crowds| crowds.parameter(first, "aim").unwrap()), 0.5);
 }

@@ -9,6 +9,7 @@ use bevy::camera::RenderTarget;
 use bevy::core_pipeline::prepass::{DeferredPrepass, DepthPrepass, MotionVectorPrepass, NormalPrepass};
 use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
 use bevy::light::{CascadeShadowConfigBuilder, DirectionalLightShadowMap, NotShadowCaster};
+use bevy::mesh::morph::MeshMorphWeights;
 use bevy::pbr::DefaultOpaqueRendererMethod;
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
@@ -85,6 +86,12 @@ fn start_player(
     }
 }
 
+/// Whether Bevy's own meshes get their morph targets' motion depends on the order of two systems that it leaves unordered.
+/// This makes sure that they do.
+fn pick_pipelines_again(mut meshes: Query<&mut Mesh3d, (With<MeshMorphWeights>, Without<CrowdPart>)>) {
+    meshes.iter_mut().for_each(|mut mesh| mesh.set_changed());
+}
+
 /// A photograph that has been asked for.
 pub struct Exposure(Receiver<RgbImage>);
 
@@ -107,6 +114,7 @@ impl Studio {
 
     pub fn watching(watch: Watch, mode: Mode, choose: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder) -> Self {
         let mut stage = Stage::with(watch, |plugins| choose(plugins.add(MaterialPlugin::<ShowMotion>::default())));
+        stage.app.add_systems(Update, pick_pipelines_again);
         let world = stage.world();
         world.add_observer(start_player);
         world.insert_resource(DirectionalLightShadowMap { size: 1024 });
