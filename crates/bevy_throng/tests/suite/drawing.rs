@@ -176,13 +176,14 @@ fn a_morphed_member_is_right_in_its_first_frame_and_after_the_device_is_lost() {
     assert!(difference(&first, &studio.photograph()) == 0 && difference(&first, &empty) > 1000);
 
     studio.stage.world().insert_resource(RenderErrorHandler(|_, _, _| RenderErrorPolicy::Recover(default())));
-    let device = |stage: &mut Stage| stage.world().resource::<RenderDevice>().wgpu_device().clone();
-    let lost = device(&mut studio.stage);
+    let made = |stage: &mut Stage| stage.world().resource_ref::<RenderDevice>().last_changed();
+    let (lost, first_made) =
+        (studio.stage.world().resource::<RenderDevice>().wgpu_device().clone(), made(&mut studio.stage));
     // Bevy panics if a buffer that it is reading back goes with the device.
     lost.poll(PollType::wait_indefinitely()).unwrap();
     lost.destroy();
     _ = lost.poll(PollType::wait_indefinitely());
-    studio.stage.until("there is a new device", |stage| device(stage) != lost);
+    studio.stage.until("there is a new device", |stage| made(stage) != first_made);
     studio.stage.frames(8);
     studio.stage.take_log();
     assert_eq!(difference(&first, &studio.photograph()), 0);
