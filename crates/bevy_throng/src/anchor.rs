@@ -2,7 +2,7 @@
 //!
 //! Most of what a moving mesh costs Bevy's CPU is extracting and uploading its transform again. A part's vertices come from
 //! the palette, in world space, so Bevy needs that transform only to cull and sort it. Parts therefore have no `Transform`
-//! for Bevy to propagate. They are *anchored*: given the member's `GlobalTransform` and a box with some slack, and left
+//! for Bevy to propagate. They are *anchored*: given the member's `GlobalTransform` and a box with slack, mostly ahead, and left
 //! alone until the member's own box no longer lies within that one.
 
 use bevy::camera::primitives::Aabb;
@@ -18,6 +18,8 @@ use crate::troupe::Troupes;
 
 /// A member whose volume has shrunk to this fraction is anchored again, which also catches its being mirrored.
 const LEAST_VOLUME: f32 = 0.5;
+/// How far from even the slack is put ahead of a member, from 0 to 1. What is left behind lets it turn.
+const LEAD: f32 = 0.75;
 /// A member's first slack is one of so many fractions of the whole.
 const SHIFTS: usize = 16;
 
@@ -31,6 +33,12 @@ struct Mooring {
 }
 
 impl Mooring {
+    /// The way that a member has come, in its own space now. The largest coordinate is 1, unless it has not moved.
+    fn heading_of(&self, placement: &Affine3A) -> Vec3A {
+        let way = -(self.from_world * *placement).inverse().translation;
+        Some(way / way.abs().max_element()).filter(|heading| heading.is_finite()).unwrap_or_default()
+    }
+
     fn holds(&self, placement: &Affine3A, bounds: &Aabb) -> bool {
         let relative = self.from_world * *placement;
         let offset = relative.transform_point3a(bounds.center) - self.bounds.center;
@@ -57,7 +65,9 @@ pub(crate) fn follow(
             // Those who set off together would otherwise all be anchored again in the same frames.
             let has_just_set_off = mooring.bounds == bounds;
             let share = if has_just_set_off { (1 + seat.id.slot() % SHIFTS) as f32 / SHIFTS as f32 } else { 1.0 };
-            bounds.half_extents += share * troupe.model.slack;
+            let (half_slack, heading) = (share * troupe.model.slack / 2.0, mooring.heading_of(&placement.affine()));
+            bounds.half_extents += half_slack;
+            bounds.center += LEAD * half_slack * heading;
         }
         anchor.0 = Some(Mooring { from_world: placement.affine().inverse(), bounds });
         for &child in children {

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use bevy::prelude::*;
 use throng::playback::{Crowd, Fade, InstanceId};
 
-use crate::motion::{Motion, Name, Overlay};
+use crate::motion::{Motion, Name, Overlay, Shape};
 
 /// Tells a [`CrowdMember`](crate::CrowdMember) what to play. By default it stands in its rest pose.
 ///
@@ -57,6 +57,8 @@ pub(crate) struct Untold {
     /// The time scale, and whether it is paused.
     pub clock: bool,
     pub teleport: bool,
+    /// The fade by which the overlays that it has been told of are to go.
+    pub no_overlays: Option<Fade>,
 }
 
 #[derive(Debug)]
@@ -200,9 +202,13 @@ impl Animator {
         self
     }
 
-    /// Whether this is the motion that it was last given, or has since come to in its queue.
+    /// Whether this is the motion that it was last given, or has since come to in its queue. A single clip goes by its name,
+    /// whatever its speed and looping. To learn what the model is really playing, ask [`Crowds`](crate::Crowds).
     pub fn is_playing(&self, motion: impl Into<Motion>) -> bool {
-        self.motion.as_ref() == Some(&motion.into())
+        match (&self.motion, motion.into()) {
+            (Some(Motion(Shape::Clip(own))), Motion(Shape::Clip(other))) => own.clip == other.clip,
+            (own, other) => *own == Some(other),
+        }
     }
 
     /// Jumps the motion to a time in seconds, and fires no events.
@@ -279,6 +285,13 @@ impl Animator {
     /// Fades a channel's overlay out, if it has one.
     pub fn remove_overlay(&mut self, channel: u8, fade: impl Into<Fade>) -> &mut Self {
         self.change_overlay(channel, OverlayChange::Remove, fade.into())
+    }
+
+    /// Fades all overlays out, one-shots too.
+    pub fn remove_overlays(&mut self, fade: impl Into<Fade>) -> &mut Self {
+        self.overlays.clear();
+        self.untold.no_overlays = Some(fade.into());
+        self
     }
 
     fn change_overlay(&mut self, channel: u8, change: OverlayChange, fade: Fade) -> &mut Self {

@@ -37,7 +37,8 @@ use crate::model::{Model, Part};
 /// # App::new().add_observer(dress);
 /// ```
 ///
-/// For a material of another type, also remove `MeshMaterial3d<StandardMaterial>`. Leave the `Mesh3d` as it is.
+/// The part's own material has loaded by then, so to tint it and keep its textures, clone it once for each colour. For a
+/// material of another type, also remove `MeshMaterial3d<StandardMaterial>`. Leave the `Mesh3d` as it is.
 /// A part has no `Transform`, and its `GlobalTransform` [lags behind](crate::CrowdModelSettings::movement_slack) a moving
 /// member's, so attach things to the member and not to it.
 ///

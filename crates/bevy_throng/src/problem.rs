@@ -26,7 +26,7 @@ impl From<throng::Error> for Problem {
     }
 }
 
-/// Why [`Crowds`](crate::Crowds) has no answer. Its message names the model and the cause.
+/// Why [`Crowds`](crate::Crowds) has no answer. Its message gives the cause, and the model if that has loaded.
 #[derive(Clone)]
 pub struct CrowdError(pub(crate) Cause);
 
@@ -37,7 +37,8 @@ pub(crate) enum Cause {
 }
 
 impl CrowdError {
-    /// Whether it is only that the entity is not playing: it is no member, or its model has yet to load.
+    /// Whether it is only that the entity is not playing: it is no member, or its model has not loaded. The
+    /// `AssetServer` tells whether that has failed.
     pub fn is_not_playing(&self) -> bool {
         matches!(self.0, Cause::NotPlaying(_))
     }
@@ -46,21 +47,35 @@ impl CrowdError {
 impl fmt::Display for CrowdError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (model, problem) = match &self.0 {
-            Cause::NotPlaying(entity) => return write!(f, "{entity} is no crowd member, or its model has yet to load"),
+            Cause::NotPlaying(entity) => {
+                return write!(f, "{entity} is no crowd member, or its model is still loading or has failed to");
+            }
             Cause::In(model, problem) => (model, problem),
         };
         write!(f, "{}: ", model.path)?;
         match problem {
-            Problem::NoClip(name) => {
-                write!(f, "there is no clip {name:?}; the clips are {:?}", Vec::from_iter(model.clips.names()))
-            }
+            Problem::NoClip(name) => write!(f, "there is no clip {name:?}; {}", nearest(name, model.clips.names())),
             Problem::NoNode(name) => {
                 let names = model.rig.nodes().iter().map(|node| node.name()).filter(|name| !name.is_empty());
-                write!(f, "there is no node {name:?}; the nodes are {:?}", Vec::from_iter(names))
+                write!(f, "there is no node {name:?} for a socket, mask or query; {}", nearest(name, names))
             }
-            Problem::NoParameter(name) => write!(f, "no blend tree that it has played has a parameter {name:?}"),
+            Problem::NoParameter(name) => {
+                write!(f, "the parameter {name:?} was set, but none of its blend trees so far has it")
+            }
             Problem::Undrawn(cause) | Problem::Other(cause) => f.write_str(cause),
         }
+    }
+}
+
+/// A few of the names that there are, those most like `wanted` first.
+fn nearest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 6;
+    let likeness = |name: &str| strsim::jaro_winkler(&wanted.to_lowercase(), &name.to_lowercase());
+    let mut names: Vec<_> = names.collect();
+    names.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+    match names.len() {
+        0..=SHOWN => format!("it has {names:?}"),
+        count => format!("the nearest of its {count} are {:?}", &names[..SHOWN]),
     }
 }
 

@@ -40,7 +40,7 @@ pub struct CrowdModelSettings {
     /// It is for blends and additive overlays, which can take a limb where no clip does.
     pub bounds_margin: f32,
     /// How far a member may move, as a fraction of the model's size, before its [parts](crate::CrowdPart) are given its
-    /// `GlobalTransform` again: 0.25 by default. Their boxes are that much larger, and their vertices are always exact.
+    /// `GlobalTransform` again: 0.5 by default. Their boxes are that much wider, and their vertices are always exact.
     /// It spares Bevy most of its work on a moving crowd. Set it to 0 if a shader reads the mesh's transform, or if
     /// transparent members must be sorted exactly.
     pub movement_slack: f32,
@@ -53,7 +53,7 @@ pub struct CrowdModelSettings {
 
 impl Default for CrowdModelSettings {
     fn default() -> Self {
-        Self { clip_files: Vec::new(), bounds_margin: 0.15, movement_slack: 0.25, cull_on_cpu: false }
+        Self { clip_files: Vec::new(), bounds_margin: 0.15, movement_slack: 0.5, cull_on_cpu: false }
     }
 }
 

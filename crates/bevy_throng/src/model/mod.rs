@@ -40,6 +40,11 @@ impl CrowdModel {
         self.contents.bank.clip(clip).ok().map(|clip| clip.duration())
     }
 
+    /// The [node's name](crate::CrowdPart::node_name) and the material's, for each of a member's parts.
+    pub fn part_names(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.contents.parts.iter().map(|part| (&*part.node_name, &*part.material_name))
+    }
+
     /// The names of its nodes, which sockets and masks go by.
     pub fn node_names(&self) -> impl Iterator<Item = &str> {
         self.contents.rig.nodes().iter().map(|node| node.name()).filter(|name| !name.is_empty())

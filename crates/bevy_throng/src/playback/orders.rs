@@ -32,6 +32,7 @@ pub(super) fn tell(
         if member.animator.untold.everything {
             member.start_afresh();
         }
+        member.remove_overlays();
         member.tell_motion();
         member.tell_clocks();
         member.tell_queue();
@@ -78,12 +79,9 @@ impl Member<'_> {
         self.troupe.check(result).is_some()
     }
 
-    /// Takes off what another animator may have left, and marks all of this one as untold.
+    /// Marks all of the animator as untold, and what another may have left as unwanted.
     fn start_afresh(&mut self) {
-        let overlays = self.troupe.crowd.overlays(self.seat.id).into_iter().flatten();
-        for channel in overlays.map(|overlay| overlay.channel).collect::<Vec<_>>() {
-            self.call(|crowd, id| crowd.remove_overlay(id, channel, Fade::NONE));
-        }
+        self.animator.untold.no_overlays = Some(Fade::NONE);
         let Animator { queue, parameters, overlays, untold, .. } = &mut *self.animator;
         (untold.entry, untold.queued, untold.speed, untold.clock) = (Some(Entry::default()), queue.len(), true, true);
         for untold in overlays.iter_mut().map(|order| &mut order.untold) {
@@ -91,6 +89,14 @@ impl Member<'_> {
         }
         for untold in parameters.iter_mut().map(|setting| &mut setting.untold) {
             *untold = untold.or(Some(Fade::NONE));
+        }
+    }
+
+    fn remove_overlays(&mut self) {
+        let Some(fade) = self.animator.untold.no_overlays else { return };
+        let overlays = self.troupe.crowd.overlays(self.seat.id).into_iter().flatten();
+        for channel in overlays.map(|overlay| overlay.channel).collect::<Vec<_>>() {
+            self.call(|crowd, id| crowd.remove_overlay(id, channel, fade));
         }
     }
 

@@ -84,6 +84,7 @@ fn buffers_and_clips_come_from_other_files() {
     assert_eq!(clip_names(&mut stage, &model), ["sway", "Animation1", "capture", "copy"]);
     let model = stage.app.world().resource::<Assets<CrowdModel>>().get(&model).unwrap();
     assert_eq!([model.clip_duration("copy"), model.clip_duration("none")], [Some(0.5), None]);
+    assert!(model.part_names().eq([("body", "material 0")]));
     assert!(model.node_names().eq(["body", "foot", "middle", "top"]));
 }
 

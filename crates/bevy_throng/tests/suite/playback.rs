@@ -109,7 +109,7 @@ fn a_queue_plays_in_turn_and_reports_each_end() {
     let member = stage.spawn(&worm, animator);
     stage.frames(12);
     assert_eq!(stage.position(member), ("nod".into(), 0.5));
-    assert!(stage.animator(member).is_playing(Play::once("nod").speed(4.0)));
+    assert!(stage.animator(member).is_playing("nod") && !stage.animator(member).is_playing("sway"));
 
     // The tree was queued before this was set.
     stage.animator(member).set_parameter("blend", 0.75);
@@ -164,6 +164,15 @@ fn an_overlay_moves_only_what_its_mask_covers() {
         [(waving, 3), (masked, 0)].map(|(member, channel)| crowds.has_overlay(member, channel).unwrap())
     };
     assert_eq!(stage.ask(has), [true, false]);
+    stage.animator(masked).set_overlay(1, Overlay::additive("wave"), Fade::NONE);
+    stage.frames(1);
+    stage.animator(masked).remove_overlays(Fade::NONE).set_overlay(0, Overlay::additive("wave"), Fade::NONE);
+    stage.frames(1);
+    assert_eq!(
+        stage.ask(move |crowds| [0, 1].map(|channel| crowds.has_overlay(masked, channel).unwrap())),
+        [true, false]
+    );
+    stage.animator(masked).remove_overlays(Fade::NONE);
     *stage.animator(waving) = Animator::play("run");
     stage.frames(1);
     assert_eq!(stage.ask(has), [false, false]);
