@@ -112,6 +112,10 @@ pub enum WarningKind {
     EventOutOfRange,
     /// A file disagrees with itself, or part of it was skipped.
     File,
+    /// A clip was made for a skeleton of other units, axes or proportions, and needs [retargeting](crate::Retargeting).
+    SkeletonDiffers,
+    /// A clip could not be read. It keeps its place, with no tracks.
+    FaultyClip,
 }
 
 impl Warning {

@@ -31,6 +31,7 @@ mod error;
 mod model;
 
 mod bind;
+mod retarget;
 
 #[cfg(feature = "import")]
 pub mod import;
@@ -66,7 +67,7 @@ mod shader_tests;
 /// Compiles and runs the manual's Rust.
 #[cfg(all(doctest, feature = "wgpu-31", feature = "import"))]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/rendering.md"), include_str!("../docs/playback.md"))]
-#[doc = include_str!("../docs/distance.md")]
+#[doc = concat!(include_str!("../docs/distance.md"), include_str!("../docs/retargeting.md"))]
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
@@ -84,6 +85,7 @@ pub use model::rig::{Node, Property, Rig, Skin};
 pub use model::search::first_after;
 pub use model::track::{DefaultValue, Interpolation, Kind, NodeRef, Target, Track};
 pub use model::transform::{Bounds, Matrix3x4, Matrix4x4, Transform, from_mat4, to_mat4};
+pub use retarget::{JointMap, Retargeting};
 pub use sampling::compact::CompactJoint;
 pub use sampling::input::Input;
 pub use sampling::output::{Output, SlotSize};

@@ -102,6 +102,7 @@ impl BankBuilder {
             rig,
             duration: clip.duration(),
             events: clip.events.clone(),
+            fault: clip.fault().cloned(),
             root_path: bound.root_path,
             uneven_node: evenness::uneven_node(&self.contents.rigs[rig.index()].rig, &bound.tracks),
             searched,

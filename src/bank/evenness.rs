@@ -57,6 +57,7 @@ pub(crate) fn distortion(matrix: DMat4) -> f64 {
 
 /// The node whose scale a clip makes the least even, if that is past the tolerance.
 pub(super) fn uneven_node(rig: &Rig, tracks: &BoundTracks) -> Option<usize> {
+    tracks.range(Channel::Scale(0)..Channel::Weights(0)).next()?;
     least_even(rig, |node| {
         let Some(bound) = tracks.get(&Channel::Scale(node)) else { return 0.0 };
         let track = &bound.track;

@@ -65,6 +65,7 @@ pub struct ClipInfo {
     rig: RigId,
     duration: f32,
     pub(crate) events: Events,
+    fault: Option<crate::Error>,
     pub(crate) root_path: Option<RootPath>,
     /// The node whose scale it makes the least even, if that is too uneven for the compact palette.
     uneven_node: Option<usize>,
@@ -132,7 +133,8 @@ impl Bank {
         self.rig(rig)?;
         let found = self.0.infos.iter().position(|info| info.rig == rig && info.name == name);
         let missing = || error!(NotFound, "rig {} has no clip named {}", rig.0, quoted(name));
-        found.map(|index| ClipId(index as u32)).ok_or_else(missing)
+        let index = found.ok_or_else(missing)?;
+        self.0.infos[index].fault.clone().map_or(Ok(ClipId(index as u32)), Err)
     }
 
     /// Every rig's id.

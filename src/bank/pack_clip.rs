@@ -33,7 +33,7 @@ pub(super) fn pack(
     fold: bool,
     storage: &mut Additions,
 ) -> Result<PackedClip> {
-    let folds = if fold { folds(&rig.rig, tracks) } else { HashMap::new() };
+    let folds = if fold && !tracks.is_empty() { folds(&rig.rig, tracks) } else { HashMap::new() };
     // Columns go in the kernels' order, so that a cache line of a row is used up before the next is needed.
     let mut members: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
     members.sort_by_key(|&(channel, _)| rig.place(channel));
@@ -55,13 +55,16 @@ pub(super) fn pack(
         tables.push_default(member, storage)?;
     }
 
-    let has_nodes = tracks.range(..Channel::Weights(0)).next().is_some();
-    let header = ClipHeader { rig: id.0, constants, ..tables.store(has_nodes, &timelines, storage)? };
+    let header = ClipHeader { rig: id.0, constants, ..tables.store(has_nodes(tracks), &timelines, storage)? };
     let mut searched = Vec::new();
     for (group, address) in groups.iter().zip((header.timelines..).step_by(words::<Timeline>())) {
         searched.extend(group.iter().filter_map(|(_, bound)| Some((bound.index?, address))));
     }
     Ok(PackedClip { header, searched, has_splines: timelines.iter().any(|timeline| timeline.tangents != 0) })
+}
+
+fn has_nodes(tracks: &BoundTracks) -> bool {
+    tracks.range(..Channel::Weights(0)).next().is_some()
 }
 
 /// Stores the first key of each member in one row, and returns its address.
@@ -121,7 +124,7 @@ struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     fn new(rig: &'a PackedRig, tracks: &BoundTracks) -> Self {
-        let nodes = rig.positions.len();
+        let nodes = if has_nodes(tracks) { rig.positions.len() } else { 0 };
         let last = tracks.last_key_value().map(|(&channel, bound)| (rig.place(channel), width((channel, bound))));
         let cells = if let Some((Place::Cells(first), width)) = last { first + width } else { 0 };
         let channels = rest_channels(nodes);

@@ -2,6 +2,7 @@
 
 mod automatic;
 mod centre;
+mod choose_root;
 mod course;
 mod prune;
 mod rigid;
@@ -90,15 +91,27 @@ pub(crate) struct BoundClip {
 /// Binds `clip`, adding to `rig` the properties that it is the first to animate. An error leaves `rig` as it was.
 pub(crate) fn bind(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     let properties = rig.properties().len();
-    bind_tracks(rig, clip).inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())
+    let clip = clip.for_rig(rig);
+    bind_tracks(rig, &clip).inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())
 }
 
 fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     let mut bound = BoundClip { tracks: BTreeMap::new(), root_path: None, warnings: Vec::new() };
     let mut warn = |kind, message| bound.warnings.push(Warning::new(kind, format!("{}: {message}", clip.place())));
+    clip.notes.iter().for_each(|note| warn(note.kind(), note.to_string()));
+    if let Some(fault) = clip.fault() {
+        warn(WarningKind::FaultyClip, format!("it is left empty: {fault}"));
+    }
+    // Tracks that find nothing share one warning, which names the first.
+    let mut unbound = 0;
     for (index, track) in clip.tracks().iter().enumerate() {
         let place = || format!("track {index} ({})", track.target());
-        let mut warn_here = |kind, message: String| warn(kind, format!("{}: {message}", place()));
+        let mut warn_here = |kind, message: String| {
+            unbound += usize::from(kind == WarningKind::UnboundTrack);
+            if kind != WarningKind::UnboundTrack || unbound == 1 {
+                warn(kind, format!("{}: {message}", place()));
+            }
+        };
         let Some(channel) = find_channel(rig, track, &mut warn_here).within(place)? else { continue };
         let loser = bound.tracks.insert(channel, BoundTrack { index: Some(index), track: track.clone() });
         if let Some(loser) = loser.and_then(|loser| loser.index) {
@@ -113,12 +126,20 @@ fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
             warn(WarningKind::EventOutOfRange, message);
         }
     }
+    if let Some(first) =
+        bound.warnings.iter_mut().rfind(|warning| warning.kind() == WarningKind::UnboundTrack).filter(|_| unbound > 1)
+    {
+        *first = Warning::new(
+            first.kind(),
+            format!("{first}; {unbound} of its {} tracks are left out", clip.tracks().len()),
+        );
+    }
     // A clip document on its own has no nodes yet.
-    if let Some(node) = clip.root_node().filter(|_| !rig.nodes().is_empty()) {
+    if let Some(node) = clip.root_node().filter(|node| !rig.nodes().is_empty() && rig.bound_node(node).is_empty()) {
         rig.find(node.clone()).within(|| "root node")?;
     }
     if let Some(root) = (clip.in_place() != InPlace::None).then(|| clip.root_in(rig)).flatten() {
-        let path = RootPath::new(rig, clip, root, &bound.tracks);
+        let path = RootPath::new(rig, clip, root, &bound.tracks).within(|| format!("centring node {root}"))?;
         centre::centre(&path, &mut bound.tracks).within(|| format!("centring node {root}"))?;
         bound.root_path = Some(path);
     }
@@ -128,7 +149,7 @@ fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
 fn find_channel(rig: &mut Rig, track: &Track, warn: &mut impl FnMut(WarningKind, String)) -> Result<Option<Channel>> {
     let mut node = 0;
     if let Some(wanted) = track.target().node() {
-        let matches = rig.matches(wanted);
+        let matches = rig.bound_node(wanted);
         let Some(&first) = matches.first() else {
             warn(WarningKind::UnboundTrack, "the rig has no such node".into());
             return Ok(None);

@@ -6,13 +6,13 @@ use crate::error::{Result, Within};
 #[cfg(feature = "mesh")]
 use crate::mesh::Mesh;
 use crate::model::clip::node_pointer;
-use crate::{Bounds, Clip, InPlace, Node, NodeRef, Rig, Skin, Target, Track, to_mat4};
+use crate::{Bounds, Clip, InPlace, NodeRef, Rig, Skin, Target, Track, to_mat4};
 
 /// A rig without the nodes that you have no use for, such as controls and helpers, and the way there from the original.
 /// What is left moves exactly as it did, and costs less to store, sample and write.
 ///
-/// **Indices change, so pass every clip and mesh through it, once.** A file's clips name their nodes by index, and one that
-/// is added as it was moves the wrong nodes.
+/// **Indices change, so pass every mesh through it, once.** Pass clips through it too: one from a file would be bound by
+/// name, but with a warning of the tracks that were dropped.
 ///
 /// If the rig has [levels of detail](Rig::with_levels), each skin's joints are also put in order of level, coarsest first.
 /// A level then writes one unbroken run of the skin's palette, which is much quicker than several, above all on the CPU.
@@ -93,8 +93,7 @@ impl Pruning {
 
         let copy = |(old, _): (usize, usize)| {
             let node = &original.nodes()[old];
-            Node::new(node.name(), node.parent().and_then(|parent| nodes[parent]), node.rest())
-                .with_weights(node.weights())
+            node.under(node.parent().and_then(|parent| nodes[parent]))
         };
         let mut rig =
             Rig::new(kept().map(copy))?.with_sockets(original.sockets().iter().filter_map(|&node| nodes[node]))?;
@@ -143,7 +142,8 @@ impl Pruning {
     /// # Errors
     /// If the root node that it names is not in the original.
     pub fn clip(&self, clip: &Clip) -> Result<Clip> {
-        if let Some(root) = clip.root_node() {
+        let clip = &*clip.for_rig(&self.original);
+        if let Some(root) = clip.root_node().filter(|root| self.original.bound_node(root).is_empty()) {
             self.original.find(root.clone()).within(|| format!("{}: root node", clip.place()))?;
         }
         let carried = |track: &Track| {
@@ -157,6 +157,8 @@ impl Pruning {
         if let Some(rate) = clip.frame_rate() {
             pruned = pruned.with_frame_rate(rate)?;
         }
+        (pruned.notes, pruned.fault) = (clip.notes.clone(), clip.fault.clone());
+        pruned = pruned.made_for(&self.rig);
         Ok(match clip.root_in(&self.original).and_then(|root| self.node(root)) {
             Some(root) => pruned.with_root_node(root).with_in_place(clip.in_place()),
             None => pruned.with_in_place(InPlace::None),

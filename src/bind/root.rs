@@ -5,52 +5,13 @@ use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 use super::course::{Headings, Positions};
 use super::rigid::Rigid;
 use super::{BoundTracks, Channel};
-use crate::{Clip, InPlace, Rig, Target, Track, Transform};
+use crate::error::{Result, ensure};
+use crate::{Clip, InPlace, Rig, Track, Transform};
 
-impl Clip {
-    /// The index of the node that carries root motion in `rig`, if it has one.
-    ///
-    /// Unless the clip [names it](Self::with_root_node), it is chosen from the trunk: the nodes with at least
-    /// half of the skeleton at or below them. It is the highest whose position moves, else the highest
-    /// whose rotation moves, else the top.
-    pub fn root_in(&self, rig: &Rig) -> Option<usize> {
-        if let Some(node) = self.root_node() {
-            return rig.find(node.clone()).ok();
-        }
-        let sizes = rig.subtree_sizes();
-        let mut top = *rig.order().iter().rev().max_by_key(|&&node| sizes[node])?;
-        // Props and meshes beside the skeleton can outnumber its joints.
-        if let Some((joint, _)) = rig.joints().next() {
-            top = rig.lineage(joint).last()?;
-        }
-        let mut trunk = vec![false; sizes.len()];
-        for &node in rig.order() {
-            let below_trunk = rig.nodes()[node].parent().is_some_and(|parent| trunk[parent]);
-            trunk[node] = node == top || (below_trunk && 2 * sizes[node] >= sizes[top]);
-        }
-        let highest_moving = |wanted: fn(&Target) -> bool| {
-            let tracks = self.tracks().iter().filter(|track| wanted(track.target()) && moves(track));
-            let nodes = tracks.filter_map(|track| rig.matches(track.target().node()?).first().copied());
-            nodes.filter(|&node| trunk[node]).max_by_key(|&node| sizes[node])
-        };
-        highest_moving(|target| matches!(target, Target::Translation(_)))
-            .or_else(|| highest_moving(|target| matches!(target, Target::Rotation(_))))
-            .or(Some(top))
-    }
-
-    /// The tracks that give the [root's](Self::root_in) position and rotation, as authored.
-    pub fn root_tracks(&self, rig: &Rig) -> (Option<&Track>, Option<&Track>) {
-        let Some(root) = self.root_in(rig) else { return (None, None) };
-        let find = |target: Target| self.tracks().iter().rfind(|track| rig.canonical(track.target()) == target);
-        (find(Target::Translation(root.into())), find(Target::Rotation(root.into())))
-    }
-}
-
-/// Whether a track changes by more than exporters' noise.
-fn moves(track: &Track) -> bool {
-    let differs = |(&a, &b): (&f32, &f32)| (a - b).abs() > 1e-5 * a.abs().max(1.0);
-    (1..track.key_count()).any(|key| track.value(0).iter().zip(track.value(key)).any(differs))
-}
+/// Centring poses every moving ancestor of the root at every key time of any of them, which a small file can make billions.
+/// It may take this many poses, and this many more for each of the root's own keys.
+const MOST_ANCESTOR_POSES: usize = 1 << 20;
+const ANCESTOR_POSES_A_KEY: usize = 32;
 
 /// A node of the root's lineage, with the tracks that move it.
 #[derive(Debug)]
@@ -61,12 +22,7 @@ pub(super) struct Link {
 
 impl Link {
     pub fn at(&self, time: f32) -> Transform {
-        let mut pose = self.rest;
-        let parts: [&mut [f32]; 3] = [&mut pose.translation, &mut pose.rotation, &mut pose.scale];
-        for (track, part) in self.tracks.iter().zip(parts) {
-            track.iter().for_each(|track| track.sample(time, part));
-        }
-        pose
+        self.rest.posed(self.tracks.each_ref().map(Option::as_ref), time)
     }
 }
 
@@ -107,7 +63,7 @@ enum Ancestor {
 }
 
 impl RootPath {
-    pub(super) fn new(rig: &Rig, clip: &Clip, node: usize, tracks: &BoundTracks) -> Self {
+    pub(super) fn new(rig: &Rig, clip: &Clip, node: usize, tracks: &BoundTracks) -> Result<Self> {
         let link = |node: usize| Link {
             rest: rig.nodes()[node].rest(),
             tracks: Channel::of_node(node).map(|channel| tracks.get(&channel).map(|bound| bound.track.clone())),
@@ -138,6 +94,15 @@ impl RootPath {
         if times.is_empty() {
             times.push(0.0);
         }
+        let moving = ancestors.iter().filter(|ancestor| matches!(ancestor, Ancestor::Moving(_))).count();
+        let own = root.tracks.iter().flatten().map(Track::key_count).sum::<usize>();
+        let (poses, most) = (moving * times.len(), MOST_ANCESTOR_POSES + ANCESTOR_POSES_A_KEY * own);
+        ensure!(
+            poses <= most,
+            Limit,
+            "{moving} moving ancestors at {} times are {poses} poses, and the limit is {most}",
+            times.len()
+        );
         let mut path = Self {
             node,
             ancestors_have_tracks: rig
@@ -164,7 +129,7 @@ impl RootPath {
         };
         path.headings = path.times.iter().map(heading_at).collect();
         path.shortcut = path.find_shortcut().unwrap_or(Shortcut::None);
-        path
+        Ok(path)
     }
 
     fn find_shortcut(&self) -> Option<Shortcut> {

@@ -1,7 +1,7 @@
 //! What files give: a rig and its clips.
 
 use crate::error::{Result, error};
-use crate::{Clip, Rig, Warning};
+use crate::{Clip, Retargeting, Rig, Warning};
 
 /// A rig, the clips that go with it, and what was noticed while reading them.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +11,7 @@ pub struct Asset {
     pub(super) warnings: Vec<Warning>,
     /// The rig with the properties of every clip so far, so that a further file binds only its own.
     pub(super) bound: Option<Rig>,
+    pub(super) retargetings: Vec<Retargeting>,
     #[cfg(feature = "mesh")]
     pub(super) meshes: Vec<crate::mesh::Mesh>,
 }
@@ -26,7 +27,7 @@ impl Asset {
         &self.rig
     }
 
-    /// The clips, in the order of their files.
+    /// The clips, in the order of their files. One that [could not be read](Clip::fault) keeps its place, with no tracks.
     pub fn clips(&self) -> &[Clip] {
         &self.clips
     }
@@ -34,7 +35,7 @@ impl Asset {
     /// The first clip with this name.
     ///
     /// # Errors
-    /// If there is none. The message lists those that there are.
+    /// If it is faulty, or there is none. The message then lists those that there are.
     pub fn clip(&self, name: &str) -> Result<&Clip> {
         Ok(&self.clips[self.clip_index(name)?])
     }
@@ -42,17 +43,23 @@ impl Asset {
     /// The index of the first clip with this name.
     ///
     /// # Errors
-    /// If there is none. The message lists those that there are.
+    /// If it is faulty, or there is none. The message then lists those that there are.
     pub fn clip_index(&self, name: &str) -> Result<usize> {
-        self.clips.iter().position(|clip| clip.name() == name).ok_or_else(|| self.no_clip(format_args!("{name:?}")))
+        let index = self
+            .clips
+            .iter()
+            .position(|clip| clip.name() == name)
+            .ok_or_else(|| self.no_clip(format_args!("{name:?}")))?;
+        self.clip_at(index).map(|_| index)
     }
 
     /// The clip at an index.
     ///
     /// # Errors
-    /// If there is none. The message lists those that there are.
+    /// If it is faulty, or there is none. The message then lists those that there are.
     pub fn clip_at(&self, index: usize) -> Result<&Clip> {
-        self.clips.get(index).ok_or_else(|| self.no_clip(index))
+        let clip = self.clips.get(index).ok_or_else(|| self.no_clip(index))?;
+        clip.fault().map_or(Ok(clip), |fault| Err(fault.clone()))
     }
 
     fn no_clip(&self, wanted: impl std::fmt::Display) -> crate::Error {
@@ -65,6 +72,21 @@ impl Asset {
             1..=LISTED => error!(NotFound, "there is no clip {wanted}; the clips are {names}"),
             count => error!(NotFound, "there is no clip {wanted}; the first of {count} are {names}"),
         }
+    }
+
+    /// How the joints were matched for each file that was [retargeted](super::Loader::with_retargeting).
+    pub fn retargetings(&self) -> &[Retargeting] {
+        &self.retargetings
+    }
+
+    /// Adds a [mirrored](Clip::mirrored) copy of a clip, with " mirrored" after its name.
+    ///
+    /// # Errors
+    /// If there is no such clip, or the rig has no left and right.
+    pub fn add_mirrored(&mut self, clip: usize) -> Result<()> {
+        let clip = self.clip_at(clip)?;
+        self.clips.push(clip.mirrored(&self.rig)?.with_name(format!("{} mirrored", clip.name())));
+        Ok(())
     }
 
     /// What the files got wrong without it being an error, and what binding their clips to the rig noticed.

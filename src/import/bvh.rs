@@ -25,20 +25,34 @@ struct Joint {
 }
 
 pub(super) fn read(text: &str, name: &str, budget: &mut Budget) -> Result<Asset> {
-    let mut words = Words { rest: super::text::trim_end(text), line: 1 };
+    let mut words = Words { rest: super::text::trim_end(text), line: 1, marks: Marks::default() };
     let (joints, columns) = hierarchy(&mut words, budget).within(|| format!("line {}", words.line))?;
     let rig = rig(&joints)?;
     budget.check_depth(&rig)?;
     let (declared, frame_time) =
         motion_header(&mut words, &joints, budget).within(|| format!("line {}", words.line))?;
-    let numbers = frames(&mut words, columns, budget).within(|| format!("line {}", words.line))?;
+    let (numbers, left_over) = frames(&mut words, columns, budget).within(|| format!("line {}", words.line))?;
+    let Marks { has_point, first_comma } = words.marks;
+    if let Some((line, word)) = first_comma.filter(|_| has_point) {
+        return Err(error!(
+            Invalid,
+            "line {line}: {} has a comma, but other numbers have decimal points",
+            quoted(word)
+        ));
+    }
     let count = numbers.len().checked_div(columns).unwrap_or(declared);
     ensure!(frame_time > 0.0 || count <= 1, Invalid, "the frame time is 0, but there are {count} frames");
 
     let mut asset = Asset::new(rig, []);
-    if count != declared {
-        let message = format!("the header says {declared} frames, but the data has {count}");
-        asset.warnings.push(Warning::new(WarningKind::File, message));
+    let mut warn = |message| asset.warnings.push(Warning::new(WarningKind::File, message));
+    if left_over > 0 {
+        warn(format!("frame {count}, the last, is dropped: it has {left_over} of {columns} numbers"));
+    }
+    if count + usize::from(left_over > 0) != declared {
+        warn(format!("the header says {declared} frames, but the data has {count}"));
+    }
+    if first_comma.is_some() {
+        warn("its commas are taken for decimal points".into());
     }
     let mut clip = Clip::new(name);
     if count > 0 && columns > 0 {
@@ -59,12 +73,30 @@ pub(super) fn read(text: &str, name: &str, budget: &mut Budget) -> Result<Asset>
 struct Words<'a> {
     rest: &'a str,
     line: usize,
+    marks: Marks<'a>,
+}
+
+/// How the numbers so far have marked their decimals.
+#[derive(Clone, Copy, Default)]
+struct Marks<'a> {
+    has_point: bool,
+    /// The line, and the number.
+    first_comma: Option<(usize, &'a str)>,
+}
+
+/// The text after any white space, and comments from `#` or `//` to the end of their lines.
+pub(super) fn after_comments(text: &str) -> &str {
+    let mut rest = text.trim_start();
+    while rest.starts_with('#') || rest.starts_with("//") {
+        rest = rest[rest.find(['\n', '\r']).unwrap_or(rest.len())..].trim_start();
+    }
+    rest
 }
 
 impl<'a> Words<'a> {
-    /// Skips white space, and says whether a line ended in it.
+    /// Skips white space and comments, and says whether a line ended in it.
     fn skip_space(&mut self) -> bool {
-        let (space, rest) = self.rest.split_at(self.rest.len() - self.rest.trim_start().len());
+        let (space, rest) = self.rest.split_at(self.rest.len() - after_comments(self.rest).len());
         let ends = space.matches('\n').count().max(space.matches('\r').count());
         (self.rest, self.line) = (rest, self.line + ends);
         ends > 0
@@ -94,8 +126,23 @@ impl<'a> Words<'a> {
     }
 
     fn number(&mut self, wanted: &str) -> Result<f64> {
-        let word = self.word(wanted)?;
-        let number = word.parse().ok().filter(|&number: &f64| (number as f32).is_finite());
+        self.skip_space();
+        let before = self.rest;
+        let mut word = self.word(wanted)?;
+        let mut number = word.parse().ok();
+        if number.is_none() {
+            // Columns of a fixed width leave no space before a wide negative number.
+            let is_next_sign = |pair: &[u8]| pair[1] == b'-' && (pair[0].is_ascii_digit() || pair[0] == b'.');
+            if let Some(last) = word.as_bytes().windows(2).position(is_next_sign) {
+                (word, self.rest) = before.split_at(last + 1);
+            }
+            if word.contains(',') {
+                self.marks.first_comma.get_or_insert((self.line, word));
+            }
+            number = word.replacen(',', ".", 1).parse().ok();
+        }
+        self.marks.has_point = self.marks.has_point || word.contains('.');
+        let number = number.filter(|&number: &f64| (number as f32).is_finite());
         number.ok_or_else(|| error!(Invalid, "expected {wanted}, but {} is not a finite number", quoted(word)))
     }
 
@@ -217,8 +264,9 @@ fn motion_header(words: &mut Words, joints: &[Joint], budget: &Budget) -> Result
     Ok((frames, frame_time))
 }
 
-/// A frame may be wrapped over lines but must end with one, or a missing number would shift all that follow.
-fn frames(words: &mut Words, columns: usize, budget: &mut Budget) -> Result<Vec<f64>> {
+/// A frame may be wrapped over lines but must end with one, or a missing number would shift all that follow. Returns the
+/// numbers of whole frames, and how many were left over at the end.
+fn frames(words: &mut Words, columns: usize, budget: &mut Budget) -> Result<(Vec<f64>, usize)> {
     let mut numbers = Vec::new();
     words.skip_space();
     while !words.rest.is_empty() {
@@ -226,6 +274,12 @@ fn frames(words: &mut Words, columns: usize, budget: &mut Budget) -> Result<Vec<
         budget.decode(columns, size_of::<f64>())?;
         let (frame, mut first_line) = (numbers.len() / columns, None);
         for column in 0..columns {
+            // If it began on an earlier line, the numbers may have been out of step from there.
+            let is_last_line = first_line.is_none_or(|(_, found)| found == column);
+            if frame > 0 && is_last_line && matches!(words.rest, "" | "-") {
+                numbers.truncate(frame * columns);
+                return Ok((numbers, column.max(1)));
+            }
             ensure!(!words.rest.is_empty(), Invalid, "frame {frame} is cut short, with {column} of {columns} numbers");
             numbers.push(words.number("a channel's value")?);
             let line = words.line;
@@ -243,7 +297,7 @@ fn frames(words: &mut Words, columns: usize, budget: &mut Budget) -> Result<Vec<
             }
         }
     }
-    Ok(numbers)
+    Ok((numbers, 0))
 }
 
 fn tracks(

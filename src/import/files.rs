@@ -32,6 +32,8 @@ pub(super) fn check_size(size: u64, limit: usize) -> Result<()> {
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
     pub folder: Option<&'a Path>,
+    /// Where they may lead besides.
+    pub root: Option<&'a Path>,
     pub resolver: Option<&'a Resolver<'a>>,
     pub limit: usize,
 }
@@ -46,7 +48,7 @@ impl Source<'_> {
             (Some(resolver), _) => {
                 resolver(&path).and_then(|bytes| check_size(bytes.len() as u64, self.limit).map(|()| bytes))
             }
-            (None, Some(folder)) => read_under(folder, &path, self.limit),
+            (None, Some(folder)) => read_under(folder, self.root, &path, self.limit),
             (None, None) => Err(error!(Io, "there is no folder to find it in; load from a path, or give a resolver")),
         };
         bytes.within(|| format!("{uri:?}"))
@@ -67,26 +69,39 @@ fn data(uri: &str) -> Result<Vec<u8>> {
     BASE64.decode(payload).map_err(|cause| error!(Invalid, "it is not base64: {cause}"))
 }
 
-fn read_under(folder: &Path, relative: &str, limit: usize) -> Result<Vec<u8>> {
+fn read_under(folder: &Path, root: Option<&Path>, relative: &str, limit: usize) -> Result<Vec<u8>> {
     // Some Windows exporters write their own separator.
     let relative = relative.replace('\\', "/");
-    let outside =
-        || error!(Invalid, "only data URIs and files under the asset's folder are read, unless a resolver is given");
+    let outside = || {
+        error!(
+            Invalid,
+            "only data URIs and files under the asset's folder are read, unless --asset-root, Loader::with_asset_root \
+             or a resolver allows more"
+        )
+    };
+    let real =
+        |path: &Path| Path::new(".").join(path).canonicalize().map_err(|cause| error!(Io, "cannot be read: {cause}"));
+    let (folder, root) = (real(folder)?, root.map(|root| real(root).within(|| "the asset root")).transpose()?);
+    let is_allowed =
+        |path: &Path| path.starts_with(&folder) || root.as_ref().is_some_and(|root| path.starts_with(root));
+
+    // This is judged before the disk is asked, so that a file cannot learn what lies outside.
     let has_scheme = relative.split('/').next().is_some_and(|first| first.contains(':'));
-    let depth = Path::new(&relative).components().try_fold(0usize, |depth, part| match part {
-        Component::Normal(_) => Some(depth + 1),
-        Component::CurDir => Some(depth),
-        Component::ParentDir => depth.checked_sub(1),
-        Component::RootDir | Component::Prefix(_) => None,
-    });
-    if has_scheme || depth.is_none() {
+    let mut path = folder.clone();
+    for part in Path::new(&relative).components() {
+        match part {
+            Component::Normal(name) => path.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if path.pop() && is_allowed(&path) => {}
+            _ => return Err(outside()),
+        }
+    }
+    if has_scheme {
         return Err(outside());
     }
     // Links can lead out too.
-    let real = |path: &Path| path.canonicalize().map_err(|cause| error!(Io, "cannot be read: {cause}"));
-    let folder = real(&Path::new(".").join(folder))?;
-    let path = real(&folder.join(relative))?;
-    if !path.starts_with(folder) {
+    let path = real(&path)?;
+    if !is_allowed(&path) {
         return Err(outside());
     }
     ensure!(path.is_file(), Io, "it is not an ordinary file");

@@ -1,21 +1,17 @@
-//! Telling the format, reading it, and merging what it holds into an asset.
+//! Reading files into an asset.
 
-use std::borrow::Cow;
-use std::collections::HashSet;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-
+use super::convert::{Conversion, Up};
 use super::files::{self, Resolver, Source};
+use super::format::Format;
 use super::limits::Budget;
-use super::{Asset, Limits, bvh, document, gltf, text};
-use crate::bind::bind;
-use crate::error::{Result, Within, ensure, error};
-use crate::{Clip, Rig, Warning};
+use super::{Asset, Limits, bvh, gltf, merge};
+use crate::error::{Result, Within};
+use crate::{JointMap, Warning, WarningKind, retarget};
 
-/// Reads files with your own limits and URI resolver.
+/// Reads files with your own limits, URI resolver, conversions and retargeting.
 ///
 /// ```
 /// use throng::import::{Limits, Loader};
@@ -31,6 +27,9 @@ pub struct Loader<'a> {
     limits: Limits,
     resolver: Option<Box<Resolver<'a>>>,
     meshes: bool,
+    asset_root: Option<PathBuf>,
+    conversion: Conversion,
+    joint_map: Option<JointMap>,
 }
 
 impl<'a> Loader<'a> {
@@ -50,6 +49,38 @@ impl<'a> Loader<'a> {
     #[must_use]
     pub fn with_resolver(mut self, resolver: impl Fn(&str) -> Result<Vec<u8>> + 'a) -> Self {
         self.resolver = Some(Box::new(resolver));
+        self
+    }
+
+    /// Lets a glTF's buffers and images be anywhere under this folder, as well as under the file's own.
+    #[must_use]
+    pub fn with_asset_root(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.asset_root = Some(folder.into());
+        self
+    }
+
+    /// Turns each file from having this axis up to having +Y up. Clip documents are left as they are.
+    ///
+    /// Nodes, keys, skins and rigid [meshes](Asset::meshes) are all converted. If you read meshes yourself, convert the
+    /// rigid ones alike, and leave the skinned ones as they are.
+    #[must_use]
+    pub fn with_up(mut self, up: Up) -> Self {
+        self.conversion.up = up;
+        self
+    }
+
+    /// Multiplies every length by this, as 0.01 takes centimetres to metres. It goes as [`with_up`](Self::with_up) does.
+    #[must_use]
+    pub fn with_scale(mut self, scale: f32) -> Self {
+        self.conversion.scale = scale;
+        self
+    }
+
+    /// [Retargets](crate::Retargeting) the clips of the files that are added to an asset, where they are otherwise bound
+    /// by name. The map may be [empty](JointMap::new).
+    #[must_use]
+    pub fn with_retargeting(mut self, map: JointMap) -> Self {
+        self.joint_map = Some(map);
         self
     }
 
@@ -79,7 +110,7 @@ impl<'a> Loader<'a> {
         self.load(&mut asset, Role::First, bytes, None).map(|()| asset)
     }
 
-    /// Adds a file's clips to an asset, [matching nodes by name](Clip::rebind). A clip document may also extend
+    /// Adds a file's clips to an asset, [matching nodes by name](crate::Clip::rebind). A clip document may also extend
     /// the clips that are there.
     ///
     /// # Errors
@@ -112,6 +143,7 @@ impl<'a> Loader<'a> {
         let mut budget = Budget::new(self.limits);
         let source = Source {
             folder: path.and_then(Path::parent),
+            root: self.asset_root.as_deref(),
             resolver: self.resolver.as_deref(),
             limit: self.limits.file_bytes,
         };
@@ -123,33 +155,18 @@ impl<'a> Loader<'a> {
                 let name = path.and_then(Path::file_stem).map_or("motion".into(), |stem| stem.to_string_lossy());
                 bvh::read(&text, &name, &mut budget)?
             }
-            Format::Document(json) => {
-                // It may change any clip, so it works on a copy, and all of them are bound again.
-                let mut extended = asset.clone();
-                document::read(text::trim_end(&json), &mut extended, &mut budget)?;
-                let known: HashSet<_> =
-                    check_binding(asset.rig.clone(), &asset.clips)?.1.iter().map(Warning::to_string).collect();
-                let (bound, warnings) = check_binding(extended.rig.clone(), &extended.clips)?;
-                extended.warnings.extend(warnings.into_iter().filter(|warning| !known.contains(&warning.to_string())));
-                *asset = Asset { bound: Some(bound), ..extended };
-                return Ok(());
-            }
+            Format::Document(json) => return merge::document(asset, &json, &mut budget),
         };
-        let mut clips = std::mem::take(&mut file.clips);
-        let warnings = std::mem::take(&mut file.warnings);
-        match role {
-            Role::First => *asset = file,
-            Role::Later => clips = clips.iter().map(|clip| clip.rebind(&file.rig, &asset.rig)).collect(),
+        self.conversion.apply(&mut file)?;
+        let is_retargeted = role == Role::Later && self.joint_map.is_some();
+        if !is_retargeted && self.conversion.up == Up::Y && retarget::looks_z_up(&file.rig, file.clips.first()) {
+            let message = "it looks Z-up; if so, use --up z, or Loader::with_up in a program".into();
+            file.warnings.push(Warning::new(WarningKind::File, message));
         }
-        let rig = asset
-            .bound
-            .clone()
-            .map_or_else(|| check_binding(asset.rig.clone(), &asset.clips).map(|(rig, _)| rig), Ok)?;
-        let (bound, noticed) = check_binding(rig, &clips)?;
-        asset.bound = Some(bound);
-        asset.clips.append(&mut clips);
-        asset.warnings.extend(warnings.into_iter().chain(noticed));
-        Ok(())
+        match role {
+            Role::First => merge::first(file).map(|first| *asset = first),
+            Role::Later => merge::later(asset, file, self.joint_map.as_ref(), &mut budget),
+        }
     }
 }
 
@@ -163,75 +180,6 @@ enum Role {
 impl fmt::Debug for Loader<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Loader").field("limits", &self.limits).field("meshes", &self.meshes).finish_non_exhaustive()
-    }
-}
-
-/// Binds clips as a bank will, so that what is wrong with them is reported with their file.
-fn check_binding(mut rig: Rig, clips: &[Clip]) -> Result<(Rig, Vec<Warning>)> {
-    let mut warnings = Vec::new();
-    for clip in clips {
-        warnings.extend(bind(&mut rig, clip)?.warnings);
-    }
-    Ok((rig, warnings))
-}
-
-enum Format<'a> {
-    Glb,
-    Gltf(Cow<'a, str>),
-    Bvh(Cow<'a, str>),
-    Document(Cow<'a, str>),
-}
-
-impl<'a> Format<'a> {
-    fn of(bytes: &'a [u8]) -> Result<Self> {
-        if bytes.starts_with(b"glTF") {
-            return Ok(Self::Glb);
-        }
-        let is_bvh = |text: &str| text.trim_start().get(..9).is_some_and(|word| word.eq_ignore_ascii_case("HIERARCHY"));
-        let unknown = || match bytes {
-            _ if bytes.starts_with(b"Kaydara FBX") || bytes.starts_with(b"; FBX") => {
-                error!(Invalid, "FBX is not read; export it as glTF")
-            }
-            _ if bytes.starts_with(b"version https://git-lfs") => {
-                error!(Invalid, "it is a Git LFS pointer; fetch the file itself")
-            }
-            _ => {
-                error!(
-                    Invalid,
-                    "it starts with {:?}, but glTF and clip documents start with {{ and BVH with HIERARCHY",
-                    String::from_utf8_lossy(&bytes[..bytes.len().min(16)])
-                )
-            }
-        };
-        let text = match text::decode(bytes) {
-            Ok(text) => text,
-            // BVH is older than UTF-8, and names in it are often Latin-1.
-            Err(_) if is_bvh(&String::from_utf8_lossy(&bytes[..bytes.len().min(256)])) => {
-                bytes.iter().map(|&byte| char::from(byte)).collect()
-            }
-            Err(cause) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | 0xef | 0xfe | 0xff | 0)) => {
-                return Err(cause);
-            }
-            Err(_) => return Err(unknown()),
-        };
-        ensure!(!text.trim().is_empty(), Invalid, "the file is empty");
-        if is_bvh(&text) {
-            return Ok(Self::Bvh(text));
-        }
-        if !text.trim_start().starts_with('{') {
-            return Err(unknown());
-        }
-        // Nearly every glTF opens with one of these, which saves going through it twice.
-        if ["\"asset\"", "\"accessors\""].iter().any(|key| text.trim_start()[1..].trim_start().starts_with(key)) {
-            return Ok(Self::Gltf(text));
-        }
-        #[derive(Deserialize)]
-        struct Signs {
-            asset: Option<IgnoredAny>,
-            accessors: Option<IgnoredAny>,
-        }
-        let signs: Signs = serde_json::from_str(text::trim_end(&text)).map_err(|cause| text::json_error(&cause))?;
-        Ok(if signs.asset.or(signs.accessors).is_some() { Self::Gltf(text) } else { Self::Document(text) })
     }
 }
 

@@ -9,16 +9,20 @@
 
 mod asset;
 mod bvh;
+mod convert;
 pub mod document;
 mod files;
+mod format;
 mod gltf;
 mod limits;
 mod loader;
+mod merge;
 mod text;
 
 use std::path::Path;
 
 pub use asset::Asset;
+pub use convert::Up;
 pub use limits::Limits;
 pub use loader::Loader;
 

@@ -1,9 +1,12 @@
 //! A named set of tracks and events.
 
-use crate::error::{Result, Within, ensure};
+use std::fmt;
+use std::sync::Arc;
+
+use crate::error::{Error, Result, Within, ensure};
 use crate::model::event::Events;
 use crate::model::track::{check_finite, checked_duration};
-use crate::{DefaultValue, Event, NodeRef, Rig, Target, Track};
+use crate::{DefaultValue, Event, NodeRef, Rig, Target, Track, Warning};
 
 /// How much of the root's movement is taken out of the pose and handed over as root motion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -28,6 +31,8 @@ pub trait Sink {
 
 /// An animation: tracks in the order given, and events in time order.
 ///
+/// A clip from a file remembers that file's nodes, so on another rig it is [bound by name](Self::rebind).
+///
 /// ```
 /// use throng::{Clip, Event};
 ///
@@ -36,7 +41,7 @@ pub trait Sink {
 /// assert_eq!(clip.events_in_range(0.0, 0.5, |_, event| assert_eq!(event.name(), "left")), 1);
 /// # Ok::<(), throng::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Clip {
     name: String,
     pub(crate) given_duration: Option<f32>,
@@ -44,9 +49,39 @@ pub struct Clip {
     frame_rate: Option<f32>,
     pub(crate) tracks: Vec<Track>,
     pub(crate) events: Events,
-    root_node: Option<NodeRef>,
+    pub(crate) root_node: Option<NodeRef>,
     in_place: InPlace,
     up: [f32; 3],
+    /// The nodes that its indices are of, if those are known.
+    pub(crate) origin: Option<Arc<Rig>>,
+    /// What rebinding it has noticed, for binding to report.
+    pub(crate) notes: Vec<Warning>,
+    pub(crate) fault: Option<Box<Error>>,
+}
+
+/// A clip from a file also equals one that names the same nodes.
+impl PartialEq for Clip {
+    fn eq(&self, other: &Self) -> bool {
+        let has_same_nodes = |a: &Self, b: &Self| a.tracks == b.tracks && a.root_node == b.root_node;
+        (&self.name, self.given_duration, self.frame_rate) == (&other.name, other.given_duration, other.frame_rate)
+            && (&self.events, self.in_place, self.up) == (&other.events, other.in_place, other.up)
+            && (has_same_nodes(self, other) || has_same_nodes(&self.by_name(), &other.by_name()))
+    }
+}
+
+impl fmt::Debug for Clip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Clip")
+            .field("name", &self.name)
+            .field("duration", &self.duration())
+            .field("frame_rate", &self.frame_rate)
+            .field("tracks", &self.tracks)
+            .field("events", &self.events())
+            .field("root_node", &self.root_node)
+            .field("in_place", &self.in_place)
+            .field("up", &self.up)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Clip {
@@ -62,6 +97,9 @@ impl Clip {
             root_node: None,
             in_place: InPlace::None,
             up: [0.0, 1.0, 0.0],
+            origin: None,
+            notes: Vec::new(),
+            fault: None,
         }
     }
 
@@ -147,35 +185,18 @@ impl Clip {
     /// # Errors
     /// If `time` is not finite, or the two clips give one target different kinds.
     pub fn with_defaults_from(mut self, rig: &Rig, base: &Clip, time: f32) -> Result<Self> {
-        let defaults = BasePose::new(rig, base);
+        self = self.for_rig(rig).into_owned();
+        let base = base.for_rig(rig);
+        let defaults = BasePose::new(rig, &base);
         for (index, track) in self.tracks.iter_mut().enumerate() {
             track.default = defaults.of(track, time).within(|| format!("track {index}"))?;
         }
         Ok(self)
     }
 
-    /// The clip for use on `to`, when it was made for `from`: nodes are matched by name, and nodes that
-    /// share a name by the names of their ancestors. Binding reports the tracks that found no node.
-    #[must_use]
-    pub fn rebind(&self, from: &Rig, to: &Rig) -> Self {
-        let mut matches = vec![None; from.nodes().len()];
-        let mut counterpart = |node: &NodeRef| match from.find(node.clone()) {
-            Ok(index) => matches[index].get_or_insert_with(|| to.counterpart(from, index)).clone(),
-            Err(_) => node.clone(),
-        };
-        let mut clip = self.clone();
-        for track in &mut clip.tracks {
-            if let Some(node) = track.target.node() {
-                track.target = track.target.on(counterpart(node));
-            } else if let Some((node, member)) = node_pointer(track.target.name()) {
-                track.target = match counterpart(&node.into()) {
-                    NodeRef::Index(node) => Target::property(&format!("/nodes/{node}/{member}")),
-                    missing => track.target.on(missing),
-                };
-            }
-        }
-        clip.root_node = self.root_node.as_ref().map(counterpart);
-        clip
+    /// Why it could not be read, if it only keeps the place of a faulty clip in its file. It then has no tracks.
+    pub fn fault(&self) -> Option<&Error> {
+        self.fault.as_deref()
     }
 
     /// Its name, which need not be unique.

@@ -45,10 +45,10 @@ impl Mask {
     /// Weight 1 wherever `clip` has a track.
     pub fn tracks(rig: &Rig, clip: &Clip) -> Self {
         let mut mask = Self::empty(rig);
-        for track in clip.tracks() {
+        for track in clip.for_rig(rig).tracks() {
             match track.target().node() {
                 None => mask.unattached = 1.0,
-                Some(node) => rig.matches(node).iter().take(1).for_each(|&node| mask.weights[node] = 1.0),
+                Some(node) => rig.bound_node(node).iter().take(1).for_each(|&node| mask.weights[node] = 1.0),
             }
         }
         mask

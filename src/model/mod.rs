@@ -6,6 +6,8 @@ pub(crate) mod formula;
 pub(crate) mod mask;
 #[cfg(feature = "mesh")]
 pub mod mesh;
+pub(crate) mod pose;
+mod rebind;
 pub(crate) mod rig;
 pub(crate) mod search;
 pub(crate) mod track;

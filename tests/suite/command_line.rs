@@ -215,3 +215,33 @@ fn inspect_shows_the_levels_that_sample_and_bench_use() {
     assert!(error > 1e-6 && error < 1e-4, "{error}");
     assert_exit(&mut throng("sample --level 4"), 2, &["--level", "4"]);
 }
+
+#[test]
+fn names_from_files_reach_the_terminal_without_control_characters() {
+    let (path, name) = (folder("escapes").join("a.glb"), "a\u{1b}[2J\u{9b}\r\n\u{7f}");
+    let file = File::new().with("/nodes/0/name", json!(name)).with("/animations/0/name", json!(name));
+    std::fs::write(&path, file.glb()).unwrap();
+    for line in ["inspect", "inspect --json", "sample --backend cpu", "events --clip none --from 0 --to 1"] {
+        let output = throng(line).arg(&path).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(text.contains("[2J") && text.chars().all(|c| c == '\n' || !c.is_control()), "{text:?}");
+    }
+    let report: Value = serde_json::from_str(&stdout(throng("inspect --json").arg(&path))).unwrap();
+    assert_eq!(report["nodes"][0]["name"], name);
+}
+
+#[test]
+fn inspect_shows_travel_a_mirrored_clip_and_the_joint_map() {
+    let mirrored = &report("inspect --mirror run")["clips"][4];
+    assert_eq!((&mirrored["name"], &mirrored["speed"]), (&json!("run mirrored"), &json!(3.0)));
+
+    let folder = folder("joint map");
+    let [character, map] = ["a.glb", "map.json"].map(|name| folder.join(name));
+    std::fs::write(&character, File::new().glb()).unwrap();
+    std::fs::write(&map, r#"{"b": null}"#).unwrap();
+    let output = stdout(throng("inspect --json --map").args([&map, &character, &character]));
+    assert_eq!(
+        serde_json::from_str::<Value>(&output).unwrap()["joint_maps"],
+        json!([[{"from": "a", "to": "a", "node": 0}]])
+    );
+}

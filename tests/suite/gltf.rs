@@ -37,19 +37,19 @@ impl File {
         self.push("bufferViews", view)
     }
 
-    fn accessor<T: bytemuck::Pod>(&mut self, shape: &str, component: u32, count: usize, data: &[T]) -> usize {
+    pub fn accessor<T: bytemuck::Pod>(&mut self, shape: &str, component: u32, count: usize, data: &[T]) -> usize {
         let view = self.view(data);
         self.push("accessors", json!({"bufferView": view, "type": shape, "componentType": component, "count": count}))
     }
 
     /// Sets or adds the member at a JSON pointer.
-    fn with(mut self, pointer: &str, value: Value) -> Self {
+    pub fn with(mut self, pointer: &str, value: Value) -> Self {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
         self.json.pointer_mut(parent).unwrap()[key] = value;
         self
     }
 
-    fn driving(self, target: Value, output: usize) -> Self {
+    pub fn driving(self, target: Value, output: usize) -> Self {
         self.with("/animations/0/channels/0/target", target).with("/animations/0/samplers/0/output", json!(output))
     }
 
@@ -61,7 +61,7 @@ impl File {
         [b"glTF", &header[..], b"JSON", json.as_bytes(), &words(&[self.binary.len()]), b"BIN\0", &self.binary].concat()
     }
 
-    fn text(&self, uri: &str) -> String {
+    pub fn text(&self, uri: &str) -> String {
         let mut json = self.json.clone();
         json["buffers"][0]["uri"] = uri.into();
         format!("{json:#}")
@@ -208,10 +208,11 @@ fn with_triangle() -> File {
 }
 
 #[test]
-fn skins_morphs_and_quantised_meshes_are_read_and_a_missing_image_never_matters() {
+fn skins_morphs_and_quantised_meshes_are_read_and_a_missing_image_is_only_a_warning() {
     let asset = with_triangle().read().unwrap();
     let (mesh, rig) = (&asset.meshes()[0], asset.rig());
-    assert_eq!((rig.nodes()[1].weights(), asset.warnings(), &mesh.image), (&[0.5][..], &[][..], &None));
+    assert_eq!((rig.nodes()[1].weights(), &mesh.image), (&[0.5][..], &None));
+    assert!(matches!(asset.warnings(), [warning] if warning.to_string().contains("missing.png")));
     assert_eq!(
         (&mesh.triangles[..], mesh.skinning.as_ref().unwrap().weights[0]),
         (&[[0, 1, 2]][..], [1.0, 0.0, 0.0, 0.0])

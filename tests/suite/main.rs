@@ -2,6 +2,7 @@
 
 mod allocation;
 mod bank;
+mod binding;
 mod bvh;
 mod clips;
 mod command_line;
@@ -10,6 +11,7 @@ mod conformance;
 mod cpu;
 mod crowd;
 mod crowd_buffers;
+mod damaged;
 mod device;
 mod documents;
 mod extents;
@@ -28,6 +30,7 @@ mod playback;
 mod playback_model;
 mod pruning;
 mod rendering;
+mod retargeting;
 mod root_motion;
 mod sequences;
 mod soak;

@@ -1,9 +1,10 @@
 //! The files on the command line, loaded and packed.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use throng::import::{Asset, Loader};
-use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, Rig, RigId, mannequin, reference};
+use throng::import::{Asset, Loader, Up};
+use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, JointMap, Rig, RigId, mannequin, reference};
 
 use crate::{Result, console};
 
@@ -15,20 +16,58 @@ pub struct Files {
     /// glTF, BVH or clip documents; the first gives the rig [default: the built-in mannequin]
     #[arg(value_name = "FILE")]
     pub paths: Vec<PathBuf>,
+    /// Fit the clips of later files to the first file's skeleton, whatever their own
+    #[arg(long, help_heading = "Reading files")]
+    retarget: bool,
+    /// Retarget with a JSON object of corrections: {"clip's joint": "character's joint" or null}
+    #[arg(long, value_name = "FILE", help_heading = "Reading files")]
+    map: Option<PathBuf>,
+    /// Add a copy of a clip with left and right exchanged, named "CLIP mirrored"
+    #[arg(long, value_name = "CLIP", help_heading = "Reading files")]
+    mirror: Vec<String>,
+    /// The axis that is up in the files; they are turned to +Y up
+    #[arg(long, value_name = "AXIS", value_parser = ["y", "z"], ignore_case = true, default_value = "y", help_heading = "Reading files")]
+    up: String,
+    /// Multiply every length in the files by this, such as 0.01 for centimetres
+    #[arg(long, default_value_t = 1.0, help_heading = "Reading files")]
+    scale: f32,
+    /// Let buffers and images be anywhere under this folder, and not just under their file's
+    #[arg(long, value_name = "FOLDER", help_heading = "Reading files")]
+    asset_root: Option<PathBuf>,
 }
 
 impl Files {
     /// Loads the files and prints their warnings.
     pub fn load(&self) -> Result<Asset> {
-        self.load_with(&Loader::new()).inspect(warn)
+        self.load_with(&self.loader()?).inspect(warn)
+    }
+
+    /// A loader that does as the flags say.
+    pub fn loader(&self) -> Result<Loader<'static>> {
+        let up = if self.up.eq_ignore_ascii_case("z") { Up::Z } else { Up::Y };
+        let mut loader = Loader::new().with_up(up).with_scale(self.scale);
+        if let Some(root) = &self.asset_root {
+            loader = loader.with_asset_root(root);
+        }
+        Ok(match &self.map {
+            Some(path) => {
+                loader.with_retargeting(read_map(path).map_err(|cause| format!("{}: {cause}", path.display()))?)
+            }
+            None if self.retarget => loader.with_retargeting(JointMap::new()),
+            None => loader,
+        })
     }
 
     pub fn load_with(&self, loader: &Loader) -> Result<Asset> {
-        let Some((first, others)) = self.paths.split_first() else {
-            return Ok(Asset::new(mannequin::rig(), mannequin::clips()));
+        let mut asset = match self.paths.first() {
+            Some(first) => loader.open(first)?,
+            None => Asset::new(mannequin::rig(), mannequin::clips()),
         };
-        let mut asset = loader.open(first)?;
-        others.iter().try_for_each(|path| loader.add_file(&mut asset, path))?;
+        self.paths.iter().skip(1).try_for_each(|path| loader.add_file(&mut asset, path))?;
+        for wanted in &self.mirror {
+            let clip = self.clip(&asset, wanted)?;
+            self.named(asset.add_mirrored(clip.raw() as usize))?;
+        }
         Ok(asset)
     }
 
@@ -49,6 +88,16 @@ impl Files {
     pub fn named<T>(&self, result: throng::Result<T>) -> Result<T> {
         result.map_err(|error| format!("{}: {error}", self.name()).into())
     }
+}
+
+fn read_map(path: &Path) -> Result<JointMap> {
+    let text = std::fs::read_to_string(path)?;
+    let pairs: BTreeMap<String, Option<String>> = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+    let add = |map: JointMap, (from, to)| match to {
+        Some(to) => map.with(from, to),
+        None => map.without(from),
+    };
+    Ok(pairs.into_iter().fold(JointMap::new(), add))
 }
 
 pub fn warn(asset: &Asset) {

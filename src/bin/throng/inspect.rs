@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use throng::import::Loader;
-use throng::{BankOptions, Clip, Rig, Track};
+use throng::{BankOptions, Clip, Retargeting, Rig, Track};
 
 use crate::events::EventReport;
 use crate::files::{Files, RIG, pack};
@@ -25,6 +24,8 @@ struct Report<'a> {
     skins: Vec<SkinReport<'a>>,
     properties: Vec<PropertyReport<'a>>,
     clips: Vec<ClipReport<'a>>,
+    /// For each retargeted file.
+    joint_maps: Vec<Vec<PairReport<'a>>>,
     levels: Vec<LevelReport>,
     /// Why the compact palette cannot hold it, if it cannot.
     compact_palette_error: Option<String>,
@@ -40,6 +41,25 @@ struct NodeReport<'a> {
     morph_targets: usize,
     /// The last automatic level that has it.
     last_level: usize,
+}
+
+#[derive(Serialize)]
+struct PairReport<'a> {
+    from: &'a str,
+    to: &'a str,
+    /// The character's.
+    node: usize,
+}
+
+impl<'a> PairReport<'a> {
+    fn all(retargeting: &'a Retargeting, rig: &'a Rig) -> Vec<Self> {
+        let pair = |(from, node): (usize, usize)| Self {
+            from: retargeting.source().nodes()[from].name(),
+            to: rig.nodes()[node].name(),
+            node,
+        };
+        retargeting.pairs().map(pair).collect()
+    }
 }
 
 #[derive(Serialize)]
@@ -84,11 +104,23 @@ struct ClipReport<'a> {
     events: Vec<EventReport<'a>>,
     root_node: Option<usize>,
     in_place: String,
+    /// Of the root along the ground, from the start to the end.
+    travel: [f32; 3],
+    speed: f32,
+    fault: Option<String>,
 }
 
 impl<'a> ClipReport<'a> {
     fn new(index: usize, clip: &'a Clip, rig: &Rig) -> Self {
+        let travel = clip.travel_in(rig);
         Self {
+            travel,
+            speed: if clip.duration() > 0.0 {
+                throng::glam::Vec3::from(travel).length() / clip.duration()
+            } else {
+                0.0
+            },
+            fault: clip.fault().map(ToString::to_string),
             index,
             name: clip.name(),
             duration: clip.duration(),
@@ -103,7 +135,7 @@ impl<'a> ClipReport<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let asset = arguments.files.load_with(&Loader::new())?;
+    let asset = arguments.files.load_with(&arguments.files.loader()?)?;
     asset.warnings().iter().for_each(|warning| console::note(format_args!("warning: {warning}")));
     let bank = arguments.files.named(pack(asset.rig(), asset.clips(), BankOptions::default()))?;
     let rig = bank.rig(RIG)?;
@@ -126,6 +158,7 @@ pub fn run(arguments: &Arguments) -> Result {
             .map(|of| PropertyReport { name: of.target().name(), kind: of.kind().to_string(), rest: of.rest() })
             .collect(),
         clips: asset.clips().iter().enumerate().map(|(index, clip)| ClipReport::new(index, clip, rig)).collect(),
+        joint_maps: asset.retargetings().iter().map(|retargeting| PairReport::all(retargeting, rig)).collect(),
         levels: (0..Rig::MAX_LEVELS).map(|level| LevelReport::new(&with_levels, level)).collect(),
         compact_palette_error: bank.check_compact(RIG).err().map(|error| error.to_string()),
         packed_bytes: bank.size_in_bytes(),
@@ -149,18 +182,29 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     }
     writeln!(out, "compact palette: {}", report.compact_palette_error.as_deref().unwrap_or("holds every clip"))?;
 
+    for (number, pairs) in report.joint_maps.iter().enumerate() {
+        writeln!(out, "\njoint map {number}: {} joints", pairs.len())?;
+        pairs.iter().try_for_each(|PairReport { from, to, node }| writeln!(out, "{node:4} {to:?} follows {from:?}"))?;
+    }
+
     writeln!(out, "\nclips: {}", report.clips.len())?;
     let width = report.clips.iter().map(|clip| clip.name.chars().count()).fold(4, usize::max).min(40);
     if !report.clips.is_empty() {
-        writeln!(out, "     {:width$}   seconds    fps  tracks     keys  events  root", "name")?;
+        writeln!(out, "     {:width$}   seconds    fps  tracks     keys  events   travel    speed  root", "name")?;
     }
-    for ClipReport { index, name, duration, frame_rate, tracks, keys, events, root_node, in_place } in &report.clips {
+    for clip in &report.clips {
+        let ClipReport { index, duration, frame_rate, tracks, keys, events, root_node, in_place, speed, .. } = clip;
+        let (name, travel) = (console::one_line(clip.name), speed * duration);
+        if clip.fault.is_some() {
+            writeln!(out, "{index:4} {name:width$} is faulty")?;
+            continue;
+        }
         let rate = frame_rate.map_or("-".into(), |rate| format!("{}", (rate * 100.0).round() / 100.0));
         let root = root_node.map_or("-".into(), |node| format!("{node} {:?}", report.nodes[node].name));
         let mode = if in_place == "None" { String::new() } else { format!(", {in_place}") };
         writeln!(
             out,
-            "{index:4} {name:width$} {duration:9.3} {rate:>6} {tracks:7} {keys:8} {:7}  {root}{mode}",
+            "{index:4} {name:width$} {duration:9.3} {rate:>6} {tracks:7} {keys:8} {:7} {travel:8.3} {speed:8.3}  {root}{mode}",
             events.len()
         )?;
         events.iter().try_for_each(|event| writeln!(out, "       {event}"))?;
@@ -173,6 +217,7 @@ fn hierarchy(out: &mut dyn Write, nodes: &[NodeReport]) -> io::Result<()> {
     nodes.iter().rev().for_each(|node| node.parent.map_or(&mut roots, |parent| &mut children[parent]).push(node));
     let mut pending: Vec<_> = roots.into_iter().map(|node| (node, 0)).collect();
     while let Some((NodeReport { node, name, morph_targets, last_level, .. }, depth)) = pending.pop() {
+        let name = console::one_line(name);
         let morphs = if *morph_targets > 0 { format!(" ({morph_targets} morph targets)") } else { String::new() };
         let level =
             if last_level + 1 < Rig::MAX_LEVELS { format!(" (up to level {last_level})") } else { String::new() };

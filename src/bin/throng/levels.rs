@@ -1,6 +1,6 @@
 //! The automatic levels of detail that `--level` chooses from.
 
-use throng::import::{Asset, Loader};
+use throng::import::Asset;
 use throng::{Rig, mannequin};
 
 use crate::Result;
@@ -13,7 +13,7 @@ pub fn parser() -> impl clap::builder::TypedValueParser<Value = usize> {
 /// The asset's rig with its automatic levels, chosen by its meshes' boxes if it has meshes that can be read.
 pub fn with_levels(files: &Files, asset: &Asset, rig: Rig) -> Result<Rig> {
     let meshes = match files.paths.first() {
-        Some(path) => Loader::new().with_meshes().open(path).map(|asset| asset.meshes().to_vec()).unwrap_or_default(),
+        Some(path) => files.loader()?.with_meshes().open(path).map(|asset| asset.meshes().to_vec()).unwrap_or_default(),
         None => mannequin::meshes(),
     };
     let boxes: Vec<_> = meshes.iter().filter_map(|mesh| mesh.boxes(&rig, 0.0..=1.0).ok()).flatten().collect();

@@ -215,6 +215,7 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             )?;
         }
         for NodePose { node, name, translation, rotation, scale, weights, world } in &sample.nodes {
+            let name = console::one_line(name);
             writeln!(
                 out,
                 "{node:4} {name:width$}{} {} {} {}",
@@ -228,6 +229,7 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             }
         }
         for PropertyValue { name, node, value, .. } in &sample.properties {
+            let name = console::one_line(name);
             writeln!(out, "{name}{} = {value:?}", node.map(|node| format!(" of node {node}")).unwrap_or_default())?;
         }
     }

@@ -15,7 +15,7 @@ mod read;
 mod track;
 mod write;
 
-pub(super) use read::read;
+pub(super) use read::{Originals, read};
 pub use write::{write, write_extensions};
 
 use crate::{InPlace, Interpolation, Result};

@@ -1,6 +1,7 @@
 //! Reading a document's clips and events.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::fields::{Fields, choose, parse};
 use super::track::{self, BorrowedDefault, reference};
@@ -11,8 +12,16 @@ use crate::import::limits::Budget;
 use crate::model::clip::BasePose;
 use crate::{Clip, Event, NodeRef, Warning, WarningKind};
 
-/// Adds the document's clips to `asset`, and extends those that it names.
-pub(in crate::import) fn read(json: &str, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
+/// The clips that a document has extended, as they were before, by index.
+pub(in crate::import) type Originals = BTreeMap<usize, Clip>;
+
+/// Adds the document's clips to `asset`, and extends those that it names. After an error, `originals` can undo that.
+pub(in crate::import) fn read(
+    json: &str,
+    asset: &mut Asset,
+    originals: &mut Originals,
+    budget: &mut Budget,
+) -> Result<()> {
     budget.parse_json(json)?;
     let root: Fields = parse(json)?;
     // A newer document may well have fields that are unknown here, so its version is the thing to report.
@@ -28,7 +37,8 @@ pub(in crate::import) fn read(json: &str, asset: &mut Asset, budget: &mut Budget
     let animations = root.list("animations")?;
     budget.check_clips(animations.len())?;
 
-    let mut reader = Reader { names: HashMap::new(), asset, budget, borrowed: Vec::new() };
+    let mut reader =
+        Reader { names: HashMap::new(), known: asset.clips.len(), asset, originals, budget, borrowed: Vec::new() };
     (0..reader.asset.clips.len()).for_each(|index| reader.remember(index));
     for (index, json) in animations.into_iter().enumerate() {
         let fields: Fields = parse(json).within(|| format!("animation {index}"))?;
@@ -40,11 +50,14 @@ pub(in crate::import) fn read(json: &str, asset: &mut Asset, budget: &mut Budget
 
 struct Reader<'a> {
     asset: &'a mut Asset,
+    /// How many clips it had to begin with.
+    known: usize,
+    originals: &'a mut Originals,
     budget: &'a mut Budget,
     /// The first clip with each name, and how many have it.
     names: HashMap<String, (usize, usize)>,
     /// Clips and tracks whose default value comes from a clip, which may be later in the document.
-    borrowed: Vec<(usize, usize, BorrowedDefault)>,
+    borrowed: Vec<(usize, usize, Rc<BorrowedDefault>)>,
 }
 
 impl Reader<'_> {
@@ -75,19 +88,24 @@ impl Reader<'_> {
         let mut clip = Clip::new("");
         if let Some(base) = base {
             let original = &self.asset.clips[base];
-            self.budget.decode(original.events().len(), 256)?;
             if name.as_ref().is_some_and(|name| name != original.name()) {
                 original
                     .tracks()
                     .iter()
                     .try_for_each(|track| self.budget.track(track.key_count(), track.values().len()))?;
                 self.budget.decode(text_bytes(original), 1)?;
+                self.budget.decode(original.events().len(), 256)?;
                 clip = original.clone();
                 self.budget.decode(self.borrowed.len(), 8)?;
                 let inherited = self.borrowed.iter().filter(|(owner, ..)| *owner == base);
                 self.borrowed
                     .extend(inherited.map(|(_, track, default)| (index, *track, default.clone())).collect::<Vec<_>>());
             } else {
+                // New events are merged with all that are there.
+                self.budget.decode(original.events().len(), 8)?;
+                if base < self.known {
+                    self.originals.entry(base).or_insert_with(|| original.clone());
+                }
                 index = base;
                 std::mem::swap(&mut clip, &mut self.asset.clips[base]);
             }
@@ -116,7 +134,7 @@ impl Reader<'_> {
             let fields: Fields = parse(json).within(|| format!("track {number}"))?;
             let place = || format!("track {number}{}", fields.raw("id").map(|id| format!(" {id}")).unwrap_or_default());
             let (track, borrowed) = track::read(&fields, clip.tracks().len(), self.budget).within(place)?;
-            self.borrowed.extend(borrowed.map(|default| (index, clip.tracks().len(), default)));
+            self.borrowed.extend(borrowed.map(|default| (index, clip.tracks().len(), Rc::new(default))));
             clip = clip.with_tracks([track]);
         }
         let events = fields.list("events")?.into_iter().enumerate();
@@ -146,9 +164,11 @@ impl Reader<'_> {
         let place = |asset: &Asset, clip: usize, track: usize| {
             format!("{}: track {track}: defaultValue", asset.clips[clip].place())
         };
-        let mut lenders = Vec::new();
+        // Copies of a clip share its defaults, and each is looked up once.
+        let (mut lenders, mut found) = (Vec::new(), HashMap::new());
         for (clip, track, default) in &borrowed {
-            lenders.push(self.find(&default.clip).within(|| place(self.asset, *clip, *track))?);
+            let lender = found.entry(Rc::as_ptr(default)).or_insert_with(|| self.find(&default.clip));
+            lenders.push(lender.clone().within(|| place(self.asset, *clip, *track))?);
         }
         let (asset, mut poses, mut values) = (&*self.asset, HashMap::new(), Vec::new());
         for ((clip, track, default), lender) in borrowed.iter().zip(lenders) {

@@ -7,7 +7,8 @@ use super::{IN_PLACE, INTERPOLATIONS, METHODS, Method, VERSION};
 use crate::error::{Result, Within, error};
 use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Target, Track};
 
-/// A document that reads back as exactly these clips.
+/// A document that reads back as exactly these clips. The tracks of a clip from a file name their nodes, so that it binds
+/// to other rigs too; a node with no name of its own keeps its index.
 ///
 /// # Errors
 /// If an event's payload is not JSON.
@@ -76,7 +77,7 @@ fn name_of<T: PartialEq>(options: &[(&'static str, T)], wanted: T) -> Option<&'s
 }
 
 fn clip(clip: &Clip, extends: Option<NodeRef>) -> Result<String> {
-    let whole = extends.is_none();
+    let (whole, clip) = (extends.is_none(), &*clip.by_name());
     let tracks: Vec<_> = clip.tracks().iter().filter(|_| whole).map(track).collect();
     let events = clip.events().iter().enumerate().map(|(index, each)| event(each).within(|| format!("event {index}")));
     let events = events.collect::<Result<Vec<_>>>()?;

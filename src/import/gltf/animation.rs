@@ -4,12 +4,14 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::accessor::{Numbers, Typed};
 use super::buffers::{Buffers, cached};
 use super::schema::{Animation, Channel, ChannelTarget, Whole, item};
 use crate::error::{Result, Within, ensure, error, quoted};
-use crate::import::Asset;
 use crate::import::limits::Budget;
+use crate::import::{Asset, merge};
 use crate::{Clip, Interpolation, Kind, Rig, Target, Track, Warning, WarningKind};
 
 pub(super) fn read(buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
@@ -20,7 +22,10 @@ pub(super) fn read(buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) ->
         let place = || format!("animation {index} {}", quoted(animation.name.as_deref().unwrap_or_default()));
         let mut warn =
             |message| asset.warnings.push(Warning::new(WarningKind::File, format!("{}: {message}", place())));
-        asset.clips.push(reader.clip(animation, &mut warn).within(place)?);
+        asset.clips.push(match reader.clip(animation, &mut warn).within(place) {
+            Ok(clip) => clip,
+            Err(cause) => merge::faulty(animation.name.as_deref().unwrap_or_default(), cause)?,
+        });
     }
     Ok(())
 }
@@ -48,6 +53,12 @@ struct OneWeight {
 
 impl Reader<'_, '_> {
     fn clip(&mut self, animation: &Animation, warn: &mut impl FnMut(String)) -> Result<Clip> {
+        animation.fault.clone().map_or(Ok(()), Err)?;
+        if let Some(number) = animation.samplers.iter().find_map(|sampler| sampler.interpolation.as_ref()?.as_u64()) {
+            warn(format!(
+                "its interpolation is the number {number}; 0 is taken for LINEAR, 1 for STEP and 2 for CUBICSPLINE"
+            ));
+        }
         let (mut tracks, mut single_weights) = (Vec::new(), BTreeMap::<usize, Vec<_>>::new());
         for (index, channel) in animation.channels.iter().enumerate() {
             match self.aim(&channel.target).within(|| format!("channel {index}"))? {
@@ -116,10 +127,16 @@ impl Reader<'_, '_> {
 
     fn keys(&mut self, animation: &Animation, channel: &Channel, target: &Target) -> Result<Track> {
         let sampler = item(&animation.samplers, "sampler", channel.sampler)?;
-        let interpolation = sampler
-            .interpolation
-            .as_deref()
-            .map_or(Ok(Interpolation::Linear), crate::import::document::interpolation)?;
+        let interpolation = match &sampler.interpolation {
+            None => Interpolation::Linear,
+            Some(Value::String(name)) => crate::import::document::interpolation(name)?,
+            Some(other) => {
+                let numbered = [Interpolation::Linear, Interpolation::Step, Interpolation::Cubic];
+                let found = other.as_u64().and_then(|number| numbered.get(usize::try_from(number).ok()?).copied());
+                found
+                    .ok_or_else(|| error!(Invalid, "the interpolation {} is not a name", quoted(&other.to_string())))?
+            }
+        };
         let (shapes, numbers): (&[&str], _) = match target {
             Target::Translation(_) | Target::Scale(_) => (&["VEC3"], Numbers::Float),
             Target::Rotation(_) => (&["VEC4"], Numbers::FloatOrNormalized),

@@ -1,6 +1,6 @@
 //! Meshes and their base colours. This is parsed apart from the rest, so nothing wrong here stops an animation.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -99,7 +99,7 @@ pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mu
         Ok(root) => root,
         Err(cause) => return warn(cause),
     };
-    let mut reader = Reader { root: &root, buffers, rig: &asset.rig, budget, images: HashMap::new() };
+    let mut reader = Reader { root: &root, buffers, rig: &asset.rig, budget, images: BTreeMap::new() };
     for (index, node) in root.nodes.iter().enumerate() {
         let primitives = node.mesh.and_then(|mesh| root.meshes.get(mesh.0)).map_or(&[][..], |mesh| &mesh.primitives);
         for (number, primitive) in primitives.iter().enumerate() {
@@ -113,6 +113,9 @@ pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mu
             }
         }
     }
+    for (index, cause) in reader.images.into_iter().filter_map(|(index, image)| Some((index, image.err()?))) {
+        asset.warnings.push(Warning::new(WarningKind::File, format!("image {index} is left out: {cause}")));
+    }
 }
 
 struct Reader<'a, 'file> {
@@ -120,7 +123,7 @@ struct Reader<'a, 'file> {
     buffers: &'a Buffers<'file>,
     rig: &'a Rig,
     budget: &'a mut Budget,
-    images: HashMap<usize, Option<Arc<[u8]>>>,
+    images: BTreeMap<usize, Result<Arc<[u8]>>>,
 }
 
 impl Reader<'_, '_> {
@@ -220,18 +223,19 @@ impl Reader<'_, '_> {
         Ok(skinning)
     }
 
-    /// A missing image never matters.
+    /// An image that cannot be had is noted once, and costs the mesh nothing else.
     fn image(&mut self, texture: Whole) -> Option<Arc<[u8]>> {
         let index = self.root.textures.get(texture.0)?.source?.0;
-        let load = || {
-            let image = self.root.images.get(index)?;
-            let bytes: Arc<[u8]> = match &image.uri {
-                Some(uri) => self.buffers.source.fetch(uri).ok()?.into(),
-                None => self.buffers.view(image.buffer_view?, self.budget).ok()?.0.into(),
+        let mut load = || {
+            let image = item(&self.root.images, "image", Whole(index))?;
+            let bytes: Arc<[u8]> = match (&image.uri, image.buffer_view) {
+                (Some(uri), _) => self.buffers.source.fetch(uri)?.into(),
+                (None, Some(view)) => self.buffers.view(view, self.budget)?.0.into(),
+                (None, None) => return Err(error!(Invalid, "it has neither a URI nor a buffer view")),
             };
-            self.budget.decode(bytes.len(), 1).ok().map(|()| bytes)
+            self.budget.decode(bytes.len(), 1).map(|()| bytes)
         };
-        self.images.entry(index).or_insert_with(load).clone()
+        self.images.entry(index).or_insert_with(&mut load).clone().ok()
     }
 }
 

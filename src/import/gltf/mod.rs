@@ -5,6 +5,7 @@ mod animation;
 mod buffers;
 #[cfg(feature = "mesh")]
 mod meshes;
+mod pointers;
 mod rig;
 mod schema;
 
@@ -19,6 +20,8 @@ pub(super) fn read_binary(bytes: &[u8], source: Source, meshes: bool, budget: &m
     let cut = |needed: usize| error!(Invalid, "the file is cut short: it has {} bytes of {needed}", bytes.len());
     let (version, length) = word(bytes, 4).zip(word(bytes, 8)).ok_or_else(|| cut(12))?;
     ensure!(version == 2, Invalid, "it is binary glTF version {version}, and only version 2 is read");
+    let declared = length;
+    let length = if length != bytes.len() && is_all_chunks(bytes, length < bytes.len()) { bytes.len() } else { length };
     ensure!(length >= 20, Invalid, "its header gives a length of {length} bytes, too few for a chunk");
     let mut rest = bytes.get(12..length).ok_or_else(|| cut(length))?;
     let (mut json, mut binary) = (None, None);
@@ -39,7 +42,25 @@ pub(super) fn read_binary(bytes: &[u8], source: Source, meshes: bool, budget: &m
         rest = &body[size..];
     }
     let json = text::decode(json.ok_or_else(|| error!(Invalid, "it has no JSON chunk"))?).within(|| "JSON chunk")?;
-    read(&json, binary, source, meshes, budget)
+    let mut asset = read(&json, binary, source, meshes, budget)?;
+    if declared != length {
+        let message =
+            format!("its header gives a length of {declared} bytes, but its chunks take {length}, which are read");
+        asset.warnings.push(Warning::new(WarningKind::File, message));
+    }
+    Ok(asset)
+}
+
+/// Whether a GLB's chunks end just where the file does, so that its header's length is what is wrong. A file that is
+/// shorter than that length may have been cut after its JSON, so it must have its binary chunk.
+fn is_all_chunks(bytes: &[u8], may_lack_binary: bool) -> bool {
+    let (mut rest, mut last) = (&bytes[12..], &[][..]);
+    while let Some((header, body)) = rest.split_first_chunk::<8>() {
+        let size = u32::from_le_bytes([header[0], header[1], header[2], header[3]]) as usize;
+        let Some(after) = body.get(size..) else { return false };
+        (rest, last) = (after, &header[4..]);
+    }
+    rest.is_empty() && (last == b"BIN\0" || (last == b"JSON" && may_lack_binary))
 }
 
 pub(super) fn read(
@@ -52,7 +73,7 @@ pub(super) fn read(
     let json = text::trim_end(json);
     budget.parse_json(json)?;
     // Version 1 has another shape throughout, and saying so beats naming the first field that differs.
-    let root: schema::Root = schema::parse(json).or_else(|cause| {
+    let root = schema::parse_root(json).or_else(|cause| {
         #[derive(serde::Deserialize)]
         struct Header {
             asset: schema::AssetInfo,
@@ -68,6 +89,7 @@ pub(super) fn read(
         asset.warnings.push(Warning::new(WarningKind::File, message));
     }
     animation::read(&buffers, &mut asset, budget)?;
+    pointers::declare(json, &mut asset)?;
     if meshes {
         #[cfg(feature = "mesh")]
         meshes::read(json, &buffers, &mut asset, budget);
@@ -95,6 +117,7 @@ fn is_understood(extension: &str) -> bool {
         "lights",
         "visibility",
         "instancing",
+        "VRM",
     ];
     topics.iter().any(|topic| extension.contains(topic))
 }

@@ -1,5 +1,8 @@
 //! Nodes and skins.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use super::accessor::Numbers;
 use super::buffers::Buffers;
 use super::schema::{self, Root, item};
@@ -9,7 +12,7 @@ use crate::{Node, Rig, Skin, Transform};
 
 pub(super) fn read(buffers: &Buffers, budget: &mut Budget) -> Result<Rig> {
     let root = buffers.root;
-    budget.check_nodes(root.nodes.len())?;
+    budget.check_nodes(root.nodes.count)?;
     let mut parents = vec![None; root.nodes.len()];
     for (index, node) in root.nodes.iter().enumerate() {
         for &child in &node.children {
@@ -18,17 +21,42 @@ pub(super) fn read(buffers: &Buffers, budget: &mut Budget) -> Result<Rig> {
             ensure!(first == index, Invalid, "node {} has two parents, nodes {first} and {index}", child.0);
         }
     }
-    let mut nodes = Vec::new();
+    let (mut nodes, mut names, mut weight_count) = (Vec::new(), HashMap::new(), 0);
     for (index, node) in root.nodes.iter().enumerate() {
         let weights = weights(root, node, budget).within(|| format!("node {index}"))?;
-        nodes.push(Node::new(node.name.clone().unwrap_or_default(), parents[index], rest(node)).with_weights(weights));
+        weight_count += weights.len();
+        ensure!(weight_count <= Rig::MAX_VALUES, Limit, "a rig may have {} morph weights", Rig::MAX_VALUES);
+        let names =
+            node.mesh.map(|mesh| names.entry(mesh.0).or_insert_with(|| target_names(&root.meshes[mesh.0])).clone());
+        let names = names.filter(|names| names.len() == weights.len()).unwrap_or_default();
+        let made = Node::new(node.name.clone().unwrap_or_default(), parents[index], rest(node));
+        nodes.push(made.with_weights(weights).with_weight_names(names));
     }
-    let mut rig = Rig::new(nodes)?;
+    let mut rig = Rig::new(nodes)?.with_humanoid_bones(humanoid_bones(root));
     budget.check_depth(&rig)?;
     for (index, skin) in root.skins.iter().enumerate() {
         rig = rig.with_skin(read_skin(buffers, skin, budget).within(|| format!("skin {index}"))?)?;
     }
     Ok(rig)
+}
+
+fn target_names(mesh: &schema::Mesh) -> Arc<[String]> {
+    let names = mesh.extras["targetNames"].as_array().into_iter().flatten();
+    names.map(|name| name.as_str().map(String::from)).collect::<Option<_>>().unwrap_or_default()
+}
+
+/// The table of VRM 1, VRM animation or VRM 0. An entry that names no node is left out.
+fn humanoid_bones(root: &Root) -> Vec<(String, usize)> {
+    /// VRM defines 55.
+    const MOST_BONES: usize = 128;
+    let table = |extension: &str| &root.extensions[extension]["humanoid"]["humanBones"];
+    let keyed =
+        ["VRMC_vrm", "VRMC_vrm_animation"].into_iter().filter_map(|extension| table(extension).as_object()).flatten();
+    let listed =
+        table("VRM").as_array().into_iter().flatten().filter_map(|entry| Some((entry["bone"].as_str()?, entry)));
+    let entries = keyed.map(|(bone, entry)| (bone.as_str(), entry)).chain(listed);
+    let bones = entries.filter_map(|(bone, entry)| Some((bone.into(), entry["node"].as_u64()? as usize)));
+    bones.filter(|&(_, node)| node < root.nodes.len()).take(MOST_BONES).collect()
 }
 
 fn rest(node: &schema::Node) -> Transform {

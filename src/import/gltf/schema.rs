@@ -28,7 +28,7 @@ pub(super) fn item<'a, T>(items: &'a [T], what: &str, Whole(index): Whole) -> Re
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Root {
     pub extensions_required: Vec<String>,
-    pub nodes: Vec<Node>,
+    pub nodes: Nodes,
     pub skins: Vec<Skin>,
     pub meshes: Vec<Mesh>,
     pub animations: Vec<Animation>,
@@ -36,6 +36,47 @@ pub(super) struct Root {
     pub buffer_views: Vec<BufferView>,
     pub buffers: Vec<Buffer>,
     pub asset: Option<AssetInfo>,
+    /// For the humanoid tables of VRM.
+    pub extensions: serde_json::Value,
+}
+
+/// A file's nodes. Those past the most that a rig can have are only counted.
+#[derive(Default)]
+pub(super) struct Nodes {
+    kept: Vec<Node>,
+    pub count: usize,
+}
+
+impl std::ops::Deref for Nodes {
+    type Target = [Node];
+
+    fn deref(&self) -> &[Node] {
+        &self.kept
+    }
+}
+
+impl<'de> Deserialize<'de> for Nodes {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> serde::de::Visitor<'de> for Nodes {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a sequence")
+    }
+
+    fn visit_seq<A: serde::de::SeqAccess<'de>>(mut self, mut nodes: A) -> Result<Self, A::Error> {
+        while let Some(node) = nodes.next_element()? {
+            self.count += 1;
+            if self.count <= crate::Rig::MAX_NODES {
+                self.kept.push(node);
+            }
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Deserialize)]
@@ -70,6 +111,8 @@ pub(super) struct Skin {
 pub(super) struct Mesh {
     pub primitives: Vec<Primitive>,
     pub weights: Option<Vec<f32>>,
+    /// By custom, its `targetNames` are those of the morph targets.
+    pub extras: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,6 +127,9 @@ pub(super) struct Animation {
     pub name: Option<String>,
     pub channels: Vec<Channel>,
     pub samplers: Vec<Sampler>,
+    /// Why its JSON could not be read, if it stands in for one.
+    #[serde(skip)]
+    pub fault: Option<crate::Error>,
 }
 
 #[derive(Deserialize)]
@@ -115,7 +161,7 @@ pub(super) struct Pointer {
 pub(super) struct Sampler {
     pub input: Whole,
     pub output: Whole,
-    pub interpolation: Option<String>,
+    pub interpolation: Option<serde_json::Value>,
 }
 
 #[derive(Deserialize)]
@@ -188,6 +234,38 @@ pub(super) struct Meshopt {
 pub(super) struct Buffer {
     pub uri: Option<String>,
     pub byte_length: Whole,
+}
+
+/// Parses a file whose animations may each be malformed. One that is gets a stand-in, which has its name and the fault.
+pub(super) fn parse_root(json: &str) -> Result<Root> {
+    #[derive(Deserialize)]
+    struct Listed<'a> {
+        #[serde(borrow)]
+        animations: Vec<&'a serde_json::value::RawValue>,
+    }
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    parse(json).or_else(|cause| {
+        let Ok(Listed { animations }) = serde_json::from_str(json) else { return Err(cause) };
+        let (mut mended, mut stand_ins) = (json.to_owned(), Vec::new());
+        for (index, text) in animations.iter().map(|raw| raw.get()).enumerate() {
+            // Blanking it out leaves the lines and columns of the rest as they were, but for those that it held.
+            if let Some(fault) = parse::<Animation>(text).err().filter(|_| text.len() >= 2) {
+                let start = text.as_ptr() as usize - json.as_ptr() as usize;
+                mended.replace_range(start..start + text.len(), &format!("{{}}{}", " ".repeat(text.len() - 2)));
+                let name = serde_json::from_str::<Named>(text).ok().map(|named| named.name);
+                stand_ins.push((index, Animation { name, fault: Some(fault), ..Animation::default() }));
+            }
+        }
+        if stand_ins.is_empty() || stand_ins.len() == animations.len() {
+            return Err(cause);
+        }
+        let mut root: Root = parse(&mended)?;
+        stand_ins.into_iter().for_each(|(index, stand_in)| root.animations[index] = stand_in);
+        Ok(root)
+    })
 }
 
 /// Parses JSON, naming the path to whatever does not fit.

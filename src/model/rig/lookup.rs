@@ -8,6 +8,10 @@ use crate::{NodeRef, Target};
 
 /// This many ancestors tell namesakes apart, and keep the cost bounded on long chains of them.
 const ANCESTORS: usize = 16;
+/// A path of more names than this finds nothing, for on a chain of namesakes it would take their number squared.
+const LONGEST_PATH: usize = 64;
+/// A longer name is not copied into every track that uses it.
+const LONGEST_NAME: usize = 256;
 
 impl Rig {
     /// The index of a node. Of several with one name, this is the first.
@@ -27,11 +31,43 @@ impl Rig {
             NodeRef::Name(path) => {
                 let names = || path.trim_start_matches('/').rsplit('/');
                 let length = names().count();
+                if length > LONGEST_PATH {
+                    return Cow::default();
+                }
                 let anchored = |node| !path.starts_with('/') || self.lineage(node).nth(length).is_none();
                 let candidates = self.named(names().next().unwrap_or_default()).iter().copied();
                 candidates.filter(|&node| self.shared_names(node, names()) == length && anchored(node)).collect()
             }
         }
+    }
+
+    /// The same for a track, which where no name matches takes the one node that does without namespaces and prefixes.
+    pub(crate) fn bound_node(&self, node: &NodeRef) -> Cow<'_, [usize]> {
+        match (self.matches(node), node) {
+            (exact, NodeRef::Name(name)) if exact.is_empty() => {
+                match self.bare_names().nodes(self.bare_names().strip(name)) {
+                    only @ [_] => only.into(),
+                    _ => exact,
+                }
+            }
+            (exact, _) => exact,
+        }
+    }
+
+    /// The shortest name or path that finds just this node, or else its index.
+    pub(crate) fn reference_to(&self, node: usize) -> NodeRef {
+        let mut path = String::new();
+        for above in self.lineage(node).take(if node < self.nodes.len() { ANCESTORS } else { 0 }) {
+            let name = self.nodes[above].name();
+            if name.is_empty() || name.len() > LONGEST_NAME {
+                break;
+            }
+            path = if path.is_empty() { name.into() } else { format!("{name}/{path}") };
+            if self.matches(&path.as_str().into())[..] == [node] {
+                return path.into();
+            }
+        }
+        node.into()
     }
 
     fn named(&self, name: &str) -> &[usize] {
@@ -49,18 +85,36 @@ impl Rig {
         let name = other.nodes[node].name();
         if name.is_empty() {
             // An unnamed node can only be matched between two copies of one hierarchy.
-            let alike = |at: usize| {
-                (self.nodes[at].name(), self.nodes[at].parent()) == (other.nodes[at].name(), other.nodes[at].parent())
-            };
-            let twins = self.nodes.len() == other.nodes.len() && other.lineage(node).take(ANCESTORS).all(alike);
-            return if twins { node.into() } else { format!("(unnamed node {node})").into() };
+            return if self.is_twin(other, node) { node.into() } else { format!("(unnamed node {node})").into() };
         }
+        // Among namesakes with one ancestry, the order is all that there is to go by.
+        if self.named(name).len() > 1 && self.is_twin(other, node) {
+            return node.into();
+        }
+        let shown = || String::from_iter(name.chars().take(LONGEST_NAME));
+        let unbound = || format!("{} (node {node} of its own rig)", shown()).into();
         match self.closest(other, node)[..] {
             [only] if other.closest(self, only).contains(&node) => only.into(),
             // It is a namesake's counterpart, as the only hand is for the other arm's.
-            [_] => format!("{name} (node {node} of its own rig)").into(),
-            _ => name.into(),
+            [_] => unbound(),
+            [] => {
+                let bare = other.bare_names().strip(name);
+                match (self.bare_names().nodes(bare), other.bare_names().nodes(bare)) {
+                    (&[only], [_]) if other.named(self.nodes[only].name()).is_empty() => only.into(),
+                    _ if self.bound_node(&name.into()).is_empty() => shown().into(),
+                    _ => unbound(),
+                }
+            }
+            _ => shown().into(),
         }
+    }
+
+    /// Whether a node has the same index, name and ancestors in both rigs, and they have as many nodes.
+    fn is_twin(&self, other: &Rig, node: usize) -> bool {
+        let alike = |at: usize| {
+            (self.nodes[at].name(), self.nodes[at].parent()) == (other.nodes[at].name(), other.nodes[at].parent())
+        };
+        self.nodes.len() == other.nodes.len() && other.lineage(node).take(ANCESTORS).all(alike)
     }
 
     /// Of the nodes here with the name of `node` of `other`, those whose ancestors' names match best.
@@ -75,7 +129,7 @@ impl Rig {
 
     /// The target with its node given by index, so that two spellings of one target compare equal.
     pub(crate) fn canonical(&self, target: &Target) -> Target {
-        match target.node().and_then(|node| self.matches(node).first().copied()) {
+        match target.node().and_then(|node| self.bound_node(node).first().copied()) {
             Some(index) => target.on(index.into()),
             None => target.clone(),
         }

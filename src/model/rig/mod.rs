@@ -1,13 +1,17 @@
 //! A hierarchy of nodes with its skins, sockets, boxes, properties and levels of detail.
 
+mod derived;
 mod levels;
 mod lookup;
+mod names;
 mod parts;
+mod trunk;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 pub use parts::{Node, Property, Skin};
+pub(crate) use trunk::Trunk;
 
 use crate::error::{Result, Within, ensure, error};
 use crate::model::track::{check_finite, normalised};
@@ -43,6 +47,9 @@ pub struct Rig {
     weight_starts: Vec<usize>,
     joint_count: usize,
     levels: levels::Levels,
+    /// From a VRM table: the name of each bone there, and its node.
+    humanoid_bones: Vec<(String, usize)>,
+    derived: derived::Derived,
 }
 
 impl Rig {
@@ -88,6 +95,7 @@ impl Rig {
         self.joint_count += skin.joints().len();
         ensure!(self.joint_count <= Self::MAX_JOINTS, Limit, "a rig's skins may have {} joints", Self::MAX_JOINTS);
         self.skins.push(skin);
+        self.derived.trunks = Default::default();
         self.complete_levels(self.skins.len() - 1);
         Ok(self)
     }
@@ -212,13 +220,31 @@ impl Rig {
     /// Each node's transform in model space at rest: what [`Output::Model`](crate::Output::Model) holds for
     /// [`Instance::rest`](crate::Instance::rest).
     pub fn rest_model(&self) -> Vec<crate::Matrix3x4> {
-        let mut model = vec![glam::DAffine3::IDENTITY; self.nodes().len()];
-        for &index in self.order() {
-            let node = &self.nodes()[index];
-            let above = node.parent().map_or(glam::DAffine3::IDENTITY, |parent| model[parent]);
-            model[index] = above * node.rest().to_affine();
-        }
+        let model = self.model_of(|node| self.nodes[node].rest());
         model.into_iter().map(|matrix| crate::from_mat4(glam::DMat4::from(matrix).as_mat4())).collect()
+    }
+
+    /// Each node's transform in model space, given each in its parent's.
+    pub(crate) fn model_of(&self, local: impl Fn(usize) -> crate::Transform) -> Vec<glam::DAffine3> {
+        let mut model = vec![glam::DAffine3::IDENTITY; self.nodes.len()];
+        for &node in &self.order {
+            let above = self.nodes[node].parent().map_or(glam::DAffine3::IDENTITY, |parent| model[parent]);
+            model[node] = above * local(node).to_affine();
+        }
+        model
+    }
+
+    #[cfg(feature = "import")]
+    pub(crate) fn with_humanoid_bones(self, humanoid_bones: Vec<(String, usize)>) -> Self {
+        Self { humanoid_bones, ..self }
+    }
+
+    pub(crate) fn humanoid_bones(&self) -> &[(String, usize)] {
+        &self.humanoid_bones
+    }
+
+    pub(crate) fn humanoid_bone(&self, name: &str) -> Option<usize> {
+        self.humanoid_bones.iter().find(|(bone, _)| bone == name).map(|&(_, node)| node)
     }
 
     pub(crate) fn weight_count(&self) -> usize {
@@ -260,6 +286,8 @@ fn check_rest(node: &Node) -> Result<()> {
     check_finite(&node.rest.translation).within(|| "translation")?;
     Kind::Quaternion.check(&node.rest.rotation).within(|| "rotation")?;
     check_finite(&node.rest.scale).within(|| "scale")?;
+    let (names, weights) = (node.weight_names().len(), node.weights().len());
+    ensure!(names == 0 || names == weights, Invalid, "{names} names for {weights} morph targets");
     check_finite(node.weights()).within(|| "weights")
 }
 

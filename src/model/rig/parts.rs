@@ -1,5 +1,7 @@
 //! The nodes, skins and properties that a rig is made of.
 
+use std::sync::Arc;
+
 use crate::error::{Result, ensure};
 use crate::model::track::check_finite;
 use crate::{Kind, Matrix3x4, Matrix4x4, Target, Transform};
@@ -11,12 +13,13 @@ pub struct Node {
     parent: Option<usize>,
     pub(crate) rest: Transform,
     weights: Vec<f32>,
+    weight_names: Arc<[String]>,
 }
 
 impl Node {
     /// A node with its parent's index, if it has one, and its pose at rest.
     pub fn new(name: impl Into<String>, parent: Option<usize>, rest: Transform) -> Self {
-        Self { name: name.into(), parent, rest, weights: Vec::new() }
+        Self { name: name.into(), parent, rest, weights: Vec::new(), weight_names: Arc::default() }
     }
 
     /// Gives the node morph targets, with these weights at rest.
@@ -24,6 +27,23 @@ impl Node {
     pub fn with_weights(mut self, weights: impl Into<Vec<f32>>) -> Self {
         self.weights = weights.into();
         self
+    }
+
+    /// Names its morph targets, one a weight, so that another rig's clips can find them.
+    #[must_use]
+    pub fn with_weight_names(mut self, names: impl Into<Arc<[String]>>) -> Self {
+        self.weight_names = names.into();
+        self
+    }
+
+    /// The same node under another parent.
+    pub(crate) fn under(&self, parent: Option<usize>) -> Self {
+        Self { parent, ..self.clone() }
+    }
+
+    /// The names of its morph targets, or none.
+    pub fn weight_names(&self) -> &[String] {
+        &self.weight_names
     }
 
     /// Its name, which may be empty or shared.

@@ -220,6 +220,17 @@ impl Track {
         Ok(self)
     }
 
+    /// The same keys with other numbers, which must be sound and as many as `kind` needs.
+    pub(crate) fn with_values(&self, kind: Kind, values: Vec<f32>) -> Self {
+        Self { kind, values: values.into(), formula: None, ..self.clone() }
+    }
+
+    /// Whether it changes by more than exporters' noise.
+    pub(crate) fn moves(&self) -> bool {
+        let differs = |(&a, &b): (&f32, &f32)| (a - b).abs() > 1e-5 * a.abs().max(1.0);
+        (1..self.key_count()).any(|key| self.value(0).iter().zip(self.value(key)).any(differs))
+    }
+
     /// The name given by [`with_id`](Self::with_id).
     pub fn id(&self) -> Option<&str> {
         self.id.as_deref()

@@ -8,7 +8,6 @@ mod window;
 
 use std::path::PathBuf;
 
-use throng::import::Loader;
 use throng::mannequin;
 use throng::viewer::{Character, Image, Skinning};
 
@@ -62,7 +61,7 @@ fn zoom(text: &str) -> Result<f32, &'static str> {
 
 pub fn run(arguments: &Arguments) -> Result {
     let files = &arguments.files;
-    let asset = files.load_with(&Loader::new().with_meshes()).inspect(warn)?;
+    let asset = files.load_with(&files.loader()?.with_meshes()).inspect(warn)?;
     if asset.rig().nodes().is_empty() {
         return Err(format!("{}: it has no nodes to show; give a character first", files.name()).into());
     }

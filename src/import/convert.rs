@@ -1,0 +1,113 @@
+//! Converting a file to other units and to +Y up.
+//!
+//! The change of axes and scale, K, is made in every node's own space: a local transform T becomes K T K⁻¹. So the result
+//! has no turned or scaled top node, and its clips bind to a rig that was made that way. Inverse bind matrices take K on
+//! their left alone, and so still fit a skinned mesh's vertices as the file has them.
+
+use super::Asset;
+use crate::error::{Result, ensure};
+use crate::{Clip, Matrix4x4, Rig, Skin, Target, Track, Transform, to_mat4};
+
+/// The axis that is up in a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Up {
+    /// +Y, as glTF has it. Nothing is turned.
+    #[default]
+    Y,
+    /// +Z, which becomes +Y, while +Y becomes -Z.
+    Z,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Conversion {
+    pub up: Up,
+    pub scale: f32,
+}
+
+impl Default for Conversion {
+    fn default() -> Self {
+        Self { up: Up::Y, scale: 1.0 }
+    }
+}
+
+impl Conversion {
+    fn direction(self, [x, y, z]: [f32; 3]) -> [f32; 3] {
+        // Subtracting leaves no negative zero.
+        if self.up == Up::Z { [x, z, 0.0 - y] } else { [x, y, z] }
+    }
+
+    fn position(self, position: [f32; 3]) -> [f32; 3] {
+        self.direction(position).map(|number| number * self.scale)
+    }
+
+    fn rotation(self, [x, y, z, w]: [f32; 4]) -> [f32; 4] {
+        let [x, y, z] = self.direction([x, y, z]);
+        [x, y, z, w]
+    }
+
+    fn stretch(self, [x, y, z]: [f32; 3]) -> [f32; 3] {
+        if self.up == Up::Z { [x, z, y] } else { [x, y, z] }
+    }
+
+    pub fn apply(self, asset: &mut Asset) -> Result<()> {
+        let scale = self.scale;
+        ensure!(scale.is_normal() && scale > 0.0, Invalid, "the scale {scale} is not a positive, finite number");
+        if self == Self::default() {
+            return Ok(());
+        }
+        asset.rig = self.rig(&asset.rig)?;
+        for clip in &mut asset.clips {
+            self.clip(clip)?;
+        }
+        #[cfg(feature = "mesh")]
+        for mesh in asset.meshes.iter_mut().filter(|mesh| mesh.skinning.is_none()) {
+            let morphs = mesh.morphs.iter_mut().map(|morph| (&mut morph.positions, &mut morph.normals));
+            for (positions, normals) in morphs.chain([(&mut mesh.positions, &mut mesh.normals)]) {
+                positions.iter_mut().for_each(|position| *position = self.position(*position));
+                normals.iter_mut().for_each(|normal| *normal = self.direction(*normal));
+            }
+        }
+        Ok(())
+    }
+
+    fn rig(self, rig: &Rig) -> Result<Rig> {
+        let mut converted = Rig::new(rig.nodes().iter().cloned().map(|mut node| {
+            let Transform { translation, rotation, scale, .. } = node.rest;
+            node.rest = Transform::new(self.position(translation), self.rotation(rotation), self.stretch(scale));
+            node
+        }))?;
+        for skin in rig.skins() {
+            let column = |[x, y, z, w]: [f32; 4]| glam::Vec3::from(self.position([x, y, z])).extend(w).to_array();
+            let binds: Vec<Matrix4x4> =
+                skin.inverse_binds().iter().map(|bind| to_mat4(bind).to_cols_array_2d().map(column)).collect();
+            converted = converted.with_skin(Skin::new(skin.joints().iter().copied()).with_inverse_binds(&binds)?)?;
+        }
+        for property in rig.properties() {
+            converted.add_property(property.target().clone(), property.kind(), property.rest())?;
+        }
+        Ok(converted.with_humanoid_bones(rig.humanoid_bones().into()))
+    }
+
+    fn clip(self, clip: &mut Clip) -> Result<()> {
+        for track in &mut clip.tracks {
+            let vectors = || track.values().as_chunks().0.iter().copied();
+            let values: Vec<f32> = match track.target() {
+                Target::Translation(_) => vectors().flat_map(|value| self.position(value)).collect(),
+                Target::Scale(_) => vectors().flat_map(|value| self.stretch(value)).collect(),
+                Target::Rotation(_) => {
+                    track.values().as_chunks().0.iter().flat_map(|&value| self.rotation(value)).collect()
+                }
+                _ => continue,
+            };
+            ensure!(
+                values.iter().all(|number| number.is_finite()),
+                Invalid,
+                "the scale {} makes a key too large",
+                self.scale
+            );
+            *track = Track::with_values(track, track.kind(), values);
+        }
+        Ok(())
+    }
+}

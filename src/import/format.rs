@@ -1,0 +1,70 @@
+//! Telling a file's format from its content.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{bvh, text};
+use crate::error::{Result, ensure, error};
+
+pub(super) enum Format<'a> {
+    Glb,
+    Gltf(Cow<'a, str>),
+    Bvh(Cow<'a, str>),
+    Document(Cow<'a, str>),
+}
+
+impl<'a> Format<'a> {
+    pub fn of(bytes: &'a [u8]) -> Result<Self> {
+        if bytes.starts_with(b"glTF") {
+            return Ok(Self::Glb);
+        }
+        let is_bvh =
+            |text: &str| bvh::after_comments(text).get(..9).is_some_and(|word| word.eq_ignore_ascii_case("HIERARCHY"));
+        let unknown = || match bytes {
+            _ if bytes.starts_with(b"Kaydara FBX") || bytes.starts_with(b"; FBX") => {
+                error!(Invalid, "FBX is not read; export it as glTF")
+            }
+            _ if bytes.starts_with(b"version https://git-lfs") => {
+                error!(Invalid, "it is a Git LFS pointer; fetch the file itself")
+            }
+            _ => {
+                error!(
+                    Invalid,
+                    "it starts with {:?}, but glTF and clip documents start with {{ and BVH with HIERARCHY",
+                    String::from_utf8_lossy(&bytes[..bytes.len().min(16)])
+                )
+            }
+        };
+        let text = match text::decode(bytes) {
+            Ok(text) => text,
+            // BVH is older than UTF-8, and names in it are often Latin-1.
+            Err(_) if is_bvh(&String::from_utf8_lossy(&bytes[..bytes.len().min(4096)])) => {
+                bytes.iter().map(|&byte| char::from(byte)).collect()
+            }
+            Err(cause) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | 0xef | 0xfe | 0xff | 0)) => {
+                return Err(cause);
+            }
+            Err(_) => return Err(unknown()),
+        };
+        ensure!(!text.trim().is_empty(), Invalid, "the file is empty");
+        if is_bvh(&text) {
+            return Ok(Self::Bvh(text));
+        }
+        if !text.trim_start().starts_with('{') {
+            return Err(unknown());
+        }
+        // Nearly every glTF opens with one of these, which saves going through it twice.
+        if ["\"asset\"", "\"accessors\""].iter().any(|key| text.trim_start()[1..].trim_start().starts_with(key)) {
+            return Ok(Self::Gltf(text));
+        }
+        #[derive(Deserialize)]
+        struct Signs {
+            asset: Option<IgnoredAny>,
+            accessors: Option<IgnoredAny>,
+        }
+        let signs: Signs = serde_json::from_str(text::trim_end(&text)).map_err(|cause| text::json_error(&cause))?;
+        Ok(if signs.asset.or(signs.accessors).is_some() { Self::Gltf(text) } else { Self::Document(text) })
+    }
+}

@@ -1,0 +1,143 @@
+//! Adding what a file holds to an asset, whole or not at all.
+//!
+//! Each new clip is bound here as a bank will bind it, so that what is wrong with it is reported with its file.
+
+use std::collections::{HashMap, HashSet};
+
+use super::limits::Budget;
+use super::{Asset, document, text};
+use crate::bind::bind;
+use crate::error::{Result, quoted};
+use crate::{Clip, Error, ErrorKind, JointMap, Retargeting, Rig, Target, Warning, WarningKind};
+
+/// A stand-in that keeps a faulty clip's place. Passing a limit is the whole file's fault.
+pub(super) fn faulty(name: &str, cause: Error) -> Result<Clip> {
+    if cause.kind() == ErrorKind::Limit {
+        return Err(cause);
+    }
+    let mut clip = Clip::new(name);
+    clip.fault = Some(Box::new(cause));
+    Ok(clip)
+}
+
+/// An asset of a file's own rig and clips.
+pub(super) fn first(mut file: Asset) -> Result<Asset> {
+    let clips = std::mem::take(&mut file.clips).into_iter().map(|clip| clip.made_for(&file.rig)).collect();
+    append(&mut file, clips, Vec::new()).map(|()| file)
+}
+
+/// Adds the clips of another rig: retargeted if there is a map, and else bound by name.
+pub(super) fn later(asset: &mut Asset, file: Asset, map: Option<&JointMap>, budget: &mut Budget) -> Result<()> {
+    let Asset { rig, clips, mut warnings, .. } = file;
+    // Morph weights may be laid out for a mesh that has more of them.
+    let most_weights = asset.rig.nodes().iter().map(|node| node.weight_names().len()).max().unwrap_or(0);
+    for track in clips.iter().flat_map(Clip::tracks).filter(|track| matches!(track.target(), Target::Weights(_))) {
+        budget.decode(track.values().len() / track.kind().width(), most_weights * size_of::<f32>())?;
+    }
+    let Some(map) = map.filter(|_| !clips.is_empty()) else {
+        return append(asset, clips.iter().map(|clip| clip.rebind(&rig, &asset.rig)).collect(), warnings);
+    };
+
+    let retargeting = Retargeting::with_map(&rig, &asset.rig, map)?;
+    let mut charge = |tracks: usize, keys: usize| (0..tracks).try_for_each(|_| budget.track(keys, 4 * keys));
+    let retarget = |clip: &Clip| retargeting.clip_within(clip, &mut charge).or_else(|cause| faulty(clip.name(), cause));
+    let made = clips.iter().map(retarget).collect::<Result<_>>()?;
+    let unmapped: std::collections::BTreeSet<_> = clips.iter().flat_map(|clip| retargeting.unmapped(clip)).collect();
+    if !unmapped.is_empty() {
+        const NAMED: usize = 6;
+        let names =
+            Vec::from_iter(unmapped.iter().take(NAMED).map(|&node| quoted(rig.nodes()[node].name()))).join(", ");
+        let more = if unmapped.len() > NAMED { " and others" } else { "" };
+        let message =
+            format!("the character has nothing to follow {} of the joints that move: {names}{more}", unmapped.len());
+        warnings.push(Warning::new(WarningKind::UnboundTrack, message));
+    }
+    append(asset, made, warnings)?;
+    asset.retargetings.push(retargeting);
+    Ok(())
+}
+
+/// The rig with the properties of every clip so far.
+fn bound_rig(asset: &Asset) -> Result<Rig> {
+    if let Some(bound) = &asset.bound {
+        return Ok(bound.clone());
+    }
+    let mut rig = asset.rig.clone();
+    asset.clips.iter().try_for_each(|clip| bind(&mut rig, clip).map(drop))?;
+    Ok(rig)
+}
+
+fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -> Result<()> {
+    let (mut rig, mut noticed) = (bound_rig(asset)?, Vec::new());
+    for clip in &mut clips {
+        let bound = bind(&mut rig, clip).or_else(|cause| {
+            *clip = faulty(clip.name(), cause)?;
+            bind(&mut rig, clip)
+        });
+        noticed.push(bound?.warnings);
+    }
+    if let Some(first) = clips.first().and_then(Clip::fault).filter(|_| clips.iter().all(|clip| clip.fault().is_some()))
+    {
+        return Err(first.clone());
+    }
+    warnings.extend(once_a_file(noticed));
+    warnings.extend(shared_names(&asset.clips, &clips));
+    asset.bound = Some(rig);
+    asset.clips.append(&mut clips);
+    asset.warnings.append(&mut warnings);
+    Ok(())
+}
+
+/// The clips of one file mostly lack the same nodes, and have the same skeleton. So of those warnings, each clip's given
+/// here, only the first clip's are kept, with a count of the others.
+fn once_a_file(mut by_clip: Vec<Vec<Warning>>) -> impl Iterator<Item = Warning> {
+    for kind in [WarningKind::UnboundTrack, WarningKind::SkeletonDiffers] {
+        let mut having = by_clip.iter_mut().filter(|warnings| warnings.iter().any(|warning| warning.kind() == kind));
+        let Some(first) = having.next() else { continue };
+        let others = having.map(|warnings| warnings.retain(|warning| warning.kind() != kind)).count();
+        if let Some(last) = first.iter_mut().rfind(|warning| warning.kind() == kind).filter(|_| others > 0) {
+            *last = Warning::new(kind, format!("{last} (and likewise in {others} more of the file's clips)"));
+        }
+    }
+    by_clip.into_iter().flatten()
+}
+
+/// A warning for each name that new clips share with earlier ones or with each other.
+fn shared_names(earlier: &[Clip], new: &[Clip]) -> Vec<Warning> {
+    let (mut firsts, mut warned, mut warnings) = (HashMap::new(), HashSet::new(), Vec::new());
+    for (index, name) in earlier.iter().chain(new).map(Clip::name).enumerate().filter(|(_, name)| !name.is_empty()) {
+        let first = *firsts.entry(name).or_insert(index);
+        if index >= earlier.len() && first != index && warned.insert(name) {
+            let message =
+                format!("clips {first} and {index} are both named {}; the name finds the first", quoted(name));
+            warnings.push(Warning::new(WarningKind::AmbiguousName, message));
+        }
+    }
+    warnings
+}
+
+/// Reads a clip document into the asset. It is written by hand, so any fault in it refuses all of it.
+pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Result<()> {
+    let (clips, warnings, mut originals) = (asset.clips.len(), asset.warnings.len(), document::Originals::new());
+    let mut rig = bound_rig(asset)?;
+    let read = document::read(text::trim_end(json), asset, &mut originals, budget).and_then(|()| {
+        let mut noticed = Vec::new();
+        for index in originals.keys().copied().chain(clips..asset.clips.len()) {
+            let known = originals.get(&index).map(|original| bind(&mut rig, original)).transpose()?;
+            let known: HashSet<_> = known.iter().flat_map(|bound| &bound.warnings).map(Warning::to_string).collect();
+            let mut found = bind(&mut rig, &asset.clips[index])?.warnings;
+            found.retain(|warning| !known.contains(&warning.to_string()));
+            noticed.push(found);
+        }
+        asset.warnings.extend(noticed.into_iter().flatten());
+        Ok(())
+    });
+    if read.is_ok() {
+        asset.bound = Some(rig);
+    } else {
+        asset.clips.truncate(clips);
+        asset.warnings.truncate(warnings);
+        originals.into_iter().for_each(|(index, original)| asset.clips[index] = original);
+    }
+    read
+}

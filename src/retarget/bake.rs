@@ -1,0 +1,91 @@
+//! Turning a fit into ordinary tracks.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use glam::{DQuat, DVec3};
+
+use super::fit::Fit;
+use super::map::Map;
+use crate::error::Result;
+use crate::model::pose::Poser;
+use crate::{Interpolation, Kind, Target, Track};
+
+/// Keys further apart than this get others between them, since two joints' turns do not add up to one even turn.
+const LONGEST_INTERVAL: f32 = 1.0 / 20.0;
+/// However long the clip, at most this many keys are added for that.
+const MOST_ADDED: usize = 2048;
+/// A track that changes by no more than this becomes one key.
+const STILL: f32 = 1e-7;
+
+/// When to make keys, for a clip with these tracks: at their own times, unless they have so many different ones that even
+/// steps will do. So there are at most a few times as many as the longest track has, and `MOST_ADDED`.
+pub(super) fn key_times(tracks: &[&Track]) -> Vec<f32> {
+    let longest = tracks.iter().map(|track| track.key_count()).max().unwrap_or(0);
+    let (mut times, mut seen) = (Vec::new(), HashSet::new());
+    for track in tracks {
+        let is_step = track.interpolation() == Interpolation::Step;
+        if seen.insert((track.times().as_ptr(), is_step)) {
+            times.extend(track.times());
+        }
+        // A jump needs a key just before it.
+        let jumps = (1..track.key_count()).filter(|&key| {
+            (is_step || track.times()[key] == track.times()[key - 1]) && track.value(key) != track.value(key - 1)
+        });
+        times.extend(jumps.map(|key| track.times()[key].next_down()));
+    }
+    times.sort_by(f32::total_cmp);
+    times.dedup();
+    let (Some(&start), Some(&end)) = (times.first(), times.last()) else { return vec![0.0] };
+    let between = |from: f32, to: f32, steps: usize| {
+        (0..steps).map(move |step| from + (to - from) * (step as f32 / steps as f32))
+    };
+    if times.len() > 4 * longest + MOST_ADDED {
+        return between(start, end, 4 * longest + MOST_ADDED).chain([end]).collect();
+    }
+    let interval = LONGEST_INTERVAL.max((end - start) / MOST_ADDED as f32);
+    let steps = |pair: &[f32]| between(pair[0], pair[1], (((pair[1] - pair[0]) / interval).ceil() as usize).max(1));
+    let mut filled: Vec<_> = times.windows(2).flat_map(steps).chain([end]).collect();
+    filled.sort_by(f32::total_cmp);
+    filled
+}
+
+pub(super) fn tracks(fit: &Fit<'_>, map: &Map, poser: &Poser<'_>, times: Vec<f32>) -> Result<Vec<Track>> {
+    let mut rotations = vec![Vec::<DQuat>::with_capacity(times.len()); map.0.len()];
+    let mut translations = vec![Vec::<DVec3>::with_capacity(times.len()); fit.movers.len()];
+    for &time in &times {
+        let key = fit.key(&poser.at(time));
+        for (&node, keys) in map.0.keys().zip(&mut rotations) {
+            let rotation = key.rotations[node];
+            keys.push(if keys.last().is_some_and(|last| last.dot(rotation) < 0.0) { -rotation } else { rotation });
+        }
+        fit.movers.iter().zip(&mut translations).for_each(|(&node, keys)| keys.push(key.translations[node]));
+    }
+
+    let times: Arc<[f32]> = times.into();
+    let track = |target: Target, kind: Kind, values: Vec<f32>| {
+        let first = &values[..kind.width()];
+        let is_still = values
+            .chunks(first.len())
+            .all(|key| key.iter().zip(first).all(|(a, b)| (a - b).abs() <= STILL * b.abs().max(1.0)));
+        if is_still {
+            return Track::new(target, kind, Interpolation::Linear, [0.0], first);
+        }
+        Track::new(target, kind, Interpolation::Linear, times.clone(), values)
+    };
+    let moved = fit.movers.iter().zip(translations).map(|(&node, keys)| {
+        track(
+            Target::Translation(node.into()),
+            Kind::Vec3,
+            keys.iter().flat_map(|key| key.as_vec3().to_array()).collect(),
+        )
+    });
+    let turned = map.0.keys().zip(rotations).map(|(&node, keys)| {
+        track(
+            Target::Rotation(node.into()),
+            Kind::Quaternion,
+            keys.iter().flat_map(|key| key.as_quat().to_array()).collect(),
+        )
+    });
+    moved.chain(turned).collect()
+}

@@ -1,0 +1,205 @@
+//! Making a clip of one skeleton into a clip of another.
+
+mod bake;
+mod body;
+mod fit;
+mod map;
+mod mirror;
+mod shape;
+mod stance;
+mod words;
+
+use std::collections::BTreeSet;
+
+use body::{Body, Survey};
+use fit::{Fit, Pair};
+use map::Map;
+
+use crate::error::{Result, Within, ensure};
+use crate::model::pose::{Pose, Poser};
+use crate::{Clip, InPlace, NodeRef, Rig, Target, Track};
+
+/// The way from one skeleton's clips to another's. What it makes are ordinary clips, which cost no more to play.
+///
+/// Two people are matched limb by limb, whatever their joints are called, and anything else by name. Units, up axes,
+/// headings, bone axes and rest poses may all differ. The target keeps its own bone lengths, and travels in proportion.
+///
+/// ```no_run
+/// use throng::{Retargeting, import};
+///
+/// let (capture, knight) = (import::open("dance.bvh")?, import::open("Knight.glb")?);
+/// let dance = Retargeting::new(capture.rig(), knight.rig())?.clip(&capture.clips()[0])?;
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Retargeting {
+    from: Rig,
+    to: Rig,
+    map: Map,
+    bodies: Option<[Body; 2]>,
+}
+
+/// Your own pairs of joints, which add to the automatic ones or correct them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct JointMap(Vec<(String, Option<String>)>);
+
+impl JointMap {
+    /// No pairs.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Has the character's joint `to` follow the clips' joint `from`. Each is a name or a path.
+    pub fn with(mut self, from: impl Into<String>, to: impl Into<String>) -> Self {
+        self.0.push((from.into(), Some(to.into())));
+        self
+    }
+
+    /// Has nothing follow this joint of the clips'.
+    pub fn without(mut self, from: impl Into<String>) -> Self {
+        self.0.push((from.into(), None));
+        self
+    }
+}
+
+impl Retargeting {
+    /// The most joint poses that one clip may take to make: its keys times the nodes of both rigs.
+    pub const MAX_POSES: usize = 1 << 25;
+
+    /// Matches the joints of the rig that the clips were made for to those of the character.
+    ///
+    /// # Errors
+    /// If no joints match.
+    pub fn new(from: &Rig, to: &Rig) -> Result<Self> {
+        Self::with_map(from, to, &JointMap::new())
+    }
+
+    /// The same, with corrections.
+    ///
+    /// # Errors
+    /// If one of those names no joint or several, or no joints match.
+    pub fn with_map(from: &Rig, to: &Rig, corrections: &JointMap) -> Result<Self> {
+        let mut by_name = Map::default();
+        by_name.add_namesakes(from, to, |_, _| true);
+        let bodies = Survey::new(from).body().zip(Survey::new(to).body()).map(<[Body; 2]>::from);
+        // A beast has four limbs too. Where names tell its joints apart, they are the better guide.
+        let is_beast = |[_, body]: &[Body; 2]| body.upright(&Pose::at_rest(to)).is_none();
+        let bodies = bodies.filter(|bodies| !(is_beast(bodies) && by_name.0.contains_key(&bodies[1].hips)));
+
+        let mut map = by_name;
+        if let Some([source, target]) = &bodies {
+            map = Map::of_bodies([from, to], [source, target]);
+            // What else they share by name, such as a tail, unless it lies between joints that are matched already.
+            let inner = |rig: &Rig, joints: Vec<usize>| -> BTreeSet<_> {
+                joints.into_iter().flat_map(|joint| rig.lineage(joint)).collect()
+            };
+            let inner_from = inner(from, map.0.values().map(|link| link.source).collect());
+            let inner_to = inner(to, map.0.keys().copied().collect());
+            map.add_namesakes(from, to, |own, other| {
+                !inner_from.contains(&own)
+                    && !inner_to.contains(&other)
+                    && to.lineage(other).any(|above| above == target.hips)
+            });
+        }
+        map.correct(from, to, &corrections.0)?;
+        ensure!(
+            !map.0.is_empty(),
+            NotFound,
+            "no joints match: the rigs share no names, and are not both people; give a map with --map or a JointMap"
+        );
+        Ok(Self { from: from.clone(), to: to.clone(), map, bodies })
+    }
+
+    /// The rig that the clips were made for.
+    pub fn source(&self) -> &Rig {
+        &self.from
+    }
+
+    /// Each of the source's nodes that is followed, with the character's node that follows it, in the order of the latter.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        self.map.0.iter().map(|(&target, link)| (link.source, target))
+    }
+
+    /// The source's nodes that a clip turns to no effect, because nothing follows them or any node below them.
+    pub fn unmapped(&self, clip: &Clip) -> Vec<usize> {
+        let (clip, followed) = (clip.for_rig(&self.from), self.followed());
+        let turned =
+            clip.tracks().iter().filter(|track| matches!(track.target(), Target::Rotation(_)) && track.moves());
+        let nodes = turned.filter_map(|track| self.from.bound_node(track.target().node()?).first().copied());
+        nodes.filter(|&node| !followed[node]).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// For each of the source's nodes, whether it or one below it is followed.
+    fn followed(&self) -> Vec<bool> {
+        let mut followed = vec![false; self.from.nodes().len()];
+        self.pairs().for_each(|(source, _)| followed[source] = true);
+        for &node in self.from.order().iter().rev() {
+            if let Some(parent) = self.from.nodes()[node].parent() {
+                followed[parent] |= followed[node];
+            }
+        }
+        followed
+    }
+
+    /// A clip of the source, for the character. It has the same name, duration and events. Morph weights and properties are
+    /// [bound by name](Clip::rebind). Bones do not stretch, so only the root's position is carried over, and no scale.
+    ///
+    /// # Errors
+    /// If it would take more than [`MAX_POSES`](Self::MAX_POSES), or a bone that it needs has no length or scale.
+    pub fn clip(&self, clip: &Clip) -> Result<Clip> {
+        self.clip_within(clip, &mut |_, _| Ok(()))
+    }
+
+    /// `charge` is first told how many tracks of how many keys it will make.
+    pub(crate) fn clip_within(&self, clip: &Clip, charge: &mut dyn FnMut(usize, usize) -> Result<()>) -> Result<Clip> {
+        let clip = clip.for_rig(&self.from);
+        let (poser, followed) = (Poser::new(&self.from, &clip), self.followed());
+        let used = (0..followed.len()).filter(|&node| followed[node]).flat_map(|node| poser.tracks_of(node)).flatten();
+        let used: Vec<_> = used.collect();
+
+        let is_transform =
+            |track: &Track| matches!(track.target(), Target::Translation(_) | Target::Rotation(_) | Target::Scale(_));
+        let mut made = clip.clone().into_owned().with_duration(clip.duration())?;
+        made.tracks.retain(|track| !is_transform(track));
+        made.root_node = None;
+        made = made.rebind(&self.from, &self.to);
+        if used.is_empty() {
+            return Ok(made);
+        }
+
+        let times = bake::key_times(&used);
+        let poses = times.len().saturating_mul(self.from.nodes().len() + self.to.nodes().len());
+        let checked = || {
+            ensure!(
+                poses <= Self::MAX_POSES,
+                Limit,
+                "retargeting would take {poses} poses, and the limit is {}",
+                Self::MAX_POSES
+            );
+            Ok(())
+        };
+        checked().and_then(|()| charge(poses.div_ceil(2 * times.len()), times.len())).within(|| clip.place())?;
+        let pair = Pair { from: &self.from, to: &self.to, map: &self.map, bodies: self.bodies.as_ref() };
+        let fit = Fit::new(pair, &poser, &times);
+        let tracks = bake::tracks(&fit, &self.map, &poser, times);
+        made = made.with_tracks(
+            tracks.within(|| format!("{}: retargeting, with a bone of no length or scale", clip.place()))?,
+        );
+        if clip.root_node().is_some() || clip.in_place() != InPlace::None {
+            let named = clip
+                .root_in(&self.from)
+                .and_then(|root| fit.movers.iter().find(|&&node| self.map.source_of(node) == Some(root)));
+            made.root_node = named.or(fit.movers.last()).map(|&node| NodeRef::Index(node));
+        }
+        made.with_up(fit.up.as_vec3().to_array())
+    }
+}
+
+/// Whether a file's person stands along +Z: in its first clip, or else at rest.
+#[cfg(feature = "import")]
+pub(crate) fn looks_z_up(rig: &Rig, clip: Option<&Clip>) -> bool {
+    let Some(body) = Survey::new(rig).named_body() else { return false };
+    let in_clip = clip.and_then(|clip| body.up_in(stance::glances(&Poser::new(rig, clip), clip.duration())));
+    in_clip.or_else(|| body.upright(&Pose::at_rest(rig)).map(stance::nearest_axis)) == Some(glam::DVec3::Z)
+}

@@ -1,0 +1,149 @@
+//! Clips on other rigs than their own, and the choice of their roots.
+
+use serde_json::{Value, json};
+use throng::import::{Asset, Loader, Up, document};
+use throng::*;
+
+use crate::gltf::File;
+use crate::retargeting::pose;
+use crate::support::*;
+
+fn read(file: &File) -> Asset {
+    import::from_bytes(&file.glb()).unwrap()
+}
+
+fn row(names: &[&str]) -> Rig {
+    Rig::new(names.iter().map(|&name| Node::new(name, None, Transform::IDENTITY))).unwrap()
+}
+
+/// The nodes that a clip moves on a rig, and what binding it said.
+fn bound(rig: &Rig, clip: &Clip) -> (Vec<usize>, Vec<Warning>) {
+    let mut bank = Bank::builder();
+    let id = bank.add_rig(rig).unwrap();
+    bank.add_clip(id, clip).unwrap();
+    let (posed, rest) = (pose(rig, clip, 1.0), pose(rig, &Clip::new(""), 0.0));
+    ((0..posed.len()).filter(|&node| posed[node] != rest[node]).collect(), bank.warnings().into())
+}
+
+#[test]
+fn a_files_clip_binds_to_another_rig_by_name_and_so_does_its_document() {
+    let asset = read(&File::new());
+    let written = import::from_bytes(document::write(asset.clips()).unwrap().as_bytes()).unwrap();
+    assert_eq!(written.clips(), asset.clips());
+    let other = row(&["b", "c", "a"]);
+    for clip in [&asset.clips()[0], &written.clips()[0]] {
+        assert_eq!(bound(&other, clip), (vec![2], vec![]));
+        assert_eq!((clip.root_in(&other), Mask::tracks(&other, clip).weights()), (Some(2), &[0.0, 0.0, 1.0][..]));
+    }
+    // Nodes without names keep their indices in a rig that has only gained one.
+    let nameless = read(&File::new().with("/nodes", json!([{}, {}])));
+    let nodes = [
+        Node::new("", Some(2), Transform::IDENTITY),
+        Node::new("", None, Transform::IDENTITY),
+        Node::new("top", None, Transform::IDENTITY),
+    ];
+    assert_eq!(bound(&Rig::new(nodes).unwrap(), &nameless.clips()[0]), (vec![0], vec![]));
+    // The same nodes, renamed, are still found by their indices.
+    let renamed =
+        Rig::new([Node::new("x", None, Transform::IDENTITY), Node::new("y", Some(0), Transform::IDENTITY)]).unwrap();
+    assert_eq!(bound(&renamed, &asset.clips()[0]), (vec![0, 1], vec![]));
+}
+
+#[test]
+fn prefixes_are_ignored_only_where_that_is_unambiguous() {
+    let moved = |own: &[&str], names: &[&str]| {
+        let nodes: Vec<Value> = own.iter().map(|name| json!({"name": name})).collect();
+        bound(&row(names), &read(&File::new().with("/nodes", json!(nodes))).clips()[0]).0
+    };
+    assert_eq!(moved(&["mixamorig1:Hips"], &["x", "mixamorig:Hips"]), [1]);
+    assert_eq!(moved(&["Hips"], &["x", "mixamorig_Hips"]), [1]);
+    assert_eq!(moved(&["Ogre_Hips", "Ogre_Spine", "Ogre_Head"], &["Elf Head", "Elf Hips", "Elf Spine", "x"]), [1]);
+    assert_eq!(moved(&["a:Hips"], &["b:Hips", "a:Hips"]), [1]);
+    assert_eq!(moved(&["a:Hips"], &["b:Hips", "c:Hips"]), [0; 0]);
+    assert_eq!(moved(&["a:Hips", "b:Hips"], &["Hips"]), [0; 0]);
+    assert_eq!(moved(&["L_a", "L_b", "L_c"], &["R_b", "R_a", "R_c", "x"]), [0; 0]);
+}
+
+#[test]
+fn morph_weights_bind_by_their_targets_names() {
+    let mut file = File::new()
+        .with("/meshes", json!([{"primitives": [], "weights": [0, 0], "extras": {"targetNames": ["smile", "frown"]}}]));
+    let values = file.accessor("SCALAR", 5126, 4, &[0.25f32, 0.5, 0.25, 0.5]);
+    let asset = read(&file.with("/nodes/0/mesh", json!(0)).driving(json!({"node": 0, "path": "weights"}), values));
+    let face = Node::new("a", None, Transform::IDENTITY)
+        .with_weights([0.75, 0.0])
+        .with_weight_names(["blink", "smile"].map(String::from));
+    let (face, clip) = (Rig::new([face]).unwrap(), &asset.clips()[0]);
+    assert_eq!(value_at(&clip.rebind(asset.rig(), &face).tracks()[0], 1.0), [0.75, 0.25]);
+    assert!(matches!(&bound(&face, clip).1[..], [warning] if warning.to_string().contains("\"frown\"")));
+}
+
+#[test]
+fn a_file_of_misfit_clips_gives_one_warning_of_each_kind() {
+    let channels = [0, 1, 2, 3].map(|node| json!({"sampler": 0, "target": {"node": node, "path": "translation"}}));
+    let animation = json!({"name": "take", "channels": channels, "samplers": [{"input": 0, "output": 1}]});
+    let nodes = json!([{"name": "a"}, {"name": "b"}, {"name": "c"}, {"name": "d"}, {"scale": [0.01, 0.01, 0.01], "children": [0]}]);
+    let file = File::new().with("/nodes", nodes).with("/animations", json!([animation, animation, animation]));
+    let mut asset = Asset::new(row(&["a", "b"]), []);
+    Loader::new().add_bytes(&mut asset, &file.glb()).unwrap();
+    let kinds: Vec<_> = asset.warnings().iter().map(Warning::kind).collect();
+    assert_eq!(kinds, [WarningKind::SkeletonDiffers, WarningKind::UnboundTrack, WarningKind::AmbiguousName]);
+    for (warning, words) in asset.warnings().iter().zip(["--retarget", "2 of its 4 tracks", "\"take\""]) {
+        assert!(warning.to_string().contains(words), "{warning}");
+    }
+
+    let mut asset = Asset::new(row(&["a", "b"]), []);
+    Loader::new().with_retargeting(JointMap::new()).add_bytes(&mut asset, &file.glb()).unwrap();
+    assert!(asset.warnings().iter().all(|warning| warning.kind() != WarningKind::SkeletonDiffers));
+    assert_eq!(Vec::from_iter(asset.retargetings()[0].pairs()), [(0, 0), (1, 1)]);
+}
+
+#[test]
+fn the_root_is_the_node_that_travels_in_whichever_skeleton() {
+    let go = |node, to| moves(node, &[0.0, 1.0], &[[0.0; 3], to]);
+    let rig = mannequin::rig();
+    let root = |rig: &Rig, tracks: Vec<Track>| rig.nodes()[clip_of(tracks).root_in(rig).unwrap()].name().to_owned();
+    assert_eq!(root(&rig, vec![go("root", [0.0, 0.1, 0.0]), go("hips", [0.0, 0.0, 2.0])]), "hips");
+    assert_eq!(root(&rig, vec![go("root", [0.0, 0.0, 1.0]), go("hips", [0.0, 0.0, 2.0])]), "root");
+    assert_eq!(
+        root(&rig, vec![turns("chest", &[0.0, 1.0], &[glam::Quat::IDENTITY, glam::Quat::from_rotation_y(1.0)])]),
+        "root"
+    );
+
+    let nodes = [("cape", None), ("hem", Some(0)), ("body", None)]
+        .map(|(name, parent)| Node::new(name, parent, Transform::IDENTITY));
+    let caped = Rig::new(nodes).unwrap().with_skin(Skin::new([0, 1])).unwrap().with_skin(Skin::new([2])).unwrap();
+    assert_eq!(root(&caped, vec![go("body", [1.0, 0.0, 0.0])]), "body");
+    assert_close(&mannequin::run().travel_in(&rig), &[0.0, 0.0, 2.25], 1e-5);
+}
+
+#[test]
+fn a_file_is_converted_whole() {
+    let nodes = json!([{"name": "a", "children": [1], "rotation": [0.6, 0, 0, 0.8], "scale": [1, 2, 3]}, {"translation": [0, 4, 5]}]);
+    let file = File::new().with("/nodes", nodes).with("/skins", json!([{"joints": [1]}])).glb();
+    let (plain, converted) =
+        (import::from_bytes(&file).unwrap(), Loader::new().with_up(Up::Z).with_scale(0.5).read(&file).unwrap());
+    let skinning = |asset: &Asset| {
+        pose(asset.rig(), &asset.clips()[0], 1.0)[1] * to_mat4(&asset.rig().skins()[0].inverse_binds()[0])
+    };
+    let change = glam::Mat4::from_rotation_x(-90f32.to_radians()) * glam::Mat4::from_scale(glam::Vec3::splat(0.5));
+    assert!(skinning(&converted).abs_diff_eq(change * skinning(&plain), 1e-5));
+    assert_fails(Loader::new().with_scale(0.0).read(&file), &["scale 0"]);
+}
+
+#[test]
+fn a_pointers_property_rests_at_the_files_value_and_a_boolean_is_0_or_1() {
+    let property = |pointer: &str, keys: [u8; 2]| {
+        let mut file = File::new().with("/materials", json!([{"alphaCutoff": 0.25}, {}]));
+        let values = file.accessor("SCALAR", 5121, 2, &keys);
+        let asset = read(&file.driving(
+            json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}}),
+            values,
+        ));
+        [asset.rig().properties()[0].rest()[0], value_at(&asset.clips()[0].tracks()[0], 2.0)[0]]
+    };
+    assert_eq!(property("/materials/0/alphaCutoff", [3, 4]), [0.25, 4.0]);
+    assert_eq!(property("/materials/1/alphaCutoff", [3, 4]), [0.5, 4.0]);
+    assert_eq!(property("/materials/1/extras/glow", [3, 4]), [3.0, 4.0]);
+    assert_eq!(property("/nodes/0/extensions/KHR_node_visibility/visible", [0, 255]), [1.0, 1.0]);
+}
