@@ -75,7 +75,7 @@ pub(super) fn pack(rig: &Rig, asset: &Asset, margin: f32) -> throng::Result<Pack
     let rig_id = builder.add_rig(rig)?;
     let rest = builder.add_clip(rig_id, &Clip::new(""))?;
     let mut authored = Vec::new();
-    for mut clip in asset.clips().iter().cloned() {
+    for mut clip in asset.clips().iter().filter(|clip| clip.fault().is_none()).cloned() {
         // The automatic choice of a root goes by the skins, so it is made on the file's own.
         if let Some(root) = clip.root_in(asset.rig()) {
             clip = clip.with_root_node(root);

@@ -128,7 +128,8 @@ impl AssetLoader for CrowdModelLoader {
         if let Some(cause) = warnings.iter().find_map(|warning| fault_of_mesh(warning)) {
             return Err(cause.into());
         }
-        warnings.retain(|warning| !warning.starts_with(SKIPPED_MESH));
+        // Meshes and images are Bevy's to read.
+        warnings.retain(|warning| !warning.starts_with(SKIPPED_MESH) && !warning.starts_with("image "));
         for file in &settings.clip_files {
             add_clip_file(&mut asset, file, context, &mut warnings)
                 .await

@@ -116,8 +116,11 @@ impl Palette {
 fn nodes(rig: &Rig, is_turned: bool) -> Vec<Node> {
     const HALF_TURN: throng::Transform = throng::Transform::new([0.0; 3], [0.0, 1.0, 0.0, 0.0], [1.0; 3]);
     let top = is_turned.then_some(rig.nodes().len());
-    let below_top =
-        |node: &Node| Node::new(node.name(), node.parent().or(top), node.rest()).with_weights(node.weights());
+    let below_top = |node: &Node| {
+        Node::new(node.name(), node.parent().or(top), node.rest())
+            .with_weights(node.weights())
+            .with_weight_names(node.weight_names())
+    };
     rig.nodes().iter().map(below_top).chain(top.map(|_| Node::new("", None, HALF_TURN))).collect()
 }
 
