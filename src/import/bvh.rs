@@ -127,18 +127,20 @@ impl<'a> Words<'a> {
 
     fn number(&mut self, wanted: &str) -> Result<f64> {
         self.skip_space();
-        let before = self.rest;
-        let mut word = self.word(wanted)?;
+        // Columns of a fixed width leave no space before a wide negative number.
+        let ends_number = |pair: &[u8]| match pair[1] {
+            b'-' => pair[0].is_ascii_digit() || pair[0] == b'.',
+            next => next.is_ascii_whitespace() || b"{}:#".contains(&next),
+        };
+        let (rest, length) =
+            (self.rest, self.rest.as_bytes().windows(2).position(ends_number).map_or(self.rest.len(), |last| last + 1));
+        self.rest = &rest[..length];
+        let word = self.word(wanted)?;
+        self.rest = &rest[word.len()..];
+
         let mut number = word.parse().ok();
-        if number.is_none() {
-            // Columns of a fixed width leave no space before a wide negative number.
-            let is_next_sign = |pair: &[u8]| pair[1] == b'-' && (pair[0].is_ascii_digit() || pair[0] == b'.');
-            if let Some(last) = word.as_bytes().windows(2).position(is_next_sign) {
-                (word, self.rest) = before.split_at(last + 1);
-            }
-            if word.contains(',') {
-                self.marks.first_comma.get_or_insert((self.line, word));
-            }
+        if number.is_none() && word.contains(',') {
+            self.marks.first_comma.get_or_insert((self.line, word));
             number = word.replacen(',', ".", 1).parse().ok();
         }
         self.marks.has_point = self.marks.has_point || word.contains('.');
@@ -152,11 +154,12 @@ impl<'a> Words<'a> {
         Ok(count as usize)
     }
 
-    /// The rest of the line, up to any brace.
+    /// The rest of the line, up to any brace, and without any comment.
     fn name(&mut self) -> &'a str {
         let name;
         (name, self.rest) = self.rest.split_at(self.rest.find(['\n', '\r', '{']).unwrap_or(self.rest.len()));
-        name.trim()
+        let comment = [" #", "\t#", " //", "\t//"].into_iter().filter_map(|mark| name.trim_start().find(mark)).min();
+        comment.map_or(name, |start| &name.trim_start()[..start]).trim()
     }
 }
 

@@ -160,7 +160,11 @@ impl<'a> Loader<'a> {
         self.conversion.apply(&mut file)?;
         let is_retargeted = role == Role::Later && self.joint_map.is_some();
         if !is_retargeted && self.conversion.up == Up::Y && retarget::looks_z_up(&file.rig, file.clips.first()) {
-            let message = "it looks Z-up; if so, use --up z, or Loader::with_up in a program".into();
+            let advice = match role {
+                Role::First => "use --up z, or Loader::with_up in a program",
+                Role::Later => "use --retarget, or --up z if every file is",
+            };
+            let message = format!("it looks Z-up; if so, {advice}");
             file.warnings.push(Warning::new(WarningKind::File, message));
         }
         match role {

@@ -80,7 +80,12 @@ impl Clip {
         let Some(origin) = self.origin.as_deref().filter(|_| !rig.nodes().is_empty()) else {
             return Cow::Borrowed(self);
         };
-        let is_same = |index: usize| origin.nodes().get(index) == rig.nodes().get(index);
+        // Of namesakes, it may be another that has this index now.
+        let is_other_namesake = |index: usize| {
+            rig.nodes().get(index).is_some_and(|node| rig.matches(&node.name().into()).len() > 1)
+                && matches!(rig.counterpart(origin, index), NodeRef::Index(other) if other != index)
+        };
+        let is_same = |index: usize| origin.nodes().get(index) == rig.nodes().get(index) && !is_other_namesake(index);
         if std::ptr::eq(origin, &**rig.skeleton()) || self.indices().all(is_same) {
             return Cow::Borrowed(self);
         }
@@ -91,9 +96,9 @@ impl Clip {
                 origin.nodes().len() == rig.nodes().len()
                     && !matches!(rig.counterpart(origin, index), NodeRef::Index(_))
             };
-            let is_only_one = || rig.matches(&own.name().into()).len() < 2;
             if own.name() == node.name() {
-                own.parent() == node.parent() || own.parent().is_none() || (!own.name().is_empty() && is_only_one())
+                let is_named = !own.name().is_empty();
+                !is_other_namesake(index) && (is_named || own.parent() == node.parent() || own.parent().is_none())
             } else {
                 (own.parent(), own.rest()) == (node.parent(), node.rest()) && is_renamed()
             }
@@ -143,16 +148,12 @@ fn match_weights(track: &mut Track, from: &Node, to: &Node) -> Option<Warning> {
     }
     let warning =
         |text: String| Some(Warning::new(WarningKind::UnboundTrack, format!("node {}: {text}", quoted(to.name()))));
-    let bare = |name: &'_ String| name.rsplit(['.', ':']).next().unwrap_or_default().to_owned();
     let exact: HashMap<_, _> = given.iter().enumerate().rev().map(|(column, name)| (name, column)).collect();
     let mut loose = HashMap::new();
     for (column, name) in given.iter().enumerate() {
-        loose.entry(bare(name)).and_modify(|only| *only = None).or_insert(Some(column));
+        loose.entry(without_deformer(name)).and_modify(|only| *only = None).or_insert(Some(column));
     }
-    // A last word of one letter is a side, as in `blink.L`, and not a name.
-    let column_of = |name: &String| {
-        exact.get(name).copied().or_else(|| *loose.get(&bare(name)).filter(|_| bare(name).len() > 1)?)
-    };
+    let column_of = |name: &String| exact.get(name).copied().or_else(|| *loose.get(without_deformer(name))?);
     let columns: Vec<_> = wanted.iter().map(column_of).collect();
     if columns.iter().all(Option::is_none) && given.len() == wanted.len() {
         return warning("no morph target has a name of the clip's, so they are matched by their order".into());
@@ -186,6 +187,12 @@ fn match_weights(track: &mut Track, from: &Node, to: &Node) -> Option<Warning> {
     let mut lost = given.iter().zip(is_used).filter(|(_, is_used)| !is_used).map(|(name, _)| name);
     let first = quoted(lost.next()?);
     warning(format!("it lacks {} of the clip's morph targets, such as {first}", 1 + lost.count()))
+}
+
+/// A morph target's name without a namespace, or the name of its deformer as Maya puts it: `blendShape1.smile`.
+fn without_deformer(name: &str) -> &str {
+    let name = name.rsplit(':').next().unwrap_or(name);
+    name.split_once('.').filter(|(first, _)| first.starts_with("blendShape")).map_or(name, |(_, rest)| rest)
 }
 
 /// The nodes that a clip uses, in its own rig and in another.

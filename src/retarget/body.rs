@@ -31,6 +31,8 @@ pub(super) struct Limb {
 #[derive(Clone, Debug)]
 pub(super) struct Body {
     pub hips: usize,
+    /// A joint below the hips that carries the legs and not the spine, as Daz's rigs have.
+    pub pelvis: Option<usize>,
     /// From above the hips to the chest.
     pub spine: Vec<usize>,
     /// From above the chest to the head. It is empty if no head was found.
@@ -89,7 +91,29 @@ impl<'a> Survey<'a> {
             })
         };
         let pair = |wanted| Some([highest(Some(Side::Left), wanted)?, highest(Some(Side::Right), wanted)?]);
-        Some(Ends { hands: pair(&["hand", "wrist"])?, feet: pair(&["foot", "ankle"])?, head: highest(None, &["head"]) })
+        Some(Ends { hands: pair(&["hand", "wrist"])?, feet: pair(&["foot", "ankle"])?, head: None })
+    }
+
+    /// The joint so named below the chest, or else the end of a short line of joints that is on neither side.
+    fn head_below(&self, chest: usize) -> Option<usize> {
+        const LONGEST_NECK: usize = 3;
+        let is_central = |&node: &usize| self.words[node].side.is_none() && !self.words[node].has_any(&CONTROLS);
+        let is_joint = |&node: &usize| self.rig.joint_count() == 0 || self.rig.trunks().owners[node].is_some();
+        let named = self
+            .descendants(chest)
+            .into_iter()
+            .filter(is_central)
+            .filter(is_joint)
+            .find(|&node| self.words[node].has_any(&["head"]));
+        // Rigify goes on numbering the spine.
+        let next = |&node: &usize| {
+            self.children[node]
+                .iter()
+                .copied()
+                .filter(is_central)
+                .find(|&child| self.words[child].has_any(&["spine", "neck"]))
+        };
+        named.or_else(|| std::iter::successors(next(&chest), next).take(LONGEST_NECK).last())
     }
 
     fn meeting_of(&self, a: usize, b: usize) -> Option<usize> {
@@ -106,14 +130,20 @@ impl<'a> Survey<'a> {
     }
 
     fn body_from(&self, Ends { hands, feet, head }: Ends) -> Option<Body> {
-        let (chest, crotch) = (self.meeting_of(hands[0], hands[1])?, self.meeting_of(feet[0], feet[1])?);
-        let hips = self.meeting_of(chest, crotch)?;
+        let (collar, crotch) = (self.meeting_of(hands[0], hands[1])?, self.meeting_of(feet[0], feet[1])?);
+        // A Biped's arms hang from its neck, and its legs from the first joint of its spine.
+        let parent_if =
+            |node: usize, word| self.rig.nodes()[node].parent().filter(|_| self.words[node].has_any(&[word]));
+        let is_pelvis = |&node: &usize| self.words[node].has_any(&["pelvis", "hips", "hip"]);
+        let (chest, hips) = (parent_if(collar, "neck").unwrap_or(collar), self.meeting_of(collar, crotch)?);
+        let hips = parent_if(hips, "spine").filter(is_pelvis).unwrap_or(hips);
         let limb = |top, end, side, is_arm| self.limb(&self.chain(top, end)?, side, is_arm);
         Some(Body {
             hips,
+            pelvis: Some(crotch).filter(|&crotch| crotch != hips && self.chain(crotch, collar).is_none()),
             spine: self.chain(hips, chest)?,
-            neck: head.and_then(|head| self.chain(chest, head)).unwrap_or_default(),
-            arms: [limb(chest, hands[0], Side::Left, true)?, limb(chest, hands[1], Side::Right, true)?],
+            neck: head.or_else(|| self.head_below(chest)).and_then(|head| self.chain(chest, head)).unwrap_or_default(),
+            arms: [limb(collar, hands[0], Side::Left, true)?, limb(collar, hands[1], Side::Right, true)?],
             legs: [limb(crotch, feet[0], Side::Left, false)?, limb(crotch, feet[1], Side::Right, false)?],
         })
     }

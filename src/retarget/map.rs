@@ -27,6 +27,9 @@ impl Map {
     pub fn of_bodies(rigs: [&Rig; 2], [from, to]: [&Body; 2]) -> Self {
         let (mut map, rests) = (Self::default(), rigs.map(Pose::at_rest));
         map.link(from.hips, to.hips);
+        if let Some((source, target)) = from.pelvis.zip(to.pelvis) {
+            map.link(source, target);
+        }
         let chests = [from, to].map(|body| body.spine.last().copied().unwrap_or(body.hips));
         map.link_chains(&rests, [from.hips, to.hips], [&from.spine, &to.spine]);
         map.link_chains(&rests, chests, [&from.neck, &to.neck]);

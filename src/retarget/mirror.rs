@@ -4,6 +4,8 @@
 //! axes to the node's own, whatever way the rig's author turned them. A key is carried over by that reflection for the node
 //! and for its parent. That is linear in the key, so times, interpolation and tangents all stay as they are.
 
+use std::collections::HashMap;
+
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::stance::nearest_axis;
@@ -41,21 +43,53 @@ struct Mirror<'a> {
     half_turn: DQuat,
 }
 
+/// Nodes whose names pair them beyond doubt come first. Then their ancestors are paired, up to where the two lines meet,
+/// and then those children of a pair that have one name or the two sides' names.
+fn partners(rig: &Rig) -> Vec<usize> {
+    let (nodes, mut partners) = (rig.nodes(), Vec::from_iter(0..rig.nodes().len()));
+    let bare = |node: usize| rig.bare_names().strip(nodes[node].name());
+    // Some exporters number every name.
+    let unnumbered = |node: usize| bare(node).trim_end_matches(|c: char| c.is_ascii_digit());
+    for name_of in [&bare as &dyn Fn(usize) -> _, &unnumbered] {
+        let mut only = HashMap::new();
+        for node in 0..nodes.len() {
+            only.entry(name_of(node)).and_modify(|only| *only = None).or_insert(Some(node));
+        }
+        for node in (0..nodes.len()).filter(|&node| only[name_of(node)].is_some()) {
+            // The original CMU names run the side in, as in `lfemur`.
+            let name = name_of(node);
+            let other = other_side(name).or_else(|| name.strip_prefix('l').map(|rest| format!("r{rest}")));
+            let Some(other) = other.and_then(|other| *only.get(other.as_str())?) else { continue };
+            for (left, right) in rig.lineage(node).zip(rig.lineage(other)) {
+                if left == right || partners[left] != left || partners[right] != right {
+                    break;
+                }
+                (partners[left], partners[right]) = (right, left);
+            }
+        }
+    }
+    for &node in rig.order() {
+        let Some(parent) = nodes[node].parent().filter(|_| partners[node] == node) else { continue };
+        let name = other_side(bare(node)).unwrap_or_else(|| bare(node).into());
+        let is_free = |&&other: &&usize| nodes[other].parent() == Some(partners[parent]) && partners[other] == other;
+        if let Some(&other) = rig
+            .bare_names()
+            .nodes(&name)
+            .iter()
+            .find(is_free)
+            .filter(|_| name != bare(node) || partners[parent] != parent)
+        {
+            (partners[node], partners[other]) = (other, node);
+        }
+    }
+    partners
+}
+
 impl<'a> Mirror<'a> {
     fn new(rig: &'a Rig) -> Result<Self> {
-        let (rest, mut partners) = (Pose::at_rest(rig), Vec::from_iter(0..rig.nodes().len()));
-        let mut across = DVec3::ZERO;
-        for &node in rig.order() {
-            let parent = rig.nodes()[node].parent().map(|parent| partners[parent]);
-            let name = other_side(rig.nodes()[node].name()).unwrap_or_else(|| rig.nodes()[node].name().into());
-            let namesakes = rig.matches(&name.into());
-            partners[node] =
-                namesakes.iter().copied().find(|&other| rig.nodes()[other].parent() == parent).unwrap_or(node);
-            if parent == rig.nodes()[node].parent() && namesakes.contains(&node) {
-                partners[node] = node;
-            }
-            across += (rest.position(node) - rest.position(partners[node])).abs();
-        }
+        let (rest, partners) = (Pose::at_rest(rig), partners(rig));
+        let across: DVec3 =
+            (0..partners.len()).map(|node| (rest.position(node) - rest.position(partners[node])).abs()).sum();
         let across =
             across.try_normalize().ok_or_else(|| error!(Invalid, "the rig has no left and right nodes to exchange"))?;
         Ok(Self { rig, rest, partners, half_turn: DQuat::from_vec4(nearest_axis(across).extend(0.0)) })
@@ -75,10 +109,12 @@ impl<'a> Mirror<'a> {
         };
         let (own, other) = (&self.rig.nodes()[node], &self.rig.nodes()[self.partners[node]]);
         // A prop in one hand has no counterpart in the other, and stays as it is.
-        if own.parent().map(|parent| self.partners[parent]) != other.parent() {
+        if self.partners[node] == node && self.rig.lineage(node).any(|above| self.partners[above] != above) {
             return track.clone();
         }
         let (above, carry) = (self.carry(own.parent()), self.carry(Some(node)));
+        let columns =
+            if let Target::Weights(_) = track.target() { other_sides(own.weight_names()) } else { Vec::new() };
         let vector = |numbers: &[f32]| Vec3::from_slice(numbers).as_dvec3();
         let mirrored = |numbers: &[f32], is_tangent: bool| -> Vec<f32> {
             match track.target() {
@@ -99,12 +135,8 @@ impl<'a> Mirror<'a> {
                     let axes = DMat3::from_quat(carry).transpose();
                     [axes.x_axis, axes.y_axis, axes.z_axis].map(|row| numbers[row.abs().max_position()]).into()
                 }
-                Target::Weights(_) if own.weight_names().len() == numbers.len() => {
-                    let names = own.weight_names();
-                    let column = |index: usize| {
-                        other_side(&names[index]).and_then(|name| names.iter().position(|it| *it == name))
-                    };
-                    (0..numbers.len()).map(|index| numbers[column(index).unwrap_or(index)]).collect()
+                Target::Weights(_) if columns.len() == numbers.len() => {
+                    columns.iter().map(|&column| numbers[column]).collect()
                 }
                 _ => numbers.into(),
             }
@@ -122,4 +154,14 @@ impl<'a> Mirror<'a> {
         }
         made
     }
+}
+
+/// For each name, the index of the other side's, or else its own.
+fn other_sides(names: &[String]) -> Vec<usize> {
+    let indices: HashMap<_, _> = names.iter().zip(0..).collect();
+    names
+        .iter()
+        .zip(0..)
+        .map(|(name, own)| other_side(name).and_then(|other| indices.get(&other).copied()).unwrap_or(own))
+        .collect()
 }

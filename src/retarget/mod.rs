@@ -103,6 +103,11 @@ impl Retargeting {
             });
         }
         map.correct(from, to, &corrections.0)?;
+        // Whatever now follows the hips carries the person about.
+        let bodies = bodies.and_then(|[source, target]| {
+            let hips = to.order().iter().copied().find(|&node| map.source_of(node) == Some(source.hips))?;
+            Some([source, Body { hips, ..target }])
+        });
         ensure!(
             !map.0.is_empty(),
             NotFound,

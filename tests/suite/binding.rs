@@ -65,14 +65,28 @@ fn prefixes_are_ignored_only_where_that_is_unambiguous() {
 }
 
 #[test]
+fn namesakes_go_by_their_ancestors_even_at_the_same_index() {
+    let rig = |sides: [&str; 2]| {
+        let nodes = [(sides[0], None), ("a:tip", Some(0)), (sides[1], None), ("a:tip", Some(2))];
+        Rig::new(nodes.map(|(name, parent)| Node::new(name, parent, Transform::IDENTITY))).unwrap()
+    };
+    let own = rig(["left", "right"]);
+    let clip = clip_of([moves(1, &[0.0], &[[1.0; 3]])]).rebind(&own, &own);
+    assert_eq!(bound(&rig(["right", "left"]), &clip).0, [3]);
+    assert_eq!(bound(&row(&["a:tip"]), &clip_of([moves("a:lost/a:tip", &[0.0], &[[1.0; 3]])])).0, [0; 0]);
+}
+
+#[test]
 fn morph_weights_bind_by_their_targets_names() {
-    let mut file = File::new()
-        .with("/meshes", json!([{"primitives": [], "weights": [0, 0], "extras": {"targetNames": ["smile", "frown"]}}]));
+    let mut file = File::new().with(
+        "/meshes",
+        json!([{"primitives": [], "weights": [0, 0], "extras": {"targetNames": ["blendShape1.smile.Left", "frown"]}}]),
+    );
     let values = file.accessor("SCALAR", 5126, 4, &[0.25f32, 0.5, 0.25, 0.5]);
     let asset = read(&file.with("/nodes/0/mesh", json!(0)).driving(json!({"node": 0, "path": "weights"}), values));
     let face = Node::new("a", None, Transform::IDENTITY)
         .with_weights([0.75, 0.0])
-        .with_weight_names(["blink", "smile"].map(String::from));
+        .with_weight_names(["blink.Left", "smile.Left"].map(String::from));
     let (face, clip) = (Rig::new([face]).unwrap(), &asset.clips()[0]);
     assert_eq!(value_at(&clip.rebind(asset.rig(), &face).tracks()[0], 1.0), [0.75, 0.25]);
     assert!(matches!(&bound(&face, clip).1[..], [warning] if warning.to_string().contains("\"frown\"")));

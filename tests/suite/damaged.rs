@@ -27,6 +27,9 @@ fn a_faulty_clip_keeps_its_place_and_is_an_error_when_asked_for() {
         assert_fails(asset.clip("broken"), &["animation 0", cause]);
         assert_fails(asset.clip_at(0), &[cause]);
 
+        let extension = br#"{"animations": [{"extends": "broken"}]}"#;
+        assert_fails(Loader::new().add_bytes(&mut asset.clone(), extension), &[cause]);
+
         let mut bank = Bank::builder();
         let rig = bank.add_rig(asset.rig()).unwrap();
         asset.clips().iter().for_each(|clip| _ = bank.add_clip(rig, clip).unwrap());
@@ -50,12 +53,12 @@ fn a_glbs_wrong_length_and_a_numbered_interpolation_are_warnings() {
 #[test]
 fn damaged_motion_captures_are_read() {
     let read = |header: &str, last: &str| {
-        let joint = "ROOT a#1 { OFFSET 0 0 0 // the origin\nCHANNELS 3 Xposition Yposition Zposition }";
+        let joint = "ROOT a#1 # the top\n{ OFFSET 0 0 0 // the origin\nCHANNELS 3 Xposition Yposition Zposition }";
         import::from_bytes(format!("# by hand\nHIERARCHY\n{joint}\nMOTION\n{header}\n0 0 0\n{last}").as_bytes())
     };
     let two = "Frames: 2\nFrame Time: 1";
     for (header, last, words) in [
-        (two, "1.5-2e-1-3 # glued", &[][..]),
+        (two, "1.5-2e-1-3# glued", &[][..]),
         ("Frames: 2\nFrame Time: 1,0", "1,5 -0,2 -3", &["commas"]),
         ("Frames: 3\nFrame Time: 1", "1.5 -0.2 -3\n4 -", &["dropped"]),
     ] {

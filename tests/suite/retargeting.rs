@@ -134,6 +134,57 @@ fn other_proportions_keep_their_bones_and_their_feet_on_the_ground() {
 }
 
 #[test]
+fn a_biped_is_carried_by_its_pelvis_and_a_rigify_head_is_found() {
+    let original = mannequin::rig();
+    let rest = positions(&pose(&original, &Clip::new(""), 0.0));
+    let rebuilt = |change: &dyn Fn(&Node) -> (String, Option<usize>)| {
+        let node = |(index, node): (usize, &Node)| {
+            let (name, parent) = change(node);
+            Node::new(
+                name,
+                parent,
+                Transform::from_translation((rest[index] - parent.map_or(Vec3::ZERO, |it| rest[it])).into()),
+            )
+        };
+        Rig::new(original.nodes().iter().enumerate().map(node)).unwrap()
+    };
+    let biped = rebuilt(&|node| match node.name().split('.').next() {
+        Some("upperleg") => (node.name().into(), original.find("spine").ok()),
+        Some("shoulder") => (node.name().into(), original.find("neck").ok()),
+        _ => (node.name().into(), node.parent()),
+    });
+    let rigify =
+        rebuilt(&|node| (node.name().replace("neck", "spine.004").replace("head", "spine.005"), node.parent()));
+    for rig in [biped, rigify] {
+        let retargeting = Retargeting::new(&original, &rig).unwrap();
+        assert!(retargeting.pairs().count() == 52 && retargeting.pairs().all(|(from, to)| from == to));
+        assert_eq!(retargeting.clip(&mannequin::walk()).unwrap().root_in(&rig), rig.find("hips").ok());
+    }
+    let by_root = Retargeting::with_map(&original, &original, &JointMap::new().with("hips", "root")).unwrap();
+    assert_eq!(by_root.clip(&mannequin::walk()).unwrap().root_in(&original), Some(0));
+}
+
+#[test]
+fn mirroring_pairs_names_that_are_numbered_run_together_or_under_odd_parents() {
+    for names in
+        [["LeftCollar", "LeftArm_12", "Other", "RightArm_20"], ["R2:lhip", "R2:lfemur", "R2:rhip", "R2:rfemur"]]
+    {
+        let bone = |index: usize| {
+            let parent = if index.is_multiple_of(2) { 4 } else { index - 1 };
+            Node::new(
+                names[index],
+                Some(parent),
+                Transform::from_translation([if index < 2 { 1.0 } else { -1.0 }, 0.0, 0.0]),
+            )
+        };
+        let rig = Rig::new((0..4).map(bone).chain([Node::new("top", None, Transform::IDENTITY)])).unwrap();
+        let mirrored = clip_of([turns(1, &[0.0], &[Quat::from_rotation_z(1.0)])]).mirrored(&rig).unwrap();
+        assert_eq!(mirrored.tracks()[0].target(), &Target::Rotation(3.into()));
+        assert_same_rotation(mirrored.tracks()[0].values(), Quat::from_rotation_z(-1.0));
+    }
+}
+
+#[test]
 fn a_creature_goes_by_name_and_a_map_corrects_it() {
     let snake = |names: [&str; 3], length: f32| {
         let bone = |(index, name): (usize, &str)| {

@@ -75,7 +75,7 @@ impl Reader<'_> {
                     let message = format!("{count} clips are named {name:?}; clip {index} is used");
                     self.asset.warnings.push(Warning::new(WarningKind::AmbiguousName, message));
                 }
-                Ok(index)
+                self.asset.clip_at(index).map(|_| index)
             }
         }
     }

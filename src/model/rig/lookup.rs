@@ -44,7 +44,7 @@ impl Rig {
     /// The same for a track, which where no name matches takes the one node that does without namespaces and prefixes.
     pub(crate) fn bound_node(&self, node: &NodeRef) -> Cow<'_, [usize]> {
         match (self.matches(node), node) {
-            (exact, NodeRef::Name(name)) if exact.is_empty() => {
+            (exact, NodeRef::Name(name)) if exact.is_empty() && !name.contains('/') => {
                 match self.bare_names().nodes(self.bare_names().strip(name)) {
                     only @ [_] => only.into(),
                     _ => exact,
