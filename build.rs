@@ -1,11 +1,16 @@
-//! Names two conditions that the source tests in many places.
+//! Names the conditions that the source tests in many places.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(gpu, optimised)");
+    println!("cargo::rustc-check-cfg=cfg(gpu, fbx, optimised)");
     // Some version of wgpu is served.
     if ["30", "31"].iter().any(|version| std::env::var_os(format!("CARGO_FEATURE_WGPU_{version}_BARE")).is_some()) {
         println!("cargo::rustc-cfg=gpu");
+    }
+    // ufbx is there.
+    let is_web = std::env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|families| families.contains("wasm"));
+    if std::env::var_os("CARGO_FEATURE_FBX").is_some() && !is_web {
+        println!("cargo::rustc-cfg=fbx");
     }
     // The compiler shares stack slots between inlined functions. `src/cpu/mod.rs` says why that matters.
     if std::env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {

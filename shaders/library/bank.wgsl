@@ -127,6 +127,16 @@ fn load_clip(id: u32, rig_id: u32, rig: RigHeader) -> ClipHeader {
     return ClipHeader(THRONG_NONE, rig.rest_channels, 0u, 0u, 0u, 0u, 0u, 0u);
 }
 
+// A node's word in one of a clip's tables, which src/bank/node_table.rs explains.
+fn node_word(table: u32, position: u32) -> vec4u {
+    var address = table + position;
+    if HAS_PAGED_TABLES && table >= PAGED {
+        let table_page = position / PAGE_WORDS;
+        address = values[table - PAGED + table_page / 4u][table_page % 4u] + position % PAGE_WORDS;
+    }
+    return values[address];
+}
+
 fn load_timeline(address: u32) -> Timeline {
     let a = values[address];
     let b = values[address + 1u];

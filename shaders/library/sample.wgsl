@@ -56,7 +56,7 @@ fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) ->
 }
 
 fn sample_node(head: Playhead, rig: RigHeader, position: u32) -> ThrongTransform {
-    let channels = values[head.clip.channels + position].xyz;
+    let channels = node_word(head.clip.channels, position).xyz;
     return ThrongTransform(
         sample_channel(head, channels.x, rig.rest, false).xyz,
         sample_channel(head, channels.y, rig.rest, true),
@@ -154,7 +154,7 @@ const SCALE = 2u;
 // Applies a layer's sample to one part of a node. `manner` is that of its `OpenLayer`.
 fn blend_part(pose: vec4f, sampled: vec4f, manner: u32, position: u32, part: u32, weight: f32) -> vec4f {
     if is_additive(manner) {
-        return blend_onto(pose, sampled, values[manner + position][part], weight, part == ROTATION);
+        return blend_onto(pose, sampled, node_word(manner, position)[part], weight, part == ROTATION);
     }
     return blend_towards(pose, sampled, weight, part == ROTATION);
 }

@@ -175,9 +175,9 @@ impl Cell {
 #[repr(C)]
 pub(crate) struct ClipHeader {
     pub rig: u32,
-    /// A word a position: the channels of its translation, rotation and scale.
+    /// A [node table](super::node_table): the channels of each position's translation, rotation and scale.
     pub channels: u32,
-    /// A word a position: the addresses of the three default values, or 0 where adding changes nothing.
+    /// Another: the addresses of the three default values, or 0 where adding changes nothing.
     pub defaults: u32,
     pub constants: u32,
     pub timelines: u32,

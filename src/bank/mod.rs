@@ -5,6 +5,7 @@ pub(crate) mod evenness;
 pub(crate) mod fold;
 pub(crate) mod layout;
 mod lineage;
+pub(crate) mod node_table;
 mod pack_clip;
 mod pack_level;
 mod pack_rig;

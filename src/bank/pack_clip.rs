@@ -9,6 +9,7 @@ use std::collections::HashMap;
 
 use super::fold::{Fold, folds};
 use super::layout::{ClipHeader, Timeline, Word, source, word, words};
+use super::node_table;
 use super::pack_rig::{PackedRig, Place, rest_channels};
 use super::storage::Additions;
 use crate::bind::{BoundTrack, BoundTracks, Channel};
@@ -136,8 +137,16 @@ impl<'a> Tables<'a> {
     fn store(&self, has_nodes: bool, timelines: &[Timeline], storage: &mut Additions) -> Result<ClipHeader> {
         let shared = &self.rig.no_tracks;
         Ok(ClipHeader {
-            channels: if has_nodes { storage.push(&self.channels)? } else { shared.channels },
-            defaults: if has_nodes { storage.push(&self.defaults)? } else { shared.defaults },
+            channels: if has_nodes {
+                node_table::store(&self.channels, shared.channels, storage)?
+            } else {
+                shared.channels
+            },
+            defaults: if has_nodes {
+                node_table::store(&self.defaults, shared.defaults, storage)?
+            } else {
+                shared.defaults
+            },
             timelines: if timelines.is_empty() { 0 } else { storage.push(timelines)? },
             timeline_count: timelines.len() as u32,
             cells: storage.push(&self.cells)?,

@@ -74,6 +74,14 @@ impl Additions {
         &mut self.values[address as usize - self.earlier.values.len()..]
     }
 
+    /// Words that were stored together, earlier or here.
+    pub fn words(&self, address: u32, count: usize) -> &[Word] {
+        match (address as usize).checked_sub(self.earlier.values.len()) {
+            Some(start) => &self.values[start..][..count],
+            None => self.earlier.table(address, count),
+        }
+    }
+
     /// Appends a table, and returns its address.
     pub fn push<T: Pod>(&mut self, table: &[T]) -> Result<u32> {
         let bytes: &[u8] = bytemuck::cast_slice(table);

@@ -63,6 +63,8 @@ pub(super) fn generated() -> Vec<Recipe> {
         recipe("largest", |random| fullest(random, Rig::MAX_NODES, MOST_LAYERS)),
         recipe("largest-serial", |random| fullest(random, 512, 0)),
         recipe("largest-serial-layers", |random| fullest(random, 80, MOST_LAYERS)),
+        recipe("few-tracks", |random| few_tracks(random, 0)),
+        recipe("few-tracks-layers", |random| few_tracks(random, 3)),
         // Past one row of workgroups in every shape, with the palette alone.
         recipe("rows", |random| {
             let case = crowd(random, &[1], Style { skins: 1, ..Style::MIXED }, 64 * 4096 + 65, 0)?;
@@ -238,6 +240,18 @@ fn fullest(random: &mut Random, nodes: usize, layers: usize) -> Result<Case> {
     let style = Style { chain: 0.98, odd_scales: 0.002, own_times: 1.0, animated: 1.0, skins: 4, ..Style::MIXED };
     let mut case = scene(random, &[nodes], style, false)?;
     case.add_random(random, 3, layers..=layers);
+    Ok(case)
+}
+
+/// Clips that move a few nodes of a large rig, and so have their tables in pages, beside one that moves most.
+fn few_tracks(random: &mut Random, layers: usize) -> Result<Case> {
+    let (rig, mut builder) = (random.rig(700, Style::MIXED)?, CaseBuilder::new(false));
+    let shares = [0.001, 0.002, 0.002, 0.002, Style::MIXED.animated];
+    let clip = |(name, animated)| random.clip(name, &rig, Style { animated, ..Style::MIXED });
+    let clips = shares.into_iter().enumerate().map(clip).collect::<Result<Vec<_>>>()?;
+    builder.add(&rig, clips, random.masks(&rig)?)?;
+    let mut case = builder.build()?;
+    case.add_random(random, 40, 0..=layers);
     Ok(case)
 }
 

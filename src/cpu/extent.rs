@@ -9,7 +9,7 @@ use glam::{DVec4, Vec3, Vec4};
 use super::seek::Cursor;
 use super::{Outputs, Sampler};
 use crate::bank::layout::{ClipHeader, NodeEntry, Timeline, source};
-use crate::bank::{Contents, PackedRig};
+use crate::bank::{Contents, PackedRig, node_table};
 use crate::error::{Result, ensure};
 use crate::model::search::unordered;
 use crate::{Bank, Bounds, ClipId, Instance, RigId};
@@ -143,7 +143,8 @@ impl<'a> Packed<'a> {
         let mut whole = Movement::default();
         for (position, node) in nodes.iter().enumerate().rev() {
             let Some(below) = carried[position] else { continue };
-            let channels = self.bank.storage.values[self.clip.channels as usize + position];
+            let storage = &self.bank.storage;
+            let channels = storage.values[node_table::address(storage, self.clip.channels, position) as usize];
             let length = |value: DVec4| value.length();
             let (translation, rotation) =
                 (self.curve(channels[0], start, length), self.curve(channels[1], start, length));

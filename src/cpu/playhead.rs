@@ -8,7 +8,7 @@ use super::memory::Values;
 use super::seek::Cursor;
 use crate::Layer;
 use crate::bank::layout::{ClipHeader, HALF_BITS, HALF_MASK, Timeline, source};
-use crate::bank::{Contents, PackedRig};
+use crate::bank::{Contents, PackedRig, Storage, node_table};
 
 /// The rest pose, the constants, and the busiest timelines. Any other is searched where it turns up.
 const SOURCES: usize = 6;
@@ -52,6 +52,11 @@ impl<const N: usize> Cursors<N> {
     }
 }
 
+#[cold]
+fn paged_addresses<const N: usize>(storage: &Storage, tables: &[u32; N], position: usize) -> [u32; N] {
+    tables.map(|table| node_table::address(storage, table, position))
+}
+
 /// It is large, so one is kept and moved from batch to batch.
 pub(super) struct Playhead<'a, const N: usize> {
     bank: &'a Contents,
@@ -59,6 +64,7 @@ pub(super) struct Playhead<'a, const N: usize> {
     pub clips: [&'a ClipHeader; N],
     channel_tables: [u32; N],
     default_tables: [u32; N],
+    has_paged_tables: bool,
     /// Whether every lane plays one clip, and so reads its tables in step.
     pub is_uniform: bool,
     /// The most sources that any lane's clip has.
@@ -84,6 +90,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
             clips: [&rig.no_tracks; N],
             channel_tables: [0; N],
             default_tables: [0; N],
+            has_paged_tables: false,
             is_uniform: true,
             sources: 0,
             has_splines: false,
@@ -125,24 +132,35 @@ impl<'a, const N: usize> Playhead<'a, N> {
         }
         (self.is_uniform, self.sources) = (is_uniform, (source::FIRST_TIMELINE + timelines) as usize);
         (self.has_splines, self.has_masks, self.additive) = (tangents != 0, masks != 0, additive);
+        let tables = self.channel_tables.iter().chain(&self.default_tables);
+        self.has_paged_tables = tables.fold(0, |all, table| all | table) & node_table::PAGED != 0;
+    }
+
+    /// The address of a node's word in each lane's table.
+    #[cfg_attr(optimised, inline(always))]
+    fn addresses<S: Simd, V: Lanes<S, N>>(&self, simd: S, tables: &[u32; N], position: usize) -> V::Bits {
+        if self.has_paged_tables {
+            return V::Bits::from_slice(simd, &paged_addresses(&self.bank.storage, tables, position));
+        }
+        V::Bits::from_slice(simd, tables) + position as u32
     }
 
     /// The three channels of a node, where the lanes play one clip.
     #[cfg_attr(optimised, inline(always))]
     pub fn uniform_channels(&self, position: usize) -> &'a [u32; 4] {
-        self.values.word(self.channel_tables[0] + position as u32)
+        self.values.word(node_table::address(&self.bank.storage, self.channel_tables[0], position))
     }
 
     /// The three channels of a node in each lane, as the bits of floats.
     #[cfg_attr(optimised, inline(always))]
     pub fn mixed_channels<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
-        self.values.gather(simd, V::Bits::from_slice(simd, &self.channel_tables) + position as u32)
+        self.values.gather(simd, self.addresses::<S, V>(simd, &self.channel_tables, position))
     }
 
     /// The addresses of a node's three default values in each lane, as the bits of floats.
     #[cfg_attr(optimised, inline(always))]
     pub fn defaults<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
-        self.values.gather(simd, V::Bits::from_slice(simd, &self.default_tables) + position as u32)
+        self.values.gather(simd, self.addresses::<S, V>(simd, &self.default_tables, position))
     }
 
     /// Where each lane is in its clip's busiest timeline, which most rotations are in.

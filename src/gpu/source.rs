@@ -11,6 +11,7 @@ use super::states::{self, State};
 use super::tiling::Tiling;
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
+use crate::bank::node_table;
 use crate::sampling::slerp;
 use crate::{CompactJoint, Instance, Rig, wgsl};
 
@@ -36,6 +37,7 @@ pub(crate) fn kernel(variant: Variant) -> String {
             ("HAS_OTHER_TIMELINES", needs.timelines > open_timelines),
             ("HAS_SPLINES", needs.splines),
             ("HAS_LEVELS", needs.levels),
+            ("HAS_PAGED_TABLES", !matches!(kernel, Kernel::Tiled(_))),
         ],
     );
 
@@ -118,7 +120,7 @@ fn with_states(body: &str) -> String {
 #[cfg(any(test, feature = "conformance"))]
 pub(crate) fn probe() -> String {
     let mut source = constants();
-    declare_flags(&mut source, &[("HAS_LEVELS", false)]);
+    declare_flags(&mut source, &[("HAS_LEVELS", false), ("HAS_PAGED_TABLES", false)]);
     source + wgsl::RECORDS + BANK + shader!("probe")
 }
 
@@ -174,6 +176,8 @@ fn constants() -> String {
         ("NO_LINK", layout::NO_LINK as usize),
         ("SOURCE_REST", layout::source::REST as usize),
         ("FIRST_TIMELINE", layout::source::FIRST_TIMELINE as usize),
+        ("PAGED", node_table::PAGED as usize),
+        ("PAGE_WORDS", node_table::PAGE_WORDS),
         ("RIG_WORDS", words::<RigHeader>()),
         ("CLIP_WORDS", words::<ClipHeader>()),
         ("JOINT_WORDS", words::<JointEntry>()),

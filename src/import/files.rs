@@ -1,4 +1,4 @@
-//! Reading files, and the URIs that a glTF names, without leaving its folder.
+//! Reading files, and the URIs and paths that they name, without leaving their folder.
 
 use std::fs::File;
 use std::io::Read;
@@ -28,7 +28,7 @@ pub(super) fn check_size(size: u64, limit: usize) -> Result<()> {
     Ok(())
 }
 
-/// Where a glTF's URIs lead.
+/// Where a file's URIs and paths lead.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
     pub folder: Option<&'a Path>,
@@ -43,15 +43,17 @@ impl Source<'_> {
         if uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:")) {
             return data(uri).within(|| "data URI");
         }
-        let path = percent_decode_str(uri).decode_utf8_lossy();
-        let bytes = match (self.resolver, self.folder) {
+        self.fetch_path(&percent_decode_str(uri).decode_utf8_lossy()).within(|| format!("{uri:?}"))
+    }
+
+    pub fn fetch_path(&self, path: &str) -> Result<Vec<u8>> {
+        match (self.resolver, self.folder) {
             (Some(resolver), _) => {
-                resolver(&path).and_then(|bytes| check_size(bytes.len() as u64, self.limit).map(|()| bytes))
+                resolver(path).and_then(|bytes| check_size(bytes.len() as u64, self.limit).map(|()| bytes))
             }
-            (None, Some(folder)) => read_under(folder, self.root, &path, self.limit),
+            (None, Some(folder)) => read_under(folder, self.root, path, self.limit),
             (None, None) => Err(error!(Io, "there is no folder to find it in; load from a path, or give a resolver")),
-        };
-        bytes.within(|| format!("{uri:?}"))
+        }
     }
 }
 

@@ -13,6 +13,8 @@ pub(super) enum Format<'a> {
     Gltf(Cow<'a, str>),
     Bvh(Cow<'a, str>),
     Document(Cow<'a, str>),
+    #[cfg_attr(not(fbx), expect(dead_code))]
+    Fbx(Cow<'a, [u8]>),
 }
 
 impl<'a> Format<'a> {
@@ -20,29 +22,29 @@ impl<'a> Format<'a> {
         if bytes.starts_with(b"glTF") {
             return Ok(Self::Glb);
         }
+        if bytes.starts_with(b"Kaydara FBX Binary") {
+            return Ok(Self::Fbx(bytes.into()));
+        }
+        let head = || String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
         let is_bvh =
             |text: &str| bvh::after_comments(text).get(..9).is_some_and(|word| word.eq_ignore_ascii_case("HIERARCHY"));
         let unknown = || match bytes {
-            _ if bytes.starts_with(b"Kaydara FBX") || bytes.starts_with(b"; FBX") => {
-                error!(Invalid, "FBX is not read; export it as glTF")
-            }
             _ if bytes.starts_with(b"version https://git-lfs") => {
                 error!(Invalid, "it is a Git LFS pointer; fetch the file itself")
             }
             _ => {
                 error!(
                     Invalid,
-                    "it starts with {:?}, but glTF and clip documents start with {{ and BVH with HIERARCHY",
+                    "it starts with {:?}, but glTF and clip documents start with {{, BVH with HIERARCHY, and FBX with \
+                     Kaydara or FBXHeaderExtension",
                     String::from_utf8_lossy(&bytes[..bytes.len().min(16)])
                 )
             }
         };
         let text = match text::decode(bytes) {
             Ok(text) => text,
-            // BVH is older than UTF-8, and names in it are often Latin-1.
-            Err(_) if is_bvh(&String::from_utf8_lossy(&bytes[..bytes.len().min(4096)])) => {
-                bytes.iter().map(|&byte| char::from(byte)).collect()
-            }
+            // BVH and FBX are older than UTF-8, and names in them are often Latin-1.
+            Err(_) if is_bvh(&head()) || is_fbx(&head()) => bytes.iter().map(|&byte| char::from(byte)).collect(),
             Err(cause) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | 0xef | 0xfe | 0xff | 0)) => {
                 return Err(cause);
             }
@@ -51,6 +53,12 @@ impl<'a> Format<'a> {
         ensure!(!text.trim().is_empty(), Invalid, "the file is empty");
         if is_bvh(&text) {
             return Ok(Self::Bvh(text));
+        }
+        if is_fbx(&text) {
+            return Ok(Self::Fbx(match text {
+                Cow::Borrowed(text) => text.as_bytes().into(),
+                Cow::Owned(text) => text.into_bytes().into(),
+            }));
         }
         if !text.trim_start().starts_with('{') {
             return Err(unknown());
@@ -67,4 +75,9 @@ impl<'a> Format<'a> {
         let signs: Signs = serde_json::from_str(text::trim_end(&text)).map_err(|cause| text::json_error(&cause))?;
         Ok(if signs.asset.or(signs.accessors).is_some() { Self::Gltf(text) } else { Self::Document(text) })
     }
+}
+
+fn is_fbx(text: &str) -> bool {
+    let mut statements = text.lines().map(str::trim_start).filter(|line| !line.is_empty() && !line.starts_with(';'));
+    text.starts_with("; FBX") || statements.next().is_some_and(|line| line.starts_with("FBXHeaderExtension"))
 }

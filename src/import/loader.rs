@@ -52,7 +52,7 @@ impl<'a> Loader<'a> {
         self
     }
 
-    /// Lets a glTF's buffers and images be anywhere under this folder, as well as under the file's own.
+    /// Lets a file's buffers and images be anywhere under this folder, as well as under the file's own.
     #[must_use]
     pub fn with_asset_root(mut self, folder: impl Into<PathBuf>) -> Self {
         self.asset_root = Some(folder.into());
@@ -84,7 +84,7 @@ impl<'a> Loader<'a> {
         self
     }
 
-    /// Also reads a glTF's [meshes](Asset::meshes). One that cannot be read is a warning, not an error.
+    /// Also reads the file's [meshes](Asset::meshes). One that cannot be read is a warning, not an error.
     #[cfg(feature = "mesh")]
     #[must_use]
     pub fn with_meshes(mut self) -> Self {
@@ -148,12 +148,17 @@ impl<'a> Loader<'a> {
             limit: self.limits.file_bytes,
         };
         let meshes = self.meshes && role == Role::First;
+        let stem = path.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
         let mut file = match Format::of(bytes)? {
             Format::Glb => gltf::read_binary(bytes, source, meshes, &mut budget)?,
             Format::Gltf(json) => gltf::read(&json, None, source, meshes, &mut budget)?,
-            Format::Bvh(text) => {
-                let name = path.and_then(Path::file_stem).map_or("motion".into(), |stem| stem.to_string_lossy());
-                bvh::read(&text, &name, &mut budget)?
+            Format::Bvh(text) => bvh::read(&text, stem.as_deref().unwrap_or("motion"), &mut budget)?,
+            #[cfg(fbx)]
+            Format::Fbx(bytes) => super::fbx::read(&bytes, stem.as_deref(), source, meshes, &mut budget)?,
+            #[cfg(not(fbx))]
+            Format::Fbx(_) => {
+                let message = "it is FBX, which needs throng's `fbx` feature and is not read on the web; export glTF";
+                return Err(crate::error::error!(Invalid, "{message}"));
             }
             Format::Document(json) => return merge::document(asset, &json, &mut budget),
         };

@@ -1,4 +1,4 @@
-//! Reading glTF, BVH and clip documents. The format is told from the content, never the name.
+//! Reading glTF, BVH, clip documents and, with the `fbx` feature, FBX. The format is told from the content, never the name.
 //!
 //! ```no_run
 //! let mut asset = throng::import::open("Knight.glb")?;
@@ -11,6 +11,8 @@ mod asset;
 mod bvh;
 mod convert;
 pub mod document;
+#[cfg(fbx)]
+mod fbx;
 mod files;
 mod format;
 mod gltf;

@@ -46,6 +46,20 @@ pub struct Skinning {
     pub weights: Vec<[f32; 4]>,
 }
 
+impl Skinning {
+    /// Adds a vertex with the four strongest of these joints and weights.
+    pub(crate) fn push_strongest(&mut self, influences: &mut [(u16, f32)]) {
+        influences.iter_mut().for_each(|(_, weight)| *weight = weight.max(0.0));
+        influences.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let strongest = [0, 1, 2, 3].map(|rank| influences.get(rank).copied().unwrap_or_default());
+        let total: f32 = strongest.iter().map(|(_, weight)| weight).sum();
+        let weights = if total > 0.0 { strongest.map(|(_, weight)| weight / total) } else { [1.0, 0.0, 0.0, 0.0] };
+        // A joint without weight may be any number.
+        self.joints.push([0, 1, 2, 3].map(|rank| if weights[rank] > 0.0 { strongest[rank].0 } else { 0 }));
+        self.weights.push(weights);
+    }
+}
+
 /// What one morph target adds at weight 1.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]

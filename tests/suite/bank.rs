@@ -138,3 +138,24 @@ fn a_rigs_rest_model_is_what_an_instance_at_rest_gets() {
     let expected = Scene::mannequin().expected(&[Instance::rest(RIG)]);
     assert_close(flat(&mannequin::rig().rest_model()), flat(expected.model(0)), 1e-6);
 }
+
+#[test]
+fn a_clip_of_one_track_on_the_largest_rig_is_small_and_moves_only_its_node() {
+    let rig = Rig::new((0..Rig::MAX_NODES).map(|index| Node::new(format!("n{index}"), None, Transform::IDENTITY)));
+    let (rig, nodes) = (rig.unwrap(), [0, 63, 64, 2000, Rig::MAX_NODES - 1]);
+    let clips = nodes.map(|node| clip_of([moves(node, &[0.0, 1.0], &[[0.0; 3], [4.0, 0.0, 0.0]])]));
+    let scene = Scene::new(&rig, &clips.map(|clip| clip.with_in_place(InPlace::None)), &[]);
+    assert!(scene.bank.bytes() - Scene::new(&rig, &[], &[]).bank.bytes() < nodes.len() * 3000);
+
+    // Each instance plays one clip, and adds the next.
+    let clip = |index: usize| ClipId::from_raw((index % nodes.len()) as u32);
+    let layers = Vec::from_iter((0..nodes.len()).map(|index| Layer::additive(clip(index + 1), 0.5, 1.0)));
+    let instance = |index: usize| Instance::new(RIG, clip(index), 0.25).with_layers(index..index + 1);
+    let instances = Vec::from_iter((0..nodes.len()).map(instance));
+    let poses = scene.sample(Input::new(&instances).with_layers(&layers), &[Output::Local]);
+    for index in 0..nodes.len() {
+        let mut expected = vec![0.0; Rig::MAX_NODES];
+        (expected[nodes[index]], expected[nodes[(index + 1) % nodes.len()]]) = (1.0, 2.0);
+        assert_eq!(Vec::from_iter(poses.local(index).iter().map(|local| local.translation[0])), expected);
+    }
+}

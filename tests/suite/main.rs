@@ -15,6 +15,8 @@ mod damaged;
 mod device;
 mod documents;
 mod extents;
+mod fbx;
+mod fbx_writer;
 mod formulas;
 mod gait;
 mod gltf;

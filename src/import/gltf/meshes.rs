@@ -210,15 +210,9 @@ impl Reader<'_, '_> {
         for vertex in 0..count {
             influences.clear();
             influences.extend(sets.iter().flat_map(|(joints, weights)| {
-                joints[vertex].into_iter().zip(weights[vertex].map(|weight| weight.max(0.0)))
+                joints[vertex].map(|joint| joint as u16).into_iter().zip(weights[vertex])
             }));
-            influences.sort_by(|a, b| b.1.total_cmp(&a.1));
-            let total: f32 = influences[..4].iter().map(|(_, weight)| weight).sum();
-            let weights =
-                if total > 0.0 { [0, 1, 2, 3].map(|i| influences[i].1 / total) } else { [1.0, 0.0, 0.0, 0.0] };
-            // A joint without weight may be any number.
-            skinning.joints.push([0, 1, 2, 3].map(|i| if weights[i] > 0.0 { influences[i].0 as u16 } else { 0 }));
-            skinning.weights.push(weights);
+            skinning.push_strongest(&mut influences);
         }
         Ok(skinning)
     }

@@ -1,0 +1,179 @@
+//! Meshes: one for each material of each node's polygons.
+//!
+//! FBX keeps normals and texture coordinates for each *corner* of a polygon, and positions, skin weights and morph
+//! offsets for each *point*, which corners share. A vertex here is a point with one normal and one coordinate.
+
+use std::collections::HashMap;
+
+use glam::{DAffine3, DMat3, DVec3};
+use ufbx::{BlendChannel, MeshPart, Scene};
+
+use super::images::Images;
+use super::rig::{morph_channels, nodes};
+use super::skin::{Binding, SharedSkin, affine, deformer_of};
+use crate::Rig;
+use crate::error::{Result, Within, quoted};
+use crate::import::files::Source;
+use crate::import::limits::Budget;
+use crate::mesh::{Mesh, Morph, Skinning};
+
+/// More than a corner of a triangle takes, with a vertex of its own and that vertex's place in the table of them.
+const BYTES_PER_CORNER: usize = 128;
+/// Many nodes can share a mesh of many parts, and each pair leaves a mesh or a warning.
+const BYTES_PER_PART: usize = 1024;
+
+pub(super) fn read(
+    scene: &Scene,
+    skin: &SharedSkin,
+    rig: &Rig,
+    source: Source,
+    budget: &mut Budget,
+    warnings: &mut Vec<String>,
+) -> Vec<Mesh> {
+    let (mut meshes, mut images) = (Vec::new(), Images::new(source));
+    for (index, node) in nodes(scene) {
+        let Some(polygons) = node.mesh.as_deref() else { continue };
+        if let Err(cause) = budget.decode(polygons.material_parts.len(), BYTES_PER_PART) {
+            warnings.push(format!("a mesh is skipped: {cause}"));
+            break;
+        }
+        let binding = skin.bindings.get(&index);
+        let space = binding.map_or(affine(&node.geometry_to_node), |binding| binding.to_shared_space);
+        let reader =
+            Reader { index, node, polygons, binding, space, normal_space: space.matrix3.inverse().transpose() };
+        for part in polygons.material_parts.iter().filter(|part| part.num_triangles > 0) {
+            let mesh = reader.mesh(part, &mut images, budget).and_then(|mesh| mesh.check(rig).map(|()| mesh));
+            match mesh.within(|| format!("node {}", quoted(&node.element.name))) {
+                Ok(mesh) => meshes.push(mesh),
+                Err(cause) => warnings.push(format!("a mesh is skipped: {cause}")),
+            }
+        }
+    }
+    warnings.extend(images.warnings());
+    warnings.extend(simplifications(scene).map(String::from));
+    meshes
+}
+
+fn simplifications(scene: &Scene) -> impl Iterator<Item = &'static str> {
+    use ufbx::SkinningMethod::{BlendedDqLinear, DualQuaternion};
+    let has_dual =
+        scene.skin_deformers.iter().any(|skin| matches!(skin.skinning_method, DualQuaternion | BlendedDqLinear));
+    let has_several_skins = scene.meshes.iter().any(|mesh| mesh.skin_deformers.len() > 1);
+    let has_in_betweens = scene.blend_channels.iter().any(|channel| channel.keyframes.len() > 1);
+    [
+        (has_dual, "its dual-quaternion skinning is read as linear"),
+        (has_several_skins, "a mesh has several skins, and only its first is read"),
+        (has_in_betweens, "the in-between shapes of its morph targets are left out"),
+        (!scene.cache_deformers.is_empty(), "its vertex caches are left out"),
+    ]
+    .into_iter()
+    .filter_map(|(applies, message)| applies.then_some(message))
+}
+
+/// One node's polygons.
+struct Reader<'a> {
+    index: usize,
+    node: &'a ufbx::Node,
+    polygons: &'a ufbx::Mesh,
+    binding: Option<&'a Binding>,
+    /// From the polygons' space to the mesh's.
+    space: DAffine3,
+    normal_space: DMat3,
+}
+
+fn double(vector: ufbx::Vec3) -> DVec3 {
+    DVec3::new(vector.x, vector.y, vector.z)
+}
+
+impl Reader<'_> {
+    fn mesh(&self, part: &MeshPart, images: &mut Images, budget: &mut Budget) -> Result<Mesh> {
+        budget.decode(part.num_triangles, 3 * BYTES_PER_CORNER)?;
+        let material = self.node.materials.get(part.index as usize);
+        let texture = material.and_then(|material| material.pbr.base_color.texture.as_deref());
+        let (mut mesh, points) = self.triangles(part, texture);
+        mesh.skinning = self.skinning(&points);
+        for (_, channel) in morph_channels(self.node) {
+            budget.decode(points.len(), size_of::<[f32; 3]>())?;
+            mesh.morphs.push(self.morph(channel, &points));
+        }
+        mesh.image = texture.and_then(|texture| images.of(texture, budget));
+        // A texture replaces the colour, where glTF's multiplies it.
+        let colour = material.map(|material| &material.pbr.base_color).filter(|colour| colour.has_value);
+        if let Some(ufbx::Vec4 { x, y, z, .. }) =
+            colour.map(|colour| colour.value_vec4).filter(|_| mesh.image.is_none())
+        {
+            mesh.base_color = [x as f32, y as f32, z as f32, 1.0];
+        }
+        Ok(mesh)
+    }
+
+    /// A part's triangles and vertices, and each vertex's point.
+    fn triangles(&self, part: &MeshPart, texture: Option<&ufbx::Texture>) -> (Mesh, Vec<usize>) {
+        let polygons = self.polygons;
+        let named = texture.and_then(|texture| polygons.uv_sets.iter().find(|set| set.name == &*texture.uv_set));
+        let uvs = named.map_or(&polygons.vertex_uv, |set| &set.vertex_uv);
+        let uv_space = texture.map_or(DAffine3::IDENTITY, |texture| affine(&texture.uv_to_texture));
+        let uv_at = |corner: usize| {
+            let uv = uv_space.transform_point3(DVec3::new(uvs[corner].x, uvs[corner].y, 0.0));
+            // FBX counts rows from the bottom of an image.
+            [uv.x as f32, (1.0 - uv.y) as f32]
+        };
+        let normal_at = |corner: usize| {
+            (self.normal_space * double(polygons.vertex_normal[corner])).normalize_or_zero().as_vec3().to_array()
+        };
+
+        let (mut mesh, mut points) = (Mesh::new(self.index, Vec::new(), Vec::new()), Vec::new());
+        let mut vertices = HashMap::new();
+        let mut vertex_at = |corner: usize| {
+            let point = polygons.vertex_indices[corner] as usize;
+            let normal = polygons.vertex_normal.exists.then(|| normal_at(corner));
+            let uv = uvs.exists.then(|| uv_at(corner));
+            let key = (point, normal.map(|normal| normal.map(f32::to_bits)), uv.map(|uv| uv.map(f32::to_bits)));
+            *vertices.entry(key).or_insert_with(|| {
+                mesh.positions.push(self.space.transform_point3(double(polygons.vertices[point])).as_vec3().into());
+                mesh.normals.extend(normal);
+                mesh.uvs.extend(uv);
+                points.push(point);
+                points.len() as u32 - 1
+            })
+        };
+        let is_mirrored = self.space.matrix3.determinant() < 0.0;
+        let (mut triangles, mut corners) = (Vec::new(), Vec::new());
+        for &face in &part.face_indices {
+            let count = ufbx::triangulate_face_vec(&mut corners, polygons, polygons.faces[face as usize]);
+            for triangle in corners.as_chunks::<3>().0.iter().take(count as usize) {
+                let [a, b, c] = triangle.map(|corner| vertex_at(corner as usize));
+                triangles.push(if is_mirrored { [a, c, b] } else { [a, b, c] });
+            }
+        }
+        (Mesh { triangles, ..mesh }, points)
+    }
+
+    fn skinning(&self, points: &[usize]) -> Option<Skinning> {
+        let (binding, deformer) = self.binding.zip(deformer_of(self.polygons))?;
+        let (mut skinning, mut influences) = (Skinning::default(), Vec::new());
+        for &point in points {
+            let range = deformer.vertices.get(point).map_or(0..0, |vertex| {
+                vertex.weight_begin as usize..vertex.weight_begin as usize + vertex.num_weights as usize
+            });
+            // ufbx puts the strongest first.
+            let weights = deformer.weights.get(..).and_then(|all| all.get(range)).unwrap_or_default().iter().take(4);
+            influences.clear();
+            influences.extend(
+                weights.filter_map(|each| Some((binding.joints[each.cluster_index as usize]?, each.weight as f32))),
+            );
+            if influences.is_empty() {
+                influences.extend(binding.own_joint.map(|joint| (joint, 1.0)));
+            }
+            skinning.push_strongest(&mut influences);
+        }
+        Some(skinning)
+    }
+
+    fn morph(&self, channel: &BlendChannel, points: &[usize]) -> Morph {
+        let Some(shape) = channel.target_shape.as_deref() else { return Morph::default() };
+        let offset = |&point: &usize| double(ufbx::get_blend_shape_vertex_offset(shape, point));
+        let positions = points.iter().map(|point| self.space.transform_vector3(offset(point)).as_vec3().into());
+        Morph { positions: positions.collect(), normals: Vec::new() }
+    }
+}

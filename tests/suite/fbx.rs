@@ -1,0 +1,326 @@
+//! FBX, from files that the tests write.
+
+use glam::{Mat4, Vec3};
+use throng::import::{Asset, Limits, Loader};
+use throng::*;
+
+use crate::fbx_writer::Value::{Indices, Numbers};
+use crate::fbx_writer::{CUBIC, File, Id, LINEAR, STEP, group, leaf, properties, text};
+use crate::support::*;
+
+/// Hips 100 units up, a spine 40 above them, and a head 40 above that.
+struct Character {
+    file: File,
+    hips: Id,
+    spine: Id,
+}
+
+impl Character {
+    fn new() -> Self {
+        let mut file = File::new();
+        let hips = file.node("hips", 0, &[("Lcl Translation", &[0.0, 100.0, 0.0])]);
+        let spine = file.node("spine", hips, &[("Lcl Translation", &[0.0, 40.0, 0.0])]);
+        file.node("head", spine, &[("Lcl Translation", &[0.0, 40.0, 0.0])]);
+        Self { file, hips, spine }
+    }
+
+    /// With a take of a second that turns the spine 90 degrees about Z.
+    fn bowing(name: &str) -> Self {
+        let mut character = Self::new();
+        let layer = character.file.take(name, [0.0, 1.0]);
+        character.file.curve(layer, (character.spine, "Lcl Rotation", "Z"), LINEAR, &[(0.0, 0.0), (1.0, 90.0)]);
+        character
+    }
+
+    /// Adds a square 10 wide that stands on its node's origin, and returns its node and geometry.
+    fn square(&mut self, name: &str, given: &[(&str, &[f64])]) -> (Id, Id) {
+        let uvs = vec![
+            leaf("MappingInformationType", text("ByPolygonVertex")),
+            leaf("ReferenceInformationType", text("Direct")),
+            leaf("UV", Numbers(vec![0.0, 0.0, 1.0, 0.0, 1.0, 1.0, 0.0, 1.0])),
+        ];
+        let fields = vec![
+            leaf("Vertices", Numbers(vec![0.0, 0.0, 0.0, 10.0, 0.0, 0.0, 10.0, 10.0, 0.0, 0.0, 10.0, 0.0])),
+            leaf("PolygonVertexIndex", Indices(vec![0, 1, 2, !3])),
+            group("LayerElementUV", uvs),
+        ];
+        let node = self.file.node(name, 0, given);
+        (node, self.file.child(node, "Geometry", "", "Mesh", fields))
+    }
+
+    /// Adds a square at a height, with these of its corners bound to the spine.
+    fn skinned_square(&mut self, name: &str, height: f32, corners: &[i32]) {
+        let (_, geometry) = self.square(name, &[("Lcl Translation", &[0.0, height.into(), 0.0])]);
+        let raised = |by: f32| Numbers(Mat4::from_translation(Vec3::Y * by).to_cols_array().map(f64::from).into());
+        let fields = vec![
+            leaf("Indexes", Indices(corners.into())),
+            leaf("Weights", Numbers(vec![1.0; corners.len()])),
+            leaf("Transform", raised(height - 140.0)),
+            leaf("TransformLink", raised(140.0)),
+        ];
+        let skin = self.file.child(geometry, "Deformer", "", "Skin", Vec::new());
+        let cluster = self.file.child(skin, "Deformer", "", "Cluster", fields);
+        self.file.connect(self.spine, cluster);
+    }
+}
+
+/// Reads both forms, which must agree.
+fn read(file: &File) -> Asset {
+    let read = |bytes: &[u8]| Loader::new().with_meshes().read(bytes).unwrap();
+    let (ascii, binary) = (read(file.ascii().as_bytes()), read(&file.binary()));
+    assert!(ascii.rig() == binary.rig() && ascii.clips() == binary.clips() && ascii.meshes() == binary.meshes());
+    binary
+}
+
+fn pose(asset: &Asset, clip: usize, time: f32) -> Poses {
+    let clip = asset.clips()[clip].clone().with_in_place(InPlace::None);
+    Scene::new(asset.rig(), &[clip], &[]).expected(&[Instance::new(RIG, ClipId::from_raw(0), time)])
+}
+
+fn position(asset: &Asset, clip: usize, time: f32, node: &str) -> [f32; 3] {
+    pose(asset, clip, time).model(0)[asset.rig().find(node).unwrap()].map(|row| row[3])
+}
+
+fn said(asset: &Asset) -> String {
+    asset.warnings().iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_take_moves_its_nodes_in_metres() {
+    let asset = read(&Character::bowing("bow").file);
+    let clip = asset.clip("bow").unwrap();
+    assert_eq!((clip.duration(), clip.frame_rate(), clip.tracks().len(), &*said(&asset)), (1.0, Some(30.0), 1, ""));
+    assert!(asset.rig().nodes().iter().all(|node| node.rest().scale == [1.0; 3]));
+    for time in [0.0, 0.31, 1.0] {
+        let (sine, cosine) = (time * 90f32.to_radians()).sin_cos();
+        assert_close(&position(&asset, 0, time, "head"), &[-0.4 * sine, 1.4 + 0.4 * cosine, 0.0], 1e-6);
+    }
+}
+
+#[test]
+fn other_axes_and_units_become_ours() {
+    let mut inches = Character::bowing("bow");
+    (inches.file.is_z_up, inches.file.unit_centimetres) = (true, 2.54);
+    assert_close(&position(&read(&inches.file), 0, 1.0, "head"), &[-40.0 * 0.0254, 0.0, -140.0 * 0.0254], 1e-6);
+
+    // As Blender writes it: metres, under a node scaled by 100.
+    let mut file = File::new();
+    let armature = file.node("armature", 0, &[("Lcl Scaling", &[100.0; 3])]);
+    file.node("hips", armature, &[("Lcl Translation", &[0.0, 0.9, 0.0])]);
+    let rest = Vec::from_iter(read(&file).rig().nodes().iter().map(Node::rest));
+    assert_eq!(rest, [Transform::IDENTITY, Transform::from_translation([0.0, 0.9, 0.0])]);
+}
+
+#[test]
+fn pivots_rotation_orders_and_uninherited_scales_are_followed() {
+    let mut file = File::new();
+    // The order 5 is Z, then Y, then X.
+    let turned: [(_, &[f64]); 4] = [
+        ("RotationActive", &[1.0]),
+        ("RotationOrder", &[5.0]),
+        ("Lcl Rotation", &[90.0, 0.0, 90.0]),
+        ("RotationPivot", &[100.0, 0.0, 0.0]),
+    ];
+    let arm = file.node("arm", 0, &turned);
+    file.node("hand", arm, &[("Lcl Translation", &[200.0, 0.0, 0.0])]);
+    let thigh = file.node("thigh", 0, &[]);
+    let shin = file.node("shin", thigh, &[("Lcl Translation", &[100.0, 0.0, 0.0]), ("InheritType", &[2.0])]);
+    file.node("foot", shin, &[("Lcl Translation", &[100.0, 0.0, 0.0])]);
+    let layer = file.take("stretch", [0.0, 1.0]);
+    file.curve(layer, (thigh, "Lcl Scaling", "X"), LINEAR, &[(0.0, 1.0), (1.0, 3.0)]);
+    let asset = read(&file);
+    assert_close(&position(&asset, 0, 0.0, "hand"), &[1.0, 0.0, 1.0], 1e-6);
+    // The shin moves out with the thigh's scale, and keeps its own length.
+    assert_close(&position(&asset, 0, 1.0, "foot"), &[4.0, 0.0, 0.0], 1e-6);
+}
+
+#[test]
+fn steps_splines_and_many_turns_between_two_keys_keep_their_shapes() {
+    let Character { mut file, hips, spine } = Character::new();
+    for (flags, name) in [(STEP, "step"), (CUBIC, "ease")] {
+        let layer = file.take(name, [0.0, 2.0]);
+        file.curve(layer, (hips, "Lcl Translation", "X"), flags, &[(0.0, 0.0), (1.0, 100.0), (2.0, 100.0)]);
+    }
+    let layer = file.take("spin", [0.0, 10.0]);
+    file.curve(layer, (spine, "Lcl Rotation", "Z"), LINEAR, &[(0.0, 0.0), (10.0, 36_000.0)]);
+    let asset = read(&file);
+    let x = |clip, time| position(&asset, clip, time, "head")[0];
+    assert_eq!([x(0, 0.9999), x(0, 1.0)], [0.0, 1.0]);
+    assert_close(&[x(1, 0.26)], &[0.26 * 0.26 * (3.0 - 2.0 * 0.26)], 2e-4);
+    assert_close(&[x(2, 0.025), x(2, 5.075)], &[-0.4, 0.4], 1e-4);
+}
+
+#[test]
+fn a_take_is_cut_to_its_span_and_starts_at_zero() {
+    let Character { mut file, hips, .. } = Character::new();
+    for span in [[2.0, 3.0], [-1.0, 0.5], [0.0, 0.0]] {
+        let layer = file.take(&format!("{span:?}"), span);
+        file.curve(layer, (hips, "Lcl Translation", "X"), LINEAR, &[(-2.0, -200.0), (4.0, 400.0)]);
+    }
+    let asset = read(&file);
+    // One with no span runs over its keys.
+    for (clip, (start, duration)) in [(2.0, 1.0), (-1.0, 1.5), (-2.0, 6.0)].into_iter().enumerate() {
+        assert_eq!(asset.clips()[clip].duration(), duration);
+        let xs = [-9.0, 0.0, duration, 9.0].map(|time| position(&asset, clip, time, "hips")[0]);
+        assert_close(&xs, &[start, start, start + duration, start + duration], 1e-6);
+    }
+}
+
+#[test]
+fn a_mixamo_take_is_named_for_its_file_and_binds_to_another() {
+    let mut clip = Character::bowing("mixamo.com");
+    clip.file.take("Take 001", [0.0, 3.0]);
+    let path = folder("fbx-mixamo").join("Formal Bow.fbx");
+    std::fs::write(&path, clip.file.binary()).unwrap();
+    let mut character = Character::new();
+    character.square("body", &[]);
+    let mut asset = read(&character.file);
+    asset.add_file(&path).unwrap();
+    assert_eq!(Vec::from_iter(asset.clips().iter().map(Clip::name)), ["Formal Bow"]);
+    assert_close(&position(&asset, 0, 1.0, "head"), &[-0.4, 1.4, 0.0], 1e-6);
+}
+
+#[test]
+fn meshes_share_one_skin_and_unbound_vertices_stay_with_their_node() {
+    let mut character = Character::bowing("bow");
+    character.skinned_square("chest", 150.0, &[0, 1, 2, 3]);
+    character.skinned_square("collar", 170.0, &[2, 3]);
+    let asset = read(&character.file);
+    assert_eq!((asset.rig().skins().len(), asset.rig().joint_count()), (1, 2));
+    assert_eq!(import::from_bytes(&character.file.binary()).unwrap().rig(), asset.rig());
+
+    let bowed = pose(&asset, 0, 1.0);
+    let expected =
+        [[[-0.1, 1.4], [-0.1, 1.5], [-0.2, 1.5], [-0.2, 1.4]], [[0.0, 1.7], [0.1, 1.7], [-0.4, 1.5], [-0.4, 1.4]]];
+    assert_eq!(asset.meshes().len(), expected.len());
+    for (mesh, expected) in asset.meshes().iter().zip(expected) {
+        // An image's first row is its top.
+        let corners = [[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]];
+        let vertices = skinned(mesh, bowed.palette(0), |joint| joint);
+        for (uv, [x, y]) in corners.into_iter().zip(expected) {
+            let vertex = mesh.uvs.iter().position(|&each| each == uv).unwrap();
+            assert_close(&vertices[vertex].to_array(), &[x, y, 0.0], 1e-6);
+        }
+    }
+}
+
+#[test]
+fn a_rigid_mesh_takes_its_geometric_transform_and_faces_the_same_way_mirrored() {
+    let mut character = Character::new();
+    character.square("sign", &[("GeometricTranslation", &[0.0, 0.0, 50.0]), ("GeometricScaling", &[-1.0, 1.0, 1.0])]);
+    let asset = read(&character.file);
+    let [mesh] = asset.meshes() else { panic!("there are {} meshes", asset.meshes().len()) };
+    assert!(mesh.skinning.is_none() && mesh.positions.contains(&[-0.1, 0.1, 0.5]) && mesh.triangles.len() == 2);
+    for [a, b, c] in mesh.triangles.iter().map(|triangle| triangle.map(|at| Vec3::from(mesh.positions[at as usize]))) {
+        assert!((b - a).cross(c - a).z > 0.0);
+    }
+}
+
+#[test]
+fn morph_targets_have_names_offsets_and_curves_of_their_own() {
+    let mut character = Character::new();
+    let (_, geometry) = character.square("face", &[]);
+    let (file, mut channels) = (&mut character.file, Vec::new());
+    let deformer = file.child(geometry, "Deformer", "shapes", "BlendShape", Vec::new());
+    for (name, percent) in [("shapes.smile", 0.0), ("blink.L", 0.0), ("frown", 25.0)] {
+        let fields = vec![properties(&[("DeformPercent", &[percent])]), leaf("FullWeights", Numbers(vec![100.0]))];
+        channels.push(file.child(deformer, "Deformer", name, "BlendShapeChannel", fields));
+        let offsets = vec![leaf("Indexes", Indices(vec![0])), leaf("Vertices", Numbers(vec![0.0, 0.0, 50.0]))];
+        file.child(channels[channels.len() - 1], "Geometry", name, "Shape", offsets);
+    }
+    let layer = file.take("talk", [0.0, 2.0]);
+    file.curve(layer, (channels[0], "DeformPercent", "DeformPercent"), LINEAR, &[(0.0, 0.0), (2.0, 100.0)]);
+    file.curve(layer, (channels[1], "DeformPercent", "DeformPercent"), LINEAR, &[(0.5, 100.0), (1.5, 0.0)]);
+    let asset = read(file);
+    let mesh = &asset.meshes()[0];
+    assert_eq!(asset.rig().nodes()[mesh.node].weight_names(), ["smile", "blink.L", "frown"]);
+    assert_close(pose(&asset, 0, 0.75).weights(0), &[0.375, 0.75, 0.25], 1e-6);
+    for (position, offset) in mesh.positions.iter().zip(&mesh.morphs[2].positions) {
+        assert_eq!(*offset, [0.0, 0.0, if *position == [0.0; 3] { 0.5 } else { 0.0 }]);
+    }
+}
+
+#[test]
+fn a_texture_is_found_beside_the_file_and_never_outside_its_folder() {
+    let (mut character, root) = (Character::new(), folder("fbx-texture"));
+    let (node, _) = character.square("shirt", &[]);
+    let file = &mut character.file;
+    let material = file.child(node, "Material", "", "", vec![properties(&[("DiffuseColor", &[0.5, 0.0, 0.25])])]);
+    let texture = file.object("Texture", "", "", vec![leaf("RelativeFilename", text("..\\100%25.png"))]);
+    file.connect_to_property(texture, material, "DiffuseColor");
+    std::fs::create_dir(root.join("model")).unwrap();
+    std::fs::write(root.join("model/shirt.fbx"), file.binary()).unwrap();
+    std::fs::write(root.join("100%25.png"), b"\x89PNG outside").unwrap();
+    let open = || Loader::new().with_meshes().open(root.join("model/shirt.fbx")).unwrap();
+
+    let plain = open();
+    assert!(said(&plain).contains("--asset-root"), "{}", said(&plain));
+    assert_eq!((plain.meshes()[0].base_color, &plain.meshes()[0].image), ([0.5, 0.0, 0.25, 1.0], &None));
+    std::fs::write(root.join("model/100%25.png"), b"\x89PNG beside").unwrap();
+    let textured = open().meshes()[0].clone();
+    assert_eq!((textured.base_color, textured.image.as_deref()), ([1.0; 4], Some(&b"\x89PNG beside"[..])));
+}
+
+#[test]
+fn curves_that_are_not_read_are_named_and_a_faulty_take_keeps_its_place() {
+    let Character { mut file, hips, .. } = Character::bowing("bow");
+    let layer = file.take("flicker", [0.0, 1.0]);
+    file.curve(layer, (hips, "Visibility", "Visibility"), STEP, &[(0.0, 1.0), (0.5, 0.0)]);
+    let layer = file.take("broken", [0.0, 1.0]);
+    file.curve(layer, (hips, "Lcl Translation", "X"), LINEAR, &[(0.0, 0.0), (1.0, f64::NAN)]);
+    let asset = import::from_bytes(&file.binary()).unwrap();
+    assert!(said(&asset).contains("\"Visibility\""), "{}", said(&asset));
+    assert_fails(asset.clip_at(2), &["take \"broken\"", "node \"hips\"", "finite"]);
+    assert!(asset.clip("bow").is_ok());
+}
+
+#[test]
+fn text_is_read_however_it_was_saved() {
+    let text = Character::bowing("bow").file.ascii();
+    let expected = import::from_bytes(text.as_bytes()).unwrap();
+    let without_comment = text.split_once('\n').unwrap().1.into();
+    for (form, bytes) in resaved(&text).into_iter().chain([without_comment]).enumerate() {
+        assert_eq!(import::from_bytes(&bytes).unwrap().clips(), expected.clips(), "form {form}");
+    }
+    let latin_1 = Vec::from_iter(text.replace("head", "tête").chars().map(|letter| letter as u8));
+    assert_eq!(import::from_bytes(&latin_1).unwrap().rig().find("tête"), Ok(2));
+}
+
+#[test]
+fn a_file_cut_anywhere_is_refused_or_whole() {
+    let file = Character::bowing("bow").file;
+    for bytes in [file.ascii().into_bytes(), file.binary()] {
+        let whole = import::from_bytes(&bytes).unwrap();
+        for length in 0..bytes.len() {
+            let cut = import::from_bytes(&bytes[..length]);
+            assert!(cut.iter().all(|cut| cut.rig() == whole.rig() && cut.clips() == whole.clips()), "at {length}");
+        }
+    }
+}
+
+#[test]
+fn limits_hold() {
+    let bytes = Character::bowing("bow").file.binary();
+    let lowered: [(fn(&mut Limits), &str); 6] = [
+        (|limits| limits.nodes = 2, "nodes"),
+        (|limits| limits.depth = 2, "deep"),
+        (|limits| limits.clips = 0, "clips"),
+        (|limits| limits.tracks = 0, "tracks"),
+        (|limits| limits.keys = 10, "keys"),
+        (|limits| limits.decoded_bytes = 1000, "1000 bytes"),
+    ];
+    for (lower, word) in lowered {
+        let mut limits = Limits::default();
+        lower(&mut limits);
+        let refused = Loader::new().with_limits(limits).read(&bytes);
+        assert_eq!(refused.as_ref().unwrap_err().kind(), ErrorKind::Limit, "{word}");
+        assert_fails(refused, &[word]);
+    }
+
+    // Each of these keys would be resampled to a thousand.
+    let Character { mut file, spine, .. } = Character::new();
+    let keys = Vec::from_iter((0..20_000).map(|key| (17.0 * f64::from(key), f64::from(key % 2))));
+    let layer = file.take("long", [0.0, 1.0]);
+    file.curve(layer, (spine, "Lcl Rotation", "Z"), LINEAR, &keys);
+    assert_fails(import::from_bytes(&file.binary()), &["take \"long\"", "of its size"]);
+}
