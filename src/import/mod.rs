@@ -1,4 +1,6 @@
-//! Reading glTF, BVH, clip documents and, with the `fbx` feature, FBX. The format is told from the content, never the name.
+//! Reading glTF, BVH, clip documents and, with the `fbx` feature, FBX.
+//!
+//! The format is told from the content, never the name.
 //!
 //! ```no_run
 //! let mut asset = throng::import::open("Knight.glb")?;

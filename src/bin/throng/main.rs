@@ -23,8 +23,8 @@ type Result<T = (), E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// Animates crowds: samples, blends and skins thousands of instances at once, on the GPU or the CPU.
 ///
-/// The first FILE gives the rig: glTF, BVH or a clip document. Later files add clips, bound by node name, or extend
-/// clips already loaded. With no file, the built-in mannequin is used.
+/// The first FILE gives the rig: glTF, FBX, BVH or a clip document. Later files add clips, bound by node name, or
+/// extend clips already loaded. With no file, the built-in mannequin is used.
 #[derive(Parser)]
 #[command(name = "throng", version)]
 enum Command {
