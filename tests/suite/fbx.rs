@@ -126,12 +126,16 @@ fn pivots_rotation_orders_and_uninherited_scales_are_followed() {
     let thigh = file.node("thigh", 0, &[]);
     let shin = file.node("shin", thigh, &[("Lcl Translation", &[100.0, 0.0, 0.0]), ("InheritType", &[2.0])]);
     file.node("foot", shin, &[("Lcl Translation", &[100.0, 0.0, 0.0])]);
-    let layer = file.take("stretch", [0.0, 1.0]);
-    file.curve(layer, (thigh, "Lcl Scaling", "X"), LINEAR, &[(0.0, 1.0), (1.0, 3.0)]);
+    for start in [0.0, 5.0] {
+        let layer = file.take(&format!("stretch at {start}"), [start, start + 1.0]);
+        file.curve(layer, (thigh, "Lcl Scaling", "X"), LINEAR, &[(start, 1.0), (start + 1.0, 3.0)]);
+    }
     let asset = read(&file);
     assert_close(&position(&asset, 0, 0.0, "hand"), &[1.0, 0.0, 1.0], 1e-6);
     // The shin moves out with the thigh's scale, and keeps its own length.
-    assert_close(&position(&asset, 0, 1.0, "foot"), &[4.0, 0.0, 0.0], 1e-6);
+    for clip in 0..2 {
+        assert_close(&[0.0, 0.5, 1.0].map(|time| position(&asset, clip, time, "foot")[0]), &[2.0, 3.0, 4.0], 1e-6);
+    }
 }
 
 #[test]

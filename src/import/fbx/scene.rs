@@ -7,7 +7,7 @@ use crate::error::{Result, ensure, error};
 use crate::import::limits::Budget;
 
 /// Arrays are deflated and curves are resampled, so a small file could ask for all that the limits allow. ufbx may keep
-/// this much for any file, and this much more for each of its bytes. Real files take under a tenth of the latter.
+/// this much for any file, and this much more for each of its bytes.
 const BYTES_FOR_ANY_FILE: usize = 32 << 20;
 const BYTES_PER_FILE_BYTE: usize = 256;
 

@@ -84,12 +84,10 @@ struct Span {
 
 impl Span {
     fn of(take: &AnimStack, baked: &BakedAnim) -> Self {
-        // ufbx has taken the start from the keys' times, if it is after 0.
-        let taken = take.time_begin.max(0.0);
         if take.time_begin < take.time_end {
-            Self { start: take.time_begin - taken, end: take.time_end - taken }
+            Self { start: take.time_begin, end: take.time_end }
         } else {
-            Self { start: baked.key_time_min - taken, end: baked.key_time_max - taken }
+            Self { start: baked.key_time_min, end: baked.key_time_max }
         }
     }
 
@@ -111,7 +109,8 @@ impl Reader<'_> {
         let options = ufbx::BakeOpts {
             temp_allocator: self.memory.allocator(),
             result_allocator: self.memory.allocator(),
-            trim_start_time: true,
+            // If ufbx moves the start to 0 itself, it reads a parent's uninherited scale at the wrong times.
+            trim_start_time: false,
             resample_rate: frame_rate.map_or(LEAST_SAMPLE_RATE, |rate| rate * (LEAST_SAMPLE_RATE / rate).ceil()),
             max_keyframe_segments: MOST_SAMPLES_BETWEEN_KEYS,
             step_handling: ufbx::BakeStepHandling::CustomDuration,
