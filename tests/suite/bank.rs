@@ -145,7 +145,7 @@ fn a_clip_of_one_track_on_the_largest_rig_is_small_and_moves_only_its_node() {
     let (rig, nodes) = (rig.unwrap(), [0, 63, 64, 2000, Rig::MAX_NODES - 1]);
     let clips = nodes.map(|node| clip_of([moves(node, &[0.0, 1.0], &[[0.0; 3], [4.0, 0.0, 0.0]])]));
     let scene = Scene::new(&rig, &clips.map(|clip| clip.with_in_place(InPlace::None)), &[]);
-    assert!(scene.bank.bytes() - Scene::new(&rig, &[], &[]).bank.bytes() < nodes.len() * 3000);
+    assert!(scene.bank.size_in_bytes() - Scene::new(&rig, &[], &[]).bank.size_in_bytes() < nodes.len() * 3000);
 
     // Each instance plays one clip, and adds the next.
     let clip = |index: usize| ClipId::from_raw((index % nodes.len()) as u32);
