@@ -8,6 +8,8 @@ use serde::de::IgnoredAny;
 use super::{bvh, text};
 use crate::error::{Result, ensure, error};
 
+pub(super) const BINARY_FBX: &[u8] = b"Kaydara FBX Binary";
+
 pub(super) enum Format<'a> {
     Glb,
     Gltf(Cow<'a, str>),
@@ -22,7 +24,7 @@ impl<'a> Format<'a> {
         if bytes.starts_with(b"glTF") {
             return Ok(Self::Glb);
         }
-        if bytes.starts_with(b"Kaydara FBX Binary") {
+        if bytes.starts_with(BINARY_FBX) {
             return Ok(Self::Fbx(bytes.into()));
         }
         let head = || String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);

@@ -112,7 +112,7 @@ fn other_axes_and_units_become_ours() {
 }
 
 #[test]
-fn pivots_rotation_orders_and_uninherited_scales_are_followed() {
+fn pivots_and_rotation_orders_are_followed() {
     let mut file = File::new();
     // The order 5 is Z, then Y, then X.
     let turned: [(_, &[f64]); 4] = [
@@ -123,19 +123,31 @@ fn pivots_rotation_orders_and_uninherited_scales_are_followed() {
     ];
     let arm = file.node("arm", 0, &turned);
     file.node("hand", arm, &[("Lcl Translation", &[200.0, 0.0, 0.0])]);
-    let thigh = file.node("thigh", 0, &[]);
+    let asset = read(&file);
+    assert_close(
+        &asset.rig().rest_model()[asset.rig().find("hand").unwrap()].map(|row| row[3]),
+        &[1.0, 0.0, 1.0],
+        1e-6,
+    );
+}
+
+#[test]
+fn a_scale_that_is_not_inherited_is_made_up_for_or_else_named() {
+    let mut file = File::new();
+    let thigh = file.node("thigh", 0, &[("Lcl Scaling", &[3.0; 3])]);
     let shin = file.node("shin", thigh, &[("Lcl Translation", &[100.0, 0.0, 0.0]), ("InheritType", &[2.0])]);
     file.node("foot", shin, &[("Lcl Translation", &[100.0, 0.0, 0.0])]);
-    for start in [0.0, 5.0] {
-        let layer = file.take(&format!("stretch at {start}"), [start, start + 1.0]);
-        file.curve(layer, (thigh, "Lcl Scaling", "X"), LINEAR, &[(start, 1.0), (start + 1.0, 3.0)]);
-    }
-    let asset = read(&file);
-    assert_close(&position(&asset, 0, 0.0, "hand"), &[1.0, 0.0, 1.0], 1e-6);
+    let layer = file.take("kick", [0.0, 1.0]);
+    file.curve(layer, (shin, "Lcl Rotation", "Z"), LINEAR, &[(0.0, 0.0), (1.0, 90.0)]);
     // The shin moves out with the thigh's scale, and keeps its own length.
-    for clip in 0..2 {
-        assert_close(&[0.0, 0.5, 1.0].map(|time| position(&asset, clip, time, "foot")[0]), &[2.0, 3.0, 4.0], 1e-6);
-    }
+    let even = read(&file);
+    assert_close(&position(&even, 0, 1.0, "foot"), &[3.0, 1.0, 0.0], 1e-6);
+    assert_eq!(said(&even), "");
+
+    let layer = file.take("stretch", [0.0, 1.0]);
+    file.curve(layer, (thigh, "Lcl Scaling", "X"), LINEAR, &[(0.0, 3.0), (1.0, 4.0)]);
+    let changing = read(&file);
+    assert!(changing.rig() == even.rig() && said(&changing).contains("node \"shin\" is set not to inherit"));
 }
 
 #[test]

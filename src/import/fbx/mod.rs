@@ -1,5 +1,6 @@
 //! FBX, binary or ASCII. ufbx parses it, converts its axes and units, and evaluates its curves.
 
+mod ascii;
 #[cfg(feature = "mesh")]
 mod images;
 #[cfg(feature = "mesh")]
@@ -11,6 +12,7 @@ mod takes;
 
 use super::Asset;
 use super::files::Source;
+use super::format::BINARY_FBX;
 use super::limits::Budget;
 use crate::error::Result;
 use crate::{Warning, WarningKind};
@@ -24,6 +26,7 @@ pub(super) fn read(
     meshes: bool,
     budget: &mut Budget,
 ) -> Result<Asset> {
+    let bytes: &[u8] = &if bytes.starts_with(BINARY_FBX) { bytes.into() } else { ascii::whole(bytes)? };
     let mut memory = scene::Allowance::new(bytes, budget);
     let scene = scene::load(bytes, meshes, &mut memory, budget)?;
     let mut warnings = scene::warnings(&scene);
@@ -31,6 +34,7 @@ pub(super) fn read(
     let skin = skin::SharedSkin::of(&scene)?;
     let mut asset = Asset::new(skin.added_to(rig::read(&scene, budget)?)?, []);
     asset.clips = takes::read(&scene, stem, &asset.rig, &mut memory, budget, &mut warnings)?;
+    warnings.extend(rig::scale_warning(&scene, &asset.rig, &asset.clips));
     if meshes {
         #[cfg(feature = "mesh")]
         {

@@ -88,7 +88,8 @@ fn load_as(
         clean_skin_weights: true,
         use_blender_pbr_material: true,
         node_depth_limit: u32::try_from(depth).unwrap_or(u32::MAX),
-        inherit_mode_handling: ufbx::InheritModeHandling::Compensate,
+        // The fallback adds nodes for some takes, so that a character and its clips' files would have unlike skeletons.
+        inherit_mode_handling: ufbx::InheritModeHandling::CompensateNoFallback,
         space_conversion,
         target_axes: ufbx::CoordinateAxes::right_handed_y_up(),
         target_unit_meters: 1.0,
@@ -105,7 +106,7 @@ fn load_as(
 /// What ufbx mended, and what the file has that is not read.
 pub(super) fn warnings(scene: &Scene) -> Vec<String> {
     let mended = scene.metadata.warnings.iter().map(|warning| format!("it is irregular: {:?}", warning.description));
-    let mut warnings: Vec<_> = mended.collect();
+    let mut warnings = Vec::from_iter(std::collections::BTreeSet::from_iter(mended));
     let goes_on = |ends: &ufbx::Extrapolation| ends.mode != ufbx::ExtrapolationMode::Constant;
     if scene.anim_curves.iter().any(|curve| goes_on(&curve.pre_extrapolation) || goes_on(&curve.post_extrapolation)) {
         warnings.push("some curves repeat or go on past their keys, and are held there; bake them on export".into());

@@ -109,8 +109,6 @@ impl Reader<'_> {
         let options = ufbx::BakeOpts {
             temp_allocator: self.memory.allocator(),
             result_allocator: self.memory.allocator(),
-            // If ufbx moves the start to 0 itself, it reads a parent's uninherited scale at the wrong times.
-            trim_start_time: false,
             resample_rate: frame_rate.map_or(LEAST_SAMPLE_RATE, |rate| rate * (LEAST_SAMPLE_RATE / rate).ceil()),
             max_keyframe_segments: MOST_SAMPLES_BETWEEN_KEYS,
             step_handling: ufbx::BakeStepHandling::CustomDuration,
