@@ -1,6 +1,6 @@
 //! Crowd animation: samples, blends and skins thousands of instances in one compute dispatch, or with SIMD on the CPU.
 //!
-//! 1. Get a [`Rig`] and its [`Clip`]s from a file (`import`), from the [`mannequin`], or from plain slices.
+//! 1. Get a [`Rig`] and its [`Clip`]s from a file (`import`) or a [`Pack`], from the [`mannequin`], or from plain slices.
 //! 2. Pack them into a [`Bank`].
 //! 3. Say what each character shows: with [`Instance`] and [`Layer`] records, or by letting a
 //!    [`Crowd`](playback::Crowd) play, which also gives events and root motion.
@@ -33,8 +33,6 @@ mod model;
 mod bind;
 mod retarget;
 
-#[cfg(feature = "import")]
-pub mod import;
 pub mod mannequin;
 
 mod sampling;
@@ -43,6 +41,12 @@ mod bank;
 
 pub mod cpu;
 pub mod reference;
+
+mod compress;
+mod pack;
+
+#[cfg(feature = "import")]
+pub mod import;
 
 pub mod playback;
 
@@ -72,6 +76,7 @@ struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
 pub use bind::Pruning;
+pub use compress::{Compressed, Compression};
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
 /// The version of glam that [`to_mat4`] and [`from_mat4`] convert with.
 pub use glam;
@@ -85,6 +90,7 @@ pub use model::rig::{Node, Property, Rig, Skin};
 pub use model::search::first_after;
 pub use model::track::{DefaultValue, Interpolation, Kind, NodeRef, Target, Track};
 pub use model::transform::{Bounds, Matrix3x4, Matrix4x4, Transform, from_mat4, to_mat4};
+pub use pack::Pack;
 pub use retarget::{JointMap, Retargeting};
 pub use sampling::compact::CompactJoint;
 pub use sampling::input::Input;

@@ -26,7 +26,7 @@ struct RigHeader {
     rest: u32,
     joints: u32,
     boxes: u32,
-    rest_channels: u32,
+    blank: u32,
     cells: u32,
     cell_count: u32,
     scan: u32,
@@ -54,7 +54,7 @@ struct Timeline {
     tangents: u32,
     start: f32,
     rate: f32,
-    unused: u32,
+    segments: u32,
 }
 
 struct Cell {
@@ -124,11 +124,16 @@ fn load_clip(id: u32, rig_id: u32, rig: RigHeader) -> ClipHeader {
             return ClipHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w);
         }
     }
-    return ClipHeader(THRONG_NONE, rig.rest_channels, 0u, 0u, 0u, 0u, 0u, 0u);
+    return ClipHeader(THRONG_NONE, rig.blank, 0u, 0u, 0u, 0u, 0u, 0u);
 }
 
 // A node's word in one of a clip's tables, which src/bank/node_table.rs explains.
 fn node_word(table: u32, position: u32) -> vec4u {
+    if HAS_COMPRESSED && (table & NARROW) != 0u {
+        let narrow = vec3u(keys[table - NARROW + position]) >> (vec3u(0u, 1u, 2u) * NARROW_BITS);
+        let sources = (narrow << vec3u(HALF_BITS - NARROW_COLUMN_BITS)) & vec3u(NARROW_SOURCES);
+        return vec4u(sources | (narrow & vec3u(NARROW_COLUMNS)), 0u);
+    }
     var address = table + position;
     if HAS_PAGED_TABLES && table >= PAGED {
         let table_page = position / PAGE_WORDS;
@@ -140,7 +145,7 @@ fn node_word(table: u32, position: u32) -> vec4u {
 fn load_timeline(address: u32) -> Timeline {
     let a = values[address];
     let b = values[address + 1u];
-    return Timeline(a.x, a.y, a.z, a.w, b.x, bitcast<f32>(b.y), bitcast<f32>(b.z), 0u);
+    return Timeline(a.x, a.y, a.z, a.w, b.x, bitcast<f32>(b.y), bitcast<f32>(b.z), b.w);
 }
 
 fn load_node(rig: RigHeader, step: u32) -> Node {
@@ -206,6 +211,9 @@ fn first_after(timeline: Timeline, time: u32) -> u32 {
 
 // Where a time falls in a timeline: the rows on either side, and how far it is between them. At a fraction of 0
 // the first row is the value, and the next may not exist.
+//
+// In a compressed timeline, `row` has the descriptors, `next_row` is the first key's row of codes, and `tangents` is
+// CODED and the way from there to the second's.
 struct Cursor {
     row: u32,
     next_row: u32,
@@ -213,15 +221,27 @@ struct Cursor {
     tangents: u32,
 }
 
+const CODED = 0x80000000u;
+
+fn cursor_at(timeline: Timeline, key: u32, moves: bool, fraction: f32) -> Cursor {
+    if HAS_COMPRESSED && timeline.segments != 0u {
+        let segment = min(key / SEGMENT_INTERVALS, timeline.segments - 1u);
+        let entry = values[timeline.rows + segment];
+        let codes = entry.y + (key - segment * SEGMENT_INTERVALS) * entry.z;
+        return Cursor(entry.x, codes, select(0.0, fraction, moves), CODED | select(0u, entry.z, moves));
+    }
+    let row = timeline.rows + key * timeline.stride;
+    return Cursor(row, row + timeline.stride, select(0.0, fraction, moves), timeline.tangents);
+}
+
 fn seek(address: u32, time: u32) -> Cursor {
     let timeline = load_timeline(address);
     let next = first_after(timeline, time);
     let key = max(next, 1u) - 1u;
-    let row = timeline.rows + key * timeline.stride;
     // Zero for a step, an interval too short to divide by, and the last key.
     let reciprocal = keys[timeline.keys + timeline.key_count + 1u + key];
     let start = keys[timeline.keys + key];
     let moves = time > start && reciprocal != 0u;
     let fraction = min((unordered(time) - unordered(start)) * bitcast<f32>(reciprocal), 1.0);
-    return Cursor(row, row + timeline.stride, select(0.0, fraction, moves), timeline.tangents);
+    return cursor_at(timeline, key, moves, fraction);
 }

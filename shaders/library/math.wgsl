@@ -17,10 +17,9 @@ fn lerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
     return half_step * t + (half_step * t + a);
 }
 
-// Slerp's weights for two unit quaternions whose dot product is `cosine`, from 0 to 1, by the polynomials of
+// Slerp's weights for two unit quaternions whose dot product is 1 - x, from 0 to 1, by the polynomials of
 // src/sampling/slerp.rs. Both lack the same factor, the angle over its sine, which normalising the sum makes up for.
-fn slerp_weights(cosine: f32, t: f32) -> vec2f {
-    let x = 1.0 - cosine;
+fn slerp_weights(x: f32, t: f32) -> vec2f {
     let high = ANGLE_SQUARED_3 + x * (ANGLE_SQUARED_4 + x * (ANGLE_SQUARED_5 + x * ANGLE_SQUARED_6));
     let angle_squared = x * (ANGLE_SQUARED_0 + x * (ANGLE_SQUARED_1 + x * (ANGLE_SQUARED_2 + x * high)));
     let shares = vec2f(1.0 - t, t);
@@ -35,12 +34,12 @@ fn unit_sum(a: vec4f, b: vec4f, weights: vec2f) -> vec4f {
 
 // Slerp of unit quaternions at most a quarter turn apart in 4D, as neighbouring keys are stored.
 fn slerp(a: vec4f, b: vec4f, t: f32) -> vec4f {
-    return unit_sum(a, b, slerp_weights(dot(a, b), t));
+    return unit_sum(a, b, slerp_weights(1.0 - dot(a, b), t));
 }
 
 fn slerp_shortest(a: vec4f, b: vec4f, t: f32) -> vec4f {
     let cosine = dot(a, b);
-    let weights = slerp_weights(abs(cosine), t);
+    let weights = slerp_weights(1.0 - abs(cosine), t);
     return unit_sum(a, b, vec2f(weights.x, select(weights.y, -weights.y, cosine < 0.0)));
 }
 

@@ -21,8 +21,12 @@ fn open_playhead(subject: Subject, clip_id: u32, time_bits: u32) -> Playhead {
 
 // The value in a column of the cursor's rows.
 fn sample_column(cursor: Cursor, column: u32, is_rotation: bool) -> vec4f {
-    var value = load_value(cursor.row + column);
+    let word = values[cursor.row + column];
     let t = cursor.fraction;
+    if HAS_COMPRESSED && cursor.tangents >= CODED {
+        return decode_between(word, cursor.next_row, cursor.next_row + (cursor.tangents - CODED), t, is_rotation);
+    }
+    var value = bitcast<vec4f>(word);
     if t != 0.0 {
         let next = load_value(cursor.next_row + column);
         if HAS_SPLINES && cursor.tangents != 0u {
@@ -41,7 +45,12 @@ fn sample_column(cursor: Cursor, column: u32, is_rotation: bool) -> vec4f {
     return value;
 }
 
-// `rest` is the address of the row that holds the channel's rest value.
+// The address of one part of a node's rest pose.
+fn at_rest(rig: RigHeader, position: u32, part: u32) -> u32 {
+    return rig.rest + 3u * position + part;
+}
+
+// `rest` is the address of the channel's rest value.
 fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
     let source = high_half(channel);
     var cursor = head.first;
@@ -58,9 +67,9 @@ fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) ->
 fn sample_node(head: Playhead, rig: RigHeader, position: u32) -> ThrongTransform {
     let channels = node_word(head.clip.channels, position).xyz;
     return ThrongTransform(
-        sample_channel(head, channels.x, rig.rest, false).xyz,
-        sample_channel(head, channels.y, rig.rest, true),
-        sample_channel(head, channels.z, rig.rest, false).xyz,
+        sample_channel(head, channels.x, at_rest(rig, position, TRANSLATION), false).xyz,
+        sample_channel(head, channels.y, at_rest(rig, position, ROTATION), true),
+        sample_channel(head, channels.z, at_rest(rig, position, SCALE), false).xyz,
     );
 }
 
@@ -138,7 +147,10 @@ fn blend_onto(pose: vec4f, sampled: vec4f, base: u32, weight: f32, is_rotation: 
     if base == 0u {
         return pose;
     }
-    let origin = load_value(base);
+    return add_difference(pose, sampled, load_value(base), weight, is_rotation);
+}
+
+fn add_difference(pose: vec4f, sampled: vec4f, origin: vec4f, weight: f32, is_rotation: bool) -> vec4f {
     if is_rotation {
         let difference = multiply_rotations(vec4f(-origin.xyz, origin.w), sampled);
         return multiply_rotations(pose, slerp_shortest(NO_ROTATION, difference, weight));
@@ -151,12 +163,26 @@ const TRANSLATION = 0u;
 const ROTATION = 1u;
 const SCALE = 2u;
 
-// Applies a layer's sample to one part of a node. `manner` is that of its `OpenLayer`.
-fn blend_part(pose: vec4f, sampled: vec4f, manner: u32, position: u32, part: u32, weight: f32) -> vec4f {
-    if is_additive(manner) {
-        return blend_onto(pose, sampled, node_word(manner, position)[part], weight, part == ROTATION);
+// Whether an additive layer's clip has no table of default values, because each is its track's first key.
+fn adds_to_first_keys(manner: u32) -> bool {
+    return HAS_COMPRESSED && (manner & FIRST_KEYS) != 0u;
+}
+
+// Applies a layer's sample of a channel to one part of a node. `manner` is that of its `OpenLayer`.
+fn blend_part(pose: vec4f, sampled: vec4f, channel: u32, manner: u32, position: u32, part: u32, weight: f32) -> vec4f {
+    let is_rotation = part == ROTATION;
+    if !is_additive(manner) {
+        return blend_towards(pose, sampled, weight, is_rotation);
     }
-    return blend_towards(pose, sampled, weight, part == ROTATION);
+    if !adds_to_first_keys(manner) {
+        return blend_onto(pose, sampled, node_word(manner, position)[part], weight, is_rotation);
+    }
+    if high_half(channel) < FIRST_TIMELINE {
+        return pose;
+    }
+    let timeline = load_timeline(manner - FIRST_KEYS + TIMELINE_WORDS * (high_half(channel) - FIRST_TIMELINE));
+    let origin = sample_column(cursor_at(timeline, 0u, false, 0.0), low_half(channel), is_rotation);
+    return add_difference(pose, sampled, origin, weight, is_rotation);
 }
 
 fn blend_node(pose: ThrongTransform, layer: OpenLayer, rig: RigHeader, position: u32) -> ThrongTransform {
@@ -165,9 +191,11 @@ fn blend_node(pose: ThrongTransform, layer: OpenLayer, rig: RigHeader, position:
         return pose;
     }
     let sampled = sample_node(layer.head, rig, position);
+    let channels = node_word(layer.head.clip.channels, position).xyz;
+    let manner = layer.manner;
     return ThrongTransform(
-        blend_part(pose.translation.xyzz, sampled.translation.xyzz, layer.manner, position, TRANSLATION, weight).xyz,
-        blend_part(pose.rotation, sampled.rotation, layer.manner, position, ROTATION, weight),
-        blend_part(pose.scale.xyzz, sampled.scale.xyzz, layer.manner, position, SCALE, weight).xyz,
+        blend_part(pose.translation.xyzz, sampled.translation.xyzz, channels.x, manner, position, TRANSLATION, weight).xyz,
+        blend_part(pose.rotation, sampled.rotation, channels.y, manner, position, ROTATION, weight),
+        blend_part(pose.scale.xyzz, sampled.scale.xyzz, channels.z, manner, position, SCALE, weight).xyz,
     );
 }

@@ -5,6 +5,7 @@
 // are its layers.
 
 const HEADS = TILE * CLIPS_PER_INSTANCE;
+const KEEPS_TANGENTS = HAS_SPLINES || HAS_COMPRESSED;
 
 struct Head {
     // The clip's channel table and its constants; the rows on either side of the time in its first timeline.
@@ -17,7 +18,7 @@ struct Head {
 var<workgroup> heads: array<Head, HEADS>;
 // The clip's timelines and the time; the first timeline's tangents.
 var<workgroup> head_searches: array<vec2u, select(1u, HEADS, HAS_OTHER_TIMELINES)>;
-var<workgroup> head_tangents: array<u32, select(1u, HEADS, HAS_SPLINES)>;
+var<workgroup> head_tangents: array<u32, select(1u, HEADS, KEEPS_TANGENTS)>;
 
 fn head_index(member: u32, clip: u32) -> u32 {
     return clip * TILE + member;
@@ -47,7 +48,7 @@ fn open_head(subject: Subject, member: u32, clip: u32, layer_count: u32) {
     if HAS_OTHER_TIMELINES {
         head_searches[at] = vec2u(head.clip.timelines, head.time);
     }
-    if HAS_SPLINES {
+    if KEEPS_TANGENTS {
         head_tangents[at] = head.first.tangents;
     }
 }
@@ -76,7 +77,7 @@ fn sample_head(at: u32, head: Head, channel: u32, rest: u32, is_rotation: bool) 
     let still_row = select(head.rows.y, rest, is_at_rest(channel));
     let fraction = select(0.0, bitcast<f32>(head.state.x), is_keyed);
     var cursor = Cursor(select(still_row, head.rows.z, is_keyed), head.rows.w, fraction, 0u);
-    if HAS_SPLINES && is_keyed {
+    if KEEPS_TANGENTS && is_keyed {
         cursor.tangents = head_tangents[at];
     }
     if HAS_OTHER_TIMELINES && channel >= (FIRST_TIMELINE + 1u) << HALF_BITS {
@@ -110,12 +111,12 @@ fn off_rest(channels: vec3u) -> u32 {
 
 // Samples a node in one member of the tile. It returns the rotation, and leaves the rest in `kept`.
 fn sample_member(member: u32, base: Head, rig: RigHeader, position: u32, kept: ptr<function, Kept>) -> vec4f {
-    let channels = values[base.rows.x + position].xyz;
-    var rotation = sample_head(member, base, channels.y, rig.rest, true);
+    let channels = node_word(base.rows.x, position).xyz;
+    var rotation = sample_head(member, base, channels.y, at_rest(rig, position, ROTATION), true);
     if (*kept).off_rest != NEITHER || !is_at_rest(channels.x | channels.z) {
-        (*kept).translation = sample_head(member, base, channels.x, rig.rest, false).xyz;
+        (*kept).translation = sample_head(member, base, channels.x, at_rest(rig, position, TRANSLATION), false).xyz;
         if (*kept).off_rest == BOTH || !is_at_rest(channels.z) {
-            (*kept).scale = sample_head(member, base, channels.z, rig.rest, false).xyz;
+            (*kept).scale = sample_head(member, base, channels.z, at_rest(rig, position, SCALE), false).xyz;
         }
         (*kept).off_rest = off_rest(channels);
     }
@@ -136,11 +137,13 @@ fn apply_layer(at: u32, rig: RigHeader, position: u32, rotation: ptr<function, v
     let layer = heads[at];
     let weight = weight_at(bitcast<f32>(layer.state.y), layer.state.z, layer.state.w, position);
     if weight != 0.0 {
-        let channels = values[layer.rows.x + position].xyz;
-        let sampled = sample_head(at, layer, channels.y, rig.rest, true);
+        let channels = node_word(layer.rows.x, position).xyz;
+        let sampled = sample_head(at, layer, channels.y, at_rest(rig, position, ROTATION), true);
         let manner = layer.state.w;
         if !is_additive(manner) {
             *rotation = blend_towards(*rotation, sampled, weight, true);
+        } else if adds_to_first_keys(manner) {
+            *rotation = blend_part(*rotation, sampled, channels.y, manner, position, ROTATION, weight);
         } else {
             let bases = values[manner + position].xyz;
             // Even a channel at rest adds something, if it is measured from another value.
@@ -150,11 +153,12 @@ fn apply_layer(at: u32, rig: RigHeader, position: u32, rotation: ptr<function, v
         }
         if (*kept).off_rest != NEITHER || !is_at_rest(channels.x | channels.z) {
             (*kept).off_rest = max((*kept).off_rest, off_rest(channels));
-            let translation = sample_head(at, layer, channels.x, rig.rest, false);
-            (*kept).translation = blend_part((*kept).translation.xyzz, translation, manner, position, TRANSLATION, weight).xyz;
+            let translation = sample_head(at, layer, channels.x, at_rest(rig, position, TRANSLATION), false);
+            (*kept).translation =
+                blend_part((*kept).translation.xyzz, translation, channels.x, manner, position, TRANSLATION, weight).xyz;
             if (*kept).off_rest == BOTH {
-                let scale = sample_head(at, layer, channels.z, rig.rest, false);
-                (*kept).scale = blend_part((*kept).scale.xyzz, scale, manner, position, SCALE, weight).xyz;
+                let scale = sample_head(at, layer, channels.z, at_rest(rig, position, SCALE), false);
+                (*kept).scale = blend_part((*kept).scale.xyzz, scale, channels.z, manner, position, SCALE, weight).xyz;
             }
         }
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::layout::MaskHeader;
 use super::pack_clip::PackedClip;
 use super::pack_rig::PackedRig;
+use super::sharing::Known;
 use super::storage::{Additions, Storage};
 use super::{Bank, ClipInfo, Contents, evenness, pack_clip};
 use crate::bind::bind;
@@ -21,7 +22,7 @@ pub struct BankOptions {
     ///
     /// A transform's track is folded when its keys are within 1e-6 of a constant, as long as all such folds
     /// together move no node by more than 5e-6 of the rig's longest chain. Weights and properties fold only
-    /// when they are exactly constant.
+    /// when they are exactly constant, and so does everything in a [compressed](crate::Compression) clip.
     pub fold_constants: bool,
     /// The most bytes that the bank may grow to: 512 MiB by default, and never more than 4 GiB.
     pub max_bytes: usize,
@@ -54,12 +55,15 @@ impl BankBuilder {
             masks: Vec::new(),
             has_splines: false,
             has_levels: false,
+            has_compressed: false,
+            known: Known::default(),
             stamps: Vec::new(),
         })
     }
 
-    pub(super) fn resume(contents: Contents) -> Self {
-        let additions = Additions::new(&contents.storage, contents.options.max_bytes);
+    pub(super) fn resume(mut contents: Contents) -> Self {
+        let known = std::mem::take(&mut contents.known);
+        let additions = Additions::new(&contents.storage, known, contents.options.max_bytes);
         Self { contents, additions, warnings: Vec::new() }
     }
 
@@ -86,15 +90,16 @@ impl BankBuilder {
         let packed = &mut rigs[rig.index()];
         let properties = packed.rig.properties().len();
         let mut bound = bind(&mut packed.rig, clip)?;
-        let PackedClip { header, mut searched, has_splines } = self
+        let PackedClip { header, mut searched, has_splines, is_compressed } = self
             .additions
             .transaction(|storage| {
                 packed.add_cells(storage)?;
-                pack_clip::pack(rig, packed, &bound.tracks, options.fold_constants, storage)
+                pack_clip::pack(rig, packed, &bound.tracks, options.fold_constants, clip.is_compressed, storage)
             })
             .inspect_err(|_| packed.truncate_properties(properties))
             .within(|| clip.place())?;
         self.contents.has_splines |= has_splines;
+        self.contents.has_compressed |= is_compressed;
         searched.sort_unstable();
         self.contents.clips.push(header);
         self.contents.infos.push(Arc::new(ClipInfo {
@@ -139,7 +144,8 @@ impl BankBuilder {
     /// # Errors
     /// If the bank, with its directory, would pass its size limit.
     pub fn build(self) -> Result<Bank> {
-        let contents = Contents { storage: self.additions.finish(), ..self.contents };
+        let (storage, known) = self.additions.finish();
+        let contents = Contents { storage, known, ..self.contents };
         let (needed, limit) = (contents.bytes(), contents.options.max_bytes);
         ensure!(needed <= limit, Limit, "the bank would take {needed} bytes, and its limit is {limit}");
         Ok(Bank(Arc::new(contents)))

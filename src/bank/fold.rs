@@ -47,11 +47,17 @@ pub(super) fn folds(rig: &Rig, tracks: &BoundTracks) -> HashMap<Channel, Fold> {
     }
     // Nothing says what a weight or a property is multiplied by, so they fold only when exactly constant.
     for (&channel, bound) in tracks.range(Channel::Weights(0)..) {
-        if let Some((fold, _)) = choose(&bound.track, channel.rest(rig), |deviation| deviation == 0.0) {
-            folds.insert(channel, fold);
-        }
+        folds.extend(exactly(&bound.track, channel.rest(rig)).map(|fold| (channel, fold)));
     }
     folds
+}
+
+/// What can stand in for a track at no cost.
+pub(super) fn exactly(track: &Track, rest: &[f32]) -> Option<Fold> {
+    if track.key_count() == 1 {
+        return Some(if track.value(0) == rest { Fold::Rest } else { Fold::FirstKey });
+    }
+    choose(track, rest, |deviation| deviation == 0.0).map(|(fold, _)| fold)
 }
 
 fn choose(track: &Track, rest: &[f32], affordable: impl Fn(f64) -> bool) -> Option<(Fold, f64)> {
@@ -60,7 +66,7 @@ fn choose(track: &Track, rest: &[f32], affordable: impl Fn(f64) -> bool) -> Opti
     let rotates = track.kind() == Kind::Quaternion;
     // A spline from q to -q passes through every other rotation, so its keys must be equal as stored.
     let swings = |key| rotates && track.value(key) != track.value(0);
-    if cubic && (1..track.key_count()).any(|key| bends(key) || swings(key)) {
+    if track.is_compressed() || cubic && (1..track.key_count()).any(|key| bends(key) || swings(key)) {
         return None;
     }
     let deviation = |constant: &[f32]| {

@@ -2,7 +2,8 @@
 //!
 //! A bank is two arrays that only ever grow, and a small directory that is written afresh:
 //!
-//! - `keys`: for each timeline, its times as ordered integers, a sentinel, and the reciprocal of each interval.
+//! - `keys`: for each timeline, its times as ordered integers, a sentinel, and the reciprocal of each interval. Also
+//!   the [codes](super::bit_rows) of compressed tracks, and [narrow tables](super::node_table).
 //! - `values`: 16-byte words holding key values, one row a key, and the tables below. Addresses count words.
 //!
 //! A *cell* is one word's worth, up to four numbers, of a rig's morph weights or properties.
@@ -36,6 +37,11 @@ const fn high_half(number: u32) -> u32 {
     number >> HALF_BITS
 }
 
+/// The parts of a transform, as a word of a clip's tables and the rest pose have them.
+pub(crate) const TRANSLATION: usize = 0;
+pub(crate) const ROTATION: usize = 1;
+pub(crate) const SCALE: usize = 2;
+
 /// Marks a missing 16-bit position, joint or socket.
 pub(crate) const NO_LINK: u32 = HALF_MASK;
 
@@ -45,12 +51,18 @@ pub(crate) const STACK_SLOTS: usize = crate::Rig::MAX_NODES.ilog2() as usize + 1
 
 /// Where a channel's value comes from: a source in the high half, and a column of its row in the low half.
 pub(crate) mod source {
-    /// The row is the rig's rest pose.
+    /// The value is the channel's at rest, and the column is 0.
     pub const REST: u32 = 0;
     /// The row is the clip's folded tracks.
     pub const CONSTANT: u32 = 1;
     /// This and higher sources count the clip's timelines.
     pub const FIRST_TIMELINE: u32 = 2;
+
+    /// The address of one part of a node's rest value, in the rest pose at `rest`.
+    #[inline(always)]
+    pub const fn at_rest(rest: u32, position: usize, part: usize) -> u32 {
+        rest + (3 * position + part) as u32
+    }
 
     pub const fn channel(source: u32, column: usize) -> u32 {
         super::halves(column as u32, source)
@@ -78,8 +90,8 @@ pub(crate) struct RigHeader {
     pub joints: u32,
     /// A centre and a half extent a step; a negative extent means no box.
     pub boxes: u32,
-    /// The channel table of a clip with no tracks.
-    pub rest_channels: u32,
+    /// A word of zeros for each position, which is either table of a clip with no tracks.
+    pub blank: u32,
     /// A [`Cell`] for each word of weights and properties, counted from the start of the directory.
     pub cells: u32,
     pub cell_count: u32,
@@ -193,6 +205,7 @@ pub(crate) struct ClipHeader {
 pub(crate) struct Timeline {
     pub keys: u32,
     pub key_count: u32,
+    /// The first row, or if it has segments, a [`SegmentEntry`] for each.
     pub rows: u32,
     /// Words from one key's row to the next.
     pub stride: u32,
@@ -202,6 +215,18 @@ pub(crate) struct Timeline {
     pub start: f32,
     /// Keys a second on average, for a guess that spares evenly spaced keys the search.
     pub rate: f32,
+    /// 0 unless it is compressed.
+    pub segments: u32,
+}
+
+/// Where one segment of a compressed timeline has its [descriptors and rows](super::bit_rows).
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct SegmentEntry {
+    pub descriptors: u32,
+    /// In `keys`, with so many numbers from one key's row to the next.
+    pub rows: u32,
+    pub stride: u32,
     pub unused: u32,
 }
 

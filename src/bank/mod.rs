@@ -1,5 +1,6 @@
 //! Rigs, clips and masks packed into flat arrays that every sampler reads.
 
+pub(crate) mod bit_rows;
 mod builder;
 pub(crate) mod evenness;
 pub(crate) mod fold;
@@ -9,7 +10,9 @@ pub(crate) mod node_table;
 mod pack_clip;
 mod pack_level;
 mod pack_rig;
+mod pack_timeline;
 pub(crate) mod scan;
+mod sharing;
 mod storage;
 
 use std::fmt;
@@ -55,6 +58,8 @@ pub(crate) struct Contents {
     pub masks: Vec<MaskHeader>,
     pub has_splines: bool,
     pub has_levels: bool,
+    pub has_compressed: bool,
+    known: sharing::Known,
     /// A number unique in the process for each thing added, to tell an extension from an unrelated bank.
     stamps: Vec<u64>,
 }

@@ -1,43 +1,79 @@
-//! A clip's tables with a word for each node.
+//! A clip's tables with a word for each node. A table's address is marked with the form that it is stored in.
 //!
 //! Most are stored whole. But a clip that moves a few nodes of a large rig would then be nearly all table, so its tables
-//! are cut into *pages*. Only the pages that differ from those of a clip with no tracks are stored, and a list gives the
-//! address of every page. The address of such a table is that of its list, marked with [`PAGED`].
+//! are cut into *pages*. Only the pages that are not blank are stored, and a list gives the address of every page.
+//!
+//! A compressed clip would also be much table. So its channels are *narrow* if they can be: one number a node, in `keys`.
+//! And if its additive layers measure from first keys, as most do, it needs no table of default values at all.
 
-use super::layout::Word;
-use super::scan;
+use super::layout::{HALF_BITS, Word, source};
 use super::storage::{Additions, Storage};
+use super::{bit_rows, scan};
 use crate::error::Result;
 
-/// Above every address, and below the sign bit, which the kernels use to tell a table from a weight.
+/// The marks are above every address, and below the sign bit, which the kernels use to tell a table from a weight.
 pub(crate) const PAGED: u32 = 1 << 30;
+pub(crate) const NARROW: u32 = 1 << 29;
+/// In place of a table of default values, on the address of the clip's timelines: each is its track's first key.
+pub(crate) const FIRST_KEYS: u32 = 1 << 28;
+
 pub(crate) const PAGE_WORDS: usize = 64;
 
-/// Stores a table, and returns its address. `blank` is the same table for a clip with no tracks.
+/// A narrow channel has a column, and its source above that.
+pub(crate) const NARROW_BITS: u32 = 10;
+pub(crate) const NARROW_COLUMN_BITS: u32 = 8;
+pub(crate) const NARROW_COLUMNS: u32 = (1 << NARROW_COLUMN_BITS) - 1;
+/// Where its source lies once it is widened.
+pub(crate) const NARROW_SOURCES: u32 = ((1 << (NARROW_BITS - NARROW_COLUMN_BITS)) - 1) << HALF_BITS;
+
+/// Stores a table, and returns its address. `blank` is that of as many zeros.
 pub(super) fn store(table: &[Word], blank: u32, storage: &mut Additions) -> Result<u32> {
-    // The tiled kernel takes rigs up to this size, and is spared the code for pages.
-    if table.len() <= scan::MOST_NODES {
-        return storage.push(table);
+    let is_used = |page: &[Word]| page.iter().any(|word| *word != [0; 4]);
+    let (used, pages) =
+        (table.chunks(PAGE_WORDS).filter(|page| is_used(page)).count(), table.len().div_ceil(PAGE_WORDS));
+    if used == 0 {
+        return Ok(blank);
     }
-    let pages = || table.chunks(PAGE_WORDS).zip((blank..).step_by(PAGE_WORDS));
-    let differs: Vec<_> = pages().map(|(page, blank)| storage.words(blank, page.len()) != page).collect();
-    // Pages cost a further load, which is worth it only if they save much.
-    if 2 * differs.iter().filter(|&&differs| differs).count() > differs.len() {
-        return storage.push(table);
+    // The tiled kernel takes rigs up to this size, and is spared the code for pages. They cost a further load, which is
+    // worth it only if they save much.
+    if table.len() <= scan::MOST_NODES || 2 * used > pages {
+        return storage.share(table);
     }
-    let mut list = Vec::with_capacity(differs.len());
-    for ((page, blank), differs) in pages().zip(differs) {
-        list.push(if differs { storage.push(page)? } else { blank });
-    }
-    Ok(storage.push(&list)? | PAGED)
+    let store_page = |page| if is_used(page) { storage.share(page) } else { Ok(blank) };
+    let list = table.chunks(PAGE_WORDS).map(store_page).collect::<Result<Vec<_>>>()?;
+    Ok(storage.share(&list)? | PAGED)
 }
 
-/// The address of a node's word in a table. It is the twin of `node_word` in `shaders/library/bank.wgsl`.
+/// The same for the channels of a compressed clip.
+pub(super) fn store_narrow(channels: &[Word], blank: u32, storage: &mut Additions) -> Result<u32> {
+    let fits = |channel: &u32| channel & !(NARROW_SOURCES | NARROW_COLUMNS) == 0;
+    if channels.len() > scan::MOST_NODES || !channels.as_flattened().iter().all(fits) {
+        return store(channels, blank, storage);
+    }
+    let narrowed = |&channel: &u32| {
+        let (source, column) = source::split(channel);
+        source << NARROW_COLUMN_BITS | column
+    };
+    let joined = |word: &Word| word[..3].iter().map(narrowed).rfold(0, |above, channel| above << NARROW_BITS | channel);
+    let numbers = channels.iter().map(joined).chain([0; bit_rows::PADDING]);
+    match storage.share_keys(channels.len() + bit_rows::PADDING, numbers)? {
+        address @ ..NARROW => Ok(address | NARROW),
+        _ => store(channels, blank, storage),
+    }
+}
+
+/// A node's word in a table. It is the twin of `node_word` in `shaders/library/bank.wgsl`.
 #[inline(always)]
-pub(crate) fn address(storage: &Storage, table: u32, position: usize) -> u32 {
-    if table & PAGED == 0 {
-        return table + position as u32;
+pub(crate) fn word(storage: &Storage, table: u32, position: usize) -> Word {
+    if table < NARROW {
+        return storage.values[table as usize + position];
+    }
+    if table < PAGED {
+        let number = storage.keys[(table - NARROW) as usize + position];
+        let widened =
+            |narrow: u32| narrow & NARROW_COLUMNS | narrow << (HALF_BITS - NARROW_COLUMN_BITS) & NARROW_SOURCES;
+        return [widened(number), widened(number >> NARROW_BITS), widened(number >> (2 * NARROW_BITS)), 0];
     }
     let page = position / PAGE_WORDS;
-    storage.values[(table - PAGED) as usize + page / 4][page % 4] + (position % PAGE_WORDS) as u32
+    storage.values[storage.values[(table - PAGED) as usize + page / 4][page % 4] as usize + position % PAGE_WORDS]
 }

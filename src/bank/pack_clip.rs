@@ -7,16 +7,15 @@
 
 use std::collections::HashMap;
 
-use super::fold::{Fold, folds};
-use super::layout::{ClipHeader, Timeline, Word, source, word, words};
-use super::node_table;
-use super::pack_rig::{PackedRig, Place, rest_channels};
+use super::fold::{self, Fold};
+use super::layout::{ClipHeader, Timeline, Word, source, words};
+use super::pack_rig::{PackedRig, Place};
 use super::storage::Additions;
+use super::{bit_rows, node_table, pack_timeline};
 use crate::bind::{BoundTrack, BoundTracks, Channel};
-use crate::error::{Result, ensure};
-use crate::model::search::ordered;
-use crate::model::track::{SHORTEST_INTERVAL, dot, normalised};
-use crate::{DefaultValue, Interpolation, Kind, RigId, Track};
+use crate::error::Result;
+use crate::model::track::normalised;
+use crate::{DefaultValue, Kind, RigId, Track};
 
 type Member<'a> = (Channel, &'a BoundTrack);
 
@@ -25,62 +24,70 @@ pub(super) struct PackedClip {
     /// The index and timeline address of each track that kept its keys.
     pub searched: Vec<(usize, u32)>,
     pub has_splines: bool,
+    /// Whether it needs the kernels' code for compressed clips.
+    pub is_compressed: bool,
 }
 
+/// `is_measured` says that the clip has been through compression, and so may be folded only where that costs nothing.
 pub(super) fn pack(
     id: RigId,
     rig: &PackedRig,
     tracks: &BoundTracks,
     fold: bool,
+    is_measured: bool,
     storage: &mut Additions,
 ) -> Result<PackedClip> {
-    let folds = if fold && !tracks.is_empty() { folds(&rig.rig, tracks) } else { HashMap::new() };
+    let folds = if fold && !is_measured && !tracks.is_empty() { fold::folds(&rig.rig, tracks) } else { HashMap::new() };
     // Columns go in the kernels' order, so that a cache line of a row is used up before the next is needed.
     let mut members: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
-    members.sort_by_key(|&(channel, _)| rig.place(channel));
-    let (folded, moving): (Vec<Member>, Vec<Member>) =
-        members.iter().partition(|(channel, _)| folds.contains_key(channel));
+    members.sort_by_cached_key(|&(channel, _)| rig.place(channel));
     let mut tables = Tables::new(rig, tracks);
+    let (mut moving, mut off_rest) = (Vec::new(), Vec::new());
+    for member @ (channel, bound) in members {
+        let folded = match fold && is_measured {
+            true => fold::exactly(&bound.track, channel.rest(&rig.rig)),
+            false => folds.get(&channel).copied(),
+        };
+        match folded {
+            None => moving.push(member),
+            Some(Fold::FirstKey) => off_rest.push(member),
+            Some(Fold::Rest) => {}
+        }
+        // A constant measured from its own first key adds nothing, and needs no default.
+        if folded.is_some() && bound.track.default_value() != &DefaultValue::FirstKey {
+            tables.push_default(member, storage)?;
+        }
+    }
 
-    let off_rest = folded.iter().copied().filter(|(channel, _)| folds[channel] == Fold::FirstKey);
     let constants = pack_constants(off_rest, &mut tables, storage)?;
-    let groups = group_by_times(moving.into_iter());
+    let mut groups = group_by_times(moving.into_iter());
     let mut timelines = Vec::with_capacity(groups.len());
-    for (group, source) in groups.iter().zip(source::FIRST_TIMELINE..) {
-        let timeline = pack_timeline(group, storage)?;
+    for (group, source) in groups.iter_mut().zip(source::FIRST_TIMELINE..) {
+        storage.known.order_as_before(group, |(_, bound)| &bound.track);
+        let timeline = pack_timeline::pack(&Vec::from_iter(group.iter().map(|(_, bound)| &bound.track)), storage)?;
         point_at_timeline(group, &timeline, source, &mut tables, storage)?;
         timelines.push(timeline);
     }
-    // A constant measured from its own first key adds nothing, and needs no default.
-    for &member in folded.iter().filter(|(_, bound)| bound.track.default_value() != &DefaultValue::FirstKey) {
-        tables.push_default(member, storage)?;
-    }
 
-    let header = ClipHeader { rig: id.0, constants, ..tables.store(has_nodes(tracks), &timelines, storage)? };
+    let header = ClipHeader { rig: id.0, constants, ..tables.store(&timelines, storage)? };
     let mut searched = Vec::new();
     for (group, address) in groups.iter().zip((header.timelines..).step_by(words::<Timeline>())) {
         searched.extend(group.iter().filter_map(|(_, bound)| Some((bound.index?, address))));
     }
-    Ok(PackedClip { header, searched, has_splines: timelines.iter().any(|timeline| timeline.tangents != 0) })
-}
-
-fn has_nodes(tracks: &BoundTracks) -> bool {
-    tracks.range(..Channel::Weights(0)).next().is_some()
+    let has_splines = timelines.iter().any(|timeline| timeline.tangents != 0);
+    Ok(PackedClip { header, searched, has_splines, is_compressed: tables.is_compressed })
 }
 
 /// Stores the first key of each member in one row, and returns its address.
-fn pack_constants<'a>(
-    members: impl Iterator<Item = Member<'a>>,
-    tables: &mut Tables,
-    storage: &mut Additions,
-) -> Result<u32> {
+fn pack_constants(mut members: Vec<Member>, tables: &mut Tables, storage: &mut Additions) -> Result<u32> {
+    storage.known.order_as_before(&mut members, |(_, bound)| &bound.track);
     let (row, mut column) = (storage.next_address(), 0);
     for member @ (channel, bound) in members {
-        storage.push(&stored(&bound.track, bound.track.value(0)))?;
+        push_value(&bound.track, bound.track.value(0), storage)?;
         tables.set_channel(channel, source::CONSTANT, column, width(member));
         column += width(member);
     }
-    Ok(row)
+    Ok(storage.share_from(row))
 }
 
 /// Enters each member of a packed timeline in the tables, with its default value.
@@ -94,11 +101,11 @@ fn point_at_timeline(
     let mut column = 0;
     for &member @ (channel, bound) in group {
         tables.set_channel(channel, source, column, width(member));
-        // A spline's first rotation is stored unnormalised, so it cannot double as the default.
+        // A first key can double as the default, unless it is compressed, or a spline's rotation and so not normalised.
         let spline_rotation = timeline.tangents != 0 && bound.track.kind() == Kind::Quaternion;
-        if bound.track.default_value() == &DefaultValue::FirstKey && !spline_rotation {
+        if bound.track.default_value() == &DefaultValue::FirstKey && !spline_rotation && timeline.segments == 0 {
             tables.set_default(channel, timeline.rows + column as u32, width(member));
-        } else {
+        } else if !tables.measures_from_first_keys || channel >= Channel::Weights(0) {
             tables.push_default(member, storage)?;
         }
         column += width(member);
@@ -108,12 +115,15 @@ fn point_at_timeline(
 
 /// The words of one value.
 fn width((_, bound): Member) -> usize {
-    bound.track.kind().width().div_ceil(4)
+    pack_timeline::width(&bound.track)
 }
 
-/// A constant or default value as the kernels want it.
-fn stored(track: &Track, value: &[f32]) -> Vec<f32> {
-    if track.kind() == Kind::Quaternion { normalised(value).as_vec4().to_array().into() } else { value.into() }
+/// Stores a constant or default value as the kernels want it.
+fn push_value(track: &Track, value: &[f32], storage: &mut Additions) -> Result<u32> {
+    match track.kind() {
+        Kind::Quaternion => storage.push(&normalised(value).as_vec4().to_array()),
+        _ => storage.push(value),
+    }
 }
 
 struct Tables<'a> {
@@ -121,34 +131,42 @@ struct Tables<'a> {
     channels: Vec<Word>,
     defaults: Vec<Word>,
     cells: Vec<Word>,
+    is_compressed: bool,
+    /// Whether it is compressed, and needs no table of its nodes' default values.
+    measures_from_first_keys: bool,
 }
 
 impl<'a> Tables<'a> {
     fn new(rig: &'a PackedRig, tracks: &BoundTracks) -> Self {
-        let nodes = if has_nodes(tracks) { rig.positions.len() } else { 0 };
+        let of_nodes = || tracks.range(..Channel::Weights(0)).map(|(_, bound)| &bound.track);
+        let nodes = if of_nodes().next().is_some() { rig.positions.len() } else { 0 };
+        let is_compressed = of_nodes().any(Track::is_compressed);
         let last = tracks.last_key_value().map(|(&channel, bound)| (rig.place(channel), width((channel, bound))));
         let cells = if let Some((Place::Cells(first), width)) = last { first + width } else { 0 };
-        let channels = rest_channels(nodes);
-        Self { rig, channels, defaults: vec![[0; 4]; nodes], cells: vec![[0; 4]; cells] }
+        Self {
+            rig,
+            channels: vec![[0; 4]; nodes],
+            defaults: vec![[0; 4]; nodes],
+            cells: vec![[0; 4]; cells],
+            is_compressed,
+            measures_from_first_keys: is_compressed
+                && of_nodes().all(|track| track.default_value() == &DefaultValue::FirstKey),
+        }
     }
 
-    /// Stores the tables and the timelines' headers, and returns their addresses. A clip without tracks on nodes shares
-    /// its rig's tables for them.
-    fn store(&self, has_nodes: bool, timelines: &[Timeline], storage: &mut Additions) -> Result<ClipHeader> {
-        let shared = &self.rig.no_tracks;
+    /// Stores the tables and the timelines' headers, and returns their addresses.
+    fn store(&self, timelines: &[Timeline], storage: &mut Additions) -> Result<ClipHeader> {
+        let (blank, timeline_count) = (self.rig.header.blank, timelines.len() as u32);
+        let timelines = if timelines.is_empty() { 0 } else { storage.share(timelines)? };
+        let store_channels = if self.is_compressed { node_table::store_narrow } else { node_table::store };
         Ok(ClipHeader {
-            channels: if has_nodes {
-                node_table::store(&self.channels, shared.channels, storage)?
-            } else {
-                shared.channels
+            channels: store_channels(&self.channels, blank, storage)?,
+            defaults: match self.measures_from_first_keys {
+                true => timelines | node_table::FIRST_KEYS,
+                false => node_table::store(&self.defaults, blank, storage)?,
             },
-            defaults: if has_nodes {
-                node_table::store(&self.defaults, shared.defaults, storage)?
-            } else {
-                shared.defaults
-            },
-            timelines: if timelines.is_empty() { 0 } else { storage.push(timelines)? },
-            timeline_count: timelines.len() as u32,
+            timelines,
+            timeline_count,
             cells: storage.push(&self.cells)?,
             cell_count: self.cells.len() as u32,
             ..ClipHeader::default()
@@ -172,7 +190,7 @@ impl<'a> Tables<'a> {
     }
 
     fn push_default(&mut self, member @ (channel, bound): Member, storage: &mut Additions) -> Result<()> {
-        let address = storage.push(&stored(&bound.track, bound.default_value(&self.rig.rig, channel)))?;
+        let address = push_value(&bound.track, bound.default_value(&self.rig.rig, channel), storage)?;
         self.set_default(channel, address, width(member));
         Ok(())
     }
@@ -183,80 +201,23 @@ fn group_by_times<'a>(members: impl Iterator<Item = Member<'a>>) -> Vec<Vec<Memb
     // Tracks of one file mostly share their array of times, which saves hashing it again.
     let (mut by_address, mut by_content) = (HashMap::new(), HashMap::new());
     for member in members {
-        let (times, interpolation) = (member.1.track.times(), member.1.track.interpolation());
-        let group = *by_address.entry((times.as_ptr(), interpolation)).or_insert_with(|| {
-            *by_content.entry((bytemuck::cast_slice::<f32, u32>(times), interpolation)).or_insert_with(|| {
+        let track = &member.1.track;
+        let (times, form) = (track.times(), (track.interpolation(), track.is_compressed()));
+        let group = *by_address.entry((times.as_ptr(), form)).or_insert_with(|| {
+            *by_content.entry((bytemuck::cast_slice::<f32, u32>(times), form)).or_insert_with(|| {
                 groups.push(Vec::new());
                 groups.len() - 1
             })
         });
         groups[group].push(member);
     }
+    for index in 0..groups.len() {
+        while groups[index][0].1.track.is_compressed() && groups[index].len() > bit_rows::MOST_TRACKS {
+            let kept = groups[index].len() - bit_rows::MOST_TRACKS;
+            let excess = groups[index].split_off(kept);
+            groups.push(excess);
+        }
+    }
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
     groups
-}
-
-fn pack_timeline(group: &[Member], storage: &mut Additions) -> Result<Timeline> {
-    let first = &group[0].1.track;
-    let (count, interpolation) = (first.key_count(), first.interpolation());
-    let row: usize = group.iter().copied().map(width).sum();
-    let stride = row * interpolation.values_per_key();
-    let rows = storage.reserve(count.saturating_mul(stride))?;
-    let mut column = 0;
-    for &member in group {
-        write_column(&member.1.track, &mut storage.words_from(rows)[column..], row, stride)?;
-        column += width(member);
-    }
-
-    let times = first.times().iter().map(|&time| ordered(time));
-    let reciprocals = (0..count).map(|key| {
-        let moves = interpolation != Interpolation::Step && first.interval(key) >= SHORTEST_INTERVAL;
-        if moves { (first.interval(key).recip() as f32).to_bits() } else { 0 }
-    });
-    let keys = storage.push_keys(2 * count + 1, times.chain([u32::MAX]).chain(reciprocals))?;
-    let span = f64::from(first.end_time()) - f64::from(first.start_time());
-    Ok(Timeline {
-        keys,
-        key_count: count as u32,
-        rows,
-        stride: stride as u32,
-        tangents: if interpolation == Interpolation::Cubic { row as u32 } else { 0 },
-        start: first.start_time(),
-        rate: ((count - 1) as f64 / span.max(SHORTEST_INTERVAL)) as f32,
-        unused: 0,
-    })
-}
-
-/// Writes a track's keys down the rows, starting at `out[0]`.
-fn write_column(track: &Track, out: &mut [Word], row: usize, stride: usize) -> Result<()> {
-    let mut sign = 1.0;
-    for key in 0..track.key_count() {
-        let out = &mut out[key * stride..];
-        if track.kind() == Kind::Quaternion && track.interpolation() != Interpolation::Cubic {
-            // Each arc is chosen here, once: neighbours are stored on one side, and the kernels never ask.
-            if key > 0
-                && track.interpolation() == Interpolation::Linear
-                && dot(track.value(key - 1), track.value(key)) < 0.0
-            {
-                sign = -sign;
-            }
-            out[0] = word(&(normalised(track.value(key)) * sign).as_vec4().to_array());
-            continue;
-        }
-        out.iter_mut().zip(track.value(key).chunks(4)).for_each(|(out, numbers)| *out = word(numbers));
-        if track.interpolation() == Interpolation::Cubic && key + 1 < track.key_count() {
-            for (tangent, start) in [(track.out_tangent(key), row), (track.in_tangent(key + 1), 2 * row)] {
-                for (out, &slope) in bytemuck::cast_slice_mut::<Word, f32>(&mut out[start..]).iter_mut().zip(tangent) {
-                    *out = (f64::from(slope) * track.interval(key)) as f32;
-                    ensure!(
-                        out.is_finite(),
-                        Limit,
-                        "{}: key {key}: a tangent times its interval overflows",
-                        track.target()
-                    );
-                }
-            }
-        }
-    }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Packing a rig: its rest pose and cells, and a hierarchy for each level of detail.
 
-use super::layout::{Cell, ClipHeader, RigHeader, Word, source, word};
+use super::layout::{Cell, ClipHeader, RigHeader, word};
 use super::pack_level::PackedLevel;
 use super::storage::Additions;
 use crate::bind::Channel;
@@ -35,7 +35,7 @@ impl PackedRig {
             socket_count: rig.sockets().len() as u32,
             weight_count: rig.weight_count() as u32,
             rest: storage.push(&rest.collect::<Vec<_>>())?,
-            rest_channels: storage.push(&rest_channels(walk.len()))?,
+            blank: storage.reserve(walk.len())?,
             ..RigHeader::default()
         };
         let levels = (0..rig.level_count()).map(|level| PackedLevel::new(rig, &walk, level, shared, storage));
@@ -55,11 +55,7 @@ impl PackedRig {
             levels,
             positions,
             depth: depths.into_iter().max().unwrap_or_default(),
-            no_tracks: ClipHeader {
-                channels: header.rest_channels,
-                defaults: storage.reserve(walk.len())?,
-                ..ClipHeader::default()
-            },
+            no_tracks: ClipHeader { channels: header.blank, defaults: header.blank, ..ClipHeader::default() },
             cells: Vec::new(),
             first_cells: Vec::new(),
         };
@@ -127,14 +123,6 @@ pub(crate) enum Place {
     Node(usize, usize),
     /// The first of its cells.
     Cells(usize),
-}
-
-/// The channel table of a clip with no tracks.
-pub(super) fn rest_channels(nodes: usize) -> Vec<Word> {
-    let channel = |position: usize, part: usize| source::channel(source::REST, 3 * position + part);
-    (0..nodes)
-        .map(|position| [channel(position, 0), channel(position, 1), channel(position, 2), channel(position, 0)])
-        .collect()
 }
 
 fn depth_first(rig: &Rig) -> Vec<usize> {

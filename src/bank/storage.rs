@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::layout::{Timeline, Word, words};
 use super::lineage::Prefix;
+use super::sharing::{Known, share_end};
 use crate::error::{Result, ensure};
 
 #[derive(Clone, Debug)]
@@ -34,18 +35,20 @@ pub(crate) struct Additions {
     earlier: Storage,
     keys: Vec<u32>,
     values: Vec<Word>,
+    pub(super) known: Known,
     max_bytes: usize,
 }
 
 impl Additions {
-    pub fn new(earlier: &Storage, max_bytes: usize) -> Self {
+    pub(super) fn new(earlier: &Storage, known: Known, max_bytes: usize) -> Self {
         let max_bytes = max_bytes.min(u32::MAX as usize);
-        Self { earlier: earlier.clone(), keys: Vec::new(), values: Vec::new(), max_bytes }
+        Self { earlier: earlier.clone(), keys: Vec::new(), values: Vec::new(), known, max_bytes }
     }
 
     /// The storage with these at its end.
-    pub fn finish(self) -> Storage {
-        Storage { keys: self.earlier.keys.extended(&self.keys), values: self.earlier.values.extended(&self.values) }
+    pub(super) fn finish(self) -> (Storage, Known) {
+        let (keys, values) = (self.earlier.keys.extended(&self.keys), self.earlier.values.extended(&self.values));
+        (Storage { keys, values }, self.known)
     }
 
     /// Refuses to grow by `bytes` past the limit.
@@ -74,14 +77,6 @@ impl Additions {
         &mut self.values[address as usize - self.earlier.values.len()..]
     }
 
-    /// Words that were stored together, earlier or here.
-    pub fn words(&self, address: u32, count: usize) -> &[Word] {
-        match (address as usize).checked_sub(self.earlier.values.len()) {
-            Some(start) => &self.values[start..][..count],
-            None => self.earlier.table(address, count),
-        }
-    }
-
     /// Appends a table, and returns its address.
     pub fn push<T: Pod>(&mut self, table: &[T]) -> Result<u32> {
         let bytes: &[u8] = bytemuck::cast_slice(table);
@@ -90,12 +85,22 @@ impl Additions {
         Ok(address)
     }
 
-    /// Appends `count` keys, and returns their address.
-    pub fn push_keys(&mut self, count: usize, keys: impl Iterator<Item = u32>) -> Result<u32> {
+    /// The same, unless the bank has that table already.
+    pub fn share<T: Pod>(&mut self, table: &[T]) -> Result<u32> {
+        self.push(table).map(|address| self.share_from(address))
+    }
+
+    /// Takes back the words from an address on if the bank has them already, and returns where they are.
+    pub fn share_from(&mut self, address: u32) -> u32 {
+        share_end(&self.earlier.values, &mut self.values, address, &mut self.known.values)
+    }
+
+    /// Appends `count` keys unless the bank has them already, and returns their address.
+    pub fn share_keys(&mut self, count: usize, keys: impl Iterator<Item = u32>) -> Result<u32> {
         self.check_room(count * size_of::<u32>())?;
         let address = self.earlier.keys.len() + self.keys.len();
         self.keys.extend(keys);
-        Ok(address as u32)
+        Ok(share_end(&self.earlier.keys, &mut self.keys, address as u32, &mut self.known.keys))
     }
 
     /// Runs `write`, and takes back what it wrote if it fails.

@@ -2,10 +2,11 @@
 
 use fearless_simd::prelude::*;
 
+use super::blend::Origins;
 use super::lanes::{Lanes, Quad, each};
 use super::math::slerp_shortest;
 use super::playhead::Playhead;
-use crate::bank::layout::{Cell, HALF_BITS, NodeEntry, source};
+use crate::bank::layout::{Cell, HALF_BITS, NodeEntry, ROTATION, SCALE, TRANSLATION, source};
 use crate::bank::{Contents, PackedRig};
 use crate::{Instance, Layer, RigId};
 
@@ -16,25 +17,25 @@ pub(super) const BLOCK: usize = 8;
 /// Translation, rotation and scale.
 pub(super) type Pose<V> = [[V; 4]; 3];
 
-const TRANSLATION: usize = 0;
-const ROTATION: usize = 1;
-const SCALE: usize = 2;
-
 /// A block's local poses. Most nodes only turn, so translations and scales are there only where some lane has one that is
 /// not at rest.
 pub(super) struct Locals<V> {
     poses: [Pose<V>; BLOCK],
     is_off_rest: [bool; BLOCK],
     /// A layer's three channels and its rotation, on their way to being blended.
-    channels: [[V; 4]; BLOCK],
+    channels: [[V; 3]; BLOCK],
     rotations: [[V; 4]; BLOCK],
 }
 
 impl<V: Copy> Locals<V> {
     #[cfg_attr(optimised, inline(always))]
     pub fn new(zero: V) -> Self {
-        let quads = [[zero; 4]; BLOCK];
-        Self { poses: [[[zero; 4]; 3]; BLOCK], is_off_rest: [false; BLOCK], channels: quads, rotations: quads }
+        Self {
+            poses: [[[zero; 4]; 3]; BLOCK],
+            is_off_rest: [false; BLOCK],
+            channels: [[zero; 3]; BLOCK],
+            rotations: [[zero; 4]; BLOCK],
+        }
     }
 }
 
@@ -113,22 +114,39 @@ impl<'a, const N: usize> Batch<'a, N> {
     /// Samples up to [`BLOCK`] nodes, through every layer.
     #[cfg_attr(optimised, inline(always))]
     pub fn sample<S: Simd, V: Lanes<S, N>>(&self, simd: S, nodes: &[NodeEntry], locals: &mut Locals<V>) {
-        let base = &self.base;
-        if base.is_uniform {
-            sample_uniform(simd, base, nodes, locals);
+        let (base, rest) = (&self.base, self.rig.header.rest);
+        if base.is_uniform && base.is_coded() {
+            sample_uniform::<S, V, N, true>(simd, base, rest, nodes, locals);
+        } else if base.is_uniform {
+            sample_uniform::<S, V, N, false>(simd, base, rest, nodes, locals);
         } else {
-            sample_mixed(simd, base, nodes, locals);
-            for number in 0..nodes.len() {
+            self.sample_mixed(simd, base, nodes, locals);
+            for (number, node) in nodes.iter().enumerate() {
                 locals.poses[number][ROTATION] = locals.rotations[number];
                 locals.is_off_rest[number] = moves_off_rest(&locals.channels[number]);
                 if locals.is_off_rest[number] {
-                    sample_vectors(simd, base, &locals.channels[number], &mut locals.poses[number]);
+                    let rest = source::at_rest(rest, node.position as usize, 0);
+                    sample_vectors(simd, base, rest, &locals.channels[number], &mut locals.poses[number]);
                 }
             }
         }
         for layer in self.layers() {
-            sample_mixed(simd, layer, nodes, locals);
+            self.sample_mixed(simd, layer, nodes, locals);
             self.blend_layer(simd, layer, nodes, locals);
+        }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn sample_mixed<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        head: &Playhead<N>,
+        nodes: &[NodeEntry],
+        locals: &mut Locals<V>,
+    ) {
+        match head.is_coded() {
+            true => sample_mixed::<S, V, N, true>(simd, head, self.rig.header.rest, nodes, locals),
+            false => sample_mixed::<S, V, N, false>(simd, head, self.rig.header.rest, nodes, locals),
         }
     }
 
@@ -176,15 +194,16 @@ impl<'a, const N: usize> Batch<'a, N> {
             || {
                 let (position, channels) = (node.position as usize, locals.channels[number]);
                 let (pose, weight) = (self.pose(simd, locals, number, node), layer.weights_at(simd, position));
-                let defaults = if layer.has_additive() { layer.defaults(simd, position) } else { channels };
+                let defaults = if layer.has_additive() { layer.default_addresses(simd, position) } else { channels };
                 locals.is_off_rest[number] = true;
                 each!(3, |part| {
+                    let rest = source::at_rest(self.rig.header.rest, position, part);
+                    let origins = Origins { defaults: defaults[part].to_bits(), channels: channels[part].to_bits() };
                     let sample = match part {
                         ROTATION => locals.rotations[number],
-                        _ => layer.sample_mixed(simd, channels[part].to_bits(), false),
+                        _ => layer.sample_mixed(simd, origins.channels, rest, false),
                     };
-                    let blended =
-                        layer.blend(simd, pose[part], sample, weight, defaults[part].to_bits(), part == ROTATION);
+                    let blended = layer.blend(simd, pose[part], sample, weight, origins, part == ROTATION);
                     store(&mut locals.poses[number], part, blended);
                 });
             },
@@ -202,7 +221,7 @@ impl<'a, const N: usize> Batch<'a, N> {
                 if index < clip.cell_count as usize { head.values.word(clip.cells + index as u32)[word] } else { 0 }
             })
         };
-        let sample = |head: &Playhead<N>| head.sample_any(simd, &entries(head, 0), Some(rest), is_rotation);
+        let sample = |head: &Playhead<N>| head.sample_any(simd, &entries(head, 0), rest, is_rotation);
         simd.vectorize(
             #[cfg_attr(optimised, inline(always))]
             || {
@@ -210,7 +229,8 @@ impl<'a, const N: usize> Batch<'a, N> {
                 for layer in self.layers() {
                     let (weight, defaults) =
                         (layer.weights_at(simd, position as usize), V::Bits::from_slice(simd, &entries(layer, 1)));
-                    value = layer.blend(simd, value, sample(layer), weight, defaults, is_rotation);
+                    let origins = Origins { defaults, channels: V::Bits::splat(simd, 0) };
+                    value = layer.blend(simd, value, sample(layer), weight, origins, is_rotation);
                 }
                 value
             },
@@ -220,9 +240,10 @@ impl<'a, const N: usize> Batch<'a, N> {
 
 /// Samples a base clip that every lane plays.
 #[inline(never)]
-fn sample_uniform<S: Simd, V: Lanes<S, N>, const N: usize>(
+fn sample_uniform<S: Simd, V: Lanes<S, N>, const N: usize, const CODED: bool>(
     simd: S,
     head: &Playhead<N>,
+    rest_pose: u32,
     nodes: &[NodeEntry],
     locals: &mut Locals<V>,
 ) {
@@ -232,11 +253,18 @@ fn sample_uniform<S: Simd, V: Lanes<S, N>, const N: usize>(
             let between = head.between(simd);
             for ((node, pose), is_off_rest) in nodes.iter().zip(&mut locals.poses).zip(&mut locals.is_off_rest) {
                 let channels = head.uniform_channels(node.position as usize);
-                head.uniform_rotation(simd, channels[ROTATION], &between, &mut pose[ROTATION]);
+                let rest = each!(3, |part| source::at_rest(rest_pose, node.position as usize, part));
+                head.uniform_rotation::<S, V, CODED>(
+                    simd,
+                    channels[ROTATION],
+                    rest[ROTATION],
+                    &between,
+                    &mut pose[ROTATION],
+                );
                 *is_off_rest = source::split(channels[TRANSLATION] | channels[SCALE]).0 != source::REST;
                 if *is_off_rest {
-                    store(pose, TRANSLATION, head.sample_uniform(simd, channels[TRANSLATION], false));
-                    store(pose, SCALE, head.sample_uniform(simd, channels[SCALE], false));
+                    store(pose, TRANSLATION, head.uniform_vector(simd, channels[TRANSLATION], rest[TRANSLATION]));
+                    store(pose, SCALE, head.uniform_vector(simd, channels[SCALE], rest[SCALE]));
                 }
             }
         },
@@ -245,9 +273,10 @@ fn sample_uniform<S: Simd, V: Lanes<S, N>, const N: usize>(
 
 /// Finds the channels and samples the rotations of a clip that may differ from lane to lane.
 #[inline(never)]
-fn sample_mixed<S: Simd, V: Lanes<S, N>, const N: usize>(
+fn sample_mixed<S: Simd, V: Lanes<S, N>, const N: usize, const CODED: bool>(
     simd: S,
     head: &Playhead<N>,
+    rest_pose: u32,
     nodes: &[NodeEntry],
     locals: &mut Locals<V>,
 ) {
@@ -256,37 +285,42 @@ fn sample_mixed<S: Simd, V: Lanes<S, N>, const N: usize>(
         || {
             // Two short loops, since each is a long chain of dependent steps that should overlap the next node's.
             for (node, channels) in nodes.iter().zip(&mut locals.channels) {
-                let [translation, rotation, scale, _] = head.mixed_channels(simd, node.position as usize);
-                (channels[TRANSLATION], channels[ROTATION], channels[SCALE]) = (translation, rotation, scale);
+                *channels = head.mixed_channels(simd, node.position as usize);
             }
             let between = head.between(simd);
-            for (channels, rotation) in locals.channels[..nodes.len()].iter().zip(&mut locals.rotations) {
-                head.mixed_rotation(simd, channels[ROTATION].to_bits(), &between, rotation);
+            for ((node, channels), rotation) in nodes.iter().zip(&locals.channels).zip(&mut locals.rotations) {
+                let rest = source::at_rest(rest_pose, node.position as usize, ROTATION);
+                head.mixed_rotation::<S, V, CODED>(simd, channels[ROTATION].to_bits(), rest, &between, rotation);
             }
         },
     );
 }
 
-/// Samples a node's translation and scale.
+/// Samples a node's translation and scale. `rest` is the address of its rest pose.
 #[inline(never)]
 fn sample_vectors<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
     head: &Playhead<N>,
-    channels: &[V; 4],
+    rest: u32,
+    channels: &[V; 3],
     pose: &mut Pose<V>,
 ) {
     simd.vectorize(
         #[cfg_attr(optimised, inline(always))]
         || {
-            store(pose, TRANSLATION, head.sample_mixed(simd, channels[TRANSLATION].to_bits(), false));
-            store(pose, SCALE, head.sample_mixed(simd, channels[SCALE].to_bits(), false));
+            store(
+                pose,
+                TRANSLATION,
+                head.sample_mixed(simd, channels[TRANSLATION].to_bits(), rest + TRANSLATION as u32, false),
+            );
+            store(pose, SCALE, head.sample_mixed(simd, channels[SCALE].to_bits(), rest + SCALE as u32, false));
         },
     );
 }
 
 /// Whether any lane's translation or scale is not at rest. The rest pose is source 0, so the two can be joined.
 #[cfg_attr(optimised, inline(always))]
-fn moves_off_rest<S: Simd, V: Lanes<S, N>, const N: usize>(channels: &[V; 4]) -> bool {
+fn moves_off_rest<S: Simd, V: Lanes<S, N>, const N: usize>(channels: &[V; 3]) -> bool {
     !((channels[TRANSLATION].to_bits() | channels[SCALE].to_bits()) >> HALF_BITS).simd_eq(source::REST).all_true()
 }
 

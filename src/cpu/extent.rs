@@ -7,8 +7,8 @@
 use glam::{DVec4, Vec3, Vec4};
 
 use super::seek::Cursor;
-use super::{Outputs, Sampler};
-use crate::bank::layout::{ClipHeader, NodeEntry, Timeline, source};
+use super::{Outputs, Sampler, decode};
+use crate::bank::layout::{ClipHeader, NodeEntry, ROTATION, SCALE, TRANSLATION, Timeline, source};
 use crate::bank::{Contents, PackedRig, node_table};
 use crate::error::{Result, ensure};
 use crate::model::search::unordered;
@@ -143,12 +143,10 @@ impl<'a> Packed<'a> {
         let mut whole = Movement::default();
         for (position, node) in nodes.iter().enumerate().rev() {
             let Some(below) = carried[position] else { continue };
-            let storage = &self.bank.storage;
-            let channels = storage.values[node_table::address(storage, self.clip.channels, position) as usize];
             let length = |value: DVec4| value.length();
             let (translation, rotation) =
-                (self.curve(channels[0], start, length), self.curve(channels[1], start, length));
-            let scale = self.curve(channels[2], start, |value| value.abs().max_element());
+                (self.curve(position, TRANSLATION, start, length), self.curve(position, ROTATION, start, length));
+            let scale = self.curve(position, SCALE, start, |value| value.abs().max_element());
             // A rotation turns twice as fast as its quaternion, whose angle grows faster the shorter it is.
             let turning = if rotation.speed > 0.0 { 2.0 * rotation.speed / rotation.shortest.max(1e-30) } else { 0.0 };
             let speed =
@@ -163,15 +161,22 @@ impl<'a> Packed<'a> {
     }
 
     /// A channel from a key's time to its own next key.
-    fn curve(&self, channel: u32, start: f32, measure: fn(DVec4) -> f64) -> Curve {
-        let (storage, (source, column)) = (&self.bank.storage, source::split(channel));
+    fn curve(&self, position: usize, part: usize, start: f32, measure: fn(DVec4) -> f64) -> Curve {
+        let storage = &self.bank.storage;
+        let (source, column) = source::split(node_table::word(storage, self.clip.channels, position)[part]);
         let (cursor, rate) = match source.checked_sub(source::FIRST_TIMELINE) {
             Some(timeline) => Cursor::ahead_of(storage, &self.timelines[timeline as usize], start),
-            None if source == source::REST => (Cursor::fixed(self.rig.header.rest), 0.0),
+            None if source == source::REST => {
+                (Cursor::fixed(source::at_rest(self.rig.header.rest, position, part)), 0.0)
+            }
             None => (Cursor::fixed(self.clip.constants), 0.0),
         };
         let load = |row: u32| Vec4::from(storage.values[(row + column) as usize].map(f32::from_bits)).as_dvec4();
-        let (from, to) = (load(cursor.row), load(cursor.next_row));
+        let decoded = |row| decode::key(storage, storage.values[(cursor.row + column) as usize], row, part == ROTATION);
+        let [from, to] = match cursor.codes {
+            [0, _] => [load(cursor.row), load(cursor.next_row)],
+            rows => rows.map(|row| Vec4::from(decoded(row)).as_dvec4()),
+        };
         let (change, bend) = match cursor.tangents {
             0 => (measure(to - from), 0.0),
             // A spline's own slope is at most 1.5, and that of each tangent's part at most 1.

@@ -1,15 +1,16 @@
 //! Vectors with an instance in each lane, and moving 16-byte words in and out of them.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x8, f32x16};
+use fearless_simd::{f32x4, f32x8, f32x16, i32x4, i32x8, i32x16};
 
 use super::transpose;
 
 pub(super) type Quad = [f32; 4];
 
-/// `[f(0), f(1), f(2)]` or the same with four. `array::map` is not always inlined, and code that is not loses its
+/// `[f(0), f(1), f(2)]` or the same with two or four. `array::map` is not always inlined, and code that is not loses its
 /// instruction set.
 macro_rules! each {
+    (2, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body)] };
     (3, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body)] };
     (4, |$i:ident| $body:expr) => { [each!(@ $i 0, $body), each!(@ $i 1, $body), each!(@ $i 2, $body), each!(@ $i 3, $body)] };
     (@ $i:ident $value:literal, $body:expr) => {{
@@ -31,6 +32,9 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
     /// Transposes each quad of four vectors with the same quad of the others. Nothing crosses from one quad to another,
     /// which is what processors shuffle quickest.
     fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4];
+
+    /// Converts the signed integers with these bits.
+    fn from_signed(bits: Self::Bits) -> Self;
 
     /// Loads each lane's quad, and transposes them into x, y, z and w. That beats four hardware gathers.
     #[cfg_attr(optimised, inline(always))]
@@ -65,6 +69,11 @@ pub(super) trait Lanes<S: Simd, const N: usize>: SimdFloat<S, Element = f32, Arr
 
 impl<S: Simd> Lanes<S, 4> for f32x4<S> {
     #[cfg_attr(optimised, inline(always))]
+    fn from_signed(bits: Self::Bits) -> Self {
+        Self::float_from(bits.bitcast::<i32x4<S>>())
+    }
+
+    #[cfg_attr(optimised, inline(always))]
     fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4] {
         transpose::four(simd, vectors)
     }
@@ -81,6 +90,11 @@ impl<S: Simd> Lanes<S, 4> for f32x4<S> {
 }
 
 impl<S: Simd> Lanes<S, 8> for f32x8<S> {
+    #[cfg_attr(optimised, inline(always))]
+    fn from_signed(bits: Self::Bits) -> Self {
+        Self::float_from(bits.bitcast::<i32x8<S>>())
+    }
+
     #[cfg_attr(optimised, inline(always))]
     fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4] {
         transpose::eight(simd, vectors)
@@ -99,6 +113,11 @@ impl<S: Simd> Lanes<S, 8> for f32x8<S> {
 }
 
 impl<S: Simd> Lanes<S, 16> for f32x16<S> {
+    #[cfg_attr(optimised, inline(always))]
+    fn from_signed(bits: Self::Bits) -> Self {
+        Self::float_from(bits.bitcast::<i32x16<S>>())
+    }
+
     #[cfg_attr(optimised, inline(always))]
     fn transpose(simd: S, vectors: [Self; 4]) -> [Self; 4] {
         transpose::sixteen(simd, vectors)

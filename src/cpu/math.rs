@@ -86,13 +86,26 @@ impl<V> Between<V> {
     }
 
     /// Slerp between keys, whose arc was chosen when packing. A lane that `stands` gives `a`, as a fraction of 0 would.
-    /// Each lane takes the short series or the full polynomials by its own angle.
     #[cfg_attr(optimised, inline(always))]
     pub fn slerp<S: Simd>(&self, simd: S, a: [V; 4], b: [V; 4], stands: Option<V::Mask>) -> [V; 4]
     where
         V: Float<S>,
     {
-        let (x, t) = (-dot(a, b) + 1.0, self.series[1][0]);
+        let mut weights = self.weights(-dot(a, b) + 1.0);
+        if let Some(stands) = stands {
+            weights = [stands.select(V::splat(simd, 1.0), weights[0]), stands.select(V::splat(simd, 0.0), weights[1])];
+        }
+        weighted(a, b, weights)
+    }
+
+    /// Slerp's two weights, where `x` is 1 less the keys' dot product. Each lane takes the short series or the full
+    /// polynomials by its own angle.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn weights<S: Simd>(&self, x: V) -> [V; 2]
+    where
+        V: Float<S>,
+    {
+        let t = self.series[1][0];
         let [from, to] = &self.series;
         let mut weights = [
             x.mul_add(from[3], from[2]).mul_add(x, from[1]).mul_add(x, from[0]),
@@ -103,10 +116,7 @@ impl<V> Between<V> {
             let (far, is_far) = (far_weights(x, t), is_far & t.simd_ne(0.0));
             weights = [is_far.select(far[0], weights[0]), is_far.select(far[1], weights[1])];
         }
-        if let Some(stands) = stands {
-            weights = [stands.select(V::splat(simd, 1.0), weights[0]), stands.select(V::splat(simd, 0.0), weights[1])];
-        }
-        weighted(a, b, weights)
+        weights
     }
 }
 

@@ -60,6 +60,41 @@ impl<'a> Values<'a> {
     }
 }
 
+/// The bank's keys, where compressed clips have their codes and narrow tables.
+#[derive(Clone, Copy)]
+pub(super) struct Keys<'a> {
+    numbers: &'a [u32],
+    /// The last address at which a quad starts.
+    last: u32,
+}
+
+impl<'a> Keys<'a> {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn new(storage: &'a Storage) -> Self {
+        let numbers: &[u32] = &storage.keys;
+        assert!((4..=1 << 30).contains(&numbers.len()));
+        Self { numbers, last: numbers.len() as u32 - 4 }
+    }
+
+    /// The number at each lane's address, and the next.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn gather<S: Simd, V: Lanes<S, N>, const N: usize>(self, simd: S, addresses: V::Bits) -> [V::Bits; 2] {
+        debug_assert!(addresses.reduce_max() <= self.last);
+        let mut indices = [0; N];
+        addresses.min(self.last).store_slice(&mut indices);
+        let [first, second, ..] = V::transpose_in(
+            simd,
+            #[cfg_attr(optimised, inline(always))]
+            |lane| {
+                // SAFETY: each index is no greater than `last`, so four numbers from it are in the slice. They have a
+                // quad's alignment, and any bits are floats. The volatile read is as in `Values::gather`.
+                unsafe { *self.numbers.as_ptr().add(std::ptr::read_volatile(&indices[lane]) as usize).cast::<Quad>() }
+            },
+        );
+        [first.to_bits(), second.to_bits()]
+    }
+}
+
 /// The caller's palettes, which can only be written, a slot at a time.
 ///
 /// Streamed stores do not first read their destination into the cache, which halves the traffic to memory. But until

@@ -18,7 +18,10 @@
 // `inline(always)`. But an unoptimised build gives every inlined call stack slots of its own, more than a megabyte in
 // all. So the attribute depends on `cfg(optimised)`, from `build.rs`.
 mod batch;
+mod blend;
 mod compact;
+mod cursors;
+mod decode;
 mod extent;
 mod lanes;
 mod level;
@@ -30,6 +33,7 @@ mod query;
 mod schedule;
 pub(crate) mod seek;
 mod staging;
+mod tables;
 mod targets;
 mod transpose;
 mod walk;

@@ -1,84 +1,64 @@
 //! One layer of a batch: each lane's clip and time, with its timelines searched.
+//!
+//! Wherever a channel is sampled, `rest` is the address of its rest value.
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Lanes, Quad, each};
-use super::math::{Between, lerp, multiply_rotations, select, slerp_shortest};
-use super::memory::Values;
+use super::cursors::{Cursors, interpolate, or_decoded};
+use super::decode::Interval;
+use super::lanes::Lanes;
+use super::math::{Between, select};
+use super::memory::{Keys, Values};
 use super::seek::Cursor;
+use super::tables::Tables;
 use crate::Layer;
-use crate::bank::layout::{ClipHeader, HALF_BITS, HALF_MASK, Timeline, source};
-use crate::bank::{Contents, PackedRig, Storage, node_table};
+use crate::bank::layout::{ClipHeader, HALF_BITS, HALF_MASK, Timeline, Word, source};
+use crate::bank::node_table::FIRST_KEYS;
+use crate::bank::{Contents, PackedRig, node_table};
 
-/// The rest pose, the constants, and the busiest timelines. Any other is searched where it turns up.
-const SOURCES: usize = 6;
-const BUSIEST: usize = source::FIRST_TIMELINE as usize;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Cursors<const N: usize> {
-    rows: [u32; N],
-    next_rows: [u32; N],
-    fractions: [f32; N],
-    tangents: [u32; N],
-}
-
-impl<const N: usize> Cursors<N> {
-    const ZERO: Self = Self { rows: [0; N], next_rows: [0; N], fractions: [0.0; N], tangents: [0; N] };
-
-    #[cfg_attr(optimised, inline(always))]
-    fn set(&mut self, lane: usize, cursor: Cursor) {
-        (self.rows[lane], self.next_rows[lane]) = (cursor.row, cursor.next_row);
-        (self.fractions[lane], self.tangents[lane]) = (cursor.fraction, cursor.tangents);
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    fn get(&self, lane: usize) -> Cursor {
-        Cursor {
-            row: self.rows[lane],
-            next_row: self.next_rows[lane],
-            fraction: self.fractions[lane],
-            tangents: self.tangents[lane],
-        }
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    fn load<S: Simd, V: Lanes<S, N>>(&self, simd: S) -> (V::Bits, V::Bits, V) {
-        (
-            V::Bits::from_slice(simd, &self.rows),
-            V::Bits::from_slice(simd, &self.next_rows),
-            V::load_array(simd, self.fractions),
-        )
-    }
-}
-
-#[cold]
-fn paged_addresses<const N: usize>(storage: &Storage, tables: &[u32; N], position: usize) -> [u32; N] {
-    tables.map(|table| node_table::address(storage, table, position))
-}
+/// The busiest timelines are searched when a batch opens. Any other is searched where it turns up.
+const OPEN_TIMELINES: usize = 4;
 
 /// It is large, so one is kept and moved from batch to batch.
 pub(super) struct Playhead<'a, const N: usize> {
     bank: &'a Contents,
     pub values: Values<'a>,
+    keys: Keys<'a>,
     pub clips: [&'a ClipHeader; N],
-    channel_tables: [u32; N],
-    default_tables: [u32; N],
-    has_paged_tables: bool,
+    channels: Tables<N>,
+    constants: [u32; N],
     /// Whether every lane plays one clip, and so reads its tables in step.
     pub is_uniform: bool,
-    /// The most sources that any lane's clip has.
-    sources: usize,
+    /// The most timelines that any lane's clip has.
+    timelines: usize,
     has_splines: bool,
+    /// Whether any open timeline is compressed.
+    has_codes: bool,
+    busiest: Busiest,
     times: [f32; N],
-    weights: [f32; N],
+    cursors: [Cursors<N>; OPEN_TIMELINES],
+
+    // What only a layer has, for `blend.rs`.
+    pub defaults: Tables<N>,
+    pub weights: [f32; N],
     /// The address of each lane's mask, or 0.
-    masks: [u32; N],
-    has_masks: bool,
-    later_weights: [f32; N],
-    /// A bit for each additive lane.
-    additive: u64,
-    cursors: [Cursors<N>; SOURCES],
+    pub masks: [u32; N],
+    pub has_masks: bool,
+    pub later_weights: [f32; N],
+    /// A bit for each additive lane, and for each of those that measures from its tracks' first keys.
+    pub additive: u64,
+    pub from_first_keys: u64,
+}
+
+/// What the lanes have in their busiest timelines, which most rotations are in.
+#[derive(Clone, Copy, PartialEq)]
+enum Busiest {
+    Plain,
+    Coded,
+    /// Compressed, and all in one segment, so that they share its descriptors.
+    OneSegment,
+    /// Splines, or a mix.
+    Other,
 }
 
 impl<'a, const N: usize> Playhead<'a, N> {
@@ -87,20 +67,24 @@ impl<'a, const N: usize> Playhead<'a, N> {
         Self {
             bank,
             values: Values::new(&bank.storage),
+            keys: Keys::new(&bank.storage),
             clips: [&rig.no_tracks; N],
-            channel_tables: [0; N],
-            default_tables: [0; N],
-            has_paged_tables: false,
+            channels: Tables::new([0; N]),
+            constants: [0; N],
             is_uniform: true,
-            sources: 0,
+            timelines: 0,
             has_splines: false,
+            has_codes: false,
+            busiest: Busiest::Plain,
             times: [0.0; N],
+            cursors: [Cursors::ZERO; OPEN_TIMELINES],
+            defaults: Tables::new([0; N]),
             weights: [0.0; N],
             masks: [0; N],
             has_masks: false,
             later_weights: [0.0; N],
             additive: 0,
-            cursors: [Cursors::ZERO; SOURCES],
+            from_first_keys: 0,
         }
     }
 
@@ -108,293 +92,305 @@ impl<'a, const N: usize> Playhead<'a, N> {
     #[cfg_attr(optimised, inline(always))]
     pub fn open(&mut self, rig: &'a PackedRig, layer: impl Fn(usize) -> Layer) {
         let (bank, first) = (self.bank, layer(0).clip);
-        let (mut is_uniform, mut timelines, mut tangents, mut masks, mut additive) = (true, 0, 0, 0, 0);
-        let [rest, constants, searched @ ..] = &mut self.cursors;
-        (rest.rows, rest.next_rows) = ([rig.header.rest; N], [rig.header.rest; N]);
-        for lane in 0..N {
+        let (mut is_uniform, mut timelines, mut tangents, mut segments) = (true, 0, 0, 0);
+        let (mut channels, mut masks, mut additive) = ([0; N], 0, 0);
+        for (lane, table) in channels.iter_mut().enumerate() {
             let layer = layer(lane);
             let clip = bank.clips.get(layer.clip.index()).unwrap_or(&rig.no_tracks);
             (self.clips[lane], self.times[lane], self.weights[lane]) = (clip, layer.time, layer.weight);
-            (self.channel_tables[lane], self.default_tables[lane]) = (clip.channels, clip.defaults);
-            (constants.rows[lane], constants.next_rows[lane]) = (clip.constants, clip.constants);
+            (*table, self.constants[lane]) = (clip.channels, clip.constants);
             self.masks[lane] = bank.masks.get(layer.mask.index()).map_or(0, |mask| mask.weights);
             self.later_weights[lane] = layer.later_weight();
             is_uniform &= layer.clip == first;
             timelines = timelines.max(clip.timeline_count);
             masks |= self.masks[lane];
             additive |= u64::from(layer.is_additive()) << lane;
-            for (cursors, timeline) in
-                searched.iter_mut().zip(bank.storage.table::<Timeline>(clip.timelines, clip.timeline_count as usize))
-            {
+            let own: &[Timeline] = bank.storage.table(clip.timelines, clip.timeline_count as usize);
+            for (cursors, timeline) in self.cursors.iter_mut().zip(own) {
                 cursors.set(lane, Cursor::seek(&bank.storage, timeline, layer.time));
                 tangents |= timeline.tangents;
+                segments |= timeline.segments;
             }
         }
-        (self.is_uniform, self.sources) = (is_uniform, (source::FIRST_TIMELINE + timelines) as usize);
-        (self.has_splines, self.has_masks, self.additive) = (tangents != 0, masks != 0, additive);
-        let tables = self.channel_tables.iter().chain(&self.default_tables);
-        self.has_paged_tables = tables.fold(0, |all, table| all | table) & node_table::PAGED != 0;
+        (self.is_uniform, self.timelines, self.channels) = (is_uniform, timelines as usize, Tables::new(channels));
+        (self.has_splines, self.has_codes) = (tangents != 0, segments != 0);
+        (self.has_masks, self.additive) = (masks != 0, additive);
+        self.busiest = self.find_busiest();
+        if additive != 0 {
+            self.open_defaults(rig);
+        }
     }
 
-    /// The address of a node's word in each lane's table.
     #[cfg_attr(optimised, inline(always))]
-    fn addresses<S: Simd, V: Lanes<S, N>>(&self, simd: S, tables: &[u32; N], position: usize) -> V::Bits {
-        if self.has_paged_tables {
-            return V::Bits::from_slice(simd, &paged_addresses(&self.bank.storage, tables, position));
+    fn find_busiest(&self) -> Busiest {
+        if !self.has_codes {
+            return if self.has_splines { Busiest::Other } else { Busiest::Plain };
         }
-        V::Bits::from_slice(simd, tables) + position as u32
+        let Cursors { rows, codes: [codes, _], .. } = &self.cursors[0];
+        // A lane with no timeline still has an earlier batch's cursor.
+        let is_coded = (0..N).all(|lane| codes[lane] != 0 || self.clips[lane].timeline_count == 0);
+        match is_coded {
+            true if self.is_uniform && *rows == [rows[0]; N] => Busiest::OneSegment,
+            true => Busiest::Coded,
+            false => Busiest::Other,
+        }
+    }
+
+    fn open_defaults(&mut self, rig: &PackedRig) {
+        let has_table = |clip: &ClipHeader| clip.defaults & FIRST_KEYS == 0;
+        self.defaults =
+            Tables::new(self.clips.map(|clip| if has_table(clip) { clip.defaults } else { rig.header.blank }));
+        let lanes = self.clips.iter().enumerate().map(|(lane, clip)| u64::from(!has_table(clip)) << lane);
+        self.from_first_keys = self.additive & lanes.sum::<u64>();
     }
 
     /// The three channels of a node, where the lanes play one clip.
     #[cfg_attr(optimised, inline(always))]
-    pub fn uniform_channels(&self, position: usize) -> &'a [u32; 4] {
-        self.values.word(node_table::address(&self.bank.storage, self.channel_tables[0], position))
+    pub fn uniform_channels(&self, position: usize) -> Word {
+        node_table::word(&self.bank.storage, self.channels.addresses[0], position)
     }
 
     /// The three channels of a node in each lane, as the bits of floats.
     #[cfg_attr(optimised, inline(always))]
-    pub fn mixed_channels<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
-        self.values.gather(simd, self.addresses::<S, V>(simd, &self.channel_tables, position))
+    pub fn mixed_channels<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 3] {
+        self.channels.words(simd, (&self.bank.storage, self.values, self.keys), position)
     }
 
-    /// The addresses of a node's three default values in each lane, as the bits of floats.
+    /// The addresses of a node's three default values in each lane, likewise. Some lane must be additive.
     #[cfg_attr(optimised, inline(always))]
-    pub fn defaults<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 4] {
-        self.values.gather(simd, self.addresses::<S, V>(simd, &self.default_tables, position))
+    pub fn default_addresses<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> [V; 3] {
+        self.defaults.words(simd, (&self.bank.storage, self.values, self.keys), position)
     }
 
-    /// Where each lane is in its clip's busiest timeline, which most rotations are in.
+    /// Where each lane is in its clip's busiest timeline.
     #[cfg_attr(optimised, inline(always))]
     pub fn between<S: Simd, V: Lanes<S, N>>(&self, simd: S) -> Between<V> {
-        Between::new(V::load_array(simd, self.cursors[BUSIEST].fractions))
+        Between::new(V::load_array(simd, self.cursors[0].fractions))
+    }
+
+    /// Whether to ask for rotations as `CODED`. Each kind of batch has loops of its own, so that neither has the other's code.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn is_coded(&self) -> bool {
+        matches!(self.busiest, Busiest::Coded | Busiest::OneSegment)
     }
 
     /// Samples a rotation that every lane shares. It writes where a result would be, since to return one that may come
     /// from another function would take it through the stack.
     #[cfg_attr(optimised, inline(always))]
-    pub fn uniform_rotation<S: Simd, V: Lanes<S, N>>(
+    pub fn uniform_rotation<S: Simd, V: Lanes<S, N>, const CODED: bool>(
         &self,
         simd: S,
         channel: u32,
+        rest: u32,
         between: &Between<V>,
         out: &mut [V; 4],
     ) {
-        let (source, column) = source::split(channel);
+        let ((source, column), cursors) = (source::split(channel), &self.cursors[0]);
+        let (rows, next_rows, _) = cursors.load::<S, V>(simd);
         if source < source::FIRST_TIMELINE {
-            *out = V::splat_quad(simd, self.values.quad(self.cursors[source as usize].rows[0] + column));
-        } else if source == source::FIRST_TIMELINE && !self.has_splines {
-            let (rows, next_rows, _) = self.cursors[BUSIEST].load::<S, V>(simd);
+            *out = self.uniform_still(simd, channel, rest);
+        } else if source > source::FIRST_TIMELINE || self.busiest == Busiest::Other {
+            self.any_rotation(simd, V::Bits::splat(simd, channel), rest, out);
+        } else if CODED {
+            let descriptor = match self.busiest {
+                Busiest::OneSegment => V::splat_quad(simd, self.values.quad(cursors.rows[0] + column)),
+                _ => self.values.gather(simd, rows + column),
+            };
+            *out = Interval::new(simd, self.keys, descriptor, cursors.load_codes::<S, V>(simd)).rotation(simd, between);
+        } else {
             let (from, to) = (self.values.gather(simd, rows + column), self.values.gather(simd, next_rows + column));
             *out = between.slerp(simd, from, to, None);
-        } else {
-            self.any_rotation(simd, V::Bits::splat(simd, channel), out);
         }
     }
 
     /// The same for a rotation of each lane's own.
     #[cfg_attr(optimised, inline(always))]
-    pub fn mixed_rotation<S: Simd, V: Lanes<S, N>>(
+    pub fn mixed_rotation<S: Simd, V: Lanes<S, N>, const CODED: bool>(
         &self,
         simd: S,
         channels: V::Bits,
+        rest: u32,
         between: &Between<V>,
         out: &mut [V; 4],
     ) {
         let (sources, columns) = (channels >> HALF_BITS, channels & HALF_MASK);
-        if self.has_splines || (self.sources > BUSIEST + 1 && sources.simd_gt(source::FIRST_TIMELINE).any_true()) {
-            return self.any_rotation(simd, channels, out);
+        if self.busiest == Busiest::Other || (self.timelines > 1 && sources.simd_gt(source::FIRST_TIMELINE).any_true())
+        {
+            return self.any_rotation(simd, channels, rest, out);
         }
-        let [rest, constants] = [source::REST, source::CONSTANT].map(|source| &self.cursors[source as usize]);
-        let still =
-            V::select_bits(sources.simd_eq(source::REST), rest.load::<S, V>(simd).0, constants.load::<S, V>(simd).0);
-        let (is_keyed, (rows, next_rows, _)) =
-            (sources.simd_eq(source::FIRST_TIMELINE), self.cursors[BUSIEST].load::<S, V>(simd));
+        let (still, is_keyed) = (self.still_rows::<S, V>(simd, sources, rest), sources.simd_eq(source::FIRST_TIMELINE));
+        let (rows, next_rows, _) = self.cursors[0].load::<S, V>(simd);
         let from = self.values.gather(simd, V::select_bits(is_keyed, rows, still) + columns);
-        if is_keyed.any_true() {
+        if !is_keyed.any_true() {
+            *out = from;
+        } else if CODED {
+            let interval =
+                Interval::in_lanes(simd, self.keys, from, self.cursors[0].load_codes::<S, V>(simd), is_keyed);
+            *out = select(is_keyed, interval.rotation(simd, between), from);
+        } else {
             let to = self.values.gather(simd, V::select_bits(is_keyed, next_rows, still) + columns);
             *out = between.slerp(simd, from, to, Some(!is_keyed));
-        } else {
-            *out = from;
         }
     }
 
     /// For rotations in splines or the less busy timelines, out of line so that the usual path stays short.
     #[inline(never)]
-    fn any_rotation<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: V::Bits, out: &mut [V; 4]) {
+    fn any_rotation<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: V::Bits, rest: u32, out: &mut [V; 4]) {
         simd.vectorize(
             #[cfg_attr(optimised, inline(always))]
-            || *out = self.sample_mixed(simd, channels, true),
+            || *out = self.sample_mixed(simd, channels, rest, true),
         );
     }
 
-    /// A channel that every lane shares.
+    /// A channel that every lane shares, and that has no timeline.
     #[cfg_attr(optimised, inline(always))]
-    pub fn sample_uniform<S: Simd, V: Lanes<S, N>>(&self, simd: S, channel: u32, is_rotation: bool) -> [V; 4] {
+    fn uniform_still<S: Simd, V: Lanes<S, N>>(&self, simd: S, channel: u32, rest: u32) -> [V; 4] {
         let (source, column) = source::split(channel);
-        match self.cursors.get(source as usize) {
-            Some(cursors) if source < source::FIRST_TIMELINE => {
-                V::splat_quad(simd, self.values.quad(cursors.rows[0] + column))
-            }
+        V::splat_quad(simd, self.values.quad(if source == source::REST { rest } else { self.constants[0] + column }))
+    }
+
+    /// The row that each lane reads if its source is no timeline.
+    #[cfg_attr(optimised, inline(always))]
+    fn still_rows<S: Simd, V: Lanes<S, N>>(&self, simd: S, sources: V::Bits, rest: u32) -> V::Bits {
+        let constants = V::Bits::from_slice(simd, &self.constants);
+        V::select_bits(sources.simd_eq(source::REST), V::Bits::splat(simd, rest), constants)
+    }
+
+    /// A translation or scale that every lane shares.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn uniform_vector<S: Simd, V: Lanes<S, N>>(&self, simd: S, channel: u32, rest: u32) -> [V; 4] {
+        let (source, column) = source::split(channel);
+        let Some(timeline) = source.checked_sub(source::FIRST_TIMELINE) else {
+            return self.uniform_still(simd, channel, rest);
+        };
+        match self.cursors.get(timeline as usize) {
             Some(cursors) if cursors.tangents[0] == 0 => {
                 let (rows, next_rows, fractions) = cursors.load::<S, V>(simd);
-                self.interpolate(simd, (rows + column, next_rows + column, fractions), is_rotation)
+                if cursors.codes[0][0] != 0 {
+                    return self.decode_vectors(
+                        simd,
+                        rows + column,
+                        rows + column,
+                        cursors.load_codes::<S, V>(simd),
+                        fractions,
+                    );
+                }
+                interpolate(simd, self.values, (rows + column, next_rows + column, fractions), false)
             }
-            _ => self.sample_any(simd, &[channel; N], None, is_rotation),
+            _ => self.sample_any(simd, &[channel; N], rest, false),
         }
     }
 
     /// A channel of each lane's own.
     #[cfg_attr(optimised, inline(always))]
-    pub fn sample_mixed<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: V::Bits, is_rotation: bool) -> [V; 4] {
+    pub fn sample_mixed<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        channels: V::Bits,
+        rest: u32,
+        is_rotation: bool,
+    ) -> [V; 4] {
         let (sources, columns) = (channels >> HALF_BITS, channels & HALF_MASK);
         if sources.simd_eq(source::REST).all_true() {
-            return self.sample_uniform(simd, channels[0], is_rotation);
+            return V::splat_quad(simd, self.values.quad(rest));
         }
-        if self.sources > SOURCES || self.has_splines {
-            return self.sample_any(simd, &std::array::from_fn(|lane| channels[lane]), None, is_rotation);
+        if self.timelines > OPEN_TIMELINES || self.has_splines || (self.has_codes && is_rotation) {
+            return self.sample_any(simd, &std::array::from_fn(|lane| channels[lane]), rest, is_rotation);
         }
-        let (mut rows, mut next_rows, mut fractions) = self.cursors[0].load::<S, V>(simd);
-        for source in 1..self.sources {
+        let still = self.still_rows::<S, V>(simd, sources, rest);
+        let (mut rows, mut next_rows, mut fractions) = (still, still, V::splat(simd, 0.0));
+        let mut codes = [V::Bits::splat(simd, 0); 2];
+        for (cursors, source) in self.cursors[..self.timelines].iter().zip(source::FIRST_TIMELINE..) {
             let (here, (its_rows, its_next_rows, its_fractions)) =
-                (sources.simd_eq(source as u32), self.cursors[source].load::<S, V>(simd));
-            (rows, next_rows, fractions) = (
-                V::select_bits(here, its_rows, rows),
-                V::select_bits(here, its_next_rows, next_rows),
-                here.select(its_fractions, fractions),
-            );
+                (sources.simd_eq(source), cursors.load::<S, V>(simd));
+            (rows, next_rows) = (V::select_bits(here, its_rows, rows), V::select_bits(here, its_next_rows, next_rows));
+            fractions = here.select(its_fractions, fractions);
+            if self.has_codes {
+                let [from, to] = cursors.load_codes::<S, V>(simd);
+                codes = [V::select_bits(here, from, codes[0]), V::select_bits(here, to, codes[1])];
+            }
+        }
+        if self.has_codes && codes[0].simd_ne(0).any_true() {
+            return self.decode_vectors(simd, rows + columns, next_rows + columns, codes, fractions);
         }
         if rows.simd_eq(next_rows).all_true() {
             return self.values.gather(simd, rows + columns);
         }
-        self.interpolate(simd, (rows + columns, next_rows + columns, fractions), is_rotation)
+        interpolate(simd, self.values, (rows + columns, next_rows + columns, fractions), is_rotation)
     }
 
-    /// Any channel in each lane. `rest` is the address of its rest value, where that is not in the rest pose.
+    /// Vectors of which some are compressed, out of line so that an exact bank's path stays short.
+    #[inline(never)]
+    fn decode_vectors<S: Simd, V: Lanes<S, N>>(
+        &self,
+        simd: S,
+        from: V::Bits,
+        to: V::Bits,
+        codes: [V::Bits; 2],
+        fractions: V,
+    ) -> [V; 4] {
+        simd.vectorize(
+            #[cfg_attr(optimised, inline(always))]
+            || {
+                let words = self.values.gather(simd, from);
+                let others = match from.simd_eq(to).all_true() {
+                    true => words,
+                    false => interpolate(simd, self.values, (from, to, fractions), false),
+                };
+                or_decoded(simd, self.keys, words, codes, fractions, false, others)
+            },
+        )
+    }
+
+    /// Any channel in each lane.
     #[inline(never)]
     pub fn sample_any<S: Simd, V: Lanes<S, N>>(
         &self,
         simd: S,
         channels: &[u32; N],
-        rest: Option<u32>,
+        rest: u32,
         is_rotation: bool,
     ) -> [V; 4] {
-        simd.vectorize(
-            #[cfg_attr(optimised, inline(always))]
-            || {
-                let mut here = Cursors::ZERO;
-                for (lane, &channel) in channels.iter().enumerate() {
-                    let (source, column) = source::split(channel);
-                    let cursor = match (self.cursors.get(source as usize), rest) {
-                        (_, Some(rest)) if source == source::REST => Cursor::fixed(rest),
-                        (Some(cursors), _) => cursors.get(lane),
-                        (None, _) => {
-                            let (storage, clip) = (&self.bank.storage, self.clips[lane]);
-                            let timelines: &[Timeline] = storage.table(clip.timelines, clip.timeline_count as usize);
-                            Cursor::seek(
-                                storage,
-                                &timelines[(source - source::FIRST_TIMELINE) as usize],
-                                self.times[lane],
-                            )
-                        }
-                    };
-                    here.set(lane, Cursor { row: cursor.row + column, next_row: cursor.next_row + column, ..cursor });
-                }
-                let mut value: [V; 4] = self.interpolate(simd, here.load(simd), is_rotation);
-                for lane in (0..N).filter(|&lane| here.tangents[lane] != 0) {
-                    let spline: Quad = here.get(lane).spline(self.values.all(), is_rotation);
-                    (0..4).for_each(|part| value[part][lane] = spline[part]);
-                }
-                value
-            },
-        )
+        let cursors = self.cursors_of(channels, rest, |lane, timeline| match self.cursors.get(timeline) {
+            Some(cursors) => cursors.get(lane),
+            None => Cursor::seek(&self.bank.storage, self.timeline(lane, timeline), self.times[lane]),
+        });
+        self.value_of(simd, &cursors, is_rotation)
     }
 
-    #[cfg_attr(optimised, inline(always))]
-    fn interpolate<S: Simd, V: Lanes<S, N>>(
-        &self,
-        simd: S,
-        (from, to, fraction): (V::Bits, V::Bits, V),
-        is_rotation: bool,
-    ) -> [V; 4] {
-        let (from, to) = (self.values.gather(simd, from), self.values.gather(simd, to));
-        if is_rotation { Between::new(fraction).slerp(simd, from, to, None) } else { lerp(from, to, fraction) }
-    }
-
-    /// Each lane's weight times its mask, raised by what later layers under that mask will take of it.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn weights_at<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize) -> V {
-        let mut weights = V::load_array(simd, self.weights);
-        if self.has_masks {
-            let masks = V::Bits::from_slice(simd, &self.masks);
-            let unmasked = masks.simd_eq(0);
-            let quad: [V; 4] = self.values.gather(simd, V::select_bits(unmasked, masks, masks + position as u32 / 4));
-            let mask = unmasked.select(V::splat(simd, 1.0), quad[position % 4]);
-            let left_by_later = V::splat(simd, 1.0) - V::load_array(simd, self.later_weights) * mask;
-            weights = weights * mask / left_by_later.max(f32::MIN_POSITIVE);
-        }
-        weights.max(0.0).min(1.0)
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    pub fn has_additive(&self) -> bool {
-        self.additive != 0
-    }
-
-    /// Applies this layer's sample to a channel. `defaults` is read only by additive lanes.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn blend<S: Simd, V: Lanes<S, N>>(
-        &self,
-        simd: S,
-        pose: [V; 4],
-        sample: [V; 4],
-        weight: V,
-        defaults: V::Bits,
-        is_rotation: bool,
-    ) -> [V; 4] {
-        let mut blended = pose;
-        if self.additive != (1 << N) - 1 {
-            blended = match is_rotation {
-                true => slerp_shortest(simd, pose, sample, weight),
-                false => select(weight.simd_eq(1.0), sample, lerp(pose, sample, weight)),
-            };
-        }
-        if self.has_additive() {
-            blended = self.add(simd, [pose, sample, blended], weight, defaults, is_rotation);
-        }
-        blended
-    }
-
-    /// The additive lanes' result, and `others` in the rest.
+    /// The first key of each lane's channel, for the lanes where that has a timeline.
     #[inline(never)]
-    fn add<S: Simd, V: Lanes<S, N>>(
-        &self,
-        simd: S,
-        [pose, sample, others]: [[V; 4]; 3],
-        weight: V,
-        defaults: V::Bits,
-        is_rotation: bool,
-    ) -> [V; 4] {
+    pub fn first_keys<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: &[u32; N], is_rotation: bool) -> [V; 4] {
+        let first = |lane, timeline| Cursor::at(&self.bank.storage, self.timeline(lane, timeline), 0, false);
+        self.value_of(simd, &self.cursors_of(channels, 0, first), is_rotation)
+    }
+
+    fn timeline(&self, lane: usize, index: usize) -> &Timeline {
+        let clip = self.clips[lane];
+        &self.bank.storage.table(clip.timelines, clip.timeline_count as usize)[index]
+    }
+
+    /// A cursor on each lane's channel, given that of a lane in one of its timelines.
+    #[cfg_attr(optimised, inline(always))]
+    fn cursors_of(&self, channels: &[u32; N], rest: u32, in_timeline: impl Fn(usize, usize) -> Cursor) -> Cursors<N> {
+        let mut cursors = Cursors::ZERO;
+        for (lane, &channel) in channels.iter().enumerate() {
+            let (source, column) = source::split(channel);
+            let cursor = match source {
+                source::REST => Cursor::fixed(rest),
+                source::CONSTANT => Cursor::fixed(self.constants[lane]),
+                _ => in_timeline(lane, (source - source::FIRST_TIMELINE) as usize),
+            };
+            cursors.set(lane, Cursor { row: cursor.row + column, next_row: cursor.next_row + column, ..cursor });
+        }
+        cursors
+    }
+
+    #[inline(never)]
+    fn value_of<S: Simd, V: Lanes<S, N>>(&self, simd: S, cursors: &Cursors<N>, is_rotation: bool) -> [V; 4] {
         simd.vectorize(
             #[cfg_attr(optimised, inline(always))]
-            || {
-                let is_additive = V::Mask::from_bitmask(simd, self.additive);
-                let changes = is_additive & defaults.simd_ne(0) & weight.simd_gt(0.0);
-                let mut added = pose;
-                if changes.any_true() {
-                    let origin: [V; 4] = self.values.gather(simd, defaults);
-                    let sum = if is_rotation {
-                        let difference = multiply_rotations([-origin[0], -origin[1], -origin[2], origin[3]], sample);
-                        multiply_rotations(
-                            pose,
-                            slerp_shortest(simd, V::splat_quad(simd, [0.0, 0.0, 0.0, 1.0]), difference, weight),
-                        )
-                    } else {
-                        each!(4, |i| (sample[i] - origin[i]).mul_add(weight, pose[i]))
-                    };
-                    added = select(changes, sum, pose);
-                }
-                select(is_additive, added, others)
-            },
+            || cursors.value(simd, self.values, self.keys, is_rotation),
         )
     }
 }

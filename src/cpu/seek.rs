@@ -4,8 +4,9 @@ use glam::Vec4;
 
 use super::lanes::Quad;
 use crate::bank::Storage;
-use crate::bank::layout::Timeline;
+use crate::bank::layout::{SegmentEntry, Timeline};
 use crate::model::search::{ordered, unordered};
+use crate::model::track::quantised::SEGMENT_INTERVALS;
 
 /// [`crate::first_after`] on a timeline's ordered keys.
 #[inline(always)]
@@ -27,35 +28,48 @@ pub(super) struct Cursor {
     pub next_row: u32,
     pub fraction: f32,
     pub tangents: u32,
+    /// If the timeline is compressed, both rows are that of its descriptors, and these are the rows of codes. Otherwise 0.
+    pub codes: [u32; 2],
 }
 
 impl Cursor {
     #[inline(always)]
     pub fn fixed(row: u32) -> Self {
-        Self { row, next_row: row, fraction: 0.0, tangents: 0 }
+        Self { row, next_row: row, fraction: 0.0, tangents: 0, codes: [0; 2] }
+    }
+
+    /// At a key, and with the next too if it `moves` on to that.
+    #[inline(always)]
+    pub fn at(storage: &Storage, timeline: &Timeline, key: u32, moves: bool) -> Self {
+        if timeline.segments == 0 {
+            let row = timeline.rows + key * timeline.stride;
+            let next_row = row + u32::from(moves) * timeline.stride;
+            return Self { next_row, tangents: timeline.tangents, ..Self::fixed(row) };
+        }
+        let segment = (key / SEGMENT_INTERVALS as u32).min(timeline.segments - 1);
+        let SegmentEntry { descriptors, rows, stride, .. } = storage.table(timeline.rows + segment, 1)[0];
+        let row = rows + (key - segment * SEGMENT_INTERVALS as u32) * stride;
+        Self { codes: [row, row + u32::from(moves) * stride], ..Self::fixed(descriptors) }
     }
 
     #[inline(always)]
     pub fn seek(storage: &Storage, timeline: &Timeline, time: f32) -> Self {
         let key = first_after(storage, timeline, time).saturating_sub(1);
-        let row = timeline.rows + key as u32 * timeline.stride;
         let start = storage.keys[timeline.keys as usize + key];
         let reciprocal = f32::from_bits(storage.keys[(timeline.keys + timeline.key_count) as usize + 1 + key]);
         let moves = (ordered(time) > start) & (reciprocal != 0.0);
         let fraction = if moves { ((time - unordered(start)) * reciprocal).min(1.0) } else { 0.0 };
-        Self { row, next_row: row + u32::from(moves) * timeline.stride, fraction, tangents: timeline.tangents }
+        Self { fraction, ..Self::at(storage, timeline, key as u32, moves) }
     }
 
     /// The rows of the interval that goes on from a time, and its reciprocal. They are one row if the value stands still.
     pub fn ahead_of(storage: &Storage, timeline: &Timeline, time: f32) -> (Self, f32) {
         let next = first_after(storage, timeline, time);
-        let row = timeline.rows + next.saturating_sub(1) as u32 * timeline.stride;
+        let key = next.saturating_sub(1) as u32;
         // The word before the first reciprocal is the keys' sentinel.
         match f32::from_bits(storage.keys[(timeline.keys + timeline.key_count) as usize + next]) {
-            rate if next > 0 && rate > 0.0 => {
-                (Self { row, next_row: row + timeline.stride, fraction: 0.0, tangents: timeline.tangents }, rate)
-            }
-            _ => (Self::fixed(row), 0.0),
+            rate if next > 0 && rate > 0.0 => (Self::at(storage, timeline, key, true), rate),
+            _ => (Self { tangents: 0, ..Self::at(storage, timeline, key, false) }, 0.0),
         }
     }
 

@@ -46,6 +46,7 @@ pub(crate) enum History {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Needs {
     pub splines: bool,
+    pub compressed: bool,
     /// The most timelines in a clip.
     pub timelines: u32,
     /// The rounds that the deepest rig's hierarchy takes.
@@ -61,6 +62,7 @@ impl Needs {
         let (rigs, clips) = (&bank.0.rigs, &bank.0.clips);
         Self {
             splines: bank.0.has_splines,
+            compressed: bank.0.has_compressed,
             timelines: clips.iter().map(|clip| clip.timeline_count).max().unwrap_or_default(),
             rounds: rigs.iter().map(|rig| scan::rounds(rig.depth)).max().unwrap_or_default(),
             shared_nodes: rigs.iter().any(|rig| rig.header.leading_joints < rig.header.joint_count),
@@ -71,6 +73,7 @@ impl Needs {
     /// Whether these include all of `other`, as those of a bank do of any that it extends.
     pub fn covers(self, other: Self) -> bool {
         self.splines >= other.splines
+            && self.compressed >= other.compressed
             && self.timelines >= other.timelines
             && self.rounds >= other.rounds
             && self.shared_nodes >= other.shared_nodes
@@ -95,6 +98,8 @@ impl Variant {
         let samples = makes_poses || kernel == Kernel::Cells;
         if samples && !resources.contains(super::Resource::GivenPoses) {
             needs.splines = bank.splines;
+            // Morph weights and properties are never compressed.
+            needs.compressed = bank.compressed && makes_poses;
             needs.timelines = bank.timelines.clamp(1, kernel.most_open_timelines() + 1);
         }
         if let Kernel::Tiled(tiling) = kernel {

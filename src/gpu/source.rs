@@ -11,7 +11,8 @@ use super::states::{self, State};
 use super::tiling::Tiling;
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
-use crate::bank::node_table;
+use crate::bank::{bit_rows, node_table};
+use crate::model::track::quantised::{Axis, SEGMENT_INTERVALS};
 use crate::sampling::slerp;
 use crate::{CompactJoint, Instance, Rig, wgsl};
 
@@ -22,7 +23,7 @@ macro_rules! shader {
 }
 
 const BANK: &str = concat!(shader!("math"), shader!("bank"));
-const POSES: &str = concat!(shader!("sample"), shader!("compact"), shader!("outputs"));
+const POSES: &str = concat!(shader!("decode"), shader!("sample"), shader!("compact"), shader!("outputs"));
 const NODE_LANES: &str = shader!("lanes");
 
 /// A kernel that runs over a job's pages.
@@ -36,6 +37,7 @@ pub(crate) fn kernel(variant: Variant) -> String {
         &[
             ("HAS_OTHER_TIMELINES", needs.timelines > open_timelines),
             ("HAS_SPLINES", needs.splines),
+            ("HAS_COMPRESSED", needs.compressed),
             ("HAS_LEVELS", needs.levels),
             ("HAS_PAGED_TABLES", !matches!(kernel, Kernel::Tiled(_))),
         ],
@@ -62,7 +64,7 @@ pub(crate) fn kernel(variant: Variant) -> String {
             declare_flags(&mut source, &[("HAS_SHARED_NODES", needs.shared_nodes)]);
             &[POSES, NODE_LANES, shader!("tile"), shader!("pose_tiled")]
         }
-        Kernel::Cells => &[shader!("sample"), shader!("cells")],
+        Kernel::Cells => &[shader!("decode"), shader!("sample"), shader!("cells")],
         Kernel::Follow => &[shader!("outputs"), shader!("follow")],
         Kernel::CatchUp(history) | Kernel::Arrivals(history) => {
             let catches_up = matches!(kernel, Kernel::CatchUp(_));
@@ -120,7 +122,7 @@ fn with_states(body: &str) -> String {
 #[cfg(any(test, feature = "conformance"))]
 pub(crate) fn probe() -> String {
     let mut source = constants();
-    declare_flags(&mut source, &[("HAS_LEVELS", false), ("HAS_PAGED_TABLES", false)]);
+    declare_flags(&mut source, &[("HAS_LEVELS", false), ("HAS_PAGED_TABLES", false), ("HAS_COMPRESSED", false)]);
     source + wgsl::RECORDS + BANK + shader!("probe")
 }
 
@@ -178,6 +180,20 @@ fn constants() -> String {
         ("FIRST_TIMELINE", layout::source::FIRST_TIMELINE as usize),
         ("PAGED", node_table::PAGED as usize),
         ("PAGE_WORDS", node_table::PAGE_WORDS),
+        ("NARROW", node_table::NARROW as usize),
+        ("NARROW_BITS", node_table::NARROW_BITS as usize),
+        ("NARROW_COLUMN_BITS", node_table::NARROW_COLUMN_BITS as usize),
+        ("NARROW_COLUMNS", node_table::NARROW_COLUMNS as usize),
+        ("NARROW_SOURCES", node_table::NARROW_SOURCES as usize),
+        ("FIRST_KEYS", node_table::FIRST_KEYS as usize),
+        ("SEGMENT_INTERVALS", SEGMENT_INTERVALS),
+        ("WIDTH_BITS", Axis::WIDTH_BITS as usize),
+        ("REACH_BITS", Axis::REACH_BITS as usize),
+        ("WIDTH_MASK", bit_rows::WIDTH_MASK as usize),
+        ("START_SHIFT", bit_rows::START_SHIFT as usize),
+        ("NUMBER_SHIFT", bit_rows::NUMBER_SHIFT as usize),
+        ("REACH_MASK", bit_rows::REACH_MASK as usize),
+        ("SCALE_BITS", bit_rows::SCALE_BITS as usize),
         ("RIG_WORDS", words::<RigHeader>()),
         ("CLIP_WORDS", words::<ClipHeader>()),
         ("JOINT_WORDS", words::<JointEntry>()),

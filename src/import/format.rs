@@ -11,6 +11,7 @@ use crate::error::{Result, ensure, error};
 pub(super) const BINARY_FBX: &[u8] = b"Kaydara FBX Binary";
 
 pub(super) enum Format<'a> {
+    Pack,
     Glb,
     Gltf(Cow<'a, str>),
     Bvh(Cow<'a, str>),
@@ -21,6 +22,9 @@ pub(super) enum Format<'a> {
 
 impl<'a> Format<'a> {
     pub fn of(bytes: &'a [u8]) -> Result<Self> {
+        if crate::pack::is_pack(bytes) {
+            return Ok(Self::Pack);
+        }
         if bytes.starts_with(b"glTF") {
             return Ok(Self::Glb);
         }

@@ -7,7 +7,7 @@ use super::convert::{Conversion, Up};
 use super::files::{self, Resolver, Source};
 use super::format::Format;
 use super::limits::Budget;
-use super::{Asset, Limits, bvh, gltf, merge};
+use super::{Asset, Limits, bvh, gltf, merge, pack};
 use crate::error::{Result, Within};
 use crate::{JointMap, Warning, WarningKind, retarget};
 
@@ -59,7 +59,7 @@ impl<'a> Loader<'a> {
         self
     }
 
-    /// Turns each file from having this axis up to having +Y up. Clip documents are left as they are.
+    /// Turns each file from having this axis up to having +Y up. Packs and clip documents are left as they are.
     ///
     /// Nodes, keys, skins and rigid [meshes](Asset::meshes) are all converted. If you read meshes yourself, convert the
     /// rigid ones alike, and leave the skinned ones as they are.
@@ -149,7 +149,11 @@ impl<'a> Loader<'a> {
         };
         let meshes = self.meshes && role == Role::First;
         let stem = path.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
-        let mut file = match Format::of(bytes)? {
+        let format = Format::of(bytes)?;
+        // A pack was converted when it was made.
+        let converts = !matches!(format, Format::Pack);
+        let mut file = match format {
+            Format::Pack => pack::read(bytes, &mut budget)?,
             Format::Glb => gltf::read_binary(bytes, source, meshes, &mut budget)?,
             Format::Gltf(json) => gltf::read(&json, None, source, meshes, &mut budget)?,
             Format::Bvh(text) => bvh::read(&text, stem.as_deref().unwrap_or("motion"), &mut budget)?,
@@ -162,9 +166,15 @@ impl<'a> Loader<'a> {
             }
             Format::Document(json) => return merge::document(asset, &json, &mut budget),
         };
-        self.conversion.apply(&mut file)?;
+        if converts {
+            self.conversion.apply(&mut file)?;
+        }
         let is_retargeted = role == Role::Later && self.joint_map.is_some();
-        if !is_retargeted && self.conversion.up == Up::Y && retarget::looks_z_up(&file.rig, file.clips.first()) {
+        if converts
+            && !is_retargeted
+            && self.conversion.up == Up::Y
+            && retarget::looks_z_up(&file.rig, file.clips.first())
+        {
             let advice = match role {
                 Role::First => "use --up z, or Loader::with_up in a program",
                 Role::Later => "use --retarget, or --up z if every file is",

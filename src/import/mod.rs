@@ -1,4 +1,4 @@
-//! Reading glTF, BVH, clip documents and, with the `fbx` feature, FBX.
+//! Reading glTF, BVH, packs, clip documents and, with the `fbx` feature, FBX.
 //!
 //! The format is told from the content, never the name.
 //!
@@ -21,6 +21,7 @@ mod gltf;
 mod limits;
 mod loader;
 mod merge;
+mod pack;
 mod text;
 
 use std::path::Path;

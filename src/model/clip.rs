@@ -57,6 +57,8 @@ pub struct Clip {
     /// What rebinding it has noticed, for binding to report.
     pub(crate) notes: Vec<Warning>,
     pub(crate) fault: Option<Box<Error>>,
+    /// Whether it has been compressed. Its error has then been measured, and a bank must add none by folding.
+    pub(crate) is_compressed: bool,
 }
 
 /// A clip from a file also equals one that names the same nodes.
@@ -100,6 +102,7 @@ impl Clip {
             origin: None,
             notes: Vec::new(),
             fault: None,
+            is_compressed: false,
         }
     }
 
@@ -118,6 +121,10 @@ impl Clip {
             self.tracks.push(track);
         }
         self
+    }
+
+    pub(crate) fn without_tracks(self) -> Self {
+        Self { tracks: Vec::new(), longest_track: 0.0, ..self }
     }
 
     /// Adds events. They are kept sorted by time, and ties keep the order given.

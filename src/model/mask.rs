@@ -26,6 +26,11 @@ impl Mask {
         Self { weights: vec![0.0; rig.nodes().len()], unattached: 0.0 }
     }
 
+    pub(crate) fn from_weights(weights: Vec<f32>, unattached: f32) -> Result<Self> {
+        weights.iter().try_for_each(|&weight| checked(weight).map(drop))?;
+        Ok(Self { weights, unattached: checked(unattached)? })
+    }
+
     /// Weight 1 on a node and all below it.
     ///
     /// # Errors

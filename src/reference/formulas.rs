@@ -37,13 +37,15 @@ pub(super) fn sample(track: &Track, time: f32) -> Sample {
             (t.powi(3) - t.powi(2), scaled(&in_tangent, t_d)),
         ]
     } else if rotation {
-        let (from, to) = (key_value(k), key_value(next));
+        let (from, to) = (key_value(k), widen(track.value_ahead(k)));
         vec![(1.0, slerp(&unit(&from), &unit(&to), t, dot(&from, &to) < 0.0))]
     } else {
-        vec![(1.0 - t, key_value(k)), (t, key_value(next))]
+        vec![(1.0 - t, key_value(k)), (t, widen(track.value_ahead(k)))]
     };
     let value: Vec<f64> = (0..width).map(|i| terms.iter().map(|(weight, term)| weight * term[i]).sum()).collect();
     let magnitude = terms.iter().map(|(_, term)| largest(term)).fold(0.0, f64::max);
+    // A compressed key takes arithmetic to decode.
+    let is_key = is_key && !track.is_compressed();
     if !rotation {
         return Sample { value, magnitude, length: 1.0, is_key };
     }

@@ -160,11 +160,11 @@ fn shared_structs_match_their_rust_twins() {
     assert_twin!(module, "Directory", Directory:
         start, rig_count, clips, clip_count, masks, mask_count, hierarchy_rounds, unused);
     assert_twin!(module, "RigHeader", RigHeader: node_count, joint_count, socket_count, weight_count, property_count,
-        nodes, rest, joints, boxes, rest_channels, cells, cell_count, scan, leading_joints, levels, unused);
+        nodes, rest, joints, boxes, blank, cells, cell_count, scan, leading_joints, levels, unused);
     assert_twin!(module, "ScanEntry", ScanEntry: sources, read_in, joint);
     assert_twin!(module, "ClipHeader", ClipHeader:
         rig, channels, defaults, constants, timelines, timeline_count, cells, cell_count);
-    assert_twin!(module, "Timeline", Timeline: keys, key_count, rows, stride, tangents, start, rate, unused);
+    assert_twin!(module, "Timeline", Timeline: keys, key_count, rows, stride, tangents, start, rate, segments);
     assert_twin!(module, "Cell", Cell: offset, form, position, rest);
     assert_twin!(module, "Page", Page: first_instance, end_instance, nodes, joints, sockets, weights, properties,
         joint_room, socket_room, weight_room, property_room, layer_capacity, lanes, side_by_side, side, is_sorted);

@@ -8,8 +8,10 @@ use crate::{Output, SlotSize, wgsl};
 /// A GPU with WebGPU's default limits.
 pub const HARDWARE: DeviceLimits = DeviceLimits { binding_bytes: 128 << 20, storage_buffers: 8, is_software: false };
 
-pub const FEWEST_NEEDS: Needs = Needs { splines: false, timelines: 1, rounds: 4, shared_nodes: false, levels: false };
-pub const MOST_NEEDS: Needs = Needs { splines: true, timelines: 3, rounds: 8, shared_nodes: true, levels: true };
+pub const FEWEST_NEEDS: Needs =
+    Needs { splines: false, compressed: false, timelines: 1, rounds: 4, shared_nodes: false, levels: false };
+pub const MOST_NEEDS: Needs =
+    Needs { splines: true, compressed: true, timelines: 3, rounds: 8, shared_nodes: true, levels: true };
 
 pub fn request(nodes: usize, shape: Shape, inputs: &[Resource], outputs: &[Output]) -> PlanRequest {
     let mut request = PlanRequest::new(100, SlotSize { nodes, joints: nodes, sockets: 2, weights: 3, properties: 5 });

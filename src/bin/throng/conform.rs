@@ -12,7 +12,7 @@ use crate::files::Files;
 use crate::{Result, console};
 
 #[derive(clap::Args)]
-#[command(mut_arg("paths", |files| files.help("glTF, FBX, BVH or clip documents; the first gives the rig [default: generated cases]")))]
+#[command(mut_arg("paths", |files| files.help("glTF, FBX, BVH, packs or clip documents; the first gives the rig [default: generated cases]")))]
 pub struct Arguments {
     #[command(flatten)]
     files: Files,

@@ -13,7 +13,7 @@ pub const RIG: RigId = RigId::from_raw(0);
 
 #[derive(clap::Args)]
 pub struct Files {
-    /// glTF, FBX, BVH or clip documents; the first gives the rig [default: the built-in mannequin]
+    /// glTF, FBX, BVH, packs or clip documents; the first gives the rig [default: the built-in mannequin]
     #[arg(value_name = "FILE")]
     pub paths: Vec<PathBuf>,
     /// Fit the clips of later files to the first file's skeleton, whatever their own

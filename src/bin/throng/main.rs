@@ -10,6 +10,7 @@ mod events;
 mod files;
 mod inspect;
 mod levels;
+mod pack;
 mod play;
 mod sample;
 #[cfg(feature = "view")]
@@ -23,8 +24,8 @@ type Result<T = (), E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// Animates crowds: samples, blends and skins thousands of instances at once, on the GPU or the CPU.
 ///
-/// The first FILE gives the rig: glTF, FBX, BVH or a clip document. Later files add clips, bound by node name, or
-/// extend clips already loaded. With no file, the built-in mannequin is used.
+/// The first FILE gives the rig: glTF, FBX, BVH, a pack or a clip document. Later files add clips, bound by node
+/// name, or extend clips already loaded. With no file, the built-in mannequin is used.
 #[derive(Parser)]
 #[command(name = "throng", version)]
 enum Command {
@@ -38,6 +39,8 @@ enum Command {
     Events(events::Arguments),
     /// Step a clip, and list the events fired and the root motion
     Play(play::Arguments),
+    /// Write the rig and its clips to a pack file, exact or compressed
+    Pack(pack::Arguments),
     /// Check every back end against the reference, on your files or on generated cases
     Conform(conform::Arguments),
     /// Measure throughput
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         Command::Sample(arguments) => sample::run(&arguments, matches.subcommand_matches("sample").unwrap_or(&matches)),
         Command::Events(arguments) => events::run(&arguments),
         Command::Play(arguments) => play::run(&arguments),
+        Command::Pack(arguments) => pack::run(&arguments),
         Command::Conform(arguments) => conform::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         #[cfg(feature = "view")]

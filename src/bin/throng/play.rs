@@ -50,7 +50,7 @@ enum Loop {
     PingPong,
 }
 
-fn in_place(text: &str) -> Result<InPlace, &'static str> {
+pub fn in_place(text: &str) -> Result<InPlace, &'static str> {
     let modes = [InPlace::None, InPlace::CenterOnlyPosition, InPlace::CenterOnlyRotation, InPlace::Center];
     let named = |mode: &InPlace| format!("{mode:?}").eq_ignore_ascii_case(&text.replace(['-', '_'], ""));
     modes.into_iter().find(named).ok_or("expected None, CenterOnlyPosition, CenterOnlyRotation or Center")

@@ -14,7 +14,7 @@ pub use parts::{Node, Property, Skin};
 pub(crate) use trunk::Trunk;
 
 use crate::error::{Result, Within, ensure, error};
-use crate::model::track::{check_finite, normalised};
+use crate::model::track::{check_finite, dot, normalised};
 use crate::{Bounds, Kind, NodeRef, Target};
 
 /// What clips animate: nodes in any order and any hierarchy, with any number of skins.
@@ -66,11 +66,20 @@ impl Rig {
     /// If a parent does not exist, the parents form a cycle, a number is not finite, a rotation has length
     /// 0, or a limit is passed.
     pub fn new(nodes: impl IntoIterator<Item = Node>) -> Result<Self> {
+        Self::from_nodes(nodes, to_unit)
+    }
+
+    /// The same for the nodes of a rig that was stored. To normalise their rotations again could change their last bits.
+    pub(crate) fn as_stored(nodes: Vec<Node>) -> Result<Self> {
+        Self::from_nodes(nodes, to_unit_unless_it_is)
+    }
+
+    fn from_nodes(nodes: impl IntoIterator<Item = Node>, normalise: fn(&[f32]) -> [f32; 4]) -> Result<Self> {
         let mut rig = Self { weight_starts: vec![0], ..Self::default() };
         for (index, mut node) in nodes.into_iter().enumerate() {
             ensure!(index < Self::MAX_NODES, Limit, "a rig may have {} nodes", Self::MAX_NODES);
             check_rest(&node).within(|| format!("node {index} {:?}", node.name()))?;
-            node.rest.rotation = normalised(&node.rest.rotation).as_vec4().into();
+            node.rest.rotation = normalise(&node.rest.rotation);
             let weights = rig.weight_count() + node.weights().len();
             ensure!(weights <= Self::MAX_VALUES, Limit, "a rig may have {} morph weights", Self::MAX_VALUES);
             rig.weight_starts.push(weights);
@@ -146,11 +155,20 @@ impl Rig {
         Ok(self)
     }
 
+    /// The same for a property that was stored, whose rotation is kept to the bit.
+    pub(crate) fn with_stored_property(self, target: Target, kind: Kind, rest: &[f32]) -> Result<Self> {
+        let mut rig = self.with_property(target, kind, rest)?;
+        if let Some(property) = rig.properties.last_mut().filter(|_| kind == Kind::Quaternion) {
+            property.rest = to_unit_unless_it_is(rest).into();
+        }
+        Ok(rig)
+    }
+
     pub(crate) fn add_property(&mut self, target: Target, kind: Kind, rest: &[f32]) -> Result<usize> {
         let offset = self.property_width();
         let fits = offset + rest.len() <= Self::MAX_VALUES;
         ensure!(fits, Limit, "a rig's properties may hold {} numbers", Self::MAX_VALUES);
-        let rest = if kind == Kind::Quaternion { normalised(rest).as_vec4().to_array().into() } else { rest.into() };
+        let rest = if kind == Kind::Quaternion { to_unit(rest).into() } else { rest.into() };
         self.by_target.insert(target.clone(), self.properties.len());
         self.properties.push(Property { target, kind, rest, offset });
         Ok(self.properties.len() - 1)
@@ -234,7 +252,6 @@ impl Rig {
         model
     }
 
-    #[cfg(feature = "import")]
     pub(crate) fn with_humanoid_bones(self, humanoid_bones: Vec<(String, usize)>) -> Self {
         Self { humanoid_bones, ..self }
     }
@@ -280,6 +297,15 @@ impl Rig {
     pub(crate) fn joints(&self) -> impl Iterator<Item = (usize, &crate::Matrix3x4)> {
         self.skins.iter().flat_map(|skin| skin.joints().iter().copied().zip(skin.inverse_binds()))
     }
+}
+
+fn to_unit(rotation: &[f32]) -> [f32; 4] {
+    normalised(rotation).as_vec4().into()
+}
+
+fn to_unit_unless_it_is(rotation: &[f32]) -> [f32; 4] {
+    let is_unit = (dot(rotation, rotation).sqrt() - 1.0).abs() <= f32::EPSILON.into();
+    if is_unit { glam::Vec4::from_slice(rotation).into() } else { to_unit(rotation) }
 }
 
 fn check_rest(node: &Node) -> Result<()> {

@@ -1,11 +1,13 @@
 //! Keyframed values and their validation.
 
+pub(crate) mod quantised;
 mod sample;
 mod target;
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use quantised::{Quantised, Segment};
 pub(crate) use sample::{SHORTEST_INTERVAL, dot, normalised};
 pub use target::{NodeRef, Target};
 
@@ -129,6 +131,8 @@ pub struct Track {
     id: Option<String>,
     /// The formula that the keys were baked from, and its keys a second.
     pub(crate) formula: Option<Arc<(String, f32)>>,
+    /// If it is compressed, the keys that its values were decoded from.
+    pub(crate) quantised: Option<Arc<Quantised>>,
 }
 
 impl Track {
@@ -147,13 +151,65 @@ impl Track {
         times: impl Into<Arc<[f32]>>,
         values: impl Into<Arc<[f32]>>,
     ) -> Result<Self> {
-        let (times, values) = (times.into(), values.into());
-        let duration = times.last().copied().unwrap_or_default();
-        let default = DefaultValue::FirstKey;
-        let track = Self { target, kind, interpolation, times, values, duration, default, id: None, formula: None };
+        let track = Self::unchecked(target, kind, interpolation, times.into(), values.into());
         track.check_shape()?;
         track.check_keys()?;
         Ok(track)
+    }
+
+    fn unchecked(
+        target: Target,
+        kind: Kind,
+        interpolation: Interpolation,
+        times: Arc<[f32]>,
+        values: Arc<[f32]>,
+    ) -> Self {
+        let duration = times.last().copied().unwrap_or_default();
+        let default = DefaultValue::FirstKey;
+        Self { target, kind, interpolation, times, values, duration, default, id: None, formula: None, quantised: None }
+    }
+
+    /// A compressed translation or rotation. Its times and its segments must have been checked, and `codes` has each
+    /// segment's keys in turn.
+    pub(crate) fn compressed(
+        target: Target,
+        interpolation: Interpolation,
+        times: Arc<[f32]>,
+        segments: Vec<Segment>,
+        codes: Vec<[i32; 3]>,
+    ) -> Result<Self> {
+        let is_rotation = matches!(target, Target::Rotation(_));
+        let (quantised, values) = Quantised::new(segments, codes, is_rotation, interpolation == Interpolation::Linear)?;
+        let kind = if is_rotation { Kind::Quaternion } else { Kind::Vec3 };
+        let track = Self::unchecked(target, kind, interpolation, times, values.into());
+        let track = Self { quantised: Some(Arc::new(quantised)), ..track };
+        track.check_shape().map(|()| track)
+    }
+
+    /// This track with another's keys.
+    pub(crate) fn with_keys_of(&self, other: Self) -> Self {
+        Self {
+            target: self.target.clone(),
+            duration: self.duration,
+            default: self.default.clone(),
+            id: self.id.clone(),
+            ..other
+        }
+    }
+
+    /// The same keys for another target.
+    pub(crate) fn for_target(&self, target: Target) -> Result<Self> {
+        let track = Self { target, ..self.clone() };
+        track.check_shape().map(|()| track)
+    }
+
+    /// As [`with_duration`](Self::with_duration), but it may be negative, as the time of a last key may.
+    pub(crate) fn with_any_duration(self, duration: f32) -> Result<Self> {
+        check_finite(&[duration]).within(|| "duration").map(|()| Self { duration, ..self })
+    }
+
+    pub(crate) fn shared_times(&self) -> &Arc<[f32]> {
+        &self.times
     }
 
     fn check_shape(&self) -> Result<()> {
@@ -165,6 +221,8 @@ impl Track {
             Target::Property { .. } => true,
         };
         ensure!(suits, Invalid, "a {kind} cannot animate the {}", self.target);
+        let may_be_compressed = matches!(self.target, Target::Translation(_) | Target::Rotation(_));
+        ensure!(may_be_compressed || !self.is_compressed(), Invalid, "the {} is compressed", self.target);
         ensure!(kind.width() > 0, Invalid, "a weights track needs at least one weight");
         ensure!(keys > 0, Invalid, "a track needs at least one key");
         ensure!(keys <= Self::MAX_KEYS, Limit, "{keys} keys, and a track may have {}", Self::MAX_KEYS);
@@ -180,14 +238,9 @@ impl Track {
     }
 
     fn check_keys(&self) -> Result<()> {
-        let mut before = f32::MIN;
-        let numbers = self.values.chunks_exact(self.values.len() / self.times.len());
-        for (key, (&time, numbers)) in self.times.iter().zip(numbers).enumerate() {
-            ensure!(time.is_finite(), Invalid, "key {key}: the time {time} is not a finite number");
-            ensure!(time.abs() <= FURTHEST_TIME, Limit, "key {key}: the time {time:e} is further than 2^100 from 0");
-            ensure!(time >= before, Invalid, "key {key}: the time decreases, from {before} to {time}");
+        check_times(&self.times)?;
+        for (key, numbers) in self.values.chunks_exact(self.values.len() / self.times.len()).enumerate() {
             check_finite(numbers).and_then(|()| self.kind.check(self.value(key))).within(|| format!("key {key}"))?;
-            before = time;
         }
         Ok(())
     }
@@ -222,7 +275,7 @@ impl Track {
 
     /// The same keys with other numbers, which must be sound and as many as `kind` needs.
     pub(crate) fn with_values(&self, kind: Kind, values: Vec<f32>) -> Self {
-        Self { kind, values: values.into(), formula: None, ..self.clone() }
+        Self { kind, values: values.into(), formula: None, quantised: None, ..self.clone() }
     }
 
     /// Whether it changes by more than exporters' noise.
@@ -256,9 +309,14 @@ impl Track {
         &self.times
     }
 
-    /// The keys' numbers, as given.
+    /// The keys' numbers, as given, or as they decode if it is [compressed](crate::Compression).
     pub fn values(&self) -> &[f32] {
         &self.values
+    }
+
+    /// Whether its keys are stored in fewer bits than floats have.
+    pub fn is_compressed(&self) -> bool {
+        self.quantised.is_some()
     }
 
     /// The number of keys, at least one.
@@ -291,6 +349,12 @@ impl Track {
         self.element(if self.interpolation == Interpolation::Cubic { 3 * key + 1 } else { key })
     }
 
+    /// The value at which the interval after `key` ends. It is the next key's, but for rounding where it is compressed.
+    pub(crate) fn value_ahead(&self, key: usize) -> &[f32] {
+        let seam = self.quantised.as_ref().and_then(|keys| keys.seam_after(key, self.kind.width()));
+        seam.unwrap_or_else(|| self.value(key + 1))
+    }
+
     pub(crate) fn in_tangent(&self, key: usize) -> &[f32] {
         self.element(3 * key)
     }
@@ -303,6 +367,17 @@ impl Track {
         let width = self.kind.width();
         &self.values[index * width..][..width]
     }
+}
+
+pub(crate) fn check_times(times: &[f32]) -> Result<()> {
+    let mut before = f32::MIN;
+    for (key, &time) in times.iter().enumerate() {
+        ensure!(time.is_finite(), Invalid, "key {key}: the time {time} is not a finite number");
+        ensure!(time.abs() <= FURTHEST_TIME, Limit, "key {key}: the time {time:e} is further than 2^100 from 0");
+        ensure!(time >= before, Invalid, "key {key}: the time decreases, from {before} to {time}");
+        before = time;
+    }
+    Ok(())
 }
 
 pub(crate) fn checked_duration(seconds: f32) -> Result<f32> {

@@ -48,7 +48,7 @@ impl Track {
         if self.interpolation == Interpolation::Cubic {
             return hermite(fraction).dot(self.spline(key, index));
         }
-        from + fraction * (f64::from(self.value(key + 1)[index]) - from)
+        from + fraction * (f64::from(self.value_ahead(key)[index]) - from)
     }
 
     /// The four numbers that [`hermite`] weighs in the interval after `key`.
@@ -67,8 +67,8 @@ impl Track {
         if fraction == 0.0 {
             return from;
         }
-        let arc = if dot(self.value(key), self.value(key + 1)) < 0.0 { -1.0 } else { 1.0 };
-        let to = normalised(self.value(key + 1)) * arc;
+        let arc = if dot(self.value(key), self.value_ahead(key)) < 0.0 { -1.0 } else { 1.0 };
+        let to = normalised(self.value_ahead(key)) * arc;
         let angle = 2.0 * (from - to).length().atan2((from + to).length());
         (from * ((1.0 - fraction) * angle).sin() + to * (fraction * angle).sin()).normalize_or(from)
     }

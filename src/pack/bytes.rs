@@ -1,0 +1,189 @@
+//! The plain things that a pack is made of: bytes, whole numbers, floats, texts and runs of bits.
+
+use crate::error::{Result, ensure, error};
+
+/// A whole number takes seven bits a byte, from the lowest. This bit says that another byte follows.
+const MORE: u8 = 0x80;
+const BITS_A_BYTE: u32 = 7;
+
+#[derive(Default)]
+pub(super) struct Writer(pub Vec<u8>);
+
+impl Writer {
+    pub fn byte(&mut self, byte: u8) {
+        self.0.push(byte);
+    }
+
+    pub fn number(&mut self, mut number: usize) {
+        while number >= MORE.into() {
+            self.byte(number as u8 | MORE);
+            number >>= BITS_A_BYTE;
+        }
+        self.byte(number as u8);
+    }
+
+    /// A number that may be missing.
+    pub fn maybe(&mut self, number: Option<usize>) {
+        self.number(number.map_or(0, |number| number + 1));
+    }
+
+    pub fn floats(&mut self, floats: &[f32]) {
+        self.0.extend(floats.iter().flat_map(|float| float.to_le_bytes()));
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.number(text.len());
+        self.0.extend_from_slice(text.as_bytes());
+    }
+
+    /// A count, and then each item.
+    pub fn list<I: IntoIterator<IntoIter: ExactSizeIterator>>(
+        &mut self,
+        items: I,
+        mut write: impl FnMut(&mut Self, I::Item),
+    ) {
+        let items = items.into_iter();
+        self.number(items.len());
+        items.for_each(|item| write(self, item));
+    }
+
+    /// Numbers of the widths given with them, from the lowest bit of a byte up, and then zeros to the end of a byte.
+    pub fn bits(&mut self, fields: impl Iterator<Item = (u32, u32)>) {
+        let (mut pending, mut count) = (0u64, 0);
+        for (number, width) in fields {
+            pending |= (u64::from(number) & ((1 << width) - 1)) << count;
+            count += width;
+            while count >= u8::BITS {
+                self.byte(pending as u8);
+                (pending, count) = (pending >> u8::BITS, count - u8::BITS);
+            }
+        }
+        if count > 0 {
+            self.byte(pending as u8);
+        }
+    }
+}
+
+/// What is still to be read.
+pub(super) struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    pub fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
+        let left = self.0.len();
+        self.0.split_off(..count).ok_or_else(|| error!(Invalid, "it needs {count} bytes, and only {left} are left"))
+    }
+
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        Ok(self.bytes(N)?.try_into().expect("it has just that many"))
+    }
+
+    pub fn byte(&mut self) -> Result<u8> {
+        Ok(self.bytes(1)?[0])
+    }
+
+    /// A byte of flags, of which only these may be set.
+    pub fn flags(&mut self, known: u8) -> Result<u8> {
+        let flags = self.byte()?;
+        ensure!(flags & !known == 0, Invalid, "the flags {flags:#04x} are unknown");
+        Ok(flags)
+    }
+
+    /// It is under 2^31, so that it means the same on every platform.
+    pub fn number(&mut self) -> Result<usize> {
+        let mut number = 0;
+        for shift in (0..u32::BITS).step_by(BITS_A_BYTE as usize) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & !MORE) << shift;
+            if byte & MORE == 0 && i32::try_from(number).is_ok() {
+                return Ok(number as usize);
+            } else if byte & MORE == 0 {
+                break;
+            }
+        }
+        Err(error!(Invalid, "a number is too large"))
+    }
+
+    pub fn maybe(&mut self) -> Result<Option<usize>> {
+        Ok(self.number()?.checked_sub(1))
+    }
+
+    /// One of `options`, by its index in a byte.
+    pub fn choice<T: Copy>(&mut self, what: &str, options: &[T]) -> Result<T> {
+        let index = self.byte()?;
+        options.get(usize::from(index)).copied().ok_or_else(|| error!(Invalid, "{what} {index} is unknown"))
+    }
+
+    pub fn floats(&mut self, count: usize) -> Result<impl ExactSizeIterator<Item = f32> + use<'a>> {
+        let (floats, _) = self.bytes(count.saturating_mul(size_of::<f32>()))?.as_chunks();
+        Ok(floats.iter().map(|&bytes| f32::from_le_bytes(bytes)))
+    }
+
+    pub fn vector<const N: usize>(&mut self) -> Result<[f32; N]> {
+        let mut floats = self.floats(N)?;
+        Ok(std::array::from_fn(|_| floats.next().unwrap_or_default()))
+    }
+
+    pub fn float(&mut self) -> Result<f32> {
+        self.vector().map(|[float]| float)
+    }
+
+    pub fn text(&mut self) -> Result<&'a str> {
+        let length = self.number()?;
+        std::str::from_utf8(self.bytes(length)?).map_err(|_| error!(Invalid, "a text is not UTF-8"))
+    }
+
+    /// A count of no more than `most`, and then each item. An error says which `what` it is in.
+    pub fn list<T>(&mut self, what: &str, most: usize, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        use crate::error::Within;
+        /// A count is trusted this far before its items have been seen.
+        const MOST_RESERVED: usize = 256;
+        let count = self.number()?;
+        ensure!(count <= most, Limit, "{what} {most} is past the limit, and there are {count}");
+        let mut items = Vec::with_capacity(count.min(MOST_RESERVED));
+        for index in 0..count {
+            items.push(read(self).within(|| format!("{what} {index}"))?);
+        }
+        Ok(items)
+    }
+
+    /// A run of so many bits, and those that fill its last byte.
+    pub fn bits(&mut self, count: usize) -> Result<Bits<'a>> {
+        Ok(Bits { bytes: self.bytes(count.div_ceil(u8::BITS as usize))?, pending: 0, count: 0 })
+    }
+}
+
+/// What [`Writer::bits`] wrote.
+pub(super) struct Bits<'a> {
+    bytes: &'a [u8],
+    pending: u64,
+    count: u32,
+}
+
+impl Bits<'_> {
+    /// The next number, of up to 32 bits.
+    #[inline]
+    pub fn take(&mut self, width: u32) -> u32 {
+        if self.count < width {
+            let (next, rest) = self
+                .bytes
+                .split_first_chunk()
+                .map_or_else(|| (self.last_bytes(), &[][..]), |(next, rest)| (*next, rest));
+            self.pending |= u64::from(u32::from_le_bytes(next)) << self.count;
+            (self.bytes, self.count) = (rest, self.count + u32::BITS);
+        }
+        let number = self.pending & ((1 << width) - 1);
+        (self.pending, self.count) = (self.pending >> width, self.count - width);
+        number as u32
+    }
+
+    fn last_bytes(&self) -> [u8; 4] {
+        std::array::from_fn(|index| self.bytes.get(index).copied().unwrap_or_default())
+    }
+
+    /// The same in two's complement.
+    #[inline]
+    pub fn take_signed(&mut self, width: u32) -> i32 {
+        let sign = (1 << width) >> 1;
+        (self.take(width) ^ sign).wrapping_sub(sign) as i32
+    }
+}

@@ -1,0 +1,157 @@
+//! A whole pack file: its header, the order of its parts, its limits, and getting it on and off a disk.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::bytes::{Reader, Writer};
+use super::keys::{Charge, KeyReader, KeyWriter};
+use super::{Pack, clips, rigs};
+use crate::error::{Result, Within, ensure, error};
+use crate::{Clip, InPlace, Mask, RigId, Target};
+
+/// Its first byte is not text, and its last is changed by tools that convert line ends.
+const SIGNATURE: &[u8; 8] = b"\x89THRONG\n";
+const VERSION: u32 = 1;
+/// The signature, the version, the body's checksum and the body's length.
+const HEADER_BYTES: usize = 24;
+pub(super) const MOST_BYTES: u64 = 1 << 30;
+
+/// How much more a pack may hold. Keys count again for each track that shares them, since a bank must go through them again.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allowance {
+    pub clips: usize,
+    pub tracks: usize,
+    pub keys: usize,
+    pub decoded_bytes: usize,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { clips: 1 << 16, tracks: 1 << 20, keys: 1 << 25, decoded_bytes: 1 << 30 }
+    }
+}
+
+impl Allowance {
+    pub(super) fn take_clip(&mut self) -> Result<()> {
+        take(&mut self.clips, 1, "clips")
+    }
+
+    pub(super) fn take_track(&mut self, keys: usize, numbers: usize) -> Result<()> {
+        take(&mut self.tracks, 1, "tracks")?;
+        take(&mut self.keys, keys, "keys")?;
+        take(&mut self.decoded_bytes, numbers.saturating_mul(size_of::<f32>()), "decoded bytes")
+    }
+}
+
+fn take(left: &mut usize, amount: usize, what: &str) -> Result<()> {
+    *left = left.checked_sub(amount).ok_or_else(|| error!(Limit, "that is past the limit on a file's {what}"))?;
+    Ok(())
+}
+
+/// Whether it is a pack, or was before something changed its line ends or cut it short.
+pub(crate) fn is_pack(bytes: &[u8]) -> bool {
+    let name = &SIGNATURE[..SIGNATURE.len() - 1];
+    bytes.starts_with(name) || (!bytes.is_empty() && name.starts_with(bytes))
+}
+
+pub(super) fn write(pack: &Pack) -> Vec<u8> {
+    let (mut body, mut keys) = (Writer::default(), KeyWriter::default());
+    body.list(&pack.rigs, rigs::write);
+    body.list(pack.clips(), |out, (rig, clip)| {
+        out.number(rig.index());
+        clips::write(out, clip, &mut keys);
+    });
+    body.list(pack.masks(), |out, (rig, name, mask)| {
+        out.number(rig.index());
+        out.text(name);
+        out.floats(mask.weights());
+        out.floats(&[mask.unattached()]);
+    });
+    let (checksum, length) = (crc32fast::hash(&body.0), body.0.len() as u64);
+    [&SIGNATURE[..], &VERSION.to_le_bytes(), &checksum.to_le_bytes(), &length.to_le_bytes(), &body.0].concat()
+}
+
+/// The body, once the header has vouched for it.
+fn checked_body(bytes: &[u8]) -> Result<&[u8]> {
+    ensure!(is_pack(bytes), Invalid, "it is not a pack file; `throng pack` makes one");
+    ensure!(bytes.len() >= HEADER_BYTES, Invalid, "the file is cut short, within its header");
+    let mut reader = Reader(bytes);
+    ensure!(reader.array()? == *SIGNATURE, Invalid, "the file is damaged, as if it had been copied as text");
+    let version = u32::from_le_bytes(reader.array()?);
+    ensure!(version != 0, Invalid, "the file is damaged: there is no version 0");
+    ensure!(
+        version <= VERSION,
+        Invalid,
+        "it is a pack of version {version}, and this throng reads up to {VERSION}; use a newer one"
+    );
+    let (checksum, length) = (u32::from_le_bytes(reader.array()?), u64::from_le_bytes(reader.array()?));
+    let there = reader.0.len() as u64;
+    ensure!(there >= length, Invalid, "the file is cut short: {there} bytes follow its header, and {length} should");
+    ensure!(there == length, Invalid, "the file is damaged: {there} bytes follow its header, and only {length} should");
+    ensure!(there <= MOST_BYTES, Limit, "it has {there} bytes, and the limit is {MOST_BYTES}");
+    ensure!(crc32fast::hash(reader.0) == checksum, Invalid, "the file is damaged: its checksum is wrong");
+    Ok(reader.0)
+}
+
+pub(super) fn read(bytes: &[u8], mut allowance: Allowance) -> Result<Pack> {
+    let (mut reader, mut pack, mut keys) = (Reader(checked_body(bytes)?), Pack::new(), KeyReader::default());
+    pack.rigs = reader.list("rig", usize::MAX, rigs::read)?;
+    pack.bound = vec![None; pack.rigs.len()];
+    let clips = reader.list("clip", allowance.clips, |reader| {
+        let id = RigId(reader.number()? as u32);
+        allowance.take_clip()?;
+        let charge: &mut Charge = &mut |keys, numbers| allowance.take_track(keys, numbers);
+        let clip = clips::read(reader, pack.rig(id)?, &mut keys, charge)?;
+        if can_fail_to_bind(&clip) {
+            pack.bind(id, &clip)?;
+        }
+        Ok((id, clip))
+    })?;
+    let masks = reader.list("mask", usize::MAX, |reader| {
+        let (id, name) = (RigId(reader.number()? as u32), reader.text()?);
+        let weights = reader.floats(pack.rig(id)?.nodes().len())?.collect();
+        Ok((id, name.into(), Mask::from_weights(weights, reader.float()?).within(|| crate::error::quoted(name))?))
+    })?;
+    ensure!(reader.0.is_empty(), Invalid, "{} bytes follow its last part", reader.0.len());
+    Ok(Pack { clips, masks, allowance, ..pack })
+}
+
+/// Transforms of nodes that exist always bind, unless they must be centred.
+fn can_fail_to_bind(clip: &Clip) -> bool {
+    let is_cell = |target: &Target| matches!(target, Target::Weights(_) | Target::Property { .. });
+    clip.in_place() != InPlace::None || clip.tracks().iter().any(|track| is_cell(track.target()))
+}
+
+pub(super) fn load(path: &Path) -> Result<Vec<u8>> {
+    let unreadable = |cause: io::Error| error!(Io, "it cannot be read: {cause}");
+    // Opening a pipe could wait for ever.
+    let metadata = fs::metadata(path).map_err(unreadable)?;
+    ensure!(metadata.is_file(), Io, "it is not a regular file");
+    ensure!(metadata.len() <= MOST_BYTES, Limit, "it has {} bytes, and the limit is {MOST_BYTES}", metadata.len());
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+/// Puts a whole file at a path, or else leaves what was there.
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A rename would put the file in a device's place, or in a link's.
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    if fs::metadata(path).is_ok_and(|there| !there.is_file()) {
+        return Err(io::Error::other("something is there that is not a regular file"));
+    }
+    static ATTEMPTS: AtomicU32 = AtomicU32::new(0);
+    let (temporary, mut file) = loop {
+        let mut name = path.as_os_str().to_owned();
+        name.push(format!(".{}.tmp", ATTEMPTS.fetch_add(1, Ordering::Relaxed)));
+        match File::create_new(&name) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+            made => break (name, made?),
+        }
+    };
+    let written = file.write_all(bytes).and_then(|()| file.sync_all());
+    drop(file);
+    written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| _ = fs::remove_file(&temporary))
+}

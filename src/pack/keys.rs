@@ -1,0 +1,146 @@
+//! A track's keys in a pack. Times, and whole sets of keys, are written once and after that referred to by number.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::bytes::{Reader, Writer};
+use crate::error::{Result, Within, ensure, error};
+use crate::model::track::check_times;
+use crate::model::track::quantised::{Axis, Centre, Quantised, Segment, segment_keys};
+use crate::{Interpolation, Kind, Target, Track};
+
+/// Counts a track of so many keys and numbers against the limits.
+pub(super) type Charge<'a> = dyn FnMut(usize, usize) -> Result<()> + 'a;
+
+/// Each way of storing keys: their interpolation, and whether they are compressed.
+const FORMS: [(Interpolation, bool); 5] = [
+    (Interpolation::Step, false),
+    (Interpolation::Linear, false),
+    (Interpolation::Cubic, false),
+    (Interpolation::Step, true),
+    (Interpolation::Linear, true),
+];
+/// A list of weights counts on from these, by its length.
+const KINDS: [Kind; 5] = [Kind::Number, Kind::Vec2, Kind::Vec3, Kind::Vec4, Kind::Quaternion];
+
+pub(super) fn write_kind(out: &mut Writer, kind: Kind) {
+    out.number(KINDS.iter().position(|&known| known == kind).unwrap_or(KINDS.len() + kind.width()));
+}
+
+pub(super) fn read_kind(reader: &mut Reader) -> Result<Kind> {
+    let number = reader.number()?;
+    Ok(KINDS.get(number).copied().unwrap_or_else(|| Kind::Weights(number - KINDS.len())))
+}
+
+/// The number of everything written so far, by its bytes.
+#[derive(Default)]
+pub(super) struct KeyWriter {
+    times: HashMap<Vec<u8>, usize>,
+    /// With the number of their times.
+    keys: HashMap<(usize, Vec<u8>), usize>,
+}
+
+impl KeyWriter {
+    pub fn write(&mut self, out: &mut Writer, track: &Track) {
+        let (mut times, mut keys) = (Writer::default(), Writer::default());
+        times.number(track.key_count());
+        times.floats(track.times());
+        write_kind(&mut keys, track.kind());
+        let form = FORMS.iter().position(|&form| form == (track.interpolation(), track.is_compressed()));
+        keys.byte(form.expect("splines are never compressed") as u8);
+        match &track.quantised {
+            Some(quantised) => write_segments(&mut keys, quantised),
+            None => keys.floats(track.values()),
+        }
+
+        let known_times = self.times.get(&times.0).copied();
+        let both = (known_times.unwrap_or(self.times.len()), keys.0);
+        out.maybe(self.keys.get(&both).copied());
+        if self.keys.contains_key(&both) {
+            return;
+        }
+        out.maybe(known_times);
+        if known_times.is_none() {
+            out.0.extend_from_slice(&times.0);
+            self.times.insert(times.0, both.0);
+        }
+        out.0.extend_from_slice(&both.1);
+        self.keys.insert(both, self.keys.len());
+    }
+}
+
+fn write_segments(out: &mut Writer, quantised: &Quantised) {
+    for (index, Segment { centre, axes }) in quantised.segments.iter().enumerate() {
+        out.0.extend(centre.0.iter().flat_map(|number| number.to_le_bytes()));
+        let of_axis = |axis: &Axis| [(axis.bits.into(), Axis::WIDTH_BITS), (axis.reach.into(), Axis::REACH_BITS)];
+        out.bits(axes.iter().flat_map(of_axis));
+        let codes = quantised.codes(index).iter().flat_map(|codes| codes.iter().zip(axes));
+        out.bits(codes.map(|(&code, axis)| (code as u32, axis.bits.into())));
+    }
+}
+
+/// Everything read so far, by its number.
+#[derive(Default)]
+pub(super) struct KeyReader {
+    times: Vec<Arc<[f32]>>,
+    keys: Vec<Track>,
+}
+
+impl KeyReader {
+    pub fn read(&mut self, reader: &mut Reader, target: Target, charge: &mut Charge) -> Result<Track> {
+        if let Some(number) = reader.maybe()? {
+            let earlier = self.keys.get(number).ok_or_else(|| error!(Invalid, "there are no earlier keys {number}"))?;
+            charge(earlier.key_count(), earlier.values().len())?;
+            return earlier.for_target(target);
+        }
+        let times = self.read_times(reader)?;
+        let (kind, (interpolation, is_compressed)) = (read_kind(reader)?, reader.choice("the form of keys", &FORMS)?);
+        let numbers = kind.width().saturating_mul(times.len() * interpolation.values_per_key());
+        charge(times.len(), numbers)?;
+        let track = if is_compressed {
+            let is_rotation = matches!(target, Target::Rotation(_));
+            ensure!(kind == if is_rotation { Kind::Quaternion } else { Kind::Vec3 }, Invalid, "a {kind} is compressed");
+            let (segments, codes) = read_segments(reader, times.len(), is_rotation)?;
+            Track::compressed(target, interpolation, times, segments, codes)?
+        } else {
+            Track::new(target, kind, interpolation, times, Arc::from_iter(reader.floats(numbers)?))?
+        };
+        self.keys.push(track.clone());
+        Ok(track)
+    }
+
+    fn read_times(&mut self, reader: &mut Reader) -> Result<Arc<[f32]>> {
+        if let Some(number) = reader.maybe()? {
+            return self
+                .times
+                .get(number)
+                .cloned()
+                .ok_or_else(|| error!(Invalid, "there are no earlier times {number}"));
+        }
+        let count = reader.number()?;
+        ensure!(count > 0, Invalid, "a track needs at least one key");
+        ensure!(count <= Track::MAX_KEYS, Limit, "{count} keys, and a track may have {}", Track::MAX_KEYS);
+        let times = Arc::from_iter(reader.floats(count)?);
+        check_times(&times)?;
+        self.times.push(times.clone());
+        Ok(times)
+    }
+}
+
+fn read_segments(reader: &mut Reader, keys: usize, is_rotation: bool) -> Result<(Vec<Segment>, Vec<[i32; 3]>)> {
+    let (mut segments, mut codes) = (Vec::new(), Vec::new());
+    for (index, keys) in segment_keys(keys).enumerate() {
+        let halves: [[u8; 2]; 4] = bytemuck::cast(reader.array::<8>()?);
+        let mut bits = reader.bits(3 * (Axis::WIDTH_BITS + Axis::REACH_BITS) as usize)?;
+        let axes = [(); 3]
+            .map(|()| Axis { bits: bits.take(Axis::WIDTH_BITS) as u8, reach: bits.take(Axis::REACH_BITS) as u16 });
+        let segment = Segment { centre: Centre(halves.map(i16::from_le_bytes)), axes };
+        segment.check(is_rotation).within(|| format!("segment {index}"))?;
+
+        let (mut bits, [x, y, z]) =
+            (reader.bits(keys.len() * segment.bits() as usize)?, axes.map(|axis| axis.bits.into()));
+        codes.extend(keys.map(|_| [bits.take_signed(x), bits.take_signed(y), bits.take_signed(z)]));
+        segments.push(segment);
+    }
+    Ok((segments, codes))
+}

@@ -1,0 +1,205 @@
+//! Pack files: rigs, clips and masks as a game ships them. `docs/pack-format.md` has the format.
+
+mod bytes;
+mod clips;
+mod file;
+mod keys;
+mod rigs;
+
+use std::path::Path;
+
+pub(crate) use file::{Allowance, is_pack};
+
+use crate::bind::bind;
+use crate::error::{Result, Within, ensure, error, quoted};
+use crate::{Bank, Clip, ClipId, Mask, MaskId, Rig, RigId, Target, Track, Warning};
+
+/// The contents of a pack file: rigs, their clips and their masks. It needs none of the importers, and opens several times
+/// as fast as glTF.
+///
+/// Clips are stored as they are, exact or [compressed](crate::Compression). Ids count from 0 in the order of adding, and are
+/// the same in the [bank](Self::bank) that it makes.
+///
+/// ```
+/// use throng::{Pack, mannequin};
+///
+/// let mut pack = Pack::new();
+/// let rig = pack.add_rig(&mannequin::rig());
+/// let walk = pack.add_clip(rig, &mannequin::walk())?;
+/// let bytes = pack.to_bytes();
+///
+/// let bank = Pack::from_bytes(&bytes)?.bank()?;
+/// assert_eq!(bank.find_clip(rig, "walk")?, walk);
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Pack {
+    rigs: Vec<Rig>,
+    /// Each rig with the properties that its clips add, once one of them has needed binding.
+    bound: Vec<Option<Rig>>,
+    /// Their nodes are all given by index, and exist.
+    clips: Vec<(RigId, Clip)>,
+    masks: Vec<(RigId, String, Mask)>,
+    /// What is left of the limits that it must be read within.
+    allowance: Allowance,
+    warnings: Vec<Warning>,
+}
+
+impl Pack {
+    /// An empty pack.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a rig, with its skins, sockets, boxes, properties and levels.
+    pub fn add_rig(&mut self, rig: &Rig) -> RigId {
+        self.rigs.push(rig.clone());
+        self.bound.push(None);
+        RigId(self.rigs.len() as u32 - 1)
+    }
+
+    /// Binds a clip to a rig and adds it. Tracks that find no node are left out, with a [warning](Self::warnings). Keys that
+    /// the pack has already, as when characters share a clip, are stored once.
+    ///
+    /// # Errors
+    /// If there is no such rig, the clip cannot be bound to it, or the pack would pass the limits on files.
+    pub fn add_clip(&mut self, id: RigId, clip: &Clip) -> Result<ClipId> {
+        let rig = self.rig(id)?;
+        let mut own = clip.for_rig(rig).into_owned();
+        own.root_node = own.root_node().and_then(|_| own.root_in(rig)).map(Into::into);
+        let duration = own.duration();
+        let tracks: Vec<_> = own.tracks().iter().filter_map(|track| on_its_node(rig, track)).collect();
+        let mut own = own.without_tracks().with_tracks(tracks).made_for(rig);
+        if own.duration() != duration {
+            own.given_duration = Some(duration);
+        }
+        own.notes.clear();
+
+        let mut allowance = self.allowance;
+        allowance.take_clip().within(|| clip.place())?;
+        for track in own.tracks() {
+            allowance.take_track(track.key_count(), track.values().len()).within(|| clip.place())?;
+        }
+        let mut warnings = self.bind(id, clip)?;
+        self.warnings.append(&mut warnings);
+        self.allowance = allowance;
+        self.clips.push((id, own));
+        Ok(ClipId(self.clips.len() as u32 - 1))
+    }
+
+    /// Binds a clip as a bank will, after all of its rig's earlier clips.
+    fn bind(&mut self, id: RigId, clip: &Clip) -> Result<Vec<Warning>> {
+        let rig = self.bound[id.index()].get_or_insert_with(|| self.rigs[id.index()].clone());
+        Ok(bind(rig, clip)?.warnings)
+    }
+
+    /// Adds a mask for a rig's layers, with a name to [find](Self::find_mask) it by.
+    ///
+    /// # Errors
+    /// If there is no such rig, or the mask was made for another number of nodes.
+    pub fn add_mask(&mut self, rig: RigId, name: impl Into<String>, mask: &Mask) -> Result<MaskId> {
+        mask.check(self.rig(rig)?)?;
+        self.masks.push((rig, name.into(), mask.clone()));
+        Ok(MaskId(self.masks.len() as u32 - 1))
+    }
+
+    /// What binding has noticed in the clips that were added.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn rig(&self, rig: RigId) -> Result<&Rig> {
+        self.rigs.get(rig.index()).ok_or_else(|| error!(NotFound, "there is no rig {}", rig.0))
+    }
+
+    /// Its rigs, by [id](RigId::raw).
+    pub fn rigs(&self) -> &[Rig] {
+        &self.rigs
+    }
+
+    /// Its clips by [id](ClipId::raw), with the rig of each.
+    pub fn clips(&self) -> impl ExactSizeIterator<Item = (RigId, &Clip)> {
+        self.clips.iter().map(|(rig, clip)| (*rig, clip))
+    }
+
+    /// Its masks by [id](MaskId::raw), with the rig and the name of each.
+    pub fn masks(&self) -> impl ExactSizeIterator<Item = (RigId, &str, &Mask)> {
+        self.masks.iter().map(|(rig, name, mask)| (*rig, name.as_str(), mask))
+    }
+
+    /// A rig's first mask with this name.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn find_mask(&self, rig: RigId, name: &str) -> Result<MaskId> {
+        let index = self.masks().position(|(owner, own, _)| owner == rig && own == name);
+        index
+            .map(|index| MaskId(index as u32))
+            .ok_or_else(|| error!(NotFound, "rig {} has no mask named {}", rig.0, quoted(name)))
+    }
+
+    /// A bank of all that it holds, with the default options. The pack can then be dropped.
+    ///
+    /// # Errors
+    /// If the bank would pass its size limit.
+    pub fn bank(&self) -> Result<Bank> {
+        let mut bank = Bank::builder();
+        self.rigs.iter().try_for_each(|rig| bank.add_rig(rig).map(drop))?;
+        self.clips().try_for_each(|(rig, clip)| bank.add_clip(rig, clip).map(drop))?;
+        self.masks().try_for_each(|(rig, _, mask)| bank.add_mask(rig, mask).map(drop))?;
+        bank.build()
+    }
+
+    /// The file's contents. The same pack always gives the same bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        file::write(self)
+    }
+
+    /// Reads a file's contents, and checks all of it.
+    ///
+    /// # Errors
+    /// With the place and the cause, if it is no pack, is cut short or damaged, is of a later version of the format, or passes
+    /// a limit.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        file::read(bytes, Allowance::default())
+    }
+
+    /// Reads a file's contents within other limits.
+    #[cfg(feature = "import")]
+    pub(crate) fn from_bytes_within(bytes: &[u8], allowance: Allowance) -> Result<Self> {
+        file::read(bytes, allowance)
+    }
+
+    /// Reads a file.
+    ///
+    /// # Errors
+    /// With the file's name, if it cannot be read or as for [`from_bytes`](Self::from_bytes).
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        file::load(path).and_then(|bytes| Self::from_bytes(&bytes)).within(|| path.display())
+    }
+
+    /// Writes a file, by way of a temporary one beside it. Whatever happens, the path has the old file or the whole new one.
+    ///
+    /// # Errors
+    /// With the file's name, if it cannot be written or would be too large to open.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, bytes) = (path.as_ref(), self.to_bytes());
+        let (size, most) = (bytes.len(), file::MOST_BYTES);
+        ensure!(size as u64 <= most, Limit, "{}: it would take {size} bytes, and the limit is {most}", path.display());
+        file::replace(path, &bytes).map_err(|cause| error!(Io, "{}: it cannot be written: {cause}", path.display()))
+    }
+}
+
+/// The track with its node given by index, unless binding would leave it out.
+fn on_its_node(rig: &Rig, track: &Track) -> Option<Track> {
+    let mut track = track.clone();
+    if let Some(node) = track.target().node() {
+        let node = *rig.bound_node(node).first()?;
+        if matches!(track.target(), Target::Weights(_)) && rig.weight_range(node).is_empty() {
+            return None;
+        }
+        track.target = track.target.on(node.into());
+    }
+    Some(track)
+}
