@@ -21,12 +21,14 @@ use super::source::{Source, without_scale};
 use crate::model::search::ordered;
 use crate::model::track::quantised::Axis;
 
-/// The part of the tolerance that the model may use. The rest is for f32 arithmetic, and for the times between keys.
-const SHARE: f64 = 0.96;
+/// The part of a node's allowance that the model may use. The rest is for the times between keys.
+const SHARE: f64 = 0.98;
+/// Steps a little coarser than the finest round differently, and one of them is often luckier. So many are tried.
+const REACHES: u16 = 4;
 /// A price that has risen by less than this since it was queued is taken as still the lowest.
 const PRICE_SLACK: f32 = 1.25;
 
-/// Lengths are in units of what the model may use.
+/// Lengths are in tolerances.
 #[derive(Clone, Copy, Default)]
 struct Twist {
     shift: Vec3A,
@@ -39,7 +41,9 @@ struct Place {
     position: Vec3A,
     twist: Twist,
     shell: f32,
-    /// The square of the most that its twist moves a point of its shell.
+    /// 1 over the square of the error that it may have.
+    weight: f32,
+    /// The square of the most that its twist moves a point of its shell, times that.
     error: f32,
 }
 
@@ -50,7 +54,7 @@ impl Place {
         let shift = self.twist.shift + by.shift + by.turn.cross(self.position - pivot);
         let turn = self.twist.turn + by.turn;
         let rim = turn * self.shell;
-        let error = shift.length_squared() + rim.length_squared() + 2.0 * rim.cross(shift).length();
+        let error = self.weight * (shift.length_squared() + rim.length_squared() + 2.0 * rim.cross(shift).length());
         Self { twist: Twist { shift, turn }, error, ..self }
     }
 
@@ -87,8 +91,8 @@ struct Choice {
     axis: usize,
 }
 
-pub(super) fn descend(source: &Source, times: &[f32], stills: &Replaced, drafts: &mut [Draft]) {
-    let mut model = Model::new(source, times, stills, drafts);
+pub(super) fn descend(source: &Source, times: &[f32], stills: &Replaced, allowances: &[f64], drafts: &mut [Draft]) {
+    let mut model = Model::new(source, times, stills, allowances, drafts);
     let mut heap = BinaryHeap::new();
     for (draft, of) in drafts.iter().enumerate() {
         for (span, axis) in (0..of.spans.len()).flat_map(|span| [(span, 0), (span, 1), (span, 2)]) {
@@ -102,12 +106,17 @@ pub(super) fn descend(source: &Source, times: &[f32], stills: &Replaced, drafts:
     while let Some(Reverse((_, choice))) = heap.pop() {
         let draft = &mut drafts[choice.draft];
         let now = draft.spans[choice.span].segment.axes[choice.axis];
-        let Some(narrower) = draft.spans[choice.span].narrower(choice.axis) else { continue };
-        model.prepare(draft, choice, Some(now), narrower);
-        let Some(strain) = model.added_strain(draft, choice) else { continue };
+        let Some(finest) = draft.spans[choice.span].narrower(choice.axis) else { continue };
+        let tried = (0..if finest.bits == 0 { 1 } else { REACHES }).filter_map(|more| {
+            let narrower = Axis { reach: finest.reach + more, ..finest };
+            model.prepare(draft, choice, Some(now), narrower);
+            Some((model.added_strain(draft, choice)?, narrower))
+        });
+        let Some((strain, narrower)) = tried.min_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
         let saved = usize::from(now.bits - narrower.bits) * draft.spans[choice.span].points.len();
         let price = strain.max(0.0) / saved as f32;
         if heap.peek().is_none_or(|Reverse((next, _))| ordered(price / PRICE_SLACK) <= *next) {
+            model.prepare(draft, choice, Some(now), narrower);
             model.apply(draft, choice);
             draft.spans[choice.span].segment.axes[choice.axis] = narrower;
         }
@@ -117,8 +126,8 @@ pub(super) fn descend(source: &Source, times: &[f32], stills: &Replaced, drafts:
 
 impl Model {
     /// With the errors that holding tracks still has made, and none yet of the drafts.
-    fn new(source: &Source, times: &[f32], stills: &Replaced, drafts: &[Draft]) -> Self {
-        let (rig, unit, nothing) = (source.rig, SHARE * source.tolerance, Replaced::new());
+    fn new(source: &Source, times: &[f32], stills: &Replaced, allowances: &[f64], drafts: &[Draft]) -> Self {
+        let (rig, unit, nothing) = (source.rig, source.tolerance, Replaced::new());
         let mut model = Self {
             places: vec![Vec::with_capacity(times.len()); rig.nodes().len()],
             subtrees: drafts.iter().map(|draft| subtree(source, draft.node)).collect(),
@@ -131,7 +140,7 @@ impl Model {
             posers[0].at(time, &mut exact);
             posers[1].at(time, &mut held);
             for (node, places) in model.places.iter_mut().enumerate() {
-                places.push(place(&exact[node], &held[node], source.shells[node], unit));
+                places.push(place(&exact[node], &held[node], source.shells[node], unit, SHARE * allowances[node]));
             }
             for ((draft, moments), span_times) in drafts.iter().zip(&mut model.moments).zip(&mut model.span_times) {
                 let (span, key, fraction) = draft.locate(time);
@@ -194,11 +203,16 @@ fn narrow(vector: DVec3) -> Vec3A {
 }
 
 /// A node that should be at `exact`, and is at `held`.
-fn place(exact: &DAffine3, held: &DAffine3, shell: DVec3, unit: f64) -> Place {
+fn place(exact: &DAffine3, held: &DAffine3, shell: DVec3, unit: f64, allowance: f64) -> Place {
     let (from, to) = (without_scale(exact.matrix3), without_scale(held.matrix3));
     let turn = 0.5 * (0..3).map(|axis| from.col(axis).cross(to.col(axis))).sum::<DVec3>();
     let shell = (0..3).map(|axis| exact.matrix3.col(axis).length() * shell[axis]).fold(0.0, f64::max);
-    let place = Place { position: narrow(exact.translation / unit), shell: (shell / unit) as f32, ..Place::default() };
+    let place = Place {
+        position: narrow(exact.translation / unit),
+        shell: (shell / unit) as f32,
+        weight: (unit / allowance).powi(2) as f32,
+        ..Place::default()
+    };
     place.twisted(
         Twist { shift: narrow((held.translation - exact.translation) / unit), turn: narrow(turn) },
         place.position,

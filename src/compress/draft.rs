@@ -54,8 +54,9 @@ impl<'a> Draft<'a> {
                 let bits = (2.0 * extent / finest + 1.0).log2().ceil().clamp(2.0, Axis::MOST_BITS.into());
                 *axis = Axis::covering(extent, bits as u8)?;
             }
-            // Fewer bits reach up to half as far again.
-            let is_in_range = !draft.is_rotation() || 1.5 * extents.max_element() <= Segment::MOST_TURN;
+            // Fewer bits and coarser steps reach up to twice as far.
+            let furthest = if draft.is_rotation() { Segment::MOST_TURN } else { Segment::MOST_OFFSET };
+            let is_in_range = 2.0 * extents.max_element() <= furthest;
             if !is_in_range || !points.iter().all(|point| point.is_finite()) {
                 return None;
             }

@@ -83,6 +83,24 @@ impl<'a> Survey<'a> {
         each.fold(Worst::default(), |most, worst| if worst.error > most.error { worst } else { most })
     }
 
+    /// The worst error that is not f32 arithmetic's.
+    pub fn worst_of_keys(&self) -> f64 {
+        self.stretches.iter().flat_map(|(_, finding)| &finding.of_keys).map(|worst| worst.error).fold(0.0, f64::max)
+    }
+
+    /// For each node, how much of the tolerance the margins leave for its keys' error.
+    pub fn allowances(&self) -> Vec<f64> {
+        let rounding =
+            |node: usize| self.stretches.iter().map(|(_, finding)| finding.of_rounding[node]).fold(0.0, f64::max);
+        let left = |node| (self.source.tolerance - ROUNDING_MARGIN * rounding(node)).max(0.0) / SMOOTH_MARGIN;
+        (0..self.source.rig.nodes().len()).map(left).collect()
+    }
+
+    /// Has the next measurement cover the whole clip.
+    pub fn forget(&mut self) {
+        self.measured = None;
+    }
+
     /// Measures `clip`, which is the source with `replaced`, wherever it has changed since the last time.
     pub fn measure(&mut self, clip: &Clip, replaced: &Replaced) -> Result<Vec<Breach>> {
         let source = self.source;

@@ -15,7 +15,7 @@ mod still;
 use std::collections::BTreeMap;
 
 use self::draft::Draft;
-use self::measure::Worst;
+use self::measure::{Survey, Worst};
 use self::source::Source;
 use crate::bind::Channel;
 use crate::error::{Result, Within, ensure};
@@ -23,6 +23,8 @@ use crate::{Clip, Rig, Track};
 
 /// The default shell is 3 cm on a rig of 1.8 m.
 const SHELL_PER_SIZE: f64 = 0.03 / 1.8;
+/// The part of the tolerance that holding tracks still may take.
+const STILL_SHARE: f64 = 0.5;
 /// After this many measurements, a track that is to blame stays exact. After twice as many, so does every other above
 /// the node.
 const PATIENT_ROUNDS: usize = 12;
@@ -129,15 +131,32 @@ impl Compressed {
 /// What has become of each channel that no longer has its own track: another track, or the rest pose.
 type Replaced = BTreeMap<Channel, Option<Track>>;
 
+/// Finds the tracks to hold still, and leaves their errors in the survey.
+///
+/// Their worst cases seldom add up, so a generous budget is tried first. The last is within what they may take however they do.
+fn hold_still(source: &Source, survey: &mut Survey) -> Result<Replaced> {
+    let mut stills = Replaced::new();
+    for generosity in [3.0, 1.0] {
+        stills = still::find(source, generosity * STILL_SHARE * source.tolerance);
+        survey.forget();
+        survey.measure(&source.clip_with(&stills)?, &stills)?;
+        if survey.worst_of_keys() <= STILL_SHARE * source.tolerance {
+            break;
+        }
+    }
+    survey.forget();
+    Ok(stills)
+}
+
 fn encode(source: &Source) -> Result<Compressed> {
-    let mut stills = still::find(source);
+    let times = source.key_times()?;
+    let mut survey = Survey::new(source, &times);
+    let mut stills = hold_still(source, &mut survey)?;
     let movers = source.free_tracks().filter(|(channel, _)| !stills.contains_key(channel));
     let mut drafts: Vec<Draft> = movers.filter_map(|(channel, track)| Draft::new(source, channel, track)).collect();
-    let times = source.key_times()?;
-    descent::descend(source, &times, &stills, &mut drafts);
+    descent::descend(source, &times, &stills, &survey.allowances(), &mut drafts);
 
     let mut round = 0;
-    let mut survey = measure::Survey::new(source, &times);
     loop {
         let mut replaced = stills.clone();
         // A draft that makes no sound track leaves the original in place.

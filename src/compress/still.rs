@@ -1,7 +1,7 @@
 //! Tracks that hardly move. Each becomes one key, or none if it is at rest.
 //!
-//! Every chain of nodes may spend a part of the tolerance on that, from its root down. A track's cost is the most that
-//! holding it still could move any shell below it.
+//! Every chain of nodes has a budget for that, which is spent from its root down. A track's cost is the most that holding it
+//! still could move any shell below it.
 
 use glam::DVec4;
 
@@ -11,27 +11,23 @@ use crate::bind::Channel;
 use crate::model::track::normalised;
 use crate::{Interpolation, Track};
 
-/// The parts of the tolerance that one chain may spend, and one track.
-const CHAIN_SHARE: f64 = 0.4;
-const TRACK_SHARE: f64 = 0.15;
+/// The parts of a chain's budget that one track may spend to be held at rest, and anywhere else.
+const SHARES: [f64; 2] = [0.06, 0.15];
 
-pub(super) fn find(source: &Source) -> Replaced {
+pub(super) fn find(source: &Source, whole_budget: f64) -> Replaced {
     let (rig, mut stills) = (source.rig, Replaced::new());
     let free: std::collections::BTreeMap<_, _> = source.free_tracks().filter(|(_, track)| !bends(track)).collect();
-    let mut budgets = vec![CHAIN_SHARE * source.tolerance; rig.nodes().len()];
+    let mut budgets = vec![whole_budget; rig.nodes().len()];
     for &node in rig.order() {
         let mut budget = budgets[rig.nodes()[node].parent().unwrap_or(node)];
         for channel in Channel::of_node(node) {
             let Some(&track) = free.get(&channel) else { continue };
-            let affordable = |value: &[f32]| {
-                Some(cost(source, channel, node, track, value))
-                    .filter(|&cost| cost <= budget.min(TRACK_SHARE * source.tolerance))
+            let affordable = |(value, share)| {
+                let cost = cost(source, channel, node, track, value);
+                (cost <= budget.min(share * whole_budget)).then_some((value, cost))
             };
             let (rest, middle) = (channel.rest(rig), middle(channel, track));
-            let Some((value, cost)) = [rest, &middle].into_iter().find_map(|value| Some((value, affordable(value)?)))
-            else {
-                continue;
-            };
+            let Some((value, cost)) = [rest, &middle].into_iter().zip(SHARES).find_map(affordable) else { continue };
             let one_key =
                 Track::new(track.target().clone(), track.kind(), Interpolation::Linear, [track.start_time()], value);
             let Ok(one_key) = one_key else { continue };

@@ -20,6 +20,10 @@
 //! So a plain layer stays within [`LOCAL_TOLERANCE`], which is 16.8 ε. Adding a layer and normalising a cubic rotation
 //! can each take as much again, and on the GPU each counts as a further step. Rounding to nearest halves most of the
 //! table, so other back ends get no such allowance.
+//!
+//! A compressed translation's keys are rounded once as they are decoded, which a lerp has room for. A compressed rotation
+//! is also multiplied by its centre, and with every error at its limit could reach 18 ε. It is given no more room than an
+//! exact one.
 
 use crate::bank::fold;
 use crate::reference::Blended;

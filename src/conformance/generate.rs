@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::case::{Case, CaseBuilder, Route};
+use super::compressed;
 use super::random::{Random, Style};
 use crate::bank::scan;
 use crate::error::Result;
@@ -103,6 +104,14 @@ pub(super) fn generated() -> Vec<Recipe> {
     recipes.extend(tiles());
     recipes.extend(levels());
     recipes.extend(compact_palettes());
+    recipes.extend([
+        recipe("compressed-keys", compressed::keys),
+        recipe("compressed-encoded", compressed::encoded),
+        recipe("compressed-layers", compressed::layers),
+        recipe("compressed-plain", |random| compressed::plain(random, 0)),
+        recipe("compressed-plain-layers", |random| compressed::plain(random, 2)),
+        recipe("compressed-largest", compressed::largest),
+    ]);
     for (name, seconds) in
         [("playback-seconds", 4), ("playback-30-days", 30 * 86_400), ("playback-century", 3_155_760_000)]
     {

@@ -19,6 +19,7 @@ pub(crate) mod bounds;
 pub(crate) mod case;
 #[cfg(gpu)]
 mod clocks;
+mod compressed;
 mod cpu;
 mod generate;
 mod judge;

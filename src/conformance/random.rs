@@ -66,11 +66,11 @@ impl Random {
         (0..count).map(|_| self.between(-size, size)).collect()
     }
 
-    fn vector(&mut self, size: f32) -> Vec3 {
+    pub fn vector(&mut self, size: f32) -> Vec3 {
         Vec3::from_slice(&self.numbers(3, size))
     }
 
-    fn rotation(&mut self) -> Vec4 {
+    pub fn rotation(&mut self) -> Vec4 {
         Vec4::from_slice(&self.numbers(4, 1.0)).normalize_or(Vec4::W)
     }
 

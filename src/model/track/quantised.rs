@@ -121,6 +121,8 @@ pub(crate) struct Segment {
 impl Segment {
     /// The furthest that an axis of a rotation's points may reach: some 300 degrees from the centre.
     pub const MOST_TURN: f64 = 4.0;
+    /// The same for a translation's, which is the largest power of two that a reach can say.
+    pub const MOST_OFFSET: f64 = (1u32 << 31) as f64;
 
     /// The bits of one key.
     pub fn bits(&self) -> u32 {

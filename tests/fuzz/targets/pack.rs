@@ -1,0 +1,18 @@
+#![no_main]
+
+use throng::Pack;
+
+// The input is a pack's body. It gets a true header, or the checksum would keep the fuzzer out of the reader.
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let body = bytes.strip_prefix(b"\x89THRONG\n").and_then(|file| file.get(16..)).unwrap_or(bytes);
+    let (checksum, length) = (crc32fast::hash(body).to_le_bytes(), (body.len() as u64).to_le_bytes());
+    let file = [&b"\x89THRONG\n\x01\0\0\0"[..], &checksum, &length, body].concat();
+    let _ = Pack::from_bytes(bytes);
+    // The loader's limits are low, so it goes first.
+    let Ok(asset) = throng_fuzz::loader().read(&file) else { return };
+    throng_fuzz::exercise(&asset);
+    let pack = Pack::from_bytes(&file).unwrap();
+    pack.bank().unwrap();
+    let written = pack.to_bytes();
+    assert!(Pack::from_bytes(&written).unwrap().to_bytes() == written);
+});
