@@ -71,7 +71,7 @@ mod shader_tests;
 /// Compiles and runs the manual's Rust.
 #[cfg(all(doctest, feature = "wgpu-31", feature = "import"))]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/rendering.md"), include_str!("../docs/playback.md"))]
-#[doc = concat!(include_str!("../docs/distance.md"), include_str!("../docs/retargeting.md"))]
+#[doc = concat!(include_str!("../docs/distance.md"), include_str!("../docs/retargeting.md"), include_str!("../docs/packs.md"))]
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};

@@ -23,7 +23,7 @@ const url = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (s
 // Between them, these use every shader. All cases would take Chromium's software adapter too long.
 const cases =
   "tracks,nodes-257,tiles-74,plain-17,depth-256,visible,previous,previous-swapped,two-stages,playback-30-days," +
-  "levels-buffer,levels-periods,compact-previous";
+  "levels-buffer,levels-periods,compact-previous,compressed-plain-layers";
 
 /** @returns {Promise<boolean>} whether the page passed */
 async function check() {

@@ -22,6 +22,8 @@ const SPLINE_RADIANS: f64 = 1.0;
 /// How much higher than at the samples each kind of error is taken to be between them.
 const SMOOTH_MARGIN: f64 = 1.01;
 const ROUNDING_MARGIN: f64 = 1.5;
+/// How much more rounding to expect once tracks are decoded than was measured while they were exact.
+const DECODING_GAIN: f64 = 1.2;
 /// Intervals are sampled this many at a time.
 const STRETCH: usize = 48;
 
@@ -92,7 +94,8 @@ impl<'a> Survey<'a> {
     pub fn allowances(&self) -> Vec<f64> {
         let rounding =
             |node: usize| self.stretches.iter().map(|(_, finding)| finding.of_rounding[node]).fold(0.0, f64::max);
-        let left = |node| (self.source.tolerance - ROUNDING_MARGIN * rounding(node)).max(0.0) / SMOOTH_MARGIN;
+        let left =
+            |node| (self.source.tolerance - DECODING_GAIN * ROUNDING_MARGIN * rounding(node)).max(0.0) / SMOOTH_MARGIN;
         (0..self.source.rig.nodes().len()).map(left).collect()
     }
 

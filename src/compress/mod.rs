@@ -27,7 +27,7 @@ const SHELL_PER_SIZE: f64 = 0.03 / 1.8;
 const STILL_SHARE: f64 = 0.5;
 /// After this many measurements, a track that is to blame stays exact. After twice as many, so does every other above
 /// the node.
-const PATIENT_ROUNDS: usize = 12;
+const PATIENT_ROUNDS: usize = 24;
 
 /// Compresses clips to a *tolerance*: the most that any point near any node may move in model space, at any time.
 ///

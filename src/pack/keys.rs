@@ -128,7 +128,8 @@ impl KeyReader {
 }
 
 fn read_segments(reader: &mut Reader, keys: usize, is_rotation: bool) -> Result<(Vec<Segment>, Vec<[i32; 3]>)> {
-    let (mut segments, mut codes) = (Vec::new(), Vec::new());
+    let count = segment_keys(keys).len();
+    let (mut segments, mut codes) = (Vec::with_capacity(count), Vec::with_capacity(keys + count - 1));
     for (index, keys) in segment_keys(keys).enumerate() {
         let halves: [[u8; 2]; 4] = bytemuck::cast(reader.array::<8>()?);
         let mut bits = reader.bits(3 * (Axis::WIDTH_BITS + Axis::REACH_BITS) as usize)?;

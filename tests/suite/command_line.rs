@@ -245,3 +245,37 @@ fn inspect_shows_travel_a_mirrored_clip_and_the_joint_map() {
         json!([[{"from": "a", "to": "a", "node": 0}]])
     );
 }
+
+#[test]
+fn pack_writes_a_file_that_every_command_opens() {
+    let folder = folder("pack-command");
+    let run = |line: &str| {
+        let mut command = throng(line);
+        command.current_dir(&folder);
+        command
+    };
+    let report = |line: &str| serde_json::from_str::<Value>(&stdout(run(line).arg("--json"))).unwrap();
+    let packed = report("pack -o m.throng --tolerance 0.001 --shell 0.05 --clip run --clip 1 --in-place Center");
+    let bytes = std::fs::read(folder.join("m.throng")).unwrap();
+    assert_eq!((&packed["file_bytes"], &packed["clips"][1]["name"]), (&json!(bytes.len()), &json!("walk")));
+    assert!((1e-4..=1e-3).contains(&packed["max_error"].as_f64().unwrap()));
+    assert!(packed["bank_bytes"].as_u64() < packed["exact_bank_bytes"].as_u64());
+    assert_eq!(report("inspect m.throng")["packed_bytes"], packed["bank_bytes"]);
+    let play = "play --clip walk --step 0.3 --steps 9";
+    assert_eq!(report(&format!("{play} m.throng")), report(&format!("{play} --in-place Center")));
+    assert_eq!(report("conform m.throng --backend cpu --case layers")["passed"], true);
+
+    // An exact pack of a pack is that pack.
+    assert!(stdout(&mut run("pack m.throng -o m.throng")).contains("wrote m.throng"));
+    assert!(std::fs::read(folder.join("m.throng")).unwrap() == bytes);
+    stdout(&mut run("pack -o exact.throng"));
+    assert_eq!(report("sample exact.throng --time 0.4 --backend cpu"), report("sample --time 0.4 --backend cpu"));
+    assert_eq!(report("inspect exact.throng m.throng")["clips"][4]["name"], "run");
+
+    std::fs::write(folder.join("clips.json"), r#"{"animations": []}"#).unwrap();
+    assert_exit(&mut run("pack m.throng clips.json -o clips.json"), 1, &["clips.json", "replace"]);
+    assert_exit(&mut run("pack -o x.throng --tolerance -1"), 1, &["tolerance -1"]);
+    assert_exit(&mut run("pack -o x.throng --clip fly"), 1, &["\"fly\""]);
+    assert_exit(&mut run("pack -o x.throng --shell 1"), 2, &["--tolerance"]);
+    assert!(!folder.join("x.throng").exists());
+}

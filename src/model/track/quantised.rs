@@ -54,6 +54,11 @@ impl Axis {
         f64::from(reach * power_of_two(1 - i32::from(self.bits)))
     }
 
+    /// How far from 0 it can go.
+    fn furthest(self) -> f64 {
+        self.step() * f64::from(-self.codes()[0])
+    }
+
     /// The lowest and the highest code.
     pub fn codes(self) -> [i32; 2] {
         let half = (1 << self.bits) >> 1;
@@ -132,7 +137,7 @@ impl Segment {
     pub fn check(&self, is_rotation: bool) -> Result<()> {
         for axis in self.axes {
             ensure!(axis.bits <= Axis::MOST_BITS, Invalid, "{} bits, and the most is {}", axis.bits, Axis::MOST_BITS);
-            let reach = axis.step() * f64::from(-axis.codes()[0]);
+            let reach = axis.furthest();
             ensure!(!is_rotation || reach <= Self::MOST_TURN, Invalid, "a rotation's axis reaches {reach}");
         }
         let is_sound = match is_rotation {
@@ -143,16 +148,27 @@ impl Segment {
         Ok(())
     }
 
-    /// Appends the numbers of the keys with these codes.
-    fn decode(&self, codes: &[[i32; 3]], is_rotation: bool, out: &mut Vec<f32>) {
+    /// Whether a rotation's keys are all so near the centre that no two can be half a turn apart.
+    fn is_within_a_quarter_turn(&self) -> bool {
+        /// A little under the point of a quarter turn, which is tan(22.5 degrees).
+        const QUARTER_TURN: f64 = 0.41;
+        DVec3::from(self.axes.map(Axis::furthest)).length() < QUARTER_TURN
+    }
+
+    /// Writes the numbers of the keys with these codes.
+    fn decode(&self, codes: &[[i32; 3]], is_rotation: bool, out: &mut [f32]) {
         let steps = DVec3::from(self.axes.map(Axis::step));
-        let points = codes.iter().map(|&code| DVec3::from(code.map(f64::from)) * steps);
+        let points = codes.iter().map(|&[x, y, z]| DVec3::new(x.into(), y.into(), z.into()) * steps);
         if is_rotation {
             let centre = self.centre.rotation();
-            points.for_each(|point| out.extend_from_slice(&(centre * unproject(point)).as_quat().to_array()));
+            for (out, point) in out.as_chunks_mut().0.iter_mut().zip(points) {
+                *out = (centre * unproject(point)).to_array().map(|number| number as f32);
+            }
         } else {
             let centre = self.centre.vector();
-            points.for_each(|point| out.extend_from_slice(&(centre + point).as_vec3().to_array()));
+            for (out, point) in out.as_chunks_mut().0.iter_mut().zip(points) {
+                *out = (centre + point).as_vec3().to_array();
+            }
         }
     }
 }
@@ -188,8 +204,9 @@ impl Quantised {
         let (mut values, mut seams) = (Vec::with_capacity(width * codes.len()), Vec::new());
         for (index, (segment, codes)) in segments.iter().zip(codes.chunks(SEGMENT_INTERVALS + 1)).enumerate() {
             let start = values.len();
-            segment.decode(codes, is_rotation, &mut values);
-            if is_rotation && takes_arcs {
+            values.resize(start + width * codes.len(), 0.0);
+            segment.decode(codes, is_rotation, &mut values[start..]);
+            if is_rotation && takes_arcs && !segment.is_within_a_quarter_turn() {
                 let (keys, _) = values[start..].as_chunks::<4>();
                 for (pair, key) in keys.windows(2).zip(index * SEGMENT_INTERVALS..) {
                     let is_near = super::dot(&pair[0], &pair[1]) >= 0.0;
