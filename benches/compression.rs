@@ -49,7 +49,7 @@ fn main() -> Result {
 
 fn pack(asset: &Asset, compression: Option<Compression>) -> Result<Pack> {
     let mut pack = Pack::new();
-    let rig = pack.add_rig(asset.rig());
+    let rig = pack.add_rig(asset.rig())?;
     for clip in asset.clips() {
         match compression {
             Some(compression) => pack.add_clip(rig, compression.compress(asset.rig(), clip)?.clip())?,

@@ -32,6 +32,10 @@ fn decode_point(fields: Fields, row: u32) -> vec3f {
     return vec3f(bitcast<vec3i>(at_top & fields.masks)) * fields.scales;
 }
 
+fn size_of(point: vec3f) -> f32 {
+    return 1.0 + point.x * point.x + point.y * point.y + point.z * point.z;
+}
+
 // The value `t` of the way from the key in one row to that in another.
 fn decode_between(descriptor: vec4u, row: u32, next_row: u32, t: f32, is_rotation: bool) -> vec4f {
     let fields = open_fields(descriptor);
@@ -47,10 +51,12 @@ fn decode_between(descriptor: vec4u, row: u32, next_row: u32, t: f32, is_rotatio
     }
     // A point p is the turn (p, 1 - s / 2) times 2 / s, where s is 1 + p.p. Normalising takes care of common factors, so
     // each turn is multiplied by the other's s, and not divided by its own.
-    let sizes = 1.0 + vec2f(dot(start, start), dot(end, end));
+    let sizes = vec2f(size_of(start), size_of(end));
+    let half_both = 0.5 * sizes.x * sizes.y;
     let apart = end - start;
-    let weights = slerp_weights(2.0 * dot(apart, apart) * (1.0 / (sizes.x * sizes.y)), t) * sizes.yx;
-    let turn = vec4f(start * weights.x + end * weights.y, dot(1.0 - 0.5 * sizes, weights));
+    let shares = slerp_weights(dot(apart, apart) * (1.0 / half_both), t);
+    let weights = shares * sizes.yx;
+    let turn = vec4f(start * weights.x + end * weights.y, weights.x + weights.y - half_both * (shares.x + shares.y));
     let rotation = multiply_rotations(centre, turn);
     return rotation * inverseSqrt(dot(rotation, rotation));
 }

@@ -53,7 +53,7 @@ fn normalize_rotation(q: vec4f) -> vec4f {
 }
 
 fn multiply_rotations(a: vec4f, b: vec4f) -> vec4f {
-    return vec4f(a.w * b.xyz + b.w * a.xyz + cross(a.xyz, b.xyz), a.w * b.w - dot(a.xyz, b.xyz));
+    return a.w * b + a.x * vec4f(b.w, -b.z, b.y, -b.x) + a.y * vec4f(b.z, b.w, -b.x, -b.y) + a.z * vec4f(-b.y, b.x, b.w, -b.z);
 }
 
 fn compose(pose: ThrongTransform) -> mat3x4f {

@@ -18,6 +18,9 @@ pub(crate) use root::RootPath;
 use crate::error::{Result, Within, ensure};
 use crate::{Clip, DefaultValue, InPlace, Kind, Rig, Target, Track, Warning, WarningKind};
 
+/// For a clip of which nothing binds.
+pub(crate) const RETARGET_ADVICE: &str = "; for another skeleton use --retarget, or throng::Retargeting in a program";
+
 /// Something of a rig that a track can drive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Channel {
@@ -129,10 +132,9 @@ fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     if let Some(first) =
         bound.warnings.iter_mut().rfind(|warning| warning.kind() == WarningKind::UnboundTrack).filter(|_| unbound > 1)
     {
-        *first = Warning::new(
-            first.kind(),
-            format!("{first}; {unbound} of its {} tracks are left out", clip.tracks().len()),
-        );
+        let count = clip.tracks().len();
+        let advice = if unbound == count && !rig.nodes().is_empty() { RETARGET_ADVICE } else { "" };
+        *first = Warning::new(first.kind(), format!("{first}; {unbound} of its {count} tracks are left out{advice}"));
     }
     // A clip document on its own has no nodes yet.
     if let Some(node) = clip.root_node().filter(|node| !rig.nodes().is_empty() && rig.bound_node(node).is_empty()) {

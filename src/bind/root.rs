@@ -132,6 +132,12 @@ impl RootPath {
         Ok(path)
     }
 
+    /// How many poses of single nodes it took to make.
+    pub fn poses(&self) -> usize {
+        let moving = self.ancestors.iter().filter(|ancestor| matches!(ancestor, Ancestor::Moving(_))).count();
+        (1 + moving) * self.times.len()
+    }
+
     fn find_shortcut(&self) -> Option<Shortcut> {
         /// How far from square the ancestors' axes may be for the root's slerp to be one in model space too.
         const MOST_SHEAR: f64 = 1e-6;

@@ -22,7 +22,7 @@ use crate::model::search::ordered;
 use crate::model::track::quantised::Axis;
 
 /// The part of a node's allowance that the model may use. The rest is for the times between keys.
-const SHARE: f64 = 0.98;
+const SHARE: f64 = 0.99;
 /// Steps a little coarser than the finest round differently, and one of them is often luckier. So many are tried.
 const REACHES: u16 = 4;
 /// A price that has risen by less than this since it was queued is taken as still the lowest.

@@ -1,26 +1,19 @@
 //! Measuring a compressed clip as its users will get it.
 //!
 //! The clip is put in a bank and sampled by the CPU kernel, at every key and at even steps between keys, which are closer
-//! where the rig turns faster. Two things could still hide between those samples, and each has a margin. The error of the
+//! where the rig changes faster. Two things could still hide between those samples, and each has a margin. The error of the
 //! keys changes smoothly, so it can peak only a little above them. The rounding of f32 arithmetic changes at random, so it is
 //! measured apart, against the same keys in f64, and each node's worst is allowed for at all times.
 
-use glam::{DAffine3, DMat3, DVec3, DVec4};
+use glam::{DAffine3, DMat3, DVec3};
 
-use super::Replaced;
 use super::source::Source;
-use crate::bind::Channel;
+use super::{Replaced, times};
 use crate::error::Result;
-use crate::model::track::normalised;
-use crate::{Bank, Clip, Instance, Interpolation, Matrix3x4, cpu, to_mat4};
+use crate::{Bank, Clip, Instance, Matrix3x4, cpu, to_mat4};
 
-/// Samples in an interval: at least and at most so many, and enough that no node turns by more than this between two.
-const STEPS: [f64; 2] = [3.0, 64.0];
-const RADIANS_A_STEP: f64 = 0.15;
-/// What a spline is taken to turn by in an interval.
-const SPLINE_RADIANS: f64 = 1.0;
 /// How much higher than at the samples each kind of error is taken to be between them.
-const SMOOTH_MARGIN: f64 = 1.01;
+const SMOOTH_MARGIN: f64 = 1.02;
 const ROUNDING_MARGIN: f64 = 1.5;
 /// How much more rounding to expect once tracks are decoded than was measured while they were exact.
 const DECODING_GAIN: f64 = 1.2;
@@ -73,9 +66,7 @@ impl<'a> Survey<'a> {
         let mut stretches = vec![(Vec::new(), Finding::default()); key_times.len().div_ceil(STRETCH)];
         for (index, &start) in key_times.iter().enumerate() {
             let end = key_times.get(index + 1).copied().unwrap_or(start);
-            let steps = if end > start.next_up() { steps_between(source, start, end) } else { 1 };
-            let at = |step: usize| f64::from(start) + (f64::from(end) - f64::from(start)) * step as f64 / steps as f64;
-            stretches[index / STRETCH].0.extend((0..steps).map(|step| at(step) as f32));
+            stretches[index / STRETCH].0.extend(times::between(source, start, end));
         }
         Self { source, stretches, measured: None }
     }
@@ -125,28 +116,6 @@ impl<'a> Survey<'a> {
         self.measured = Some(replaced.clone());
         Ok(self.stretches.iter().flat_map(|(_, finding)| breaches(source, finding)).collect())
     }
-}
-
-/// How many samples an interval with no key inside it needs.
-fn steps_between(source: &Source, start: f32, end: f32) -> usize {
-    let (rig, mut turned) = (source.rig, vec![0.0; source.rig.nodes().len()]);
-    for &node in rig.order() {
-        let is_spline =
-            |channel| source.track(channel).is_some_and(|track| track.interpolation() == Interpolation::Cubic);
-        let own = source.track(Channel::Rotation(node)).map_or(0.0, |track| {
-            let (key, _) = track.locate(start);
-            if key + 1 == track.key_count() || track.interval(key) == 0.0 {
-                return 0.0;
-            }
-            let [from, to]: [DVec4; 2] = [key, key + 1].map(|key| normalised(track.value(key)));
-            // The arc is a little more than twice the chord.
-            2.25 * from.distance(to).min(from.distance(-to))
-                * ((f64::from(end) - f64::from(start)) / track.interval(key)).min(1.0)
-        });
-        let bends = if Channel::of_node(node).into_iter().any(is_spline) { SPLINE_RADIANS } else { 0.0 };
-        turned[node] = rig.nodes()[node].parent().map_or(0.0, |parent| turned[parent]) + own + bends;
-    }
-    (turned.into_iter().fold(0.0, f64::max) / RADIANS_A_STEP).ceil().clamp(STEPS[0], STEPS[1]) as usize
 }
 
 /// The spans of time in which two versions of the clip differ, unless that may be anywhere.

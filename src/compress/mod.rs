@@ -11,6 +11,7 @@ mod draft;
 mod measure;
 mod source;
 mod still;
+mod times;
 
 use std::collections::BTreeMap;
 
@@ -75,18 +76,26 @@ impl Compression {
     }
 
     /// The shell distance for a rig. Unless it was given, it is a sixtieth of the longest side of the box around the rig's
-    /// joints at rest, or else around its nodes. A rig that is one point counts as 1.8 long.
+    /// joints at rest, or else around its largest tree of nodes. A rig that is one point counts as 1.8 long.
     pub fn shell_for(&self, rig: &Rig) -> f32 {
         self.shell.unwrap_or_else(|| (SHELL_PER_SIZE * source::size_of_rig(rig).unwrap_or(1.8)) as f32)
     }
 
-    /// Compresses a clip for a rig. The same input always gives the same result.
+    /// Compresses a clip for a rig. The same input always gives the same result. The error is measured from the clip that is
+    /// given, so to compress one twice adds to it.
     ///
     /// # Errors
-    /// If the clip is faulty or cannot be bound to the rig, or its key times times the rig's nodes pass 8,388,608.
+    /// If the clip is faulty, cannot be bound to the rig or moves nothing of it, or its key times times the rig's nodes pass
+    /// 8,388,608.
     pub fn compress(&self, rig: &Rig, clip: &Clip) -> Result<Compressed> {
         clip.fault().cloned().map_or(Ok(()), Err)?;
-        let source = Source::new(rig, clip, self.tolerance.into(), self.shell_for(rig).into())?;
+        let mut source = Source::new(rig, clip, self.tolerance.into(), self.shell_for(rig).into())?;
+        // What an error above such a node does below it cannot be measured, so none is made.
+        for node in 0..rig.nodes().len() {
+            if source.track(Channel::Rotation(node)).is_some_and(times::whips) {
+                source.keep_lineage(node);
+            }
+        }
         encode(&source).within(|| clip.place())
     }
 }
@@ -149,7 +158,7 @@ fn hold_still(source: &Source, survey: &mut Survey) -> Result<Replaced> {
 }
 
 fn encode(source: &Source) -> Result<Compressed> {
-    let times = source.key_times()?;
+    let times = times::key_times(source)?;
     let mut survey = Survey::new(source, &times);
     let mut stills = hold_still(source, &mut survey)?;
     let movers = source.free_tracks().filter(|(channel, _)| !stills.contains_key(channel));

@@ -5,22 +5,17 @@ use std::collections::BTreeSet;
 use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::Replaced;
-use crate::bind::{BoundTracks, Channel, bind};
+use crate::bind::{BoundTracks, Channel, RETARGET_ADVICE, bind};
 use crate::error::{Result, ensure};
-use crate::model::search::{ordered, unordered};
-use crate::model::track::quantised::SEGMENT_INTERVALS;
-use crate::{Clip, DefaultValue, Interpolation, Rig, Target, Track};
-
-/// The encoder keeps some 100 bytes for each node at each key time.
-const MOST_POSES: usize = 1 << 23;
+use crate::{Clip, DefaultValue, Rig, Target, Track};
 
 pub(super) struct Source<'a> {
     pub rig: &'a Rig,
     clip: Clip,
     /// With its root centred, if it plays in place.
     pub tracks: BoundTracks,
-    /// The nodes that root motion comes from, whose tracks stay as they are.
-    lineage: BTreeSet<usize>,
+    /// The nodes whose tracks stay as they are, such as those that root motion comes from.
+    kept: BTreeSet<usize>,
     pub tolerance: f64,
     /// For each node, how far its shell reaches along each of its own axes.
     pub shells: Vec<DVec3>,
@@ -34,16 +29,23 @@ impl<'a> Source<'a> {
     pub fn new(rig: &'a Rig, clip: &Clip, tolerance: f64, shell: f64) -> Result<Self> {
         let clip = clip.for_rig(rig).into_owned();
         let bound = bind(&mut rig.clone(), &clip)?;
-        let lineage = bound.root_path.iter().flat_map(|path| rig.lineage(path.node)).collect();
+        let binds = !bound.tracks.is_empty() || clip.tracks().is_empty();
+        ensure!(binds, NotFound, "{}: none of its tracks finds a node of the rig{RETARGET_ADVICE}", clip.place());
+        let kept = bound.root_path.iter().flat_map(|path| rig.lineage(path.node)).collect();
         // A node that is hidden at rest, by a scale of 0, is taken to be of the usual size when it shows.
         let along = |axis: DVec3| shell / Some(axis.length()).filter(|&length| length > 1e-9).unwrap_or(1.0);
         let shell_of = |at: DAffine3| DVec3::new(along(at.x_axis), along(at.y_axis), along(at.z_axis));
         let shells = rig.model_of(|node| rig.nodes()[node].rest()).into_iter().map(shell_of).collect();
         let (tracks, count) = (bound.tracks, rig.nodes().len());
         let (stretches_above, reaches) = (vec![1.0; count], vec![0.0; count]);
-        let mut source = Self { rig, clip, tracks, lineage, tolerance, shells, stretches_above, reaches };
+        let mut source = Self { rig, clip, tracks, kept, tolerance, shells, stretches_above, reaches };
         source.find_levers();
         Ok(source)
+    }
+
+    /// Leaves the tracks of a node and all above it as they are.
+    pub fn keep_lineage(&mut self, node: usize) {
+        self.kept.extend(self.rig.lineage(node));
     }
 
     fn find_levers(&mut self) {
@@ -76,7 +78,7 @@ impl<'a> Source<'a> {
 
     /// The transform tracks that may be changed.
     pub fn free_tracks(&self) -> impl Iterator<Item = (Channel, &Track)> {
-        let is_free = |channel: Channel| channel.node(self.rig).is_some_and(|node| !self.lineage.contains(&node));
+        let is_free = |channel: Channel| channel.node(self.rig).is_some_and(|node| !self.kept.contains(&node));
         let transforms = self.tracks.range(..Channel::Weights(0)).map(|(&channel, bound)| (channel, &bound.track));
         transforms.filter(move |&(channel, _)| is_free(channel))
     }
@@ -85,27 +87,6 @@ impl<'a> Source<'a> {
     pub fn moves(&self, channel: Channel, node: usize) -> bool {
         let own = channel.node(self.rig);
         self.rig.lineage(node).any(|above| Some(above) == own)
-    }
-
-    /// Every time at which a transform has a key, and the time just before wherever one may jump. There is at least one.
-    pub fn key_times(&self) -> Result<Vec<f32>> {
-        let (mut times, mut seen) = (BTreeSet::from([ordered(0.0)]), BTreeSet::new());
-        for (_, bound) in self.tracks.range(..Channel::Weights(0)) {
-            let (own, steps) = (bound.track.times(), bound.track.interpolation() == Interpolation::Step);
-            for (key, &time) in
-                own.iter().enumerate().take(if seen.insert((own.as_ptr(), steps)) { own.len() } else { 0 })
-            {
-                let jumps = steps || key % SEGMENT_INTERVALS == 0 || own.get(key + 1) == Some(&time);
-                times.extend([ordered(time)].into_iter().chain((jumps && key > 0).then(|| ordered(time.next_down()))));
-            }
-            let (count, nodes) = (times.len(), self.rig.nodes().len());
-            ensure!(
-                count * nodes <= MOST_POSES,
-                Limit,
-                "{count} key times of {nodes} nodes are more than the {MOST_POSES} poses that can be compressed"
-            );
-        }
-        Ok(times.into_iter().map(unordered).collect())
     }
 
     /// Each node's tracks, with some replaced.
@@ -126,7 +107,7 @@ impl<'a> Source<'a> {
             let node =
                 self.clip.tracks()[index].target().node().and_then(|node| self.rig.bound_node(node).first().copied());
             let is_transform = |track: &Track| !matches!(track.target(), Target::Weights(_) | Target::Property { .. });
-            track.take_if(|track| is_transform(track) && node.is_some_and(|node| !self.lineage.contains(&node)));
+            track.take_if(|track| is_transform(track) && node.is_some_and(|node| !self.kept.contains(&node)));
         }
         for (channel, replacement) in replaced {
             let index = self.tracks[channel].index.expect("only the root's tracks are made by binding");
@@ -190,14 +171,18 @@ pub(super) fn vector(numbers: &[f32]) -> DVec3 {
     Vec3::from_slice(numbers).as_dvec3()
 }
 
-/// The longest side of the box around a rig's joints at rest, or else around its nodes, unless that is nothing.
+/// The longest side of the box around a rig's joints at rest, or else around its largest tree of nodes, unless that is nothing.
 pub(super) fn size_of_rig(rig: &Rig) -> Option<f64> {
     let rest = rig.model_of(|node| rig.nodes()[node].rest());
     let side = |nodes: &mut dyn Iterator<Item = usize>| {
         let corners = nodes.map(|node| [rest[node].translation; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
         corners.map(|[low, high]| (high - low).max_element()).filter(|&side| (side as f32).is_normal())
     };
-    side(&mut rig.joints().map(|(node, _)| node)).or_else(|| side(&mut (0..rest.len())))
+    // Cameras and lights stand apart, and often far off.
+    let sizes = rig.subtree_sizes();
+    let top = (0..rest.len()).max_by_key(|&node| sizes[node]);
+    let mut tree = (0..rest.len()).filter(|&node| rig.lineage(node).last() == top);
+    side(&mut rig.joints().map(|(node, _)| node)).or_else(|| side(&mut tree))
 }
 
 /// The rotation of a matrix that also has an even scale or a mirror. One that flattens everything has none.

@@ -8,7 +8,8 @@ use crate::{Pack, Warning, WarningKind};
 
 pub(super) fn read(bytes: &[u8], budget: &mut Budget) -> Result<Asset> {
     let super::Limits { clips, tracks, keys, decoded_bytes, .. } = budget.limits;
-    let pack = Pack::from_bytes_within(bytes, Allowance { clips, tracks, keys, decoded_bytes })?;
+    let pack =
+        Pack::from_bytes_within(bytes, Allowance { clips, tracks, keys, decoded_bytes, ..Allowance::default() })?;
     let rig = pack.rigs().first().cloned().unwrap_or_default();
     budget.check_nodes(rig.nodes().len())?;
     budget.check_depth(&rig)?;

@@ -148,7 +148,9 @@ impl<'a> Reader<'a> {
 
     /// A run of so many bits, and those that fill its last byte.
     pub fn bits(&mut self, count: usize) -> Result<Bits<'a>> {
-        Ok(Bits { bytes: self.bytes(count.div_ceil(u8::BITS as usize))?, pending: 0, count: 0 })
+        let (bytes, in_last) = (self.bytes(count.div_ceil(u8::BITS as usize))?, count % u8::BITS as usize);
+        ensure!(in_last == 0 || bytes[bytes.len() - 1] >> in_last == 0, Invalid, "bits that should be 0 are not");
+        Ok(Bits { bytes, pending: 0, count: 0 })
     }
 }
 

@@ -1,9 +1,10 @@
 //! A clip in a pack, with its events and all of its tracks but their keys.
 
+use super::allowance::Allowance;
 use super::bytes::{Reader, Writer};
-use super::keys::{Charge, KeyReader, KeyWriter};
+use super::keys::{KeyReader, KeyWriter};
 use super::rigs::{existing, index_of, read_property, write_property};
-use crate::error::{Result, Within, error, quoted};
+use crate::error::{Result, Within, ensure, error, quoted};
 use crate::{Clip, DefaultValue, Event, InPlace, Rig, Target, Track};
 
 /// A clip's flags.
@@ -46,9 +47,9 @@ pub(super) fn write(out: &mut Writer, clip: &Clip, keys: &mut KeyWriter) {
     out.list(clip.tracks(), |out, track| write_track(out, track, keys));
 }
 
-pub(super) fn read(reader: &mut Reader, rig: &Rig, keys: &mut KeyReader, charge: &mut Charge) -> Result<Clip> {
+pub(super) fn read(reader: &mut Reader, rig: &Rig, keys: &mut KeyReader, allowance: &mut Allowance) -> Result<Clip> {
     let name = reader.text()?;
-    read_named(reader, Clip::new(name), rig, keys, charge).within(|| quoted(name))
+    read_named(reader, Clip::new(name), rig, keys, allowance).within(|| quoted(name))
 }
 
 fn read_named(
@@ -56,7 +57,7 @@ fn read_named(
     mut clip: Clip,
     rig: &Rig,
     keys: &mut KeyReader,
-    charge: &mut Charge,
+    allowance: &mut Allowance,
 ) -> Result<Clip> {
     let flags = reader.flags(HAS_DURATION | HAS_FRAME_RATE | IS_COMPRESSED | IS_FAULTY)?;
     clip.is_compressed = flags & IS_COMPRESSED != 0;
@@ -77,7 +78,8 @@ fn read_named(
         let event = Event::new(reader.float()?, reader.text()?);
         Ok(reader.list("payload", 1, Reader::text)?.into_iter().fold(event, Event::with_payload))
     })?;
-    let tracks = reader.list("track", usize::MAX, |reader| read_track(reader, rig.nodes().len(), keys, charge))?;
+    let tracks = reader.list("track", usize::MAX, |reader| read_track(reader, rig.nodes().len(), keys, allowance))?;
+    ensure!(clip.fault.is_none() || tracks.is_empty(), Invalid, "it is faulty, and yet has tracks");
     Ok(clip.with_events(events)?.with_tracks(tracks).made_for(rig))
 }
 
@@ -108,7 +110,7 @@ fn write_track(out: &mut Writer, track: &Track, keys: &mut KeyWriter) {
     out.floats(given.unwrap_or_default());
 }
 
-fn read_track(reader: &mut Reader, nodes: usize, keys: &mut KeyReader, charge: &mut Charge) -> Result<Track> {
+fn read_track(reader: &mut Reader, nodes: usize, keys: &mut KeyReader, allowance: &mut Allowance) -> Result<Track> {
     let flags = reader.byte()?;
     let target = match flags >> TARGET_SHIFT {
         part @ 0..4 => {
@@ -118,7 +120,7 @@ fn read_track(reader: &mut Reader, nodes: usize, keys: &mut KeyReader, charge: &
         4 => read_property(reader, nodes)?,
         other => return Err(error!(Invalid, "the target {other} is unknown")),
     };
-    let mut track = keys.read(reader, target, charge)?;
+    let mut track = keys.read(reader, target, allowance)?;
     if flags & HAS_DURATION != 0 {
         track = track.with_any_duration(reader.float()?)?;
     }

@@ -5,8 +5,9 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::allowance::{Allowance, MOST_RIGS};
 use super::bytes::{Reader, Writer};
-use super::keys::{Charge, KeyReader, KeyWriter};
+use super::keys::{KeyReader, KeyWriter};
 use super::{Pack, clips, rigs};
 use crate::error::{Result, Within, ensure, error};
 use crate::{Clip, InPlace, Mask, RigId, Target};
@@ -16,39 +17,7 @@ const SIGNATURE: &[u8; 8] = b"\x89THRONG\n";
 const VERSION: u32 = 1;
 /// The signature, the version, the body's checksum and the body's length.
 const HEADER_BYTES: usize = 24;
-pub(super) const MOST_BYTES: u64 = 1 << 30;
-
-/// How much more a pack may hold. Keys count again for each track that shares them, since a bank must go through them again.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Allowance {
-    pub clips: usize,
-    pub tracks: usize,
-    pub keys: usize,
-    pub decoded_bytes: usize,
-}
-
-impl Default for Allowance {
-    fn default() -> Self {
-        Self { clips: 1 << 16, tracks: 1 << 20, keys: 1 << 25, decoded_bytes: 1 << 30 }
-    }
-}
-
-impl Allowance {
-    pub(super) fn take_clip(&mut self) -> Result<()> {
-        take(&mut self.clips, 1, "clips")
-    }
-
-    pub(super) fn take_track(&mut self, keys: usize, numbers: usize) -> Result<()> {
-        take(&mut self.tracks, 1, "tracks")?;
-        take(&mut self.keys, keys, "keys")?;
-        take(&mut self.decoded_bytes, numbers.saturating_mul(size_of::<f32>()), "decoded bytes")
-    }
-}
-
-fn take(left: &mut usize, amount: usize, what: &str) -> Result<()> {
-    *left = left.checked_sub(amount).ok_or_else(|| error!(Limit, "that is past the limit on a file's {what}"))?;
-    Ok(())
-}
+const MOST_BYTES: u64 = 1 << 30;
 
 /// Whether it is a pack, or was before something changed its line ends or cut it short.
 pub(crate) fn is_pack(bytes: &[u8]) -> bool {
@@ -56,7 +25,7 @@ pub(crate) fn is_pack(bytes: &[u8]) -> bool {
     bytes.starts_with(name) || (!bytes.is_empty() && name.starts_with(bytes))
 }
 
-pub(super) fn write(pack: &Pack) -> Vec<u8> {
+pub(super) fn write(pack: &Pack) -> Result<Vec<u8>> {
     let (mut body, mut keys) = (Writer::default(), KeyWriter::default());
     body.list(&pack.rigs, rigs::write);
     body.list(pack.clips(), |out, (rig, clip)| {
@@ -70,7 +39,9 @@ pub(super) fn write(pack: &Pack) -> Vec<u8> {
         out.floats(&[mask.unattached()]);
     });
     let (checksum, length) = (crc32fast::hash(&body.0), body.0.len() as u64);
-    [&SIGNATURE[..], &VERSION.to_le_bytes(), &checksum.to_le_bytes(), &length.to_le_bytes(), &body.0].concat()
+    let size = HEADER_BYTES as u64 + length;
+    ensure!(size <= MOST_BYTES, Limit, "it would take {size} bytes, and the limit is {MOST_BYTES}");
+    Ok([&SIGNATURE[..], &VERSION.to_le_bytes(), &checksum.to_le_bytes(), &length.to_le_bytes(), &body.0].concat())
 }
 
 /// The body, once the header has vouched for it.
@@ -97,15 +68,14 @@ fn checked_body(bytes: &[u8]) -> Result<&[u8]> {
 
 pub(super) fn read(bytes: &[u8], mut allowance: Allowance) -> Result<Pack> {
     let (mut reader, mut pack, mut keys) = (Reader(checked_body(bytes)?), Pack::new(), KeyReader::default());
-    pack.rigs = reader.list("rig", usize::MAX, rigs::read)?;
+    pack.rigs = reader.list("rig", MOST_RIGS, rigs::read)?;
     pack.bound = vec![None; pack.rigs.len()];
     let clips = reader.list("clip", allowance.clips, |reader| {
         let id = RigId(reader.number()? as u32);
-        allowance.take_clip()?;
-        let charge: &mut Charge = &mut |keys, numbers| allowance.take_track(keys, numbers);
-        let clip = clips::read(reader, pack.rig(id)?, &mut keys, charge)?;
+        allowance.take_clip(pack.rig(id)?)?;
+        let clip = clips::read(reader, pack.rig(id)?, &mut keys, &mut allowance)?;
         if can_fail_to_bind(&clip) {
-            pack.bind(id, &clip)?;
+            pack.bind(id, &clip, &mut allowance)?;
         }
         Ok((id, clip))
     })?;

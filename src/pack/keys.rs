@@ -3,14 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::allowance::Allowance;
 use super::bytes::{Reader, Writer};
 use crate::error::{Result, Within, ensure, error};
 use crate::model::track::check_times;
 use crate::model::track::quantised::{Axis, Centre, Quantised, Segment, segment_keys};
 use crate::{Interpolation, Kind, Target, Track};
-
-/// Counts a track of so many keys and numbers against the limits.
-pub(super) type Charge<'a> = dyn FnMut(usize, usize) -> Result<()> + 'a;
 
 /// Each way of storing keys: their interpolation, and whether they are compressed.
 const FORMS: [(Interpolation, bool); 5] = [
@@ -87,16 +85,16 @@ pub(super) struct KeyReader {
 }
 
 impl KeyReader {
-    pub fn read(&mut self, reader: &mut Reader, target: Target, charge: &mut Charge) -> Result<Track> {
+    pub fn read(&mut self, reader: &mut Reader, target: Target, allowance: &mut Allowance) -> Result<Track> {
         if let Some(number) = reader.maybe()? {
             let earlier = self.keys.get(number).ok_or_else(|| error!(Invalid, "there are no earlier keys {number}"))?;
-            charge(earlier.key_count(), earlier.values().len())?;
+            allowance.take_track(earlier)?;
             return earlier.for_target(target);
         }
         let times = self.read_times(reader)?;
         let (kind, (interpolation, is_compressed)) = (read_kind(reader)?, reader.choice("the form of keys", &FORMS)?);
         let numbers = kind.width().saturating_mul(times.len() * interpolation.values_per_key());
-        charge(times.len(), numbers)?;
+        allowance.take_keys(times.len(), numbers, is_compressed)?;
         let track = if is_compressed {
             let is_rotation = matches!(target, Target::Rotation(_));
             ensure!(kind == if is_rotation { Kind::Quaternion } else { Kind::Vec3 }, Invalid, "a {kind} is compressed");

@@ -1,5 +1,6 @@
 //! Pack files: rigs, clips and masks as a game ships them. `docs/pack-format.md` has the format.
 
+mod allowance;
 mod bytes;
 mod clips;
 mod file;
@@ -8,7 +9,10 @@ mod rigs;
 
 use std::path::Path;
 
-pub(crate) use file::{Allowance, is_pack};
+pub(crate) use allowance::Allowance;
+use allowance::{MOST_RIGS, MOST_SKINS};
+#[cfg(feature = "import")]
+pub(crate) use file::is_pack;
 
 use crate::bind::bind;
 use crate::error::{Result, Within, ensure, error, quoted};
@@ -24,9 +28,9 @@ use crate::{Bank, Clip, ClipId, Mask, MaskId, Rig, RigId, Target, Track, Warning
 /// use throng::{Pack, mannequin};
 ///
 /// let mut pack = Pack::new();
-/// let rig = pack.add_rig(&mannequin::rig());
+/// let rig = pack.add_rig(&mannequin::rig())?;
 /// let walk = pack.add_clip(rig, &mannequin::walk())?;
-/// let bytes = pack.to_bytes();
+/// let bytes = pack.to_bytes()?;
 ///
 /// let bank = Pack::from_bytes(&bytes)?.bank()?;
 /// assert_eq!(bank.find_clip(rig, "walk")?, walk);
@@ -52,10 +56,15 @@ impl Pack {
     }
 
     /// Adds a rig, with its skins, sockets, boxes, properties and levels.
-    pub fn add_rig(&mut self, rig: &Rig) -> RigId {
+    ///
+    /// # Errors
+    /// If the pack has 4,096 rigs already, or the rig has more than 1,024 skins.
+    pub fn add_rig(&mut self, rig: &Rig) -> Result<RigId> {
+        ensure!(self.rigs.len() < MOST_RIGS, Limit, "a pack may have {MOST_RIGS} rigs");
+        ensure!(rig.skins().len() <= MOST_SKINS, Limit, "a rig in a pack may have {MOST_SKINS} skins");
         self.rigs.push(rig.clone());
         self.bound.push(None);
-        RigId(self.rigs.len() as u32 - 1)
+        Ok(RigId(self.rigs.len() as u32 - 1))
     }
 
     /// Binds a clip to a rig and adds it. Tracks that find no node are left out, with a [warning](Self::warnings). Keys that
@@ -74,13 +83,13 @@ impl Pack {
             own.given_duration = Some(duration);
         }
         own.notes.clear();
+        // A faulty clip that has been given tracks is another clip.
+        own.fault.take_if(|_| !own.tracks.is_empty());
 
         let mut allowance = self.allowance;
-        allowance.take_clip().within(|| clip.place())?;
-        for track in own.tracks() {
-            allowance.take_track(track.key_count(), track.values().len()).within(|| clip.place())?;
-        }
-        let mut warnings = self.bind(id, clip)?;
+        allowance.take_clip(rig).within(|| clip.place())?;
+        own.tracks().iter().try_for_each(|track| allowance.take_track(track)).within(|| clip.place())?;
+        let mut warnings = self.bind(id, clip, &mut allowance)?;
         self.warnings.append(&mut warnings);
         self.allowance = allowance;
         self.clips.push((id, own));
@@ -88,19 +97,41 @@ impl Pack {
     }
 
     /// Binds a clip as a bank will, after all of its rig's earlier clips.
-    fn bind(&mut self, id: RigId, clip: &Clip) -> Result<Vec<Warning>> {
+    fn bind(&mut self, id: RigId, clip: &Clip, allowance: &mut Allowance) -> Result<Vec<Warning>> {
         let rig = self.bound[id.index()].get_or_insert_with(|| self.rigs[id.index()].clone());
-        Ok(bind(rig, clip)?.warnings)
+        let (properties, bound) = (rig.properties().len(), bind(rig, clip)?);
+        let taken = allowance.take_root_poses(bound.root_path.map_or(0, |path| path.poses()));
+        taken.inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())?;
+        Ok(bound.warnings)
     }
 
     /// Adds a mask for a rig's layers, with a name to [find](Self::find_mask) it by.
     ///
     /// # Errors
-    /// If there is no such rig, or the mask was made for another number of nodes.
+    /// If there is no such rig, it has a mask of that name, or the mask was made for another number of nodes.
     pub fn add_mask(&mut self, rig: RigId, name: impl Into<String>, mask: &Mask) -> Result<MaskId> {
         mask.check(self.rig(rig)?)?;
-        self.masks.push((rig, name.into(), mask.clone()));
+        let name = name.into();
+        ensure!(
+            self.find_mask(rig, &name).is_err(),
+            Invalid,
+            "rig {} has a mask named {} already",
+            rig.0,
+            quoted(&name)
+        );
+        self.masks.push((rig, name, mask.clone()));
         Ok(MaskId(self.masks.len() as u32 - 1))
+    }
+
+    /// Adds all that another pack holds, and returns the id that each of its rigs has here.
+    ///
+    /// # Errors
+    /// If this one would pass its limits. It then has a part of the other.
+    pub fn append(&mut self, other: &Self) -> Result<Vec<RigId>> {
+        let ids = other.rigs.iter().map(|rig| self.add_rig(rig)).collect::<Result<Vec<_>>>()?;
+        other.clips().try_for_each(|(rig, clip)| self.add_clip(ids[rig.index()], clip).map(drop))?;
+        other.masks().try_for_each(|(rig, name, mask)| self.add_mask(ids[rig.index()], name, mask).map(drop))?;
+        Ok(ids)
     }
 
     /// What binding has noticed in the clips that were added.
@@ -127,7 +158,7 @@ impl Pack {
         self.masks.iter().map(|(rig, name, mask)| (*rig, name.as_str(), mask))
     }
 
-    /// A rig's first mask with this name.
+    /// A rig's mask with this name.
     ///
     /// # Errors
     /// If there is none.
@@ -138,7 +169,7 @@ impl Pack {
             .ok_or_else(|| error!(NotFound, "rig {} has no mask named {}", rig.0, quoted(name)))
     }
 
-    /// A bank of all that it holds, with the default options. The pack can then be dropped.
+    /// A bank of all that it holds, with the default options. It needs the pack no longer, but has no names for masks.
     ///
     /// # Errors
     /// If the bank would pass its size limit.
@@ -151,7 +182,10 @@ impl Pack {
     }
 
     /// The file's contents. The same pack always gives the same bytes.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    ///
+    /// # Errors
+    /// If they would be more than 1 GiB, which could not be opened.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         file::write(self)
     }
 
@@ -184,9 +218,8 @@ impl Pack {
     /// # Errors
     /// With the file's name, if it cannot be written or would be too large to open.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, bytes) = (path.as_ref(), self.to_bytes());
-        let (size, most) = (bytes.len(), file::MOST_BYTES);
-        ensure!(size as u64 <= most, Limit, "{}: it would take {size} bytes, and the limit is {most}", path.display());
+        let path = path.as_ref();
+        let bytes = self.to_bytes().within(|| path.display())?;
         file::replace(path, &bytes).map_err(|cause| error!(Io, "{}: it cannot be written: {cause}", path.display()))
     }
 }

@@ -1,5 +1,6 @@
 //! A rig in a pack.
 
+use super::allowance::MOST_SKINS;
 use super::bytes::{Reader, Writer};
 use super::keys::{read_kind, write_kind};
 use crate::error::{Result, ensure};
@@ -46,7 +47,7 @@ pub(super) fn read(reader: &mut Reader) -> Result<Rig> {
     let mut rig = Rig::as_stored(reader.list("node", Rig::MAX_NODES, read_node)?)?;
     let count = rig.nodes().len();
     let mut joints_left = Rig::MAX_JOINTS;
-    let skins = reader.list("skin", usize::MAX, |reader| {
+    let skins = reader.list("skin", MOST_SKINS, |reader| {
         let joints = reader.list("joint", joints_left, |reader| {
             let (node, rows): (_, Matrix3x4) =
                 (reader.number()?, [reader.vector()?, reader.vector()?, reader.vector()?]);

@@ -51,11 +51,12 @@ pub(super) fn key_times(tracks: &[&Track]) -> Vec<f32> {
 }
 
 pub(super) fn tracks(fit: &Fit<'_>, map: &Map, poser: &Poser<'_>, times: Vec<f32>) -> Result<Vec<Track>> {
-    let mut rotations = vec![Vec::<DQuat>::with_capacity(times.len()); map.0.len()];
+    let turners = Vec::from_iter(fit.carrier.map(|carrier| carrier.node).into_iter().chain(map.0.keys().copied()));
+    let mut rotations = vec![Vec::<DQuat>::with_capacity(times.len()); turners.len()];
     let mut translations = vec![Vec::<DVec3>::with_capacity(times.len()); fit.movers.len()];
     for &time in &times {
         let key = fit.key(&poser.at(time));
-        for (&node, keys) in map.0.keys().zip(&mut rotations) {
+        for (&node, keys) in turners.iter().zip(&mut rotations) {
             let rotation = key.rotations[node];
             keys.push(if keys.last().is_some_and(|last| last.dot(rotation) < 0.0) { -rotation } else { rotation });
         }
@@ -80,7 +81,7 @@ pub(super) fn tracks(fit: &Fit<'_>, map: &Map, poser: &Poser<'_>, times: Vec<f32
             keys.iter().flat_map(|key| key.as_vec3().to_array()).collect(),
         )
     });
-    let turned = map.0.keys().zip(rotations).map(|(&node, keys)| {
+    let turned = turners.iter().zip(rotations).map(|(&node, keys)| {
         track(
             Target::Rotation(node.into()),
             Kind::Quaternion,

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use glam::{DAffine3, DQuat, DVec3, Quat, Vec3};
 
 use super::body::Body;
+use super::carrier::Carrier;
 use super::map::Map;
 use super::stance::{best_turn, frame, glances, nearest_axis};
 use crate::Rig;
@@ -43,6 +44,8 @@ pub(super) struct Fit<'a> {
     aims: BTreeMap<usize, usize>,
     /// The joints that are moved as well as turned, from the top down.
     pub movers: Vec<usize>,
+    /// The node above a person's hips that takes the clip's root motion, if both have one. It is the first of the movers.
+    pub carrier: Option<Carrier>,
     /// The height of the source's ankles when it stands.
     floor: f64,
 }
@@ -55,8 +58,8 @@ pub(super) struct Key {
 }
 
 impl<'a> Fit<'a> {
-    /// `times` are those of the keys to be made.
-    pub fn new(pair: Pair<'a>, poser: &Poser<'_>, times: &[f32]) -> Self {
+    /// `times` are those of the keys to be made, and `root` is the clip's.
+    pub fn new(pair: Pair<'a>, poser: &Poser<'_>, times: &[f32], root: Option<usize>) -> Self {
         let (reference, rest) = (Pose::at_rest(pair.from), Pose::at_rest(pair.to));
         let (turn, posed, aims, movers) = (DQuat::IDENTITY, rest.rotations.clone(), BTreeMap::new(), Vec::new());
         let mut fit = Self {
@@ -70,10 +73,16 @@ impl<'a> Fit<'a> {
             posed,
             aims,
             movers,
+            carrier: None,
             floor: 0.0,
         };
         match fit.pair.bodies {
-            Some(bodies) => fit.fit_people(bodies, poser, times),
+            Some(bodies) => {
+                fit.fit_people(bodies, poser, times);
+                let Pair { from, to, map, .. } = fit.pair;
+                fit.carrier = Carrier::find([from, to], bodies, map, (poser, root), &fit.rest);
+                fit.movers.splice(..0, fit.carrier.map(|carrier| carrier.node));
+            }
             None => fit.fit_creatures(poser),
         }
         fit
@@ -208,7 +217,20 @@ impl<'a> Fit<'a> {
         let (mut key, posed) = self.pose(source, self.lean(bodies, source, &posed));
         let shift = self.shift(bodies, source, &posed);
         key.translations[body.hips] += above(self.pair.to, &posed, body.hips).0.inverse().transform_vector3(shift);
+        if let Some(carrier) = self.carrier {
+            let motion = self.ground_motion(carrier.source, source);
+            carrier.carry(self.pair.to, &self.rest, motion, &mut key.rotations, &mut key.translations);
+        }
         key
+    }
+
+    /// How far one of the source's nodes has turned about the vertical and gone along the ground, in the target's space.
+    fn ground_motion(&self, node: usize, source: &Pose) -> (DQuat, DVec3) {
+        let turn =
+            self.turn * source.rotations[node] * (self.reference_turn * self.reference.rotations[node]).inverse();
+        let heading = turn.xyz().project_onto_normalized(self.up).extend(turn.w).normalize_or(glam::DVec4::W);
+        let travel = self.turn * source.position(node) - self.reference_turn * self.reference.position(node);
+        (DQuat::from_vec4(heading), self.scale * travel.reject_from_normalized(self.up))
     }
 
     /// Two spines that bend alike lean differently if their joints lie at different heights. This is the turn that would

@@ -2,6 +2,7 @@
 
 mod bake;
 mod body;
+mod carrier;
 mod fit;
 mod map;
 mod mirror;
@@ -151,7 +152,8 @@ impl Retargeting {
     /// [bound by name](Clip::rebind). Bones do not stretch, so only the root's position is carried over, and no scale.
     ///
     /// # Errors
-    /// If it would take more than [`MAX_POSES`](Self::MAX_POSES), or a bone that it needs has no length or scale.
+    /// If it is not of the source, would take more than [`MAX_POSES`](Self::MAX_POSES), or needs a bone that has no length or
+    /// scale.
     pub fn clip(&self, clip: &Clip) -> Result<Clip> {
         self.clip_within(clip, &mut |_, _| Ok(()))
     }
@@ -165,6 +167,13 @@ impl Retargeting {
 
         let is_transform =
             |track: &Track| matches!(track.target(), Target::Translation(_) | Target::Rotation(_) | Target::Scale(_));
+        let is_of_source = (0..followed.len()).any(|node| poser.tracks_of(node) != [None; 3]);
+        ensure!(
+            is_of_source || !clip.tracks().iter().any(is_transform),
+            NotFound,
+            "{}: it moves no node of the rig that is being retargeted from, so it was made for another",
+            clip.place()
+        );
         let mut made = clip.clone().into_owned().with_duration(clip.duration())?;
         made.tracks.retain(|track| !is_transform(track));
         made.root_node = None;
@@ -186,12 +195,14 @@ impl Retargeting {
         };
         checked().and_then(|()| charge(poses.div_ceil(2 * times.len()), times.len())).within(|| clip.place())?;
         let pair = Pair { from: &self.from, to: &self.to, map: &self.map, bodies: self.bodies.as_ref() };
-        let fit = Fit::new(pair, &poser, &times);
+        let fit = Fit::new(pair, &poser, &times, clip.root_in(&self.from));
         let tracks = bake::tracks(&fit, &self.map, &poser, times);
         made = made.with_tracks(
             tracks.within(|| format!("{}: retargeting, with a bone of no length or scale", clip.place()))?,
         );
-        if clip.root_node().is_some() || clip.in_place() != InPlace::None {
+        if let Some(carrier) = fit.carrier {
+            made.root_node = Some(carrier.node.into());
+        } else if clip.root_node().is_some() || clip.in_place() != InPlace::None {
             let named = clip
                 .root_in(&self.from)
                 .and_then(|root| fit.movers.iter().find(|&&node| self.map.source_of(node) == Some(root)));

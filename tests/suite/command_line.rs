@@ -265,15 +265,24 @@ fn pack_writes_a_file_that_every_command_opens() {
     assert_eq!(report(&format!("{play} m.throng")), report(&format!("{play} --in-place Center")));
     assert_eq!(report("conform m.throng --backend cpu --case layers")["passed"], true);
 
-    // An exact pack of a pack is that pack.
-    assert!(stdout(&mut run("pack m.throng -o m.throng")).contains("wrote m.throng"));
-    assert!(std::fs::read(folder.join("m.throng")).unwrap() == bytes);
+    // A pack of a pack is that pack, and may replace another.
+    for flags in ["", "--tolerance 0.01"] {
+        assert!(stdout(&mut run(&format!("pack m.throng -o again.throng {flags}"))).contains("wrote again.throng"));
+        assert!(std::fs::read(folder.join("again.throng")).unwrap() == bytes);
+    }
     stdout(&mut run("pack -o exact.throng"));
     assert_eq!(report("sample exact.throng --time 0.4 --backend cpu"), report("sample --time 0.4 --backend cpu"));
     assert_eq!(report("inspect exact.throng m.throng")["clips"][4]["name"], "run");
 
     std::fs::write(folder.join("clips.json"), r#"{"animations": []}"#).unwrap();
-    assert_exit(&mut run("pack m.throng clips.json -o clips.json"), 1, &["clips.json", "replace"]);
+    assert_exit(&mut run("pack m.throng -o clips.json"), 1, &["clips.json", "not a pack"]);
+    assert_exit(&mut run("pack m.throng --clip run -o m.throng"), 1, &["m.throng", "this input"]);
+    let swim = throng::Clip::new("swim").with_tracks([moves("fin", &[0.0], &[[0.0; 3]])]);
+    std::fs::write(folder.join("fish.json"), throng::import::document::write(&[swim]).unwrap()).unwrap();
+    let unbound = run("pack m.throng fish.json -o x.throng").output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&unbound.stderr).contains("no track of clip \"swim\" finds a node; use --retarget")
+    );
     assert_exit(&mut run("pack -o x.throng --tolerance -1"), 1, &["tolerance -1"]);
     assert_exit(&mut run("pack -o x.throng --clip fly"), 1, &["\"fly\""]);
     assert_exit(&mut run("pack -o x.throng --shell 1"), 2, &["--tolerance"]);

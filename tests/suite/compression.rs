@@ -240,6 +240,13 @@ fn the_default_shell_follows_the_rigs_size_and_bad_input_is_named() {
     let times = Vec::from_iter((0..3000).map(|key| key as f32));
     let long = clip_of([moves(0, &times, &vec![[0.0; 3]; times.len()])]);
     assert_fails(compression.compress(&chain(4000), &long), &["clip \"test\"", "4000 nodes", "8388608"]);
+    assert_fails(
+        compression.compress(&chain(2), &clip_of([moves("fin", &[0.0], &[[0.0; 3]])])),
+        &["clip \"test\"", "--retarget"],
+    );
+    let camera = Node::new("camera", None, Transform::from_translation([0.0, 0.0, 300.0]));
+    let filmed = Rig::new(chain(7).nodes().iter().cloned().chain([camera])).unwrap();
+    assert_eq!(compression.shell_for(&filmed), compression.shell_for(&chain(7)));
     assert_eq!(compression.compress(&chain(0), &Clip::new("empty")).unwrap().error(), 0.0);
 }
 
@@ -259,11 +266,11 @@ fn the_tolerance_holds_for_every_clip_of_real_files() {
         let shell = Compression::new(1.0).unwrap().shell_for(rig);
         // A tenth of a millimetre, if it were a person.
         let (tolerance, mut pack) = (shell / 300.0, Pack::new());
-        pack.add_rig(rig);
+        pack.add_rig(rig).unwrap();
         for clip in clips {
             pack.add_clip(RIG, Compression::new(tolerance).unwrap().compress(rig, clip).unwrap().clip()).unwrap();
         }
-        let pack = Pack::from_bytes(&pack.to_bytes()).unwrap();
+        let pack = Pack::from_bytes(&pack.to_bytes().unwrap()).unwrap();
         let masks = [(0..rig.nodes().len())
             .fold(Mask::empty(rig), |mask, node| mask.with_node(rig, node, random.bool().into()).unwrap())];
         let originals = Scene::new(rig, clips, &masks);
@@ -290,4 +297,44 @@ fn the_tolerance_holds_for_every_clip_of_real_files() {
         println!("{}: {worst:.2} of the tolerance alone, and {worst_blends:.2?} in blends", path.display());
     }
     assert!(measured > 0);
+}
+
+#[test]
+fn the_tolerance_holds_where_keys_hide_and_where_other_tracks_magnify_an_error() {
+    let (mut random, rig, times) = (Rng::with_seed(8), chain(3), [0.0, 1.0, 2.0]);
+    let keyed =
+        |target, kind, interpolation, values: &[f32]| Track::new(target, kind, interpolation, times, values).unwrap();
+    for round in 0..40 {
+        let path = [(); 3].map(|()| direction(&mut random).to_array());
+        let sway = [(); 3].map(|()| Quat::from_scaled_axis(0.01 * direction(&mut random)));
+        let flips = [1.0, -1.0, 1.0].map(|w| [[0.0; 4], [0.02, 0.0, 0.0, w], [0.0; 4]]);
+        let tracks = match round % 4 {
+            0 => vec![moves(0, &[0.0, 0.0, 1.0], &path)],
+            1 => vec![
+                keyed(
+                    Target::Scale(0.into()),
+                    Kind::Vec3,
+                    Interpolation::Linear,
+                    [[0.0; 3], [1.0; 3], [0.0; 3]].as_flattened(),
+                ),
+                moves(1, &times, &path),
+            ],
+            2 => {
+                vec![turns(0, &times, &sway), moves(1, &times, &[[0.0, -1.0, 0.0], [0.0, 3.0, 0.0], [0.0, -1.0, 0.0]])]
+            }
+            _ => vec![
+                turns(0, &times, &sway),
+                keyed(
+                    Target::Rotation(1.into()),
+                    Kind::Quaternion,
+                    Interpolation::Cubic,
+                    flips.as_flattened().as_flattened(),
+                ),
+                moves(2, &times, &path),
+            ],
+        };
+        let clip = clip_of(tracks);
+        let found = measure(&rig, &clip, compress(&rig, &clip, 1e-3).clip(), (-5..200).map(|step| step as f32 / 100.0));
+        assert!(found <= 1e-3, "round {round}: {found}");
+    }
 }

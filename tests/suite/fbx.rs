@@ -103,6 +103,10 @@ fn other_axes_and_units_become_ours() {
     (inches.file.is_z_up, inches.file.unit_centimetres) = (true, 2.54);
     assert_close(&position(&read(&inches.file), 0, 1.0, "head"), &[-40.0 * 0.0254, 0.0, -140.0 * 0.0254], 1e-6);
 
+    let mut on_a_floor = Character::new();
+    on_a_floor.file.node("floor", 0, &[("Lcl Scaling", &[100.0; 3])]);
+    assert_eq!(read(&on_a_floor.file).rig().nodes()[0], read(&Character::new().file).rig().nodes()[0]);
+
     // As Blender writes it: metres, under a node scaled by 100.
     let mut file = File::new();
     let armature = file.node("armature", 0, &[("Lcl Scaling", &[100.0; 3])]);
@@ -317,7 +321,8 @@ fn a_file_cut_anywhere_is_refused_or_whole() {
 #[test]
 fn limits_hold() {
     let bytes = Character::bowing("bow").file.binary();
-    let lowered: [(fn(&mut Limits), &str); 6] = [
+    type Lower = fn(&mut Limits);
+    let lowered: [(Lower, &str); 6] = [
         (|limits| limits.nodes = 2, "nodes"),
         (|limits| limits.depth = 2, "deep"),
         (|limits| limits.clips = 0, "clips"),

@@ -80,7 +80,7 @@ fn avatar() -> import::Asset {
 
 fn with_every_field(compressed: &Clip) -> Pack {
     let (mut pack, rig, avatar) = (Pack::new(), full_rig(), avatar());
-    let [first, second] = [&rig, avatar.rig()].map(|rig| pack.add_rig(rig));
+    let [first, second] = [&rig, avatar.rig()].map(|rig| pack.add_rig(rig).unwrap());
     for (rig, clip) in [(first, &exact_clip()), (first, compressed), (second, &avatar.clips()[1])] {
         pack.add_clip(rig, clip).unwrap();
     }
@@ -107,10 +107,10 @@ fn sealed(body: &[u8]) -> Vec<u8> {
 fn a_pack_comes_back_whole_and_gives_the_same_bytes_again() {
     let compressed = Compression::new(1e-3).unwrap().compress(&full_rig(), &source_clip()).unwrap().into_clip();
     let pack = with_every_field(&compressed);
-    let bytes = pack.to_bytes();
+    let bytes = pack.to_bytes().unwrap();
     let read = Pack::from_bytes(&bytes).unwrap();
     assert_same(&read, &pack);
-    assert!(read.to_bytes() == bytes && with_every_field(&compressed).to_bytes() == bytes);
+    assert!(read.to_bytes().unwrap() == bytes && with_every_field(&compressed).to_bytes().unwrap() == bytes);
     assert_eq!((read.clips().next().unwrap().1, &read.rigs()[0]), (&exact_clip(), &full_rig()));
     assert_eq!(read.find_mask(RIG, "arm"), Ok(MASK));
     assert_fails(read.find_mask(RigId::from_raw(1), "arm"), &["rig 1", "\"arm\""]);
@@ -140,7 +140,7 @@ fn the_kept_pack_still_opens_and_poses_as_it_did() {
         &[0.823_064_3, 0.122_130_6, 0.000_105_6, 0.554_661_4],
         2e-7,
     );
-    assert_close(&value_at(&compressed.tracks()[1], 1.55), &[2.344_970_7, 1.000_000_0, -1.531_250_0], 3e-7);
+    assert_close(&value_at(&compressed.tracks()[1], 1.55), &[2.344_970_7, 1.0, -1.531_25], 3e-7);
 }
 
 #[test]
@@ -185,10 +185,10 @@ fn a_changed_body_with_a_true_checksum_is_refused_or_samples_as_the_reference_do
 #[test]
 fn shared_keys_are_stored_once_and_count_against_the_limits_each_time() {
     let (mut pack, mut sizes) = (Pack::new(), Vec::new());
-    let rig = pack.add_rig(&full_rig());
+    let rig = pack.add_rig(&full_rig()).unwrap();
     for _ in 0..3 {
         pack.add_clip(rig, &source_clip()).unwrap();
-        sizes.push(pack.to_bytes().len());
+        sizes.push(pack.to_bytes().unwrap().len());
     }
     assert!(sizes[0] > 2000 && sizes[2] - sizes[1] < 50, "{sizes:?}");
     type Lower = fn(&mut Limits);
@@ -202,18 +202,18 @@ fn shared_keys_are_stored_once_and_count_against_the_limits_each_time() {
     for (lower, word) in lowered {
         let mut limits = Limits::default();
         lower(&mut limits);
-        assert_fails(Loader::new().with_limits(limits).read(&pack.to_bytes()), &[word, "limit"]);
+        assert_fails(Loader::new().with_limits(limits).read(&pack.to_bytes().unwrap()), &[word, "limit"]);
     }
 }
 
 #[test]
 fn a_clip_is_bound_as_it_is_added() {
     let mut pack = Pack::new();
-    let rig = pack.add_rig(&chain(2));
+    let rig = pack.add_rig(&chain(2)).unwrap();
     let named = clip_of([moves("n1", &[0.0, 1.0], &[[0.0; 3], [1.0; 3]]), moves("tail", &[0.0, 3.0], &[[0.0; 3]; 2])]);
     pack.add_clip(rig, &named).unwrap();
     assert!(pack.warnings()[0].to_string().contains("\"tail\""));
-    let read = Pack::from_bytes(&pack.to_bytes()).unwrap();
+    let read = Pack::from_bytes(&pack.to_bytes().unwrap()).unwrap();
     let (_, clip) = read.clips().next().unwrap();
     assert_eq!(
         (clip.duration(), clip.tracks().len(), clip.tracks()[0].target()),
@@ -223,7 +223,26 @@ fn a_clip_is_bound_as_it_is_added() {
     assert_fails(pack.add_clip(rig, &named.clone().with_root_node("nose")), &["root node", "\"nose\""]);
     assert_fails(pack.add_clip(RigId::from_raw(1), &named), &["no rig 1"]);
     assert_fails(pack.add_mask(rig, "all", &Mask::empty(&chain(3))), &["3 nodes"]);
+    pack.add_mask(rig, "all", &Mask::empty(&chain(2))).unwrap();
+    assert_fails(pack.add_mask(rig, "all", &Mask::empty(&chain(2))), &["\"all\" already"]);
     assert_eq!(pack.clips().len(), 1);
+
+    let ids = pack.append(&Pack::from_bytes(KEPT).unwrap()).unwrap();
+    assert_eq!(pack.bank().unwrap().find_clip(ids[0], "compressed"), Ok(ClipId::from_raw(2)));
+    assert_eq!((ids[0].raw(), pack.find_mask(ids[0], "arm")), (1, Ok(MaskId::from_raw(1))));
+}
+
+#[test]
+fn clips_that_cost_few_bytes_and_much_work_are_limited() {
+    let times = Vec::from_iter((0..100_000).map(|key| key as f32));
+    let long = clip_of([moves(0, &times, &vec![[0.0; 3]; times.len()])])
+        .with_root_node(0)
+        .with_in_place(InPlace::CenterOnlyPosition);
+    for (rig, clip, word) in [(chain(1), long, "root motion"), (chain(4096), Clip::new("empty"), "nodes")] {
+        let mut pack = Pack::new();
+        pack.add_rig(&rig).unwrap();
+        assert_fails((0..10_000).try_for_each(|_| pack.add_clip(RIG, &clip).map(drop)), &["limit", word]);
+    }
 }
 
 #[test]
@@ -244,6 +263,7 @@ fn the_importer_takes_a_pack_first_or_later_and_converts_neither() {
     let mut asset = Loader::new().with_scale(100.0).read(KEPT).unwrap();
     assert_eq!((asset.rig(), asset.clips().len()), (&full_rig(), 2));
     assert!(asset.warnings().iter().any(|warning| warning.to_string().contains("2 rigs")));
+    assert!(asset.warnings().iter().any(|warning| warning.to_string().contains("not turned or scaled")));
 
     let nodes = full_rig().nodes().to_vec();
     let moved = [3, 2, 1, 0].map(|index| {

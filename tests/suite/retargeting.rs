@@ -115,7 +115,7 @@ fn other_proportions_keep_their_bones_and_their_feet_on_the_ground() {
     };
     let rig = Rig::new(original.nodes().iter().filter(|node| node.name() != "upperchest").map(node)).unwrap();
     let made = Retargeting::new(&original, &rig).unwrap().clip(&mannequin::walk()).unwrap();
-    assert_eq!((made.root_in(&rig), made.in_place()), (rig.find("hips").ok(), InPlace::CenterOnlyPosition));
+    assert_eq!((made.root_in(&rig), made.in_place()), (rig.find("root").ok(), InPlace::CenterOnlyPosition));
 
     let at = |rig: &Rig, pose: &[glam::Mat4], name: &str| positions(pose)[rig.find(name).unwrap()];
     let rests = [&original, &rig].map(|rig| pose(rig, &Clip::new(""), 0.0));
@@ -158,7 +158,10 @@ fn a_biped_is_carried_by_its_pelvis_and_a_rigify_head_is_found() {
     for rig in [biped, rigify] {
         let retargeting = Retargeting::new(&original, &rig).unwrap();
         assert!(retargeting.pairs().count() == 52 && retargeting.pairs().all(|(from, to)| from == to));
-        assert_eq!(retargeting.clip(&mannequin::walk()).unwrap().root_in(&rig), rig.find("hips").ok());
+        assert_eq!(
+            retargeting.clip(&mannequin::walk().with_root_node("hips")).unwrap().root_in(&rig),
+            rig.find("hips").ok()
+        );
     }
     let by_root = Retargeting::with_map(&original, &original, &JointMap::new().with("hips", "root")).unwrap();
     assert_eq!(by_root.clip(&mannequin::walk()).unwrap().root_in(&original), Some(0));
@@ -226,4 +229,28 @@ fn a_mirrored_clip_is_the_reflection_whatever_the_bone_axes() {
     }
     assert_eq!(mannequin::walk().mirrored(&rig).unwrap().events()[0].name(), "footstep.r");
     assert_fails(Clip::new("a").mirrored(&chain(3)), &["no left and right"]);
+}
+
+#[test]
+fn root_motion_above_the_hips_stays_there_and_takes_none_of_their_sway() {
+    let (original, times) = (mannequin::rig(), [0.0, 0.5, 1.0]);
+    let root = original.nodes()[original.find("hips").unwrap()].parent().unwrap();
+    let lunge = clip_of([
+        moves(root, &times, &[[0.0; 3], [0.0, 0.0, 1.0], [1.0, 0.0, 2.0]]),
+        turns(root, &times, &[0.0, 0.0, 0.5].map(Quat::from_rotation_y)),
+        turns("hips", &times, &[0.7, -0.3, 0.1].map(Quat::from_rotation_y)),
+    ]);
+    let rig = Build { name: mixamo, scale: 0.5, ..SAME }.rig();
+    let made = Retargeting::new(&original, &rig).unwrap().clip(&lunge).unwrap();
+    let (expected, found) = (positions(&pose(&original, &lunge, 1.0)), positions(&pose(&rig, &made, 1.0)));
+    assert!(expected.iter().zip(found).all(|(expected, found)| expected.abs_diff_eq(2.0 * found, 1e-4)));
+
+    let bank = Scene::new(&rig, &[made.with_in_place(InPlace::Center)], &[]).bank;
+    let mut player = playback::Player::new(&bank, playback::Play::new(CLIP)).unwrap();
+    player.advance(seconds(1.0), |_| {}).unwrap();
+    assert_close(&player.root_motion().translation, &[0.5, 0.0, 1.0], 1e-4);
+    assert_close(&player.root_motion().rotation, &Quat::from_rotation_y(0.5).to_array(), 1e-4);
+
+    let stranger = clip_of([moves("fin", &times, &[[0.0; 3]; 3])]);
+    assert_fails(Retargeting::new(&original, &rig).unwrap().clip(&stranger), &["clip \"test\"", "another"]);
 }

@@ -1,15 +1,19 @@
 //! `throng pack`
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde::Serialize;
 use throng::import::Asset;
-use throng::{BankOptions, Clip, Compression, InPlace, Pack, Rig};
+use throng::{BankOptions, Clip, Compression, InPlace, Pack, Rig, Track};
 
 use crate::files::{self, Files};
 use crate::{Result, console, levels, play};
+
+/// What every pack file starts with.
+const PACK_START: &[u8] = b"\x89THRONG";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -81,17 +85,20 @@ impl Arguments {
         Ok(clips.into_iter().map(|clip| clip.clone().with_in_place(self.in_place.unwrap_or(clip.in_place()))).collect())
     }
 
-    /// A slip of the hand must not cost a source file.
+    /// A slip of the hand must cost no file but an earlier pack that can be made again.
     fn check_output(&self) -> Result {
-        let is_output = |path: &&PathBuf| {
-            path.canonicalize().is_ok_and(|path| self.output.canonicalize().is_ok_and(|out| out == path))
-        };
-        match self.files.paths.iter().find(is_output) {
-            Some(path) if Pack::open(path).is_err() => {
-                Err(format!("{}: the output would replace this input", path.display()).into())
-            }
-            _ => Ok(()),
+        let (Ok(output), name) = (self.output.canonicalize(), self.output.display()) else { return Ok(()) };
+        if self.files.paths.iter().any(|path| path.canonicalize().is_ok_and(|path| path == output)) {
+            return Err(format!("{name}: the output would replace this input").into());
         }
+        let mut start = Vec::new();
+        if output.is_file() {
+            File::open(&output)?.take(PACK_START.len() as u64).read_to_end(&mut start)?;
+        }
+        if !PACK_START.starts_with(&start) {
+            return Err(format!("{name}: the output would replace this file, which is not a pack").into());
+        }
+        Ok(())
     }
 }
 
@@ -116,14 +123,19 @@ pub fn run(arguments: &Arguments) -> Result {
     let (clips, reports): (Vec<_>, Vec<_>) = files.named(prepared.into_iter().collect())?;
 
     let mut pack = Pack::new();
-    let id = pack.add_rig(&rig);
+    let id = pack.add_rig(&rig)?;
     files.named(clips.iter().try_for_each(|clip| pack.add_clip(id, clip).map(drop)))?;
+    let is_emptied = |(given, (_, kept)): &(&Clip, (_, &Clip))| !given.tracks().is_empty() && kept.tracks().is_empty();
+    if let Some((clip, _)) = clips.iter().zip(pack.clips()).find(is_emptied) {
+        let advice = "use --retarget, or choose others with --clip";
+        return Err(format!("{}: no track of clip {:?} finds a node; {advice}", files.name(), clip.name()).into());
+    }
     let errors = reports.iter().filter_map(|clip| Some(clip.worst.as_ref()?.error));
     let report = Report {
         output: arguments.output.display().to_string(),
         tolerance: arguments.tolerance,
         shell: compression.map(|compression| compression.shell_for(&rig)),
-        file_bytes: pack.to_bytes().len(),
+        file_bytes: pack.to_bytes()?.len(),
         bank_bytes: files.named(pack.bank())?.size_in_bytes(),
         exact_bank_bytes: files.named(bank_bytes(&originals))?,
         max_error: errors.fold(0.0, f32::max),
@@ -135,12 +147,28 @@ pub fn run(arguments: &Arguments) -> Result {
             "warning: f32 arithmetic alone is past this tolerance in some clips, so their tracks were kept exact",
         );
     }
+    if report.tolerance > report.shell {
+        console::note(
+            "warning: the tolerance is larger than the shell; both are in the rig's own units, and not millimetres",
+        );
+    }
+    if compression.is_some() && originals.iter().any(is_compressed) {
+        console::note(
+            "note: clips that were compressed already are kept as they are, since a second time would add error",
+        );
+    }
     console::report(&report, arguments.json, text)
+}
+
+fn is_compressed(clip: &Clip) -> bool {
+    clip.tracks().iter().any(Track::is_compressed)
 }
 
 /// A faulty clip keeps its place, so that the others keep their indices.
 fn compress(compression: Option<Compression>, rig: &Rig, clip: &Clip) -> throng::Result<(Clip, Option<Worst>)> {
-    let Some(compression) = compression.filter(|_| clip.fault().is_none()) else { return Ok((clip.clone(), None)) };
+    let Some(compression) = compression.filter(|_| clip.fault().is_none() && !is_compressed(clip)) else {
+        return Ok((clip.clone(), None));
+    };
     let compressed = compression.compress(rig, clip)?;
     let (error, node, time) = (compressed.error(), compressed.worst_node(), compressed.worst_time());
     let name = rig.nodes().get(node).map_or("", |node| node.name()).into();

@@ -10,10 +10,12 @@ use crate::import::limits::Budget;
 const PNG: &[u8] = b"\x89PNG";
 const JPEG: &[u8] = b"\xff\xd8\xff";
 
+/// The path that the file gives, and the texture if it gives none.
+type Origin = (String, Option<u32>);
+
 pub(super) struct Images<'a> {
     source: Source<'a>,
-    /// By the path that the file gives, and by the texture if it gives none.
-    found: BTreeMap<(String, Option<u32>), Result<Arc<[u8]>>>,
+    found: BTreeMap<Origin, Result<Arc<[u8]>>>,
 }
 
 impl<'a> Images<'a> {

@@ -66,10 +66,23 @@ pub(super) fn load(bytes: &[u8], images: bool, memory: &mut Allowance, budget: &
     Ok(scene)
 }
 
+/// It goes by the top node with the most under it, since a floor or a prop may have any scale.
 fn has_units_in_its_top_nodes(scene: &Scene) -> bool {
     let is_one = |number: f64| (number - 1.0).abs() < 1e-3;
     let unit = scene.settings.unit_meters;
-    !is_one(unit) && scene.root_node.children.iter().any(|node| is_one(node.local_transform.scale.x * unit))
+    let main = scene.root_node.children.iter().max_by_key(|top| size_of_tree(top));
+    let scale = main.map(|node| node.local_transform.scale);
+    !is_one(unit)
+        && scale.is_some_and(|scale| [scale.x, scale.y, scale.z].into_iter().all(|along| is_one(along * unit)))
+}
+
+fn size_of_tree(top: &ufbx::Node) -> usize {
+    let (mut pending, mut size) = (vec![top], 0);
+    while let Some(node) = pending.pop() {
+        pending.extend(node.children.iter().map(|child| &**child));
+        size += 1;
+    }
+    size
 }
 
 fn load_as(

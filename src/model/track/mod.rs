@@ -199,7 +199,8 @@ impl Track {
 
     /// The same keys for another target.
     pub(crate) fn for_target(&self, target: Target) -> Result<Self> {
-        let track = Self { target, ..self.clone() };
+        let track = Self::unchecked(target, self.kind, self.interpolation, self.times.clone(), self.values.clone());
+        let track = Self { quantised: self.quantised.clone(), ..track };
         track.check_shape().map(|()| track)
     }
 

@@ -13,6 +13,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     throng_fuzz::exercise(&asset);
     let pack = Pack::from_bytes(&file).unwrap();
     pack.bank().unwrap();
-    let written = pack.to_bytes();
-    assert!(Pack::from_bytes(&written).unwrap().to_bytes() == written);
+    let written = pack.to_bytes().unwrap();
+    assert!(Pack::from_bytes(&written).unwrap().to_bytes().unwrap() == written);
 });
