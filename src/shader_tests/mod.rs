@@ -99,6 +99,10 @@ fn the_listed_variants_have_every_shader_file_and_every_switch_both_ways() {
     settings.retain(|(kernel, switch), _| {
         switch != "HAS_LEVELS" || !["cells", "catchup", "arrivals"].contains(&&kernel[..])
     });
+    // Only transforms are compressed.
+    settings.retain(|(kernel, switch), _| {
+        switch != "HAS_COMPRESSED" || ["serial", "cooperative", "tiled"].contains(&&kernel[..])
+    });
     // This one goes by the kernel.
     settings.retain(|(_, switch), _| switch != "HAS_PAGED_TABLES");
     settings.retain(|_, seen| seen.len() < 2);
