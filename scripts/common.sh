@@ -43,6 +43,8 @@ install_packages() {
 ensure_adapter() {
     [ "$(uname)" = Linux ] || return 0
     command -v cc >/dev/null || install_packages gcc libc6-dev
+    # Asking takes a build of its own.
+    ! compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json' >/dev/null || return 0
     cargo build --locked "$@"
     if ! cargo run --quiet --locked "$@" -- sample --backend gpu >/dev/null 2>&1; then
         echo "There is no GPU adapter, so Mesa's software Vulkan driver will stand in for one." >&2

@@ -72,6 +72,8 @@ mod shader_tests;
 #[cfg(all(doctest, feature = "wgpu-31", feature = "import"))]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/rendering.md"), include_str!("../docs/playback.md"))]
 #[doc = concat!(include_str!("../docs/distance.md"), include_str!("../docs/retargeting.md"), include_str!("../docs/packs.md"))]
+#[doc = concat!(include_str!("../docs/how-to/pack.md"), include_str!("../docs/how-to/levels.md"))]
+#[doc = include_str!("../docs/how-to/move-many.md")]
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};

@@ -5,6 +5,16 @@ struct Page {
     end_instance: u32,
     joints: u32,
     weights: u32,
+    properties: u32,
+}
+
+// The twin of `Settings` in src/viewer/materials.rs.
+struct Material {
+    cutoff: f32,
+    blends: u32,
+    is_double_sided: u32,
+    is_tinted: u32,
+    is_on_top: u32,
 }
 
 @group(0) @binding(1) var<uniform> page: Page;
@@ -12,12 +22,15 @@ struct Page {
 // In model space: three words a joint, or one if it is compact.
 @group(0) @binding(3) var<storage, read> palette: array<vec4u>;
 @group(0) @binding(4) var<storage, read> morph_weights: array<f32>;
-@group(0) @binding(5) var<storage, read> displacements: array<mat2x4f>;
+// What vertices have varying numbers of. `Geometry::extras` describes them.
+@group(0) @binding(5) var<storage, read> extras: array<mat2x4f>;
 @group(0) @binding(6) var<storage, read> placements: array<mat3x4f>;
 @group(0) @binding(7) var<storage, read> levels: array<u32>;
 @group(0) @binding(8) var<storage, read> stand_ins: array<vec2u>;
+@group(0) @binding(9) var<storage, read> properties: array<f32>;
 @group(1) @binding(0) var image: texture_2d<f32>;
 @group(1) @binding(1) var image_sampler: sampler;
+@group(1) @binding(2) var<uniform> material: Material;
 
 const MATRICES = 0u;
 const COMPACT = 1u;
@@ -33,6 +46,8 @@ struct Vertex {
     @location(4) joints: vec4u,
     @location(5) weights: vec4f,
     @location(6) morphs: vec3u,
+    @location(7) further: vec2u,
+    @location(8) switches: vec2u,
 }
 
 struct Surface {
@@ -40,7 +55,9 @@ struct Surface {
     @location(0) world: vec3f,
     @location(1) normal: vec3f,
     @location(2) uv: vec2f,
-    @location(3) color: vec3f,
+    @location(3) color: vec4f,
+    // Negative where the joints mirror the mesh, which turns its triangles round.
+    @location(4) handedness: f32,
 }
 
 fn tint(instance: u32) -> vec3f {
@@ -64,27 +81,57 @@ fn blend_joints(joints: vec4u, weights: vec4f) -> mat3x4f {
     return throng_skin_dual(palette[joints.x], palette[joints.y], palette[joints.z], palette[joints.w], weights);
 }
 
+// The matrix of a vertex in model space. Its joints are blended four at a time, and each set counts by its share.
+fn blend_sets(vertex: Vertex, slot: u32, level: u32) -> mat3x4f {
+    var sum = mat3x4f();
+    var joints = vertex.joints;
+    var weights = vertex.weights;
+    for (var done = 0u; done <= vertex.further.y; done++) {
+        if done > 0u {
+            let further = extras[vertex.further.x + done - 1u];
+            joints = vec4u(further[0]);
+            weights = further[1];
+        }
+        let kept = vec4u(
+            throng_stand_in(stand_ins[joints.x], level),
+            throng_stand_in(stand_ins[joints.y], level),
+            throng_stand_in(stand_ins[joints.z], level),
+            throng_stand_in(stand_ins[joints.w], level),
+        );
+        let share = max(dot(weights, vec4f(1.0)), 1e-20);
+        sum += blend_joints(slot * page.joints + kept, weights / share) * share;
+    }
+    return sum;
+}
+
+fn is_switched_off(vertex: Vertex, slot: u32) -> bool {
+    var is_off = false;
+    for (var index = 0u; index < vertex.switches.y; index++) {
+        let offset = u32(extras[vertex.switches.x + index][0].x);
+        is_off = is_off || properties[slot * page.properties + offset] == 0.0;
+    }
+    return is_off;
+}
+
+// A hidden vertex, or one of an instance on another page, collapses to nothing.
 fn skinned(vertex: Vertex, instance: u32) -> Surface {
-    // An instance of another page collapses to nothing.
-    if instance < page.first_instance || instance >= page.end_instance {
+    let slot = instance - page.first_instance;
+    if instance < page.first_instance || instance >= page.end_instance || is_switched_off(vertex, slot) {
         return Surface();
     }
-    let slot = instance - page.first_instance;
     var rest = mat2x4f(vec4f(vertex.position, 0.0), vec4f(vertex.normal, 0.0));
     for (var morph = 0u; morph < vertex.morphs.y; morph++) {
-        rest += displacements[vertex.morphs.x + morph] * morph_weights[slot * page.weights + vertex.morphs.z + morph];
+        rest += extras[vertex.morphs.x + morph] * morph_weights[slot * page.weights + vertex.morphs.z + morph];
     }
-    let level = levels[instance];
-    let joints = vec4u(
-        throng_stand_in(stand_ins[vertex.joints.x], level),
-        throng_stand_in(stand_ins[vertex.joints.y], level),
-        throng_stand_in(stand_ins[vertex.joints.z], level),
-        throng_stand_in(stand_ins[vertex.joints.w], level),
-    );
-    let skin = throng_place(placements[instance], blend_joints(slot * page.joints + joints, vertex.weights));
-    let world = throng_skin_position(skin, rest[0].xyz);
-    let color = vertex.color.rgb * mix(vec3f(1.0), tint(instance), vertex.color.a);
-    return Surface(scene.view_projection * vec4f(world, 1.0), world, throng_skin_normal(skin, rest[1].xyz), vertex.uv, color);
+    let skin = throng_place(placements[instance], blend_sets(vertex, slot, levels[instance]));
+    var surface: Surface;
+    surface.world = throng_skin_position(skin, rest[0].xyz);
+    surface.clip = scene.view_projection * vec4f(surface.world, 1.0);
+    surface.normal = throng_skin_normal(skin, rest[1].xyz);
+    surface.uv = vertex.uv;
+    surface.color = vertex.color * vec4f(select(vec3f(1.0), tint(instance), material.is_tinted != 0u), 1.0);
+    surface.handedness = sign(dot(skin[0].xyz, cross(skin[1].xyz, skin[2].xyz)));
+    return surface;
 }
 
 fn through_haze(color: vec3f, world: vec3f) -> vec4f {
@@ -99,18 +146,39 @@ fn ground_color(world: vec3f) -> vec3f {
     return vec3f(0.42, 0.44, 0.46) * mix(0.86, 1.0, saturate(min(lines.x, lines.y)));
 }
 
+fn surface_color(surface: Surface) -> vec4f {
+    return textureSample(image, image_sampler, surface.uv) * surface.color;
+}
+
+// The share of a pixel's samples that a surface takes. Transparency of that kind needs no sorting.
+fn coverage(alpha: f32) -> f32 {
+    return select(f32(alpha >= material.cutoff), alpha, material.blends != 0u);
+}
+
 @vertex
 fn body_vertex(vertex: Vertex, @builtin(instance_index) entry: u32) -> Surface {
-    return skinned(vertex, visible[entry]);
+    var surface = skinned(vertex, visible[entry]);
+    // Depth is reversed, and only what all but touches the camera reaches its upper half.
+    if material.is_on_top != 0u {
+        surface.clip.z = 0.5 * (surface.clip.z + surface.clip.w);
+    }
+    return surface;
 }
 
 @fragment
-fn body_fragment(surface: Surface) -> @location(0) vec4f {
+fn body_fragment(surface: Surface, @builtin(front_facing) is_counter_clockwise: bool) -> @location(0) vec4f {
+    let color = surface_color(surface);
     let facet = cross(normalize(dpdy(surface.world)), normalize(dpdx(surface.world)));
-    let normal = normalize(select(facet, surface.normal, dot(surface.normal, surface.normal) > 0.01));
+    let is_front = is_counter_clockwise == (surface.handedness >= 0.0);
+    let smooth_normal = select(-surface.normal, surface.normal, is_front);
+    let normal = normalize(select(facet, smooth_normal, dot(smooth_normal, smooth_normal) > 0.01));
     let sky = mix(vec3f(0.2, 0.19, 0.18), vec3f(0.42, 0.46, 0.54), 0.5 + 0.5 * normal.y);
     let light = sky + vec3f(1.0, 0.95, 0.86) * max(dot(normal, TO_SUN), 0.0);
-    return through_haze(textureSample(image, image_sampler, surface.uv).rgb * surface.color * light, surface.world);
+    let covered = coverage(color.a);
+    if covered <= 0.0 || !(is_front || material.is_double_sided != 0u) {
+        discard;
+    }
+    return vec4f(through_haze(color.rgb * light, surface.world).rgb, covered);
 }
 
 @vertex
@@ -123,7 +191,11 @@ fn shadow_vertex(vertex: Vertex, @builtin(instance_index) entry: u32) -> Surface
 
 @fragment
 fn shadow_fragment(surface: Surface) -> @location(0) vec4f {
-    return through_haze(ground_color(surface.world) * vec3f(0.52, 0.55, 0.62), surface.world);
+    let shade = through_haze(ground_color(surface.world) * vec3f(0.52, 0.55, 0.62), surface.world);
+    if coverage(surface_color(surface).a) < 0.5 || material.is_on_top != 0u {
+        discard;
+    }
+    return shade;
 }
 
 // One triangle over the screen. `world` is the direction of each pixel's ray.
@@ -133,7 +205,7 @@ fn ground_vertex(@builtin(vertex_index) index: u32) -> Surface {
     let rows = transpose(scene.view_projection);
     let right = rows[0].xyz / dot(rows[0].xyz, rows[0].xyz);
     let up = rows[1].xyz / dot(rows[1].xyz, rows[1].xyz);
-    return Surface(vec4f(corner, 0.0, 1.0), rows[3].xyz + corner.x * right + corner.y * up, vec3f(), vec2f(), vec3f());
+    return Surface(vec4f(corner, 0.0, 1.0), rows[3].xyz + corner.x * right + corner.y * up, vec3f(), vec2f(), vec4f(), 1.0);
 }
 
 @fragment

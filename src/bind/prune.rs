@@ -66,10 +66,9 @@ impl Pruning {
         let (mut is_needed, mut weighted) = (vec![false; rig.nodes().len()], std::collections::HashSet::new());
         for (number, mesh) in meshes.iter().enumerate() {
             mesh.check(rig).within(|| format!("mesh {number}"))?;
-            is_needed[mesh.node] |= mesh.skinning.is_none() || !mesh.morphs.is_empty();
+            is_needed[mesh.node] |= mesh.needs_its_node();
             let Some(skinning) = &mesh.skinning else { continue };
-            let influences = skinning.joints.as_flattened().iter().zip(skinning.weights.as_flattened());
-            for (&joint, _) in influences.filter(|&(_, &weight)| weight != 0.0) {
+            for (joint, _) in (0..mesh.positions.len()).flat_map(|vertex| skinning.influences(vertex)) {
                 let node = rig.skins()[skinning.skin].joints()[usize::from(joint)];
                 is_needed[node] = true;
                 weighted.insert((skinning.skin, node));
@@ -174,12 +173,14 @@ impl Pruning {
         use crate::error::error;
 
         mesh.check(&self.original)?;
-        let needs_node = mesh.skinning.is_none() || !mesh.morphs.is_empty();
-        let node = self.node(mesh.node).or((!needs_node).then_some(0));
+        let node = self.node(mesh.node).or((!mesh.needs_its_node()).then_some(0));
         let node = node.ok_or_else(|| error!(NotFound, "the mesh needs its node {}, which was dropped", mesh.node))?;
-        let mut pruned = Mesh { node, ..mesh.clone() };
+        let visibility = mesh.visibility.iter().filter_map(|target| self.target(target)).collect();
+        let mut pruned = Mesh { node, visibility, ..mesh.clone() };
         let Some(skinning) = &mut pruned.skinning else { return Ok(pruned) };
-        for (joint, &weight) in skinning.joints.as_flattened_mut().iter_mut().zip(skinning.weights.as_flattened()) {
+        let strongest = skinning.joints.as_flattened_mut().iter_mut().zip(skinning.weights.as_flattened());
+        let further = skinning.further.iter_mut().map(|each| (&mut each.joint, &each.weight));
+        for (joint, &weight) in strongest.chain(further) {
             let (skin, old) = (skinning.skin, usize::from(*joint));
             let new = self.joint(skin, old).or((weight == 0.0).then_some(0));
             let lost =

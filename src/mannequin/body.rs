@@ -12,7 +12,7 @@ use crate::mesh::{Mesh, Skinning};
 /// The mannequin's body and visor, skinned to its [rig].
 pub fn meshes() -> Vec<Mesh> {
     let rig = rig();
-    let mut body = Tubes::new(&rig, [0.8, 0.8, 0.8, 1.0]);
+    let mut body = Tubes::new(&rig, "body", [0.8, 0.8, 0.8, 1.0]);
     let trunk = [
         ring("hips", -0.13, 0.08, 0.06),
         ring("hips", -0.04, 0.165, 0.11),
@@ -64,7 +64,7 @@ pub fn meshes() -> Vec<Mesh> {
         ];
         body.tube(6, Vec3::NEG_Y, &sole);
     }
-    let mut visor = Tubes::new(&rig, [0.02, 0.025, 0.035, 1.0]);
+    let mut visor = Tubes::new(&rig, "visor", [0.02, 0.025, 0.035, 1.0]);
     visor.tube(
         10,
         Vec3::Z,
@@ -100,8 +100,12 @@ struct Tubes<'a> {
 }
 
 impl<'a> Tubes<'a> {
-    fn new(rig: &'a Rig, base_color: [f32; 4]) -> Self {
-        Self { rig, mesh: Mesh { base_color, ..Mesh::new(0, Vec::new(), Vec::new()) }, skinning: Skinning::default() }
+    fn new(rig: &'a Rig, name: &str, base_color: [f32; 4]) -> Self {
+        Self {
+            rig,
+            mesh: Mesh { name: name.into(), base_color, ..Mesh::new(0, Vec::new(), Vec::new()) },
+            skinning: Skinning::default(),
+        }
     }
 
     /// A closed tube. Each ring spans X and `across`, and they advance along `across × X`.

@@ -7,7 +7,7 @@ use glam::Vec3;
 
 use crate::error::{Result, Within, ensure, error};
 use crate::model::track::check_finite;
-use crate::{Bounds, Rig, to_mat4};
+use crate::{Bounds, Rig, Target, to_mat4};
 
 /// Triangles of one material. A skinned mesh is drawn with the palette, and any other with its node's
 /// [socket](Rig::with_sockets).
@@ -30,11 +30,51 @@ pub struct Mesh {
     pub morphs: Vec<Morph>,
     /// Linear red, green, blue and alpha.
     pub base_color: [f32; 4],
-    /// The base colour's texture as a PNG or JPEG file. Meshes with one image share it.
+    /// The base colour's texture as a PNG or JPEG file, or as WebP if there is no other. Meshes with one image share it.
     pub image: Option<Arc<[u8]>>,
+    /// Its name in the file, or else its node's. The parts of a mesh with several materials share it.
+    pub name: String,
+    /// Each vertex's linear red, green, blue and alpha, which multiply the base colour; or none.
+    pub colors: Vec<[f32; 4]>,
+    /// What the alpha of its colour does.
+    pub alpha: Alpha,
+    /// Whether the backs of its triangles are drawn.
+    pub is_double_sided: bool,
+    /// What lies past the image's edges, across and down.
+    pub wrap: [Wrap; 2],
+    /// Whether its image is enlarged as squares, without filtering.
+    pub is_pixelated: bool,
+    /// The [properties](Rig::property) by which clips show and hide it. It is drawn while none of them is 0.
+    pub visibility: Vec<Target>,
 }
 
-/// Four joints a vertex.
+/// What the alpha of a mesh's colour does.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Alpha {
+    /// Nothing.
+    #[default]
+    Opaque,
+    /// The surface is cut away wherever it is under this.
+    Mask(f32),
+    /// It is the surface's opacity.
+    Blend,
+}
+
+/// What lies past an image's edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Wrap {
+    /// The image again.
+    #[default]
+    Repeat,
+    /// The edge's colour.
+    Clamp,
+    /// The image's reflection.
+    Mirror,
+}
+
+/// The four strongest joints of each vertex. [`influences`](Self::influences) gives any others too.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Skinning {
@@ -44,15 +84,45 @@ pub struct Skinning {
     pub joints: Vec<[u16; 4]>,
     /// Each vertex's weights, which sum to 1.
     pub weights: Vec<[f32; 4]>,
+    /// The joints past a vertex's fourth, in order of vertex. Clear this if you renumber the vertices or the joints.
+    pub further: Vec<Influence>,
+}
+
+/// A joint that is not among a vertex's four strongest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Influence {
+    /// The vertex.
+    pub vertex: u32,
+    /// The joint, by its index in the skin.
+    pub joint: u16,
+    /// Its share of the vertex. The four strongest divide what these leave.
+    pub weight: f32,
 }
 
 impl Skinning {
-    /// Adds a vertex with the four strongest of these joints and weights.
-    pub(crate) fn push_strongest(&mut self, influences: &mut [(u16, f32)]) {
+    /// Every joint that moves a vertex, strongest first, with weights that sum to 1. An unknown vertex has none.
+    pub fn influences(&self, vertex: usize) -> impl Iterator<Item = (u16, f32)> + '_ {
+        let start = self.further.partition_point(|each| (each.vertex as usize) < vertex);
+        let further = self.further[start..].iter().take_while(move |each| each.vertex as usize == vertex);
+        let left = 1.0 - further.clone().map(|each| each.weight).sum::<f32>();
+        let joints = self.joints.get(vertex).into_iter().flatten();
+        let weights = self.weights.get(vertex).into_iter().flatten();
+        let strongest = joints.zip(weights).map(move |(&joint, &weight)| (joint, left * weight));
+        strongest.chain(further.map(|each| (each.joint, each.weight))).filter(|&(_, weight)| weight != 0.0)
+    }
+
+    /// Adds a vertex with these joints and weights.
+    pub(crate) fn push(&mut self, influences: &mut [(u16, f32)]) {
         influences.iter_mut().for_each(|(_, weight)| *weight = weight.max(0.0));
         influences.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let sum = |influences: &[(u16, f32)]| influences.iter().map(|(_, weight)| weight).sum::<f32>();
+        let (vertex, whole) = (self.joints.len() as u32, sum(influences));
+        let further = influences.iter().skip(4).filter(|(_, weight)| *weight > 0.0);
+        self.further.extend(further.map(|&(joint, weight)| Influence { vertex, joint, weight: weight / whole }));
+
         let strongest = [0, 1, 2, 3].map(|rank| influences.get(rank).copied().unwrap_or_default());
-        let total: f32 = strongest.iter().map(|(_, weight)| weight).sum();
+        let total = sum(&strongest);
         let weights = if total > 0.0 { strongest.map(|(_, weight)| weight / total) } else { [1.0, 0.0, 0.0, 0.0] };
         // A joint without weight may be any number.
         self.joints.push([0, 1, 2, 3].map(|rank| if weights[rank] > 0.0 { strongest[rank].0 } else { 0 }));
@@ -71,10 +141,26 @@ pub struct Morph {
 }
 
 impl Mesh {
-    /// A white mesh that is rigid on a node.
+    /// A white, double-sided mesh that is rigid on a node.
     pub fn new(node: usize, positions: Vec<[f32; 3]>, triangles: Vec<[u32; 3]>) -> Self {
-        let (normals, uvs, morphs) = Default::default();
-        Self { node, positions, triangles, normals, uvs, skinning: None, morphs, base_color: [1.0; 4], image: None }
+        Self {
+            node,
+            positions,
+            triangles,
+            normals: Vec::new(),
+            uvs: Vec::new(),
+            skinning: None,
+            morphs: Vec::new(),
+            base_color: [1.0; 4],
+            image: None,
+            name: String::new(),
+            colors: Vec::new(),
+            alpha: Alpha::Opaque,
+            is_double_sided: true,
+            wrap: [Wrap::Repeat; 2],
+            is_pixelated: false,
+            visibility: Vec::new(),
+        }
     }
 
     /// A box for each node that moves this mesh, in that node's space, for [`Rig::with_boxes`]. They hold every
@@ -98,19 +184,24 @@ impl Mesh {
             let displacements =
                 || self.morphs.iter().filter_map(|morph| morph.positions.get(vertex).copied().map(Vec3::from));
             let centre = Vec3::from(position) + middle * displacements().sum::<Vec3>();
-            let Some(Skinning { skin, joints, weights }) = &self.skinning else {
+            let Some(skinning) = &self.skinning else {
                 grow(self.node, centre, spread * displacements().map(Vec3::abs).sum::<Vec3>());
                 continue;
             };
             // A skinned vertex is an average of where each joint alone would put it, so boxes that hold those hold it.
-            for (joint, _) in joints[vertex].into_iter().zip(weights[vertex]).filter(|&(_, weight)| weight > 0.0) {
-                let (skin, joint) = (&rig.skins()[*skin], usize::from(joint));
+            for (joint, _) in skinning.influences(vertex).filter(|&(_, weight)| weight > 0.0) {
+                let (skin, joint) = (&rig.skins()[skinning.skin], usize::from(joint));
                 let bind = to_mat4(&skin.inverse_binds()[joint]);
                 let half = spread * displacements().map(|each| bind.transform_vector3(each).abs()).sum::<Vec3>();
                 grow(skin.joints()[joint], bind.transform_point3(centre), half);
             }
         }
         Ok(boxes.into_iter().enumerate().filter_map(|(node, bounds)| Some((node, bounds?))).collect())
+    }
+
+    /// Whether its own node moves, morphs or hides it, as opposed to its joints.
+    pub(crate) fn needs_its_node(&self) -> bool {
+        self.skinning.is_none() || !self.morphs.is_empty() || !self.visibility.is_empty()
     }
 
     pub(crate) fn check(&self, rig: &Rig) -> Result<()> {
@@ -129,7 +220,7 @@ impl Mesh {
         if let Some(index) = self.triangles.as_flattened().iter().find(|&&index| index as usize >= count) {
             return Err(error!(Invalid, "the vertex index {index} is out of bounds: there are {count} vertices"));
         }
-        let Some(Skinning { skin, joints, weights }) = &self.skinning else { return Ok(()) };
+        let Some(Skinning { skin, joints, weights, further }) = &self.skinning else { return Ok(()) };
         let size = rig.skins().get(*skin).ok_or_else(|| error!(NotFound, "the rig has no skin {skin}"))?.joints().len();
         ensure!(
             joints.len() == count && weights.len() == count,
@@ -137,7 +228,9 @@ impl Mesh {
             "the joints and weights are not one a vertex"
         );
         check_finite(weights.as_flattened())?;
-        match joints.as_flattened().iter().find(|&&joint| usize::from(joint) >= size) {
+        further.iter().try_for_each(|each| check_finite(&[each.weight]))?;
+        let mut all = joints.as_flattened().iter().chain(further.iter().map(|each| &each.joint));
+        match all.find(|&&joint| usize::from(joint) >= size) {
             Some(joint) => Err(error!(Invalid, "joint {joint} is out of bounds: skin {skin} has {size}")),
             None => Ok(()),
         }

@@ -1,20 +1,34 @@
 //! Preparing a rig, its clips and its meshes for drawing.
 
+use std::collections::BTreeSet;
+
 use crate::mesh::Mesh;
 use crate::{Bank, Bounds, Clip, InPlace, Instance, Output, Poses, Result, Rig, RigId, Skin, cpu};
+use glam::Vec3;
 
-use super::geometry::{Geometry, Image, bones};
+use super::bones::skeleton;
+use super::geometry::Geometry;
+
+/// Of bones that stand in for meshes, and of those that are drawn over them.
+const GREY: [f32; 4] = [0.8; 4];
+const GREEN: [f32; 4] = [0.05, 0.9, 0.1, 1.0];
 
 pub struct Character {
+    /// Its clips in place, so that travel moves a crowd across the field, and not away from its places and back.
     pub bank: Bank,
     pub rig: RigId,
+    /// As they were given. There is at least one.
+    pub clips: Vec<Clip>,
     pub geometry: Geometry,
     /// Around its usual pose, for spacing and framing.
     pub body: Bounds,
     /// A radius about its origin that no pose leaves, for culling.
     pub reach: f32,
-    pub skinning: Skinning,
-    /// The level of detail of every instance, if it is not to go by distance.
+    /// What cannot be drawn.
+    pub warnings: Vec<String>,
+    /// How to skin, if that is not to be left to the show.
+    pub skinning: Option<Skinning>,
+    /// The level of detail of every instance, likewise.
     pub level: Option<usize>,
 }
 
@@ -27,45 +41,60 @@ pub enum Skinning {
 }
 
 impl Character {
-    pub fn new(
-        rig: &Rig,
-        clips: &[Clip],
-        mut meshes: Vec<Mesh>,
-        decode: &dyn Fn(&[u8]) -> Option<Image>,
-    ) -> Result<Self> {
+    /// One with no meshes is drawn as its bones. The rig has at least one node.
+    pub fn new(rig: &Rig, clips: &[Clip], mut meshes: Vec<Mesh>, shows_skeleton: bool) -> Result<Self> {
+        let mut warnings = Vec::from_iter(undrawn_properties(rig, &meshes));
+        let (mut rig, mut on_top) = (rig.clone(), None);
+        let every_node = Vec::from_iter(0..rig.nodes().len());
         meshes.retain(|mesh| !mesh.triangles.is_empty());
         if meshes.is_empty() {
-            meshes = bones(rig);
+            let bones;
+            (rig, bones) = skeleton(rig, &every_node, if shows_skeleton { GREEN } else { GREY })?;
+            meshes.push(bones);
+        } else if shows_skeleton {
+            let joints: BTreeSet<_> = rig.skins().iter().flat_map(|skin| skin.joints()).copied().collect();
+            let nodes = if joints.is_empty() { every_node } else { Vec::from_iter(joints) };
+            (rig, on_top) = skeleton(rig, &nodes, GREEN).map(|(rig, bones)| (rig, Some(bones)))?;
         }
         // A rigid mesh is one skinned to a single joint, so a skin of their nodes lets one shader draw everything.
-        let mut props: Vec<_> = meshes.iter().filter(|mesh| mesh.skinning.is_none()).map(|mesh| mesh.node).collect();
-        props.sort_unstable();
-        props.dedup();
-        let mut rig = rig.clone().with_skin(Skin::new(props))?;
+        let props: BTreeSet<_> = meshes.iter().filter(|mesh| mesh.skinning.is_none()).map(|mesh| mesh.node).collect();
+        rig = rig.with_skin(Skin::new(props))?;
         for mesh in &meshes {
             let boxes = mesh.boxes(&rig, 0.0..=1.0)?;
             rig = rig.with_boxes(boxes)?;
         }
         let rig = rig.with_automatic_levels(clips)?;
 
+        let clips = if clips.is_empty() { vec![Clip::new("rest")] } else { clips.to_vec() };
         let mut bank = Bank::builder();
         let id = bank.add_rig(&rig)?;
-        for clip in clips.iter().chain(clips.is_empty().then_some(&Clip::new("rest"))) {
-            // Travel moves the character across the field, instead of away from its place and back.
+        for clip in &clips {
             let mode = if clip.in_place() == InPlace::None { InPlace::CenterOnlyPosition } else { clip.in_place() };
             bank.add_clip(id, &clip.clone().with_in_place(mode))?;
         }
         let bank = bank.build()?;
         // The margin covers fades, and the shadow.
         let reach = 1.5 * bank.rig_bounds(id)?.furthest().max(1e-6) as f32;
-        let skinning = if bank.check_compact(id).is_ok() { Skinning::Compact } else { Skinning::Matrices };
-        let (body, geometry) = (usual_bounds(&bank, id)?, Geometry::new(&rig, &meshes, decode));
-        Ok(Self { geometry, bank, rig: id, body, reach, skinning, level: None })
+        let geometry = Geometry::new(&rig, &meshes, on_top.as_ref(), &mut warnings)?;
+        let body = extents(&geometry, &bank, &[usual_pose(&bank, id)?])?[0];
+        Ok(Self { bank, rig: id, clips, geometry, body, reach, warnings, skinning: None, level: None })
+    }
+
+    /// The longest side of its body.
+    pub fn size(&self) -> f32 {
+        (Vec3::from(self.body.max) - Vec3::from(self.body.min)).max_element().max(1e-6)
     }
 }
 
-/// Those of the pose of middling height.
-fn usual_bounds(bank: &Bank, rig: RigId) -> Result<Bounds> {
+/// A box around the vertices in each instance's pose.
+pub fn extents(geometry: &Geometry, bank: &Bank, instances: &[Instance]) -> Result<Vec<Bounds>> {
+    let mut poses = Poses::new(bank.slot_size(), &[Output::Palette, Output::Weights], instances.len())?;
+    cpu::Sampler::new(bank).sample(instances, &mut poses)?;
+    Ok((0..instances.len()).map(|index| geometry.extent(poses.palette(index), poses.weights(index))).collect())
+}
+
+/// The pose of middling height.
+fn usual_pose(bank: &Bank, rig: RigId) -> Result<Instance> {
     const MOMENTS: u8 = 32;
     let mut instances = Vec::new();
     for clip in bank.clips() {
@@ -76,8 +105,16 @@ fn usual_bounds(bank: &Bank, rig: RigId) -> Result<Bounds> {
     }
     let mut poses = Poses::new(bank.slot_size(), &[Output::Bounds], instances.len())?;
     cpu::Sampler::new(bank).sample(&instances, &mut poses)?;
-    let mut all: Vec<_> = (0..instances.len()).filter_map(|index| poses.bounds(index)).collect();
-    let height = |bounds: &Bounds| bounds.max[1] - bounds.min[1];
-    all.sort_by(|a, b| height(a).total_cmp(&height(b)));
-    Ok(all[all.len() / 2])
+    let height = |index: usize| poses.bounds(index).map_or(0.0, |bounds| bounds.max[1] - bounds.min[1]);
+    let mut order = Vec::from_iter(0..instances.len());
+    order.sort_by(|&a, &b| height(a).total_cmp(&height(b)));
+    Ok(instances[order[order.len() / 2]])
+}
+
+/// A warning, if clips change a glTF's materials, lights or cameras.
+fn undrawn_properties(rig: &Rig, meshes: &[Mesh]) -> Option<String> {
+    let names = rig.properties().iter().map(|property| property.target().name());
+    let mut pointers = names.filter(|name| name.starts_with('/') && !name.ends_with("/KHR_node_visibility/visible"));
+    let first = pointers.next().filter(|_| !meshes.is_empty())?;
+    Some(format!("the picture does not follow animated properties such as {first:?}"))
 }

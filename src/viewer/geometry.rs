@@ -1,17 +1,25 @@
-//! Meshes merged into one set of buffers, and bones for a rig that has none.
+//! Meshes merged into one set of buffers, with one draw for each material.
 
+use std::collections::HashMap;
+use std::io::Cursor;
 use std::ops::Range;
 
-use crate::Rig;
-use crate::mesh::Mesh;
+use crate::mesh::{Alpha, Mesh, Wrap};
+use crate::{Bounds, Error, ErrorKind, Matrix3x4, Result, Rig, to_mat4};
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
+use image::RgbaImage;
 
-pub struct Image {
-    pub size: [u32; 2],
-    /// sRGB with alpha.
-    pub pixels: Vec<u8>,
-}
+/// Images are shrunk to this many pixels a side, which every adapter allows.
+const LARGEST_SIDE: u32 = 2048;
+/// The most that a character's images may take together, as they are decoded.
+const MOST_IMAGE_BYTES: u64 = 1 << 30;
+/// The most that its morph targets may take.
+const MOST_MORPH_BYTES: usize = 1 << 30;
+/// Each has a sampler, and some adapters have only a few thousand.
+const MOST_MATERIALS: usize = 1024;
+/// About as many vertices as are looked at to find a pose's extent.
+const VERTICES_MEASURED: usize = 8192;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -20,90 +28,179 @@ pub struct Vertex {
     /// Zero for flat shading.
     normal: [f32; 3],
     uv: [f32; 2],
-    /// An alpha of 1 lets each instance have its own tint.
     color: [f32; 4],
+    /// Its first four, in the palette.
     joints: [u32; 4],
     weights: [f32; 4],
-    /// Its first displacement, how many it has, and its node's first morph weight.
+    /// Its first extra of each kind, and how many it has. Morphs also have their node's first weight.
     morphs: [u32; 3],
+    further: [u32; 2],
+    switches: [u32; 2],
 }
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Material {
+    /// Among the geometry's.
+    pub image: Option<usize>,
+    pub wrap: [Wrap; 2],
+    pub is_pixelated: bool,
+    pub alpha: Alpha,
+    pub is_double_sided: bool,
+    /// Whether each instance gets a colour of its own, as those that are plain grey do.
+    pub is_tinted: bool,
+    /// Whether it shows through everything else.
+    pub is_on_top: bool,
+}
+
+type Extra = [[f32; 4]; 2];
 
 #[derive(Default)]
 pub struct Geometry {
     pub vertices: Vec<Vertex>,
     pub indices: Vec<u32>,
-    /// A position and a normal for each morph target of each vertex.
-    pub displacements: Vec<[[f32; 4]; 2]>,
-    /// One draw for each image.
-    pub draws: Vec<(Range<u32>, Option<Image>)>,
+    /// What vertices have varying numbers of. Each is a morph target's position and normal, or four further joints and
+    /// their weights, or the offset of a property that hides a mesh.
+    pub extras: Vec<Extra>,
+    pub images: Vec<RgbaImage>,
+    pub draws: Vec<(Range<u32>, Material)>,
 }
 
 impl Geometry {
-    /// The rig's last skin holds the nodes of the rigid meshes.
-    pub fn new(rig: &Rig, meshes: &[Mesh], decode: &dyn Fn(&[u8]) -> Option<Image>) -> Self {
-        let image = |mesh: &Mesh| mesh.image.as_ref().map(|image| image.as_ptr());
-        let mut meshes: Vec<_> = meshes.iter().collect();
-        meshes.sort_by_key(|mesh| image(mesh));
-        let mut geometry = Self::default();
-        for group in meshes.chunk_by(|a, b| image(a) == image(b)) {
-            let (start, image) = (geometry.indices.len() as u32, group[0].image.as_deref().and_then(decode));
-            group.iter().for_each(|mesh| geometry.add(rig, mesh, image.is_none()));
-            geometry.draws.push((start..geometry.indices.len() as u32, image));
+    /// The rig's last skin holds the nodes of the rigid meshes, in order. An image that cannot be decoded leaves its
+    /// meshes plain, and a warning.
+    pub fn new(rig: &Rig, meshes: &[Mesh], on_top: Option<&Mesh>, warnings: &mut Vec<String>) -> Result<Self> {
+        let too_large =
+            |what: String| Error::new(ErrorKind::Limit, format!("it has {what}, which is too much to draw"));
+        let displacements: u64 = meshes.iter().map(|mesh| mesh.positions.len() as u64 * mesh.morphs.len() as u64).sum();
+        if displacements > (MOST_MORPH_BYTES / size_of::<Extra>()) as u64 {
+            return Err(too_large(format!("{displacements} displacements in its morph targets")));
         }
-        geometry
+
+        let (mut geometry, mut groups) = (Self::default(), Vec::<(Material, Vec<&Mesh>)>::new());
+        let (mut images, mut image_bytes) = (HashMap::new(), MOST_IMAGE_BYTES);
+        for (mesh, is_on_top) in meshes.iter().map(|mesh| (mesh, false)).chain(on_top.map(|mesh| (mesh, true))) {
+            let image = mesh.image.as_ref().and_then(|file| {
+                *images.entry(file.as_ptr()).or_insert_with(|| {
+                    let warn = |cause| warnings.push(format!("the image of mesh {:?} is left out: {cause}", mesh.name));
+                    geometry.images.push(decode(file, &mut image_bytes).map_err(warn).ok()?);
+                    Some(geometry.images.len() - 1)
+                })
+            });
+            let material = Material::of(mesh, image, is_on_top);
+            match groups.iter().position(|(other, _)| *other == material) {
+                Some(index) => groups[index].1.push(mesh),
+                None if groups.len() < MOST_MATERIALS => groups.push((material, vec![mesh])),
+                None => return Err(too_large(format!("more than {MOST_MATERIALS} materials"))),
+            }
+        }
+        for (material, meshes) in groups {
+            let start = geometry.indices.len() as u32;
+            meshes.iter().for_each(|mesh| geometry.add(rig, mesh));
+            geometry.draws.push((start..geometry.indices.len() as u32, material));
+        }
+        Ok(geometry)
     }
 
-    fn add(&mut self, rig: &Rig, mesh: &Mesh, is_plain: bool) {
+    fn add(&mut self, rig: &Rig, mesh: &Mesh) {
         let first = self.vertices.len() as u32;
         self.indices.extend(mesh.triangles.as_flattened().iter().map(|index| first + index));
         let skin = mesh.skinning.as_ref().map_or(rig.skins().len() - 1, |skinning| skinning.skin);
-        let (palette, prop) =
-            (rig.joint_range(skin).start as u32, rig.skins()[skin].joints().partition_point(|&node| node < mesh.node));
-        let color = Vec4::from(mesh.base_color).truncate();
-        let is_grey = is_plain && color.max_element() - color.min_element() < 0.05;
+        let first_joint = rig.joint_range(skin).start as u32;
+        let prop = rig.skins()[skin].joints().partition_point(|&node| node < mesh.node) as u16;
+        let offsets = mesh.visibility.iter().filter_map(|target| Some(rig.property(target)?.range().start));
+        let switches = self.add_extras(offsets.map(|offset| [[offset as f32; 4]; 2]));
+        let first_weight = rig.weight_range(mesh.node).start as u32;
+
+        let mut influences = Vec::new();
         for (index, &position) in mesh.positions.iter().enumerate() {
-            let (joints, weights) = match &mesh.skinning {
-                Some(skinning) => (skinning.joints[index], skinning.weights[index]),
-                None => ([prop as u16; 4], [1.0, 0.0, 0.0, 0.0]),
-            };
+            influences.clear();
+            match &mesh.skinning {
+                Some(skinning) => influences.extend(skinning.influences(index)),
+                None => influences.push((prop, 1.0)),
+            }
+            let mut sets = influences.chunks(4).map(|set| {
+                let padded = [0, 1, 2, 3].map(|rank| set.get(rank).copied().unwrap_or((set[0].0, 0.0)));
+                (padded.map(|(joint, _)| first_joint + u32::from(joint)), padded.map(|(_, weight)| weight))
+            });
+            let (joints, weights) = sets.next().unwrap_or_default();
+            let further = self.add_extras(sets.map(|(joints, weights)| [joints.map(|joint| joint as f32), weights]));
+
+            let quad =
+                |vectors: &[[f32; 3]]| Vec3::from(vectors.get(index).copied().unwrap_or_default()).extend(0.0).into();
+            let [first_morph, morphs] =
+                self.add_extras(mesh.morphs.iter().map(|morph| [quad(&morph.positions), quad(&morph.normals)]));
+            let own_color = mesh.colors.get(index).copied().map_or(Vec4::ONE, Vec4::from);
             self.vertices.push(Vertex {
                 position,
                 normal: mesh.normals.get(index).copied().unwrap_or_default(),
                 uv: mesh.uvs.get(index).copied().unwrap_or_default(),
-                color: color.extend(is_grey.into()).into(),
-                joints: joints.map(|joint| palette + u32::from(joint)),
+                color: (own_color * Vec4::from(mesh.base_color)).into(),
+                joints,
                 weights,
-                morphs: [self.displacements.len(), mesh.morphs.len(), rig.weight_range(mesh.node).start]
-                    .map(|number| number as u32),
+                morphs: [first_morph, morphs, first_weight],
+                further,
+                switches,
             });
-            let quad = |vectors: &[[f32; 3]]| {
-                Vec3::from(vectors.get(index).copied().unwrap_or_default()).extend(0.0).to_array()
-            };
-            self.displacements.extend(mesh.morphs.iter().map(|morph| [quad(&morph.positions), quad(&morph.normals)]));
+        }
+    }
+
+    /// Returns the first one's index, and their count.
+    fn add_extras(&mut self, extras: impl Iterator<Item = Extra>) -> [u32; 2] {
+        let first = self.extras.len();
+        self.extras.extend(extras);
+        [first as u32, (self.extras.len() - first) as u32]
+    }
+
+    /// A box around the vertices in a pose. Of many vertices it takes an even spread, so a tip may stick out a little.
+    pub fn extent(&self, palette: &[Matrix3x4], morph_weights: &[f32]) -> Bounds {
+        let step = self.indices.len().div_ceil(VERTICES_MEASURED).max(1);
+        let corners = self.indices.iter().step_by(step).map(|&index| &self.vertices[index as usize]);
+        let points = corners.map(|vertex| self.place(vertex, palette, morph_weights)).filter(|point| point.is_finite());
+        let boxes = points.map(|point| Bounds::new(point.into(), point.into()));
+        boxes.reduce(Bounds::union).unwrap_or(Bounds::new([0.0; 3], [0.0; 3]))
+    }
+
+    /// Where the vertex shader puts a vertex.
+    fn place(&self, vertex: &Vertex, palette: &[Matrix3x4], morph_weights: &[f32]) -> Vec3 {
+        let extras = |first: u32, count: u32| self.extras[first as usize..][..count as usize].iter();
+        let [first_morph, morphs, first_weight] = vertex.morphs;
+        let morphs = extras(first_morph, morphs).zip(morph_weights.iter().skip(first_weight as usize));
+        let rest = Vec3::from(vertex.position)
+            + morphs.map(|([position, _], &weight)| Vec4::from(*position).truncate() * weight).sum::<Vec3>();
+        let further = extras(vertex.further[0], vertex.further[1]);
+        let further = further.map(|&[joints, weights]| (joints.map(|joint| joint as u32), weights));
+        let sets = [(vertex.joints, vertex.weights)].into_iter().chain(further);
+        let influences = sets.flat_map(|(joints, weights)| joints.into_iter().zip(weights));
+        influences.map(|(joint, weight)| to_mat4(&palette[joint as usize]).transform_point3(rest) * weight).sum()
+    }
+}
+
+impl Material {
+    fn of(mesh: &Mesh, image: Option<usize>, is_on_top: bool) -> Self {
+        let color = Vec4::from(mesh.base_color).truncate();
+        let is_grey = color.max_element() - color.min_element() < 0.05;
+        Self {
+            image,
+            wrap: mesh.wrap,
+            is_pixelated: mesh.is_pixelated,
+            alpha: mesh.alpha,
+            is_double_sided: mesh.is_double_sided,
+            is_tinted: is_grey && image.is_none() && mesh.colors.is_empty(),
+            is_on_top,
         }
     }
 }
 
-/// An octahedron from each node to each of its children, and a small one on every node.
-pub fn bones(rig: &Rig) -> Vec<Mesh> {
-    let offsets = || rig.nodes().iter().filter_map(|node| Some((node.parent()?, Vec3::from(node.rest().translation))));
-    let longest =
-        offsets().map(|(_, offset)| offset.length()).filter(|&length| length > 0.0).reduce(f32::max).unwrap_or(1.0);
-    let shafts = offsets().filter(|(_, offset)| offset.length() > 1e-3 * longest);
-    let shafts = shafts.map(|(parent, offset)| {
-        octahedron(parent, [Vec3::ZERO, 0.2 * offset, offset], (0.15 * offset.length()).max(0.03 * longest))
-    });
-    let knob = 0.06 * longest;
-    shafts
-        .chain((0..rig.nodes().len()).map(|node| octahedron(node, [-knob * Vec3::Y, Vec3::ZERO, knob * Vec3::Y], knob)))
-        .collect()
-}
-
-fn octahedron(node: usize, [tail, waist, tip]: [Vec3; 3], radius: f32) -> Mesh {
-    let (u, v) = (tip - tail).normalize_or(Vec3::Y).any_orthonormal_pair();
-    let ring = [u, v, -u, -v].map(|side| waist + radius * side);
-    let triangles = (0..4).flat_map(|side| [[4, (side + 1) % 4, side], [5, side, (side + 1) % 4]]);
-    let mut mesh = Mesh::new(node, ring.into_iter().chain([tail, tip]).map(Into::into).collect(), triangles.collect());
-    mesh.base_color = [0.8; 4];
-    mesh
+/// Decodes an image, and takes its size from the bytes that are `left`.
+fn decode(file: &[u8], left: &mut u64) -> image::ImageResult<RgbaImage> {
+    let mut limits = image::Limits::default();
+    limits.max_alloc = limits.max_alloc.min(Some(*left));
+    let mut reader = image::ImageReader::new(Cursor::new(file)).with_guessed_format()?;
+    reader.limits(limits);
+    let mut image = reader.decode()?;
+    *left = left.saturating_sub(4 * u64::from(image.width()) * u64::from(image.height()));
+    if image.width().max(image.height()) > LARGEST_SIDE {
+        image = image.thumbnail(LARGEST_SIDE, LARGEST_SIDE);
+    }
+    Ok(image.into_rgba8())
 }

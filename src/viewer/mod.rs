@@ -4,15 +4,27 @@
 //! morphs and props.
 #![allow(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
+mod bones;
 mod camera;
 mod character;
 mod geometry;
+mod materials;
 mod pipelines;
 mod renderer;
+mod resources;
+mod show;
+mod solo;
 mod stage;
+mod timer;
 
-pub use camera::Camera;
+pub use camera::{Camera, Side};
 pub use character::{Character, Skinning};
-pub use geometry::Image;
-pub use renderer::{Renderer, describe};
+pub use renderer::Renderer;
+pub use resources::describe;
+pub use show::Show;
+pub use solo::Solo;
 pub use stage::Stage;
+pub use timer::Timer;
+
+/// throng's, for the web page's reports.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -15,7 +15,7 @@ pub struct Pipelines {
     pub shadows: RenderPipeline,
     pub bodies: RenderPipeline,
     pub page_layout: BindGroupLayout,
-    pub texture_layout: BindGroupLayout,
+    pub material_layout: BindGroupLayout,
 }
 
 impl Pipelines {
@@ -52,6 +52,7 @@ impl Pipelines {
                 storage,
                 storage,
                 storage,
+                storage,
             ],
         );
         let texture = BindingType::Texture {
@@ -60,8 +61,15 @@ impl Pipelines {
             multisampled: false,
         };
         let sampler = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
-        let texture_layout = layout(device, &[(ShaderStages::FRAGMENT, texture), (ShaderStages::FRAGMENT, sampler)]);
-        let bind_group_layouts = &[Some(&page_layout), Some(&texture_layout)];
+        let material_layout = layout(
+            device,
+            &[
+                (ShaderStages::FRAGMENT, texture),
+                (ShaderStages::FRAGMENT, sampler),
+                (ShaderStages::VERTEX_FRAGMENT, uniform),
+            ],
+        );
+        let bind_group_layouts = &[Some(&page_layout), Some(&material_layout)];
         let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: None,
             bind_group_layouts,
@@ -69,7 +77,10 @@ impl Pipelines {
         });
 
         let module = &module(&[crate::wgsl::SKINNING, SCENE, include_str!("../../shaders/viewer/draw.wgsl")]);
-        let attributes = &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x2, 3 => Float32x4, 4 => Uint32x4, 5 => Float32x4, 6 => Uint32x3];
+        let attributes = &wgpu::vertex_attr_array![
+            0 => Float32x3, 1 => Float32x3, 2 => Float32x2, 3 => Float32x4, 4 => Uint32x4, 5 => Float32x4,
+            6 => Uint32x3, 7 => Uint32x2, 8 => Uint32x2,
+        ];
         let vertices = [Some(wgpu::VertexBufferLayout {
             array_stride: size_of::<Vertex>() as u64,
             step_mode: wgpu::VertexStepMode::Vertex,
@@ -95,12 +106,16 @@ impl Pipelines {
                     stencil: Default::default(),
                     bias: Default::default(),
                 }),
-                multisample: wgpu::MultisampleState { count: SAMPLES, ..Default::default() },
+                multisample: wgpu::MultisampleState {
+                    count: SAMPLES,
+                    alpha_to_coverage_enabled: is_solid,
+                    ..Default::default()
+                },
                 fragment: Some(wgpu::FragmentState {
                     module,
                     entry_point: Some(&fragment),
                     compilation_options: Default::default(),
-                    targets: &[Some(format.into())],
+                    targets: &[Some(wgpu::ColorTargetState { write_mask: wgpu::ColorWrites::COLOR, ..format.into() })],
                 }),
                 multiview_mask: None,
                 cache: None,
@@ -108,7 +123,7 @@ impl Pipelines {
         };
         let (ground, shadows, bodies) =
             (pipeline("ground", &[], false), pipeline("shadow", &vertices, false), pipeline("body", &vertices, true));
-        Self { cull, ground, shadows, bodies, page_layout, texture_layout }
+        Self { cull, ground, shadows, bodies, page_layout, material_layout }
     }
 }
 

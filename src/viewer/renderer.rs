@@ -3,15 +3,17 @@
 use crate::wgpu_31::{CrowdBuffers, Job, Sampler, wgpu};
 use crate::{Error, ErrorKind, Matrix3x4, Matrix4x4, Output, Result};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
-use glam::{Vec3, Vec4};
-use wgpu::util::{DeviceExt, DrawIndexedIndirectArgs};
-use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages, Device, Queue, TextureFormat, TextureView};
+use glam::Vec4;
+use wgpu::util::DrawIndexedIndirectArgs;
+use wgpu::{BindGroup, Buffer, BufferUsages, Device, Queue, TextureFormat, TextureView};
 
 use super::camera::Camera;
 use super::character::{Character, Skinning};
-use super::geometry::{Image, Vertex};
+use super::geometry::Vertex;
+use super::materials;
 use super::pipelines::{DEPTH, Pipelines, SAMPLES};
-use super::stage::Stage;
+use super::resources::{describe, filled_buffer, group};
+use super::show::Show;
 
 /// A character is at levels 1, 2 and 3 when it is under so many pixels tall.
 const LEVEL_PIXELS: [f32; 3] = [64.0, 28.0, 12.0];
@@ -39,7 +41,7 @@ pub struct Renderer {
     queue: Queue,
     format: TextureFormat,
     pipelines: Pipelines,
-    crowd: CrowdBuffers,
+    crowd: Option<CrowdBuffers>,
     job: Job,
     scene: Scene,
     level: Option<usize>,
@@ -51,7 +53,7 @@ pub struct Renderer {
     draws: Buffer,
     culling: BindGroup,
     pages: Vec<BindGroup>,
-    textures: Vec<BindGroup>,
+    materials: Vec<BindGroup>,
     /// The multisampled colour and the depth, kept until the size changes.
     targets: Option<([u32; 2], [TextureView; 2])>,
 }
@@ -62,11 +64,11 @@ impl Renderer {
         queue: &Queue,
         format: TextureFormat,
         character: &Character,
-        stage: &Stage,
+        show: &Show,
     ) -> Result<Self> {
-        let (geometry, count) = (&character.geometry, stage.crowd.capacity());
+        let (geometry, count) = (&character.geometry, show.placements().len());
         let largest = size_of_val(&geometry.vertices[..])
-            .max(size_of_val(&geometry.displacements[..]))
+            .max(size_of_val(&geometry.extras[..]))
             .max(size_of_val(&geometry.indices[..]));
         if largest as u64 > device.limits().max_storage_buffer_binding_size {
             return Err(Error::new(
@@ -74,52 +76,51 @@ impl Renderer {
                 format!("its meshes need a buffer of {largest} bytes, which is too large to draw"),
             ));
         }
-        // wgpu's own `create_buffer_init` panics if the device is lost or out of memory.
-        let buffer = |contents: &[u8], usage| {
-            let (size, usage) = (contents.len() as u64, usage | BufferUsages::COPY_DST);
-            let buffer =
-                device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
-            queue.write_buffer(&buffer, 0, contents);
-            buffer
-        };
+        let buffer = |contents: &[u8], usage| filled_buffer(device, queue, contents, usage);
         let storage =
             |contents: &[u8]| buffer(contents, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
         let (placements, visible, visible_count) =
             (storage(&vec![0; count * size_of::<Matrix3x4>()]), storage(&vec![0; count * 4]), storage(&[0; 4]));
         let levels = storage(&vec![0; count * 4]);
-        let palette = if character.skinning == Skinning::Matrices { Output::Palette } else { Output::CompactPalette };
+        let skinning = show.skinning(character)?;
+        let palette = if skinning == Skinning::Matrices { Output::Palette } else { Output::CompactPalette };
         // The vertex shader applies the placements, so an instance costs nothing between its updates.
-        let crowd = CrowdBuffers::new(device, queue, &stage.crowd)?;
-        let job = Sampler::new(device, queue, &character.bank)?
+        let job = Sampler::new(device, queue, show.bank())?
             .job(count)
-            .crowd(&crowd)
             .visible(visible.slice(..), visible_count.slice(..))
             .level_buffer(levels.slice(..))
-            .update_periods(UPDATE_PERIODS)
             .output(palette)
             .output(Output::Weights)
-            .build()?;
+            .output(Output::Properties);
+        let (job, crowd) = match show {
+            Show::Crowd(stage) => {
+                let crowd = CrowdBuffers::new(device, queue, &stage.crowd)?;
+                (job.crowd(&crowd).update_periods(UPDATE_PERIODS).build()?, Some(crowd))
+            }
+            Show::Solo(_) => (job.build()?, None),
+        };
 
         let pipelines = Pipelines::new(device, format);
         let scene_buffer = buffer(bytes_of(&Scene::zeroed()), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        let displacements =
-            storage(if geometry.displacements.is_empty() { &[0; 32] } else { cast_slice(&geometry.displacements) });
+        let extras = storage(if geometry.extras.is_empty() { &[0; 32] } else { cast_slice(&geometry.extras) });
         let stand_ins = storage(cast_slice(&character.bank.rig(character.rig)?.stand_ins()));
         let layout = job.layout();
         let page = |page: usize| {
             let (instances, slot) = (layout.page_instances(page), layout.slot_size());
-            let numbers = [instances.start, instances.end, slot.joints, slot.weights].map(|number| number as u32);
-            let (palette, weights) = (job.page(palette, page)?.buffer(), job.page(Output::Weights, page)?.buffer());
+            let numbers = [instances.start, instances.end, slot.joints, slot.weights, slot.properties, 0, 0, 0]
+                .map(|number| number as u32);
+            let output = |output| job.page(output, page).map(|slice| slice.buffer());
             let buffers = [
                 &scene_buffer,
                 &buffer(bytes_of(&numbers), BufferUsages::UNIFORM),
                 &visible,
-                palette,
-                weights,
-                &displacements,
+                output(palette)?,
+                output(Output::Weights)?,
+                &extras,
                 &placements,
                 &levels,
                 &stand_ins,
+                output(Output::Properties)?,
             ];
             Ok(group(device, &pipelines.page_layout, buffers.map(Buffer::as_entire_binding)))
         };
@@ -128,9 +129,9 @@ impl Renderer {
             first_index: range.start,
             ..Default::default()
         });
-        let size = (Vec3::from(character.body.max) - Vec3::from(character.body.min)).max_element().max(1e-6);
-        // Feet mostly stand on 0, which a conservative box goes a little below.
-        let ground = if character.body.min[1].abs() < 0.15 * size { 0.0 } else { character.body.min[1] };
+        let (size, lowest) = (character.size(), character.body.min[1]);
+        // Feet mostly stand on 0.
+        let ground = if lowest.abs() < 0.15 * size { 0.0 } else { lowest };
         Ok(Self {
             culling: group(
                 device,
@@ -138,23 +139,19 @@ impl Renderer {
                 [&scene_buffer, &placements, &visible, &visible_count, &levels].map(Buffer::as_entire_binding),
             ),
             pages: (0..layout.page_count()).map(page).collect::<Result<_>>()?,
-            textures: geometry
-                .draws
-                .iter()
-                .map(|(_, image)| texture(device, queue, &pipelines.texture_layout, image.as_ref()))
-                .collect(),
+            materials: materials::bind(device, queue, &pipelines.material_layout, geometry),
             vertices: buffer(cast_slice::<Vertex, u8>(&geometry.vertices), BufferUsages::VERTEX),
             indices: buffer(cast_slice(&geometry.indices), BufferUsages::INDEX),
             draws: buffer(cast_slice(&draws.collect::<Vec<_>>()), BufferUsages::INDIRECT | BufferUsages::COPY_DST),
             scene: Scene {
                 ground,
                 tile: size,
-                reach: character.reach,
+                reach: if crowd.is_some() { character.reach } else { f32::MAX },
                 encodes: (!format.has_srgb_suffix()).into(),
-                skinning: character.skinning as u32,
+                skinning: skinning as u32,
                 ..Scene::zeroed()
             },
-            level: character.level,
+            level: character.level.or(crowd.is_none().then_some(0)),
             device: device.clone(),
             queue: queue.clone(),
             targets: None,
@@ -172,7 +169,7 @@ impl Renderer {
     pub fn record(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        stage: &mut Stage,
+        show: &mut Show,
         camera: &Camera,
         target: &wgpu::Texture,
         timestamps: Option<wgpu::ComputePassTimestampWrites>,
@@ -186,19 +183,25 @@ impl Renderer {
             None => LEVEL_PIXELS.map(|pixels| Camera::distance_at(self.scene.tile, pixels, target.height())),
         };
         self.queue.write_buffer(&self.scene_buffer, 0, bytes_of(&self.scene));
-        self.queue.write_buffer(&self.placements, 0, cast_slice(&stage.placements));
-        self.crowd.upload(&mut stage.crowd)?;
+        self.queue.write_buffer(&self.placements, 0, cast_slice(show.placements()));
+        match (&mut *show, &mut self.crowd) {
+            (Show::Crowd(stage), Some(buffers)) => _ = buffers.upload(&mut stage.crowd)?,
+            (Show::Solo(solo), None) => self.job.write(&[solo.instance()])?,
+            _ => return Err(Error::new(ErrorKind::Invalid, "the renderer was made for another show")),
+        }
 
         encoder.clear_buffer(&self.visible_count, 0, None);
         let mut pass =
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: timestamps });
         pass.set_pipeline(&self.pipelines.cull);
         pass.set_bind_group(0, &self.culling, &[]);
-        pass.dispatch_workgroups(stage.placements.len().div_ceil(64) as u32, 1, 1);
-        self.crowd.record_in(&mut pass);
+        pass.dispatch_workgroups(show.placements().len().div_ceil(64) as u32, 1, 1);
+        if let Some(crowd) = &self.crowd {
+            crowd.record_in(&mut pass);
+        }
         self.job.record_in(&mut pass);
         drop(pass);
-        for draw in 0..self.textures.len() {
+        for draw in 0..self.materials.len() {
             let instance_count = draw * size_of::<DrawIndexedIndirectArgs>()
                 + std::mem::offset_of!(DrawIndexedIndirectArgs, instance_count);
             encoder.copy_buffer_to_buffer(&self.visible_count, 0, &self.draws, instance_count as u64, 4);
@@ -233,69 +236,20 @@ impl Renderer {
             ..Default::default()
         });
         pass.set_bind_group(0, &self.pages[0], &[]);
-        pass.set_bind_group(1, &self.textures[0], &[]);
+        pass.set_bind_group(1, &self.materials[0], &[]);
         pass.set_pipeline(&self.pipelines.ground);
         pass.draw(0..3, 0..1);
         pass.set_vertex_buffer(0, self.vertices.slice(..));
         pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
         for pipeline in [&self.pipelines.shadows, &self.pipelines.bodies] {
             pass.set_pipeline(pipeline);
-            for (page, (draw, texture)) in
-                self.pages.iter().flat_map(|page| self.textures.iter().enumerate().map(move |each| (page, each)))
+            for (page, (draw, material)) in
+                self.pages.iter().flat_map(|page| self.materials.iter().enumerate().map(move |each| (page, each)))
             {
                 pass.set_bind_group(0, page, &[]);
-                pass.set_bind_group(1, texture, &[]);
+                pass.set_bind_group(1, material, &[]);
                 pass.draw_indexed_indirect(&self.draws, (draw * size_of::<DrawIndexedIndirectArgs>()) as u64);
             }
         }
     }
-}
-
-fn group<const N: usize>(
-    device: &Device,
-    layout: &wgpu::BindGroupLayout,
-    resources: [BindingResource; N],
-) -> BindGroup {
-    let entries: Vec<_> =
-        (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-    device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
-}
-
-pub fn describe(
-    [width, height]: [u32; 2],
-    format: TextureFormat,
-    usage: wgpu::TextureUsages,
-) -> wgpu::TextureDescriptor<'static> {
-    wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format,
-        usage,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
-    }
-}
-
-fn texture(device: &Device, queue: &Queue, layout: &wgpu::BindGroupLayout, image: Option<&Image>) -> BindGroup {
-    let (size, pixels) = image.map_or(([1, 1], &[255; 4][..]), |image| (image.size, &image.pixels));
-    let descriptor = describe(size, TextureFormat::Rgba8UnormSrgb, wgpu::TextureUsages::TEXTURE_BINDING);
-    let view = device
-        .create_texture_with_data(queue, &descriptor, Default::default(), pixels)
-        .create_view(&Default::default());
-    let (repeat, linear) = (wgpu::AddressMode::Repeat, wgpu::FilterMode::Linear);
-    let descriptor = wgpu::SamplerDescriptor {
-        address_mode_u: repeat,
-        address_mode_v: repeat,
-        mag_filter: linear,
-        min_filter: linear,
-        ..Default::default()
-    };
-    group(
-        device,
-        layout,
-        [BindingResource::TextureView(&view), BindingResource::Sampler(&device.create_sampler(&descriptor))],
-    )
 }

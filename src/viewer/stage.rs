@@ -19,6 +19,8 @@ pub struct Stage {
     people: Vec<(InstanceId, Vec3, Quat)>,
     /// The side of the square field, which wraps round.
     width: f32,
+    /// The point of a character that goes on its place in the field.
+    pivot: Vec3,
     random: fastrand::Rng,
     changes_due: f32,
 }
@@ -27,7 +29,10 @@ impl Stage {
     /// A crowd, and a camera that frames it.
     pub fn new(character: &Character, count: usize) -> Result<(Self, Camera)> {
         let (min, max) = (Vec3::from(character.body.min), Vec3::from(character.body.max));
-        let size = (max - min).max_element().max(1e-6);
+        let size = character.size();
+        // A character that was modelled away from its origin would stand outside the field.
+        let is_over_origin = min.x <= 0.0 && 0.0 <= max.x && min.z <= 0.0 && 0.0 <= max.z;
+        let pivot = if is_over_origin { Vec3::ZERO } else { min.midpoint(max).with_y(0.0) };
         let (columns, spacing) = ((count as f32).sqrt().ceil(), 1.1 * size);
         let (crowd, random) = (Crowd::new(&character.bank, count)?, fastrand::Rng::with_seed(1));
         let mut stage = Self {
@@ -35,6 +40,7 @@ impl Stage {
             placements: Vec::new(),
             people: Vec::new(),
             width: columns * spacing,
+            pivot,
             random,
             changes_due: 0.0,
         };
@@ -76,7 +82,7 @@ impl Stage {
             *position += *facing * Vec3::from(motion.translation);
             *position -= (*position / self.width).round() * self.width * Vec3::new(1.0, 0.0, 1.0);
             *facing = (*facing * Quat::from_array(motion.rotation)).normalize();
-            self.placements.push(from_mat4(Mat4::from_rotation_translation(*facing, *position)));
+            self.placements.push(from_mat4(Mat4::from_rotation_translation(*facing, *position - *facing * self.pivot)));
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::gltf::File;
 use crate::support::*;
 
-fn throng(line: &str) -> Command {
+pub fn throng(line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_throng"));
     command.args(line.split_whitespace());
     command
@@ -26,7 +26,7 @@ fn report(line: &str) -> Value {
 }
 
 #[track_caller]
-fn assert_exit(command: &mut Command, code: i32, words: &[&str]) {
+pub fn assert_exit(command: &mut Command, code: i32, words: &[&str]) {
     let output = command.output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(code) && output.stdout.is_empty(), "{:?}: {message}", output.status);

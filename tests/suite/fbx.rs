@@ -237,6 +237,31 @@ fn a_rigid_mesh_takes_its_geometric_transform_and_faces_the_same_way_mirrored() 
 }
 
 #[test]
+fn a_mesh_has_its_name_and_all_its_joints_and_a_hidden_one_is_left_out() {
+    let mut character = Character::new();
+    character.square("ghost", &[("Visibility", &[0.0])]);
+    let (_, geometry) = character.square("cloak", &[]);
+    let file = &mut character.file;
+    let skin = file.child(geometry, "Deformer", "", "Skin", Vec::new());
+    for weight in [1.0, 2.0, 3.0, 4.0, 10.0] {
+        let identity = || Numbers(Mat4::IDENTITY.to_cols_array().map(f64::from).into());
+        let fields = vec![
+            leaf("Indexes", Indices(vec![0, 1, 2, 3])),
+            leaf("Weights", Numbers(vec![weight / 20.0; 4])),
+            leaf("Transform", identity()),
+            leaf("TransformLink", identity()),
+        ];
+        let (cluster, joint) = (file.child(skin, "Deformer", "", "Cluster", fields), file.node("fold", 0, &[]));
+        file.connect(joint, cluster);
+    }
+    let asset = read(file);
+    let [mesh] = asset.meshes() else { panic!("there are {} meshes", asset.meshes().len()) };
+    let weights: Vec<_> = mesh.skinning.as_ref().unwrap().influences(2).map(|(_, weight)| weight).collect();
+    assert_eq!((mesh.name.as_str(), weights.len()), ("cloak", 5));
+    assert_close(&weights, &[0.5, 0.2, 0.15, 0.1, 0.05], 1e-6);
+}
+
+#[test]
 fn morph_targets_have_names_offsets_and_curves_of_their_own() {
     let mut character = Character::new();
     let (_, geometry) = character.square("face", &[]);

@@ -23,13 +23,13 @@ impl File {
         file
     }
 
-    fn push(&mut self, list: &str, item: Value) -> usize {
+    pub fn push(&mut self, list: &str, item: Value) -> usize {
         let list = self.json[list].as_array_mut().unwrap();
         list.push(item);
         list.len() - 1
     }
 
-    fn view<T: bytemuck::Pod>(&mut self, data: &[T]) -> usize {
+    pub fn view<T: bytemuck::Pod>(&mut self, data: &[T]) -> usize {
         let view = json!({"buffer": 0, "byteOffset": self.binary.len(), "byteLength": size_of_val(data)});
         self.binary.extend(bytemuck::cast_slice(data));
         self.binary.resize(self.binary.len().next_multiple_of(4), 0);
@@ -54,7 +54,8 @@ impl File {
     }
 
     pub fn glb(&self) -> Vec<u8> {
-        let json = format!("{:4096}", self.json.to_string());
+        let json = self.json.to_string();
+        let json = json.clone() + &" ".repeat(json.len().next_multiple_of(4096) - json.len());
         let words =
             |numbers: &[usize]| numbers.iter().flat_map(|&number| (number as u32).to_le_bytes()).collect::<Vec<_>>();
         let header = words(&[2, 28 + json.len() + self.binary.len(), json.len()]);
@@ -221,7 +222,7 @@ fn skins_morphs_and_quantised_meshes_are_read_and_a_missing_image_is_only_a_warn
 }
 
 #[test]
-fn a_file_that_requires_draco_still_gives_its_animation() {
+fn a_file_whose_vertices_cannot_be_read_still_gives_its_animation() {
     let file = with_triangle()
         .with("/accessors/2/bufferView", Value::Null)
         .with("/extensionsRequired", json!(["KHR_draco_mesh_compression", "KHR_texture_basisu"]));

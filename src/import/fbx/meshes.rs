@@ -1,7 +1,7 @@
 //! Meshes: one for each material of each node's polygons.
 //!
 //! FBX keeps normals and texture coordinates for each *corner* of a polygon, and positions, skin weights and morph
-//! offsets for each *point*, which corners share. A vertex here is a point with one normal and one coordinate.
+//! offsets for each *point*, which corners share. A vertex here is a point with one normal, coordinate and colour.
 
 use std::collections::HashMap;
 
@@ -15,10 +15,10 @@ use crate::Rig;
 use crate::error::{Result, Within, quoted};
 use crate::import::files::Source;
 use crate::import::limits::Budget;
-use crate::mesh::{Mesh, Morph, Skinning};
+use crate::mesh::{Alpha, Influence, Mesh, Morph, Skinning, Wrap};
 
 /// More than a corner of a triangle takes, with a vertex of its own and that vertex's place in the table of them.
-const BYTES_PER_CORNER: usize = 128;
+const BYTES_PER_CORNER: usize = 160;
 /// Many nodes can share a mesh of many parts, and each pair leaves a mesh or a warning.
 const BYTES_PER_PART: usize = 1024;
 
@@ -32,7 +32,7 @@ pub(super) fn read(
 ) -> Vec<Mesh> {
     let (mut meshes, mut images) = (Vec::new(), Images::new(source));
     for (index, node) in nodes(scene) {
-        let Some(polygons) = node.mesh.as_deref() else { continue };
+        let Some(polygons) = node.mesh.as_deref().filter(|_| node.visible) else { continue };
         if let Err(cause) = budget.decode(polygons.material_parts.len(), BYTES_PER_PART) {
             warnings.push(format!("a mesh is skipped: {cause}"));
             break;
@@ -85,18 +85,33 @@ fn double(vector: ufbx::Vec3) -> DVec3 {
     DVec3::new(vector.x, vector.y, vector.z)
 }
 
+fn bits<const N: usize>(numbers: [f32; N]) -> [u32; N] {
+    numbers.map(f32::to_bits)
+}
+
 impl Reader<'_> {
     fn mesh(&self, part: &MeshPart, images: &mut Images, budget: &mut Budget) -> Result<Mesh> {
         budget.decode(part.num_triangles, 3 * BYTES_PER_CORNER)?;
         let material = self.node.materials.get(part.index as usize);
         let texture = material.and_then(|material| material.pbr.base_color.texture.as_deref());
         let (mut mesh, points) = self.triangles(part, texture);
-        mesh.skinning = self.skinning(&points);
+        mesh.name = self.node.element.name.to_string();
+        budget.decode(mesh.name.len(), 1)?;
+        mesh.skinning = self.skinning(&points, budget)?;
         for (_, channel) in morph_channels(self.node) {
             budget.decode(points.len(), size_of::<[f32; 3]>())?;
             mesh.morphs.push(self.morph(channel, &points));
         }
         mesh.image = texture.and_then(|texture| images.of(texture, budget));
+        if let Some((material, texture)) = material.zip(texture) {
+            let wrap = |mode| if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat };
+            mesh.wrap = [texture.wrap_u, texture.wrap_v].map(wrap);
+            // Exporters name the colour's image again here, to say that its alpha counts.
+            let maps = [&material.pbr.opacity, &material.fbx.transparency_color, &material.fbx.transparency_factor];
+            if maps.iter().any(|map| map.texture.is_some()) {
+                mesh.alpha = Alpha::Blend;
+            }
+        }
         // A texture replaces the colour, where glTF's multiplies it.
         let colour = material.map(|material| &material.pbr.base_color).filter(|colour| colour.has_value);
         if let Some(ufbx::Vec4 { x, y, z, .. }) =
@@ -122,17 +137,26 @@ impl Reader<'_> {
             (self.normal_space * double(polygons.vertex_normal[corner])).normalize_or_zero().as_vec3().to_array()
         };
 
+        // Beside a texture, the vertices' colours are mostly masks for some shader.
+        let has_colors = polygons.vertex_color.exists && texture.is_none();
+        let color_at = |corner: usize| {
+            let ufbx::Vec4 { x, y, z, w } = polygons.vertex_color[corner];
+            [x, y, z, w].map(|part| (part as f32).clamp(0.0, 1.0))
+        };
+
         let (mut mesh, mut points) = (Mesh::new(self.index, Vec::new(), Vec::new()), Vec::new());
         let mut vertices = HashMap::new();
         let mut vertex_at = |corner: usize| {
             let point = polygons.vertex_indices[corner] as usize;
             let normal = polygons.vertex_normal.exists.then(|| normal_at(corner));
             let uv = uvs.exists.then(|| uv_at(corner));
-            let key = (point, normal.map(|normal| normal.map(f32::to_bits)), uv.map(|uv| uv.map(f32::to_bits)));
+            let color = has_colors.then(|| color_at(corner));
+            let key = (point, normal.map(bits), uv.map(bits), color.map(bits));
             *vertices.entry(key).or_insert_with(|| {
                 mesh.positions.push(self.space.transform_point3(double(polygons.vertices[point])).as_vec3().into());
                 mesh.normals.extend(normal);
                 mesh.uvs.extend(uv);
+                mesh.colors.extend(color);
                 points.push(point);
                 points.len() as u32 - 1
             })
@@ -149,15 +173,15 @@ impl Reader<'_> {
         (Mesh { triangles, ..mesh }, points)
     }
 
-    fn skinning(&self, points: &[usize]) -> Option<Skinning> {
-        let (binding, deformer) = self.binding.zip(deformer_of(self.polygons))?;
+    fn skinning(&self, points: &[usize], budget: &mut Budget) -> Result<Option<Skinning>> {
+        let Some((binding, deformer)) = self.binding.zip(deformer_of(self.polygons)) else { return Ok(None) };
         let (mut skinning, mut influences) = (Skinning::default(), Vec::new());
         for &point in points {
             let range = deformer.vertices.get(point).map_or(0..0, |vertex| {
                 vertex.weight_begin as usize..vertex.weight_begin as usize + vertex.num_weights as usize
             });
-            // ufbx puts the strongest first.
-            let weights = deformer.weights.get(..).and_then(|all| all.get(range)).unwrap_or_default().iter().take(4);
+            let weights = deformer.weights.get(..).and_then(|all| all.get(range)).unwrap_or_default().iter();
+            budget.decode(weights.len().saturating_sub(4), size_of::<Influence>())?;
             influences.clear();
             influences.extend(
                 weights.filter_map(|each| Some((binding.joints[each.cluster_index as usize]?, each.weight as f32))),
@@ -165,9 +189,9 @@ impl Reader<'_> {
             if influences.is_empty() {
                 influences.extend(binding.own_joint.map(|joint| (joint, 1.0)));
             }
-            skinning.push_strongest(&mut influences);
+            skinning.push(&mut influences);
         }
-        Some(skinning)
+        Ok(Some(skinning))
     }
 
     fn morph(&self, channel: &BlendChannel, points: &[usize]) -> Morph {

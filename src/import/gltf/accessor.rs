@@ -41,15 +41,27 @@ impl Component {
     }
 
     fn read(self, bytes: &[u8], normalized: bool) -> f64 {
-        let (number, largest): (f64, f64) = match self {
+        let number: f64 = match self {
             Self::Float => return f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
-            Self::Byte => (bytes[0].cast_signed().into(), 127.0),
-            Self::UnsignedByte => (bytes[0].into(), 255.0),
-            Self::Short => (i16::from_le_bytes([bytes[0], bytes[1]]).into(), 32_767.0),
-            Self::UnsignedShort => (u16::from_le_bytes([bytes[0], bytes[1]]).into(), 65_535.0),
-            Self::UnsignedInt => (u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(), u32::MAX.into()),
+            Self::Byte => bytes[0].cast_signed().into(),
+            Self::UnsignedByte => bytes[0].into(),
+            Self::Short => i16::from_le_bytes([bytes[0], bytes[1]]).into(),
+            Self::UnsignedShort => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
+            Self::UnsignedInt => u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
         };
-        if normalized { (number / largest).max(-1.0) } else { number }
+        if normalized { self.normalize(number) } else { number }
+    }
+
+    fn normalize(self, number: f64) -> f64 {
+        let largest: f64 = match self {
+            Self::Float => return number,
+            Self::Byte => i8::MAX.into(),
+            Self::UnsignedByte => u8::MAX.into(),
+            Self::Short => i16::MAX.into(),
+            Self::UnsignedShort => u16::MAX.into(),
+            Self::UnsignedInt => u32::MAX.into(),
+        };
+        (number / largest).max(-1.0)
     }
 }
 
@@ -71,6 +83,14 @@ pub(super) struct Typed<'a> {
     pub width: usize,
     accessor: &'a Accessor,
     component: Component,
+}
+
+#[cfg(feature = "mesh")]
+impl Typed<'_> {
+    /// What a number stands for that is stored as this accessor's are.
+    pub fn meaning_of(&self, stored: f32) -> f32 {
+        if self.accessor.normalized { self.component.normalize(stored.into()) as f32 } else { stored }
+    }
 }
 
 impl<'a> Buffers<'a> {

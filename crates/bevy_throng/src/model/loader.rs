@@ -129,7 +129,7 @@ impl AssetLoader for CrowdModelLoader {
             return Err(cause.into());
         }
         // Meshes and images are Bevy's to read.
-        warnings.retain(|warning| !warning.starts_with(SKIPPED_MESH) && !warning.starts_with("image "));
+        warnings.retain(|warning| !ABOUT_MESHES.iter().any(|start| warning.starts_with(start)));
         for file in &settings.clip_files {
             add_clip_file(&mut asset, file, context, &mut warnings)
                 .await
@@ -154,6 +154,7 @@ impl AssetLoader for CrowdModelLoader {
 }
 
 const SKIPPED_MESH: &str = "a mesh is skipped: ";
+const ABOUT_MESHES: [&str; 3] = [SKIPPED_MESH, "its meshes lack ", "image "];
 
 /// What is wrong with a mesh that throng has skipped, unless it is just of a kind that only Bevy reads.
 fn fault_of_mesh(warning: &str) -> Option<&str> {

@@ -1,32 +1,41 @@
-//! The window, its input, and its title of timings.
+//! The window: what its controls do, when it draws, and its title.
+//!
+//! Frames follow one another only while something moves and can be seen. Otherwise one is drawn for each action.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use throng::viewer::{Camera, Character, Renderer, Stage};
-use throng::wgpu_31::wgpu;
+use throng::Event;
+use throng::viewer::{Camera, Renderer, Show, Timer};
 use winit::application::ApplicationHandler;
-use winit::dpi::PhysicalPosition;
-use winit::event::{MouseButton, MouseScrollDelta, WindowEvent};
-use winit::event_loop::{ActiveEventLoop, EventLoop};
-use winit::keyboard::{Key, NamedKey};
+use winit::dpi::LogicalSize;
+use winit::event::{StartCause, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::{Window, WindowId};
 
-use super::Arguments;
-use super::timer::Timer;
+use super::controls::{self, Action, Controls};
+use super::opening::{PICTURE_SIZE, Subject};
+use super::surface::Surface;
 use crate::{Result, console};
 
-pub fn show(character: Character, arguments: &Arguments) -> Result {
+const LONGEST_STEP: Duration = Duration::from_millis(250);
+/// The wait after the surface has refused a frame.
+const RETRY: Duration = Duration::from_millis(100);
+/// How long a crowd's timings, and the name of an event, stay in the title.
+const LEGIBLE: Duration = Duration::from_millis(500);
+/// The poses of a clip that the camera makes room for.
+const POSES_FRAMED: usize = 32;
+
+pub fn show(subject: &Subject) -> Result {
     let events = EventLoop::new().map_err(|_| "there is no display to open a window on; --png renders without one")?;
-    let mut application = Application { character, arguments, viewer: None, outcome: Ok(()) };
+    let mut application = Application { subject, viewer: None, outcome: Ok(()) };
     events.run_app(&mut application)?;
     application.outcome
 }
 
 struct Application<'a> {
-    character: Character,
-    arguments: &'a Arguments,
-    viewer: Option<Viewer>,
+    subject: &'a Subject<'a>,
+    viewer: Option<Viewer<'a>>,
     outcome: Result,
 }
 
@@ -41,12 +50,19 @@ impl Application<'_> {
 
 impl ApplicationHandler for Application<'_> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        let opened = Viewer::open(events, &self.character, self.arguments).map(|viewer| self.viewer = Some(viewer));
+        let opened = Viewer::open(events, self.subject).map(|viewer| self.viewer = Some(viewer));
         self.stop_on_error(events, opened);
     }
 
+    fn new_events(&mut self, events: &ActiveEventLoop, cause: StartCause) {
+        if let (StartCause::ResumeTimeReached { .. }, Some(viewer)) = (cause, &self.viewer) {
+            events.set_control_flow(ControlFlow::Wait);
+            viewer.window.request_redraw();
+        }
+    }
+
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        let handled = self.viewer.as_mut().map_or(Ok(()), |viewer| viewer.handle(events, event));
+        let handled = self.viewer.as_mut().map_or(Ok(()), |viewer| viewer.handle(events, &event));
         self.stop_on_error(events, handled);
     }
 
@@ -56,143 +72,189 @@ impl ApplicationHandler for Application<'_> {
     }
 }
 
-struct Viewer {
+struct Viewer<'a> {
+    subject: &'a Subject<'a>,
     window: Arc<Window>,
-    surface: wgpu::Surface<'static>,
-    configuration: wgpu::SurfaceConfiguration,
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+    surface: Surface,
     renderer: Renderer,
     timer: Timer,
-    stage: Stage,
+    show: Show,
     camera: Camera,
-    paused: bool,
-    dragging: bool,
-    pointer: PhysicalPosition<f64>,
-    last_frame: Instant,
+    controls: Controls,
+    is_paused: bool,
+    is_covered: bool,
+    is_minimised: bool,
+    /// When the last frame began, if this one follows on from it.
+    last_frame: Option<Instant>,
     last_title: Instant,
+    last_event: Option<(String, Instant)>,
 }
 
-impl Viewer {
-    fn open(events: &ActiveEventLoop, character: &Character, arguments: &Arguments) -> Result<Self> {
-        let attributes =
-            Window::default_attributes().with_title("throng").with_inner_size(winit::dpi::LogicalSize::new(1280, 720));
-        let window = Arc::new(events.create_window(attributes)?);
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_with_display_handle_from_env(Box::new(
-            events.owned_display_handle(),
-        )));
-        let surface = instance.create_surface(window.clone())?;
-        let options = wgpu::RequestAdapterOptions {
-            power_preference: wgpu::PowerPreference::HighPerformance,
-            compatible_surface: Some(&surface),
-            ..Default::default()
-        };
-        let adapter = pollster::block_on(instance.request_adapter(&options))
-            .map_err(|cause| format!("no GPU adapter can draw to the window: {cause}"))?;
-        let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
-        let descriptor =
-            wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
-        let size = window.inner_size();
-        let configuration = surface
-            .get_default_config(&adapter, size.width.max(1), size.height.max(1))
-            .ok_or("the adapter cannot draw to the window")?;
-        surface.configure(&device, &configuration);
-
-        let (mut stage, mut camera) = Stage::new(character, arguments.instances as usize)?;
-        stage.skip(arguments.time)?;
-        camera.zoom(arguments.zoom);
-        console::note(format_args!(
-            "drawing on {}; drag to orbit, scroll to zoom, Space to pause, Escape to quit",
-            adapter.get_info().name
-        ));
+impl<'a> Viewer<'a> {
+    fn open(events: &ActiveEventLoop, subject: &'a Subject<'a>) -> Result<Self> {
+        let size = LogicalSize::<u32>::from(PICTURE_SIZE);
+        let window =
+            Arc::new(events.create_window(Window::default_attributes().with_title("throng").with_inner_size(size))?);
+        let surface = Surface::new(events, &window)?;
+        let (show, camera) = subject.opening()?;
+        console::note(format_args!("drawing on {}; {}", surface.device.adapter_info().name, controls::HELP));
         window.request_redraw();
         Ok(Self {
-            renderer: arguments.files.named(Renderer::new(&device, &queue, configuration.format, character, &stage))?,
-            timer: Timer::new(&device, &queue),
-            paused: false,
-            dragging: false,
-            pointer: PhysicalPosition::default(),
-            last_frame: Instant::now(),
+            renderer: renderer(subject, &surface, &show)?,
+            timer: Timer::new(&surface.device, &surface.queue),
+            controls: Controls::default(),
+            is_paused: matches!(show, Show::Solo(_)),
+            is_covered: false,
+            is_minimised: false,
+            last_frame: None,
             last_title: Instant::now(),
+            last_event: None,
+            subject,
             window,
             surface,
-            configuration,
-            device,
-            queue,
-            stage,
+            show,
             camera,
         })
     }
 
-    fn handle(&mut self, events: &ActiveEventLoop, event: WindowEvent) -> Result {
-        match event {
-            WindowEvent::CloseRequested => events.exit(),
-            WindowEvent::KeyboardInput { event, .. } if event.state.is_pressed() && !event.repeat => {
-                match event.logical_key {
-                    Key::Named(NamedKey::Escape) => events.exit(),
-                    Key::Named(NamedKey::Space) => self.paused = !self.paused,
-                    _ => {}
+    fn handle(&mut self, events: &ActiveEventLoop, event: &WindowEvent) -> Result {
+        match *event {
+            WindowEvent::RedrawRequested => return self.frame(events),
+            WindowEvent::Occluded(is_covered) => self.is_covered = is_covered,
+            WindowEvent::Resized(size) => {
+                self.is_minimised = size.width == 0 || size.height == 0;
+                if !self.is_minimised {
+                    self.surface.resize(size.width, size.height);
                 }
             }
-            WindowEvent::MouseInput { button: MouseButton::Left, state, .. } => self.dragging = state.is_pressed(),
-            WindowEvent::CursorMoved { position, .. } => {
-                let before = std::mem::replace(&mut self.pointer, position);
-                if self.dragging {
-                    self.camera.orbit(0.005 * (before.x - position.x) as f32, 0.005 * (position.y - before.y) as f32);
-                }
+            _ => match self.controls.action(event) {
+                Some(action) => self.act(events, action)?,
+                None => return Ok(()),
+            },
+        }
+        self.window.request_redraw();
+        Ok(())
+    }
+
+    fn act(&mut self, events: &ActiveEventLoop, action: Action) -> Result {
+        match (action, &mut self.show) {
+            (Action::Quit, _) => events.exit(),
+            (Action::TogglePause, _) => self.is_paused = !self.is_paused,
+            (Action::Orbit(yaw, pitch), _) => self.camera.orbit(yaw, pitch),
+            (Action::Zoom(factor), _) => self.camera.zoom(factor),
+            (Action::ChangeClip(by), Show::Solo(solo)) => {
+                solo.change_clip(by);
+                self.frame_clip()?;
             }
-            WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, lines), .. } => {
-                self.camera.zoom(1.15f32.powf(lines))
+            (Action::Scrub(seconds), Show::Solo(solo)) => {
+                self.is_paused = true;
+                let passed = solo.scrub(seconds)?;
+                self.announce(&passed);
             }
-            WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(pixels), .. } => {
-                self.camera.zoom(1.005f32.powf(pixels.y as f32))
+            (Action::ChangeClip(_) | Action::Scrub(_), Show::Crowd(_)) => {
+                self.switch_to(Show::Solo(self.subject.solo(0, 0.0)?))?;
+                self.frame_clip()?;
             }
-            WindowEvent::Resized(size) if size.width > 0 && size.height > 0 => {
-                (self.configuration.width, self.configuration.height) = (size.width, size.height);
-                self.surface.configure(&self.device, &self.configuration);
+            (Action::ShowCrowd, Show::Solo(_)) => {
+                let (crowd, camera) = self.subject.crowd()?;
+                (self.camera, self.is_paused) = (camera, false);
+                self.switch_to(crowd)?;
             }
-            WindowEvent::RedrawRequested => {
-                self.window.request_redraw();
-                self.frame()?;
-            }
-            _ => {}
+            (Action::ShowCrowd, Show::Crowd(_)) => {}
         }
         Ok(())
     }
 
-    fn frame(&mut self) -> Result {
-        let target = match self.surface.get_current_texture() {
-            wgpu::CurrentSurfaceTexture::Success(target) | wgpu::CurrentSurfaceTexture::Suboptimal(target) => target,
-            wgpu::CurrentSurfaceTexture::Timeout | wgpu::CurrentSurfaceTexture::Occluded => return Ok(()),
-            wgpu::CurrentSurfaceTexture::Outdated => {
-                self.surface.configure(&self.device, &self.configuration);
-                return Ok(());
-            }
-            _ => return Err("the window's surface was lost".into()),
+    fn switch_to(&mut self, show: Show) -> Result {
+        self.renderer = renderer(self.subject, &self.surface, &show)?;
+        (self.show, self.last_frame) = (show, None);
+        Ok(())
+    }
+
+    fn frame_clip(&mut self) -> Result {
+        if let Show::Solo(solo) = &self.show {
+            let extents = solo.extents(&self.subject.character, &solo.spread(POSES_FRAMED)?)?;
+            self.subject.reframe(&mut self.camera, &extents, self.surface.aspect());
+        }
+        self.last_event = None;
+        Ok(())
+    }
+
+    fn announce(&mut self, fired: &[Event]) {
+        for event in fired {
+            let name = console::one_line(event.name()).replace(char::is_control, " ");
+            console::note(format_args!("{:.3} s: {name}", event.time()));
+            self.last_event = Some((name, Instant::now()));
+        }
+    }
+
+    fn frame(&mut self, events: &ActiveEventLoop) -> Result {
+        let last_frame = self.last_frame.take();
+        if self.is_covered || self.is_minimised {
+            return Ok(());
+        }
+        let Some(target) = self.surface.next_texture()? else {
+            events.set_control_flow(ControlFlow::wait_duration(RETRY));
+            return Ok(());
         };
         let start = Instant::now();
-        let step = start - std::mem::replace(&mut self.last_frame, start);
-        if !self.paused {
-            self.stage.advance(step.min(Duration::from_millis(250)))?;
+        let step = last_frame.map_or(Duration::ZERO, |last| start - last);
+        if !self.is_paused {
+            self.advance(step.min(LONGEST_STEP))?;
+            self.last_frame = Some(start);
+            self.window.request_redraw();
         }
         let playback = start.elapsed();
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        self.renderer.record(&mut encoder, &mut self.stage, &self.camera, &target.texture, self.timer.timestamps())?;
-        self.timer.record(&mut encoder, &self.renderer.visible_count);
-        self.queue.submit([encoder.finish()]);
-        self.queue.present(target);
 
-        if self.last_title.elapsed() > Duration::from_millis(500) {
+        let mut encoder = self.surface.device.create_command_encoder(&Default::default());
+        self.renderer.record(&mut encoder, &mut self.show, &self.camera, &target.texture, self.timer.timestamps())?;
+        self.timer.record(&mut encoder, &self.renderer.visible_count);
+        self.surface.queue.submit([encoder.finish()]);
+        self.window.pre_present_notify();
+        self.surface.queue.present(target);
+
+        if self.is_paused || matches!(self.show, Show::Solo(_)) || self.last_title.elapsed() > LEGIBLE {
             self.last_title = start;
-            self.window.set_title(&format!(
-                "throng: {} of {} in view | frame {step:.1?} | playback on the CPU {playback:.1?} | sampling on the GPU {}{}",
-                self.timer.visible,
-                self.stage.crowd.len(),
-                self.timer.milliseconds.map_or("not timed".into(), |time| format!("{time:.2}ms")),
-                if self.paused { " | paused" } else { "" },
-            ));
+            self.window.set_title(&self.title(step, playback)?);
         }
         Ok(())
     }
+
+    fn advance(&mut self, step: Duration) -> Result {
+        match &mut self.show {
+            Show::Crowd(stage) => stage.advance(step)?,
+            Show::Solo(solo) => {
+                let fired = solo.advance(step)?;
+                self.announce(&fired);
+            }
+        }
+        Ok(())
+    }
+
+    fn title(&self, step: Duration, playback: Duration) -> Result<String> {
+        let mut parts = Vec::new();
+        match &self.show {
+            Show::Crowd(stage) if self.is_paused => parts.push(format!("{} characters", stage.crowd.len())),
+            Show::Crowd(stage) => {
+                let sampling = self.timer.milliseconds.map_or("not timed".into(), |time| format!("{time:.2}ms"));
+                parts.push(format!("{} of {} in view", self.timer.visible, stage.crowd.len()));
+                parts.push(format!(
+                    "frame {step:.1?} | playback on the CPU {playback:.1?} | sampling on the GPU {sampling}"
+                ));
+            }
+            Show::Solo(solo) => {
+                parts.push(self.subject.label(solo.clip));
+                parts.push(format!("{:.3} of {:.3} s", solo.time, solo.info()?.duration()));
+                let recent = self.last_event.as_ref().filter(|(_, when)| when.elapsed() < LEGIBLE);
+                parts.extend(recent.map(|(name, _)| name.clone()));
+            }
+        }
+        parts.extend(self.is_paused.then(|| "paused".into()));
+        Ok(format!("throng: {}", parts.join(" | ")))
+    }
+}
+
+fn renderer(subject: &Subject, surface: &Surface, show: &Show) -> Result<Renderer> {
+    let Surface { device, queue, configuration, .. } = surface;
+    subject.arguments.files.named(Renderer::new(device, queue, configuration.format, &subject.character, show))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use throng::wgpu_31::wgpu;
+use crate::wgpu_31::wgpu;
 use wgpu::{Buffer, BufferUsages};
 
 pub struct Timer {

@@ -1,0 +1,110 @@
+//! From the flags to a character, and to the first sight of it.
+
+use throng::viewer::{Camera, Character, Show, Solo, Stage};
+use throng::{Bounds, mannequin};
+
+use super::arguments::Arguments;
+use super::hide;
+use crate::files::warn;
+use crate::{Result, console};
+
+/// Of a picture, and of a new window. A row is a multiple of 256 bytes, as copying from a texture requires.
+pub const PICTURE_SIZE: [u32; 2] = [1280, 720];
+const USUAL_CROWD: u32 = 400;
+/// A pose is framed as if it were at least this share of the character's usual size.
+const LEAST_FRAMED: f32 = 0.05;
+
+pub struct Subject<'a> {
+    pub arguments: &'a Arguments,
+    pub character: Character,
+    /// The index that each of its clips has on the command line.
+    indices: Vec<usize>,
+    /// The clip and the time of `--pose`.
+    pose: Option<(usize, f32)>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn load(arguments: &'a Arguments) -> Result<Self> {
+        let files = &arguments.files;
+        if (arguments.pose.is_some() || arguments.sheet.is_some()) && arguments.instances.is_some_and(|count| count > 1)
+        {
+            return Err("--pose and --sheet show one character; leave out --instances".into());
+        }
+        let asset = files.load_with(&files.loader()?.with_meshes()).inspect(warn)?;
+        if asset.rig().nodes().is_empty() {
+            return Err(format!("{}: it has no nodes to show; give a character first", files.name()).into());
+        }
+        let meshes = if files.paths.is_empty() { mannequin::meshes() } else { asset.meshes().into() };
+        let meshes = hide::without(&arguments.hide, asset.rig(), meshes)
+            .map_err(|cause| format!("{}: {cause}", files.name()))?;
+
+        let index_of = |wanted: &String| files.clip(&asset, wanted).map(|clip| clip.raw() as usize);
+        let indices: Vec<_> = match &arguments.clip[..] {
+            [] => (0..asset.clips().len()).filter(|&index| asset.clips()[index].fault().is_none()).collect(),
+            wanted => wanted.iter().map(index_of).collect::<Result<_>>()?,
+        };
+        let mut pose = None;
+        if let Some((wanted, time)) = &arguments.pose {
+            let index = index_of(wanted)?;
+            let duration = asset.clips()[index].duration();
+            if !(0.0..=duration).contains(time) {
+                console::note(format_args!("warning: {time} s is outside the clip, which runs from 0 to {duration}"));
+            }
+            pose = Some((indices.partition_point(|&other| other < index), *time));
+        }
+
+        let clips: Vec<_> = indices.iter().map(|&index| asset.clips()[index].clone()).collect();
+        let mut character = files.named(Character::new(asset.rig(), &clips, meshes, arguments.skeleton))?;
+        (character.level, character.skinning) = (arguments.level, arguments.palette.map(Into::into));
+        for warning in &character.warnings {
+            console::note(format_args!("warning: {}: {warning}", files.name()));
+        }
+        Ok(Self { arguments, character, indices, pose })
+    }
+
+    /// What the flags ask to see first.
+    pub fn opening(&self) -> Result<(Show, Camera)> {
+        let Some((clip, time)) = self.pose else { return self.crowd() };
+        let solo = self.solo(clip, time)?;
+        let [width, height] = PICTURE_SIZE.map(|side| side as f32);
+        let camera = self.framing(&solo.extents(&self.character, &[time])?, width / height);
+        Ok((Show::Solo(solo), camera))
+    }
+
+    pub fn crowd(&self) -> Result<(Show, Camera)> {
+        let count = self.arguments.instances.unwrap_or(USUAL_CROWD);
+        let (mut stage, mut camera) = Stage::new(&self.character, count as usize)?;
+        stage.skip(self.arguments.time)?;
+        self.arguments.camera.into_iter().for_each(|viewpoint| camera.look_from(viewpoint.into()));
+        camera.zoom(self.arguments.zoom);
+        Ok((Show::Crowd(Box::new(stage)), camera))
+    }
+
+    pub fn solo(&self, clip: usize, time: f32) -> Result<Solo> {
+        self.arguments.files.named(Solo::new(&self.character, clip, time))
+    }
+
+    /// A camera that shows all of some boxes, from where the flags say.
+    pub fn framing(&self, boxes: &[Bounds], aspect: f32) -> Camera {
+        let mut camera = Camera::framing(Default::default(), 1.0, 1.0);
+        self.arguments.camera.into_iter().for_each(|viewpoint| camera.look_from(viewpoint.into()));
+        self.reframe(&mut camera, boxes, aspect);
+        camera
+    }
+
+    /// The same, from the direction that a camera has.
+    pub fn reframe(&self, camera: &mut Camera, boxes: &[Bounds], aspect: f32) {
+        let all = boxes.iter().copied().reduce(Bounds::union).unwrap_or(self.character.body);
+        camera.frame(all, LEAST_FRAMED * self.character.size(), aspect);
+        camera.zoom(self.arguments.zoom);
+    }
+
+    /// One of the character's clips, by its index on the command line and its name.
+    pub fn label(&self, clip: usize) -> String {
+        let name = self.character.clips[clip].name().replace(char::is_control, " ");
+        match self.indices.get(clip) {
+            Some(index) => format!("{index} {}", console::one_line(&name)),
+            None => name,
+        }
+    }
+}

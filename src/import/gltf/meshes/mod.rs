@@ -1,0 +1,118 @@
+//! The meshes of the default scene. They are parsed apart from the rest, so nothing wrong here stops an animation.
+
+mod draco;
+mod materials;
+mod scene;
+mod schema;
+mod vertices;
+
+use std::collections::BTreeSet;
+
+use self::materials::Materials;
+use self::scene::{Presence, presences};
+use self::schema::{Primitive, Root};
+use self::vertices::Vertices;
+use super::buffers::Buffers;
+use super::schema::{item, parse};
+use crate::error::{Result, Within};
+use crate::import::Asset;
+use crate::import::limits::Budget;
+use crate::mesh::{Mesh, Morph};
+use crate::{Rig, Warning, WarningKind};
+
+/// Many nodes can share a mesh of many primitives, and each pair leaves a mesh or a warning.
+const BYTES_PER_PRIMITIVE: usize = 1024;
+/// For each property that can hide a mesh.
+const BYTES_PER_SWITCH: usize = 160;
+
+/// What the file has that its meshes are read without.
+type Omissions = BTreeSet<&'static str>;
+
+pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) {
+    let mut warn = |message| asset.warnings.push(Warning::new(WarningKind::File, message));
+    let skipped = |cause| format!("a mesh is skipped: {cause}");
+    let root: Root = match parse(json) {
+        Ok(root) => root,
+        Err(cause) => return warn(skipped(cause)),
+    };
+    let (rig, materials) = (&asset.rig, Materials::new(&root, buffers));
+    let mut reader = Reader { root: &root, buffers, rig, budget, materials, omissions: Omissions::new() };
+    for ((index, node), presence) in root.nodes.iter().enumerate().zip(presences(&root, rig)) {
+        let Some(json) = node.mesh.and_then(|mesh| root.meshes.get(mesh.0)) else { continue };
+        let name = json.name.as_str().filter(|name| !name.is_empty()).unwrap_or(rig.nodes()[index].name());
+        for (number, primitive) in json.primitives.iter().enumerate() {
+            if let Err(cause) = reader.budget.decode(1, BYTES_PER_PRIMITIVE + name.len()) {
+                return warn(skipped(cause));
+            }
+            match reader.mesh(index, primitive, presence).within(|| format!("node {index}: primitive {number}")) {
+                Ok(mesh) => asset.meshes.extend(mesh.map(|mesh| Mesh { name: name.into(), ..mesh })),
+                Err(cause) => warn(skipped(cause)),
+            }
+        }
+    }
+    reader.materials.missing_images().for_each(&mut warn);
+    if !reader.omissions.is_empty() {
+        warn(format!("its meshes lack {}", Vec::from_iter(reader.omissions).join("; ")));
+    }
+}
+
+struct Reader<'a, 'file> {
+    root: &'a Root,
+    buffers: &'a Buffers<'file>,
+    rig: &'a Rig,
+    budget: &'a mut Budget,
+    materials: Materials<'a, 'file>,
+    omissions: Omissions,
+}
+
+impl Reader<'_, '_> {
+    /// A primitive on a node, if it can ever be seen. The others are still checked, for the sake of programs that go on to
+    /// read the file with a less careful loader.
+    fn mesh(&mut self, node: usize, primitive: &Primitive, presence: Presence) -> Result<Option<Mesh>> {
+        let vertices = Vertices::new(self.buffers, primitive, self.budget)?;
+        let mut mesh = self.shape(node, primitive, &vertices)?;
+        let material = primitive.material.map(|index| item(&self.root.materials, "material", index)).transpose()?;
+        mesh.check(self.rig)?;
+        match presence {
+            Presence::Shown => {}
+            Presence::Hidden => return Ok(None),
+            Presence::Elsewhere => {
+                self.omissions.insert("those outside the default scene");
+                return Ok(None);
+            }
+        }
+
+        mesh.visibility = scene::switches(self.rig, node);
+        self.budget.decode(mesh.visibility.len(), BYTES_PER_SWITCH)?;
+        match vertices.colors(self.budget) {
+            Ok(colors) => mesh.colors = colors,
+            Err(_) => _ = self.omissions.insert("vertex colours that cannot be read"),
+        }
+        if self.root.nodes[node].extensions.instancing.is_some() {
+            self.omissions.insert("the copies that EXT_mesh_gpu_instancing makes");
+        }
+        mesh.is_double_sided = false;
+        if let Some(material) = material {
+            self.materials.apply(material, &vertices, &mut mesh, self.budget, &mut self.omissions)?;
+        }
+        Ok(Some(mesh))
+    }
+
+    /// The triangles, and what moves them.
+    fn shape(&mut self, node: usize, primitive: &Primitive, vertices: &Vertices) -> Result<Mesh> {
+        let budget = &mut *self.budget;
+        let mut mesh = Mesh::new(node, vertices.attribute("POSITION", budget)?, vertices.triangles(budget)?);
+        mesh.normals = vertices.attribute("NORMAL", budget)?;
+        for target in primitive.targets.iter().take(self.rig.nodes()[node].weights().len()) {
+            budget.decode(1, size_of::<Morph>())?;
+            let target = vertices.morph_target(target);
+            let (positions, normals) = (target.attribute("POSITION", budget)?, target.attribute("NORMAL", budget)?);
+            mesh.morphs.push(Morph { positions, normals });
+        }
+        if let Some(skin) = self.root.nodes[node].skin.filter(|_| vertices.has("JOINTS_0")) {
+            item(self.rig.skins(), "skin", skin)?;
+            mesh.skinning = Some(vertices.skinning(skin.0, budget)?);
+        }
+        Ok(mesh)
+    }
+}

@@ -1,0 +1,79 @@
+//! One character at a time of your choosing, with its clips just as they were given.
+
+use std::time::Duration;
+
+use crate::{Bank, Bounds, ClipId, ClipInfo, Event, Instance, Result, RigId};
+
+use super::character::{Character, extents};
+
+#[derive(Clone)]
+pub struct Solo {
+    pub bank: Bank,
+    rig: RigId,
+    /// Its index among the character's.
+    pub clip: usize,
+    pub time: f32,
+}
+
+impl Solo {
+    pub fn new(character: &Character, clip: usize, time: f32) -> Result<Self> {
+        let mut bank = Bank::builder();
+        let rig = bank.add_rig(character.bank.rig(character.rig)?)?;
+        character.clips.iter().try_for_each(|clip| bank.add_clip(rig, clip).map(drop))?;
+        Ok(Self { bank: bank.build()?, rig, clip, time })
+    }
+
+    pub fn info(&self) -> Result<&ClipInfo> {
+        self.bank.clip(self.clip_id())
+    }
+
+    pub fn instance(&self) -> Instance {
+        Instance::new(self.rig, self.clip_id(), self.time)
+    }
+
+    fn clip_id(&self) -> ClipId {
+        ClipId::from_raw(self.clip as u32)
+    }
+
+    /// So many times, spread from the clip's start to its end. A single one is in the middle.
+    pub fn spread(&self, count: usize) -> Result<Vec<f32>> {
+        let duration = self.info()?.duration();
+        let share = |index: usize| if count > 1 { index as f32 / (count - 1) as f32 } else { 0.5 };
+        Ok((0..count).map(|index| duration * share(index)).collect())
+    }
+
+    /// A box around the character at each of some times in the clip.
+    pub fn extents(&self, character: &Character, times: &[f32]) -> Result<Vec<Bounds>> {
+        let instances: Vec<_> = times.iter().map(|&time| Instance::new(self.rig, self.clip_id(), time)).collect();
+        extents(&character.geometry, &self.bank, &instances)
+    }
+
+    /// Goes to the start of the clip so many further on, round and round.
+    pub fn change_clip(&mut self, by: isize) {
+        self.clip = (self.clip as isize + by).rem_euclid(self.bank.clips().len() as isize) as usize;
+        self.time = 0.0;
+    }
+
+    /// Moves through the clip as far as its ends, and returns the events passed, whichever way that is.
+    pub fn scrub(&mut self, seconds: f32) -> Result<Vec<Event>> {
+        let from = self.time;
+        self.time = (from + seconds).min(self.info()?.duration()).max(0.0);
+        let (early, late) = (from.min(self.time), from.max(self.time));
+        self.events(|time| early < time && time <= late)
+    }
+
+    /// Plays on, starting again after the end, and returns the events that fire.
+    pub fn advance(&mut self, step: Duration) -> Result<Vec<Event>> {
+        let past_end = self.time + step.as_secs_f32() - self.info()?.duration();
+        let mut events = self.scrub(step.as_secs_f32())?;
+        if past_end > 0.0 && self.time > 0.0 {
+            self.time = past_end % self.time;
+            events.extend(self.events(|time| time <= self.time)?);
+        }
+        Ok(events)
+    }
+
+    fn events(&self, is_wanted: impl Fn(f32) -> bool) -> Result<Vec<Event>> {
+        Ok(self.info()?.events().iter().filter(|event| is_wanted(event.time())).cloned().collect())
+    }
+}

@@ -1,0 +1,130 @@
+//! What the `mesh` feature gives a program. `pictures` holds what the same kinds of file look like.
+
+use serde_json::json;
+use throng::import::Asset;
+use throng::mesh::{Alpha, Wrap};
+use throng::*;
+
+use crate::squares::*;
+use crate::support::*;
+
+fn said(asset: &Asset) -> String {
+    asset.warnings().iter().map(|warning| format!("{warning}\n")).collect()
+}
+
+#[test]
+fn only_the_meshes_that_can_be_seen_are_given_and_they_have_names() {
+    let mut squares = Squares::new();
+    squares.plain("shown", BLUE);
+    squares.plain("nameless", BLUE);
+    squares.file.json["meshes"][1]["name"] = json!(null);
+    squares.plain("under a hidden node", BLUE);
+    squares.adopt_last(json!({"extensions": {"KHR_node_visibility": {"visible": false}}}));
+    let names = |asset: Asset| asset.meshes().iter().map(|mesh| mesh.name.clone()).collect::<Vec<_>>();
+    assert_eq!(said(&squares.read()), "");
+    assert_eq!(names(squares.read()), ["shown mesh", "nameless"]);
+
+    squares.plain("backdrop", BLUE);
+    let other_scene = json!({"nodes": [squares.roots().pop()]});
+    squares.file.push("scenes", other_scene);
+    assert!(said(&squares.read()).contains("outside the default scene"));
+    assert_eq!(names(squares.read()).len(), 2);
+    squares.file.json["scene"] = 1.into();
+    assert_eq!(names(squares.read()), ["backdrop mesh"]);
+    squares.file.json["scenes"] = json!([]);
+    assert_eq!(names(squares.read()).len(), 3);
+}
+
+#[test]
+fn a_mesh_that_a_clip_can_show_names_its_switch_even_after_pruning() {
+    let mut squares = Squares::new();
+    squares.plain("lamp", BLUE);
+    let parent = squares.adopt_last(json!({}));
+    squares.switch_on(parent);
+    let asset = squares.read();
+    let [switch] = &asset.meshes()[0].visibility[..] else { panic!("{:?}", asset.meshes()) };
+    assert_eq!(asset.rig().property(switch).unwrap().rest(), [0.0]);
+
+    let pruning = Pruning::for_meshes(asset.rig(), asset.meshes()).unwrap();
+    let pruned = pruning.mesh(&asset.meshes()[0]).unwrap();
+    assert!(pruned.visibility[0] != *switch && pruning.rig().property(&pruned.visibility[0]).is_some());
+}
+
+#[test]
+fn joints_past_the_fourth_are_kept_beside_the_four_and_count_in_boxes_and_pruning() {
+    let mut squares = Squares::new();
+    squares.with_eight_joints();
+    let asset = squares.read();
+    let (rig, mesh) = (asset.rig(), &asset.meshes()[0]);
+    let skinning = mesh.skinning.as_ref().unwrap();
+    assert_eq!(skinning.joints[3], [0, 2, 5, 6]);
+    assert_close(&skinning.weights[3], &[0.25; 4], 1e-6);
+    let (joints, weights): (Vec<_>, Vec<_>) = skinning.influences(3).unzip();
+    assert_eq!(joints, [0, 2, 5, 6, 1, 3, 4, 7]);
+    assert_close(&weights, &[0.15, 0.15, 0.15, 0.15, 0.1, 0.1, 0.1, 0.1], 1e-6);
+    assert_eq!((skinning.influences(4).count(), mesh.boxes(rig, 0.0..=1.0).unwrap().len()), (0, 8));
+
+    // With a joint that nothing uses in front of them, pruning renumbers all eight.
+    squares.file.json["skins"][0]["joints"].as_array_mut().unwrap().insert(0, 1.into());
+    for (set, joints) in [("JOINTS_0", [1u8, 2, 3, 4]), ("JOINTS_1", [5, 6, 7, 8])] {
+        squares.last_primitive()["attributes"][set] = squares.file.accessor("VEC4", 5121, 4, &[joints; 4]).into();
+    }
+    let shifted = squares.read();
+    let pruning = Pruning::for_meshes(shifted.rig(), shifted.meshes()).unwrap();
+    assert_eq!(pruning.mesh(&shifted.meshes()[0]).unwrap().skinning.as_ref(), Some(skinning));
+}
+
+#[test]
+fn a_material_gives_its_alpha_sides_and_sampler_and_what_it_has_besides_is_one_warning() {
+    let mut squares = Squares::new();
+    let (texture, uvs) = (squares.texture(&[BLUE]), json!({"TEXCOORD_0": squares.coordinates(0.5)}));
+    squares.file.json["textures"][texture]["sampler"] = 0.into();
+    squares.file.push("samplers", json!({"magFilter": 9728, "wrapS": 33071, "wrapT": 33648}));
+    let mut cut_out = textured(json!({"index": texture}));
+    (cut_out["alphaMode"], cut_out["alphaCutoff"], cut_out["doubleSided"]) = ("MASK".into(), 0.25.into(), true.into());
+    squares.add("leaf", cut_out, uvs.clone());
+    squares.add("glass", json!({"alphaMode": "BLEND"}), json!({}));
+    let asset = squares.read();
+    let [leaf, glass] = asset.meshes() else { panic!("{}", said(&asset)) };
+    assert_eq!((leaf.alpha, leaf.is_double_sided), (Alpha::Mask(0.25), true));
+    assert_eq!((leaf.wrap, leaf.is_pixelated), ([Wrap::Clamp, Wrap::Mirror], true));
+    assert_eq!((glass.alpha, glass.is_double_sided, said(&asset)), (Alpha::Blend, false, String::new()));
+
+    let basis = squares.file.push("textures", json!({"extensions": {"KHR_texture_basisu": {"source": 0}}}));
+    squares.add("basis", textured(json!({"index": basis})), uvs);
+    squares.add("no coordinates", textured(json!({"index": texture, "texCoord": 1})), json!({}));
+    squares.add("lamp", json!({"emissiveFactor": [1, 0, 0], "normalTexture": {"index": 0}}), json!({}));
+    let copied = squares.add("short of colours", json!({}), json!({"COLOR_0": 1}));
+    squares.node(copied)["extensions"] = json!({"EXT_mesh_gpu_instancing": {}});
+    let asset = squares.read();
+    assert_eq!((asset.meshes().len(), asset.warnings().len()), (6, 1));
+    for words in ["KTX2", "coordinates", "emit", "other than the base", "vertex colours", "EXT_mesh_gpu_instancing"] {
+        assert!(said(&asset).contains(words), "{words:?} is not in {}", said(&asset));
+    }
+}
+
+#[test]
+fn a_draco_mesh_is_decoded_and_a_damaged_one_is_a_warning() {
+    let mut squares = Squares::new();
+    squares.compressed();
+    let asset = squares.read();
+    let [mesh] = asset.meshes() else { panic!("{}", said(&asset)) };
+    assert!(CORNERS.iter().all(|corner| mesh.positions.contains(corner)), "{:?}", mesh.positions);
+    assert_eq!((mesh.triangles.len(), &mesh.colors[..]), (2, &[[0.0, 0.0, 1.0, 1.0]; 4][..]));
+
+    let view = squares.file.json["bufferViews"].as_array().unwrap().len() - 1;
+    let [start, length] =
+        ["byteOffset", "byteLength"].map(|key| squares.file.json["bufferViews"][view][key].as_u64().unwrap());
+    for at in (start..start + length).map(|at| at as usize) {
+        for flipped in [0x01, 0x80, 0xff] {
+            squares.file.binary[at] ^= flipped;
+            let damaged = squares.read();
+            assert!(damaged.meshes().len() == 1 || said(&damaged).contains("a mesh is skipped"));
+            squares.file.binary[at] ^= flipped;
+        }
+    }
+    for cut in 0..length {
+        squares.file.json["bufferViews"][view]["byteLength"] = cut.into();
+        assert!(said(&squares.read()).contains("Draco stream"), "{cut} bytes of {length}");
+    }
+}

@@ -1,0 +1,22 @@
+//! The clock behind the window's view of one character.
+
+use throng::viewer::{Character, Solo};
+use throng::*;
+
+use crate::support::*;
+
+#[test]
+fn one_character_fires_each_event_once_a_cycle_and_scrubs_past_them_both_ways() {
+    let events = [(0.0, "start"), (0.5, "middle"), (1.0, "end")].map(|(time, name)| Event::new(time, name));
+    let clips = [Clip::new("beat").with_events(events).unwrap(), Clip::new("empty")];
+    let mut solo = Solo::new(&Character::new(&chain(2), &clips, Vec::new(), false).unwrap(), 0, 0.0).unwrap();
+    let names = |events: Result<Vec<Event>>| Vec::from_iter(events.unwrap().iter().map(Event::name)).join(" ");
+
+    let heard = [0.5, 0.25, 0.25, 0.25, 0.5, 0.5].map(|step| names(solo.advance(seconds(step))));
+    assert_eq!((heard, solo.time), (["middle", "", "end", "start", "middle", "end start"].map(String::from), 0.25));
+    assert_eq!((names(solo.scrub(9.0)), solo.time), ("middle end".into(), 1.0));
+    assert_eq!((names(solo.scrub(-9.0)), solo.time), ("middle end".into(), 0.0));
+
+    solo.change_clip(-1);
+    assert_eq!((names(solo.advance(seconds(1.0))), solo.clip, solo.time), (String::new(), 1, 0.0));
+}
