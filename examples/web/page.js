@@ -46,9 +46,11 @@ function describe(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
+let hasStopped = false;
+
 /** @param {boolean} isBusy */
 function setBusy(isBusy) {
-  sceneControls.disabled = checkControls.disabled = isBusy;
+  sceneControls.disabled = checkControls.disabled = isBusy || hasStopped;
 }
 
 /** Lets the browser show what has changed before a long piece of work. */
@@ -189,8 +191,8 @@ function connectControls(scene) {
     }
   };
 
-  // A query such as ?layers,visible picks cases, for an adapter too slow to wait for.
-  const cases = location.search.split(/[?,]/).filter((name) => name !== "");
+  // A query such as ?layers,visible picks cases, for an adapter too slow to wait for. Links often carry others.
+  const cases = location.search.split(/[?,&]/).filter((name) => name !== "" && !name.includes("="));
   find("#conform", HTMLButtonElement).onclick = () => run(scene, (tell) => conform(cases, tell));
   find("#benchmark", HTMLButtonElement).onclick = () => run(scene, benchmark);
   copy.onclick = copyReport;
@@ -220,5 +222,6 @@ try {
   }
 } catch (error) {
   say(message, "failed", `The page has stopped: ${describe(error)}`);
-  sceneControls.disabled = true;
+  hasStopped = true;
+  setBusy(true);
 }

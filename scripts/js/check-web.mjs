@@ -103,7 +103,7 @@ async function checkScene(page) {
   await drop(page, { "legs.bvh": bytesOf(`HIERARCHY ROOT hips { OFFSET 0 0 0 CHANNELS 1 Xrotation End Site { OFFSET 0 1 0 } }
     MOTION\nFrames: 2\nFrame Time: 1\n0\n20\n`) });
   await expect(page, "#message", "passed", /^legs.bvh: \d nodes, 1 clip$/);
-  await drop(page, blueTriangle());
+  await drop(page, { ...blueTriangle(), "license.txt": bytesOf("Free to all") });
   await expect(page, "#message", "passed", /<img src=x id=intruder>.gltf: 1 nodes?, 1 clip$/);
   assert.ok((await page.textContent("#warnings"))?.includes(markup));
   assert.equal(await page.locator("#intruder").count(), 0);
@@ -169,7 +169,7 @@ try {
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
   page.setDefaultTimeout(600_000);
-  await page.goto(`${url}?${cases}`);
+  await page.goto(`${url}?${cases}&from=a-link`);
   await expect(page, "#message", "passed", /./);
   page.on("request", (request) => complaints.push(`once loaded, the page asked for ${request.url()}`));
   await checkScene(page);

@@ -2,6 +2,8 @@
 //!
 //! Both are octahedra, made around the rest pose and skinned. A shaft's tip follows the child, so it stretches when that moves.
 
+use std::collections::BTreeSet;
+
 use crate::mesh::{Mesh, Skinning};
 use crate::{Result, Rig, Skin, to_mat4};
 use glam::{Mat4, Vec3};
@@ -12,6 +14,21 @@ const THINNEST: f32 = 0.003;
 const THICKEST: f32 = 0.016;
 /// How far along a shaft it is widest.
 const WAIST: f32 = 0.2;
+
+/// The nodes that move some vertex, which leaves out an animator's handles. Failing those it is the joints, and then every node.
+pub fn working_joints(rig: &Rig, meshes: &[Mesh]) -> Vec<usize> {
+    let mut nodes = BTreeSet::<&usize>::new();
+    for skinning in meshes.iter().filter_map(|mesh| mesh.skinning.as_ref()) {
+        let influences = (0..skinning.joints.len()).flat_map(|vertex| skinning.influences(vertex));
+        nodes.extend(
+            influences.filter_map(|(joint, _)| rig.skins().get(skinning.skin)?.joints().get(usize::from(joint))),
+        );
+    }
+    if nodes.is_empty() {
+        nodes.extend(rig.skins().iter().flat_map(|skin| skin.joints()));
+    }
+    if nodes.is_empty() { (0..rig.nodes().len()).collect() } else { nodes.into_iter().copied().collect() }
+}
 
 /// The bones between `nodes`, which are in order, and the rig with the skin that they need.
 pub fn skeleton(rig: Rig, nodes: &[usize], base_color: [f32; 4]) -> Result<(Rig, Mesh)> {

@@ -6,8 +6,8 @@ use crate::mesh::Mesh;
 use crate::{Bank, Bounds, Clip, InPlace, Instance, Output, Poses, Result, Rig, RigId, Skin, cpu};
 use glam::Vec3;
 
-use super::bones::skeleton;
-use super::geometry::Geometry;
+use super::bones::{skeleton, working_joints};
+use super::geometry::{Geometry, check_size};
 
 /// Of bones that stand in for meshes, and of those that are drawn over them.
 const GREY: [f32; 4] = [0.8; 4];
@@ -43,17 +43,20 @@ pub enum Skinning {
 impl Character {
     /// One with no meshes is drawn as its bones. The rig has at least one node.
     pub fn new(rig: &Rig, clips: &[Clip], mut meshes: Vec<Mesh>, shows_skeleton: bool) -> Result<Self> {
+        check_size(&meshes)?;
         let mut warnings = Vec::from_iter(undrawn_properties(rig, &meshes));
         let (mut rig, mut on_top) = (rig.clone(), None);
-        let every_node = Vec::from_iter(0..rig.nodes().len());
         meshes.retain(|mesh| !mesh.triangles.is_empty());
         if meshes.is_empty() {
-            let bones;
-            (rig, bones) = skeleton(rig, &every_node, if shows_skeleton { GREEN } else { GREY })?;
+            let (nodes, mut bones) = (Vec::from_iter(0..rig.nodes().len()), Mesh::new(0, vec![[0.0; 3]], vec![[0; 3]]));
+            if nodes.len() > 1 || clips.iter().any(|clip| !clip.tracks().is_empty()) {
+                (rig, bones) = skeleton(rig, &nodes, if shows_skeleton { GREEN } else { GREY })?;
+            } else {
+                warnings.push("there is nothing to draw: it has no visible mesh, no bones and no motion".into());
+            }
             meshes.push(bones);
         } else if shows_skeleton {
-            let joints: BTreeSet<_> = rig.skins().iter().flat_map(|skin| skin.joints()).copied().collect();
-            let nodes = if joints.is_empty() { every_node } else { Vec::from_iter(joints) };
+            let nodes = working_joints(&rig, &meshes);
             (rig, on_top) = skeleton(rig, &nodes, GREEN).map(|(rig, bones)| (rig, Some(bones)))?;
         }
         // A rigid mesh is one skinned to a single joint, so a skin of their nodes lets one shader draw everything.
@@ -88,9 +91,10 @@ impl Character {
 
 /// A box around the vertices in each instance's pose.
 pub fn extents(geometry: &Geometry, bank: &Bank, instances: &[Instance]) -> Result<Vec<Bounds>> {
-    let mut poses = Poses::new(bank.slot_size(), &[Output::Palette, Output::Weights], instances.len())?;
+    let mut poses =
+        Poses::new(bank.slot_size(), &[Output::Palette, Output::Weights, Output::Properties], instances.len())?;
     cpu::Sampler::new(bank).sample(instances, &mut poses)?;
-    Ok((0..instances.len()).map(|index| geometry.extent(poses.palette(index), poses.weights(index))).collect())
+    Ok((0..instances.len()).map(|index| geometry.extent(&poses, index)).collect())
 }
 
 /// The pose of middling height.

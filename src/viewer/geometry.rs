@@ -5,7 +5,7 @@ use std::io::Cursor;
 use std::ops::Range;
 
 use crate::mesh::{Alpha, Mesh, Wrap};
-use crate::{Bounds, Error, ErrorKind, Matrix3x4, Result, Rig, to_mat4};
+use crate::{Bounds, Error, ErrorKind, Matrix3x4, Poses, Result, Rig, to_mat4};
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
 use image::RgbaImage;
@@ -14,8 +14,10 @@ use image::RgbaImage;
 const LARGEST_SIDE: u32 = 2048;
 /// The most that a character's images may take together, as they are decoded.
 const MOST_IMAGE_BYTES: u64 = 1 << 30;
-/// The most that its morph targets may take.
-const MOST_MORPH_BYTES: usize = 1 << 30;
+const MOST_MESHES: u64 = 1 << 14;
+/// These keep each buffer under 512 MiB.
+const MOST_VERTICES: u64 = 1 << 22;
+const MOST_DISPLACEMENTS: u64 = 1 << 24;
 /// Each has a sampler, and some adapters have only a few thousand.
 const MOST_MATERIALS: usize = 1024;
 /// About as many vertices as are looked at to find a pose's extent.
@@ -69,13 +71,6 @@ impl Geometry {
     /// The rig's last skin holds the nodes of the rigid meshes, in order. An image that cannot be decoded leaves its
     /// meshes plain, and a warning.
     pub fn new(rig: &Rig, meshes: &[Mesh], on_top: Option<&Mesh>, warnings: &mut Vec<String>) -> Result<Self> {
-        let too_large =
-            |what: String| Error::new(ErrorKind::Limit, format!("it has {what}, which is too much to draw"));
-        let displacements: u64 = meshes.iter().map(|mesh| mesh.positions.len() as u64 * mesh.morphs.len() as u64).sum();
-        if displacements > (MOST_MORPH_BYTES / size_of::<Extra>()) as u64 {
-            return Err(too_large(format!("{displacements} displacements in its morph targets")));
-        }
-
         let (mut geometry, mut groups) = (Self::default(), Vec::<(Material, Vec<&Mesh>)>::new());
         let (mut images, mut image_bytes) = (HashMap::new(), MOST_IMAGE_BYTES);
         for (mesh, is_on_top) in meshes.iter().map(|mesh| (mesh, false)).chain(on_top.map(|mesh| (mesh, true))) {
@@ -151,23 +146,35 @@ impl Geometry {
         [first as u32, (self.extras.len() - first) as u32]
     }
 
-    /// A box around the vertices in a pose. Of many vertices it takes an even spread, so a tip may stick out a little.
-    pub fn extent(&self, palette: &[Matrix3x4], morph_weights: &[f32]) -> Bounds {
+    /// A box around what shows of an instance, or else around what is hidden. Of many vertices it takes an even spread, so a
+    /// tip may stick out a little.
+    pub fn extent(&self, poses: &Poses, instance: usize) -> Bounds {
         let step = self.indices.len().div_ceil(VERTICES_MEASURED).max(1);
-        let corners = self.indices.iter().step_by(step).map(|&index| &self.vertices[index as usize]);
-        let points = corners.map(|vertex| self.place(vertex, palette, morph_weights)).filter(|point| point.is_finite());
-        let boxes = points.map(|point| Bounds::new(point.into(), point.into()));
-        boxes.reduce(Bounds::union).unwrap_or(Bounds::new([0.0; 3], [0.0; 3]))
+        let is_shown = |vertex: &Vertex| {
+            let mut offsets = self.extras_at(vertex.switches).map(|switch| switch[0][0] as usize);
+            offsets.all(|offset| poses.properties(instance)[offset] != 0.0)
+        };
+        let around = |wanted: bool| {
+            let corners = self.indices.iter().step_by(step).map(|&index| &self.vertices[index as usize]);
+            let place = |vertex| self.place(vertex, poses.palette(instance), poses.weights(instance));
+            let points =
+                corners.filter(|vertex| is_shown(vertex) == wanted).map(place).filter(|point| point.is_finite());
+            points.map(|point| Bounds::new(point.into(), point.into())).reduce(Bounds::union)
+        };
+        around(true).or_else(|| around(false)).unwrap_or(Bounds::new([0.0; 3], [0.0; 3]))
+    }
+
+    fn extras_at(&self, [first, count]: [u32; 2]) -> std::slice::Iter<'_, Extra> {
+        self.extras[first as usize..][..count as usize].iter()
     }
 
     /// Where the vertex shader puts a vertex.
     fn place(&self, vertex: &Vertex, palette: &[Matrix3x4], morph_weights: &[f32]) -> Vec3 {
-        let extras = |first: u32, count: u32| self.extras[first as usize..][..count as usize].iter();
         let [first_morph, morphs, first_weight] = vertex.morphs;
-        let morphs = extras(first_morph, morphs).zip(morph_weights.iter().skip(first_weight as usize));
+        let morphs = self.extras_at([first_morph, morphs]).zip(morph_weights.iter().skip(first_weight as usize));
         let rest = Vec3::from(vertex.position)
             + morphs.map(|([position, _], &weight)| Vec4::from(*position).truncate() * weight).sum::<Vec3>();
-        let further = extras(vertex.further[0], vertex.further[1]);
+        let further = self.extras_at(vertex.further);
         let further = further.map(|&[joints, weights]| (joints.map(|joint| joint as u32), weights));
         let sets = [(vertex.joints, vertex.weights)].into_iter().chain(further);
         let influences = sets.flat_map(|(joints, weights)| joints.into_iter().zip(weights));
@@ -189,6 +196,23 @@ impl Material {
             is_on_top,
         }
     }
+}
+
+/// Refuses meshes that are too much to draw, before any work is done on them.
+pub fn check_size(meshes: &[Mesh]) -> Result<()> {
+    let total =
+        |each: fn(&Mesh) -> usize| meshes.iter().map(|mesh| mesh.positions.len() as u64 * each(mesh) as u64).sum();
+    let counts = [
+        (meshes.len() as u64, MOST_MESHES, "meshes"),
+        (total(|_| 1), MOST_VERTICES, "vertices"),
+        (total(|mesh| mesh.morphs.len()), MOST_DISPLACEMENTS, "displacements in its morph targets"),
+    ];
+    let excess = counts.into_iter().find(|(count, most, _)| count > most);
+    excess.map_or(Ok(()), |(_, most, what)| Err(too_large(format!("more than {most} {what}"))))
+}
+
+fn too_large(what: String) -> Error {
+    Error::new(ErrorKind::Limit, format!("it has {what}, which is too much to draw"))
 }
 
 /// Decodes an image, and takes its size from the bytes that are `left`.

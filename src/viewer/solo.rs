@@ -59,7 +59,8 @@ impl Solo {
         let from = self.time;
         self.time = (from + seconds).min(self.info()?.duration()).max(0.0);
         let (early, late) = (from.min(self.time), from.max(self.time));
-        self.events(|time| early < time && time <= late)
+        let leaves_start = from == 0.0 && late > 0.0;
+        self.events(|time| (early < time || leaves_start) && time <= late)
     }
 
     /// Plays on, starting again after the end, and returns the events that fire.
@@ -68,7 +69,7 @@ impl Solo {
         let mut events = self.scrub(step.as_secs_f32())?;
         if past_end > 0.0 && self.time > 0.0 {
             self.time = past_end % self.time;
-            events.extend(self.events(|time| time <= self.time)?);
+            events.extend(self.events(|time| time <= self.time && self.time > 0.0)?);
         }
         Ok(events)
     }

@@ -257,6 +257,7 @@ fn a_mesh_has_its_name_and_all_its_joints_and_a_hidden_one_is_left_out() {
     let asset = read(file);
     let [mesh] = asset.meshes() else { panic!("there are {} meshes", asset.meshes().len()) };
     let weights: Vec<_> = mesh.skinning.as_ref().unwrap().influences(2).map(|(_, weight)| weight).collect();
+    assert!(said(&asset).contains("hidden meshes"), "{}", said(&asset));
     assert_eq!((mesh.name.as_str(), weights.len()), ("cloak", 5));
     assert_close(&weights, &[0.5, 0.2, 0.15, 0.1, 0.05], 1e-6);
 }

@@ -104,6 +104,20 @@ fn a_material_gives_its_alpha_sides_and_sampler_and_what_it_has_besides_is_one_w
 }
 
 #[test]
+fn an_exporters_odd_ways_of_writing_none_cost_no_mesh() {
+    let mut squares = Squares::new();
+    let node = squares.add(
+        "odd",
+        json!({"doubleSided": 1, "emissiveFactor": null, "alphaMode": 0, "extensions": []}),
+        json!({}),
+    );
+    (squares.node(node)["extensions"], squares.file.json["scene"]) = (json!(null), json!(-1));
+    squares.file.push("textures", json!({"sampler": -1}));
+    let asset = squares.read();
+    assert!(matches!(asset.meshes(), [mesh] if mesh.is_double_sided), "{}", said(&asset));
+}
+
+#[test]
 fn a_draco_mesh_is_decoded_and_a_damaged_one_is_a_warning() {
     let mut squares = Squares::new();
     squares.compressed();

@@ -25,7 +25,8 @@ fn seen(picture: &RgbImage, x: u32, y: u32) -> Seen {
     match picture[(x, y)].0.map(i32::from) {
         [red, green, blue] if red > green.max(blue) + 80 => Seen::Red,
         [red, green, blue] if green > red.max(blue) + 80 => Seen::Green,
-        [red, _, blue] if blue > red + 80 && red < 40 => Seen::Blue,
+        // The haze alone gives pure blue a red of about 60.
+        [red, _, blue] if blue > red + 80 && red < 90 => Seen::Blue,
         [red, _, blue] if blue > red + 40 => Seen::Veiled,
         _ => Seen::Nothing,
     }
@@ -212,6 +213,18 @@ fn a_sheet_has_a_labelled_cell_for_each_time_of_each_clip() {
 
     let (one_clip, _) = view(&folder, &squares, "--sheet 10 --clip leap");
     assert_eq!(one_clip.dimensions(), (5 * 258 - 2, 2 * 278 - 2));
+}
+
+#[test]
+fn a_lone_hidden_node_leaves_the_ground_empty_and_says_so() {
+    let Some(_) = gpu() else { return };
+    let mut squares = Squares::new();
+    let node = squares.plain("ghost", BLUE);
+    squares.node(node)["extensions"] = json!({"KHR_node_visibility": {"visible": false}});
+    (squares.file.json["nodes"], squares.file.json["animations"]) = (json!([squares.node(node)]), json!([]));
+    let (picture, said) = view(&folder("empty"), &squares, "--instances 1");
+    assert!(said.contains("nothing to draw"), "{said}");
+    assert!(picture.enumerate_pixels().all(|(x, y, _)| seen(&picture, x, y) == Seen::Nothing));
 }
 
 #[test]

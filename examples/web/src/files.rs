@@ -7,9 +7,9 @@ use wasm_bindgen::prelude::*;
 
 /// The page has 4 GiB of addresses in all, so it allows less than the library does.
 const MOST_BYTES: usize = 256 << 20;
-/// Of the files that others refer to.
-const PARTS: [&str; 7] = ["bin", "png", "jpg", "jpeg", "webp", "ktx2", "avif"];
-/// Of those that have clips alone.
+/// The extensions of files that can have a character. Any other file is read only if one of these refers to it.
+const CHARACTERS: [&str; 5] = ["gltf", "glb", "vrm", "throng", "fbx"];
+/// And of those that have clips alone.
 const CLIPS: [&str; 3] = ["bvh", "vrma", "json"];
 
 #[wasm_bindgen]
@@ -37,7 +37,8 @@ impl Files {
 impl Files {
     /// The character's file is the largest that can have meshes. The clips of the others are retargeted to it.
     pub fn character(&self) -> throng::Result<(&str, Character)> {
-        let mut sources: Vec<_> = self.0.iter().filter(|(name, _)| !has_extension(name, &PARTS)).collect();
+        let mut sources: Vec<_> =
+            self.0.iter().filter(|(name, _)| has_extension(name, &CHARACTERS) || has_extension(name, &CLIPS)).collect();
         sources.sort_by_key(|(name, contents)| (has_extension(name, &CLIPS), std::cmp::Reverse(contents.len())));
         let [(name, first), later @ ..] = &sources[..] else {
             return Err(Error::new(ErrorKind::NotFound, "there is no glTF or BVH among these files"));

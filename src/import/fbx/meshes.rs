@@ -54,13 +54,25 @@ pub(super) fn read(
     meshes
 }
 
+/// If a material has a map of its opacity, whether that is its colour's image, as exporters say that its alpha counts.
+fn opacity_is_in_colour(material: &ufbx::Material) -> Option<bool> {
+    let maps = [&material.pbr.opacity, &material.fbx.transparency_color, &material.fbx.transparency_factor];
+    let opacity = maps.into_iter().find_map(|map| map.texture.as_deref())?;
+    let colour = material.pbr.base_color.texture.as_deref();
+    Some(colour.is_some_and(|colour| *colour.filename == *opacity.filename))
+}
+
 fn simplifications(scene: &Scene) -> impl Iterator<Item = &'static str> {
     use ufbx::SkinningMethod::{BlendedDqLinear, DualQuaternion};
     let has_dual =
         scene.skin_deformers.iter().any(|skin| matches!(skin.skinning_method, DualQuaternion | BlendedDqLinear));
     let has_several_skins = scene.meshes.iter().any(|mesh| mesh.skin_deformers.len() > 1);
     let has_in_betweens = scene.blend_channels.iter().any(|channel| channel.keyframes.len() > 1);
+    let has_hidden = scene.nodes.iter().any(|node| node.mesh.is_some() && !node.visible);
+    let has_opacity_maps = scene.materials.iter().any(|material| opacity_is_in_colour(material) == Some(false));
     [
+        (has_hidden, "its hidden meshes are left out"),
+        (has_opacity_maps, "its opacity maps are left out, where they are not the colour's own image"),
         (has_dual, "its dual-quaternion skinning is read as linear"),
         (has_several_skins, "a mesh has several skins, and only its first is read"),
         (has_in_betweens, "the in-between shapes of its morph targets are left out"),
@@ -106,9 +118,7 @@ impl Reader<'_> {
         if let Some((material, texture)) = material.zip(texture) {
             let wrap = |mode| if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat };
             mesh.wrap = [texture.wrap_u, texture.wrap_v].map(wrap);
-            // Exporters name the colour's image again here, to say that its alpha counts.
-            let maps = [&material.pbr.opacity, &material.fbx.transparency_color, &material.fbx.transparency_factor];
-            if maps.iter().any(|map| map.texture.is_some()) {
+            if opacity_is_in_colour(material) == Some(true) {
                 mesh.alpha = Alpha::Blend;
             }
         }

@@ -39,7 +39,7 @@ impl<'a, 'file> Materials<'a, 'file> {
     ) -> Result<()> {
         let color = material.extensions.specular_glossiness.as_ref().unwrap_or(&material.pbr_metallic_roughness);
         mesh.base_color = color.factor.unwrap_or(mesh.base_color);
-        mesh.is_double_sided = material.double_sided.unwrap_or_default();
+        mesh.is_double_sided = material.double_sided == true || material.double_sided == 1;
         mesh.alpha = match material.alpha_mode.as_deref() {
             Some("MASK") => Alpha::Mask(material.alpha_cutoff.unwrap_or(DEFAULT_CUTOFF)),
             Some("BLEND") => Alpha::Blend,

@@ -9,7 +9,7 @@ mod vertices;
 use std::collections::BTreeSet;
 
 use self::materials::Materials;
-use self::scene::{Presence, presences};
+use self::scene::{Presence, Scene};
 use self::schema::{Primitive, Root};
 use self::vertices::Vertices;
 use super::buffers::Buffers;
@@ -37,14 +37,16 @@ pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mu
     };
     let (rig, materials) = (&asset.rig, Materials::new(&root, buffers));
     let mut reader = Reader { root: &root, buffers, rig, budget, materials, omissions: Omissions::new() };
-    for ((index, node), presence) in root.nodes.iter().enumerate().zip(presences(&root, rig)) {
+    let scene = Scene::new(&root, rig);
+    for (index, node) in root.nodes.iter().enumerate().take(rig.nodes().len()) {
         let Some(json) = node.mesh.and_then(|mesh| root.meshes.get(mesh.0)) else { continue };
         let name = json.name.as_str().filter(|name| !name.is_empty()).unwrap_or(rig.nodes()[index].name());
+        let presence = scene.presence(index);
         for (number, primitive) in json.primitives.iter().enumerate() {
             if let Err(cause) = reader.budget.decode(1, BYTES_PER_PRIMITIVE + name.len()) {
                 return warn(skipped(cause));
             }
-            match reader.mesh(index, primitive, presence).within(|| format!("node {index}: primitive {number}")) {
+            match reader.mesh(index, primitive, &presence).within(|| format!("node {index}: primitive {number}")) {
                 Ok(mesh) => asset.meshes.extend(mesh.map(|mesh| Mesh { name: name.into(), ..mesh })),
                 Err(cause) => warn(skipped(cause)),
             }
@@ -68,34 +70,35 @@ struct Reader<'a, 'file> {
 impl Reader<'_, '_> {
     /// A primitive on a node, if it can ever be seen. The others are still checked, for the sake of programs that go on to
     /// read the file with a less careful loader.
-    fn mesh(&mut self, node: usize, primitive: &Primitive, presence: Presence) -> Result<Option<Mesh>> {
+    fn mesh(&mut self, node: usize, primitive: &Primitive, presence: &Presence) -> Result<Option<Mesh>> {
         let vertices = Vertices::new(self.buffers, primitive, self.budget)?;
-        let mut mesh = self.shape(node, primitive, &vertices)?;
-        let material = primitive.material.map(|index| item(&self.root.materials, "material", index)).transpose()?;
+        let mut mesh = Mesh { is_double_sided: false, ..self.shape(node, primitive, &vertices)? };
         mesh.check(self.rig)?;
-        match presence {
-            Presence::Shown => {}
-            Presence::Hidden => return Ok(None),
-            Presence::Elsewhere => {
-                self.omissions.insert("those outside the default scene");
-                return Ok(None);
-            }
+        let mut omissions = Omissions::new();
+        if let Some(material) = primitive.material {
+            let material = item(&self.root.materials, "material", material)?;
+            self.materials.apply(material, &vertices, &mut mesh, self.budget, &mut omissions)?;
         }
-
-        mesh.visibility = scene::switches(self.rig, node);
-        self.budget.decode(mesh.visibility.len(), BYTES_PER_SWITCH)?;
         match vertices.colors(self.budget) {
             Ok(colors) => mesh.colors = colors,
-            Err(_) => _ = self.omissions.insert("vertex colours that cannot be read"),
+            Err(_) => _ = omissions.insert("vertex colours that cannot be read"),
         }
         if self.root.nodes[node].extensions.instancing.is_some() {
-            self.omissions.insert("the copies that EXT_mesh_gpu_instancing makes");
+            omissions.insert("the copies that EXT_mesh_gpu_instancing makes");
         }
-        mesh.is_double_sided = false;
-        if let Some(material) = material {
-            self.materials.apply(material, &vertices, &mut mesh, self.budget, &mut self.omissions)?;
+
+        match presence {
+            Presence::Shown(switches) => {
+                self.budget.decode(switches.len(), BYTES_PER_SWITCH)?;
+                self.omissions.append(&mut omissions);
+                Ok(Some(Mesh { visibility: switches.clone(), ..mesh }))
+            }
+            Presence::Hidden => Ok(None),
+            Presence::Elsewhere => {
+                self.omissions.insert("those outside the default scene");
+                Ok(None)
+            }
         }
-        Ok(Some(mesh))
     }
 
     /// The triangles, and what moves them.

@@ -3,20 +3,28 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::super::schema::Whole;
 
+/// For what a mesh can do without. Exporters write -1 or null for "none", and that must not cost the file all its meshes.
+fn or_default<'de, D: serde::Deserializer<'de>, T: DeserializeOwned + Default>(json: D) -> Result<T, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(json)?).unwrap_or_default())
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Root {
+    #[serde(deserialize_with = "or_default")]
     pub scene: Option<Whole>,
+    #[serde(deserialize_with = "or_default")]
     pub scenes: Vec<Scene>,
     pub nodes: Vec<Node>,
     pub meshes: Vec<Mesh>,
     pub materials: Vec<Material>,
     pub textures: Vec<Texture>,
+    #[serde(deserialize_with = "or_default")]
     pub samplers: Vec<Sampler>,
     pub images: Vec<Image>,
 }
@@ -32,6 +40,7 @@ pub(super) struct Scene {
 pub(super) struct Node {
     pub mesh: Option<Whole>,
     pub skin: Option<Whole>,
+    #[serde(deserialize_with = "or_default")]
     pub extensions: NodeExtensions,
 }
 
@@ -67,7 +76,7 @@ pub(super) struct Primitive {
     pub mode: Option<Whole>,
     #[serde(default)]
     pub targets: Vec<Attributes>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub extensions: PrimitiveExtensions,
 }
 
@@ -89,12 +98,17 @@ pub(super) struct Draco {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Material {
     pub pbr_metallic_roughness: BaseColor,
+    #[serde(deserialize_with = "or_default")]
     pub alpha_mode: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     pub alpha_cutoff: Option<f32>,
-    pub double_sided: Option<bool>,
+    /// Some exporters write 0 or 1.
+    pub double_sided: Value,
     pub normal_texture: Option<IgnoredAny>,
     pub occlusion_texture: Option<IgnoredAny>,
+    #[serde(deserialize_with = "or_default")]
     pub emissive_factor: Vec<f32>,
+    #[serde(deserialize_with = "or_default")]
     pub extensions: MaterialExtensions,
 }
 
@@ -138,6 +152,7 @@ pub(super) struct TextureTransform {
     pub offset: Option<[f32; 2]>,
     pub rotation: Option<f32>,
     pub scale: Option<[f32; 2]>,
+    #[serde(default, deserialize_with = "or_default")]
     pub tex_coord: Option<Whole>,
 }
 
@@ -145,7 +160,9 @@ pub(super) struct TextureTransform {
 #[serde(default)]
 pub(super) struct Texture {
     pub source: Option<Whole>,
+    #[serde(deserialize_with = "or_default")]
     pub sampler: Option<Whole>,
+    #[serde(deserialize_with = "or_default")]
     pub extensions: TextureExtensions,
 }
 
