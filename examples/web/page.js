@@ -47,6 +47,8 @@ function describe(error) {
 }
 
 let hasStopped = false;
+/** The adapter and the browser, for reports. Browsers seldom tell wgpu an adapter's name. */
+let platform = navigator.userAgent;
 
 /** @param {boolean} isBusy */
 function setBusy(isBusy) {
@@ -131,10 +133,10 @@ async function run(scene, check) {
       return breathe();
     });
     say(verdict, result.passed ? "passed" : "failed", result.verdict);
-    report.textContent = `${result.detail}\n${navigator.userAgent}`;
+    report.textContent = `${result.detail}\n${platform}`;
   } catch (error) {
     say(verdict, "failed", `It could not finish: ${describe(error)}`);
-    report.textContent = navigator.userAgent;
+    report.textContent = platform;
   }
   progress.hidden = true;
   copy.hidden = false;
@@ -207,8 +209,12 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 }
 
 try {
-  const { gpu } = /** @type {{gpu?: {requestAdapter(): Promise<unknown>}}} */ (navigator);
-  if (await gpu?.requestAdapter()) {
+  /** @typedef {{info?: {vendor: string, architecture: string, description: string}}} Adapter */
+  const { gpu } = /** @type {{gpu?: {requestAdapter(options: object): Promise<Adapter | null>}}} */ (navigator);
+  const adapter = await gpu?.requestAdapter({ powerPreference: "high-performance" });
+  if (adapter) {
+    const { vendor = "", architecture = "", description = "" } = adapter.info ?? {};
+    platform = `Adapter: ${vendor} ${architecture} ${description}\n${platform}`;
     await start();
     const scene = await Scene.open(canvas, Number(count.value));
     connectCamera(scene);

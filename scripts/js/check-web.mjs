@@ -102,9 +102,9 @@ async function checkScene(page) {
 
   await drop(page, { "legs.bvh": bytesOf(`HIERARCHY ROOT hips { OFFSET 0 0 0 CHANNELS 1 Xrotation End Site { OFFSET 0 1 0 } }
     MOTION\nFrames: 2\nFrame Time: 1\n0\n20\n`) });
-  await expect(page, "#message", "passed", /^legs.bvh: \d nodes, 1 clip$/);
+  await expect(page, "#message", "passed", /^legs.bvh: 1 node, 1 clip$/);
   await drop(page, { ...blueTriangle(), "license.txt": bytesOf("Free to all") });
-  await expect(page, "#message", "passed", /<img src=x id=intruder>.gltf: 1 nodes?, 1 clip$/);
+  await expect(page, "#message", "passed", /<img src=x id=intruder>.gltf: 1 node, 1 clip$/);
   assert.ok((await page.textContent("#warnings"))?.includes(markup));
   assert.equal(await page.locator("#intruder").count(), 0);
   const facing = await blueShare(page, (share) => share > 0.03);
@@ -138,6 +138,7 @@ async function checkButtons(page) {
   await page.getByText("Copied").waitFor();
   const copied = await page.evaluate(() => navigator.clipboard.readText());
   console.log(copied);
+  assert.match(copied, /^Adapter: .*swiftshader/im);
   for (const row of ["tiled", "cooperative", "serial", "floor"]) assert.match(copied, new RegExp(`^ +${row} +\\d`, "m"));
   await page.screenshot({ path: fileURLToPath(new URL("../web-checks.png", folder)) });
 }
