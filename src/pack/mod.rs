@@ -172,7 +172,7 @@ impl Pack {
     /// A bank of all that it holds, with the default options. It needs the pack no longer, but has no names for masks.
     ///
     /// # Errors
-    /// If the bank would pass its size limit.
+    /// If the bank would pass its size limit, or a spline is too steep for it to hold.
     pub fn bank(&self) -> Result<Bank> {
         let mut bank = Bank::builder();
         self.rigs.iter().try_for_each(|rig| bank.add_rig(rig).map(drop))?;

@@ -12,7 +12,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(asset) = throng_fuzz::loader().read(&file) else { return };
     throng_fuzz::exercise(&asset);
     let pack = Pack::from_bytes(&file).unwrap();
-    pack.bank().unwrap();
+    // A bank has limits of its own.
+    assert!(pack.bank().err().is_none_or(|error| error.kind() == throng::ErrorKind::Limit));
     let written = pack.to_bytes().unwrap();
     assert!(Pack::from_bytes(&written).unwrap().to_bytes().unwrap() == written);
 });
