@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::error::{Result, Within};
 #[cfg(feature = "mesh")]
-use crate::mesh::Mesh;
+use crate::mesh::{Mesh, Skinning};
 use crate::model::clip::node_pointer;
 use crate::{Bounds, Clip, InPlace, NodeRef, Rig, Skin, Target, Track, to_mat4};
 
@@ -176,18 +176,17 @@ impl Pruning {
         let node = self.node(mesh.node).or((!mesh.needs_its_node()).then_some(0));
         let node = node.ok_or_else(|| error!(NotFound, "the mesh needs its node {}, which was dropped", mesh.node))?;
         let visibility = mesh.visibility.iter().filter_map(|target| self.target(target)).collect();
-        let mut pruned = Mesh { node, visibility, ..mesh.clone() };
-        let Some(skinning) = &mut pruned.skinning else { return Ok(pruned) };
-        let strongest = skinning.joints.as_flattened_mut().iter_mut().zip(skinning.weights.as_flattened());
-        let further = skinning.further.iter_mut().map(|each| (&mut each.joint, &each.weight));
-        for (joint, &weight) in strongest.chain(further) {
-            let (skin, old) = (skinning.skin, usize::from(*joint));
-            let new = self.joint(skin, old).or((weight == 0.0).then_some(0));
-            let lost =
-                || error!(NotFound, "the mesh needs joint {old} of skin {skin}, and none at or above it was kept");
-            *joint = new.ok_or_else(lost)? as u16;
-        }
-        Ok(pruned)
+        let renumbered = |skinning: &Skinning| {
+            skinning.renumbered(|old, weight| {
+                let skin = skinning.skin;
+                let new = self.joint(skin, usize::from(old)).or((weight == 0.0).then_some(0));
+                let lost =
+                    || error!(NotFound, "the mesh needs joint {old} of skin {skin}, and none at or above it was kept");
+                Ok(new.ok_or_else(lost)? as u16)
+            })
+        };
+        let skinning = mesh.skinning.as_ref().map(renumbered).transpose()?;
+        Ok(Mesh { node, visibility, skinning, ..mesh.clone() })
     }
 
     /// A target in the pruned rig, unless its node was dropped. One that found no node is left for binding to report.

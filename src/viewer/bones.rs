@@ -43,7 +43,7 @@ pub fn skeleton(rig: Rig, nodes: &[usize], base_color: [f32; 4]) -> Result<(Rig,
         _ => (1.0, 4.0 * THICKEST),
     };
 
-    let mut skinning = Skinning { skin: rig.skins().len(), ..Skinning::default() };
+    let mut skinning = Skinning::of(rig.skins().len());
     let mut mesh = Mesh { name: "bones".into(), base_color, ..Mesh::new(0, Vec::new(), Vec::new()) };
     let mut add = |[tail, waist, tip]: [Vec3; 3], radius: f32, [joint, tip_joint]: [usize; 2]| {
         let (u, v) = (tip - tail).normalize_or(Vec3::Y).any_orthonormal_pair();

@@ -1,8 +1,9 @@
 //! Preparing a rig, its clips and its meshes for drawing.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use crate::mesh::Mesh;
+use crate::mesh::{Mesh, VISIBILITY};
 use crate::{Bank, Bounds, Clip, InPlace, Instance, Output, Poses, Result, Rig, RigId, Skin, cpu};
 use glam::Vec3;
 
@@ -18,7 +19,7 @@ pub struct Character {
     pub bank: Bank,
     pub rig: RigId,
     /// As they were given. There is at least one.
-    pub clips: Vec<Clip>,
+    pub clips: Arc<[Clip]>,
     pub geometry: Geometry,
     /// Around its usual pose, for spacing and framing.
     pub body: Bounds,
@@ -68,10 +69,10 @@ impl Character {
         }
         let rig = rig.with_automatic_levels(clips)?;
 
-        let clips = if clips.is_empty() { vec![Clip::new("rest")] } else { clips.to_vec() };
+        let clips: Arc<[_]> = if clips.is_empty() { [Clip::new("rest")].into() } else { clips.into() };
         let mut bank = Bank::builder();
         let id = bank.add_rig(&rig)?;
-        for clip in &clips {
+        for clip in clips.iter() {
             let mode = if clip.in_place() == InPlace::None { InPlace::CenterOnlyPosition } else { clip.in_place() };
             bank.add_clip(id, &clip.clone().with_in_place(mode))?;
         }
@@ -118,7 +119,7 @@ fn usual_pose(bank: &Bank, rig: RigId) -> Result<Instance> {
 /// A warning, if clips change a glTF's materials, lights or cameras.
 fn undrawn_properties(rig: &Rig, meshes: &[Mesh]) -> Option<String> {
     let names = rig.properties().iter().map(|property| property.target().name());
-    let mut pointers = names.filter(|name| name.starts_with('/') && !name.ends_with("/KHR_node_visibility/visible"));
+    let mut pointers = names.filter(|name| name.starts_with('/') && !name.ends_with(VISIBILITY));
     let first = pointers.next().filter(|_| !meshes.is_empty())?;
     Some(format!("the picture does not follow animated properties such as {first:?}"))
 }

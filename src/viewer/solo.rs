@@ -1,15 +1,20 @@
 //! One character at a time of your choosing, with its clips just as they were given.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Bank, Bounds, ClipId, ClipInfo, Event, Instance, Result, RigId};
+use crate::{Bank, Bounds, Clip, ClipId, ClipInfo, Event, Instance, Result, RigId};
 
 use super::character::{Character, extents};
+
+/// A range of events that opens here has those at 0 in it.
+const BEFORE_START: f32 = (0.0f32).next_down();
 
 #[derive(Clone)]
 pub struct Solo {
     pub bank: Bank,
     rig: RigId,
+    clips: Arc<[Clip]>,
     /// Its index among the character's.
     pub clip: usize,
     pub time: f32,
@@ -20,7 +25,7 @@ impl Solo {
         let mut bank = Bank::builder();
         let rig = bank.add_rig(character.bank.rig(character.rig)?)?;
         character.clips.iter().try_for_each(|clip| bank.add_clip(rig, clip).map(drop))?;
-        Ok(Self { bank: bank.build()?, rig, clip, time })
+        Ok(Self { bank: bank.build()?, rig, clips: character.clips.clone(), clip, time })
     }
 
     pub fn info(&self) -> Result<&ClipInfo> {
@@ -60,7 +65,7 @@ impl Solo {
         self.time = (from + seconds).min(self.info()?.duration()).max(0.0);
         let (early, late) = (from.min(self.time), from.max(self.time));
         let leaves_start = from == 0.0 && late > 0.0;
-        self.events(|time| (early < time || leaves_start) && time <= late)
+        Ok(self.events(if leaves_start { BEFORE_START } else { early }, late))
     }
 
     /// Plays on, starting again after the end, and returns the events that fire.
@@ -69,12 +74,16 @@ impl Solo {
         let mut events = self.scrub(step.as_secs_f32())?;
         if past_end > 0.0 && self.time > 0.0 {
             self.time = past_end % self.time;
-            events.extend(self.events(|time| time <= self.time && self.time > 0.0)?);
+            if self.time > 0.0 {
+                events.extend(self.events(BEFORE_START, self.time));
+            }
         }
         Ok(events)
     }
 
-    fn events(&self, is_wanted: impl Fn(f32) -> bool) -> Result<Vec<Event>> {
-        Ok(self.info()?.events().iter().filter(|event| is_wanted(event.time())).cloned().collect())
+    fn events(&self, after: f32, until: f32) -> Vec<Event> {
+        let mut events = Vec::new();
+        self.clips[self.clip].events_in_range(after, until, |_, event| events.push(event.clone()));
+        events
     }
 }

@@ -263,6 +263,28 @@ fn a_mesh_has_its_name_and_all_its_joints_and_a_hidden_one_is_left_out() {
 }
 
 #[test]
+fn a_point_with_two_colours_becomes_two_vertices() {
+    let (red, blue) = ([1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 0.5]);
+    let colors = vec![
+        leaf("MappingInformationType", text("ByPolygonVertex")),
+        leaf("ReferenceInformationType", text("Direct")),
+        leaf("Colors", Numbers([red, red, red, blue, blue, blue].concat())),
+    ];
+    let fields = vec![
+        leaf("Vertices", Numbers(vec![0.0, 0.0, 0.0, 10.0, 0.0, 0.0, 10.0, 10.0, 0.0, 0.0, 10.0, 0.0])),
+        leaf("PolygonVertexIndex", Indices(vec![0, 1, !2, 0, 2, !3])),
+        group("LayerElementColor", colors),
+    ];
+    let mut file = File::new();
+    let node = file.node("flag", 0, &[]);
+    file.child(node, "Geometry", "", "Mesh", fields);
+    let asset = read(&file);
+    let mesh = &asset.meshes()[0];
+    let of_triangle = |triangle: usize| mesh.triangles[triangle].map(|at| mesh.colors[at as usize].map(f64::from));
+    assert_eq!((mesh.positions.len(), of_triangle(0), of_triangle(1)), (6, [red; 3], [blue; 3]));
+}
+
+#[test]
 fn morph_targets_have_names_offsets_and_curves_of_their_own() {
     let mut character = Character::new();
     let (_, geometry) = character.square("face", &[]);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use throng::import::Asset;
-use throng::mesh::{Alpha, Wrap};
+use throng::mesh::{Alpha, Mesh, Wrap};
 use throng::*;
 
 use crate::squares::*;
@@ -75,6 +75,34 @@ fn joints_past_the_fourth_are_kept_beside_the_four_and_count_in_boxes_and_prunin
 }
 
 #[test]
+fn a_program_that_knows_only_the_four_strongest_joints_may_renumber_and_drop_the_rest() {
+    let mut squares = Squares::new();
+    squares.with_eight_joints();
+    let asset = squares.read();
+    let (rig, read) = (asset.rig(), &asset.meshes()[0]);
+    let boxed_nodes = |mesh: &Mesh, joints: &[usize]| {
+        let nodes: Vec<_> = joints.iter().map(|&joint| rig.skins()[0].joints()[joint]).collect();
+        let rig = Rig::new(rig.nodes().to_vec()).unwrap().with_skin(Skin::new(nodes)).unwrap();
+        mesh.boxes(&rig, 0.0..=1.0).unwrap().len()
+    };
+    // The skin is cut short after the last of the four.
+    assert_eq!(boxed_nodes(read, &[0, 1, 2, 3, 4, 5, 6]), 7);
+
+    let mut renumbered = read.clone();
+    let skinning = renumbered.skinning.as_mut().unwrap();
+    skinning.joints.fill([0, 1, 2, 3]);
+    assert_eq!(Vec::from_iter(skinning.influences(3).map(|(joint, _)| joint)), [0, 1, 2, 3]);
+    assert_close(&[skinning.influences(3).map(|(_, weight)| weight).sum()], &[1.0], 1e-6);
+    assert_eq!(boxed_nodes(&renumbered, &[0, 2, 5, 6]), 4);
+    assert_eq!(boxed_nodes(&renumbered, &[0, 2, 5, 6, 1, 3, 4, 7]), 4);
+
+    let mut shortened = read.skinning.clone().unwrap();
+    shortened.joints.pop();
+    shortened.weights.pop();
+    assert_eq!((shortened.influences(2).count(), shortened.influences(3).count()), (8, 0));
+}
+
+#[test]
 fn a_material_gives_its_alpha_sides_and_sampler_and_what_it_has_besides_is_one_warning() {
     let mut squares = Squares::new();
     let (texture, uvs) = (squares.texture(&[BLUE]), json!({"TEXCOORD_0": squares.coordinates(0.5)}));
@@ -115,6 +143,18 @@ fn an_exporters_odd_ways_of_writing_none_cost_no_mesh() {
     squares.file.push("textures", json!({"sampler": -1}));
     let asset = squares.read();
     assert!(matches!(asset.meshes(), [mesh] if mesh.is_double_sided), "{}", said(&asset));
+}
+
+#[test]
+fn a_draco_mesh_takes_its_morph_targets_from_plain_accessors() {
+    let mut squares = Squares::new();
+    let node = squares.compressed();
+    let offsets = [1.0f32, 2.0, 3.0, 4.0].map(|height| [0.0, 0.0, height]);
+    squares.last_primitive()["targets"] = json!([{"POSITION": squares.file.accessor("VEC3", 5126, 4, &offsets)}]);
+    squares.node(node)["weights"] = json!([0.5]);
+    let asset = squares.read();
+    let [mesh] = asset.meshes() else { panic!("{}", said(&asset)) };
+    assert_eq!((mesh.morphs.len(), &mesh.morphs[0].positions[..]), (1, &offsets[..]));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::Rig;
 use crate::error::{Result, Within, quoted};
 use crate::import::files::Source;
 use crate::import::limits::Budget;
-use crate::mesh::{Alpha, Influence, Mesh, Morph, Skinning, Wrap};
+use crate::mesh::{Alpha, Mesh, Morph, Skinning, Wrap};
 
 /// More than a corner of a triangle takes, with a vertex of its own and that vertex's place in the table of them.
 const BYTES_PER_CORNER: usize = 160;
@@ -185,13 +185,13 @@ impl Reader<'_> {
 
     fn skinning(&self, points: &[usize], budget: &mut Budget) -> Result<Option<Skinning>> {
         let Some((binding, deformer)) = self.binding.zip(deformer_of(self.polygons)) else { return Ok(None) };
-        let (mut skinning, mut influences) = (Skinning::default(), Vec::new());
+        let (mut skinning, mut influences) = (Skinning::of(0), Vec::new());
         for &point in points {
             let range = deformer.vertices.get(point).map_or(0..0, |vertex| {
                 vertex.weight_begin as usize..vertex.weight_begin as usize + vertex.num_weights as usize
             });
             let weights = deformer.weights.get(..).and_then(|all| all.get(range)).unwrap_or_default().iter();
-            budget.decode(weights.len().saturating_sub(4), size_of::<Influence>())?;
+            budget.decode(weights.len().saturating_sub(4), Skinning::BYTES_PER_FURTHER_JOINT)?;
             influences.clear();
             influences.extend(
                 weights.filter_map(|each| Some((binding.joints[each.cluster_index as usize]?, each.weight as f32))),

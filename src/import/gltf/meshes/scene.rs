@@ -4,6 +4,7 @@
 //! its ancestors are visible. One that a clip can switch counts as shown, and its meshes carry the switch.
 
 use super::schema::Root;
+use crate::mesh::VISIBILITY;
 use crate::{Rig, Target};
 
 pub(super) enum Presence {
@@ -27,7 +28,7 @@ impl<'a> Scene<'a> {
     /// In a file with no scenes, every node is in the default one.
     pub fn new(root: &Root, rig: &'a Rig) -> Self {
         let count = rig.nodes().len();
-        let pointer = |node| Target::property(&format!("/nodes/{node}/extensions/KHR_node_visibility/visible"));
+        let pointer = |node| Target::property(&format!("/nodes/{node}{VISIBILITY}"));
         let switches: Vec<_> =
             (0..count).map(|node| Some(pointer(node)).filter(|target| rig.property(target).is_some())).collect();
         let scene = root.scene.and_then(|scene| root.scenes.get(scene.0)).or(root.scenes.first());

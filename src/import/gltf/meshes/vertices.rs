@@ -7,7 +7,7 @@ use super::draco::Decoded;
 use super::schema::{Attributes, Primitive};
 use crate::error::{Result, Within, ensure, error};
 use crate::import::limits::Budget;
-use crate::mesh::{Influence, Skinning};
+use crate::mesh::Skinning;
 
 const TRIANGLES: usize = 4;
 const TRIANGLE_STRIP: usize = 5;
@@ -103,9 +103,9 @@ impl<'a, 'file> Vertices<'a, 'file> {
             let weights = self.attribute::<4>(&format!("WEIGHTS_{set}"), budget)?;
             ensure!(weights.len() == self.count, Invalid, "it has JOINTS_{set} but no WEIGHTS_{set}");
             sets.push((self.attribute::<4>(&format!("JOINTS_{set}"), budget)?, weights));
-            budget.decode(if set > 0 { self.count } else { 0 }, size_of::<[Influence; 4]>())?;
+            budget.decode(if set > 0 { self.count } else { 0 }, 4 * Skinning::BYTES_PER_FURTHER_JOINT)?;
         }
-        let (mut skinning, mut influences) = (Skinning { skin, ..Skinning::default() }, Vec::new());
+        let (mut skinning, mut influences) = (Skinning::of(skin), Vec::new());
         for vertex in 0..self.count {
             influences.clear();
             for (joints, weights) in &sets {

@@ -1,13 +1,19 @@
 //! Triangle meshes that go with a rig, and the boxes that bound them.
 
+mod skinning;
+
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use glam::Vec3;
 
+pub use self::skinning::Skinning;
 use crate::error::{Result, Within, ensure, error};
 use crate::model::track::check_finite;
 use crate::{Bounds, Rig, Target, to_mat4};
+
+/// How the glTF pointer to a node's visibility ends.
+pub(crate) const VISIBILITY: &str = "/extensions/KHR_node_visibility/visible";
 
 /// Triangles of one material. A skinned mesh is drawn with the palette, and any other with its node's
 /// [socket](Rig::with_sockets).
@@ -74,62 +80,6 @@ pub enum Wrap {
     Mirror,
 }
 
-/// The four strongest joints of each vertex. [`influences`](Self::influences) gives any others too.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Skinning {
-    /// The skin. Add the start of its [range](Rig::joint_range) to a joint to index the palette.
-    pub skin: usize,
-    /// Each vertex's joints, by their index in the skin.
-    pub joints: Vec<[u16; 4]>,
-    /// Each vertex's weights, which sum to 1.
-    pub weights: Vec<[f32; 4]>,
-    /// The joints past a vertex's fourth, in order of vertex. Clear this if you renumber the vertices or the joints.
-    pub further: Vec<Influence>,
-}
-
-/// A joint that is not among a vertex's four strongest.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Influence {
-    /// The vertex.
-    pub vertex: u32,
-    /// The joint, by its index in the skin.
-    pub joint: u16,
-    /// Its share of the vertex. The four strongest divide what these leave.
-    pub weight: f32,
-}
-
-impl Skinning {
-    /// Every joint that moves a vertex, strongest first, with weights that sum to 1. An unknown vertex has none.
-    pub fn influences(&self, vertex: usize) -> impl Iterator<Item = (u16, f32)> + '_ {
-        let start = self.further.partition_point(|each| (each.vertex as usize) < vertex);
-        let further = self.further[start..].iter().take_while(move |each| each.vertex as usize == vertex);
-        let left = 1.0 - further.clone().map(|each| each.weight).sum::<f32>();
-        let joints = self.joints.get(vertex).into_iter().flatten();
-        let weights = self.weights.get(vertex).into_iter().flatten();
-        let strongest = joints.zip(weights).map(move |(&joint, &weight)| (joint, left * weight));
-        strongest.chain(further.map(|each| (each.joint, each.weight))).filter(|&(_, weight)| weight != 0.0)
-    }
-
-    /// Adds a vertex with these joints and weights.
-    pub(crate) fn push(&mut self, influences: &mut [(u16, f32)]) {
-        influences.iter_mut().for_each(|(_, weight)| *weight = weight.max(0.0));
-        influences.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let sum = |influences: &[(u16, f32)]| influences.iter().map(|(_, weight)| weight).sum::<f32>();
-        let (vertex, whole) = (self.joints.len() as u32, sum(influences));
-        let further = influences.iter().skip(4).filter(|(_, weight)| *weight > 0.0);
-        self.further.extend(further.map(|&(joint, weight)| Influence { vertex, joint, weight: weight / whole }));
-
-        let strongest = [0, 1, 2, 3].map(|rank| influences.get(rank).copied().unwrap_or_default());
-        let total = sum(&strongest);
-        let weights = if total > 0.0 { strongest.map(|(_, weight)| weight / total) } else { [1.0, 0.0, 0.0, 0.0] };
-        // A joint without weight may be any number.
-        self.joints.push([0, 1, 2, 3].map(|rank| if weights[rank] > 0.0 { strongest[rank].0 } else { 0 }));
-        self.weights.push(weights);
-    }
-}
-
 /// What one morph target adds at weight 1.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -169,7 +119,7 @@ impl Mesh {
     /// # Errors
     /// If the mesh does not fit the rig, or its arrays do not fit each other.
     pub fn boxes(&self, rig: &Rig, morph_weights: RangeInclusive<f32>) -> Result<Vec<(usize, Bounds)>> {
-        self.check(rig)?;
+        self.check_fields(rig)?;
         check_finite(&[*morph_weights.start(), *morph_weights.end()]).within(|| "morph weights")?;
         let mut boxes: Vec<Option<Bounds>> = vec![None; rig.nodes().len()];
         let mut grow = |node: usize, centre: Vec3, half: Vec3| {
@@ -189,8 +139,10 @@ impl Mesh {
                 continue;
             };
             // A skinned vertex is an average of where each joint alone would put it, so boxes that hold those hold it.
-            for (joint, _) in skinning.influences(vertex).filter(|&(_, weight)| weight > 0.0) {
-                let (skin, joint) = (&rig.skins()[skinning.skin], usize::from(joint));
+            let skin = &rig.skins()[skinning.skin];
+            let weighted = skinning.influences(vertex).filter(|&(_, weight)| weight > 0.0);
+            // A program that draws with four joints a vertex may have cut the others out of its skin.
+            for joint in weighted.map(|(joint, _)| usize::from(joint)).filter(|&joint| joint < skin.joints().len()) {
                 let bind = to_mat4(&skin.inverse_binds()[joint]);
                 let half = spread * displacements().map(|each| bind.transform_vector3(each).abs()).sum::<Vec3>();
                 grow(skin.joints()[joint], bind.transform_point3(centre), half);
@@ -205,6 +157,12 @@ impl Mesh {
     }
 
     pub(crate) fn check(&self, rig: &Rig) -> Result<()> {
+        self.check_fields(rig)?;
+        self.skinning.as_ref().map_or(Ok(()), |skinning| skinning.check_further(rig))
+    }
+
+    /// Checks what a program can change.
+    fn check_fields(&self, rig: &Rig) -> Result<()> {
         rig.find(self.node)?;
         let count = self.positions.len();
         let morphs = self.morphs.iter().flat_map(|morph| [&morph.positions, &morph.normals]);
@@ -220,19 +178,6 @@ impl Mesh {
         if let Some(index) = self.triangles.as_flattened().iter().find(|&&index| index as usize >= count) {
             return Err(error!(Invalid, "the vertex index {index} is out of bounds: there are {count} vertices"));
         }
-        let Some(Skinning { skin, joints, weights, further }) = &self.skinning else { return Ok(()) };
-        let size = rig.skins().get(*skin).ok_or_else(|| error!(NotFound, "the rig has no skin {skin}"))?.joints().len();
-        ensure!(
-            joints.len() == count && weights.len() == count,
-            Invalid,
-            "the joints and weights are not one a vertex"
-        );
-        check_finite(weights.as_flattened())?;
-        further.iter().try_for_each(|each| check_finite(&[each.weight]))?;
-        let mut all = joints.as_flattened().iter().chain(further.iter().map(|each| &each.joint));
-        match all.find(|&&joint| usize::from(joint) >= size) {
-            Some(joint) => Err(error!(Invalid, "joint {joint} is out of bounds: skin {skin} has {size}")),
-            None => Ok(()),
-        }
+        self.skinning.as_ref().map_or(Ok(()), |skinning| skinning.check_strongest(rig, count))
     }
 }
