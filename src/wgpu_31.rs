@@ -36,7 +36,7 @@ macro_rules! this_module {
 
 #[path = "wgpu/mod.rs"]
 #[allow(clippy::duplicate_mod, reason = "it is one source for every version")]
-mod shared;
+pub(crate) mod shared;
 
 pub use shared::{CrowdBuffers, Headless, Job, JobBuilder, Sampler};
 /// The version of wgpu that this module is built on.

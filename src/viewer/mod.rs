@@ -17,6 +17,7 @@ mod solo;
 mod stage;
 mod timer;
 
+pub use crate::wgpu_31::shared::adapter::choose_adapter;
 pub use camera::{Camera, Side};
 pub use character::{Character, Skinning};
 pub use renderer::Renderer;

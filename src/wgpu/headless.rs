@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, Once};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
+use super::adapter::choose_adapter;
 use super::kernels::{Kernels, lock};
 use super::region::Region;
 use super::wgpu::{self, BufferSlice, BufferUsages, Device, Queue};
@@ -11,9 +12,6 @@ use super::{Job, JobBuilder, Sampler, limits, wait};
 use crate::error::{Result, Within, ensure, error};
 use crate::gpu::Shape;
 use crate::{Bank, Input, Poses};
-
-const NO_ADAPTER: &str = "no GPU adapter with compute shaders was found. Install your GPU's driver, or a software \
-                          one (on Debian and Ubuntu: apt-get install mesa-vulkan-drivers libvulkan1)";
 
 /// A device for tests and tools, with calls that submit, wait and read back. A renderer uses [`Sampler`] instead.
 ///
@@ -68,20 +66,7 @@ impl Headless {
         let backends = descriptor.backends;
         let instance = wgpu::Instance::new(descriptor);
         keep_first(&instance);
-        let adapter = match std::env::var("WGPU_ADAPTER_NAME") {
-            Ok(name) => {
-                let named =
-                    |adapter: &wgpu::Adapter| adapter.get_info().name.to_lowercase().contains(&name.to_lowercase());
-                let found = instance.enumerate_adapters(backends).await.into_iter().find(named);
-                found.ok_or_else(|| error!(Device, "no GPU adapter has WGPU_ADAPTER_NAME {name:?} in its name"))?
-            }
-            Err(_) => {
-                let power_preference =
-                    wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
-                let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-                instance.request_adapter(&options).await.map_err(|_| error!(Device, "{NO_ADAPTER}"))?
-            }
-        };
+        let adapter = choose_adapter(&instance, backends, None).await?;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
             required_limits: choose_limits(&adapter.limits()),

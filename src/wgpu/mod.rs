@@ -3,6 +3,7 @@
 //! So its files take `wgpu` from `super`, and never name `crate::wgpu_31`. What differs between versions comes from the
 //! parent too.
 
+pub(crate) mod adapter;
 mod buffers;
 mod builder;
 mod carry;

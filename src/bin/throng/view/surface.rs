@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use throng::viewer::choose_adapter;
 use throng::wgpu_31::wgpu;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
@@ -21,7 +22,7 @@ impl Surface {
         let descriptor = wgpu::InstanceDescriptor::new_with_display_handle_from_env(display);
         let (backends, instance) = (descriptor.backends, wgpu::Instance::new(descriptor));
         let surface = instance.create_surface(window.clone())?;
-        let adapter = pollster::block_on(choose_adapter(&instance, backends, &surface))?;
+        let adapter = pollster::block_on(choose_adapter(&instance, backends, Some(&surface)))?;
         let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
         let descriptor =
             wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
@@ -57,25 +58,4 @@ impl Surface {
             _ => Err("the window's surface was lost".into()),
         }
     }
-}
-
-/// As `Headless` chooses, among those that can draw to the surface.
-async fn choose_adapter(
-    instance: &wgpu::Instance,
-    backends: wgpu::Backends,
-    surface: &wgpu::Surface<'_>,
-) -> Result<wgpu::Adapter> {
-    if let Ok(name) = std::env::var("WGPU_ADAPTER_NAME") {
-        let is_named = |adapter: &wgpu::Adapter| adapter.get_info().name.to_lowercase().contains(&name.to_lowercase());
-        let mut adapters = instance.enumerate_adapters(backends).await.into_iter().filter(is_named);
-        let missing = format!("no GPU adapter that can draw to the window has WGPU_ADAPTER_NAME {name:?} in its name");
-        return Ok(adapters.find(|adapter| adapter.is_surface_supported(surface)).ok_or(missing)?);
-    }
-    let options = wgpu::RequestAdapterOptions {
-        power_preference: wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance),
-        compatible_surface: Some(surface),
-        ..Default::default()
-    };
-    let adapter = instance.request_adapter(&options).await;
-    Ok(adapter.map_err(|cause| format!("no GPU adapter can draw to the window: {cause}"))?)
 }
