@@ -184,7 +184,9 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 
     for (number, pairs) in report.joint_maps.iter().enumerate() {
         writeln!(out, "\njoint map {number}: {} joints", pairs.len())?;
-        pairs.iter().try_for_each(|PairReport { from, to, node }| writeln!(out, "{node:4} {to:?} follows {from:?}"))?;
+        pairs
+            .iter()
+            .try_for_each(|PairReport { from, to, node }| writeln!(out, "  {from:?} drives {to:?} (node {node})"))?;
     }
 
     writeln!(out, "\nclips: {}", report.clips.len())?;
