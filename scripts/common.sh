@@ -10,7 +10,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/throng
 # cargo_tool CRATE VERSION PROGRAM [FLAG...]: installs a program from crates.io into the cache, once, and puts it on PATH.
 cargo_tool() {
     local root=$cache/$3-$2
-    [ -x "$root/bin/$3" ] || cargo install --quiet --debug "$1" --version "$2" --bin "$3" --root "$root" "${@:4}"
+    [ -x "$root/bin/$3" ] ||
+        CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --debug "$1" --version "$2" --bin "$3" --root "$root" "${@:4}"
     PATH=$root/bin:$PATH
 }
 
