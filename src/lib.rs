@@ -31,6 +31,10 @@ mod error;
 mod model;
 
 mod bind;
+
+mod root;
+
+mod levels;
 mod retarget;
 
 pub mod mannequin;
@@ -77,11 +81,11 @@ mod shader_tests;
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
-pub use bind::Pruning;
 pub use compress::{Compressed, Compression};
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
 /// The version of glam that [`to_mat4`] and [`from_mat4`] convert with.
 pub use glam;
+pub use levels::Pruning;
 pub use model::clip::{Clip, InPlace, Sink};
 pub use model::event::{Event, EventId};
 pub use model::formula::Formula;

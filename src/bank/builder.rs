@@ -9,8 +9,8 @@ use super::pack_rig::PackedRig;
 use super::sharing::Known;
 use super::storage::{Additions, Storage};
 use super::{Bank, ClipInfo, Contents, evenness, pack_clip};
-use crate::bind::bind;
 use crate::error::{Result, Within, ensure};
+use crate::root::bind_and_centre;
 use crate::sampling::validation::Catalogue;
 use crate::{Clip, ClipId, Mask, MaskId, Rig, RigId, Warning};
 
@@ -89,7 +89,7 @@ impl BankBuilder {
         let Contents { options, rigs, .. } = &mut self.contents;
         let packed = &mut rigs[rig.index()];
         let properties = packed.rig.properties().len();
-        let mut bound = bind(&mut packed.rig, clip)?;
+        let mut bound = bind_and_centre(&mut packed.rig, clip)?;
         let PackedClip { header, mut searched, has_splines, is_compressed } = self
             .additions
             .transaction(|storage| {

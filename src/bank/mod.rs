@@ -24,9 +24,9 @@ pub(crate) use pack_level::PackedLevel;
 pub(crate) use pack_rig::{PackedRig, Place};
 pub(crate) use storage::Storage;
 
-use crate::bind::RootPath;
 use crate::error::{Result, ensure, error, quoted};
 use crate::model::event::Events;
+use crate::root::RootPath;
 use crate::sampling::validation::Catalogue;
 use crate::{ClipId, Event, MaskId, Rig, RigId, SlotSize};
 

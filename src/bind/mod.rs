@@ -1,22 +1,9 @@
-//! Binding a clip to a rig: which track drives which channel. Packing and the reference both start here.
-
-mod automatic;
-mod centre;
-mod choose_root;
-mod course;
-mod prune;
-mod rigid;
-mod root;
+//! Binding a clip to a rig: which track drives which channel.
 
 use std::collections::BTreeMap;
 
-pub(crate) use course::Positions;
-pub use prune::Pruning;
-pub(crate) use rigid::Rigid;
-pub(crate) use root::RootPath;
-
 use crate::error::{Result, Within, ensure};
-use crate::{Clip, DefaultValue, InPlace, Kind, Rig, Target, Track, Warning, WarningKind};
+use crate::{Clip, DefaultValue, Kind, Rig, Target, Track, Warning, WarningKind};
 
 /// For a clip of which nothing binds.
 pub(crate) const RETARGET_ADVICE: &str = "; for another skeleton use --retarget, or throng::Retargeting in a program";
@@ -87,19 +74,18 @@ pub(crate) type BoundTracks = BTreeMap<Channel, BoundTrack>;
 
 pub(crate) struct BoundClip {
     pub tracks: BoundTracks,
-    pub root_path: Option<RootPath>,
     pub warnings: Vec<Warning>,
 }
 
-/// Binds `clip`, adding to `rig` the properties that it is the first to animate. An error leaves `rig` as it was.
+/// Binds a clip whose targets are [this rig's](Clip::for_rig), and adds to `rig` the properties that it is the first to
+/// animate. An error leaves `rig` as it was.
 pub(crate) fn bind(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     let properties = rig.properties().len();
-    let clip = clip.for_rig(rig);
-    bind_tracks(rig, &clip).inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())
+    bind_tracks(rig, clip).inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())
 }
 
 fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
-    let mut bound = BoundClip { tracks: BTreeMap::new(), root_path: None, warnings: Vec::new() };
+    let mut bound = BoundClip { tracks: BTreeMap::new(), warnings: Vec::new() };
     let mut warn = |kind, message| bound.warnings.push(Warning::new(kind, format!("{}: {message}", clip.place())));
     clip.notes.iter().for_each(|note| warn(note.kind(), note.to_string()));
     if let Some(fault) = clip.fault() {
@@ -139,11 +125,6 @@ fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     // A clip document on its own has no nodes yet.
     if let Some(node) = clip.root_node().filter(|node| !rig.nodes().is_empty() && rig.bound_node(node).is_empty()) {
         rig.find(node.clone()).within(|| "root node")?;
-    }
-    if let Some(root) = (clip.in_place() != InPlace::None).then(|| clip.root_in(rig)).flatten() {
-        let path = RootPath::new(rig, clip, root, &bound.tracks).within(|| format!("centring node {root}"))?;
-        centre::centre(&path, &mut bound.tracks).within(|| format!("centring node {root}"))?;
-        bound.root_path = Some(path);
     }
     Ok(bound)
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::Replaced;
-use crate::bind::{BoundTracks, Channel, RETARGET_ADVICE, bind};
+use crate::bind::{BoundTracks, Channel, RETARGET_ADVICE};
 use crate::error::{Result, ensure};
+use crate::root::bind_and_centre;
 use crate::{Clip, DefaultValue, Rig, Target, Track};
 
 pub(super) struct Source<'a> {
@@ -28,7 +29,7 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(rig: &'a Rig, clip: &Clip, tolerance: f64, shell: f64) -> Result<Self> {
         let clip = clip.for_rig(rig).into_owned();
-        let bound = bind(&mut rig.clone(), &clip)?;
+        let bound = bind_and_centre(&mut rig.clone(), &clip)?;
         let binds = !bound.tracks.is_empty() || clip.tracks().is_empty();
         ensure!(binds, NotFound, "{}: none of its tracks finds a node of the rig{RETARGET_ADVICE}", clip.place());
         let kept = bound.root_path.iter().flat_map(|path| rig.lineage(path.node)).collect();

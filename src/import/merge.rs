@@ -6,8 +6,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::limits::Budget;
 use super::{Asset, document, text};
-use crate::bind::bind;
 use crate::error::{Result, quoted};
+use crate::root::bind_and_centre;
 use crate::{Clip, Error, ErrorKind, JointMap, Retargeting, Rig, Target, Warning, WarningKind};
 
 /// A stand-in that keeps a faulty clip's place. Passing a limit is the whole file's fault.
@@ -63,16 +63,16 @@ fn bound_rig(asset: &Asset) -> Result<Rig> {
         return Ok(bound.clone());
     }
     let mut rig = asset.rig.clone();
-    asset.clips.iter().try_for_each(|clip| bind(&mut rig, clip).map(drop))?;
+    asset.clips.iter().try_for_each(|clip| bind_and_centre(&mut rig, clip).map(drop))?;
     Ok(rig)
 }
 
 fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -> Result<()> {
     let (mut rig, mut noticed) = (bound_rig(asset)?, Vec::new());
     for clip in &mut clips {
-        let bound = bind(&mut rig, clip).or_else(|cause| {
+        let bound = bind_and_centre(&mut rig, clip).or_else(|cause| {
             *clip = faulty(clip.name(), cause)?;
-            bind(&mut rig, clip)
+            bind_and_centre(&mut rig, clip)
         });
         noticed.push(bound?.warnings);
     }
@@ -123,9 +123,9 @@ pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Re
     let read = document::read(text::trim_end(json), asset, &mut originals, budget).and_then(|()| {
         let mut noticed = Vec::new();
         for index in originals.keys().copied().chain(clips..asset.clips.len()) {
-            let known = originals.get(&index).map(|original| bind(&mut rig, original)).transpose()?;
+            let known = originals.get(&index).map(|original| bind_and_centre(&mut rig, original)).transpose()?;
             let known: HashSet<_> = known.iter().flat_map(|bound| &bound.warnings).map(Warning::to_string).collect();
-            let mut found = bind(&mut rig, &asset.clips[index])?.warnings;
+            let mut found = bind_and_centre(&mut rig, &asset.clips[index])?.warnings;
             found.retain(|warning| !known.contains(&warning.to_string()));
             noticed.push(found);
         }

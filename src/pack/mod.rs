@@ -14,8 +14,8 @@ use allowance::{MOST_RIGS, MOST_SKINS};
 #[cfg(feature = "import")]
 pub(crate) use file::is_pack;
 
-use crate::bind::bind;
 use crate::error::{Result, Within, ensure, error, quoted};
+use crate::root::bind_and_centre;
 use crate::{Bank, Clip, ClipId, Mask, MaskId, Rig, RigId, Target, Track, Warning};
 
 /// The contents of a pack file: rigs, their clips and their masks. It needs none of the importers, and opens several times
@@ -99,7 +99,7 @@ impl Pack {
     /// Binds a clip as a bank will, after all of its rig's earlier clips.
     fn bind(&mut self, id: RigId, clip: &Clip, allowance: &mut Allowance) -> Result<Vec<Warning>> {
         let rig = self.bound[id.index()].get_or_insert_with(|| self.rigs[id.index()].clone());
-        let (properties, bound) = (rig.properties().len(), bind(rig, clip)?);
+        let (properties, bound) = (rig.properties().len(), bind_and_centre(rig, clip)?);
         let taken = allowance.take_root_poses(bound.root_path.map_or(0, |path| path.poses()));
         taken.inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())?;
         Ok(bound.warnings)

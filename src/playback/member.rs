@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use super::clock::{Clock, PHASE};
 use crate::ClipInfo;
-use crate::bind::Positions;
+use crate::root::Positions;
 
 #[derive(Debug)]
 pub(super) struct Member {

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::ease::Piece;
 use super::leaf::{Leaf, in_layer_order, leader};
-use crate::bind::{Rigid, RootPath};
+use crate::root::{Rigid, RootPath};
 use crate::{Bank, Layer};
 
 /// A smaller share makes no layer. It is subnormal, so a GPU may flush it to 0, and both must make the same layers.

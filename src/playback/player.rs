@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::clock::{Clock, after, check_speed};
 use super::{Cue, Play};
-use crate::bind::Rigid;
 use crate::error::{Result, Within};
 use crate::model::track::check_finite;
+use crate::root::Rigid;
 use crate::{Bank, ClipInfo, Instance, Transform};
 
 /// Plays one clip, with the same rules and results as an instance of a [`Crowd`](super::Crowd).

@@ -10,9 +10,10 @@ use glam::{DMat4, DQuat, DVec3};
 #[cfg(feature = "conformance")]
 pub(crate) use layers::Blended;
 
-use crate::bind::{BoundTracks, Channel, bind};
+use crate::bind::{BoundTracks, Channel};
 use crate::error::{Result, ensure};
 use crate::model::transform::BOUNDS_MARGIN;
+use crate::root::bind_and_centre;
 use crate::sampling::validation::Catalogue;
 use crate::{
     Clip, ClipId, Input, Instance, Layer, Mask, MaskId, Matrix3x4, Output, Poses, Rig, RigId, SlotSize, to_mat4,
@@ -55,7 +56,7 @@ impl Sampler {
     /// If there is no such rig, or the clip cannot be bound to it.
     pub fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<ClipId> {
         self.known_rig(rig)?;
-        self.clips.push((rig, bind(&mut self.rigs[rig.index()], clip)?.tracks));
+        self.clips.push((rig, bind_and_centre(&mut self.rigs[rig.index()], clip)?.tracks));
         Ok(ClipId(self.clips.len() as u32 - 1))
     }
 

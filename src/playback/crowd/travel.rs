@@ -2,9 +2,9 @@
 
 use glam::{DMat3, DVec3, Quat, Vec3};
 
-use crate::bind::Rigid;
 use crate::playback::lockstep::{Course, Lockstep};
 use crate::playback::moment::Moment;
+use crate::root::Rigid;
 use crate::{Bank, Matrix3x4, Transform};
 
 /// Its parts are aligned, so that copying it reads each as it was written.

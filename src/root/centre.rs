@@ -2,7 +2,8 @@
 
 use glam::{DQuat, DVec4, Vec4};
 
-use super::{BoundTrack, BoundTracks, Channel, RootPath};
+use super::RootPath;
+use crate::bind::{BoundTrack, BoundTracks, Channel};
 use crate::error::Result;
 use crate::{DefaultValue, Interpolation, Kind, Target, Track};
 

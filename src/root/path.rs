@@ -4,7 +4,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::course::{Headings, Positions};
 use super::rigid::Rigid;
-use super::{BoundTracks, Channel};
+use crate::bind::{BoundTracks, Channel};
 use crate::error::{Result, ensure};
 use crate::{Clip, InPlace, Rig, Track, Transform};
 

@@ -7,8 +7,9 @@
 
 use glam::{DVec3, Vec3};
 
-use super::{Channel, bind};
+use crate::bind::Channel;
 use crate::error::Result;
+use crate::root::bind_and_centre;
 use crate::{Bounds, Clip, InPlace, Interpolation, Rig, Track};
 
 /// How far levels 1, 2 and 3 may move a point, as parts of the character's size.
@@ -49,7 +50,7 @@ fn freedoms(rig: &Rig, clips: &[Clip]) -> Result<Vec<Freedom>> {
     // Binding may add properties.
     let mut bound_to = rig.clone();
     for clip in clips {
-        for (channel, bound) in bind(&mut bound_to, &clip.clone().with_in_place(InPlace::None))?.tracks {
+        for (channel, bound) in bind_and_centre(&mut bound_to, &clip.clone().with_in_place(InPlace::None))?.tracks {
             let track = &bound.track;
             let values = (0..track.key_count()).map(|key| vector(track.value(key)));
             match channel {
