@@ -13,7 +13,7 @@ mod levels;
 mod pack;
 mod play;
 mod sample;
-#[cfg(feature = "view")]
+#[cfg(feature = "_windowless")]
 mod view;
 
 use std::process::ExitCode;
@@ -46,7 +46,7 @@ enum Command {
     /// Measure throughput
     Bench(bench::Arguments),
     /// Show a crowd in a window, or render it to a PNG
-    #[cfg(feature = "view")]
+    #[cfg(feature = "_windowless")]
     View(view::Arguments),
 }
 
@@ -61,7 +61,7 @@ fn main() -> ExitCode {
         Command::Pack(arguments) => pack::run(&arguments),
         Command::Conform(arguments) => conform::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
-        #[cfg(feature = "view")]
+        #[cfg(feature = "_windowless")]
         Command::View(arguments) => view::run(&arguments),
     };
     result.map_or_else(

@@ -2,14 +2,14 @@
 
 mod arguments;
 mod canvas;
-#[cfg(not(target_os = "android"))]
+#[cfg(window)]
 mod controls;
 mod hide;
 mod opening;
 mod sheet;
-#[cfg(not(target_os = "android"))]
+#[cfg(window)]
 mod surface;
-#[cfg(not(target_os = "android"))]
+#[cfg(window)]
 mod window;
 
 use std::path::Path;
@@ -24,10 +24,10 @@ pub fn run(arguments: &Arguments) -> Result {
     match (&arguments.png, arguments.sheet) {
         (Some(path), Some(frames)) => sheet::write(&subject, frames as usize, path),
         (Some(path), None) => write_frame(&subject, path),
-        #[cfg(not(target_os = "android"))]
+        #[cfg(window)]
         (None, _) => window::show(&subject),
-        #[cfg(target_os = "android")]
-        (None, _) => Err("there is no window on Android; use --png".into()),
+        #[cfg(not(window))]
+        (None, _) => Err("this build has no window; use --png".into()),
     }
 }
 
