@@ -82,7 +82,7 @@ struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
 pub use compress::{Compressed, Compression};
-pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
+pub use error::{Error, ErrorKind, Place, Result, Warning, WarningKind};
 /// The version of glam that [`to_mat4`] and [`from_mat4`] convert with.
 pub use glam;
 pub use levels::Pruning;

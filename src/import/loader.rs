@@ -170,7 +170,7 @@ impl<'a> Loader<'a> {
             self.conversion.apply(&mut file)?;
         } else if self.conversion.up != Up::Y || self.conversion.scale != 1.0 {
             let message = "a pack is not turned or scaled; convert its sources when you make it";
-            file.warnings.push(Warning::new(WarningKind::File, message.into()));
+            file.warnings.push(Warning::new(WarningKind::File, message));
         }
         let is_retargeted = role == Role::Later && self.joint_map.is_some();
         if converts

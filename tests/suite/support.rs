@@ -97,6 +97,16 @@ pub fn assert_fails<T>(result: Result<T>, words: &[&str]) {
     words.iter().for_each(|word| assert!(error.to_string().contains(word), "{word:?} is not in: {error}"));
 }
 
+/// Checks an error's kind, and that it has these places, in this order, among any others.
+#[track_caller]
+pub fn assert_error<T>(result: Result<T>, kind: ErrorKind, places: &[Place]) -> Error {
+    let Err(error) = result else { panic!("it succeeded, and should have failed with {kind:?}") };
+    assert_eq!(error.kind(), kind, "{error}");
+    let mut found = error.places().iter();
+    assert!(places.iter().all(|place| found.any(|each| each == place)), "{places:?} are not in {error:?}");
+    error
+}
+
 pub fn flat(matrices: &[Matrix3x4]) -> &[f32] {
     matrices.as_flattened().as_flattened()
 }
