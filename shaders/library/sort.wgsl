@@ -1,4 +1,4 @@
-// What the steps of sorting a job's entries share. src/gpu/lots.rs explains lots, and a *bucket* is one lot of one page.
+// What the steps of sorting a job's entries share. src/gpu/buckets.rs explains lots, and a *bucket* is one lot of one page.
 //
 // It is a counting sort, whose cost follows the length of the list:
 //

@@ -1,14 +1,14 @@
 //! The GPU back end without a graphics API: which kernels run, on which buffers, over how many workgroups.
 //! `src/wgpu` is a thin layer over this.
 
+pub(crate) mod buckets;
 mod directory;
 pub(crate) mod kernel;
 mod layout;
-pub(crate) mod lots;
 pub(crate) mod passes;
 pub(crate) mod plan;
+pub(crate) mod pool;
 mod resource;
-pub(crate) mod runs;
 mod shape;
 pub(crate) mod source;
 pub(crate) mod states;

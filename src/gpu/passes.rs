@@ -4,8 +4,8 @@
 //! which take as many passes as the device's bindings need; cells; following, which applies placements in a job with
 //! update periods; and the history that goes around those.
 
+use super::buckets::{LotSet, Lots};
 use super::kernel::{COOPERATIVE_GROUP, HISTORY_GROUP, History, Kernel, MOST_INSTANCES_PER_GROUP, SERIAL_GROUP};
-use super::lots::{LotSet, Lots};
 use super::tiling::Tiling;
 use super::{Resource, Resources, Shape};
 use crate::error::{Result, ensure, error};

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::buckets::{ByLevel, LevelSizes, Lots};
 use super::kernel::{History, Kernel};
-use super::lots::{ByLevel, LevelSizes, Lots};
 use super::passes::{self, Pass};
 use super::{Layout, Resource, Resources, Shape};
 use crate::error::{Result, ensure};

@@ -4,7 +4,7 @@
 //! on those five in all the usual conventions, or else from the skeleton's shape. The hierarchy gives the rest: the hips are
 //! where the legs meet, the chest is where the arms do, and a limb is the joints on the way down to its end.
 
-use super::shape::{self, Ends};
+use super::branches::{self, Ends};
 use super::words::{Side, Words};
 use crate::Rig;
 use crate::model::pose::Pose;
@@ -60,7 +60,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn body(&self) -> Option<Body> {
-        self.named_body().or_else(|| self.body_from(shape::ends(self.rig, &self.rest, &self.children)?))
+        self.named_body().or_else(|| self.body_from(branches::ends(self.rig, &self.rest, &self.children)?))
     }
 
     /// A body that a table or names vouch for.

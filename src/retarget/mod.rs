@@ -2,11 +2,10 @@
 
 mod bake;
 mod body;
-mod carrier;
+mod branches;
 mod fit;
 mod map;
 mod mirror;
-mod shape;
 mod stance;
 mod words;
 

@@ -8,8 +8,8 @@ use bytemuck::{Pod, cast_slice};
 use serde_json::json;
 
 use super::variants::{self, HARDWARE};
+use crate::gpu::buckets::LevelSizes;
 use crate::gpu::kernel::{HELPER_GROUP, Needs, Variant};
-use crate::gpu::lots::LevelSizes;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::work::{LEVEL_SHIFT, TALLIES_HEADER, group_counts};
 use crate::gpu::{Directory, Resource, Shape, source};

@@ -11,7 +11,7 @@ use super::limits::{binding_bytes, check_binding_size, check_compute};
 use super::region::{Region, STORAGE};
 use super::wgpu::{self, BufferSlice, BufferUsages, Device, Queue};
 use crate::error::{Result, Within, ensure};
-use crate::gpu::runs::Runs;
+use crate::gpu::pool::Runs;
 use crate::gpu::source;
 use crate::gpu::states::{self, GROUP, MOST_OTHERS, POOL_PAGES, State};
 use crate::gpu::work::group_counts;

@@ -5,16 +5,18 @@
 //! takes a T pose to an A pose. From then on each joint turns from that pose as its source turns from the reference. The
 //! bones of limbs are also aimed at every key, in case joints between them bend.
 
+mod carrier;
+
 use std::collections::BTreeMap;
 
 use glam::{DAffine3, DQuat, DVec3, Quat, Vec3};
 
 use super::body::Body;
-use super::carrier::Carrier;
 use super::map::Map;
 use super::stance::{best_turn, frame, glances, nearest_axis};
 use crate::Rig;
 use crate::model::pose::{Pose, Poser};
+use carrier::Carrier;
 
 /// Feet rest flat unless the legs rest further than this apart from the other skeleton's: 12 degrees.
 const MOST_SPLAY: f64 = 0.21;

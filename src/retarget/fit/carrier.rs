@@ -6,10 +6,10 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::body::Body;
-use super::map::Map;
 use crate::Rig;
 use crate::model::pose::{Pose, Poser};
+use crate::retarget::body::Body;
+use crate::retarget::map::Map;
 
 /// The node above the hips that carries each of two people about.
 #[derive(Clone, Copy)]
