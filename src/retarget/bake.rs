@@ -50,43 +50,45 @@ pub(super) fn key_times(tracks: &[&Track]) -> Vec<f32> {
     filled
 }
 
+/// Fits the source's pose at each time, and makes a translation track for each mover and a rotation track for each joint
+/// that turns.
 pub(super) fn tracks(fit: &Fit<'_>, map: &Map, poser: &Poser<'_>, times: Vec<f32>) -> Result<Vec<Track>> {
-    let turners = Vec::from_iter(fit.carrier.map(|carrier| carrier.node).into_iter().chain(map.0.keys().copied()));
+    let movers = fit.movers();
+    let turners: Vec<_> = fit.carrier().into_iter().chain(map.0.keys().copied()).collect();
+    let mut translations = vec![Vec::<DVec3>::with_capacity(times.len()); movers.len()];
     let mut rotations = vec![Vec::<DQuat>::with_capacity(times.len()); turners.len()];
-    let mut translations = vec![Vec::<DVec3>::with_capacity(times.len()); fit.movers.len()];
     for &time in &times {
         let key = fit.key(&poser.at(time));
-        for (&node, keys) in turners.iter().zip(&mut rotations) {
-            let rotation = key.rotations[node];
-            keys.push(if keys.last().is_some_and(|last| last.dot(rotation) < 0.0) { -rotation } else { rotation });
+        for (&node, keys) in movers.iter().zip(&mut translations) {
+            keys.push(key.translations[node]);
         }
-        fit.movers.iter().zip(&mut translations).for_each(|(&node, keys)| keys.push(key.translations[node]));
+        for (&node, keys) in turners.iter().zip(&mut rotations) {
+            // Of a rotation's two quaternions, take the one nearer to the key before.
+            let rotation = key.rotations[node];
+            let is_opposed = keys.last().is_some_and(|last| last.dot(rotation) < 0.0);
+            keys.push(if is_opposed { -rotation } else { rotation });
+        }
     }
 
     let times: Arc<[f32]> = times.into();
-    let track = |target: Target, kind: Kind, values: Vec<f32>| {
-        let first = &values[..kind.width()];
-        let is_still = values
-            .chunks(first.len())
-            .all(|key| key.iter().zip(first).all(|(a, b)| (a - b).abs() <= STILL * b.abs().max(1.0)));
-        if is_still {
-            return Track::new(target, kind, Interpolation::Linear, [0.0], first);
-        }
-        Track::new(target, kind, Interpolation::Linear, times.clone(), values)
-    };
-    let moved = fit.movers.iter().zip(translations).map(|(&node, keys)| {
-        track(
-            Target::Translation(node.into()),
-            Kind::Vec3,
-            keys.iter().flat_map(|key| key.as_vec3().to_array()).collect(),
-        )
-    });
-    let turned = turners.iter().zip(rotations).map(|(&node, keys)| {
-        track(
-            Target::Rotation(node.into()),
-            Kind::Quaternion,
-            keys.iter().flat_map(|key| key.as_quat().to_array()).collect(),
-        )
-    });
-    moved.chain(turned).collect()
+    let mut tracks = Vec::new();
+    for (&node, keys) in movers.iter().zip(translations) {
+        let values = keys.iter().flat_map(|key| key.as_vec3().to_array()).collect();
+        tracks.push(track(Target::Translation(node.into()), Kind::Vec3, &times, values)?);
+    }
+    for (&node, keys) in turners.iter().zip(rotations) {
+        let values = keys.iter().flat_map(|key| key.as_quat().to_array()).collect();
+        tracks.push(track(Target::Rotation(node.into()), Kind::Quaternion, &times, values)?);
+    }
+    Ok(tracks)
+}
+
+/// A linear track of these keys, or of the first alone if all are alike.
+fn track(target: Target, kind: Kind, times: &Arc<[f32]>, values: Vec<f32>) -> Result<Track> {
+    let first = &values[..kind.width()];
+    let is_like_first = |key: &[f32]| key.iter().zip(first).all(|(a, b)| (a - b).abs() <= STILL * b.abs().max(1.0));
+    if values.chunks(first.len()).all(is_like_first) {
+        return Track::new(target, kind, Interpolation::Linear, [0.0], first);
+    }
+    Track::new(target, kind, Interpolation::Linear, times.clone(), values)
 }

@@ -1,7 +1,7 @@
 //! Finding a person in a rig.
 //!
 //! Only five joints need be known: the hands, the feet and the head. They come from a VRM table, or from names, which agree
-//! on those five in all the usual conventions, or else from the skeleton's shape. The hierarchy gives the rest: the hips are
+//! on those five in all the usual conventions, or else from how the skeleton branches. The hierarchy gives the rest: the hips are
 //! where the legs meet, the chest is where the arms do, and a limb is the joints on the way down to its end.
 
 use super::branches::{self, Ends};

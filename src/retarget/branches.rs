@@ -1,4 +1,4 @@
-//! Finding a person's hands, feet and head by the skeleton's shape, where names say nothing.
+//! Finding a person's hands, feet and head by how the skeleton branches, where names say nothing.
 //!
 //! A pair of limbs is two branches of one node that are about as long as each other. The arms are such a pair, and the legs
 //! are the longest pair of a node above them. A limb ends after its two longest bones. Toes show which way is forward, and

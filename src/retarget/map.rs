@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::body::{Body, Limb};
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, error};
 use crate::model::pose::Pose;
 use crate::{NodeRef, Rig};
 
@@ -47,25 +47,27 @@ impl Map {
         }
     }
 
-    /// Links two lines of joints that start after `bases` and end at the same place in the body. With as many joints
+    /// Links two lines of joints that start after `bases` and end at the same point of the body. With as many joints
     /// each, they go one to one. Otherwise each of the target's turns as the source does that far along.
     fn link_chains(&mut self, rests: &[Pose; 2], bases: [usize; 2], chains: [&[usize]; 2]) {
         let [from, to] = chains;
         if from.len() == to.len() || from.is_empty() {
-            from.iter().zip(to).for_each(|(&source, &target)| self.link(source, target));
+            for (&source, &target) in from.iter().zip(to) {
+                self.link(source, target);
+            }
             return;
         }
-        let [from_places, to_places] = [0, 1].map(|side| fractions(&rests[side], bases[side], chains[side]));
-        for (&target, place) in to.iter().zip(to_places) {
-            let next = from_places.partition_point(|&passed| passed < place).min(from.len() - 1);
+        let [from_fractions, to_fractions] = [0, 1].map(|side| fractions(&rests[side], bases[side], chains[side]));
+        for (&target, fraction) in to.iter().zip(to_fractions) {
+            let next = from_fractions.partition_point(|&passed| passed < fraction).min(from.len() - 1);
             let (before, start) =
-                next.checked_sub(1).map_or((bases[0], 0.0), |before| (from[before], from_places[before]));
-            let share = (from_places[next] - place) / (from_places[next] - start);
+                next.checked_sub(1).map_or((bases[0], 0.0), |before| (from[before], from_fractions[before]));
+            let share = (from_fractions[next] - fraction) / (from_fractions[next] - start);
             self.0.insert(target, Link { source: from[next], blend: (share > 0.0).then_some((before, share)) });
         }
     }
 
-    /// Links the joints that are still free and have one name, or one place in the two rigs' VRM tables. `is_wanted`
+    /// Links the joints that are still free and have one name, or one bone in the two rigs' VRM tables. `is_wanted`
     /// is given the source's and the target's.
     pub fn add_namesakes(&mut self, from: &Rig, to: &Rig, is_wanted: impl Fn(usize, usize) -> bool) {
         let by_table =
@@ -84,24 +86,35 @@ impl Map {
 
     /// The user's word is last. A source joint leaves whatever it drove before.
     pub fn correct(&mut self, from: &Rig, to: &Rig, corrections: &[(String, Option<String>)]) -> Result<()> {
-        let find = |rig: &Rig, name: &str| {
-            let found = rig.bound_node(&name.into()).into_owned();
-            ensure!(found.len() < 2, Invalid, "{} nodes are named {name:?}; give a path", found.len());
-            found.first().map_or_else(|| rig.find(name), |&node| Ok(node))
-        };
-        let mut pairs = Vec::new();
+        let in_source = |name| find_joint(from, name).within(|| Place::part("the clips' rig"));
+        let in_target = |name| find_joint(to, name).within(|| Place::part("the character"));
+        // Every old link goes before any new one is made, so that one joint of the source can drive several.
+        let mut wanted = Vec::new();
         for (source, target) in corrections {
-            let source = find(from, source).within(|| "the joint map: the clips' rig")?;
+            let source = in_source(source)?;
             self.0.retain(|_, link| link.source != source);
-            pairs.extend(
-                target.as_ref().map(|target| Ok((source, find(to, target).within(|| "the joint map: the character")?))),
-            );
+            if let Some(target) = target {
+                wanted.push((source, target));
+            }
         }
-        pairs.into_iter().try_for_each(|pair: Result<_>| pair.map(|(source, target)| self.link(source, target)))
+        for (source, target) in wanted {
+            self.link(source, in_target(target)?);
+        }
+        Ok(())
     }
 
     pub fn source_of(&self, target: usize) -> Option<usize> {
         self.0.get(&target).map(|link| link.source)
+    }
+}
+
+/// The one node that a name or a path finds.
+fn find_joint(rig: &Rig, name: &str) -> Result<usize> {
+    match rig.bound_node(&name.into())[..] {
+        // This gives the error, with the nearest names.
+        [] => rig.find(name),
+        [node] => Ok(node),
+        ref several => Err(error!(AmbiguousName, "{} nodes are named {name:?}; give a path", several.len())),
     }
 }
 

@@ -10,7 +10,7 @@ use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::stance::nearest_axis;
 use super::words::other_side;
-use crate::error::{Result, Within, error};
+use crate::error::{Place, Result, Within, error};
 use crate::model::pose::Pose;
 use crate::{Clip, DefaultValue, Event, Rig, Target, Track};
 
@@ -23,7 +23,7 @@ impl Clip {
     /// If no two of the rig's nodes are such a pair.
     pub fn mirrored(&self, rig: &Rig) -> Result<Self> {
         let clip = self.for_rig(rig);
-        let mirror = Mirror::new(rig).within(|| clip.place())?;
+        let mirror = Mirror::new(rig).within(|| Place::clip(clip.name()))?;
         let event = |event: &Event| {
             let mirrored = Event::new(event.time(), other_side(event.name()).as_deref().unwrap_or(event.name()));
             event.payload().map_or(mirrored.clone(), |payload| mirrored.with_payload(payload))
@@ -56,7 +56,7 @@ fn partners(rig: &Rig) -> Vec<usize> {
             only.entry(name_of(node)).and_modify(|only| *only = None).or_insert(Some(node));
         }
         for node in (0..nodes.len()).filter(|&node| only[name_of(node)].is_some()) {
-            // The original CMU names run the side in, as in `lfemur`.
+            // The original CMU names join the side to the word, as in `lfemur`.
             let name = name_of(node);
             let other = other_side(name).or_else(|| name.strip_prefix('l').map(|rest| format!("r{rest}")));
             let Some(other) = other.and_then(|other| *only.get(other.as_str())?) else { continue };
@@ -91,7 +91,7 @@ impl<'a> Mirror<'a> {
         let across: DVec3 =
             (0..partners.len()).map(|node| (rest.position(node) - rest.position(partners[node])).abs()).sum();
         let across =
-            across.try_normalize().ok_or_else(|| error!(Invalid, "the rig has no left and right nodes to exchange"))?;
+            across.try_normalize().ok_or_else(|| error!(NoSides, "the rig has no left and right nodes to exchange"))?;
         Ok(Self { rig, rest, partners, half_turn: DQuat::from_vec4(nearest_axis(across).extend(0.0)) })
     }
 

@@ -1,4 +1,7 @@
 //! Making a clip of one skeleton into a clip of another.
+//!
+//! `body` looks for a person in each rig, and `map` pairs their joints. That is done once for two rigs. For each clip,
+//! `fit` then works out how a pose of the one becomes a pose of the other, and `bake` makes tracks of the result.
 
 mod bake;
 mod body;
@@ -12,12 +15,15 @@ mod words;
 use std::collections::BTreeSet;
 
 use body::{Body, Survey};
-use fit::{Fit, Pair};
+use fit::{Fit, Motion, Pair};
 use map::Map;
 
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::model::pose::{Pose, Poser};
 use crate::{Clip, InPlace, NodeRef, Rig, Target, Track};
+
+/// The most joint poses that one clip may take to make: its keys times the nodes of both rigs.
+const MAX_POSES: usize = 1 << 25;
 
 /// The way from one skeleton's clips to another's. What it makes are ordinary clips, which cost no more to play.
 ///
@@ -64,9 +70,6 @@ impl JointMap {
 }
 
 impl Retargeting {
-    /// The most joint poses that one clip may take to make: its keys times the nodes of both rigs.
-    pub const MAX_POSES: usize = 1 << 25;
-
     /// Matches the joints of the rig that the clips were made for to those of the character.
     ///
     /// # Errors
@@ -87,22 +90,11 @@ impl Retargeting {
         let is_beast = |[_, body]: &[Body; 2]| body.upright(&Pose::at_rest(to)).is_none();
         let bodies = bodies.filter(|bodies| !(is_beast(bodies) && by_name.0.contains_key(&bodies[1].hips)));
 
-        let mut map = by_name;
-        if let Some([source, target]) = &bodies {
-            map = Map::of_bodies([from, to], [source, target]);
-            // What else they share by name, such as a tail, unless it lies between joints that are matched already.
-            let inner = |rig: &Rig, joints: Vec<usize>| -> BTreeSet<_> {
-                joints.into_iter().flat_map(|joint| rig.lineage(joint)).collect()
-            };
-            let inner_from = inner(from, map.0.values().map(|link| link.source).collect());
-            let inner_to = inner(to, map.0.keys().copied().collect());
-            map.add_namesakes(from, to, |own, other| {
-                !inner_from.contains(&own)
-                    && !inner_to.contains(&other)
-                    && to.lineage(other).any(|above| above == target.hips)
-            });
-        }
-        map.correct(from, to, &corrections.0)?;
+        let mut map = match &bodies {
+            Some(bodies) => map_people(from, to, bodies),
+            None => by_name,
+        };
+        map.correct(from, to, &corrections.0).within(|| Place::part("the joint map"))?;
         // Whatever now follows the hips carries the person about.
         let bodies = bodies.and_then(|[source, target]| {
             let hips = to.order().iter().copied().find(|&node| map.source_of(node) == Some(source.hips))?;
@@ -110,8 +102,8 @@ impl Retargeting {
         });
         ensure!(
             !map.0.is_empty(),
-            NotFound,
-            "no joints match: the rigs share no names, and are not both people; give a map with --map or a JointMap"
+            NoMatchingJoints,
+            "no joints match: the rigs share no names, and are not both people"
         );
         Ok(Self { from: from.clone(), to: to.clone(), map, bodies })
     }
@@ -138,7 +130,9 @@ impl Retargeting {
     /// For each of the source's nodes, whether it or one below it is followed.
     fn followed(&self) -> Vec<bool> {
         let mut followed = vec![false; self.from.nodes().len()];
-        self.pairs().for_each(|(source, _)| followed[source] = true);
+        for (source, _) in self.pairs() {
+            followed[source] = true;
+        }
         for &node in self.from.order().iter().rev() {
             if let Some(parent) = self.from.nodes()[node].parent() {
                 followed[parent] |= followed[node];
@@ -151,8 +145,8 @@ impl Retargeting {
     /// [bound by name](Clip::rebind). Bones do not stretch, so only the root's position is carried over, and no scale.
     ///
     /// # Errors
-    /// If it is not of the source, would take more than [`MAX_POSES`](Self::MAX_POSES), or needs a bone that has no length or
-    /// scale.
+    /// If it is not of the source, its keys times the nodes of both rigs are more than 33,554,432, or it needs a bone
+    /// that has no length or scale.
     pub fn clip(&self, clip: &Clip) -> Result<Clip> {
         self.clip_within(clip, &mut |_, _| Ok(()))
     }
@@ -160,55 +154,78 @@ impl Retargeting {
     /// `charge` is first told how many tracks of how many keys it will make.
     pub(crate) fn clip_within(&self, clip: &Clip, charge: &mut dyn FnMut(usize, usize) -> Result<()>) -> Result<Clip> {
         let clip = clip.for_rig(&self.from);
-        let (poser, followed) = (Poser::new(&self.from, &clip), self.followed());
-        let used = (0..followed.len()).filter(|&node| followed[node]).flat_map(|node| poser.tracks_of(node)).flatten();
-        let used: Vec<_> = used.collect();
-
-        let is_transform =
-            |track: &Track| matches!(track.target(), Target::Translation(_) | Target::Rotation(_) | Target::Scale(_));
-        let is_of_source = (0..followed.len()).any(|node| poser.tracks_of(node) != [None; 3]);
+        let in_clip = || Place::clip(clip.name());
+        let poser = Poser::new(&self.from, &clip);
+        let is_of_source = (0..self.from.nodes().len()).any(|node| poser.tracks_of(node) != [None; 3]);
         ensure!(
             is_of_source || !clip.tracks().iter().any(is_transform),
-            NotFound,
-            "{}: it moves no node of the rig that is being retargeted from, so it was made for another",
-            clip.place()
+            UnboundClip at in_clip(),
+            "it moves no node of the rig that is being retargeted from, so it was made for another"
         );
-        let mut made = clip.clone().into_owned().with_duration(clip.duration())?;
-        made.tracks.retain(|track| !is_transform(track));
-        made.root_node = None;
-        made = made.rebind(&self.from, &self.to);
-        if used.is_empty() {
+        let mut made = self.without_transforms(&clip)?;
+        let followed_tracks = self.followed_tracks(&poser);
+        if followed_tracks.is_empty() {
             return Ok(made);
         }
 
-        let times = bake::key_times(&used);
+        let times = bake::key_times(&followed_tracks);
         let poses = times.len().saturating_mul(self.from.nodes().len() + self.to.nodes().len());
-        let checked = || {
-            ensure!(
-                poses <= Self::MAX_POSES,
-                Limit,
-                "retargeting would take {poses} poses, and the limit is {}",
-                Self::MAX_POSES
-            );
-            Ok(())
-        };
-        checked().and_then(|()| charge(poses.div_ceil(2 * times.len()), times.len())).within(|| clip.place())?;
-        let pair = Pair { from: &self.from, to: &self.to, map: &self.map, bodies: self.bodies.as_ref() };
-        let fit = Fit::new(pair, &poser, &times, clip.root_in(&self.from));
-        let tracks = bake::tracks(&fit, &self.map, &poser, times);
-        made = made.with_tracks(
-            tracks.within(|| format!("{}: retargeting, with a bone of no length or scale", clip.place()))?,
-        );
-        if let Some(carrier) = fit.carrier {
-            made.root_node = Some(carrier.node.into());
-        } else if clip.root_node().is_some() || clip.in_place() != InPlace::None {
-            let named = clip
-                .root_in(&self.from)
-                .and_then(|root| fit.movers.iter().find(|&&node| self.map.source_of(node) == Some(root)));
-            made.root_node = named.or(fit.movers.last()).map(|&node| NodeRef::Index(node));
-        }
-        made.with_up(fit.up.as_vec3().to_array())
+        ensure!(poses <= MAX_POSES, Limit at in_clip(), "retargeting would take {poses} poses, and the limit is {MAX_POSES}");
+        charge(poses.div_ceil(2 * times.len()), times.len()).within(in_clip)?;
+
+        let pair = Pair { from: &self.from, to: &self.to, map: &self.map };
+        let motion = Motion { poser: &poser, times: &times, root: clip.root_in(&self.from) };
+        let fit = Fit::new(pair, self.bodies.as_ref(), motion);
+        let tracks = bake::tracks(&fit, &self.map, &poser, times)
+            .within(|| Place::part("retargeting, with a bone of no length or scale"))
+            .within(in_clip)?;
+        made = made.with_tracks(tracks);
+        made.root_node = self.root_of(&clip, &fit).map(NodeRef::Index);
+        made.with_up(fit.up().as_vec3().to_array())
     }
+
+    /// All of a clip that needs no fitting, bound to the character.
+    fn without_transforms(&self, clip: &Clip) -> Result<Clip> {
+        let mut rest = clip.clone().with_duration(clip.duration())?;
+        rest.tracks.retain(|track| !is_transform(track));
+        rest.root_node = None;
+        Ok(rest.rebind(&self.from, &self.to))
+    }
+
+    /// The tracks that have an effect on some joint that is followed.
+    fn followed_tracks<'a>(&self, poser: &Poser<'a>) -> Vec<&'a Track> {
+        let followed = self.followed();
+        (0..followed.len()).filter(|&node| followed[node]).flat_map(|node| poser.tracks_of(node)).flatten().collect()
+    }
+
+    /// The character's node to name as the root of a fitted clip. It is the carrier if there is one. Otherwise, for a clip
+    /// that has a use for a root, it is the mover that follows the clip's own, or else the lowest mover.
+    fn root_of(&self, clip: &Clip, fit: &Fit<'_>) -> Option<usize> {
+        let needs_root = clip.root_node().is_some() || clip.in_place() != InPlace::None;
+        if fit.carrier().is_some() || !needs_root {
+            return fit.carrier();
+        }
+        let movers = fit.movers();
+        let follower_of = |root| movers.iter().find(|&&node| self.map.source_of(node) == Some(root));
+        clip.root_in(&self.from).and_then(follower_of).or(movers.last()).copied()
+    }
+}
+
+fn is_transform(track: &Track) -> bool {
+    matches!(track.target(), Target::Translation(_) | Target::Rotation(_) | Target::Scale(_))
+}
+
+/// Pairs two people limb by limb, and then whatever else they share by name below the hips, such as a tail. A joint that
+/// lies above one that is paired already is left out.
+fn map_people(from: &Rig, to: &Rig, [source, target]: &[Body; 2]) -> Map {
+    let mut map = Map::of_bodies([from, to], [source, target]);
+    let inner_from: BTreeSet<_> = map.0.values().flat_map(|link| from.lineage(link.source)).collect();
+    let inner_to: BTreeSet<_> = map.0.keys().flat_map(|&joint| to.lineage(joint)).collect();
+    map.add_namesakes(from, to, |own, other| {
+        let is_inner = inner_from.contains(&own) || inner_to.contains(&other);
+        !is_inner && to.lineage(other).any(|above| above == target.hips)
+    });
+    map
 }
 
 /// Whether a file's person stands along +Z: in its first clip, or else at rest.

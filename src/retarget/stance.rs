@@ -2,7 +2,7 @@
 
 use glam::{DMat3, DQuat, DVec3};
 
-use super::body::Body;
+use super::body::{Body, Limb};
 use crate::model::pose::{Pose, Poser};
 
 /// A clip is judged by its pose at this many times.
@@ -30,7 +30,7 @@ pub(super) fn glances<'a>(poser: &'a Poser<'_>, duration: f32) -> impl Iterator<
 }
 
 impl Body {
-    fn middle(pose: &Pose, limbs: &[super::body::Limb; 2], joint: usize) -> DVec3 {
+    fn middle(pose: &Pose, limbs: &[Limb; 2], joint: usize) -> DVec3 {
         pose.position(limbs[0].joints[joint]).midpoint(pose.position(limbs[1].joints[joint]))
     }
 
@@ -62,8 +62,7 @@ impl Body {
     }
 
     pub fn left(&self, pose: &Pose) -> DVec3 {
-        let across =
-            |limbs: &[super::body::Limb; 2]| pose.position(limbs[0].joints[0]) - pose.position(limbs[1].joints[0]);
+        let across = |limbs: &[Limb; 2]| pose.position(limbs[0].joints[0]) - pose.position(limbs[1].joints[0]);
         across(&self.legs) + across(&self.arms)
     }
 
@@ -92,7 +91,7 @@ impl Body {
     }
 }
 
-/// Of the 24 ways to turn axes onto axes, the one that best lays the first of each pair along the second. It keeps to no
+/// Of the 24 ways to turn axes onto axes, the one that best lays the first of each pair along the second. It prefers no
 /// turn unless another is clearly better.
 pub(super) fn best_turn(pairs: &[(DVec3, DVec3)]) -> DQuat {
     const CLEARLY: f64 = 0.1;

@@ -44,18 +44,17 @@ pub(super) struct Words {
 
 impl Words {
     pub fn new(name: &str) -> Self {
-        /// The original CMU names run the side into these, as in `lfoot`.
-        const RUN_TOGETHER: [&str; 5] = ["hand", "wrist", "foot", "toes", "thumb"];
+        /// The original CMU names join the side to these, as in `lfoot`.
+        const JOINED: [&str; 5] = ["hand", "wrist", "foot", "toes", "thumb"];
         let (mut side, mut words) = (None, Vec::new());
         for (_, word) in split(name) {
             let word = word.to_ascii_lowercase();
-            let run_together = ["left", "right", "l", "r"].into_iter().find_map(|prefix| {
+            let joined = ["left", "right", "l", "r"].into_iter().find_map(|prefix| {
                 let rest = word.strip_prefix(prefix)?;
-                (rest.is_empty() || prefix.len() > 1 || RUN_TOGETHER.contains(&rest)).then_some((prefix, rest))
+                (rest.is_empty() || prefix.len() > 1 || JOINED.contains(&rest)).then_some((prefix, rest))
             });
-            side = side.or(run_together.and_then(|(prefix, _)| Side::of(prefix)));
-            words
-                .extend(Some(run_together.map_or(&*word, |(_, rest)| rest).to_owned()).filter(|rest| !rest.is_empty()));
+            side = side.or(joined.and_then(|(prefix, _)| Side::of(prefix)));
+            words.extend(Some(joined.map_or(&*word, |(_, rest)| rest).to_owned()).filter(|rest| !rest.is_empty()));
         }
         Self { side, words }
     }
