@@ -201,7 +201,7 @@ impl<'a, const N: usize> Batch<'a, N> {
                     let origins = Origins { defaults: defaults[part].to_bits(), channels: channels[part].to_bits() };
                     let sample = match part {
                         ROTATION => locals.rotations[number],
-                        _ => layer.sample_mixed(simd, origins.channels, rest, false),
+                        _ => layer.mixed_value(simd, origins.channels, rest, false),
                     };
                     let blended = layer.blend(simd, pose[part], sample, weight, origins, part == ROTATION);
                     store(&mut locals.poses[number], part, blended);
@@ -215,7 +215,7 @@ impl<'a, const N: usize> Batch<'a, N> {
     pub fn sample_cell<S: Simd, V: Lanes<S, N>>(&self, simd: S, index: usize) -> [V; 4] {
         let Cell { form, position, rest, .. } = self.rig.cells[index];
         let is_rotation = form & Cell::ROTATION != 0;
-        // A clip packed before the cell existed has no entry for it.
+        // A clip stored before the cell existed has no entry for it.
         let entries = |head: &Playhead<N>, word: usize| {
             head.clips.map(|clip| {
                 if index < clip.cell_count as usize { head.values.word(clip.cells + index as u32)[word] } else { 0 }
@@ -311,9 +311,9 @@ fn sample_vectors<S: Simd, V: Lanes<S, N>, const N: usize>(
             store(
                 pose,
                 TRANSLATION,
-                head.sample_mixed(simd, channels[TRANSLATION].to_bits(), rest + TRANSLATION as u32, false),
+                head.mixed_value(simd, channels[TRANSLATION].to_bits(), rest + TRANSLATION as u32, false),
             );
-            store(pose, SCALE, head.sample_mixed(simd, channels[SCALE].to_bits(), rest + SCALE as u32, false));
+            store(pose, SCALE, head.mixed_value(simd, channels[SCALE].to_bits(), rest + SCALE as u32, false));
         },
     );
 }

@@ -14,7 +14,7 @@ const TINY: f32 = 1e-37;
 
 /// The four words of each lane's joint, as the bits of floats.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn pack<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, skin: &Affine<V>) -> [V; 4] {
+pub(super) fn encode<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, skin: &Affine<V>) -> [V; 4] {
     // Dividing by the largest element first keeps squares and cubes in range.
     let size = largest(each!(3, |row| largest(each!(3, |column| skin[row][column])))).max(TINY);
     let shrink = V::splat(simd, 1.0) / size;

@@ -10,7 +10,7 @@ use super::seek::Cursor;
 use super::{Outputs, Sampler, decode};
 use crate::bank::layout::{ClipHeader, NodeEntry, ROTATION, SCALE, TRANSLATION, Timeline, source};
 use crate::bank::{Contents, PackedRig, node_table};
-use crate::error::{Result, ensure};
+use crate::error::{Place, Result, ensure};
 use crate::model::search::unordered;
 use crate::{Bank, Bounds, ClipId, Instance, RigId};
 
@@ -30,21 +30,21 @@ impl Bank {
     /// If there is no such clip, or it goes further than an `f32` can say.
     pub fn clip_bounds(&self, clip: ClipId) -> Result<Bounds> {
         let (info, bank) = (self.clip(clip)?, &*self.0);
-        let packed = Packed::new(bank, &bank.clips[clip.index()]);
+        let stored = Stored::new(bank, &bank.clips[clip.index()]);
         let mut sampler = Sampler::new(self);
         let mut around = |times: &[f32]| {
             let instances = times.iter().map(|&time| Instance::new(info.rig(), clip, time));
-            sampler.bounds_around(instances, packed.rig.levels.len())
+            sampler.bounds_around(instances, stored.rig.levels.len())
         };
 
-        let keys = packed.key_times();
+        let keys = stored.key_times();
         let first = around(&keys[..1])?;
         let size = f64::from((Vec3::from(first.max) - Vec3::from(first.min)).max_element());
         let mut whole = around(&[keys[0].next_down().max(f32::MIN), keys[keys.len() - 1]])?;
         for span in keys.windows(2) {
             // A channel may jump at the next key, so the span ends just before it.
             let (start, end) = (f64::from(span[0]), f64::from(span[1].next_down()));
-            let Movement { speed, reach } = packed.movement(span[0]);
+            let Movement { speed, reach } = stored.movement(span[0]);
             let steps = (0.5 * speed * (end - start) / (SLACK * size.max(LEAST_SIZE * reach)).max(f64::MIN_POSITIVE))
                 .ceil()
                 .clamp(1.0, MOST_STEPS);
@@ -56,7 +56,7 @@ impl Bank {
             let Bounds { min, max, .. } = around(&times)?;
             whole = whole.union(Bounds::new((Vec3::from(min) - margin).into(), (Vec3::from(max) + margin).into()));
         }
-        ensure!(whole.is_finite(), Limit, "clip {:?}: its bounds overflow", info.name());
+        ensure!(whole.is_finite(), Limit at Place::clip(info.name()), "its bounds overflow");
         Ok(whole)
     }
 
@@ -67,7 +67,7 @@ impl Bank {
     /// If there is no such rig, or as for [`clip_bounds`](Self::clip_bounds).
     pub fn rig_bounds(&self, rig: RigId) -> Result<Bounds> {
         let at_rest = Sampler::new(self).bounds_around([Instance::rest(rig)], self.rig(rig)?.level_count())?;
-        ensure!(at_rest.is_finite(), Limit, "rig {}: its bounds at rest overflow", rig.0);
+        ensure!(at_rest.is_finite(), Limit at Place::Rig(rig.0), "its bounds at rest overflow");
         let mut own = self.clips().filter(|clip| self.0.infos[clip.index()].rig() == rig);
         own.try_fold(at_rest, |whole, clip| Ok(whole.union(self.clip_bounds(clip)?)))
     }
@@ -103,7 +103,7 @@ struct Curve {
     shortest: f64,
 }
 
-struct Packed<'a> {
+struct Stored<'a> {
     bank: &'a Contents,
     rig: &'a PackedRig,
     clip: &'a ClipHeader,
@@ -112,7 +112,7 @@ struct Packed<'a> {
     corners: Vec<Option<f64>>,
 }
 
-impl<'a> Packed<'a> {
+impl<'a> Stored<'a> {
     fn new(bank: &'a Contents, clip: &'a ClipHeader) -> Self {
         let rig = &bank.rigs[clip.rig as usize];
         let mut corners = vec![None; rig.positions.len()];

@@ -8,9 +8,9 @@ use super::batch::{Batch, Locals};
 use super::lanes::{Lanes, each};
 use super::math::{Affine, compose, identity, multiply};
 use super::schedule::{Scratch, WINDOW, sort};
-use super::walk::Run;
+use super::walk::Group;
 use crate::bank::Contents;
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::{Input, Matrix3x4};
 
 impl Sampler {
@@ -34,11 +34,12 @@ impl Sampler {
         let needs = count.saturating_mul(each);
         ensure!(
             has >= needs,
-            Invalid,
+            TooSmall,
             "there is room for {has} transforms, but {count} instances of {each} need {needs}"
         );
-        input
-            .check_with(bank, |rig| nodes.iter().try_for_each(|&node| rig.find(node).map(drop)).within(|| "its rig"))?;
+        input.check_with(bank, |rig| {
+            nodes.iter().try_for_each(|&node| rig.find(node).map(drop)).within(|| Place::part("its rig"))
+        })?;
         if self.scratch.is_empty() {
             self.scratch.push(Scratch::default());
         }
@@ -60,25 +61,30 @@ fn run<S: Simd>(
         sort(bank, window, &mut scratch.starts, &mut scratch.order);
         let rig = |&index: &u32| window[index as usize].rig;
         for order in scratch.order.chunk_by(|a, b| rig(a) == rig(b)) {
-            let run = Run { bank, input, rig: rig(&order[0]), level: 0, first, order };
+            let group = Group { bank, input, rig: rig(&order[0]), level: 0, first, order };
             match S::f32s::LEN {
-                16 => write_nodes::<S, f32x16<S>, 16>(simd, &run, nodes, out),
-                8 => write_nodes::<S, f32x8<S>, 8>(simd, &run, nodes, out),
-                _ => write_nodes::<S, f32x4<S>, 4>(simd, &run, nodes, out),
+                16 => write_nodes::<S, f32x16<S>, 16>(simd, &group, nodes, out),
+                8 => write_nodes::<S, f32x8<S>, 8>(simd, &group, nodes, out),
+                _ => write_nodes::<S, f32x4<S>, 4>(simd, &group, nodes, out),
             }
         }
     }
 }
 
 #[inline(never)]
-fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, run: &Run, nodes: &[usize], out: &mut [Matrix3x4]) {
+fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    group: &Group,
+    nodes: &[usize],
+    out: &mut [Matrix3x4],
+) {
     simd.vectorize(
         #[cfg_attr(optimised, inline(always))]
         || {
-            let (mut batch, mut locals) = (Batch::new(run.bank, run.rig), Locals::new(V::splat(simd, 0.0)));
-            for number in 0..run.order.len().div_ceil(N) {
-                let indices = run.open(number, &mut batch);
-                let placement: Option<Affine<V>> = run.placements(simd, &indices);
+            let (mut batch, mut locals) = (Batch::new(group.bank, group.rig), Locals::new(V::splat(simd, 0.0)));
+            for number in 0..group.order.len().div_ceil(N) {
+                let indices = group.open(number, &mut batch);
+                let placement: Option<Affine<V>> = group.placements(simd, &indices);
                 for (element, &node) in nodes.iter().enumerate() {
                     let mut model = model_of(simd, &batch, node, &mut locals);
                     if let Some(placement) = &placement {

@@ -40,7 +40,10 @@ impl Sampler {
         out: &'a mut [f32],
     ) -> Result<&'a [f32]> {
         let rig = self.bank.0.check_instance(instance, layers)?;
-        let missing = || error!(NotFound, "the rig has no {target}");
+        let missing = || match target {
+            Target::Property { .. } => error!(UnknownProperty, "the rig has no {target}"),
+            _ => error!(UnknownNode, "the rig has no {target}"),
+        };
         let node = |node| rig.matches(node).first().copied().ok_or_else(missing);
         let channel = match target {
             Target::Translation(of) => Channel::Translation(node(of)?),
@@ -54,7 +57,7 @@ impl Sampler {
             ),
         };
         let (width, room) = (channel.kind(rig).width(), out.len());
-        ensure!(width <= room, Invalid, "the {target} has {width} numbers, but there is room for {room}");
+        ensure!(width <= room, TooSmall, "the {target} has {width} numbers, but there is room for {room}");
         let mut batch = Batch::new(&self.bank.0, instance.rig);
         batch.open([instance; 4], layers);
         dispatch!(self.level.level, simd => value(simd, &batch, batch.rig.place(channel), &mut out[..width]));

@@ -6,7 +6,7 @@ use fearless_simd::{f32x4, f32x8, f32x16};
 use super::memory::Palettes;
 use super::staging::{Buffers, Staging};
 use super::targets::Targets;
-use super::walk::{Run, walk};
+use super::walk::{Group, walk};
 use crate::bank::Contents;
 use crate::{Input, Instance, Rig, RigId};
 
@@ -39,12 +39,12 @@ impl Scratch {
             let kind = |&index: &u32| rig_and_level(bank, &window[index as usize]);
             for order in self.order.chunk_by(|a, b| kind(a) == kind(b)) {
                 let (rig, level) = kind(&order[0]);
-                let run = Run { bank, input, rig, level, first, order };
+                let group = Group { bank, input, rig, level, first, order };
                 // Lanes compute alike at any width, so a few instances can take narrow vectors.
                 match S::f32s::LEN {
-                    16 if run.order.len() > 4 => walk::<S, f32x16<S>, 16>(simd, &run, targets, &mut staging),
-                    8 if run.order.len() > 4 => walk::<S, f32x8<S>, 8>(simd, &run, targets, &mut staging),
-                    _ => walk::<S, f32x4<S>, 4>(simd, &run, targets, &mut staging),
+                    16 if group.order.len() > 4 => walk::<S, f32x16<S>, 16>(simd, &group, targets, &mut staging),
+                    8 if group.order.len() > 4 => walk::<S, f32x8<S>, 8>(simd, &group, targets, &mut staging),
+                    _ => walk::<S, f32x4<S>, 4>(simd, &group, targets, &mut staging),
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Finding a time in a packed timeline: the twin of the search in `shaders/library/bank.wgsl`.
+//! Finding a time in a bank's timeline: the twin of the search in `shaders/library/bank.wgsl`.
 
 use glam::Vec4;
 

@@ -44,7 +44,7 @@ struct Staged<'a> {
     joint_rows: usize,
     rows: usize,
     /// The joints that are written.
-    runs: &'a [Range<usize>],
+    spans: &'a [Range<usize>],
     /// Each lane's instance. Spare lanes, which repeat the last, are not counted.
     instances: [usize; MOST_LANES],
     count: usize,
@@ -52,12 +52,12 @@ struct Staged<'a> {
 
 impl<'a> Staged<'a> {
     fn new(lines: &'a mut Vec<Line>) -> Self {
-        Self { lines, lanes: 0, joint_rows: 0, rows: 0, runs: &[], instances: [0; MOST_LANES], count: 0 }
+        Self { lines, lanes: 0, joint_rows: 0, rows: 0, spans: &[], instances: [0; MOST_LANES], count: 0 }
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn runs_of_rows(&self) -> impl Iterator<Item = Range<usize>> {
-        self.runs.iter().map(|joints| joints.start * self.joint_rows..joints.end * self.joint_rows)
+    fn spans_of_rows(&self) -> impl Iterator<Item = Range<usize>> {
+        self.spans.iter().map(|joints| joints.start * self.joint_rows..joints.end * self.joint_rows)
     }
 }
 
@@ -79,17 +79,17 @@ impl<'a, 'out> Staging<'a, 'out> {
         Self { filling: Staged::new(filling), outflow: Outflow { palettes, staged: Staged::new(draining), drained: 0 } }
     }
 
-    /// Makes room for a batch that writes these runs of joints, each of so many rows.
+    /// Makes room for a batch that writes these spans of joints, each of so many rows.
     #[cfg_attr(optimised, inline(always))]
-    pub fn begin<const N: usize>(&mut self, instances: &[usize; N], joint_rows: usize, runs: &'a [Range<usize>]) {
-        let (filling, rows) = (&mut self.filling, joint_rows * runs.last().map_or(0, |run| run.end));
-        (filling.lanes, filling.joint_rows, filling.rows, filling.runs) = (N, joint_rows, rows, runs);
+    pub fn begin<const N: usize>(&mut self, instances: &[usize; N], joint_rows: usize, spans: &'a [Range<usize>]) {
+        let (filling, rows) = (&mut self.filling, joint_rows * spans.last().map_or(0, |span| span.end));
+        (filling.lanes, filling.joint_rows, filling.rows, filling.spans) = (N, joint_rows, rows, spans);
         let distinct = 1 + instances.windows(2).take_while(|pair| pair[0] != pair[1]).count();
         filling.count = if rows > 0 { distinct } else { 0 };
         filling.instances[..N].copy_from_slice(instances);
         // Most of a miss is finding its page, and only fetches that come close together do that side by side.
         for &instance in &instances[..filling.count] {
-            self.outflow.palettes.prefetch_ends(instance, filling.runs_of_rows());
+            self.outflow.palettes.prefetch_ends(instance, filling.spans_of_rows());
         }
         let lines = rows * N * size_of::<Quad>() / size_of::<Line>();
         for buffer in [&mut *self.filling.lines, &mut *self.outflow.staged.lines] {
@@ -144,7 +144,7 @@ impl Outflow<'_, '_> {
                 self.drained += 1;
                 if lane < staged.count {
                     let from = &cast_slice::<Line, Quad>(staged.lines)[stream * staged.rows * quads + quad..];
-                    self.palettes.write(simd, staged.instances[lane], from, quads, staged.runs_of_rows());
+                    self.palettes.write(simd, staged.instances[lane], from, quads, staged.spans_of_rows());
                 }
             },
         );

@@ -17,7 +17,7 @@ use crate::model::transform::BOUNDS_MARGIN;
 use crate::{Input, Output, RigId};
 
 /// Instances of one rig and level, in the order to take them.
-pub(super) struct Run<'bank, 'a> {
+pub(super) struct Group<'bank, 'a> {
     pub bank: &'bank Contents,
     pub input: &'a Input<'a>,
     pub rig: RigId,
@@ -27,7 +27,7 @@ pub(super) struct Run<'bank, 'a> {
     pub order: &'a [u32],
 }
 
-impl Run<'_, '_> {
+impl Group<'_, '_> {
     /// Opens the batch with this number, and gives the instance in each lane. Spare lanes repeat the last.
     #[cfg_attr(optimised, inline(always))]
     pub fn open<const N: usize>(&self, number: usize, batch: &mut Batch<N>) -> [usize; N] {
@@ -64,27 +64,28 @@ impl Run<'_, '_> {
 #[inline(never)]
 pub(super) fn walk<'bank, S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
-    run: &Run<'bank, '_>,
+    group: &Group<'bank, '_>,
     targets: &mut Targets,
     staging: &mut Staging<'bank, '_>,
 ) {
     simd.vectorize(
         #[cfg_attr(optimised, inline(always))]
         || {
-            let mut batch = Batch::new(run.bank, run.rig);
-            let (level, staged, has_unstaged) = (batch.rig.level(run.level), targets.staged(), targets.has_unstaged());
+            let mut batch = Batch::new(group.bank, group.rig);
+            let (level, staged, has_unstaged) =
+                (batch.rig.level(group.level), targets.staged(), targets.has_unstaged());
             let zero = [[V::splat(simd, 0.0); 4]; 3];
             let mut workspace = Workspace {
                 locals: Locals::new(V::splat(simd, 0.0)),
                 stack: [identity(simd); STACK_SLOTS + 1],
                 placed: zero,
             };
-            for number in 0..run.order.len().div_ceil(N) {
-                let indices = run.open(number, &mut batch);
+            for number in 0..group.order.len().div_ceil(N) {
+                let indices = group.open(number, &mut batch);
                 let mut writer = Writer { simd, indices: &indices, targets, staged, has_unstaged };
                 writer.cells::<V>(&batch);
                 if staged.is_some() || has_unstaged {
-                    let placement = run.placements(simd, &indices);
+                    let placement = group.placements(simd, &indices);
                     writer.nodes::<V>(&batch, level, placement.as_ref(), &mut workspace, staging);
                 }
             }
@@ -349,7 +350,7 @@ fn inverse_bind<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, joint: &JointE
 fn compact_joint<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, model: &Affine<V>, joint: &JointEntry) -> [V; 4] {
     simd.vectorize(
         #[cfg_attr(optimised, inline(always))]
-        || compact::pack(simd, &multiply(model, &inverse_bind(simd, joint))),
+        || compact::encode(simd, &multiply(model, &inverse_bind(simd, joint))),
     )
 }
 

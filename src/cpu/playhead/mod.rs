@@ -1,22 +1,51 @@
-//! One layer of a batch: each lane's clip and time, with its timelines searched.
+//! One layer of a batch: each lane's clip and time, with its timelines searched, and the paths that sample it.
 //!
-//! Wherever a channel is sampled, `rest` is the address of its rest value.
+//! A *channel* says where a node's translation, rotation or scale comes from in one clip. Its *source* is the rest pose,
+//! the clip's constants or one of its timelines, and its *column* is the word to take from a row of that source. A channel
+//! with no timeline is *still*. A clip's timelines come busiest first. The first four are *open*: they are searched once,
+//! when the batch opens, which leaves a *cursor* for each lane. A timeline is *coded* if it is compressed. A playhead is
+//! *uniform* if every lane plays one clip, and else *mixed*.
+//!
+//! # The paths
+//!
+//! One path, `sample_any`, is right for everything, but it builds a cursor lane by lane. The others are short cuts for the
+//! usual cases, and each hands on what it cannot do. `batch.rs` chooses where to start: the `uniform_` paths for a uniform
+//! base clip, and the `mixed_` ones for any other base and for every layer.
+//!
+//! | Path | In | It serves | It hands on |
+//! | --- | --- | --- | --- |
+//! | `uniform_rotation` | `rotations.rs` | A shared rotation in the busiest timeline | Still ones to `uniform_still`, and the rest to `any_rotation` |
+//! | `mixed_rotation` | `rotations.rs` | Rotations that are each still or in the busiest timeline | The rest to `any_rotation` |
+//! | `any_rotation` | `rotations.rs` | The other rotations, out of line | All to `mixed_value` |
+//! | `uniform_vector` | `values.rs` | A shared translation or scale in an open timeline | Still ones to `uniform_still`, coded ones to `decode_vectors`, and splines and unopened timelines to `sample_any` |
+//! | `mixed_value` | `values.rs` | Any channels of clips with no spline and no unopened timeline | Coded vectors to `decode_vectors`, and coded rotations and other clips to `sample_any` |
+//! | `decode_vectors` | `values.rs` | Translations or scales of which some are coded | Nothing |
+//! | `uniform_still` | Here | A shared channel that is still | Nothing |
+//! | `sample_any` | `general.rs` | Whatever is left, and all morph weights and properties | Nothing |
+//! | `first_keys` | `general.rs` | The first keys, from which an additive layer may measure | Nothing |
+//!
+//! The first two are compiled twice, for a busiest timeline that is `CODED` and for one that is not, and `is_coded` says
+//! which to call. If [`Busiest`] is `Other`, they take no short cut for a timeline.
+//!
+//! In every path, `rest` is the address of the channel's rest value.
+
+mod general;
+mod rotations;
+mod values;
 
 use fearless_simd::prelude::*;
 
-use super::cursors::{Cursors, interpolate, or_decoded};
-use super::decode::Interval;
+use super::cursors::Cursors;
 use super::lanes::Lanes;
-use super::math::{Between, select};
 use super::memory::{Keys, Values};
 use super::seek::Cursor;
 use super::tables::Tables;
 use crate::Layer;
-use crate::bank::layout::{ClipHeader, HALF_BITS, HALF_MASK, Timeline, Word, source};
+use crate::bank::layout::{ClipHeader, Timeline, Word, source};
 use crate::bank::node_table::FIRST_KEYS;
 use crate::bank::{Contents, PackedRig, node_table};
 
-/// The busiest timelines are searched when a batch opens. Any other is searched where it turns up.
+/// The busiest timelines are searched when a batch opens. Any other is searched where it is needed.
 const OPEN_TIMELINES: usize = 4;
 
 /// It is large, so one is kept and moved from batch to batch.
@@ -25,17 +54,21 @@ pub(super) struct Playhead<'a, const N: usize> {
     pub values: Values<'a>,
     keys: Keys<'a>,
     pub clips: [&'a ClipHeader; N],
+    /// Each lane's table of channels.
     channels: Tables<N>,
+    /// The address of each lane's row of constants.
     constants: [u32; N],
     /// Whether every lane plays one clip, and so reads its tables in step.
     pub is_uniform: bool,
     /// The most timelines that any lane's clip has.
     timelines: usize,
+    /// Whether any open timeline is a spline.
     has_splines: bool,
-    /// Whether any open timeline is compressed.
+    /// Whether any open timeline is coded.
     has_codes: bool,
     busiest: Busiest,
     times: [f32; N],
+    /// Where each lane is in each open timeline.
     cursors: [Cursors<N>; OPEN_TIMELINES],
 
     // What only a layer has, for `blend.rs`.
@@ -53,9 +86,11 @@ pub(super) struct Playhead<'a, const N: usize> {
 /// What the lanes have in their busiest timelines, which most rotations are in.
 #[derive(Clone, Copy, PartialEq)]
 enum Busiest {
+    /// No open timeline is coded or a spline.
     Plain,
+    /// All are coded.
     Coded,
-    /// Compressed, and all in one segment, so that they share its descriptors.
+    /// Coded, and all in one segment, so that they share its descriptors.
     OneSegment,
     /// Splines, or a mix.
     Other,
@@ -88,7 +123,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         }
     }
 
-    /// `layer` gives each lane's record, which has been checked.
+    /// Moves on to another batch, and searches its open timelines. `layer` gives each lane's record, which has been checked.
     #[cfg_attr(optimised, inline(always))]
     pub fn open(&mut self, rig: &'a PackedRig, layer: impl Fn(usize) -> Layer) {
         let (bank, first) = (self.bank, layer(0).clip);
@@ -136,6 +171,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
         }
     }
 
+    /// Finds what the additive lanes measure from: a table of default values, or else their tracks' first keys.
     fn open_defaults(&mut self, rig: &PackedRig) {
         let has_table = |clip: &ClipHeader| clip.defaults & FIRST_KEYS == 0;
         self.defaults =
@@ -162,86 +198,6 @@ impl<'a, const N: usize> Playhead<'a, N> {
         self.defaults.words(simd, (&self.bank.storage, self.values, self.keys), position)
     }
 
-    /// Where each lane is in its clip's busiest timeline.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn between<S: Simd, V: Lanes<S, N>>(&self, simd: S) -> Between<V> {
-        Between::new(V::load_array(simd, self.cursors[0].fractions))
-    }
-
-    /// Whether to ask for rotations as `CODED`. Each kind of batch has loops of its own, so that neither has the other's code.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn is_coded(&self) -> bool {
-        matches!(self.busiest, Busiest::Coded | Busiest::OneSegment)
-    }
-
-    /// Samples a rotation that every lane shares. It writes where a result would be, since to return one that may come
-    /// from another function would take it through the stack.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn uniform_rotation<S: Simd, V: Lanes<S, N>, const CODED: bool>(
-        &self,
-        simd: S,
-        channel: u32,
-        rest: u32,
-        between: &Between<V>,
-        out: &mut [V; 4],
-    ) {
-        let ((source, column), cursors) = (source::split(channel), &self.cursors[0]);
-        let (rows, next_rows, _) = cursors.load::<S, V>(simd);
-        if source < source::FIRST_TIMELINE {
-            *out = self.uniform_still(simd, channel, rest);
-        } else if source > source::FIRST_TIMELINE || self.busiest == Busiest::Other {
-            self.any_rotation(simd, V::Bits::splat(simd, channel), rest, out);
-        } else if CODED {
-            let descriptor = match self.busiest {
-                Busiest::OneSegment => V::splat_quad(simd, self.values.quad(cursors.rows[0] + column)),
-                _ => self.values.gather(simd, rows + column),
-            };
-            *out = Interval::new(simd, self.keys, descriptor, cursors.load_codes::<S, V>(simd)).rotation(simd, between);
-        } else {
-            let (from, to) = (self.values.gather(simd, rows + column), self.values.gather(simd, next_rows + column));
-            *out = between.slerp(simd, from, to, None);
-        }
-    }
-
-    /// The same for a rotation of each lane's own.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn mixed_rotation<S: Simd, V: Lanes<S, N>, const CODED: bool>(
-        &self,
-        simd: S,
-        channels: V::Bits,
-        rest: u32,
-        between: &Between<V>,
-        out: &mut [V; 4],
-    ) {
-        let (sources, columns) = (channels >> HALF_BITS, channels & HALF_MASK);
-        if self.busiest == Busiest::Other || (self.timelines > 1 && sources.simd_gt(source::FIRST_TIMELINE).any_true())
-        {
-            return self.any_rotation(simd, channels, rest, out);
-        }
-        let (still, is_keyed) = (self.still_rows::<S, V>(simd, sources, rest), sources.simd_eq(source::FIRST_TIMELINE));
-        let (rows, next_rows, _) = self.cursors[0].load::<S, V>(simd);
-        let from = self.values.gather(simd, V::select_bits(is_keyed, rows, still) + columns);
-        if !is_keyed.any_true() {
-            *out = from;
-        } else if CODED {
-            let interval =
-                Interval::in_lanes(simd, self.keys, from, self.cursors[0].load_codes::<S, V>(simd), is_keyed);
-            *out = select(is_keyed, interval.rotation(simd, between), from);
-        } else {
-            let to = self.values.gather(simd, V::select_bits(is_keyed, next_rows, still) + columns);
-            *out = between.slerp(simd, from, to, Some(!is_keyed));
-        }
-    }
-
-    /// For rotations in splines or the less busy timelines, out of line so that the usual path stays short.
-    #[inline(never)]
-    fn any_rotation<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: V::Bits, rest: u32, out: &mut [V; 4]) {
-        simd.vectorize(
-            #[cfg_attr(optimised, inline(always))]
-            || *out = self.sample_mixed(simd, channels, rest, true),
-        );
-    }
-
     /// A channel that every lane shares, and that has no timeline.
     #[cfg_attr(optimised, inline(always))]
     fn uniform_still<S: Simd, V: Lanes<S, N>>(&self, simd: S, channel: u32, rest: u32) -> [V; 4] {
@@ -254,143 +210,5 @@ impl<'a, const N: usize> Playhead<'a, N> {
     fn still_rows<S: Simd, V: Lanes<S, N>>(&self, simd: S, sources: V::Bits, rest: u32) -> V::Bits {
         let constants = V::Bits::from_slice(simd, &self.constants);
         V::select_bits(sources.simd_eq(source::REST), V::Bits::splat(simd, rest), constants)
-    }
-
-    /// A translation or scale that every lane shares.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn uniform_vector<S: Simd, V: Lanes<S, N>>(&self, simd: S, channel: u32, rest: u32) -> [V; 4] {
-        let (source, column) = source::split(channel);
-        let Some(timeline) = source.checked_sub(source::FIRST_TIMELINE) else {
-            return self.uniform_still(simd, channel, rest);
-        };
-        match self.cursors.get(timeline as usize) {
-            Some(cursors) if cursors.tangents[0] == 0 => {
-                let (rows, next_rows, fractions) = cursors.load::<S, V>(simd);
-                if cursors.codes[0][0] != 0 {
-                    return self.decode_vectors(
-                        simd,
-                        rows + column,
-                        rows + column,
-                        cursors.load_codes::<S, V>(simd),
-                        fractions,
-                    );
-                }
-                interpolate(simd, self.values, (rows + column, next_rows + column, fractions), false)
-            }
-            _ => self.sample_any(simd, &[channel; N], rest, false),
-        }
-    }
-
-    /// A channel of each lane's own.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn sample_mixed<S: Simd, V: Lanes<S, N>>(
-        &self,
-        simd: S,
-        channels: V::Bits,
-        rest: u32,
-        is_rotation: bool,
-    ) -> [V; 4] {
-        let (sources, columns) = (channels >> HALF_BITS, channels & HALF_MASK);
-        if sources.simd_eq(source::REST).all_true() {
-            return V::splat_quad(simd, self.values.quad(rest));
-        }
-        if self.timelines > OPEN_TIMELINES || self.has_splines || (self.has_codes && is_rotation) {
-            return self.sample_any(simd, &std::array::from_fn(|lane| channels[lane]), rest, is_rotation);
-        }
-        let still = self.still_rows::<S, V>(simd, sources, rest);
-        let (mut rows, mut next_rows, mut fractions) = (still, still, V::splat(simd, 0.0));
-        let mut codes = [V::Bits::splat(simd, 0); 2];
-        for (cursors, source) in self.cursors[..self.timelines].iter().zip(source::FIRST_TIMELINE..) {
-            let (here, (its_rows, its_next_rows, its_fractions)) =
-                (sources.simd_eq(source), cursors.load::<S, V>(simd));
-            (rows, next_rows) = (V::select_bits(here, its_rows, rows), V::select_bits(here, its_next_rows, next_rows));
-            fractions = here.select(its_fractions, fractions);
-            if self.has_codes {
-                let [from, to] = cursors.load_codes::<S, V>(simd);
-                codes = [V::select_bits(here, from, codes[0]), V::select_bits(here, to, codes[1])];
-            }
-        }
-        if self.has_codes && codes[0].simd_ne(0).any_true() {
-            return self.decode_vectors(simd, rows + columns, next_rows + columns, codes, fractions);
-        }
-        if rows.simd_eq(next_rows).all_true() {
-            return self.values.gather(simd, rows + columns);
-        }
-        interpolate(simd, self.values, (rows + columns, next_rows + columns, fractions), is_rotation)
-    }
-
-    /// Vectors of which some are compressed, out of line so that an exact bank's path stays short.
-    #[inline(never)]
-    fn decode_vectors<S: Simd, V: Lanes<S, N>>(
-        &self,
-        simd: S,
-        from: V::Bits,
-        to: V::Bits,
-        codes: [V::Bits; 2],
-        fractions: V,
-    ) -> [V; 4] {
-        simd.vectorize(
-            #[cfg_attr(optimised, inline(always))]
-            || {
-                let words = self.values.gather(simd, from);
-                let others = match from.simd_eq(to).all_true() {
-                    true => words,
-                    false => interpolate(simd, self.values, (from, to, fractions), false),
-                };
-                or_decoded(simd, self.keys, words, codes, fractions, false, others)
-            },
-        )
-    }
-
-    /// Any channel in each lane.
-    #[inline(never)]
-    pub fn sample_any<S: Simd, V: Lanes<S, N>>(
-        &self,
-        simd: S,
-        channels: &[u32; N],
-        rest: u32,
-        is_rotation: bool,
-    ) -> [V; 4] {
-        let cursors = self.cursors_of(channels, rest, |lane, timeline| match self.cursors.get(timeline) {
-            Some(cursors) => cursors.get(lane),
-            None => Cursor::seek(&self.bank.storage, self.timeline(lane, timeline), self.times[lane]),
-        });
-        self.value_of(simd, &cursors, is_rotation)
-    }
-
-    /// The first key of each lane's channel, for the lanes where that has a timeline.
-    #[inline(never)]
-    pub fn first_keys<S: Simd, V: Lanes<S, N>>(&self, simd: S, channels: &[u32; N], is_rotation: bool) -> [V; 4] {
-        let first = |lane, timeline| Cursor::at(&self.bank.storage, self.timeline(lane, timeline), 0, false);
-        self.value_of(simd, &self.cursors_of(channels, 0, first), is_rotation)
-    }
-
-    fn timeline(&self, lane: usize, index: usize) -> &Timeline {
-        let clip = self.clips[lane];
-        &self.bank.storage.table(clip.timelines, clip.timeline_count as usize)[index]
-    }
-
-    /// A cursor on each lane's channel, given that of a lane in one of its timelines.
-    #[cfg_attr(optimised, inline(always))]
-    fn cursors_of(&self, channels: &[u32; N], rest: u32, in_timeline: impl Fn(usize, usize) -> Cursor) -> Cursors<N> {
-        let mut cursors = Cursors::ZERO;
-        for (lane, &channel) in channels.iter().enumerate() {
-            let (source, column) = source::split(channel);
-            let cursor = match source {
-                source::REST => Cursor::fixed(rest),
-                source::CONSTANT => Cursor::fixed(self.constants[lane]),
-                _ => in_timeline(lane, (source - source::FIRST_TIMELINE) as usize),
-            };
-            cursors.set(lane, Cursor { row: cursor.row + column, next_row: cursor.next_row + column, ..cursor });
-        }
-        cursors
-    }
-
-    #[inline(never)]
-    fn value_of<S: Simd, V: Lanes<S, N>>(&self, simd: S, cursors: &Cursors<N>, is_rotation: bool) -> [V; 4] {
-        simd.vectorize(
-            #[cfg_attr(optimised, inline(always))]
-            || cursors.value(simd, self.values, self.keys, is_rotation),
-        )
     }
 }
