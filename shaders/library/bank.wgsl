@@ -1,4 +1,4 @@
-// Reading the packed bank. The structs are twins of those in src/bank/layout.rs, which explains them.
+// Reading the bank. The structs are twins of those in src/bank/layout.rs, which explains them.
 
 struct Directory {
     start: u32,

@@ -1,6 +1,6 @@
 // Morph weights and named properties, a *cell* of up to four numbers at a time. They need no hierarchy.
 
-// A cell's channel and the address of its default value. A clip packed before the cell existed has neither.
+// A cell's channel and the address of its default value. A clip stored before the cell existed has neither.
 fn cell_entry(clip: ClipHeader, index: u32) -> vec2u {
     if index < clip.cell_count {
         return values[clip.cells + index].xy;

@@ -25,7 +25,7 @@ fn clear() {
     atomicStore(&counts[wanted.count_at], 0u);
 }
 
-// A workgroup counts among itself, and takes its places in the list all at once.
+// A workgroup counts among itself, and takes its range of the list all at once.
 @compute @workgroup_size(HELPER_GROUP)
 fn fill(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let item = (group.y * GROUPS_PER_ROW + group.x) * HELPER_GROUP + lane;

@@ -3,7 +3,7 @@
 // When palettes are copied, catching up comes before sampling. It copies each slot that was written last frame into
 // the previous palette, visible or not, so an instance that skips an update shows no motion.
 //
-// When they are swapped, the two buffers trade places each frame, and sampling overwrites the older. Catching up
+// When they are swapped, the two buffers trade roles each frame, and sampling overwrites the older. Catching up
 // then comes last, and has only the slots that were written last frame but not in this one: their current palette is
 // two frames old, and takes the previous one's value. A crowd that is sampled whole copies nothing.
 //

@@ -3,7 +3,7 @@
 struct Page {
     first_instance: u32,
     end_instance: u32,
-    // Elements an instance in each output.
+    // Elements per instance in each output.
     nodes: u32,
     joints: u32,
     sockets: u32,
@@ -24,12 +24,12 @@ struct Page {
     is_sorted: u32,
 }
 
-// What one lot of the page has to do in this frame. An *entry* is one instance to sample, counted from 0 in each lot.
+// What one bucket of the page has to do in this frame. An *entry* is one instance to sample, counted from 0 in each bucket.
 struct Work {
     count: u32,
     // Where its entries start in the visible list.
     first_entry: u32,
-    // The turns that a workgroup of the tiled kernel takes, if it has room for so many.
+    // The iterations that a workgroup of the tiled kernel takes, if it has room for so many.
     turns: u32,
     unused: u32,
 }
@@ -89,7 +89,7 @@ struct Subject {
     valid: bool,
     // THRONG_NONE if the entry names no instance.
     index: u32,
-    // Its place in this page.
+    // Its index in this page.
     slot: u32,
     level: u32,
     record: InstanceBits,

@@ -37,7 +37,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
         clear_corners(invocation);
     }
 
-    // An instance with less than the whole workgroup has a lane for every node that its lot can have.
+    // An instance with less than the whole workgroup has a lane for every node that its bucket can have.
     let end = select(page.lanes, page.nodes, page.lanes == GROUP);
     for (var start = 0u; start < end; start += page.lanes) {
         let step = start + lane;

@@ -1,8 +1,8 @@
 // The pose kernel for hardware. A lane keeps one node through a whole tile of instances, with its rest pose, its part
 // in the scan and its inverse bind in registers, and loads them again only when the rig or level changes.
-// src/gpu/tiling.rs explains tiles, lanes and turns, and src/bank/scan.rs the scan that resolves the hierarchy.
+// src/gpu/tiling.rs explains tiles, lanes and iterations, and src/bank/scan.rs the scan that resolves the hierarchy.
 //
-// In each turn a lane samples its node, takes part in the scan, and multiplies by its inverse bind. The results go
+// In each iteration a lane samples its node, takes part in the scan, and multiplies by its inverse bind. The results go
 // through workgroup memory, so that neighbouring lanes write neighbouring words of the palette.
 
 // Where workgroup memory has the identity. A node with no source in a round multiplies by that, which costs less than
@@ -71,7 +71,7 @@ fn source_indices(sources: vec4u, first_lane: u32, lane: u32) -> vec4u {
 }
 
 // Sources are stored with their translation in one word, and this goes both ways. A product adds into the source's
-// translation in place, and from three words that would pin three runs of registers and not one.
+// translation in place, and from three words that would pin three ranges of registers and not one.
 fn regrouped(m: mat3x4f) -> mat3x4f {
     return mat3x4f(vec4f(m[0].xyz, m[2].x), vec4f(m[1].xyz, m[2].y), vec4f(m[0].w, m[1].w, m[2].zw));
 }
@@ -247,7 +247,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
         }
         if NEEDS_HIERARCHY {
             var model = compose(pose);
-            // Others may still be reading the last turn's matrices.
+            // Others may still be reading the last iteration's matrices.
             workgroupBarrier();
             scan(resident.sources, resident.read_in, invocation, &model);
 

@@ -1,11 +1,12 @@
-// What the steps of sorting a job's entries share. src/gpu/buckets.rs explains lots, and a *bucket* is one lot of one page.
+// What the steps of sorting a job's entries share. src/gpu/buckets.rs explains buckets. Here those of all pages are
+// numbered together, page by page.
 //
 // It is a counting sort, whose cost follows the length of the list:
 //
 // 1. `plan_sort` clears the tallies, and sizes the dispatches of steps 2 and 4.
 // 2. `tally`, in tally.wgsl, chooses each entry's bucket and counts it there.
 // 3. `plan_buckets` gives each bucket a range of the sorted list, and its work. Its tally becomes the range's start.
-// 4. `place` counts again from there, which gives each entry its place.
+// 4. `place` counts again from there, which gives each entry its index in the sorted list.
 
 struct Request {
     // Where the count lies in `counts`, and the most that the list holds.
@@ -14,23 +15,23 @@ struct Request {
     instance_capacity: u32,
     instances_per_page: u32,
     bucket_count: u32,
-    // The words from one bucket's block to the next.
-    block_words: u32,
+    // The words from one bucket's arguments to the next.
+    argument_words: u32,
     pass_count: u32,
-    lot_count: u32,
+    buckets_per_page: u32,
     // Whether the user gave a visible list, and a buffer of levels.
     has_list: u32,
     has_levels: u32,
-    // The rigs that the lots were planned for.
+    // The rigs that the buckets were planned for.
     known_rigs: u32,
     // THRONG_NONE if every instance is sampled in every frame.
-    idle_lot: u32,
+    idle_bucket: u32,
     // These two go by level.
-    lots: vec4u,
+    bucket_of_level: vec4u,
     periods: vec4u,
-    // This goes by lot.
-    instances_per_turn: vec4u,
-    // Each pass's instances side by side in the low half of a number, and its most turns in the high.
+    // This goes by a bucket's number in its page.
+    instances_per_iteration: vec4u,
+    // Each pass's instances side by side in the low half of a number, and its most iterations in the high.
     passes: array<vec4u, (MOST_PASSES + 3u) / 4u>,
 }
 

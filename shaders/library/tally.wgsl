@@ -1,5 +1,5 @@
 // The step of sort.wgsl that decides for each listed instance its level, whether it is sampled in this frame, and by
-// which lot's kernel.
+// which bucket's kernel.
 
 // How an instance was last sampled, in a job with update periods.
 struct Update {
@@ -20,7 +20,7 @@ fn take_update(index: u32, level: u32) -> bool {
     let now = Update(instances[index].rig + 1u, instances[index].generation, level, tallies.frame);
     let last = updates[index];
     let period = request.periods[level];
-    // Instances take turns, so that every frame has as much to do. One that has been off the list may have missed its.
+    // Updates are staggered, so that every frame has as much to do. An instance that was off the list may have missed one.
     let is_due = (now.frame + index) % period == 0u || now.frame - last.frame >= period;
     let is_new = now.rig != last.rig || now.generation != last.generation || now.level != last.level;
     if is_due || is_new {
@@ -38,13 +38,13 @@ fn choose(index: u32) -> Choice {
         level = levels[index];
     }
     level = min(level, LAST_LEVEL);
-    // A rig that came later than the job may need the first lot's lanes at any level. A vacant slot needs the fewest.
+    // A rig that came later than the job may need the first bucket's lanes at any level. A vacant slot needs the fewest.
     let rig = instances[index].rig;
-    var lot = request.lots[select(select(0u, level, rig < request.known_rigs), LAST_LEVEL, rig == THRONG_NONE)];
-    if request.idle_lot != THRONG_NONE && !take_update(index, level) {
-        lot = request.idle_lot;
+    var in_page = request.bucket_of_level[select(select(0u, level, rig < request.known_rigs), LAST_LEVEL, rig == THRONG_NONE)];
+    if request.idle_bucket != THRONG_NONE && !take_update(index, level) {
+        in_page = request.idle_bucket;
     }
-    return Choice(index | (level << LEVEL_SHIFT), index / request.instances_per_page * request.lot_count + lot);
+    return Choice(index | (level << LEVEL_SHIFT), index / request.instances_per_page * request.buckets_per_page + in_page);
 }
 
 @compute @workgroup_size(HELPER_GROUP)

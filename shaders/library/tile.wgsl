@@ -1,7 +1,7 @@
 // The sampling half of the tiled kernel. What belongs to an instance and not to a node is done once: one invocation
 // opens each clip of each instance in the tile, and leaves a *head* in workgroup memory for the lanes that sample.
 //
-// A head is packed into whole 16-byte words, each of which is one load. Clip 0 of a member is its base, and the rest
+// A head is laid out in whole 16-byte words, each of which is one load. Clip 0 of a member is its base, and the rest
 // are its layers.
 
 const HEADS = TILE * CLIPS_PER_INSTANCE;
@@ -24,7 +24,7 @@ fn head_index(member: u32, clip: u32) -> u32 {
     return clip * TILE + member;
 }
 
-// Opens a base and a layer by the same instructions, so that the lanes of a warp do not take turns.
+// Opens a base and a layer by the same instructions, so that the lanes of a warp do not diverge.
 fn open_head(subject: Subject, member: u32, clip: u32, layer_count: u32) {
     var record = LayerBits(subject.record.clip, subject.record.time, 0u, THRONG_NONE, THRONG_OVERRIDE, 0u);
     if HAS_LAYERS && clip != 0u {

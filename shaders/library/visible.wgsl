@@ -3,8 +3,8 @@
 // points are steps of the sort in sort.wgsl.
 
 @group(0) @binding(3) var<storage, read> counts: array<u32>;
-// A block for each bucket, and after them the sort's own dispatch.
-@group(0) @binding(4) var<storage, read_write> blocks: array<vec4u>;
+// The arguments of each bucket, and after them the sort's own dispatch.
+@group(0) @binding(4) var<storage, read_write> dispatches: array<vec4u>;
 @group(0) @binding(5) var<storage, read_write> sorted: array<u32>;
 
 fn list_length() -> u32 {
@@ -16,24 +16,24 @@ fn dispatch_over(items: u32, items_per_group: u32) -> vec4u {
     return vec4u(min(groups, GROUPS_PER_ROW), (groups + GROUPS_PER_ROW - 1u) / GROUPS_PER_ROW, 1u, 0u);
 }
 
-fn write_block(bucket: u32, first_entry: u32, count: u32) {
-    // The idle lot, which is last, takes no turns.
-    let instances_per_turn = request.instances_per_turn[min(bucket % request.lot_count, LAST_LEVEL)];
-    var turns = 0xffffffffu;
-    if instances_per_turn != 0u {
-        turns = max(count / instances_per_turn, 1u);
+fn write_arguments(bucket: u32, first_entry: u32, count: u32) {
+    // The idle bucket, which is last, has no tiles.
+    let instances_per_iteration = request.instances_per_iteration[min(bucket % request.buckets_per_page, LAST_LEVEL)];
+    var iterations = 0xffffffffu;
+    if instances_per_iteration != 0u {
+        iterations = max(count / instances_per_iteration, 1u);
     }
-    let block = bucket * request.block_words;
-    blocks[block] = vec4u(count, first_entry, turns, 0u);
+    let start = bucket * request.argument_words;
+    dispatches[start] = vec4u(count, first_entry, iterations, 0u);
     for (var index = 0u; index < request.pass_count; index++) {
         let sizes = request.passes[index / 4u][index % 4u];
-        blocks[block + 1u + index] = dispatch_over(count, (sizes & HALF_MASK) * min(turns, sizes >> HALF_BITS));
+        dispatches[start + 1u + index] = dispatch_over(count, (sizes & HALF_MASK) * min(iterations, sizes >> HALF_BITS));
     }
 }
 
 @compute @workgroup_size(1)
 fn plan_one_page() {
-    write_block(0u, 0u, list_length());
+    write_arguments(0u, 0u, list_length());
 }
 
 // Makes every instance's last update seem long ago.
@@ -53,7 +53,7 @@ fn plan_sort(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
         atomicStore(&tallies.sorted, 0u);
         tallies.list_length = list_length();
         tallies.frame += 1u;
-        blocks[request.bucket_count * request.block_words] = dispatch_over(list_length(), HELPER_GROUP);
+        dispatches[request.bucket_count * request.argument_words] = dispatch_over(list_length(), HELPER_GROUP);
     }
 }
 
@@ -65,7 +65,7 @@ fn plan_buckets(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
         // The ranges may come in any order, so they need no running sum.
         let first_entry = atomicAdd(&tallies.sorted, count);
         atomicStore(&tallies.buckets[bucket], first_entry);
-        write_block(bucket, first_entry, count);
+        write_arguments(bucket, first_entry, count);
     }
 }
 

@@ -1,9 +1,11 @@
 //! Dividing a page's instances among kernels of different sizes.
 //!
 //! A kernel with a lane for each node gains nothing from an instance that has fewer, because the spare lanes idle. So
-//! where rigs have levels of detail, each frame's instances are sorted into *lots*, and each lot has a kernel with just
-//! enough lanes. Neighbouring levels that would get the same kernel share a lot. A job with update periods has one more
-//! lot, for the instances that are idle in that frame.
+//! where rigs have levels of detail, each frame's instances are sorted into *buckets*, and each bucket has a kernel with
+//! just enough lanes. Neighbouring levels that would get the same kernel share a bucket. A job with update periods has one
+//! more, the *idle* bucket, for the instances that are not sampled in that frame.
+//!
+//! Every page has the same buckets, numbered from the finest level on, with the idle one last.
 
 use crate::{Bank, Rig, SlotSize};
 
@@ -39,61 +41,66 @@ impl LevelSizes {
     }
 }
 
-/// A set of a page's lots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct LotSet(u8);
-
-impl LotSet {
-    pub fn only(lot: usize) -> Self {
-        Self(1 << lot)
-    }
-
-    fn first(count: usize) -> Self {
-        Self((1 << count) - 1)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> + Clone {
-        (0..u8::BITS as usize).filter(move |lot| self.0 >> lot & 1 == 1)
-    }
-}
-
-impl FromIterator<usize> for LotSet {
-    fn from_iter<I: IntoIterator<Item = usize>>(lots: I) -> Self {
-        Self(lots.into_iter().fold(0, |set, lot| set | 1 << lot))
-    }
-}
-
+/// Which buckets each page has.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Lots {
+pub(crate) struct Buckets {
     pub of_level: ByLevel<usize>,
     pub has_idle: bool,
 }
 
-impl Lots {
+impl Buckets {
     /// `kernels` has something for each level that is equal where two can share a kernel.
     pub fn new<T: PartialEq>(kernels: &ByLevel<T>, has_idle: bool) -> Self {
-        let changes_up_to = |level: usize| kernels[..=level].windows(2).filter(|pair| pair[0] != pair[1]).count();
-        Self { of_level: std::array::from_fn(changes_up_to), has_idle }
+        let mut of_level = [0; Rig::MAX_LEVELS];
+        for level in 1..Rig::MAX_LEVELS {
+            let needs_another = kernels[level] != kernels[level - 1];
+            of_level[level] = of_level[level - 1] + usize::from(needs_another);
+        }
+        Self { of_level, has_idle }
     }
 
-    /// The finest level of each lot that is sampled.
-    pub fn first_levels(&self) -> impl Iterator<Item = usize> {
+    /// The finest level of each bucket that is sampled.
+    pub fn finest_levels(&self) -> impl Iterator<Item = usize> {
         (0..Rig::MAX_LEVELS).filter(|&level| level == 0 || self.of_level[level] != self.of_level[level - 1])
     }
 
-    pub fn sampled(&self) -> LotSet {
-        LotSet::first(self.first_levels().count())
+    fn sampled_count(&self) -> usize {
+        self.of_level[Rig::MAX_LEVELS - 1] + 1
     }
 
-    pub fn all(&self) -> LotSet {
-        LotSet::first(self.count())
+    pub fn per_page(&self) -> usize {
+        self.sampled_count() + usize::from(self.has_idle)
     }
 
-    pub fn count(&self) -> usize {
-        self.first_levels().count() + usize::from(self.has_idle)
+    pub fn sampled(&self) -> BucketSet {
+        (0..self.sampled_count()).collect()
+    }
+
+    pub fn all(&self) -> BucketSet {
+        (0..self.per_page()).collect()
     }
 
     pub fn idle(&self) -> Option<usize> {
-        self.has_idle.then(|| self.count() - 1)
+        self.has_idle.then(|| self.sampled_count())
+    }
+}
+
+/// Some of a page's buckets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BucketSet(u8);
+
+impl BucketSet {
+    pub fn only(bucket: usize) -> Self {
+        Self(1 << bucket)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = usize> + Clone {
+        (0..u8::BITS as usize).filter(move |bucket| self.0 >> bucket & 1 == 1)
+    }
+}
+
+impl FromIterator<usize> for BucketSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(buckets: I) -> Self {
+        Self(buckets.into_iter().fold(0, |set, bucket| set | 1 << bucket))
     }
 }

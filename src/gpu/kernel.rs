@@ -5,7 +5,7 @@ use super::tiling::Tiling;
 use crate::Bank;
 use crate::bank::scan;
 
-/// Invocations a workgroup.
+/// Invocations per workgroup.
 pub(crate) const SERIAL_GROUP: usize = 64;
 pub(crate) const COOPERATIVE_GROUP: usize = 256;
 pub(crate) const HISTORY_GROUP: usize = 64;
@@ -112,7 +112,7 @@ impl Variant {
 
 impl Kernel {
     /// How many of a clip's timelines it searches when it opens the clip. Any other is searched by each channel that
-    /// uses it. One invocation an instance reuses a search for every node, so it does best to open two.
+    /// uses it. One invocation per instance reuses a search for every node, so it does best to open two.
     pub fn most_open_timelines(self) -> u32 {
         if self == Self::Serial { 2 } else { 1 }
     }

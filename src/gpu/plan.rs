@@ -1,10 +1,18 @@
-//! Turning what a job asks for into pages and passes.
+//! Turning what a job asks for into pages, buckets and passes. The [parent module](super) defines those.
+//!
+//! Each step is a function here, and [`Plan::new`] takes them in order:
+//!
+//! 1. `choose_shape` takes the pose kernel's shape from the request, or else from the device.
+//! 2. `cut_pages` puts as many instances in a page as its widest output allows.
+//! 3. `choose_buckets` finds the pose kernel for each level of detail, and gives each different one a bucket.
+//! 4. `needs_sort` says whether a frame must first sort its instances by page and bucket.
+//! 5. `list_passes` lists the kernels of a frame.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::buckets::{ByLevel, LevelSizes, Lots};
+use super::buckets::{Buckets, ByLevel, LevelSizes};
 use super::kernel::{History, Kernel};
-use super::passes::{self, Pass};
+use super::passes::{self, Geometry, Pass};
 use super::{Layout, Resource, Resources, Shape};
 use crate::error::{Result, ensure};
 use crate::{Output, Rig, SlotSize};
@@ -22,6 +30,7 @@ pub(crate) struct DeviceLimits {
     pub is_software: bool,
 }
 
+/// What a job asks for.
 #[derive(Clone, Debug)]
 pub(crate) struct PlanRequest {
     pub capacity: usize,
@@ -57,10 +66,30 @@ impl PlanRequest {
 
     /// Whether its pose kernel blends layers.
     pub fn blends(&self) -> bool {
-        self.resources.contains(Resource::Layers) && !self.resources.contains(Resource::GivenPoses)
+        self.resources.blends()
+    }
+
+    fn has_update_periods(&self) -> bool {
+        self.periods != EVERY_FRAME
+    }
+
+    /// An idle instance must still move with its placement. So a job with both samples its poses without placements, and
+    /// applies them to everyone in passes that *follow*.
+    fn follows(&self) -> bool {
+        self.has_update_periods() && self.resources.contains(Resource::Placements)
+    }
+
+    fn check(&self) -> Result<()> {
+        self.slot.check_limits()?;
+        ensure!(self.resources.outputs().next().is_some(), Empty, "a job needs at least one output");
+        ensure!(self.page_limit > 0, OutOfRange, "a page must hold at least one instance");
+        let periods = self.periods;
+        ensure!(!periods.contains(&0), OutOfRange, "an update period is at least 1 frame, not {periods:?}");
+        Ok(())
     }
 }
 
+/// All that is decided about a job before any buffer is made.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub layout: Layout,
@@ -68,10 +97,11 @@ pub(crate) struct Plan {
     pub passes: Vec<Pass>,
     /// The largest rig that may write.
     pub room: SlotSize,
-    pub lots: Lots,
-    /// By lot: the tiled kernel takes a turn for each this many instances. With none, it always takes its most.
-    pub instances_per_turn: ByLevel<usize>,
-    /// Whether its passes read a list that has been sorted by page and lot.
+    pub buckets: Buckets,
+    /// For each bucket that is sampled: the tiled kernel takes an iteration for each this many instances. With 0, a kernel
+    /// always takes its most.
+    pub instances_per_iteration: [usize; Rig::MAX_LEVELS],
+    /// Whether its passes read a list that has been sorted by page and bucket.
     pub sorts: bool,
     /// Whether poses are sampled without placements, which other passes then apply.
     pub follows: bool,
@@ -83,75 +113,34 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(request: &PlanRequest, limits: DeviceLimits) -> Result<Self> {
-        let PlanRequest { capacity, slot, resources, .. } = *request;
-        slot.check_limits()?;
-        ensure!(resources.outputs().next().is_some(), Invalid, "a job needs at least one output");
-        ensure!(request.page_limit > 0, Invalid, "a page must hold at least one instance");
-        ensure!(
-            !request.periods.contains(&0),
-            Invalid,
-            "an update period is at least 1 frame, not {:?}",
-            request.periods
-        );
-        let shape = request.shape.unwrap_or(Shape::default_for(slot, request.blends(), limits.is_software));
-        ensure!(shape.supports(slot, request.blends()), Limit, "the {} shape cannot run {slot:?}", shape.name());
-
-        let widest = resources.iter().filter_map(Resource::paged_as).map(|output| slot.bytes(output)).max();
-        let fitting = limits.binding_bytes / widest.unwrap_or_default().max(1) as u64;
-        let fitting = usize::try_from(fitting / PAGE_STEP * PAGE_STEP).unwrap_or(usize::MAX);
-        ensure!(fitting > 0, Limit, "a binding of {} bytes is too small for {slot:?}", limits.binding_bytes);
-        let instances_per_page = fitting.min(request.page_limit).min(capacity.max(1));
-
-        let layout = Layout { slot, capacity, instances_per_page };
-
-        let geometries = request.levels.sizes.map(|size| passes::geometry(resources, size, shape));
-        let has_idle = request.periods != EVERY_FRAME;
-        // The serial kernel is the same for all, but its neighbouring invocations wait for the one with the most nodes.
-        let lots = match shape {
-            Shape::Serial => Lots::new(&request.levels.sizes, has_idle),
-            _ => Lots::new(&geometries, has_idle),
-        };
-        let sorts = lots.count() > 1
-            || request.has_draw_lists
-            || resources.contains(Resource::Levels)
-            || resources.contains(Resource::Visible) && layout.page_count() > 1;
-        let follows = has_idle && resources.contains(Resource::Placements);
-        let bound: Resources = resources.iter().chain(sorts.then_some(Resource::Visible)).collect();
-        let for_poses = bound.iter().filter(|&resource| !follows || resource != Resource::Placements).collect();
-
-        let (mut sampling, mut instances_per_turn) = (Vec::new(), [0; Rig::MAX_LEVELS]);
-        for (lot, geometry) in lots.first_levels().map(|level| geometries[level]).enumerate() {
-            sampling.extend(passes::for_poses(for_poses, geometry, lot, limits.storage_buffers));
-            if let (Kernel::Tiled(tiling), false) = (geometry.0, request.largest_tiles) {
-                instances_per_turn[lot] = tiling.instances_per_turn();
-            }
-        }
-        sampling.extend(passes::for_cells(bound, slot, lots));
-        if follows {
-            sampling.extend(passes::for_following(bound, slot, lots));
-        }
+        request.check()?;
+        let shape = choose_shape(request, limits)?;
+        let layout = cut_pages(request, limits)?;
+        let (buckets, pose_kernels) = choose_buckets(request, shape);
+        let sorts = needs_sort(request, &layout, buckets);
         Ok(Self {
             layout,
             shape,
-            passes: passes::with_history(bound, slot, request.history, sampling)?,
-            room: slot.room_for(resources.outputs()),
-            lots,
-            instances_per_turn,
+            passes: list_passes(request, buckets, &pose_kernels, sorts, limits)?,
+            room: request.slot.room_for(request.resources.outputs()),
+            buckets,
+            instances_per_iteration: instances_per_iteration(request, &pose_kernels),
             sorts,
-            follows,
-            resources,
+            follows: request.follows(),
+            resources: request.resources,
             known_rigs: request.levels.known_rigs,
             periods: request.periods,
         })
     }
 
-    /// There is one for each lot of each page.
+    /// The buckets of all pages.
     pub fn bucket_count(&self) -> usize {
-        self.layout.page_count() * self.lots.count()
+        self.layout.page_count() * self.buckets.per_page()
     }
 
-    pub fn bucket(&self, page: usize, lot: usize) -> usize {
-        page * self.lots.count() + lot
+    /// The index among those of one page's bucket.
+    pub fn bucket_index(&self, page: usize, bucket: usize) -> usize {
+        page * self.buckets.per_page() + bucket
     }
 
     /// The output whose form before placement a pass binds as this resource, if it does.
@@ -187,6 +176,83 @@ impl Plan {
             is_sorted: self.sorts.into(),
         }
     }
+}
+
+fn choose_shape(request: &PlanRequest, limits: DeviceLimits) -> Result<Shape> {
+    let (slot, blends) = (request.slot, request.blends());
+    let shape = request.shape.unwrap_or(Shape::default_for(slot, blends, limits.is_software));
+    ensure!(shape.supports(slot, blends), Limit, "the {} shape cannot run {slot:?}", shape.name());
+    Ok(shape)
+}
+
+fn cut_pages(request: &PlanRequest, limits: DeviceLimits) -> Result<Layout> {
+    let PlanRequest { capacity, slot, resources, page_limit, .. } = *request;
+    let paged = resources.iter().filter_map(Resource::paged_as);
+    let widest_bytes = paged.map(|output| slot.bytes(output)).max().unwrap_or_default().max(1);
+    let per_binding = limits.binding_bytes / widest_bytes as u64 / PAGE_STEP * PAGE_STEP;
+    ensure!(per_binding > 0, Limit, "a binding of {} bytes is too small for {slot:?}", limits.binding_bytes);
+    let instances_per_page = usize::try_from(per_binding).unwrap_or(usize::MAX).min(page_limit).min(capacity.max(1));
+    Ok(Layout { slot, capacity, instances_per_page })
+}
+
+/// The buckets, and the pose kernel of each one that is sampled.
+fn choose_buckets(request: &PlanRequest, shape: Shape) -> (Buckets, Vec<Geometry>) {
+    let sizes = &request.levels.sizes;
+    let by_level = sizes.map(|size| Geometry::for_poses(shape, size, request.blends()));
+    let buckets = match shape {
+        // The serial kernel is the same for all, but its neighbouring invocations wait for the one with the most nodes.
+        Shape::Serial => Buckets::new(sizes, request.has_update_periods()),
+        Shape::Cooperative | Shape::Tiled => Buckets::new(&by_level, request.has_update_periods()),
+    };
+    (buckets, buckets.finest_levels().map(|level| by_level[level]).collect())
+}
+
+/// Besides dividing the instances, the sort is what reads a level buffer and feeds draw lists.
+fn needs_sort(request: &PlanRequest, layout: &Layout, buckets: Buckets) -> bool {
+    let list_spans_pages = request.resources.contains(Resource::Visible) && layout.page_count() > 1;
+    let has_level_buffer = request.resources.contains(Resource::Levels);
+    buckets.per_page() > 1 || list_spans_pages || has_level_buffer || request.has_draw_lists
+}
+
+/// The poses of each bucket, then weights and properties, then following, with the history around them all.
+fn list_passes(
+    request: &PlanRequest,
+    buckets: Buckets,
+    pose_kernels: &[Geometry],
+    sorts: bool,
+    limits: DeviceLimits,
+) -> Result<Vec<Pass>> {
+    let mut bound = request.resources;
+    if sorts {
+        // The sorted list is bound as a visible list is.
+        bound.insert(Resource::Visible);
+    }
+    let mut bound_for_poses = bound;
+    if request.follows() {
+        bound_for_poses.remove(Resource::Placements);
+    }
+
+    let mut sampling = Vec::new();
+    for (bucket, &geometry) in pose_kernels.iter().enumerate() {
+        sampling.extend(passes::for_poses(bound_for_poses, geometry, bucket, limits.storage_buffers));
+    }
+    sampling.extend(passes::for_cells(bound, request.slot, buckets));
+    if request.follows() {
+        sampling.extend(passes::for_following(bound, request.slot, buckets));
+    }
+    passes::with_history(bound, request.slot, request.history, sampling)
+}
+
+fn instances_per_iteration(request: &PlanRequest, pose_kernels: &[Geometry]) -> [usize; Rig::MAX_LEVELS] {
+    let mut by_bucket = [0; Rig::MAX_LEVELS];
+    for (bucket, geometry) in pose_kernels.iter().enumerate() {
+        if let Kernel::Tiled(tiling) = geometry.kernel
+            && !request.largest_tiles
+        {
+            by_bucket[bucket] = tiling.instances_per_iteration();
+        }
+    }
+    by_bucket
 }
 
 /// The twin of `Page` in `shaders/library/job.wgsl`.

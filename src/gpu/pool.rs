@@ -1,52 +1,55 @@
-//! Room in the pool for the states that an instance has after its first.
+//! Room for the states that a crowd's instances have after their first.
 //!
-//! An instance gets a *run* of as many places as it needs, and keeps it until it needs more, or none. The same places
-//! of the layer buffer take its layer records. A run that is given back waits in a list for its length. Runs are never
-//! joined, so the pool can fill with gaps: then it is cleared, and everything is sent again.
+//! The *pool* is one array of states. An instance gets a *span* of it, as long as it needs, and keeps that until it needs
+//! more, or none. The same span of the layer buffer takes its layer records. A span that is given back waits in a list for
+//! its length. Spans are never joined, so the pool can fill with gaps: then it is cleared, and everything is sent again.
 
 use prefetch_index::prefetch_index;
 
 use super::states::MOST_OTHERS;
 
-/// Slots come in order, often a good few apart, so a run is fetched this many slots before it may be needed.
+/// Slots come in order, often a good few apart, so a span is fetched this many slots before it may be needed.
 const SLOTS_AHEAD: usize = 128;
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Run {
+struct Span {
     first: u32,
     length: u32,
 }
 
 #[derive(Debug)]
-pub(crate) struct Runs {
-    by_slot: Vec<Run>,
-    /// Where the free runs of each length start.
+pub(crate) struct Pool {
+    by_slot: Vec<Span>,
+    /// Where the free spans of each length start.
     free: [Vec<u32>; MOST_OTHERS + 1],
-    /// No place from here on has been used.
     end: usize,
-    places: usize,
+    capacity: usize,
 }
 
-impl Runs {
-    pub fn new(slots: usize, places: usize) -> Self {
-        Self { by_slot: vec![Run::default(); slots], free: Default::default(), end: 0, places }
+impl Pool {
+    pub fn new(slots: usize, capacity: usize) -> Self {
+        Self { by_slot: vec![Span::default(); slots], free: Default::default(), end: 0, capacity }
     }
 
     pub fn clear(&mut self) {
-        self.by_slot.fill(Run::default());
-        self.free.iter_mut().for_each(Vec::clear);
+        self.by_slot.fill(Span::default());
+        for starts in &mut self.free {
+            starts.clear();
+        }
         self.end = 0;
     }
 
+    /// No state from here on has been used.
     pub fn end(&self) -> usize {
         self.end
     }
 
-    pub fn places(&self) -> usize {
-        self.places
+    /// The most states that it holds.
+    pub fn capacity(&self) -> usize {
+        self.capacity
     }
 
-    /// The first of `length` places for a slot. If there is no room, the slot keeps what it has.
+    /// The start of a span of `length` states for a slot. If there is no room, the slot keeps what it has.
     #[inline]
     pub fn reserve(&mut self, slot: usize, length: usize) -> Option<u32> {
         prefetch_index(&self.by_slot, slot + SLOTS_AHEAD);
@@ -56,7 +59,7 @@ impl Runs {
         }
         let first = match self.free[length].pop() {
             Some(first) => first,
-            None if self.end + length > self.places => return None,
+            None if self.end + length > self.capacity => return None,
             None => {
                 self.end += length;
                 (self.end - length) as u32
@@ -65,7 +68,7 @@ impl Runs {
         if old.length > 0 {
             self.free[old.length as usize].push(old.first);
         }
-        self.by_slot[slot] = Run { first, length: length as u32 };
+        self.by_slot[slot] = Span { first, length: length as u32 };
         Some(first)
     }
 }

@@ -133,6 +133,15 @@ impl Resources {
         self.outputs().filter_map(pair).collect()
     }
 
+    /// Whether a pose kernel with these blends layers.
+    pub fn blends(self) -> bool {
+        self.contains(Resource::Layers) && !self.contains(Resource::GivenPoses)
+    }
+
+    pub fn remove(&mut self, resource: Resource) {
+        self.0 &= !(1 << resource.ordinal());
+    }
+
     pub fn insert(&mut self, resource: Resource) {
         self.0 |= 1 << resource.ordinal();
     }
@@ -141,7 +150,9 @@ impl Resources {
 impl FromIterator<Resource> for Resources {
     fn from_iter<I: IntoIterator<Item = Resource>>(resources: I) -> Self {
         let mut set = Self::default();
-        resources.into_iter().for_each(|resource| set.insert(resource));
+        for resource in resources {
+            set.insert(resource);
+        }
         set
     }
 }

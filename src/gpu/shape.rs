@@ -15,11 +15,11 @@ const MOST_SERIAL_JOINTS: usize = 2048;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Shape {
-    /// One invocation a node of one instance. It takes any rig, and is the choice where no other shape does.
+    /// One invocation per node of one instance. It takes any rig, and is the choice where no other shape does.
     Cooperative,
-    /// One invocation an instance. It is the choice for software drivers.
+    /// One invocation per instance. It is the choice for software drivers.
     Serial,
-    /// One invocation a node, which it keeps through a tile of several instances. It is the choice for hardware.
+    /// One invocation per node, which it keeps through a tile of several instances. It is the choice for hardware.
     Tiled,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A stage may bind only eight storage buffers, and an override constant cannot take a binding away. So each
 //! kernel gets a short preamble that binds what it uses, stands a private array in for the rest, and says which
-//! is which in constants. The layout's constants come from the same place, and so cannot drift from Rust's.
+//! is which in constants. The layout's constants come from there too, and so cannot drift from Rust's.
 
 use std::fmt::Write;
 
@@ -54,7 +54,7 @@ pub(crate) fn kernel(variant: Variant) -> String {
             let sizes = [
                 ("GROUP", tiling.invocations),
                 ("MOST_SIDE_BY_SIDE", tiling.side_by_side),
-                ("MOST_TURNS", tiling.most_turns),
+                ("MOST_TURNS", tiling.most_iterations),
                 ("LANES", tiling.lanes()),
                 ("TILE", tiling.largest_tile()),
                 ("CLIPS_PER_INSTANCE", Tiling::clips_per_instance(resources.contains(Resource::Layers))),
@@ -100,12 +100,12 @@ pub(crate) fn clock() -> String {
     with_states(concat!(shader!("wide"), shader!("clock")))
 }
 
-/// The kernel that puts changed states in their places.
+/// The kernel that puts changed states where they belong.
 pub(crate) fn scatter() -> String {
     with_states(shader!("scatter"))
 }
 
-/// The kernel that puts a job's changed placements in their places.
+/// The kernel that puts a job's changed placements where they belong.
 pub(crate) fn place() -> String {
     let mut source = String::new();
     declare_integers(&mut source, &[("GROUP", states::GROUP)]);

@@ -1,13 +1,15 @@
 //! How the tiled kernel's workgroups are laid out.
 //!
-//! A workgroup takes a *tile* of instances. Its invocations stand in equal runs of *lanes*, one run for each instance
-//! that it works on side by side, and one lane for each node. It goes through the tile in *turns*. Opening the tile
-//! and loading the rig are paid for once, so more turns cost less an instance, until there are too few workgroups to
-//! fill the GPU.
+//! A *tile* is the instances that one workgroup samples. The workgroup has a few of them in hand *side by side*, and gives
+//! each of those a *lane*, which is an invocation, for every node. It loops over the tile, and takes that many more
+//! instances in each *iteration*. Opening the tile and loading the rig are paid for once, so more iterations cost less per
+//! instance, until there are too few workgroups to fill the GPU.
+//!
+//! The kernel has the iterations as `work.turns` and `MOST_TURNS`. Tools that read a capture know them by those names.
 
 use crate::Instance;
 
-/// Invocations a workgroup, and instances side by side in it, from the fewest lanes an instance to the most.
+/// Invocations per workgroup, and instances side by side in it, from the fewest lanes per instance to the most.
 ///
 /// Idle lanes are wasted, so the steps are close where real rigs are. Sizes are whole warps of 32, and as small as
 /// they can be, because every barrier waits for the slowest warp.
@@ -31,8 +33,8 @@ const LAYOUTS: [(usize, usize); 13] = [
 /// for too few workgroups at once on a GPU's core.
 const MOST_INSTANCES: usize = 48;
 const MOST_INSTANCES_WITH_LAYERS: usize = 16;
-/// Past this many turns, what is paid once no longer shows.
-const MOST_TURNS: usize = 16;
+/// Past this many iterations, what is paid once no longer shows.
+const MOST_ITERATIONS: usize = 16;
 
 /// WebGPU's default limit on workgroup memory, and what the kernel keeps there. A test holds these to the WGSL.
 const WORKGROUP_BYTES: usize = 16 << 10;
@@ -49,7 +51,7 @@ const BUSY_INVOCATIONS: usize = 1 << 18;
 pub(crate) struct Tiling {
     pub invocations: usize,
     pub side_by_side: usize,
-    pub most_turns: usize,
+    pub most_iterations: usize,
 }
 
 impl Tiling {
@@ -60,7 +62,7 @@ impl Tiling {
         let spare_bytes = WORKGROUP_BYTES - invocations * MATRIX_BYTES - OTHER_BYTES;
         let with_room = spare_bytes / (Self::clips_per_instance(layers) * MOST_HEAD_BYTES);
         let most_instances = with_room.min(if layers { MOST_INSTANCES_WITH_LAYERS } else { MOST_INSTANCES });
-        Self { invocations, side_by_side, most_turns: (most_instances / side_by_side).min(MOST_TURNS) }
+        Self { invocations, side_by_side, most_iterations: (most_instances / side_by_side).min(MOST_ITERATIONS) }
     }
 
     /// The lanes of every layout, which are where its limits lie.
@@ -75,11 +77,11 @@ impl Tiling {
 
     /// The instances in its largest tile.
     pub fn largest_tile(self) -> usize {
-        self.side_by_side * self.most_turns
+        self.side_by_side * self.most_iterations
     }
 
-    /// The instances that fill a GPU at one turn a workgroup. A dispatch takes a turn for each such number.
-    pub fn instances_per_turn(self) -> usize {
+    /// The instances that fill a GPU at one iteration per workgroup. A dispatch takes an iteration for each such number.
+    pub fn instances_per_iteration(self) -> usize {
         BUSY_INVOCATIONS / self.lanes()
     }
 

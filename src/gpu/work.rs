@@ -1,9 +1,11 @@
-//! How much each page has to do in a frame.
+//! How much each bucket has to do in a frame.
 //!
-//! That is known only when the frame is submitted: a later write may change the count, and a visible list is written
-//! on the GPU. So each lot of a page has a *block* in a buffer, with its [`Work`] and then an indirect dispatch for each pass.
-//! This module fills the blocks from a count, and its twin `shaders/library/visible.wgsl` fills them from a visible
-//! list.
+//! That is known only when the frame is submitted: a later write may change the count, and a visible list is written on
+//! the GPU. So dispatches are indirect, and each bucket of each page has its [`Arguments`] in a buffer: the [`Work`] that
+//! its kernels read, and then the size of each pass's dispatch.
+//!
+//! A job with no visible list and no sort knows its count, and [`Plan::arguments`] fills them on the CPU. For any other,
+//! that function's twin in `shaders/library/visible.wgsl` fills them, from what a [`VisibleRequest`] tells it of the plan.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -14,7 +16,7 @@ use crate::Rig;
 use crate::bank::layout::halves;
 use crate::sampling::records::NONE;
 
-/// More than a job can have: four for poses in each lot, one for cells, four that follow and two for history.
+/// More than a job can have: four for poses in each bucket, one for cells, four that follow and two for history.
 pub(crate) const MOST_PASSES: usize = 31;
 
 /// An instance's level lies above this in an entry of the sorted list, and in the tiled kernel above its rig.
@@ -32,20 +34,21 @@ pub(crate) type Update = [u32; 4];
 pub(crate) struct Work {
     pub count: u32,
     pub first_entry: u32,
+    /// The iterations that a workgroup takes, if its kernel has room for so many.
     pub turns: u32,
     pub unused: u32,
 }
 
-/// One page's work and dispatches.
+/// One bucket's work and dispatches.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Block {
+pub(crate) struct Arguments {
     pub work: Work,
     /// Workgroups in x, y and z, and a spare number.
     pub dispatches: [[u32; 4]; MOST_PASSES],
 }
 
-impl Block {
+impl Arguments {
     /// The byte offset of a pass's dispatch.
     pub fn dispatch_offset(pass: usize) -> u64 {
         (std::mem::offset_of!(Self, dispatches) + pass * size_of::<[u32; 4]>()) as u64
@@ -61,54 +64,55 @@ pub(crate) struct VisibleRequest {
     pub instance_capacity: u32,
     pub instances_per_page: u32,
     pub bucket_count: u32,
-    pub block_words: u32,
+    pub argument_words: u32,
     pub pass_count: u32,
-    pub lot_count: u32,
+    pub buckets_per_page: u32,
     pub has_list: u32,
     pub has_levels: u32,
     pub known_rigs: u32,
-    pub idle_lot: u32,
-    pub lots: [u32; 4],
+    pub idle_bucket: u32,
+    pub bucket_of_level: [u32; 4],
     pub periods: [u32; 4],
-    pub instances_per_turn: [u32; 4],
+    pub instances_per_iteration: [u32; 4],
     /// In whole words of four.
     pub passes: [u32; MOST_PASSES.next_multiple_of(4)],
 }
 
-/// What one dispatch carries from job to job. The twin of `Run` in `shaders/library/carry.wgsl`.
+/// What one dispatch carries from job to job. The twin of `Span` in `shaders/library/carry.wgsl`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Run {
+pub(crate) struct Span {
     pub source_start: u32,
     pub source_slot: u32,
     pub destination_start: u32,
     pub destination_slot: u32,
-    pub kept: u32,
+    pub copied: u32,
     pub total: u32,
     pub unused: [u32; 2],
 }
 
 impl Plan {
-    /// A page's block when the job samples its first `count` instances, and does not sort them.
-    pub fn block(&self, page: usize, count: usize) -> Block {
+    /// The arguments of a page's one bucket, when the job samples its first `count` instances and does not sort them.
+    pub fn arguments(&self, page: usize, count: usize) -> Arguments {
         let instances = self.layout.page_instances(page);
         let count = count.min(instances.end).saturating_sub(instances.start);
-        let turns = count.checked_div(self.instances_per_turn[0]).unwrap_or(u32::MAX as usize).max(1);
-        let work = Work { count: count as u32, first_entry: 0, turns: turns as u32, unused: 0 };
-        let mut block = Block { work, ..Block::zeroed() };
-        for (pass, dispatch) in self.passes.iter().zip(&mut block.dispatches) {
-            let [x, y] = group_counts(count, pass.side_by_side * turns.min(pass.most_turns()));
+        let iterations = iterations_for(count, self.instances_per_iteration[0]);
+        let work = Work { count: count as u32, first_entry: 0, turns: iterations as u32, unused: 0 };
+        let mut dispatches = [[0; 4]; MOST_PASSES];
+        for (pass, dispatch) in self.passes.iter().zip(&mut dispatches) {
+            let instances_per_group = pass.side_by_side * iterations.min(pass.most_iterations());
+            let [x, y] = group_counts(count, instances_per_group);
             *dispatch = [x, y, 1, 0];
         }
-        block
+        Arguments { work, dispatches }
     }
 
     /// What `shaders/library/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its
-    /// binding.
-    pub fn visible_request(&self, count_at: u32, list_capacity: u32, block_bytes: u64) -> VisibleRequest {
+    /// binding, and the buckets' arguments lie `stride` bytes apart.
+    pub fn visible_request(&self, count_at: u32, list_capacity: u32, stride: u64) -> VisibleRequest {
         let mut passes = [0; _];
         for (pass, entry) in self.passes.iter().zip(&mut passes) {
-            *entry = halves(pass.side_by_side as u32, pass.most_turns() as u32);
+            *entry = halves(pass.side_by_side as u32, pass.most_iterations() as u32);
         }
         VisibleRequest {
             count_at,
@@ -116,18 +120,26 @@ impl Plan {
             instance_capacity: self.layout.capacity as u32,
             instances_per_page: self.layout.instances_per_page as u32,
             bucket_count: self.bucket_count() as u32,
-            block_words: (block_bytes / size_of::<[u32; 4]>() as u64) as u32,
+            argument_words: (stride / size_of::<[u32; 4]>() as u64) as u32,
             pass_count: self.passes.len() as u32,
-            lot_count: self.lots.count() as u32,
+            buckets_per_page: self.buckets.per_page() as u32,
             has_list: self.resources.contains(Resource::Visible).into(),
             has_levels: self.resources.contains(Resource::Levels).into(),
             known_rigs: self.known_rigs as u32,
-            idle_lot: self.lots.idle().map_or(NONE, |lot| lot as u32),
-            lots: self.lots.of_level.map(|lot| lot as u32),
+            idle_bucket: self.buckets.idle().map_or(NONE, |bucket| bucket as u32),
+            bucket_of_level: self.buckets.of_level.map(|bucket| bucket as u32),
             periods: self.periods,
-            instances_per_turn: self.instances_per_turn.map(|count| count as u32),
+            instances_per_iteration: self.instances_per_iteration.map(|count| count as u32),
             passes,
         }
+    }
+}
+
+/// Tiles grow with the crowd, so that a small one still has enough workgroups to fill the GPU.
+fn iterations_for(count: usize, instances_per_iteration: usize) -> usize {
+    match instances_per_iteration {
+        0 => u32::MAX as usize,
+        each => (count / each).max(1),
     }
 }
 

@@ -18,14 +18,14 @@ use crate::{Bank, Clip, Input, Instance, Layer, Output, Poses, Pruning, Rig, Ski
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const INSTANCES: usize = 128;
-/// With levels, there are enough for each of four lots to fill whole tiles of any size.
+/// With levels, there are enough for each of four buckets to fill whole tiles of any size.
 const INSTANCES_WITH_LEVELS: usize = 384;
 
 struct Wanted {
     /// The clips that each instance blends.
     blended: usize,
     shape: Option<Shape>,
-    /// The automatic levels that instances take in turn, or none for a rig without levels.
+    /// The automatic levels that instances cycle through, or none for a rig without levels.
     levels: Vec<usize>,
     output: Output,
 }
@@ -76,7 +76,8 @@ fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Resul
     }
     let bank = bank.build()?;
 
-    let (ids, mut random): (Vec<_>, _) = (bank.clips().collect(), fastrand::Rng::with_seed(1));
+    let ids: Vec<_> = bank.clips().collect();
+    let mut random = fastrand::Rng::with_seed(1);
     let mut any_layer = || {
         let clip = random.usize(..clips.len());
         Layer::blend(ids[clip], random.f32() * clips[clip].duration(), 0.1 + 0.8 * random.f32())
@@ -152,17 +153,18 @@ impl Capture<'_> {
         if plan.sorts {
             self.sort(plan)?;
         }
-        for (lot, pass) in plan.passes.iter().enumerate() {
-            let own = (0..).zip(input.instances).filter(|(_, instance)| plan.lots.of_level[instance.level()] == lot);
+        for (bucket, pass) in plan.passes.iter().enumerate() {
+            let own =
+                (0..).zip(input.instances).filter(|(_, instance)| plan.buckets.of_level[instance.level()] == bucket);
             let entries: Vec<u32> =
                 own.map(|(index, instance)| index | instance.level_of_detail << LEVEL_SHIFT).collect();
             if entries.is_empty() {
                 continue;
             }
-            let (block, suffix) =
-                (plan.block(0, entries.len()), if plan.sorts { format!("-{lot}") } else { String::new() });
+            let arguments = plan.arguments(0, entries.len());
+            let suffix = if plan.sorts { format!("-{bucket}") } else { String::new() };
             let page = self.file(&format!("page{suffix}.bin"), &[plan.page(pass, 0, input.layers.len(), 0)])?;
-            let work = self.file(&format!("work{suffix}.bin"), &[block.work])?;
+            let work = self.file(&format!("work{suffix}.bin"), &[arguments.work])?;
             let list = self.file(&format!("entries{suffix}.bin"), &entries)?;
             let file_of = |resource| match resource {
                 Resource::Instances => "instances.bin",
@@ -174,12 +176,12 @@ impl Capture<'_> {
             bindings.extend((0..).zip(&bank_files).map(|(binding, file)| (0, binding, &file[..])));
             bindings.extend(pass.resources.bindings().map(|(binding, resource)| (1, binding, file_of(resource))));
             let source = source::kernel(Variant::new(pass.kernel, pass.resources, Needs::of(bank)));
-            self.dispatch(&format!("pose{suffix}"), &source, "main", &block.dispatches[lot][..2], &bindings)?;
+            self.dispatch(&format!("pose{suffix}"), &source, "main", &arguments.dispatches[bucket][..2], &bindings)?;
         }
         Ok(())
     }
 
-    /// The two steps of the sort whose cost follows the crowd's size. They are there to be counted, and the lots' lists
+    /// The two steps of the sort whose cost follows the crowd's size. They are there to be counted, and the buckets' lists
     /// are made apart.
     fn sort(&mut self, plan: &Plan) -> Result {
         let count = plan.layout.capacity;
@@ -192,8 +194,8 @@ impl Capture<'_> {
             self.file("scratch.bin", &vec![0u64; count])?,
         ];
         let shared = [(0, 0, &files[0][..]), (0, 1, &files[1]), (0, 2, &files[2])];
-        let (records, groups) =
-            ([3, 4, 5].map(|binding| (0, binding, "instances.bin")), group_counts(count, HELPER_GROUP));
+        let records = [3, 4, 5].map(|binding| (0, binding, "instances.bin"));
+        let groups = group_counts(count, HELPER_GROUP);
         self.dispatch(
             "tally",
             &source::tally(),

@@ -15,7 +15,7 @@ use crate::gpu::kernel::{History, Kernel, Variant};
 use crate::gpu::plan::{DeviceLimits, Page, Plan, PlanRequest};
 use crate::gpu::states::State;
 use crate::gpu::tiling::Tiling;
-use crate::gpu::work::{Run, VisibleRequest, Work};
+use crate::gpu::work::{Span, VisibleRequest, Work};
 use crate::gpu::{Directory, Occupant, Resource, Shape, source};
 use crate::{Bounds, Instance, Layer, Output, Transform, wgsl};
 
@@ -125,7 +125,7 @@ fn tiles_grow_with_the_count_and_always_cover_it() {
     let request = PlanRequest { capacity: 1_000_000, ..request(55, Shape::Tiled, &[], &[Output::Bounds]) };
     let plan = Plan::new(&request, HARDWARE).unwrap();
     for (count, tile) in [(1usize, 1), (1000, 1), (10_000, 2), (40_000, 9), (1_000_000, 16)] {
-        let [x, y, ..] = plan.block(0, count).dispatches[0].map(|groups| groups as usize);
+        let [x, y, ..] = plan.arguments(0, count).dispatches[0].map(|groups| groups as usize);
         assert_eq!((x, y), (count.div_ceil(tile).min(4096), count.div_ceil(tile).div_ceil(4096)), "{count}");
     }
 }
@@ -177,8 +177,8 @@ fn shared_structs_match_their_rust_twins() {
         start, end, legs, flags, mask, weights, fade_from, fade_to, rig, generation, run, destination);
     assert_twin!(module, "Occupant", Occupant: rig, generation, ahead, level);
     assert_twin!(validate(&source::visible()), "Request", VisibleRequest: count_at, list_capacity, instance_capacity,
-        instances_per_page, bucket_count, block_words, pass_count, lot_count, has_list, has_levels, known_rigs, idle_lot,
-        lots, periods, instances_per_turn, passes);
-    assert_twin!(validate(&source::carry()), "Run", Run:
-        source_start, source_slot, destination_start, destination_slot, kept, total, unused);
+        instances_per_page, bucket_count, argument_words, pass_count, buckets_per_page, has_list, has_levels, known_rigs,
+        idle_bucket, bucket_of_level, periods, instances_per_iteration, passes);
+    assert_twin!(validate(&source::carry()), "Span", Span:
+        source_start, source_slot, destination_start, destination_slot, copied, total, unused);
 }

@@ -18,12 +18,13 @@ pub async fn choose_adapter(instance: &Instance, backends: Backends, window: Opt
         };
         let able = if window.is_some() { " that can draw to the window" } else { "" };
         let found = instance.enumerate_adapters(backends).await.into_iter().find(suits);
-        return found.ok_or_else(|| error!(Device, "no GPU adapter{able} has WGPU_ADAPTER_NAME {name:?} in its name"));
+        return found
+            .ok_or_else(|| error!(NoAdapter, "no GPU adapter{able} has WGPU_ADAPTER_NAME {name:?} in its name"));
     }
     let power_preference = PowerPreference::from_env().unwrap_or(PowerPreference::HighPerformance);
     let options = wgpu::RequestAdapterOptions { power_preference, compatible_surface: window, ..Default::default() };
     instance.request_adapter(&options).await.map_err(|cause| match window {
-        Some(_) => error!(Device, "no GPU adapter can draw to the window: {cause}"),
-        None => error!(Device, "{NO_ADAPTER}"),
+        Some(_) => error!(NoAdapter, "no GPU adapter can draw to the window: {cause}"),
+        None => error!(NoAdapter, "{NO_ADAPTER}"),
     })
 }

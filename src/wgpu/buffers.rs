@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::limits::{binding_bytes, check_binding_size};
 use super::region::{INDEX_BYTES, Region, STORAGE};
 use super::wgpu::Device;
-use crate::error::{Result, Within, ensure, error};
+use crate::error::{Place, Result, Within, ensure, error};
 use crate::gpu::kernel::History;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::{Layout, Occupant, Resource, Resources};
@@ -58,14 +58,15 @@ impl JobBuffers {
                 Some(output) => pages(device, resource, output, &plan.layout, slices),
                 None => whole(device, resource, &plan.layout, given).map(|region| vec![region]),
             };
-            regions.insert(resource, made.within(|| resource)?);
+            regions.insert(resource, made.within(|| Place::part(resource))?);
         }
         let (own, theirs): (Vec<_>, Vec<_>) = used.iter().partition(|each| !given.regions.contains_key(each));
         check_aliasing(&theirs, &regions)?;
         check_draw_lists(given, &theirs, &regions)?;
         let mut unplaced = HashMap::new();
         for output in used.outputs().filter(|output| plan.follows && output.is_placed()) {
-            let made = pages(device, Resource::Unplaced, output, &plan.layout, None).within(|| Resource::Unplaced)?;
+            let made = pages(device, Resource::Unplaced, output, &plan.layout, None)
+                .within(|| Place::part(Resource::Unplaced))?;
             unplaced.insert(output, made);
         }
         Ok(Self {
@@ -114,14 +115,14 @@ fn pages(
     given: Option<&[Region]>,
 ) -> Result<Vec<Region>> {
     let (count, each, slices) = (layout.page_count(), layout.instances_per_page, given.map_or(1, <[_]>::len));
-    ensure!(slices == 1 || slices == count, Invalid, "{slices} slices for {count} pages of {each} instances");
+    ensure!(slices == 1 || slices == count, CountMismatch, "{slices} slices for {count} pages of {each} instances");
     let (limits, label) = (device.limits(), format!("throng {resource:?}"));
     let page = |page: usize| {
         let size = layout.page_bytes(output, page);
         match given {
             None => Region::zeroed(device, &label, size, STORAGE),
             Some([whole]) => whole.storage((page * each) as u64 * layout.slot.bytes(output) as u64, size, &limits),
-            Some(slices) => slices[page].storage(0, size, &limits).within(|| format!("page {page}")),
+            Some(slices) => slices[page].storage(0, size, &limits).within(|| Place::item("page", page)),
         }
     };
     (0..count).map(page).collect()
@@ -164,9 +165,9 @@ fn check_aliasing(given: &[Resource], regions: &HashMap<Resource, Vec<Region>>) 
         }
         let (first_at, next_at) = (first_region.offset, next_region.offset);
         let is_written = first.is_written();
-        ensure!(is_written == next.is_written(), Invalid, "{next} and {first} share a buffer, but only one is written");
+        ensure!(is_written == next.is_written(), Overlap, "{next} and {first} share a buffer, but only one is written");
         let overlaps = is_written && first_region.overlaps(next_region);
-        ensure!(!overlaps, Invalid, "{next} at {next_at} overlaps {first} at {first_at}");
+        ensure!(!overlaps, Overlap, "{next} at {next_at} overlaps {first} at {first_at}");
     }
     Ok(())
 }
@@ -174,19 +175,22 @@ fn check_aliasing(given: &[Resource], regions: &HashMap<Resource, Vec<Region>>) 
 /// Draw lists and their counts are written in passes of their own, so they need only overwrite nothing else.
 fn check_draw_lists(given: &Given, theirs: &[Resource], regions: &HashMap<Resource, Vec<Region>>) -> Result<()> {
     let word = |count: &Region| count.part(0, INDEX_BYTES);
-    let pages = |resource: &Resource| {
-        regions[resource].iter().map(|page| (resource.to_string(), page.clone())).collect::<Vec<_>>()
-    };
-    let mut taken: Vec<_> = theirs.iter().flat_map(pages).collect();
-    taken.extend(given.visible_count.iter().map(|count| ("the visible count".into(), word(count))));
+    // Each region that is spoken for, with its name.
+    let mut taken = Vec::new();
+    for resource in theirs {
+        taken.extend(regions[resource].iter().map(|page| (resource.to_string(), page.clone())));
+    }
+    if let Some(count) = &given.visible_count {
+        taken.push(("the visible count".into(), word(count)));
+    }
     for (number, wanted) in given.draw_lists.iter().enumerate() {
-        let name = format!("draw list {number}");
-        ensure!(wanted.levels != 0, Invalid, "{name} is for no level from 0 to {}", Rig::MAX_LEVELS - 1);
-        for (name, region) in [(format!("the count of {name}"), word(&wanted.count)), (name, wanted.list.clone())] {
+        let place = Place::item("draw list", number);
+        ensure!(wanted.levels != 0, Empty at place, "it is for no level from 0 to {}", Rig::MAX_LEVELS - 1);
+        for (part, region) in [("count", word(&wanted.count)), ("list", wanted.list.clone())] {
             if let Some((other, _)) = taken.iter().find(|(_, other)| other.overlaps(&region)) {
-                return Err(error!(Invalid, "{name} at {} overlaps {other}", region.offset));
+                return Err(error!(Overlap at place, "its {part} at {} overlaps {other}", region.offset));
             }
-            taken.push((name, region));
+            taken.push((format!("the {part} of {place}"), region));
         }
     }
     Ok(())

@@ -11,12 +11,12 @@ use super::job::Job;
 use super::limits;
 use super::sampler::{Sampler, Shared};
 use super::wgpu::BufferSlice;
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::buckets::LevelSizes;
 use crate::gpu::kernel::History;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::{Layout, Resource, Shape};
-use crate::{Instance, Output, Rig, RigId, SlotSize};
+use crate::{Bank, Instance, Output, Rig, RigId, SlotSize};
 
 /// What a [`Job`] reads and writes, from [`Sampler::job`].
 ///
@@ -61,7 +61,7 @@ impl JobBuilder {
         self
     }
 
-    /// Asks for an output in your buffers: one slice a [page](Self::layout), or one slice for all pages end to end.
+    /// Asks for an output in your buffers: one slice per [page](Self::layout), or one slice for all pages end to end.
     pub fn output_buffers(self, output: Output, pages: &[BufferSlice<'_>]) -> Self {
         self.give(Resource::Out(output), pages)
     }
@@ -85,7 +85,7 @@ impl JobBuilder {
         self
     }
 
-    /// Makes room for a placement an instance, each the identity until [written](Job::write_placements).
+    /// Makes room for a placement per instance, each the identity until [written](Job::write_placements).
     pub fn placements(mut self) -> Self {
         self.request.resources.insert(Resource::Placements);
         self
@@ -126,7 +126,7 @@ impl JobBuilder {
         self.instance_buffer(records).layer_buffer(crowd.layers())
     }
 
-    /// Reads a [`Matrix3x4`](crate::Matrix3x4) an instance from your buffer, to premultiply its palettes, sockets and
+    /// Reads a [`Matrix3x4`](crate::Matrix3x4) per instance from your buffer, to premultiply its palettes, sockets and
     /// bounds.
     pub fn placement_buffer(self, placements: BufferSlice<'_>) -> Self {
         self.give(Resource::Placements, &[placements])
@@ -139,14 +139,14 @@ impl JobBuilder {
         self.give(Resource::Visible, &[list])
     }
 
-    /// Reads each instance's [level of detail](Rig::with_levels) from your buffer, a `u32` an instance, and not from its
+    /// Reads each instance's [level of detail](Rig::with_levels) from your buffer, a `u32` per instance, and not from its
     /// record. Your culling pass can write it.
     pub fn level_buffer(self, levels: BufferSlice<'_>) -> Self {
         self.give(Resource::Levels, &[levels])
     }
 
     /// Samples an instance only once in so many frames, by its level of detail, whether or not its rig has levels.
-    /// Instances take turns, and one that is new, has changed level or comes back into view late is sampled at once.
+    /// Updates are staggered. An instance that is new, has changed level or comes back into view late is sampled at once.
     ///
     /// Placements still count in every frame, so nobody's position or bounds freeze. For that the job keeps a second copy
     /// of each output that they affect, and its bounds are a placed box around the unplaced one. An output that they do
@@ -225,7 +225,8 @@ impl JobBuilder {
         let device = &self.shared.kernels.device;
         let records = (self.request.capacity as u64).saturating_mul(size_of::<Instance>() as u64);
         limits::check_binding_size(records, &device.limits())
-            .within(|| format!("{} instances: {}", self.request.capacity, Resource::Instances))?;
+            .within(|| Place::part(Resource::Instances))
+            .within(|| Place::part(format_args!("{} instances", self.request.capacity)))?;
         Plan::new(&self.request, limits::for_planning(device))
     }
 
@@ -238,33 +239,41 @@ impl JobBuilder {
     pub fn build(mut self) -> Result<Job> {
         let bank = self.shared.resident().bank.clone();
         self.request.levels = LevelSizes::of(&bank, self.request.slot);
-        let (plan, capacity) = (self.plan()?, self.request.capacity.max(1));
-        for WantedList { rig, .. } in &self.given.draw_lists {
-            bank.rig(*rig)
-                .and_then(|rig| plan.room.check_fits(rig))
-                .within(|| format!("a draw list of rig {}", rig.0))?;
+        let plan = self.plan()?;
+        for (number, WantedList { rig, .. }) in self.given.draw_lists.iter().enumerate() {
+            let fits = bank.rig(*rig).and_then(|found| plan.room.check_fits(found).within(|| Place::Rig(rig.0)));
+            fits.within(|| Place::item("draw list", number))?;
         }
         let mut follower = None;
-        if let Some(FollowedCrowd { capacity: whole, slots, rigs, followers }) = &self.crowd {
-            ensure!(slots.end <= *whole, Invalid, "the slots {slots:?} go past the crowd's capacity of {whole}");
-            let step = self.shared.kernels.device.limits().min_storage_buffer_offset_alignment as usize
-                / size_of::<Instance>();
-            ensure!(
-                slots.start % step.max(1) == 0,
-                Invalid,
-                "the slots {slots:?} do not start on a multiple of {step}"
-            );
-            // A rig that the sampler has yet to adopt cannot be checked.
-            for (id, rig) in rigs.iter().filter_map(|&id| Some((id, bank.rig(id).ok()?))) {
-                plan.room.check_fits(rig).within(|| format!("the slots reserved for rig {}", id.0))?;
-            }
-            let needed = slots.len();
-            ensure!(needed == capacity, Invalid, "the job's capacity is {capacity}, but its crowd's is {needed}");
-            follower = Some(followers.add(&self.shared)?);
+        if let Some(crowd) = &self.crowd {
+            self.check_crowd(crowd, &bank, plan.room)?;
+            follower = Some(crowd.followers.add(&self.shared)?);
         }
         let buffers = JobBuffers::new(&self.shared.kernels.device, &self.request, &plan, &self.given)?;
         let count = if buffers.own.contains(Resource::Instances) { 0 } else { plan.layout.capacity };
         let dispatches = Dispatches::new(&self.shared, plan, &buffers, count)?;
         Ok(Job { request: self.request, buffers, dispatches, count, side: AtomicUsize::new(0), follower, placer: None })
+    }
+
+    /// Checks that the job suits its part of a crowd. `room` is the largest rig that it can sample.
+    fn check_crowd(&self, crowd: &FollowedCrowd, bank: &Bank, room: SlotSize) -> Result<()> {
+        let FollowedCrowd { capacity: whole, slots, rigs, .. } = crowd;
+        ensure!(slots.end <= *whole, OutOfRange, "the slots {slots:?} go past the crowd's capacity of {whole}");
+        let alignment = self.shared.kernels.device.limits().min_storage_buffer_offset_alignment as usize;
+        let step = (alignment / size_of::<Instance>()).max(1);
+        ensure!(
+            slots.start.is_multiple_of(step),
+            Misaligned,
+            "the slots {slots:?} do not start on a multiple of {step}"
+        );
+        for &id in rigs {
+            // A rig that the sampler has yet to adopt cannot be checked.
+            if let Ok(rig) = bank.rig(id) {
+                room.check_fits(rig).within(|| Place::Rig(id.0)).within(|| Place::part("the reserved slots"))?;
+            }
+        }
+        let (capacity, needed) = (self.request.capacity.max(1), slots.len());
+        ensure!(needed == capacity, CountMismatch, "the job's capacity is {capacity}, but its crowd's is {needed}");
+        Ok(())
     }
 }

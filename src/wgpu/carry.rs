@@ -1,4 +1,4 @@
-//! Carrying one job's contents over to another that takes its place.
+//! Carrying one job's contents over to another that replaces it.
 
 use std::sync::atomic::Ordering;
 
@@ -6,9 +6,9 @@ use super::Job;
 use super::kernels::{Helper, Program, UNIFORM, WRITE};
 use super::region::Region;
 use super::wgpu::BufferUsages;
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::kernel::HELPER_GROUP;
-use crate::gpu::work::{Run, group_counts};
+use crate::gpu::work::{Span, group_counts};
 use crate::gpu::{Occupant, Resource, source};
 use crate::{Instance, Layer, Matrix3x4};
 
@@ -44,8 +44,8 @@ impl<'a> Slots<'a> {
 
     /// A slot's page, its first word there, and how many slots that page has from it on.
     fn locate(&self, slot: usize) -> (&'a Region, u32, usize) {
-        let place = slot % self.per_page;
-        (&self.pages[slot / self.per_page], (place * self.bytes / WORD_BYTES) as u32, self.per_page - place)
+        let in_page = slot % self.per_page;
+        (&self.pages[slot / self.per_page], (in_page * self.bytes / WORD_BYTES) as u32, self.per_page - in_page)
     }
 }
 
@@ -80,37 +80,8 @@ impl Job {
     /// lacks; or keeps its previous palette in another way. Also if an output would be moved onto one of the earlier
     /// job's within one of your buffers. Nothing is then changed.
     pub fn continue_from(&mut self, earlier: &Job) -> Result<()> {
+        self.check_can_continue(earlier)?;
         let (kernels, queue) = (&self.dispatches.shared.kernels, &self.dispatches.shared.queue);
-        ensure!(kernels.device == earlier.dispatches.shared.kernels.device, Invalid, "the jobs are on two devices");
-        let (had, has) = (earlier.layout().capacity, self.layout().capacity);
-        ensure!(had <= has, Invalid, "the earlier job's capacity is {had}, and this one's only {has}");
-        let history = |job: &Job| (job.request.resources.kept_palettes(), job.request.history);
-        let (earlier_history, own_history) = (history(earlier), history(self));
-        ensure!(
-            own_history.0.is_empty() && earlier.buffers.sides() == 1 || own_history == earlier_history,
-            Invalid,
-            "the two jobs must keep the previous palette in the same form, and both by copying or both by swapping"
-        );
-
-        let (had, has) = (earlier.layout().slot, self.layout().slot);
-        ensure!(
-            had.nodes <= has.nodes,
-            Invalid,
-            "the earlier job has room for {} nodes, and this one for {}",
-            had.nodes,
-            has.nodes
-        );
-        let (had, has) =
-            (earlier.buffers.room::<Layer>(Resource::Layers), self.buffers.room::<Layer>(Resource::Layers));
-        let takes_records = self.buffers.own.contains(Resource::Instances);
-        ensure!(
-            !takes_records || had <= has,
-            Invalid,
-            "the earlier job has room for {had} layers, and this one for {has}"
-        );
-        let is_placed = |job: &Job| job.request.resources.contains(Resource::Placements);
-        ensure!(is_placed(self) || !is_placed(earlier), Invalid, "the earlier job has placements, and this one none");
-
         let outputs = self.request.resources.outputs().map(Resource::Out);
         let inputs = self.buffers.own.iter().filter(|resource| !matches!(resource, Resource::Out(_)));
         let pair = |resource| Some((resource, Slots::of(earlier, resource)?, Slots::of(self, resource)?));
@@ -118,7 +89,7 @@ impl Job {
         let sources: Vec<_> = carried.iter().flat_map(|(_, from, _)| from.pages).collect();
         let mut copies = Vec::new();
         for (resource, from, to) in &carried {
-            self.plan_copies(from, to, &sources, &mut copies).within(|| resource)?;
+            self.plan_copies(from, to, &sources, &mut copies).within(|| Place::part(resource))?;
         }
         let mut encoder = kernels.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -129,13 +100,39 @@ impl Job {
         queue.submit([encoder.finish()]);
 
         self.side.store(earlier.palette_side(), Ordering::Relaxed);
-        if takes_records {
+        if self.buffers.own.contains(Resource::Instances) {
             self.set_count(earlier.count)?;
         }
         Ok(())
     }
 
-    /// Adds a dispatch for each run of slots that lies within one page on both sides. None may overwrite `sources`.
+    fn check_can_continue(&self, earlier: &Job) -> Result<()> {
+        let is_same_device = self.dispatches.shared.kernels.device == earlier.dispatches.shared.kernels.device;
+        ensure!(is_same_device, Conflict, "the jobs are on two devices");
+        let (had, has) = (earlier.layout().capacity, self.layout().capacity);
+        ensure!(had <= has, TooSmall, "the earlier job's capacity is {had}, and this one's only {has}");
+
+        let (had, has) = (earlier.request.resources.kept_palettes(), self.request.resources.kept_palettes());
+        let has_same_history = had == has && earlier.request.history == self.request.history;
+        let can_drop_history = has.is_empty() && earlier.buffers.sides() == 1;
+        ensure!(
+            has_same_history || can_drop_history,
+            Conflict,
+            "the two jobs must keep the previous palette in the same form, and both by copying or both by swapping"
+        );
+
+        let (had, has) = (earlier.layout().slot.nodes, self.layout().slot.nodes);
+        ensure!(had <= has, TooSmall, "the earlier job has room for {had} nodes, and this one for {has}");
+        if self.buffers.own.contains(Resource::Instances) {
+            let [had, has] = [earlier, self].map(|job| job.buffers.room::<Layer>(Resource::Layers));
+            ensure!(had <= has, TooSmall, "the earlier job has room for {had} layers, and this one for {has}");
+        }
+        let is_placed = |job: &Job| job.request.resources.contains(Resource::Placements);
+        ensure!(is_placed(self) || !is_placed(earlier), Conflict, "the earlier job has placements, and this one none");
+        Ok(())
+    }
+
+    /// Adds a dispatch for each span of slots that lies within one page on both sides. None may overwrite `sources`.
     fn plan_copies(
         &self,
         from: &Slots<'_>,
@@ -144,7 +141,7 @@ impl Job {
         copies: &mut Vec<(Helper, [u32; 2])>,
     ) -> Result<()> {
         let (had, has) = (from.bytes, to.bytes);
-        ensure!(had <= has, Invalid, "the earlier job has {had} bytes an instance, and this one only {has}");
+        ensure!(had <= has, TooSmall, "the earlier job has {had} bytes per instance, and this one only {has}");
         let kernels = &self.dispatches.shared.kernels;
         let words = |bytes: usize| (bytes / WORD_BYTES) as u32;
         let (mut slot, end) = (0, if had == 0 { 0 } else { from.count.min(to.count) });
@@ -162,22 +159,22 @@ impl Job {
             let is_in_the_way = sources.iter().any(|page| page.overlaps(destination));
             ensure!(
                 !is_in_the_way,
-                Invalid,
+                Overlap,
                 "it would move onto itself or another output, so give the new job another buffer"
             );
-            let run = Run {
+            let span = Span {
                 source_start,
                 source_slot: words(had),
                 destination_start,
                 destination_slot: words(has),
-                kept: words(had),
+                copied: words(had),
                 total: words(length * had),
                 unused: [0; 2],
             };
-            let uniform = Region::filled(&kernels.device, "throng run", &[run], BufferUsages::UNIFORM)?;
+            let uniform = Region::filled(&kernels.device, "throng span", &[span], BufferUsages::UNIFORM)?;
             let helper =
                 kernels.helper(PROGRAM, &[(0, UNIFORM, &uniform), (1, WRITE, source), (2, WRITE, destination)]);
-            copies.push((helper, group_counts(run.total as usize, HELPER_GROUP)));
+            copies.push((helper, group_counts(span.total as usize, HELPER_GROUP)));
         }
         Ok(())
     }

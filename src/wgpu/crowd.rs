@@ -1,4 +1,8 @@
 //! A crowd's clocks and fades on the GPU.
+//!
+//! Each clip that an instance plays has a [`State`]. An instance's first lies at its slot, and the others lie in the
+//! [pool](crate::gpu::pool). An upload writes the states of the instances that changed into one buffer, and the *scatter*
+//! kernel puts each where it belongs. In every frame, the *clock* kernel then turns all states and the time into records.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,8 +14,8 @@ use super::kernels::{Binding, Helper, Kernels, Program, READ, UNIFORM, WRITE};
 use super::limits::{binding_bytes, check_binding_size, check_compute};
 use super::region::{Region, STORAGE};
 use super::wgpu::{self, BufferSlice, BufferUsages, Device, Queue};
-use crate::error::{Result, Within, ensure};
-use crate::gpu::pool::Runs;
+use crate::error::{Place, Result, Within, ensure};
+use crate::gpu::pool::Pool;
 use crate::gpu::source;
 use crate::gpu::states::{self, GROUP, MOST_OTHERS, POOL_PAGES, State};
 use crate::gpu::work::group_counts;
@@ -43,8 +47,9 @@ pub struct CrowdBuffers {
     pub(super) reservations: Vec<(RigId, Range<usize>)>,
     /// How far the crowd's changes have been followed.
     mark: Option<u64>,
+    /// Changed states that are yet to be sent.
     pending: Vec<State>,
-    runs: Runs,
+    pool: Pool,
     /// How much of the crowd's bank the states sent so far refer to.
     extent: Extent,
     pub(super) followers: Arc<Followers>,
@@ -55,9 +60,12 @@ pub struct CrowdBuffers {
 
 #[derive(Debug)]
 struct Regions {
+    /// The uniforms of the clock and of the scatter.
     frame: Region,
     update_count: Region,
+    /// Changed states, on their way.
     updates: Region,
+    /// Each slot's first state.
     first: Region,
     /// A page after the first is a stand-in of one state until it is needed.
     pool: Vec<Region>,
@@ -90,7 +98,8 @@ impl Regions {
 }
 
 fn storage<T>(device: &Device, label: &str, count: usize) -> Result<Region> {
-    Region::zeroed(device, label, count as u64 * size_of::<T>() as u64, STORAGE).within(|| "a crowd's states")
+    Region::zeroed(device, label, count as u64 * size_of::<T>() as u64, STORAGE)
+        .within(|| Place::part("a crowd's states"))
 }
 
 impl CrowdBuffers {
@@ -104,13 +113,16 @@ impl CrowdBuffers {
     }
 
     pub(super) fn with_kernels(kernels: &Kernels, queue: &Queue, crowd: &Crowd) -> Result<Self> {
-        let (device, limits, capacity) = (&kernels.device, kernels.device.limits(), crowd.capacity().max(1));
+        let device = &kernels.device;
+        let limits = device.limits();
+        let capacity = crowd.capacity().max(1);
         check_binding_size(capacity as u64 * size_of::<State>() as u64, &limits)
-            .within(|| format!("a crowd of {capacity}"))?;
+            .within(|| Place::part(format_args!("a crowd of {capacity}")))?;
         let states_per_binding = (binding_bytes(&limits) / size_of::<State>() as u64) as usize;
-        let places = (capacity * MOST_OTHERS).min(POOL_PAGES * states_per_binding);
+        let pool_capacity = (capacity * MOST_OTHERS).min(POOL_PAGES * states_per_binding);
         let upload = UPLOAD.min(capacity * (1 + MOST_OTHERS)).min(states_per_binding);
-        let page = |page| storage::<State>(device, POOL, if page == 0 { places.min(states_per_binding) } else { 1 });
+        let page =
+            |page| storage::<State>(device, POOL, if page == 0 { pool_capacity.min(states_per_binding) } else { 1 });
         let uniform = |label| Region::filled(device, label, &[0u32; 4], BufferUsages::UNIFORM | BufferUsages::COPY_DST);
         let regions = Regions {
             frame: uniform("throng clock")?,
@@ -119,7 +131,7 @@ impl CrowdBuffers {
             first: storage::<State>(device, "throng states", capacity)?,
             pool: (0..POOL_PAGES).map(page).collect::<Result<_>>()?,
             instances: storage::<Instance>(device, "throng instances", capacity)?,
-            layers: storage::<Layer>(device, "throng layers", places)?,
+            layers: storage::<Layer>(device, "throng layers", pool_capacity)?,
         };
         Ok(Self {
             device: device.clone(),
@@ -128,7 +140,7 @@ impl CrowdBuffers {
             reservations: crowd.reservations(),
             mark: None,
             pending: Vec::with_capacity(upload + MOST_OTHERS),
-            runs: Runs::new(capacity, places),
+            pool: Pool::new(capacity, pool_capacity),
             extent: Extent::default(),
             followers: Arc::default(),
             scatter: kernels.helper(SCATTER, &regions.for_scatter()),
@@ -152,46 +164,53 @@ impl CrowdBuffers {
         let slots = crowd.slot_count();
         ensure!(
             slots <= self.capacity,
-            Limit,
+            TooSmall,
             "the crowd uses {slots} slots, but its buffers were made for {}",
             self.capacity
         );
         let mut bytes = self.write_frame(&self.regions.frame, crowd.elapsed().as_nanos() as u64, slots);
+        let had_room = self.send(crowd, &mut bytes)?;
         let mut needed = 0;
-        if !self.send(crowd, &mut bytes)? {
-            // The pool may only be full of gaps.
+        if !had_room {
+            // The pool may only be full of gaps. If all would fit in an empty one, all is sent again.
             crowd.mirror(None, |slot| needed += State::run_length(slot));
-            if needed <= self.runs.places() {
-                self.runs.clear();
+            if needed <= self.pool.capacity() {
+                self.pool.clear();
                 self.send(crowd, &mut bytes)?;
             }
         }
         self.followers.catch_up(crowd.bank(), self.extent)?;
-        let places = self.runs.places();
+        let pool_capacity = self.pool.capacity();
         ensure!(
-            needed <= places,
+            needed <= pool_capacity,
             Limit,
-            "the crowd plays {needed} clips besides each instance's first, but the device binds {places}"
+            "the crowd plays {needed} clips besides each instance's first, but the device binds {pool_capacity}"
         );
         Ok(bytes)
     }
 
     /// Sends the slots that the GPU lacks, adds their size to `bytes`, and says whether the pool had room for all.
     fn send(&mut self, crowd: &mut Crowd, bytes: &mut usize) -> Result<bool> {
-        let (mut is_whole, mut failure) = (true, None);
+        let mut is_whole = true;
+        let mut failure = None;
         let room = self.regions.updates.size as usize / size_of::<State>();
         let mark = crowd.mirror(self.mark.take(), |slot| {
-            let Some(run) = self.runs.reserve(slot.index as usize, State::run_length(slot)) else {
-                return is_whole = false;
+            let Some(span) = self.pool.reserve(slot.index as usize, State::run_length(slot)) else {
+                is_whole = false;
+                return;
             };
             self.extent.include(slot);
-            State::of_slot(slot, run, &mut self.pending);
-            if self.pending.len() + MOST_OTHERS >= room {
-                failure = self.flush(room, bytes).err().or(failure.take());
+            State::of_slot(slot, span, &mut self.pending);
+            let is_nearly_full = self.pending.len() + MOST_OTHERS >= room;
+            if is_nearly_full && let Err(error) = self.flush(room, bytes) {
+                failure = Some(error);
             }
         });
         self.flush(room, bytes)?;
-        failure.map_or(Ok(()), Err)?;
+        if let Some(error) = failure {
+            return Err(error);
+        }
+        // Without a mark, the next upload sends every slot.
         self.mark = is_whole.then_some(mark);
         Ok(is_whole)
     }
@@ -217,11 +236,11 @@ impl CrowdBuffers {
         Ok(())
     }
 
-    /// Makes the pages of the pool that runs have reached.
+    /// Makes the pages of the pool that are in use.
     fn grow_pool(&mut self) -> Result<()> {
         let page_size = self.regions.page_size();
-        for page in 1..self.runs.end().div_ceil(page_size) {
-            let size = page_size.min(self.runs.places() - page * page_size);
+        for page in 1..self.pool.end().div_ceil(page_size) {
+            let size = page_size.min(self.pool.capacity() - page * page_size);
             if (self.regions.pool[page].size as usize) < size * size_of::<State>() {
                 self.regions.pool[page] = storage::<State>(&self.device, POOL, size)?;
                 self.scatter.rebind(&self.device, &self.regions.for_scatter());

@@ -5,7 +5,7 @@ use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
 use super::limits::binding_bytes;
 use super::region::{INDEX_BYTES, Region};
 use super::wgpu::{self, BufferUsages};
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::source;
 
 /// What the sort leaves, with the records that it refers to.
@@ -24,17 +24,14 @@ pub(super) struct DrawList {
 
 impl DrawList {
     pub fn new(kernels: &Kernels, wanted: &WantedList, source: SortedList<'_>) -> Result<Self> {
-        Self::bind(kernels, wanted, source).within(|| format!("a draw list of rig {}", wanted.rig.0))
-    }
-
-    fn bind(kernels: &Kernels, wanted: &WantedList, source: SortedList<'_>) -> Result<Self> {
-        let (WantedList { rig, levels, list, count }, limits) = (wanted, kernels.device.limits());
+        let WantedList { rig, levels, list, count } = wanted;
+        let limits = kernels.device.limits();
         let [first, second, third] = [list, count, source.instances].map(|region| &region.buffer);
         let are_apart = first != second && first != third && second != third;
-        ensure!(are_apart, Invalid, "the list, its count and the instance records must lie in three buffers");
+        ensure!(are_apart, Overlap, "the list, its count and the instance records must lie in three buffers");
         let entries = (list.size.min(binding_bytes(&limits)) / INDEX_BYTES).max(1);
         let list = list.storage(0, entries * INDEX_BYTES, &limits)?;
-        let (counts, count_at) = count.around_word(&limits).within(|| "its count")?;
+        let (counts, count_at) = count.around_word(&limits).within(|| Place::part("its count"))?;
         let uniform = [rig.0, *levels, count_at, 0];
         let uniform = Region::filled(&kernels.device, "throng draw list", &uniform, BufferUsages::UNIFORM)?;
 

@@ -2,13 +2,18 @@
 //!
 //! A kernel draws the rest pose for a clip that its bank lacks. So when a crowd first plays something that it got by
 //! [adopting](crate::playback::Crowd::adopt) a larger bank, each sampler that is behind adopts that bank too.
+//!
+//! A *follower* is a job that reads the crowd's records, and the *extent* is how much of the crowd's bank has been sent.
+//! A follower's sampler is checked against the extent at each upload, and once when the job is built. The list of followers
+//! has a lock of its own, since a job may be built on another thread. A build holds it only to add itself.
 
 use std::sync::{Arc, Mutex, Weak};
 
 use super::kernels::lock;
+use super::resident::Destination;
 use super::sampler::Shared;
 use crate::Bank;
-use crate::error::{Result, Within};
+use crate::error::{Place, Result, Within};
 use crate::playback::Mirrored;
 use crate::sampling::records::NONE;
 
@@ -57,6 +62,7 @@ struct Known {
 }
 
 impl Followers {
+    /// Adds a job of this sampler, and brings the sampler up to what has been sent.
     pub fn add(self: &Arc<Self>, sampler: &Arc<Shared>) -> Result<Arc<Follower>> {
         let follower = Arc::new(Follower { sampler: sampler.clone(), crowd: self.clone() });
         let sent = {
@@ -71,10 +77,14 @@ impl Followers {
         Ok(follower)
     }
 
+    /// Notes what an upload has sent, and brings every follower's sampler up to it.
     pub fn catch_up(&self, bank: &Bank, extent: Extent) -> Result<()> {
         let mut known = lock(&self.0);
         known.sent = Some((bank.clone(), extent));
-        known.followers.iter().filter_map(Weak::upgrade).try_for_each(|follower| follower.catch_up(bank, extent))
+        for follower in known.followers.iter().filter_map(Weak::upgrade) {
+            follower.catch_up(bank, extent)?;
+        }
+        Ok(())
     }
 }
 
@@ -85,8 +95,10 @@ impl Follower {
     }
 
     fn catch_up(&self, bank: &Bank, extent: Extent) -> Result<()> {
-        let place =
-            || "the crowd plays a rig, clip or mask that its job's sampler lacks, and cannot adopt the crowd's bank";
-        self.sampler.catch_up(bank, |own| extent.is_within(own)).within(place)
+        // This may happen at any moment, so it must leave the earlier buffers whole for a frame that is under way.
+        self.sampler
+            .adopt(bank, Destination::Apart, |resident| extent.is_within(resident))
+            .within(|| Place::part("a job whose sampler lacks what the crowd plays"))?;
+        Ok(())
     }
 }

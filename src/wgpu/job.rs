@@ -12,7 +12,7 @@ use super::followers::Follower;
 use super::placements::Placer;
 use super::region::Region;
 use super::wgpu::{self, BufferSlice, BufferUsages};
-use crate::error::{Result, Within, ensure, error};
+use crate::error::{Place, Result, Within, ensure, error};
 use crate::gpu::plan::PlanRequest;
 use crate::gpu::{Layout, Occupant, Resource, Shape};
 use crate::{Input, Matrix3x4, Output, RigId};
@@ -45,7 +45,7 @@ impl Job {
     pub fn write<'a>(&mut self, input: impl Into<Input<'a>>) -> Result<()> {
         ensure!(
             self.follower.is_none(),
-            Invalid,
+            Conflict,
             "this job's records come from its crowd; for placements, use write_placements"
         );
         let input = input.into();
@@ -83,14 +83,14 @@ impl Job {
     /// Nothing is then uploaded.
     pub fn write_placements_at(&mut self, instances: &[usize], placements: &[Matrix3x4]) -> Result<()> {
         let (count, given, capacity) = (instances.len(), placements.len(), self.layout().capacity);
-        ensure!(count == given, Invalid, "{given} placements for {count} instances");
+        ensure!(count == given, CountMismatch, "{given} placements for {count} instances");
         ensure!(
             self.buffers.room::<Matrix3x4>(Resource::Placements) > 0,
-            Invalid,
+            Conflict,
             "the job was built without placements"
         );
         if let Some(instance) = instances.iter().find(|&&instance| instance >= capacity) {
-            return Err(error!(NotFound, "no instance {instance}: the job's capacity is {capacity}"));
+            return Err(error!(OutOfRange, "no instance {instance}: the job's capacity is {capacity}"));
         }
         let shared = &self.dispatches.shared;
         let placer = match &mut self.placer {
@@ -113,7 +113,7 @@ impl Job {
     /// If the instance is past the capacity.
     pub fn forget_previous(&mut self, instance: usize) -> Result<()> {
         let capacity = self.layout().capacity;
-        ensure!(instance < capacity, NotFound, "no instance {instance}: the job's capacity is {capacity}");
+        ensure!(instance < capacity, OutOfRange, "no instance {instance}: the job's capacity is {capacity}");
         if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
             // A slot with no rig has a new occupant next time.
             self.write_at(occupants, instance * size_of::<Occupant>() + offset_of!(Occupant, rig), bytes_of(&0u32));
@@ -130,19 +130,19 @@ impl Job {
             return Ok(None);
         }
         let (given, room) = (records.len(), self.buffers.room::<T>(resource));
-        ensure!(given <= room, Invalid, "{resource}: {given} records, but the job was built with room for {room}");
+        ensure!(given <= room, TooSmall at Place::part(resource), "{given} records, but the job was built with room for {room}");
         let region = self.buffers.region(resource, 0, 0);
-        region.check_usage(BufferUsages::COPY_DST).within(|| resource)?;
+        region.check_usage(BufferUsages::COPY_DST).within(|| Place::part(resource))?;
         Ok(Some((region, cast_slice(records))))
     }
 
     fn checked_count(&self, count: usize) -> Result<usize> {
         let capacity = self.layout().capacity;
-        ensure!(count <= capacity, Invalid, "{count} instances, but the job's capacity is {capacity}");
+        ensure!(count <= capacity, TooSmall, "{count} instances, but the job's capacity is {capacity}");
         Ok(count)
     }
 
-    /// Samples the first `count` instances from the next submission on. A visible list takes the place of this.
+    /// Samples the first `count` instances from the next submission on. A visible list overrides this.
     ///
     /// # Errors
     /// If that is more than the capacity.
@@ -192,15 +192,15 @@ impl Job {
     /// # Errors
     /// If the job has no such output or page, or `side` is neither 0 nor 1.
     pub fn page_on_side(&self, output: Output, page: usize, side: usize) -> Result<BufferSlice<'_>> {
-        ensure!(side < 2, NotFound, "no side {side}: there are 0 and 1");
+        ensure!(side < 2, OutOfRange, "no side {side}: there are 0 and 1");
         let pages = self
             .buffers
             .regions(Resource::Out(output), side)
-            .ok_or_else(|| error!(NotFound, "the job has no {output:?} output"))?;
+            .ok_or_else(|| error!(UnknownOutput, "the job has no {output:?} output"))?;
         pages
             .get(page)
             .map(Region::slice)
-            .ok_or_else(|| error!(NotFound, "no page {page}: the job has {}", pages.len()))
+            .ok_or_else(|| error!(OutOfRange, "no page {page}: the job has {}", pages.len()))
     }
 
     /// The buffer of instance records, for your own passes or another job to read.
@@ -225,6 +225,6 @@ impl Job {
     /// If there is no such rig, or it needs more room.
     pub fn check_fits(&self, rig: RigId) -> Result<()> {
         let resident = self.dispatches.shared.resident();
-        self.dispatches.plan.room.check_fits(resident.bank.rig(rig)?).within(|| format!("rig {}", rig.0))
+        self.dispatches.plan.room.check_fits(resident.bank.rig(rig)?).within(|| Place::Rig(rig.0))
     }
 }

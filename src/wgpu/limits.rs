@@ -18,7 +18,7 @@ const CROWD_BINDINGS: u32 = 8;
 macro_rules! require {
     ($limits:expr, $($limit:ident >= $needed:expr),+ $(,)?) => {$(
         let (name, has, needs) = (stringify!($limit), $limits.$limit, $needed);
-        ensure!(has >= needs, Device, "the device's {name} is {has}, and throng needs {needs}");
+        ensure!(has >= needs, DeviceLimit, "the device's {name} is {has}, and throng needs {needs}");
     )+};
 }
 

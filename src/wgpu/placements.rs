@@ -1,4 +1,4 @@
-//! Uploading scattered placements: one write of them all, and a kernel that puts each in its place.
+//! Uploading scattered placements: one write of them all, and a kernel that puts each where it belongs.
 
 use bytemuck::cast_slice;
 
@@ -37,7 +37,8 @@ impl Placer {
         let instances = storage("throng placed instances", size_of::<u32>())?;
         let updates = storage("throng placement updates", size_of::<Matrix3x4>())?;
         let bindings = [(0, UNIFORM, &count), (1, READ, &instances), (2, READ, &updates), (3, WRITE, placements)];
-        let (place, destinations) = (kernels.helper(PLACE, &bindings), Vec::with_capacity(batch));
+        let place = kernels.helper(PLACE, &bindings);
+        let destinations = Vec::with_capacity(batch);
         Ok(Self { count, instances, updates, place, batch, destinations, is_updated: vec![false; capacity] })
     }
 
@@ -50,13 +51,15 @@ impl Placer {
                 let is_replaced = std::mem::replace(&mut self.is_updated[instance], true);
                 *destination = if is_replaced { NONE } else { instance as u32 };
             }
-            instances.iter().for_each(|&instance| self.is_updated[instance] = false);
+            for &instance in instances {
+                self.is_updated[instance] = false;
+            }
 
             queue.write_buffer(&self.count.buffer, 0, cast_slice(&[instances.len() as u32]));
             queue.write_buffer(&self.instances.buffer, 0, cast_slice(&self.destinations));
             queue.write_buffer(&self.updates.buffer, 0, cast_slice(placements));
-            let (mut encoder, groups) =
-                (device.create_command_encoder(&Default::default()), instances.len().div_ceil(GROUP));
+            let groups = instances.len().div_ceil(GROUP);
+            let mut encoder = device.create_command_encoder(&Default::default());
             self.place.dispatch(&mut encoder.begin_compute_pass(&Default::default()), [groups as u32, 1]);
             queue.submit([encoder.finish()]);
         }

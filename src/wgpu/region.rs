@@ -102,16 +102,16 @@ impl Region {
 
     pub fn check_usage(&self, usage: BufferUsages) -> Result<()> {
         let has = self.buffer.usage();
-        ensure!(has.contains(usage), Invalid, "its buffer needs {usage:?}, but has {has:?}");
+        ensure!(has.contains(usage), MissingUsage, "its buffer needs {usage:?}, but has {has:?}");
         Ok(())
     }
 
     /// `size` bytes from `start`, checked for use as a storage binding.
     pub fn storage(&self, start: u64, size: u64, limits: &wgpu::Limits) -> Result<Self> {
         self.check_usage(BufferUsages::STORAGE)?;
-        ensure!(start + size <= self.size, Invalid, "it has {} bytes, but needs {}", self.size, start + size);
+        ensure!(start + size <= self.size, TooSmall, "it has {} bytes, but needs {}", self.size, start + size);
         let (offset, alignment) = (self.offset + start, limits.min_storage_buffer_offset_alignment.into());
-        ensure!(offset.is_multiple_of(alignment), Invalid, "its offset {offset} is not a multiple of {alignment}");
+        ensure!(offset.is_multiple_of(alignment), Misaligned, "its offset {offset} is not a multiple of {alignment}");
         Ok(self.part(start, size))
     }
 
@@ -120,8 +120,8 @@ impl Region {
     pub fn around_word(&self, limits: &wgpu::Limits) -> Result<(Self, u32)> {
         self.check_usage(BufferUsages::STORAGE)?;
         let Self { offset, size, .. } = *self;
-        let is_whole = size >= INDEX_BYTES && offset % INDEX_BYTES == 0;
-        ensure!(is_whole, Invalid, "it needs 4 bytes at a multiple of 4, but has {size} at {offset}");
+        ensure!(size >= INDEX_BYTES, TooSmall, "it needs 4 bytes, but has {size}");
+        ensure!(offset.is_multiple_of(INDEX_BYTES), Misaligned, "its offset {offset} is not a multiple of 4");
         let lead = offset % u64::from(limits.min_storage_buffer_offset_alignment);
         let binding = Self { buffer: self.buffer.clone(), offset: offset - lead, size: lead + INDEX_BYTES };
         Ok((binding, (lead / INDEX_BYTES) as u32))

@@ -8,7 +8,7 @@ use super::region::{Region, STORAGE};
 use super::wgpu::{BindGroup, BufferUsages, Queue};
 use crate::Bank;
 use crate::bank::layout::Word;
-use crate::error::{Result, Within};
+use crate::error::{Place, Result, Within};
 use crate::gpu::Directory;
 use crate::gpu::kernel::Needs;
 
@@ -48,7 +48,9 @@ impl Resident {
         let (directory, tail) = Directory::of(bank);
         let (keys, values): (&[u8], &[u8]) = (cast_slice(&bank.0.storage.keys), cast_slice(&bank.0.storage.values));
         let tail = cast_slice::<Word, u8>(&tail);
-        let fitting = |bytes: usize| check_binding_size(bytes as u64, &kernels.device.limits()).within(|| "the bank");
+        let fitting = |bytes: usize| {
+            check_binding_size(bytes as u64, &kernels.device.limits()).within(|| Place::part("the bank"))
+        };
         let sizes = [fitting(keys.len())?, fitting(values.len() + tail.len())?];
 
         let [kept_keys, kept_values] = earlier.map_or([0, 0], |(earlier, _)| earlier.lasting_bytes());

@@ -1,4 +1,14 @@
 //! A bank on a device, and the jobs that follow it.
+//!
+//! The *resident* bank is the one on the device. To *adopt* a larger one is to compile what it needs for every job, upload
+//! what is new in it, and then make it the resident. [`Shared::adopt`] does that, whether the user asks or a crowd does.
+//!
+//! Adopting is slow, and a frame must not wait for it, nor for a job that is being built. So there are two locks:
+//!
+//! | Lock | It guards | It is held |
+//! | --- | --- | --- |
+//! | `state` | Which bank is resident, and the lists of what to compile | For a moment, and never while compiling or uploading. Every frame takes it |
+//! | `adopting` | The bank's buffers, so that two adoptions cannot interleave their uploads | For the whole of an adoption. Only an adoption takes it, and it does so first |
 
 use std::sync::{Arc, Mutex, Weak};
 
@@ -17,19 +27,17 @@ use crate::gpu::passes::Pass;
 #[derive(Debug)]
 pub struct Sampler {
     pub(super) shared: Arc<Shared>,
+    /// The bank that the user last gave it. A crowd may have taken it further since.
+    given: Bank,
 }
 
 /// What a sampler's jobs share with it, so that they follow when it adopts a larger bank.
-///
-/// Recording a job takes `state`, so nothing slow may happen while that is held: no compiling, checking or uploading.
 #[derive(Debug)]
 pub(super) struct Shared {
     pub kernels: Arc<Kernels>,
     pub queue: Queue,
     state: Mutex<State>,
-    /// The bank that the user last gave it. A crowd may have taken it further since. This is held for the whole of an
-    /// adoption, so that two cannot interleave their uploads.
-    given: Mutex<Bank>,
+    adopting: Mutex<()>,
 }
 
 #[derive(Debug)]
@@ -54,7 +62,8 @@ impl Sampler {
     pub(super) fn with_kernels(kernels: Arc<Kernels>, queue: Queue, bank: &Bank) -> Result<Self> {
         let (resident, _) = Resident::upload(&kernels, &queue, bank, None)?;
         let state = Mutex::new(State { prepared: Vec::new(), resident: Arc::new(resident), jobs: Vec::new() });
-        Ok(Self { shared: Arc::new(Shared { kernels, queue, state, given: Mutex::new(bank.clone()) }) })
+        let shared = Arc::new(Shared { kernels, queue, state, adopting: Mutex::new(()) });
+        Ok(Self { shared, given: bank.clone() })
     }
 
     /// Switches to a bank made by [extending](Bank::extend) the current one, and returns the bytes uploaded: what
@@ -69,7 +78,10 @@ impl Sampler {
     /// # Errors
     /// If the bank is no extension of the current one or is larger than one binding, or the device is lost.
     pub fn adopt(&mut self, bank: &Bank) -> Result<usize> {
-        self.shared.adopt(bank)
+        bank.check_extends(&self.given)?;
+        let uploaded = self.shared.adopt(bank, Destination::InPlace, |resident| has_overtaken(resident, bank))?;
+        self.given = bank.clone();
+        Ok(uploaded)
     }
 
     /// Compiles whatever [`adopt`](Self::adopt) would for this bank, and changes nothing else. Call it on a loading
@@ -80,13 +92,18 @@ impl Sampler {
     /// # Errors
     /// If the bank is no extension of the current one.
     pub fn prepare(&self, bank: &Bank) -> Result<()> {
-        if self.shared.has_overtaken(bank) { Ok(()) } else { self.shared.prepare(bank) }
+        if has_overtaken(&self.bank(), bank) { Ok(()) } else { self.shared.prepare(bank) }
     }
 
     /// The bank in use.
     pub fn bank(&self) -> Bank {
         self.shared.resident().bank.clone()
     }
+}
+
+/// Whether the resident bank is a further extension of this one.
+fn has_overtaken(resident: &Bank, bank: &Bank) -> bool {
+    bank.check_extends(resident).is_err() && resident.check_extends(bank).is_ok()
 }
 
 impl Shared {
@@ -110,6 +127,7 @@ impl Shared {
         }
     }
 
+    /// Compiles what a bank needs for every job that there is, and notes it for those to come.
     fn prepare(&self, bank: &Bank) -> Result<()> {
         bank.check_extends(&self.resident().bank)?;
         let needs = Needs::of(bank);
@@ -126,35 +144,19 @@ impl Shared {
         Ok(())
     }
 
-    /// Whether the bank in use is a further extension of this one.
-    fn has_overtaken(&self, bank: &Bank) -> bool {
-        let resident = &self.resident().bank;
-        bank.check_extends(resident).is_err() && resident.check_extends(bank).is_ok()
-    }
-
-    fn adopt(&self, bank: &Bank) -> Result<usize> {
-        let mut given = lock(&self.given);
-        bank.check_extends(&given)?;
-        let uploaded = if self.has_overtaken(bank) { 0 } else { self.switch_to(bank, Destination::InPlace)? };
-        *given = bank.clone();
-        Ok(uploaded)
-    }
-
-    /// Adopts a crowd's bank, unless its own is `enough`. Unlike [`adopt`](Self::adopt), it may run at any moment.
-    pub fn catch_up(&self, bank: &Bank, enough: impl Fn(&Bank) -> bool) -> Result<()> {
-        if !enough(&self.resident().bank) {
-            let _adopting = lock(&self.given);
-            // Another thread may have been adopting meanwhile.
-            if !enough(&self.resident().bank) {
-                self.switch_to(bank, Destination::Apart)?;
-            }
+    /// Makes a bank the resident, unless the one that is resident `will_do`. It returns the bytes uploaded.
+    pub fn adopt(&self, bank: &Bank, destination: Destination, will_do: impl Fn(&Bank) -> bool) -> Result<usize> {
+        // A crowd asks in every frame, so the usual answer must not wait for the lock.
+        if will_do(&self.resident().bank) {
+            return Ok(0);
         }
-        Ok(())
-    }
-
-    fn switch_to(&self, bank: &Bank, destination: Destination) -> Result<usize> {
-        self.prepare(bank)?;
+        let _adopting = lock(&self.adopting);
+        // Another thread may have adopted meanwhile.
         let earlier = self.resident();
+        if will_do(&earlier.bank) {
+            return Ok(0);
+        }
+        self.prepare(bank)?;
         let (resident, uploaded) = Resident::upload(&self.kernels, &self.queue, bank, Some((&earlier, destination)))?;
         let mut state = lock(&self.state);
         state.prepared.retain(|&needs| !resident.needs.covers(needs));

@@ -1,6 +1,6 @@
 //! Finding the shape that is fastest for one job on one device.
 //!
-//! The shapes take turns, so that a busy moment or a rising clock falls on all alike, and each is judged by its best
+//! The shapes are timed alternately, so that a busy moment or a rising clock falls on all alike, and each is judged by its best
 //! round. A round is as many frames as it takes for the cost of submitting and waiting not to hide theirs. It is timed
 //! from outside, which needs no feature of the device.
 
@@ -39,29 +39,11 @@ impl Job {
             Some(crowd) => crowd.has_seen_instances(),
             None => self.count > 0 || self.buffers.visible_count.is_some(),
         };
-        ensure!(has_work, Invalid, "the job has no instances to time: write its records, or upload its crowd, first");
-        let shared = &self.dispatches.shared;
-        let mut others = Vec::new();
-        for &shape in Shape::ALL {
-            if shape != self.shape() && shape.supports(self.request.slot, self.request.blends()) {
-                let request = PlanRequest { shape: Some(shape), ..self.request.clone() };
-                let plan = Plan::new(&request, limits::for_planning(&shared.kernels.device))?;
-                others.push(Dispatches::new(shared, plan, &self.buffers, self.count)?);
-            }
-        }
-
-        let contenders: Vec<_> = [&self.dispatches].into_iter().chain(&others).collect();
-        let times = self.best_times(&contenders).await?;
-        if let Some(faster) = worth_changing_to(times[0], &times[1..]) {
-            self.dispatches = others.swap_remove(faster);
-        }
-        if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
-            // Every slot's two palettes are equal by now, which is what a zeroed occupant says.
-            let shared = &self.dispatches.shared;
-            let mut encoder = shared.kernels.device.create_command_encoder(&Default::default());
-            encoder.clear_buffer(&occupants.buffer, 0, None);
-            shared.queue.submit([encoder.finish()]);
-        }
+        ensure!(has_work, Empty, "the job has no instances to time: write its records, or upload its crowd, first");
+        let rivals = self.rivals()?;
+        let times = self.best_times(&rivals).await?;
+        self.switch_to_fastest(rivals, &times);
+        self.forget_every_past();
         Ok(self.shape())
     }
 
@@ -74,10 +56,42 @@ impl Job {
         pollster::block_on(self.tune_async())
     }
 
-    /// Each contender's best time for a frame.
-    async fn best_times(&self, contenders: &[&Dispatches]) -> Result<Vec<Duration>> {
+    /// The job in each other shape that can run it, on the same buffers.
+    fn rivals(&self) -> Result<Vec<Dispatches>> {
+        let shared = &self.dispatches.shared;
+        let mut rivals = Vec::new();
+        for &shape in Shape::ALL {
+            if shape != self.shape() && shape.supports(self.request.slot, self.request.blends()) {
+                let request = PlanRequest { shape: Some(shape), ..self.request.clone() };
+                let plan = Plan::new(&request, limits::for_planning(&shared.kernels.device))?;
+                rivals.push(Dispatches::new(shared, plan, &self.buffers, self.count)?);
+            }
+        }
+        Ok(rivals)
+    }
+
+    /// `times` has the job's own, and then each rival's.
+    fn switch_to_fastest(&mut self, mut rivals: Vec<Dispatches>, times: &[Duration]) {
+        if let Some(faster) = worth_changing_to(times[0], &times[1..]) {
+            self.dispatches = rivals.swap_remove(faster);
+        }
+    }
+
+    /// After several frames of the same records, every slot's two palettes are equal, which is what a zeroed occupant says.
+    fn forget_every_past(&self) {
+        if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
+            let shared = &self.dispatches.shared;
+            let mut encoder = shared.kernels.device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(&occupants.buffer, 0, None);
+            shared.queue.submit([encoder.finish()]);
+        }
+    }
+
+    /// The best time for a frame of the job's own shape, and then of each rival.
+    async fn best_times(&self, rivals: &[Dispatches]) -> Result<Vec<Duration>> {
+        let contenders: Vec<_> = [&self.dispatches].into_iter().chain(rivals).collect();
         let mut best = Vec::new();
-        for dispatches in contenders {
+        for dispatches in &contenders {
             // A driver may finish compiling in a kernel's first frame.
             self.time_frames(dispatches, 1).await?;
             best.push(self.time_frames(dispatches, 1).await?);
@@ -120,12 +134,44 @@ fn worth_changing_to(own: Duration, others: &[Duration]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::Headless;
     use super::*;
+    use crate::{
+        Bank, Clip, Instance, Interpolation, Kind, Matrix3x4, Node, Output, Rig, Skin, Target, Track, Transform,
+    };
 
     #[test]
     fn the_fastest_shape_is_taken_unless_it_is_within_noise_of_the_jobs_own() {
         let choice =
             |others: [u64; 2]| worth_changing_to(Duration::from_millis(100), &others.map(Duration::from_millis));
         assert_eq!([choice([90, 80]), choice([80, 300]), choice([99, 300])], [Some(1), Some(0), None]);
+    }
+
+    #[test]
+    fn a_job_switches_to_whichever_shape_is_fastest_and_then_samples_rightly() {
+        let Some(gpu) = Headless::for_test() else { return };
+        // One joint, whose X is the clip's time.
+        let rig = Rig::new([Node::new("joint", None, Transform::IDENTITY)]).unwrap().with_skin(Skin::new([0])).unwrap();
+        let keys = [0.0, 0.0, 0.0, 8.0, 0.0, 0.0];
+        let slide = Track::new(Target::Translation(0.into()), Kind::Vec3, Interpolation::Linear, [0.0, 8.0], keys);
+        let mut bank = Bank::builder();
+        let rig = bank.add_rig(&rig).unwrap();
+        let clip = bank.add_clip(rig, &Clip::new("slide").with_tracks([slide.unwrap()])).unwrap();
+        let sampler = gpu.sampler(&bank.build().unwrap()).unwrap();
+        let mut job = sampler.job(100).shape(Shape::Cooperative).output(Output::Palette).build().unwrap();
+
+        for (fastest, time) in [(Shape::Serial, 1.0), (Shape::Tiled, 2.0), (Shape::Cooperative, 3.0)] {
+            job.write(&[Instance::new(rig, clip, time); 100]).unwrap();
+            let rivals = job.rivals().unwrap();
+            let shapes = [job.shape()].into_iter().chain(rivals.iter().map(|rival| rival.plan.shape));
+            let times: Vec<_> =
+                shapes.map(|shape| Duration::from_millis(if shape == fastest { 1 } else { 2 })).collect();
+            job.switch_to_fastest(rivals, &times);
+            assert_eq!(job.shape(), fastest);
+
+            gpu.submit(|encoder| job.record(encoder));
+            let palettes: Vec<Matrix3x4> = gpu.read(job.page(Output::Palette, 0).unwrap()).unwrap();
+            assert_eq!(palettes, [Transform::from_translation([time, 0.0, 0.0]).to_matrix(); 100], "{fastest:?}");
+        }
     }
 }
