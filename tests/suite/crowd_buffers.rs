@@ -6,6 +6,7 @@ use throng::*;
 
 use crate::crowd::{one, pass};
 use crate::device::open;
+use crate::jobs::assert_says;
 use crate::meddling::*;
 use crate::support::*;
 
@@ -66,14 +67,21 @@ fn every_instance_can_blend_at_once_and_playing_too_much_does_no_lasting_harm() 
         (0..INSTANCES).map(|index| crowd.spawn(RIG, Play::new(WALK).speed(index as f32)).unwrap()).collect();
     let mut buffers = CrowdBuffers::new(&device, &queue, &crowd).unwrap();
     let mut fade_all = |crowd: &mut Crowd, to: u32, length: f64| {
-        ids.iter().for_each(|&id| crowd.fade_to(id, clip(to), seconds(length)).unwrap());
+        for &id in &ids {
+            crowd.fade_to(id, clip(to), seconds(length)).unwrap();
+        }
         pass(crowd, 0.1);
         buffers.upload(crowd).map(|_| assert_mirrored(&gpu, &buffers, crowd))
     };
-    // Each fade lengthens every run by one, which leaves gaps that must be closed, until all four pages are full.
+    // Each fade lengthens every span by one, which leaves gaps that must be closed, until all four pages are full.
     for round in 0..2 {
-        (0..4).for_each(|to| fade_all(&mut crowd, to, 9.0).unwrap());
-        assert_fails(fade_all(&mut crowd, 4, 9.0), &["plays 1705 clips", "binds 1364"]);
+        for to in 0..4 {
+            fade_all(&mut crowd, to, 9.0).unwrap();
+        }
+        assert_says(
+            assert_error(fade_all(&mut crowd, 4, 9.0), ErrorKind::Limit, &[]),
+            &["plays 1705 clips", "binds 1364"],
+        );
         fade_all(&mut crowd, round, 0.0).unwrap();
     }
 }

@@ -20,7 +20,7 @@ pub fn open(required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) {
 
 #[track_caller]
 fn assert_device_error<T>(result: Result<T>) {
-    assert_eq!(result.err().map(|error| error.kind()), Some(ErrorKind::Device));
+    assert_error(result, ErrorKind::Device, &[]);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_headless_device_says_that_it_was_lost() {
     let gpu = Headless::new().unwrap();
     let buffer = storage(&gpu, &[1u32]);
     gpu.device().destroy();
-    assert_fails(gpu.read::<u32>(buffer.slice(..)), &["lost"]);
+    assert_says(assert_error(gpu.read::<u32>(buffer.slice(..)), ErrorKind::Device, &[]), &["lost"]);
 }
 
 /// Plays a crowd through a job with many outputs, a visible list and a history, and reads the palettes.
@@ -113,7 +113,7 @@ fn small_limits_work_or_are_refused_by_name() {
 
     macro_rules! assert_refused {
         ($($limit:ident: $value:expr),+) => {$(
-            assert_fails(play(wgpu::Limits { $limit: $value, ..usual() }, 300), &[stringify!($limit), stringify!($value)]);
+            assert_says(assert_error(play(wgpu::Limits { $limit: $value, ..usual() }, 300), ErrorKind::DeviceLimit, &[]), &[stringify!($limit), stringify!($value)]);
         )+};
     }
     assert_refused!(
@@ -131,12 +131,22 @@ fn small_limits_work_or_are_refused_by_name() {
         max_storage_buffers_in_fragment_stage: 4,
         ..usual()
     };
-    assert_fails(play(few_buffers, 300), &["max_storage_buffers_per_shader_stage is 4"]);
-    assert_fails(
-        play(wgpu::Limits { max_storage_buffer_binding_size: 4096, ..usual() }, 300),
-        &["crowd of 300", "4096"],
+    assert_says(
+        assert_error(play(few_buffers, 300), ErrorKind::DeviceLimit, &[]),
+        &["max_storage_buffers_per_shader_stage is 4"],
     );
-    assert_fails(play(wgpu::Limits { max_buffer_size: 512, ..usual() }, 1), &["512 bytes"]);
+    assert_says(
+        assert_error(
+            play(wgpu::Limits { max_storage_buffer_binding_size: 4096, ..usual() }, 300),
+            ErrorKind::Limit,
+            &[part("a crowd of 300")],
+        ),
+        &["4096"],
+    );
+    assert_says(
+        assert_error(play(wgpu::Limits { max_buffer_size: 512, ..usual() }, 1), ErrorKind::Limit, &[]),
+        &["512 bytes"],
+    );
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn raw_records_clamp_times_and_never_write_outside_their_slots() {
             .unwrap();
         assert_eq!(readings(&frame(gpu, &job)), cases.map(|(_, expected)| expected), "{shape:?}");
         assert_eq!(gpu.read::<Matrix3x4>(out.slice(12 * 48..)).unwrap(), [UNTOUCHED]);
-        assert_fails(job.check_fits(large), &["rig 1", "room"]);
+        assert_error(job.check_fits(large), ErrorKind::TooSmall, &[Place::Rig(1)]);
     }
 }
 
@@ -130,19 +130,52 @@ fn wrong_buffers_are_our_errors_with_the_numbers() {
         mapped_at_creation: false,
     });
     let into = |slice| sampler.job(10).output_buffers(Output::Palette, &[slice]);
-    assert_fails(into(buffer.slice(..400)).build(), &["Palette", "400", "480"]);
-    assert_fails(into(buffer.slice(16..)).build(), &["offset 16", "256"]);
-    assert_fails(into(vertices.slice(..)).build(), &["STORAGE", "VERTEX"]);
-    assert_fails(into(buffer.slice(..)).instance_buffer(buffer.slice(512..)).build(), &["share a buffer"]);
-    assert_fails(into(buffer.slice(..)).output_buffers(Output::Model, &[buffer.slice(256..)]).build(), &["overlaps"]);
-    assert_fails(sampler.job(10).build(), &["at least one output"]);
-    assert_fails(sampler.job(10).output(Output::PreviousPalette).build(), &["needs the Palette"]);
-    assert_fails(sampler.job(usize::MAX).output(Output::Palette).build(), &["binds at most 134217728"]);
+    assert_says(
+        assert_error(into(buffer.slice(..400)).build(), ErrorKind::TooSmall, &[part("the Palette output")]),
+        &["400", "480"],
+    );
+    assert_says(
+        assert_error(into(buffer.slice(16..)).build(), ErrorKind::Misaligned, &[part("the Palette output")]),
+        &["offset 16", "256"],
+    );
+    assert_says(
+        assert_error(into(vertices.slice(..)).build(), ErrorKind::MissingUsage, &[part("the Palette output")]),
+        &["STORAGE", "VERTEX"],
+    );
+    assert_says(
+        assert_error(into(buffer.slice(..)).instance_buffer(buffer.slice(512..)).build(), ErrorKind::Overlap, &[]),
+        &["share a buffer"],
+    );
+    assert_says(
+        assert_error(
+            into(buffer.slice(..)).output_buffers(Output::Model, &[buffer.slice(256..)]).build(),
+            ErrorKind::Overlap,
+            &[],
+        ),
+        &["overlaps"],
+    );
+    assert_error(sampler.job(10).build(), ErrorKind::Empty, &[]);
+    assert_says(
+        assert_error(sampler.job(10).output(Output::PreviousPalette).build(), ErrorKind::Conflict, &[]),
+        &["needs the Palette"],
+    );
+    assert_says(
+        assert_error(
+            sampler.job(usize::MAX).output(Output::Palette).build(),
+            ErrorKind::Limit,
+            &[part("the instance buffer")],
+        ),
+        &["binds at most 134217728"],
+    );
     let mut job = sampler.job(1).output(Output::Palette).build().unwrap();
-    assert_fails(job.write(&at([0.0; 2])), &["2 instances", "capacity is 1"]);
-    assert_fails(
-        job.write(Input::new(&at([0.0])).with_layers(&[Layer::blend(CLIP, 0.0, 1.0)])),
-        &["layer buffer", "room for 0"],
+    assert_says(assert_error(job.write(&at([0.0; 2])), ErrorKind::TooSmall, &[]), &["2 instances", "capacity is 1"]);
+    assert_says(
+        assert_error(
+            job.write(Input::new(&at([0.0])).with_layers(&[Layer::blend(CLIP, 0.0, 1.0)])),
+            ErrorKind::TooSmall,
+            &[part("the layer buffer")],
+        ),
+        &["room for 0"],
     );
 }
 
@@ -191,7 +224,7 @@ fn adopting_a_larger_bank_uploads_only_what_is_new_and_jobs_follow() {
         job.write(&instances).unwrap();
         assert_close(flat(&frame(gpu, &job)), scene.expected(&instances).numbers(Output::Palette), 1e-5);
     }
-    assert_fails(sampler.adopt(&Scene::mannequin().bank), &["not made by extending"]);
+    assert_error(sampler.adopt(&Scene::mannequin().bank), ErrorKind::WrongBank, &[]);
 }
 
 #[test]
@@ -235,9 +268,12 @@ fn a_crowds_job_takes_placements_but_no_records_and_no_other_capacity() {
     (0..2).for_each(|_| _ = crowd.spawn(RIG, throng::playback::Play::new(CLIP).range(1.0..=1.0)).unwrap());
     let (sampler, mut buffers) =
         (gpu.sampler(crowd.bank()).unwrap(), CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd).unwrap());
-    assert_fails(sampler.job(1).crowd(&buffers).output(Output::Palette).build(), &["capacity is 1", "crowd's is 2"]);
+    assert_says(
+        assert_error(sampler.job(1).crowd(&buffers).output(Output::Palette).build(), ErrorKind::CountMismatch, &[]),
+        &["capacity is 1", "crowd's is 2"],
+    );
     let mut job = sampler.job(2).crowd(&buffers).placements().output(Output::Palette).build().unwrap();
-    assert_fails(job.write(&at([])), &["write_placements"]);
+    assert_says(assert_error(job.write(&at([])), ErrorKind::Conflict, &[]), &["write_placements"]);
     job.write_placements(1, &[Transform::from_translation([10.0, 0.0, 0.0]).to_matrix()]).unwrap();
     buffers.upload(&mut crowd).unwrap();
     gpu.submit(|encoder| buffers.record(encoder));
@@ -271,7 +307,7 @@ fn the_count_moves_up_and_down_across_pages() {
         expected[..count].fill(time);
         assert_eq!(readings(&frame(gpu, &job)), expected);
     }
-    assert_fails(job.set_count(11), &["11 instances", "capacity is 10"]);
+    assert_says(assert_error(job.set_count(11), ErrorKind::TooSmall, &[]), &["11 instances", "capacity is 10"]);
 }
 
 #[test]
@@ -302,7 +338,8 @@ fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
     let (mut sampler, stranger) = (gpu.sampler(&bank).unwrap(), gpu.sampler(&ruler().bank).unwrap());
     let (job, strangers_job) = (follow(&buffers, &sampler).unwrap(), follow(&buffers, &stranger).unwrap());
 
-    assert_fails(follow(&buffers, &sampler).unwrap().tune(), &["no instances", "upload its crowd"]);
+    let lagging = || part("a job whose sampler lacks what the crowd plays");
+    assert_error(follow(&buffers, &sampler).unwrap().tune(), ErrorKind::Empty, &[]);
 
     // Nothing is asked of a sampler until the crowd plays what it lacks.
     let id = crowd.spawn(RIG, throng::playback::Play::new(CLIP).range(0.0..=1.0)).unwrap();
@@ -310,25 +347,26 @@ fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
     assert_eq!(sampler.bank().clips().len(), 1);
 
     crowd.fade_to(id, added, throng::playback::Fade::NONE).unwrap();
-    assert_fails(buffers.upload(&mut crowd), &["sampler lacks", "not made by extending"]);
+    assert_error(buffers.upload(&mut crowd), ErrorKind::WrongBank, &[lagging()]);
     drop(strangers_job);
     buffers.upload(&mut crowd).unwrap();
     gpu.submit(|encoder| buffers.record(encoder));
     assert_eq!(readings(&frame(gpu, &job)), [42.0]);
     assert_eq!(readings(&frame(gpu, &follow(&buffers, &gpu.sampler(&bank).unwrap()).unwrap())), [42.0]);
-    assert_fails(follow(&buffers, &stranger), &["sampler lacks"]);
+    assert_error(follow(&buffers, &stranger), ErrorKind::WrongBank, &[lagging()]);
     // The crowd's bank has overtaken this one, which the sampler would otherwise still have.
     assert_eq!(sampler.adopt(&bank), Ok(0));
 }
 
+/// Which shape wins depends on the clock, so src/wgpu/tune.rs tests the switch itself, with given times.
 #[test]
-fn tuning_leaves_the_job_working_in_the_shape_that_it_names() {
+fn tuning_leaves_the_job_working_and_its_instances_without_a_past() {
     let Some(gpu) = gpu() else { return };
     let job = gpu.sampler(&ruler().bank).unwrap().job(500).page_limit(200).shape(Shape::Cooperative);
     let mut job = job.output(Output::Palette).output(Output::PreviousPalette).swap_palettes().build().unwrap();
-    assert_fails(job.tune(), &["no instances", "write its records"]);
+    assert_error(job.tune(), ErrorKind::Empty, &[]);
     job.write(&at([1.0; 450])).unwrap();
-    assert_eq!(job.tune().unwrap(), job.shape());
+    job.tune().unwrap();
     job.write(&at([2.0; 500])).unwrap();
     assert_eq!(readings(&frame(gpu, &job)), [2.0; 500]);
     assert_eq!(readings(&palettes(gpu, &job, Output::PreviousPalette)), [2.0; 500]);
@@ -364,9 +402,15 @@ fn scattered_placements_reach_their_instances_alone_and_the_later_of_two_counts(
     // More than the job holds, so they go up in two parts.
     job.write_placements_at(&[4, 1, 4, 3, 3, 1, 0], &along(&[2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])).unwrap();
     job.write_placements(0, &along(&[9.0])).and(job.write_placements_at(&[], &[])).unwrap();
-    assert_fails(job.write_placements_at(&[2, 5], &along(&[0.0; 2])), &["no instance 5"]);
-    assert_fails(job.write_placements_at(&[2], &[]), &["0 placements for 1"]);
+    assert_says(
+        assert_error(job.write_placements_at(&[2, 5], &along(&[0.0; 2])), ErrorKind::OutOfRange, &[]),
+        &["no instance 5"],
+    );
+    assert_says(
+        assert_error(job.write_placements_at(&[2], &[]), ErrorKind::CountMismatch, &[]),
+        &["0 placements for 1"],
+    );
     assert_eq!(readings(&frame(gpu, &job)), [9.0, 7.0, 1.0, 6.0, 4.0]);
     let mut unplaced = sampler.job(5).output(Output::Palette).build().unwrap();
-    assert_fails(unplaced.write_placements_at(&[0], &along(&[0.0])), &["without placements"]);
+    assert_error(unplaced.write_placements_at(&[0], &along(&[0.0])), ErrorKind::Conflict, &[]);
 }

@@ -110,7 +110,10 @@ fn swapping_gives_the_same_bytes_as_copying_in_both_forms() {
         }
         assert!(frames_with_motion > 30);
     }
-    assert_fails(sampler.job(1).output(Output::Palette).swap_palettes().build(), &["needs a previous palette"]);
+    assert_says(
+        assert_error(sampler.job(1).output(Output::Palette).swap_palettes().build(), ErrorKind::Conflict, &[]),
+        &["needs a previous palette"],
+    );
 }
 
 #[test]
@@ -119,7 +122,7 @@ fn bind_groups_made_both_ways_round_follow_the_side_even_past_a_dropped_frame() 
     let mut job = with_history(gpu.sampler(&ruler().bank).unwrap().job(2), true).build().unwrap();
     let on_side = |side| job.page_on_side(Output::Palette, 0, side).map(|page| page.buffer().clone());
     let buffers = [0, 1].map(|side| on_side(side).unwrap());
-    assert_fails(on_side(2), &["no side 2"]);
+    assert_says(assert_error(on_side(2), ErrorKind::OutOfRange, &[]), &["no side 2"]);
     let step = |job: &mut Job, times: &[f32]| {
         job.write(&at(times.iter().copied())).unwrap();
         gpu.submit(|encoder| job.record(encoder));
@@ -142,7 +145,10 @@ fn a_forgotten_instance_shows_no_motion_once_and_its_neighbours_keep_theirs() {
         job.forget_previous(2).unwrap();
         assert_eq!(step(&mut job, 2.0)[1], [1.0, 1.0, 2.0]);
         assert_eq!(step(&mut job, 3.0)[1], [2.0, 2.0, 2.0]);
-        assert_fails(job.forget_previous(3), &["no instance 3", "capacity is 3"]);
+        assert_says(
+            assert_error(job.forget_previous(3), ErrorKind::OutOfRange, &[]),
+            &["no instance 3", "capacity is 3"],
+        );
     }
 }
 
@@ -185,12 +191,21 @@ fn a_job_with_larger_slots_takes_over_the_records_placements_and_past() {
     small.write(Input::new(&instances).with_layers(&layers).with_placements(&placements)).unwrap();
 
     let plain = with_history(gpu.sampler(&bank).unwrap().job(2), false);
-    assert_fails(plain.clone().placements().build().unwrap().continue_from(&small), &["room for 1 layers"]);
-    assert_fails(plain.layers(1).build().unwrap().continue_from(&small), &["has placements"]);
+    assert_says(
+        assert_error(plain.clone().placements().build().unwrap().continue_from(&small), ErrorKind::TooSmall, &[]),
+        &["room for 1 layers"],
+    );
+    assert_says(
+        assert_error(plain.layers(1).build().unwrap().continue_from(&small), ErrorKind::Conflict, &[]),
+        &["has placements"],
+    );
     let mut large = builder.build().unwrap();
     large.continue_from(&small).unwrap();
     assert_eq!(both(gpu, &large), [[103.0, 0.0, 0.0, 206.0, 0.0, 0.0], [1.0, 0.0, 0.0, 2.0, 0.0, 0.0]]);
-    assert_fails(small.continue_from(&large), &["room for 3 nodes", "this one for 1"]);
+    assert_says(
+        assert_error(small.continue_from(&large), ErrorKind::TooSmall, &[]),
+        &["room for 3 nodes", "this one for 1"],
+    );
 }
 
 #[test]
@@ -204,7 +219,9 @@ fn a_growing_crowd_keeps_its_motion() {
         crowd.spawn(RIG, Play::new(CLIP).range(0.0..=8.0)).unwrap();
         let mut buffers = CrowdBuffers::new(device, queue, &crowd).unwrap();
         let mut job = with_history(sampler.job(capacity).crowd(&buffers), true).build().unwrap();
-        earlier.iter().for_each(|earlier| job.continue_from(earlier).unwrap());
+        if let Some(earlier) = &earlier {
+            job.continue_from(earlier).unwrap();
+        }
         crowd.advance(seconds(1.0), |_| {}).unwrap();
         buffers.upload(&mut crowd).unwrap();
         gpu.submit(|encoder| buffers.record(encoder));
@@ -227,13 +244,23 @@ fn a_job_grows_in_place_in_the_users_buffer_and_refuses_what_would_lose_somethin
         assert_eq!(readings(&palettes(gpu, &new, Output::Palette))[..8], [5.0; 8]);
     }
     let continued = |builder: JobBuilder| builder.build().unwrap().continue_from(&old);
-    assert_fails(continued(within(9, 256)), &["Palette", "onto itself"]);
-    assert_fails(continued(within(7, 0)), &["capacity is 8", "only 7"]);
-    assert_fails(continued(with_history(sampler.job(8), true)), &["previous palette"]);
+    assert_error(continued(within(9, 256)), ErrorKind::Overlap, &[part("the Palette output")]);
+    assert_says(assert_error(continued(within(7, 0)), ErrorKind::TooSmall, &[]), &["capacity is 8", "only 7"]);
+    assert_says(
+        assert_error(continued(with_history(sampler.job(8), true)), ErrorKind::Conflict, &[]),
+        &["previous palette"],
+    );
     let pair = |capacity, [palette, model]: [u64; 2]| {
         within(capacity, palette).output_buffers(Output::Model, &[buffer.slice(model..)]).build().unwrap()
     };
-    assert_fails(pair(5, [256, 1024]).continue_from(&pair(4, [0, 256])), &["Palette", "another output"]);
+    assert_error(
+        pair(5, [256, 1024]).continue_from(&pair(4, [0, 256])),
+        ErrorKind::Overlap,
+        &[part("the Palette output")],
+    );
     let elsewhere = Headless::new().unwrap().sampler(&ruler().bank).unwrap();
-    assert_fails(continued(elsewhere.job(8).output(Output::Palette)), &["two devices"]);
+    assert_says(
+        assert_error(continued(elsewhere.job(8).output(Output::Palette)), ErrorKind::Conflict, &[]),
+        &["two devices"],
+    );
 }

@@ -5,6 +5,18 @@ use throng::*;
 
 use crate::support::*;
 
+/// Checks the numbers and names in an error's text.
+#[track_caller]
+pub fn assert_says(error: Error, words: &[&str]) {
+    for word in words {
+        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
+    }
+}
+
+pub fn part(name: &str) -> Place {
+    Place::Part(name.into())
+}
+
 pub fn palettes(gpu: &Headless, job: &Job, output: Output) -> Vec<Matrix3x4> {
     (0..job.layout().page_count()).flat_map(|page| gpu.read(job.page(output, page).unwrap()).unwrap()).collect()
 }

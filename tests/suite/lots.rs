@@ -4,6 +4,7 @@ use throng::playback::{Crowd, Records};
 use throng::wgpu_31::{CrowdBuffers, Headless, Job, Shape};
 use throng::*;
 
+use crate::jobs::{assert_says, part};
 use crate::support::*;
 
 fn frame(gpu: &Headless, job: &Job) {
@@ -53,14 +54,18 @@ fn between_updates_the_pose_stands_while_position_sockets_and_bounds_follow_the_
         last = palettes;
     }
     assert_eq!(updates, periods.map(|period| 8 / period).repeat(4));
-    assert_fails(
-        gpu.sampler(&scene.bank).unwrap().job(1).output(Output::Bounds).update_periods([1, 0, 1, 1]).build(),
-        &["period", "[1, 0, 1, 1]"],
+    assert_says(
+        assert_error(
+            gpu.sampler(&scene.bank).unwrap().job(1).output(Output::Bounds).update_periods([1, 0, 1, 1]).build(),
+            ErrorKind::OutOfRange,
+            &[],
+        ),
+        &["[1, 0, 1, 1]"],
     );
 }
 
 #[test]
-fn instances_take_turns_but_one_that_is_new_or_changes_level_or_returns_late_is_sampled_at_once() {
+fn updates_are_staggered_but_an_instance_that_is_new_or_changes_level_or_returns_late_is_sampled_at_once() {
     let (Some(gpu), scene) = (gpu(), Scene::distant()) else { return };
     let (list, length) = (storage(gpu, &(0..8u32).collect::<Vec<_>>()), storage(gpu, &[8u32]));
     let builder =
@@ -102,7 +107,7 @@ fn a_joint_that_a_finer_level_brings_in_has_no_past_and_the_others_keep_theirs()
 }
 
 #[test]
-fn a_job_samples_a_later_rig_whose_levels_are_larger_than_its_lots_and_only_up_to_its_count() {
+fn a_job_samples_a_later_rig_whose_levels_are_larger_than_its_buckets_and_only_up_to_its_count() {
     let (Some(gpu), scene) = (gpu(), Scene::distant()) else { return };
     let mut sampler = gpu.sampler(&scene.bank).unwrap();
     let mut job = sampler.job(3).shape(Shape::Cooperative).output(Output::Palette).build().unwrap();
@@ -156,7 +161,8 @@ fn a_draw_list_has_the_visible_instances_of_its_rig_and_levels_as_far_as_it_has_
     let job = job.draw_list(worm, 2.., lists[1].slice(..), counts.slice(8..));
     let mut job = job.draw_list(worm, .., lists[2].slice(..), counts.slice(12..)).build().unwrap();
     job.write(&instances).unwrap();
-    (0..2).for_each(|_| frame(gpu, &job));
+    frame(gpu, &job);
+    frame(gpu, &job);
 
     let counted: Vec<u32> = gpu.read(counts.slice(..)).unwrap();
     let listed = |number: usize| {
@@ -168,17 +174,39 @@ fn a_draw_list_has_the_visible_instances_of_its_rig_and_levels_as_far_as_it_has_
     assert_eq!(listed(1), Vec::from_iter((100..800).filter(|index| index % 3 == 1 && index % 5 >= 2)));
     assert!(counted[0] == 99 && counted[3] == 10 && listed(2).iter().all(|index| index % 3 == 1));
 
+    let draw_list = |index| Place::Item { what: "draw list", index };
     let asking = |rig, count| builder.clone().draw_list(rig, .., lists[0].slice(..), count).build();
-    assert_fails(asking(RIG, lists[0].slice(256..)), &["draw list 0", "overlaps the count"]);
-    assert_fails(asking(RIG, length.slice(..)), &["count of draw list 0", "overlaps the visible count"]);
+    assert_says(
+        assert_error(asking(RIG, lists[0].slice(256..)), ErrorKind::Overlap, &[draw_list(0)]),
+        &["its list", "overlaps the count"],
+    );
+    assert_says(
+        assert_error(asking(RIG, length.slice(..)), ErrorKind::Overlap, &[draw_list(0)]),
+        &["its count", "overlaps the visible count"],
+    );
     let with = |levels, list| builder.clone().draw_list(RIG, levels, list, counts.slice(..));
-    assert_fails(with(0.., counts.slice(4..)).build(), &["draw list of rig 0", "three buffers"]);
-    assert_fails(with(0.., levels.slice(..)).build(), &["draw list 0", "the level buffer"]);
-    assert_fails(with(4.., lists[0].slice(..)).build(), &["draw list 0", "no level"]);
+    assert_says(
+        assert_error(with(0.., counts.slice(4..)).build(), ErrorKind::Overlap, &[draw_list(0)]),
+        &["three buffers"],
+    );
+    assert_says(
+        assert_error(with(0.., levels.slice(..)).build(), ErrorKind::Overlap, &[draw_list(0)]),
+        &["the level buffer"],
+    );
+    assert_error(with(4.., lists[0].slice(..)).build(), ErrorKind::Empty, &[draw_list(0)]);
     let twice = with(0.., lists[0].slice(..)).draw_list(worm, .., lists[1].slice(..), counts.slice(..));
-    assert_fails(twice.build(), &["count of draw list 1", "count of draw list 0"]);
-    assert_fails(asking(RigId::from_raw(5), counts.slice(..)), &["no rig 5"]);
-    assert_fails(builder.level_buffer(length.slice(..)).build(), &["level buffer", "needs 3600"]);
+    assert_says(
+        assert_error(twice.build(), ErrorKind::Overlap, &[draw_list(1)]),
+        &["its count", "the count of draw list 0"],
+    );
+    assert_says(
+        assert_error(asking(RigId::from_raw(5), counts.slice(..)), ErrorKind::UnknownRig, &[draw_list(0)]),
+        &["5"],
+    );
+    assert_says(
+        assert_error(builder.level_buffer(length.slice(..)).build(), ErrorKind::TooSmall, &[part("the level buffer")]),
+        &["needs 3600"],
+    );
 }
 
 #[test]
@@ -189,15 +217,15 @@ fn reserved_slots_go_to_their_rig_alone_and_the_rest_to_any_other() {
     assert_eq!([2, 1].map(|count| crowd.reserve(worm, count).unwrap()), [64..66, 128..129]);
     let worms = [(); 3].map(|()| crowd.spawn(worm, crawl).unwrap());
     assert_eq!(worms.map(|id| id.slot()), [64, 65, 128]);
-    assert_fails(crowd.spawn(worm, crawl), &["3 slots reserved for rig 1", "full"]);
+    assert_says(assert_error(crowd.spawn(worm, crawl), ErrorKind::CrowdFull, &[]), &["3 slots reserved"]);
     crowd.despawn(worms[1]).unwrap();
     assert_eq!([(); 2].map(|()| crowd.spawn(RIG, WALK).unwrap().slot()), [1, 2]);
-    assert_fails(crowd.spawn(RIG, WALK), &["full", "reserved"]);
+    assert_says(assert_error(crowd.spawn(RIG, WALK), ErrorKind::CrowdFull, &[]), &["reserved"]);
     crowd.grow(130).unwrap();
     assert_eq!([crowd.spawn(RIG, WALK), crowd.spawn(worm, crawl)].map(|id| id.unwrap().slot()), [129, 65]);
     assert_eq!((crowd.len(), crowd.instances().count()), (7, 7));
-    assert_fails(crowd.reserve(worm, usize::MAX), &["a crowd may have"]);
-    assert_fails(crowd.reserve(worm, 0), &["at least one"]);
+    assert_error(crowd.reserve(worm, usize::MAX), ErrorKind::Limit, &[]);
+    assert_error(crowd.reserve(worm, 0), ErrorKind::Empty, &[]);
 }
 
 #[test]
@@ -229,9 +257,16 @@ fn one_crowd_feeds_a_job_for_each_rig_with_no_padding() {
     let over = |slots: std::ops::Range<usize>| {
         sampler.job(slots.len()).crowd_slots(&buffers, slots).output(Output::Bounds).build()
     };
-    assert_fails(over(128..300), &["128..300", "134"]);
-    assert_fails(over(3..5), &["3..5", "multiple"]);
+    assert_says(assert_error(over(128..300), ErrorKind::OutOfRange, &[]), &["128..300", "134"]);
+    assert_says(assert_error(over(3..5), ErrorKind::Misaligned, &[]), &["3..5"]);
     let too_small = sampler.job(5).crowd_slots(&buffers, 0..5).slot_size(SlotSize::of(bank.rig(worm).unwrap()));
-    assert_fails(too_small.output(Output::Palette).build(), &["reserved for rig 0", "53 nodes"]);
-    assert_fails(over(500..501), &["500..501"]);
+    assert_says(
+        assert_error(
+            too_small.output(Output::Palette).build(),
+            ErrorKind::TooSmall,
+            &[part("the reserved slots"), Place::Rig(0)],
+        ),
+        &["53 nodes"],
+    );
+    assert_says(assert_error(over(500..501), ErrorKind::OutOfRange, &[]), &["500..501"]);
 }

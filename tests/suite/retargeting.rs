@@ -3,6 +3,7 @@
 use throng::glam::{Quat, Vec3};
 use throng::*;
 
+use crate::jobs::{assert_says, part};
 use crate::support::*;
 
 /// Every node's matrix in model space.
@@ -208,8 +209,15 @@ fn a_creature_goes_by_name_and_a_map_corrects_it() {
     assert!(head.abs_diff_eq(Vec3::new(6.0, 0.0, 6.0) + bend * Vec3::Z * 3.0, 1e-4), "{head}");
     assert_eq!(Retargeting::with_map(&from, &to, &JointMap::new().without("head")).unwrap().unmapped(&clip), [1]);
 
-    assert_fails(Retargeting::with_map(&from, &to, &JointMap::new().with("body", "neck")), &["joint map", "\"neck\""]);
-    assert_fails(Retargeting::new(&from, &snake(["x", "y", "z"], 1.0)), &["no joints match", "--map"]);
+    assert_says(
+        assert_error(
+            Retargeting::with_map(&from, &to, &JointMap::new().with("body", "neck")),
+            ErrorKind::UnknownNode,
+            &[part("the joint map"), part("the character")],
+        ),
+        &["\"neck\""],
+    );
+    assert_error(Retargeting::new(&from, &snake(["x", "y", "z"], 1.0)), ErrorKind::NoMatchingJoints, &[]);
 }
 
 #[test]
@@ -228,7 +236,7 @@ fn a_mirrored_clip_is_the_reflection_whatever_the_bone_axes() {
         }
     }
     assert_eq!(mannequin::walk().mirrored(&rig).unwrap().events()[0].name(), "footstep.r");
-    assert_fails(Clip::new("a").mirrored(&chain(3)), &["no left and right"]);
+    assert_error(Clip::new("a").mirrored(&chain(3)), ErrorKind::NoSides, &[Place::Clip("a".into())]);
 }
 
 #[test]
@@ -252,5 +260,9 @@ fn root_motion_above_the_hips_stays_there_and_takes_none_of_their_sway() {
     assert_close(&player.root_motion().rotation, &Quat::from_rotation_y(0.5).to_array(), 1e-4);
 
     let stranger = clip_of([moves("fin", &times, &[[0.0; 3]; 3])]);
-    assert_fails(Retargeting::new(&original, &rig).unwrap().clip(&stranger), &["clip \"test\"", "another"]);
+    assert_error(
+        Retargeting::new(&original, &rig).unwrap().clip(&stranger),
+        ErrorKind::UnboundClip,
+        &[Place::Clip("test".into())],
+    );
 }
