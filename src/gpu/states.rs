@@ -1,6 +1,6 @@
 //! A crowd as the GPU keeps it: a state for each *leaf*, which is one playing clip of one instance.
 //!
-//! Each slot has a place for its first leaf, and the others lie in a [run](super::pool) of the pool. An instance that
+//! Each slot has a place for its first leaf, and the others lie in a [run](super::runs) of the pool. An instance that
 //! has a time of its own, or is easing, has one more state at the end of its run: its *timing*.
 
 use bytemuck::{Pod, Zeroable};

@@ -217,7 +217,7 @@ fn reserved_slots_go_to_their_rig_alone_and_the_rest_to_any_other() {
     assert_eq!([2, 1].map(|count| crowd.reserve(worm, count).unwrap()), [64..66, 128..129]);
     let worms = [(); 3].map(|()| crowd.spawn(worm, crawl).unwrap());
     assert_eq!(worms.map(|id| id.slot()), [64, 65, 128]);
-    assert_says(assert_error(crowd.spawn(worm, crawl), ErrorKind::CrowdFull, &[]), &["3 slots reserved"]);
+    assert_says(assert_error(crowd.spawn(worm, crawl), ErrorKind::CrowdFull, &[]), &["3 slots reserved for rig 1"]);
     crowd.despawn(worms[1]).unwrap();
     assert_eq!([(); 2].map(|()| crowd.spawn(RIG, WALK).unwrap().slot()), [1, 2]);
     assert_says(assert_error(crowd.spawn(RIG, WALK), ErrorKind::CrowdFull, &[]), &["reserved"]);
