@@ -1,4 +1,4 @@
-// Turns each instance's state and the one clock into the sampler's records. It is the twin of src/playback/clock.rs,
+// Turns each instance's state and the one clock into the sampler's records. It is the twin of src/playback/clock/mod.rs,
 // which explains the units, and works in integers so that every clip time has the same bits as there.
 
 @group(0) @binding(6) var<storage, read_write> instances: array<ThrongInstance>;
@@ -93,7 +93,7 @@ fn fade_parts(state: State, now: vec2u) -> vec2f {
     return vec2f(to_float(left.xy), to_float(gone.xy)) / to_float(state.fade_duration);
 }
 
-// An instance's own time, from its timing: the twin of src/playback/tempo.rs.
+// An instance's own time, from its timing: the twin of src/playback/clock/tempo.rs.
 fn own_time(timing: State) -> vec2u {
     const LATEST = vec4u(0xffffffffu, 0x7fffffffu, 0u, 0u);
     let run = shift_right(multiply(subtract(widen(frame.now), widen(timing.epoch)).xy, timing.rate), SPEED_BITS);
@@ -101,7 +101,7 @@ fn own_time(timing: State) -> vec2u {
     return select(LATEST, own, is_less(own, LATEST)).xy;
 }
 
-// How much a leaf's first weight and its last count: the twin of `Piece::parts` in src/playback/ease.rs.
+// How much a leaf's first weight and its last count: the twin of `Piece::parts` in src/playback/leaf/piece.rs.
 fn ease_parts(timing: State, now: vec2u) -> vec2f {
     let linear = fade_parts(timing, now);
     let inner = linear.x * vec2f(1.0 - timing.fade_from, timing.fade_from) + linear.y * vec2f(1.0 - timing.fade_to, timing.fade_to);
@@ -116,7 +116,7 @@ fn share(state: State, now: vec2u, ease: vec2f) -> f32 {
 }
 
 // Gives each masked layer the sum of the later ones that it blends with: the twin of `Moment::flatten` in
-// src/playback/moment.rs. Until its turn, a layer's last word has its blend set.
+// src/playback/leaf/moment.rs. Until its turn, a layer's last word has its blend set.
 fn sum_later_weights(first: u32, end: u32) {
     for (var index = first; index < end; index++) {
         let layer = layers[index];

@@ -6,9 +6,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::playback::Mirrored;
+use crate::playback::clock::tempo::Tempo;
 use crate::playback::clock::{self, Clock};
 use crate::playback::leaf::Leaf;
-use crate::playback::tempo::Tempo;
 use crate::sampling::records::NONE;
 use crate::{Instance, Rig};
 

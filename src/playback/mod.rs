@@ -22,30 +22,18 @@
 //! # Ok::<(), throng::Error>(())
 //! ```
 
-mod beat;
-mod blend;
-mod build;
 pub(crate) mod clock;
-mod crossing;
 mod crowd;
-pub(crate) mod ease;
-pub(crate) mod fade;
+mod fade;
+mod instance;
 pub(crate) mod leaf;
-mod lockstep;
-mod markers;
-mod member;
-mod mix;
-pub(crate) mod moment;
 mod motion;
 mod play;
 mod player;
-mod shape;
-mod space;
-mod stride;
-pub(crate) mod tempo;
+mod root_motion;
+mod slot_set;
 mod tree;
 
-pub use blend::Blend;
 #[cfg(gpu)]
 pub(crate) use crowd::Mirrored;
 pub use crowd::{Crowd, InstanceId, KeptCue, KeptNotice, Notice, OverlayState};
@@ -53,6 +41,6 @@ pub use fade::Fade;
 pub use motion::Motion;
 pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
-pub use tree::{BlendTree, Parameter};
+pub use tree::{Blend, BlendTree, Parameter};
 
 pub use crate::sampling::input::Records;

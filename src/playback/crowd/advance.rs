@@ -17,10 +17,10 @@ use rayon::prelude::*;
 use super::hearing::Window;
 use super::shard::{Shard, Step, room_to_put_by};
 use super::slot::fetch_ahead;
-use super::slot_set::SHARD;
 use super::{Crowd, Notice};
 use crate::error::Result;
 use crate::playback::clock::after;
+use crate::playback::slot_set::SHARD;
 
 /// The nanoseconds of a window, about 67 ms: longer than a frame, and shorter than most gaps between events.
 const WINDOW: u64 = 1 << 26;

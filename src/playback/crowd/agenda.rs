@@ -4,7 +4,7 @@
 //! of all, which let a step pass over whatever has nothing due. Those two are only lower bounds: a time that moves
 //! later leaves them as they are, until a step next looks there.
 
-use super::slot_set::{ROW, SHARD};
+use crate::playback::slot_set::{ROW, SHARD};
 
 const NEVER: u64 = u64::MAX;
 
@@ -69,7 +69,7 @@ impl Agenda {
                 least_wait = least_wait.min(wait);
             }
             *earliest = until + 1 + least_wait;
-            super::slot_set::ones(are_due).for_each(|column| take(row * ROW + column, dues[column]));
+            crate::playback::slot_set::ones(are_due).for_each(|column| take(row * ROW + column, dues[column]));
         }
         self.earliest = self.earliest_in_row.iter().copied().fold(NEVER, u64::min);
     }

@@ -1,12 +1,12 @@
 //! Changing what an instance plays.
 
 use super::shard::Step;
-use super::slot_set::SHARD;
 use super::{Crowd, InstanceId};
 use crate::Rig;
 use crate::error::{Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::playback::clock::check_speed;
+use crate::playback::slot_set::SHARD;
 use crate::playback::{Fade, Motion, Overlay, Play};
 
 impl Crowd {

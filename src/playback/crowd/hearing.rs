@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use super::notice::Heard;
 use super::shard::{Shard, Step, room_to_put_by};
 use super::slot::{Playing, Slot, fetch_ahead};
-use super::slot_set::SHARD;
 use crate::playback::Cue;
 use crate::playback::leaf::Leaf;
+use crate::playback::slot_set::SHARD;
 
 /// A span of a step, with both its ends, and the least share that is heard in it.
 #[derive(Clone, Copy)]

@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 use super::Crowd;
 use super::shard::Shard;
 use super::slot::fetch_ahead;
-use super::slot_set::SHARD;
 use crate::RigId;
-use crate::playback::moment::Moment;
-use crate::playback::tempo::Tempo;
+use crate::playback::clock::tempo::Tempo;
+use crate::playback::leaf::moment::Moment;
+use crate::playback::slot_set::SHARD;
 
 /// One slot, as a copy of the crowd needs it.
 pub(crate) struct Mirrored<'a> {

@@ -12,9 +12,7 @@ mod query;
 mod records;
 mod shard;
 mod slot;
-mod slot_set;
 mod steering;
-mod travel;
 mod vacancies;
 
 use std::ops::Range;
@@ -26,10 +24,10 @@ pub use notice::{KeptCue, KeptNotice, Notice};
 pub use query::OverlayState;
 use shard::{Shard, Step};
 use slot::{Playing, Slot};
-use slot_set::SHARD;
 use vacancies::Vacancies;
 
-use super::mix::Mix;
+use super::instance::mix::Mix;
+use super::slot_set::SHARD;
 use super::{Fade, Motion};
 use crate::error::{Result, ensure, error};
 use crate::sampling::records::NONE;

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 
 use super::Crowd;
 use super::slot::fetch_ahead;
-use super::slot_set::SHARD;
-use super::travel::Travel;
 use crate::error::{Result, ensure};
+use crate::playback::instance::travel::Travel;
+use crate::playback::slot_set::SHARD;
 use crate::{Matrix3x4, Transform};
 
 impl Crowd {

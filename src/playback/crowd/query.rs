@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::slot::Playing;
-use super::slot_set::SHARD;
 use super::{Crowd, InstanceId};
 use crate::error::{Result, error};
 use crate::playback::leaf::{Leaf, Role, Stay};
+use crate::playback::slot_set::SHARD;
 use crate::{ClipId, RigId, Transform};
 
 /// An overlay as it is now, from [`Crowd::overlays`].

@@ -8,12 +8,12 @@ use prefetch_index::prefetch_index;
 use super::agenda::Agenda;
 use super::notice::Heard;
 use super::slot::{Playing, Slot, Spares};
-use super::slot_set::SlotSet;
-use super::travel::{Kept, Travel};
 use crate::playback::Fade;
+use crate::playback::instance::lockstep::Lockstep;
+use crate::playback::instance::travel::{Kept, Travel};
 use crate::playback::leaf::Leaf;
-use crate::playback::lockstep::Lockstep;
-use crate::playback::moment::Moment;
+use crate::playback::leaf::moment::Moment;
+use crate::playback::slot_set::SlotSet;
 use crate::{Bank, Rig};
 
 /// How many notices a shard of some slots has room to put by: those of a usual frame.

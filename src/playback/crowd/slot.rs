@@ -5,12 +5,12 @@ use prefetch_index::prefetch_index;
 use crate::error::{Result, error};
 use crate::playback::Parameter;
 use crate::playback::clock::Clock;
+use crate::playback::clock::tempo::Tempo;
+use crate::playback::instance::lockstep::Lockstep;
+use crate::playback::instance::mix::Mix;
 use crate::playback::leaf::Leaf;
-use crate::playback::lockstep::Lockstep;
-use crate::playback::mix::Mix;
-use crate::playback::moment::Moment;
-use crate::playback::shape::Shape;
-use crate::playback::tempo::Tempo;
+use crate::playback::leaf::moment::Moment;
+use crate::playback::tree::compiled::Shape;
 use crate::sampling::records::NONE;
 use crate::{Bank, RigId};
 

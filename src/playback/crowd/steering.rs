@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::shard::{Shard, Step};
 use super::slot::fetch_ahead;
-use super::slot_set::SHARD;
 use super::{Crowd, InstanceId};
 use crate::error::{Result, Within, ensure};
 use crate::model::track::check_finite;
+use crate::playback::slot_set::SHARD;
 use crate::playback::{Fade, Parameter};
 
 /// Fewer changes than this are not worth waking a thread for.

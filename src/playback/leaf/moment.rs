@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 
-use super::ease::Piece;
-use super::leaf::{Leaf, in_layer_order, leader};
+use super::piece::Piece;
+use super::{Leaf, in_layer_order, leader};
 use crate::root::{Rigid, RootPath};
 use crate::{Bank, Layer};
 

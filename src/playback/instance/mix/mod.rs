@@ -1,8 +1,10 @@
 //! All that one instance is playing: what it fades from, its motion, and its overlays.
 //!
-//! Every time here is in the instance's [own time](super::tempo), except those called `instant`.
+//! Every time here is in the instance's [own time](crate::playback::clock::tempo), except those called `instant`.
 
+mod beat;
 mod changes;
+mod ease;
 mod extras;
 mod follow;
 mod motion;
@@ -16,20 +18,20 @@ use extras::OnDemand;
 use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
-use super::clock::Clock;
-use super::ease::Piece;
-use super::fade::Ramp;
-use super::leaf::{Leaf, Role, Stay};
-use super::moment::Moment;
-use super::shape::{Parameters, Shape};
-use super::tempo::Tempo;
 use crate::Instance;
 use crate::error::{Result, ensure};
+use crate::playback::clock::Clock;
+use crate::playback::clock::tempo::Tempo;
+use crate::playback::fade::Ramp;
+use crate::playback::leaf::moment::Moment;
+use crate::playback::leaf::piece::Piece;
+use crate::playback::leaf::{Leaf, Role, Stay};
+use crate::playback::tree::compiled::{Parameters, Shape};
 
 /// A blend of two clips is one piece of memory, and its fields stay in order so that prefetching can count from the first.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
-pub(super) struct Mix {
+pub(crate) struct Mix {
     /// When it was last changed. What it played before then can no longer be told from it.
     pub since: u64,
     /// The current motion's tree. Its leaves are the current ones, in order.

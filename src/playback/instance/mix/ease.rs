@@ -10,9 +10,10 @@
 
 use std::ops::Range;
 
-use super::Fade;
-use super::fade::Ramp;
-use super::shape::{MAX_CLIPS, Shape};
+use crate::playback::Fade;
+use crate::playback::fade::Ramp;
+use crate::playback::leaf::piece::Piece;
+use crate::playback::tree::compiled::{MAX_CLIPS, Shape};
 
 /// The most that a weight may be from the tree's own share, where a piece is checked.
 const TOLERANCE: f32 = 1.0 / 512.0;
@@ -21,35 +22,9 @@ const MOST_CHANGE_OF_CADENCE: f64 = 1.125;
 /// No piece is cut to less than this part of the shortest ease.
 const GRAINS: u64 = 4096;
 
-/// A span of an instance's time, and the curve by which weights go from their first values to their last.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Piece {
-    pub start: u64,
-    pub duration: u64,
-    /// The inner control values of a cubic Bézier from 0 to 1. Both lie from 0 to 1, so it never turns back.
-    pub controls: [f32; 2],
-}
-
-impl Piece {
-    const STRAIGHT: [f32; 2] = [1.0 / 3.0, 2.0 / 3.0];
-
-    pub fn end(&self) -> u64 {
-        self.start + self.duration
-    }
-
-    /// How much the first value and the last count at an instant. Each is a sum with no cancelling, so it is 0 only
-    /// at the far end.
-    pub fn parts(&self, now: u64) -> [f64; 2] {
-        let gone = now.saturating_sub(self.start).min(self.duration);
-        let [u, v] = [gone, self.duration - gone].map(|time| time as f64 / self.duration as f64);
-        let [a, b] = self.controls.map(f64::from);
-        [v * (v * v + 3.0 * u * (v * (1.0 - a) + u * (1.0 - b))), u * (u * u + 3.0 * v * (v * a + u * b))]
-    }
-}
-
 /// The parameters that an instance is easing.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Eases {
+pub(crate) struct Eases {
     /// Each with its parameter's index.
     ramps: Vec<(usize, Ramp)>,
     pub piece: Option<Piece>,
@@ -57,7 +32,7 @@ pub(super) struct Eases {
 
 /// Every leaf's share at one instant.
 #[derive(Clone, Copy)]
-pub(super) struct Shares {
+pub(crate) struct Shares {
     pub of: [f32; MAX_CLIPS],
     /// A bit for each leaf that has one.
     present: u64,

@@ -7,7 +7,7 @@ use crate::model::track::check_finite;
 
 /// Children's points on a line, in order, each with its child's number.
 #[derive(Debug)]
-pub(super) struct Line(Vec<(f64, usize)>);
+pub(crate) struct Line(Vec<(f64, usize)>);
 
 impl Line {
     pub fn new(points: &[f32]) -> Result<Self> {
@@ -44,7 +44,7 @@ fn check_points<const N: usize>(points: &[[f32; N]]) -> Result<()> {
 
 /// Children's points in a plane. If they lie in a row, it has no triangles.
 #[derive(Debug)]
-pub(super) struct Plane {
+pub(crate) struct Plane {
     points: Vec<DVec2>,
     triangles: Vec<[usize; 3]>,
     /// The outline's segments.

@@ -3,18 +3,18 @@
 use std::ops::Range;
 
 use super::blend::Description;
-use super::clock::Clock;
+use super::compiled::{Group, LOCKSTEP_PARAMETERS, MAX_CLIPS, MAX_PARAMETERS, Node, Shape, TreeLeaf};
 use super::markers::Markers;
 use super::member::Member;
-use super::shape::{Group, LOCKSTEP_PARAMETERS, MAX_CLIPS, MAX_PARAMETERS, Node, Shape, TreeLeaf};
 use super::space::{Line, Plane};
-use super::{Blend, Looping, Play};
 use crate::error::{Result, Within, ensure};
 use crate::model::event::hash_name;
+use crate::playback::clock::Clock;
+use crate::playback::{Blend, Looping, Play};
 use crate::sampling::validation::Catalogue;
 use crate::{Bank, Instance, MaskId, RigId};
 
-pub(super) fn build(bank: &Bank, root: &Blend) -> Result<Shape> {
+pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<Shape> {
     let mut builder = Builder { bank, rig: None, shape: Shape::default() };
     let (_, layers) = builder.node(root, Context::default()).within(|| "blend tree")?;
     let most = Instance::MAX_LAYERS;

@@ -5,23 +5,23 @@ use std::ops::Range;
 use glam::DVec2;
 use smallvec::SmallVec;
 
-use super::Play;
 use super::markers::Markers;
 use super::member::Member;
 use super::space::{Line, Plane};
 use crate::MaskId;
 use crate::error::{Result, error};
+use crate::playback::Play;
 
-pub(super) const MAX_PARAMETERS: usize = 16;
-pub(super) const MAX_CLIPS: usize = 64;
+pub(crate) const MAX_PARAMETERS: usize = 16;
+pub(crate) const MAX_CLIPS: usize = 64;
 /// The most that a tree in lockstep has room for.
-pub(super) const LOCKSTEP_PARAMETERS: usize = 2;
+pub(crate) const LOCKSTEP_PARAMETERS: usize = 2;
 
 /// One instance's values. Most trees have few.
-pub(super) type Parameters = SmallVec<[f32; 4]>;
+pub(crate) type Parameters = SmallVec<[f32; 4]>;
 
 #[derive(Debug, Default)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub leaves: Vec<TreeLeaf>,
     /// Children come before their parents, and the root is last.
     pub nodes: Vec<Node>,
@@ -30,14 +30,14 @@ pub(super) struct Shape {
     pub names: Vec<String>,
     pub hashes: Vec<u64>,
     pub most_layers: usize,
-    /// One for each leaf if it can be played in [lockstep](super::lockstep), and otherwise none.
+    /// One for each leaf if it can be played in [lockstep](crate::playback::instance::lockstep), and otherwise none.
     pub members: Vec<Member>,
     /// Whether they are all straight.
     pub goes_straight: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct TreeLeaf {
+pub(crate) struct TreeLeaf {
     pub play: Play,
     pub mask: Option<MaskId>,
     pub additive: bool,
@@ -48,7 +48,7 @@ pub(super) struct TreeLeaf {
 }
 
 #[derive(Debug)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Leaf(usize),
     Line { parameter: usize, line: Line, children: Vec<usize> },
     Plane { parameters: [usize; 2], plane: Plane, children: Vec<usize> },
@@ -57,14 +57,14 @@ pub(super) enum Node {
 
 /// Synchronised leaves.
 #[derive(Debug)]
-pub(super) struct Group {
+pub(crate) struct Group {
     pub node: usize,
     pub leaves: Range<usize>,
     pub markers: Option<Markers>,
 }
 
 /// Gives a parameter's value from its index.
-pub(super) trait Values: Fn(usize) -> f64 + Copy {}
+pub(crate) trait Values: Fn(usize) -> f64 + Copy {}
 
 impl<F: Fn(usize) -> f64 + Copy> Values for F {}
 

@@ -3,14 +3,14 @@
 //! Marker k of every member is the same moment of the gait. A *stretch* runs from one marker to the next, round the
 //! loop. Places are offsets of a synchronised clock, which count from the end of the range when it runs backwards.
 
-use super::clock::{Clock, PHASE};
-use super::{Looping, Play};
 use crate::Bank;
 use crate::error::{Result, ensure, error};
+use crate::playback::clock::{Clock, PHASE};
+use crate::playback::{Looping, Play};
 
 /// Each member's markers as forward offsets, in the order of the first member's.
 #[derive(Debug)]
-pub(super) struct Markers(Vec<Vec<u64>>);
+pub(crate) struct Markers(Vec<Vec<u64>>);
 
 /// One clip's markers in order of time, each with the index of its name.
 type Found = Vec<(u64, usize)>;
@@ -62,7 +62,7 @@ impl Markers {
 }
 
 /// How far on round the loop `to` is from `from`: a whole loop if they are the same.
-pub(super) fn ahead(from: u64, to: u64) -> u64 {
+pub(crate) fn ahead(from: u64, to: u64) -> u64 {
     PHASE - (from + PHASE - to) % PHASE
 }
 

@@ -1,16 +1,16 @@
 //! Describing a blend tree.
 
-use super::Play;
 use crate::MaskId;
+use crate::playback::Play;
 
-/// A node of a blend tree, to give to [`BlendTree::new`](super::BlendTree::new). Parameters are named where they are
+/// A node of a blend tree, to give to [`BlendTree::new`](crate::playback::BlendTree::new). Parameters are named where they are
 /// used, and each instance has its own values. A [`ClipId`](crate::ClipId) or a [`Play`] converts to a leaf.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Blend(pub(super) Description);
+pub struct Blend(pub(crate) Description);
 
 #[derive(Clone, Debug)]
-pub(super) enum Description {
+pub(crate) enum Description {
     Clip(Play),
     Line(String, Vec<(f32, Blend)>),
     Plane([String; 2], Vec<([f32; 2], Blend)>),
@@ -62,7 +62,7 @@ impl Blend {
     /// Like [`synchronised`](Self::synchronised), for clips whose steps fall at different phases. The events with
     /// these names are *markers*: the clips reach each one together, and take their blended time from one to the next.
     ///
-    /// The clips must [repeat](super::Looping::Repeat) for ever and have the same markers in the same order, though
+    /// The clips must [repeat](crate::playback::Looping::Repeat) for ever and have the same markers in the same order, though
     /// each may start anywhere in that order. One with none keeps the phase of the first that has them.
     pub fn synchronised_by<S: Into<String>>(self, markers: impl IntoIterator<Item = S>) -> Self {
         Self(Description::Synchronised(Box::new(self), markers.into_iter().map(Into::into).collect()))

@@ -1,15 +1,15 @@
-//! One clip of a tree in [lockstep](super::lockstep), with its events and root motion at hand by phase.
+//! One clip of a tree in [lockstep](crate::playback::instance::lockstep), with its events and root motion at hand by phase.
 
 use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::clock::{Clock, PHASE};
 use crate::ClipInfo;
+use crate::playback::clock::{Clock, PHASE};
 use crate::root::Positions;
 
 #[derive(Debug)]
-pub(super) struct Member {
+pub(crate) struct Member {
     /// Synchronised and running forwards. Only its clip, range and flags count.
     pub clock: Clock,
     pub info: Arc<ClipInfo>,
@@ -26,7 +26,7 @@ pub(super) struct Member {
 
 /// The offsets that a phase goes between, and how often it wraps on the way.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Passage {
+pub(crate) struct Passage {
     pub from: f64,
     pub to: f64,
     pub wraps: f64,

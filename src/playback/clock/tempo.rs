@@ -1,7 +1,7 @@
 //! An instance's own time, which a pause or a time scale parts from the crowd's. `shaders/library/clock.wgsl` has
 //! its twin.
 
-use super::clock::{END_OF_TIME, SPEED_BITS, SPEED_GRID};
+use super::{END_OF_TIME, SPEED_BITS, SPEED_GRID};
 
 /// From the crowd's instant `since`, the instance's own time runs on from `own` at `rate`.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,7 +1,11 @@
 //! One playing clip of an instance.
 
+pub(crate) mod moment;
+pub(crate) mod piece;
+
 use super::clock::Clock;
-use super::ease::Piece;
+use piece::Piece;
+
 use super::fade::Ramp;
 use super::{Fade, Play};
 use crate::error::Result;

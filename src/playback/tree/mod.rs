@@ -1,14 +1,21 @@
 //! A checked blend tree, and its parameters.
 
+mod blend;
+mod build;
+pub(super) mod compiled;
+pub(super) mod markers;
+pub(super) mod member;
+mod space;
+
 use std::sync::Arc;
 
-use super::Blend;
-use super::build::build;
-use super::shape::{self, Parameters, Shape};
 use crate::Bank;
 use crate::error::{Result, Within};
 use crate::model::event::hash_name;
 use crate::model::track::check_finite;
+pub use blend::Blend;
+use build::build;
+use compiled::{Parameters, Shape};
 
 /// A blend tree, with the values that its parameters start at. Clones share the tree, and so do the instances
 /// that play it.
@@ -44,10 +51,10 @@ pub struct Parameter(pub(super) u64);
 
 impl BlendTree {
     /// The most parameters in a tree.
-    pub const MAX_PARAMETERS: usize = shape::MAX_PARAMETERS;
+    pub const MAX_PARAMETERS: usize = compiled::MAX_PARAMETERS;
     /// The most clips in a tree, of which at most [`Instance::MAX_LAYERS`](crate::Instance::MAX_LAYERS) may have a
     /// share at once.
-    pub const MAX_CLIPS: usize = shape::MAX_CLIPS;
+    pub const MAX_CLIPS: usize = compiled::MAX_CLIPS;
 
     /// Checks a description. Every parameter starts at 0.
     ///

@@ -8,6 +8,9 @@
 //! An event fires when the clip time passes it, which one at the very start never would. So a clock that has just
 //! started is *armed*: its first movement also fires the events at its starting time.
 
+mod crossing;
+pub(crate) mod tempo;
+
 use std::time::Duration;
 
 use super::play::Start;

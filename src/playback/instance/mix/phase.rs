@@ -1,11 +1,11 @@
 //! Where the motion is in its cycle: reading that, jumping, and carrying it over a fade.
 
 use super::Mix;
+use super::beat::align;
 use crate::error::Result;
-use crate::playback::beat::align;
 use crate::playback::clock::Clock;
 use crate::playback::leaf::{Leaf, Role};
-use crate::playback::shape::Group;
+use crate::playback::tree::compiled::Group;
 use crate::playback::{Fade, Motion, Play};
 use crate::{Bank, RigId};
 

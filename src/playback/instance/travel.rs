@@ -2,22 +2,22 @@
 
 use glam::{DMat3, DVec3, Quat, Vec3};
 
-use crate::playback::lockstep::{Course, Lockstep};
-use crate::playback::moment::Moment;
+use super::lockstep::{Course, Lockstep};
+use crate::playback::leaf::moment::Moment;
 use crate::root::Rigid;
 use crate::{Bank, Matrix3x4, Transform};
 
 /// Its parts are aligned, so that copying it reads each as it was written.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub(super) struct Travel {
+pub(crate) struct Travel {
     pub rotation: [f32; 4],
     pub translation: [f32; 3],
 }
 
 /// A changed instance's root motion in the last step up to the change.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kept {
+pub(crate) enum Kept {
     /// The parts of a [`Travel`], without its padding.
     Travel([f32; 4], [f32; 3]),
     /// An instance in lockstep has only been steered, and went through the whole step on this course. Its motion is

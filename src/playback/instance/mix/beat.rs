@@ -5,13 +5,13 @@
 //! length, and the others' from when it will arrive. On arrival each is put exactly on its marker, which is less than a
 //! nanosecond's travel away, so that nothing drifts and every cycle is the same.
 
-use super::clock::{Clock, END_OF_TIME, PHASE, phase_rate};
-use super::leaf::Leaf;
-use super::markers::{Markers, ahead};
+use crate::playback::clock::{Clock, END_OF_TIME, PHASE, phase_rate};
+use crate::playback::leaf::Leaf;
+use crate::playback::tree::markers::{Markers, ahead};
 
 /// The marker that a group is heading for, and when it gets there.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Beat {
+pub(crate) struct Beat {
     marker: usize,
     pub arrival: u64,
 }
@@ -71,7 +71,7 @@ impl Beat {
 }
 
 /// Stretches a second, given the fraction of each member that the stretch is.
-pub(super) trait Pace: Fn(&dyn Fn(usize) -> f64) -> f64 {}
+pub(crate) trait Pace: Fn(&dyn Fn(usize) -> f64) -> f64 {}
 
 impl<F: Fn(&dyn Fn(usize) -> f64) -> f64> Pace for F {}
 
@@ -88,7 +88,7 @@ fn like_distance(markers: &Markers, [other, member]: [usize; 2], marker: usize, 
 }
 
 /// Puts every member at the moment of the gait that one of them is at. Their clocks have one epoch.
-pub(super) fn align(markers: &Markers, members: &mut [Leaf], with: usize) {
+pub(crate) fn align(markers: &Markers, members: &mut [Leaf], with: usize) {
     let backward = members[with].clock.has(Clock::BACKWARD);
     let (marker, distance) = markers.next(with, members[with].clock.offset, backward);
     for (member, leaf) in members.iter_mut().enumerate().filter(|&(member, _)| member != with) {

@@ -9,16 +9,16 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Cue;
-use super::clock::{Clock, PHASE};
-use super::leaf::Leaf;
-use super::member::{Member, Passage};
 use super::mix::Mix;
-use super::shape::{LOCKSTEP_PARAMETERS, Shape, Values};
+use crate::playback::Cue;
+use crate::playback::clock::{Clock, PHASE};
+use crate::playback::leaf::Leaf;
+use crate::playback::tree::compiled::{LOCKSTEP_PARAMETERS, Shape, Values};
+use crate::playback::tree::member::{Member, Passage};
 use crate::{Bank, Instance};
 
 #[derive(Clone, Debug)]
-pub(super) struct Lockstep {
+pub(crate) struct Lockstep {
     pub tree: Arc<Shape>,
     /// These four are its clocks'. The epoch is when it was last changed.
     offset: u64,
@@ -32,7 +32,7 @@ pub(super) struct Lockstep {
 
 /// All that setting a parameter changes, as it was at some instant.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Course {
+pub(crate) struct Course {
     offset: u64,
     rate: u64,
     parameters: [f32; LOCKSTEP_PARAMETERS],

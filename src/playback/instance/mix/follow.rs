@@ -1,14 +1,14 @@
 //! Setting the current leaves' weights and rates from the tree's parameters and speed.
 
 use super::Mix;
+use super::beat::{Beat, Pace};
+use super::ease::Eases;
 use crate::Instance;
 use crate::error::Result;
 use crate::playback::Fade;
-use crate::playback::beat::{Beat, Pace};
 use crate::playback::clock::{Clock, check_speed};
-use crate::playback::ease::Eases;
 use crate::playback::leaf::Leaf;
-use crate::playback::shape::{Group, Shape, Values};
+use crate::playback::tree::compiled::{Group, Shape, Values};
 
 impl Mix {
     pub fn parameter(&self, index: usize, now: u64) -> f32 {

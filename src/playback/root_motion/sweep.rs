@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::clock::{Clock, PHASE, UNITS_PER_SECOND};
+use crate::playback::clock::{Clock, PHASE, UNITS_PER_SECOND};
 use crate::root::{Positions, Rigid, RootPath};
 
 /// The clip times that a clock goes between. They are finer than the pose's f32, and quicker to find.

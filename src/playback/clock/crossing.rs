@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Cue;
-use super::clock::{Clock, Place};
+use super::{Clock, Place};
 use crate::model::event::Events;
+use crate::playback::Cue;
 
 impl Events {
     /// The index of the first event at or after `time`.

@@ -1,9 +1,9 @@
 //! Changing the motion, at once or when it finishes.
 
 use super::Mix;
+use super::beat::Beat;
 use super::follow::{pace_evenly, pacing_values};
 use crate::error::{Result, ensure};
-use crate::playback::beat::Beat;
 use crate::playback::clock::Clock;
 use crate::playback::fade::Ramp;
 use crate::playback::leaf::{Leaf, Role};

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use crate::playback::beat::Beat;
-use crate::playback::ease::Eases;
-use crate::playback::tempo::Tempo;
+use super::beat::Beat;
+use super::ease::Eases;
+use crate::playback::clock::tempo::Tempo;
 use crate::playback::{Fade, Motion};
 
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,3 @@
+//! Root motion.
+
+mod sweep;
