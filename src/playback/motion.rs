@@ -18,7 +18,7 @@ impl Motion {
     pub(super) fn plays(&self) -> impl Iterator<Item = (&Play, Option<MaskId>)> {
         let (clip, leaves) = match self {
             Self::Clip(play) => (Some((play, None)), &[][..]),
-            Self::Tree(tree) => (None, &tree.shape.leaves[..]),
+            Self::Tree(tree) => (None, &tree.compiled.leaves[..]),
         };
         clip.into_iter().chain(leaves.iter().map(|leaf| (&leaf.play, leaf.mask)))
     }
@@ -27,7 +27,7 @@ impl Motion {
         match self {
             Self::Clip(play) => !play.is_endless(),
             Self::Tree(tree) => {
-                tree.shape.leaves.iter().any(|leaf| leaf.mask.is_none() && !leaf.additive && !leaf.play.is_endless())
+                tree.compiled.leaves.iter().any(|leaf| leaf.mask.is_none() && !leaf.additive && !leaf.play.is_endless())
             }
         }
     }
@@ -35,7 +35,7 @@ impl Motion {
     pub(super) fn most_layers(&self) -> usize {
         match self {
             Self::Clip(_) => 1,
-            Self::Tree(tree) => tree.shape.most_layers,
+            Self::Tree(tree) => tree.compiled.most_layers,
         }
     }
 }

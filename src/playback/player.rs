@@ -66,7 +66,7 @@ impl Player {
         self.paused = paused;
     }
 
-    /// Changes the speed. A change of sign turns round on the spot.
+    /// Changes the speed. A change of sign reverses it on the spot.
     ///
     /// # Errors
     /// If it is not finite, or past [`Play::MAX_SPEED`].
@@ -94,7 +94,7 @@ impl Player {
 
     /// Whether it has played its last cycle.
     pub fn is_finished(&self) -> bool {
-        self.clock.place(self.now).finished
+        self.clock.progress(self.now).finished
     }
 
     /// The record that samples its pose.

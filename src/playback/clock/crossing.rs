@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Clock, Place};
+use super::{Clock, Progress};
 use crate::model::event::Events;
 use crate::playback::Cue;
 
@@ -39,7 +39,7 @@ impl Clock {
         }
     }
 
-    /// The events that fire as a leg follows another. A turn has fired those at its end already.
+    /// The events that fire as a leg follows another. Ping-pong has fired those at its end already.
     #[inline]
     fn entered(&self, events: &Events, backward: bool) -> Range<usize> {
         if !self.has(Self::PING_PONG) && self.fires(backward) { events.at(self.ends(backward).0) } else { 0..0 }
@@ -48,7 +48,7 @@ impl Clock {
     /// Visits all that happens after the instant `from`, up to and including `to`.
     #[inline]
     pub fn cross<'a>(&self, events: &'a Events, from: u64, to: u64, mut visit: impl FnMut(Cue<'a>)) {
-        let (first, last) = (self.place(from), self.place(to));
+        let (first, last) = (self.progress(from), self.progress(to));
         if first.finished || self.rate == 0 || from == to {
             return;
         }
@@ -82,24 +82,24 @@ impl Clock {
     /// The first instant after `now` at which [`cross`](Self::cross) will visit anything.
     #[inline]
     pub fn next_due(&self, events: &Events, now: u64) -> Option<u64> {
-        self.instant_after(now, self.distance_to_cue(events, self.place(now), now)?)
+        self.instant_after(now, self.distance_to_cue(events, self.progress(now), now)?)
     }
 
-    /// How far it has to go for that from `place`, which is where it is at `now`. Its rate makes no difference.
+    /// How far it has to go for that from `progress`, which is where it is at `now`. Its rate makes no difference.
     #[inline]
-    pub fn distance_to_cue(&self, events: &Events, place: Place, now: u64) -> Option<u128> {
-        if place.finished {
+    pub fn distance_to_cue(&self, events: &Events, progress: Progress, now: u64) -> Option<u128> {
+        if progress.finished {
             return None;
         }
-        let (length, mut time) = (u128::from(self.leg_length()), self.time(place));
-        let until = |travelled: u128| Some(travelled.saturating_sub(place.offset.into()));
+        let (length, mut time) = (u128::from(self.leg_length()), self.time(progress));
+        let until = |travelled: u128| Some(travelled.saturating_sub(progress.offset.into()));
         if self.has(Self::ARMED) && (now == self.epoch || self.rate == 0) && !events.at(time).is_empty() {
             return Some(0);
         }
-        let legs_left = (self.legs > 0).then(|| u64::from(self.legs) - place.leg);
+        let legs_left = (self.legs > 0).then(|| u64::from(self.legs) - progress.leg);
         // The rest of this leg and a whole one each way hold every event that can fire.
         for ahead in 0..if length == 0 { 0 } else { legs_left.unwrap_or(3).min(3) } {
-            let backward = self.is_backward(place.leg + ahead);
+            let backward = self.is_backward(progress.leg + ahead);
             let (near, far) = self.ends(backward);
             if ahead > 0 {
                 time = near;

@@ -54,15 +54,15 @@ pub(crate) struct Clock {
     pub legs: u32,
     total_legs: u32,
     pub flags: u32,
-    /// How far along its leg it was at `epoch`. Just after a seek or a turn, that can be the whole leg.
+    /// How far along its leg it was at `epoch`. Just after a seek or a reversal, that can be the whole leg.
     pub offset: u64,
     pub epoch: u64,
     pub rate: u64,
 }
 
-/// A point of the journey.
+/// How far a clock has come on its journey: a leg, counted from the one at its epoch, and an offset along that.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
+pub(crate) struct Progress {
     /// A leg takes a microsecond or so at the least, so this cannot overflow.
     pub leg: u64,
     pub offset: u64,
@@ -171,11 +171,11 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub fn place(&self, now: u64) -> Place {
+    pub fn progress(&self, now: u64) -> Progress {
         let (moved, length) = (u128::from(now - self.epoch) * u128::from(self.rate), self.leg_length());
         if moved == 0 || length == 0 {
             let finished = self.has(Self::FINISHED) || (moved > 0 && self.legs > 0);
-            return Place { leg: 0, offset: self.offset, finished };
+            return Progress { leg: 0, offset: self.offset, finished };
         }
         let travelled = moved + u128::from(self.offset);
         let leg = match (u64::try_from(travelled >> PHASE_SHIFT), u64::try_from(travelled)) {
@@ -185,22 +185,22 @@ impl Clock {
             _ => u64::try_from(travelled / u128::from(length)).unwrap_or(u64::MAX),
         };
         if self.legs > 0 && leg >= self.legs.into() {
-            return Place { leg: (self.legs - 1).into(), offset: length, finished: true };
+            return Progress { leg: (self.legs - 1).into(), offset: length, finished: true };
         }
-        Place { leg, offset: (travelled as u64).wrapping_sub(leg.wrapping_mul(length)), finished: false }
+        Progress { leg, offset: (travelled as u64).wrapping_sub(leg.wrapping_mul(length)), finished: false }
     }
 
     /// The nearest f32 to the position, except that it never reads the end being approached.
     #[inline(always)]
-    pub fn time(&self, place: Place) -> f32 {
-        let backward = self.is_backward(place.leg);
+    pub fn time(&self, progress: Progress) -> f32 {
+        let backward = self.is_backward(progress.leg);
         let (near, far) = self.ends(backward);
-        if place.offset == self.leg_length() {
+        if progress.offset == self.leg_length() {
             return far;
         }
         let along = match self.has(Self::SYNCHRONISED) {
-            true => ((u128::from(place.offset) * u128::from(self.span())) >> PHASE_SHIFT) as u64,
-            false => place.offset,
+            true => ((u128::from(progress.offset) * u128::from(self.span())) >> PHASE_SHIFT) as u64,
+            false => progress.offset,
         };
         match nearest_time(if backward { units(near) - along } else { units(near) + along }) {
             time if time != far => time,
@@ -210,14 +210,14 @@ impl Clock {
     }
 
     pub fn time_at(&self, now: u64) -> f32 {
-        self.time(self.place(now))
+        self.time(self.progress(now))
     }
 
-    /// The fraction of the range that lies before a place.
+    /// The fraction of the range that lies before a point of the journey.
     #[inline(always)]
-    pub fn phase(&self, place: Place) -> f64 {
+    pub fn phase(&self, progress: Progress) -> f64 {
         let length = self.leg_length();
-        let from_start = if self.is_backward(place.leg) { length - place.offset } else { place.offset };
+        let from_start = if self.is_backward(progress.leg) { length - progress.offset } else { progress.offset };
         from_start as i64 as f64 / length.max(1) as i64 as f64
     }
 
@@ -245,12 +245,12 @@ impl Clock {
 
     /// The instant after `now` at which it finishes.
     pub fn finishing(&self, now: u64) -> Option<u64> {
-        let place = self.place(now);
-        if self.legs == 0 || place.finished {
+        let progress = self.progress(now);
+        if self.legs == 0 || progress.finished {
             return None;
         }
-        let legs_left = u128::from(u64::from(self.legs) - place.leg);
-        self.instant_after(now, legs_left * u128::from(self.leg_length()) - u128::from(place.offset))
+        let legs_left = u128::from(u64::from(self.legs) - progress.leg);
+        self.instant_after(now, legs_left * u128::from(self.leg_length()) - u128::from(progress.offset))
     }
 
     /// The least offset at which a leg's clip time has reached `time`.
@@ -276,16 +276,16 @@ impl Clock {
     /// Describes the same journey from `now` on.
     #[inline(always)]
     pub fn rebase(&mut self, now: u64) {
-        let place = self.place(now);
+        let progress = self.progress(now);
         self.set(Self::ARMED, self.has(Self::ARMED) && (now == self.epoch || self.rate == 0));
-        self.set(Self::BACKWARD, self.is_backward(place.leg));
-        self.set(Self::FINISHED, place.finished);
-        self.legs = self.legs.saturating_sub(place.leg as u32);
-        (self.offset, self.epoch) = (place.offset, now);
+        self.set(Self::BACKWARD, self.is_backward(progress.leg));
+        self.set(Self::FINISHED, progress.finished);
+        self.legs = self.legs.saturating_sub(progress.leg as u32);
+        (self.offset, self.epoch) = (progress.offset, now);
     }
 
-    /// Sets the speed: seconds of the clip a second or, when synchronised, legs a second. A change of sign turns
-    /// it round where it is.
+    /// Sets the speed: seconds of the clip per second or, when synchronised, legs per second. A change of sign
+    /// reverses it where it is.
     #[inline(always)]
     pub fn set_speed(&mut self, now: u64, speed: f64) {
         self.rebase(now);
@@ -326,9 +326,9 @@ impl Clock {
 
 /// The rate of a synchronised clock. It rounds up, so that a step of exactly one cycle completes it.
 #[inline]
-pub(super) fn phase_rate(legs_a_second: f64) -> u64 {
+pub(super) fn phase_rate(legs_per_second: f64) -> u64 {
     // `ceil` is a call on processors without SSE 4.1, which builds assume by default.
-    let exact = legs_a_second * 1024.0 * SPEED_GRID;
+    let exact = legs_per_second * 1024.0 * SPEED_GRID;
     let whole = exact as i64;
     whole as u64 + u64::from((whole as f64) < exact)
 }

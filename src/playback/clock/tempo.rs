@@ -31,8 +31,8 @@ impl Tempo {
     /// The instance's time at one of the crowd's instants. Before `since`, that is `own`.
     #[inline]
     pub fn own_time(&self, instant: u64) -> u64 {
-        let run = (u128::from(instant.saturating_sub(self.since)) * u128::from(self.rate)) >> SPEED_BITS;
-        (run + u128::from(self.own)).min((END_OF_TIME - 1).into()) as u64
+        let elapsed = (u128::from(instant.saturating_sub(self.since)) * u128::from(self.rate)) >> SPEED_BITS;
+        (elapsed + u128::from(self.own)).min((END_OF_TIME - 1).into()) as u64
     }
 
     /// The first of the crowd's instants at which the instance's time has reached `own`, which is still to come.

@@ -78,7 +78,7 @@ impl Crowd {
         })
     }
 
-    /// Replaces the motion's speed; a tree's multiplies those of its clips. A change of sign turns round on the spot.
+    /// Replaces the motion's speed; a tree's multiplies those of its clips. A change of sign reverses it on the spot.
     /// Overlays and clips that are fading out keep theirs.
     ///
     /// # Errors

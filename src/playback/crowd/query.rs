@@ -79,7 +79,7 @@ impl Crowd {
             Playing::Lockstep(lockstep) => lockstep.phase(),
             Playing::Mix(mix) => *mix.phase_clock(now),
         };
-        let phase = clock.phase(clock.place(now));
+        let phase = clock.phase(clock.progress(now));
         Ok(if phase < 1.0 { (phase as f32).min(1f32.next_down()) } else { 1.0 })
     }
 
@@ -88,7 +88,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn is_finished(&self, id: InstanceId) -> Result<bool> {
-        self.leading(id, |leaf, now| leaf.clock.place(now).finished)
+        self.leading(id, |leaf, now| leaf.clock.progress(now).finished)
     }
 
     /// Whether an instance is [paused](Self::set_paused).
@@ -145,7 +145,7 @@ impl Crowd {
         let leaves = slot.mix().map_or(&[][..], |mix| &mix.leaves);
         Ok(leaves.iter().filter_map(move |Leaf { role, clock, ramp, .. }| {
             let &Role::Overlay(channel, Stay::Staying) = role else { return None };
-            let (time, weight, is_finished) = (clock.time_at(now), ramp.at(now), clock.place(now).finished);
+            let (time, weight, is_finished) = (clock.time_at(now), ramp.at(now), clock.progress(now).finished);
             Some(OverlayState { channel, clip: clock.clip, time, weight, is_finished })
         }))
     }

@@ -10,7 +10,7 @@ use crate::playback::instance::lockstep::Lockstep;
 use crate::playback::instance::mix::Mix;
 use crate::playback::leaf::Leaf;
 use crate::playback::leaf::moment::Moment;
-use crate::playback::tree::compiled::Shape;
+use crate::playback::tree::compiled::CompiledTree;
 use crate::sampling::records::NONE;
 use crate::{Bank, RigId};
 
@@ -55,7 +55,7 @@ impl Slot {
     }
 
     #[inline]
-    fn tree(&self) -> Option<&Shape> {
+    fn tree(&self) -> Option<&CompiledTree> {
         match &self.playing {
             Playing::Lockstep(lockstep) => Some(&lockstep.tree),
             Playing::Mix(mix) => mix.tree.as_deref(),

@@ -2,7 +2,7 @@
 //!
 //! The usual tree of a crowd is a space of gaits, all in one synchronised group that repeats for ever. While nothing
 //! fades, eases or lies on top of it, every clip's clock is the same but for its range, and every weight follows from
-//! the parameters. So it is kept as just those, which fit in an instance's slot. It behaves exactly as the [`Mix`] that
+//! the parameters. So it is stored as just those, which fit in an instance's slot. It behaves exactly as the [`Mix`] that
 //! it stands for, and becomes that again for any change but that of a parameter.
 
 use std::sync::Arc;
@@ -13,13 +13,13 @@ use super::mix::Mix;
 use crate::playback::Cue;
 use crate::playback::clock::{Clock, PHASE};
 use crate::playback::leaf::Leaf;
-use crate::playback::tree::compiled::{LOCKSTEP_PARAMETERS, Shape, Values};
+use crate::playback::tree::compiled::{CompiledTree, LOCKSTEP_PARAMETERS, Values};
 use crate::playback::tree::member::{Member, Passage};
 use crate::{Bank, Instance};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lockstep {
-    pub tree: Arc<Shape>,
+    pub tree: Arc<CompiledTree>,
     /// These four are its clocks'. The epoch is when it was last changed.
     offset: u64,
     pub epoch: u64,
@@ -38,8 +38,8 @@ pub(crate) struct Course {
     parameters: [f32; LOCKSTEP_PARAMETERS],
 }
 
-/// The chorus of a group that has no other beside it.
-const CHORUS: u8 = 1;
+/// The number of the tree's event group, which has no other beside it.
+const EVENT_GROUP: u8 = 1;
 
 impl Lockstep {
     /// The form that a mix has as a phase, if it has one.
@@ -59,7 +59,7 @@ impl Lockstep {
             clock.rebase(mix.since);
             let (offset, epoch, rate, is_armed) = journey(&clock);
             let parameters = std::array::from_fn(|index| mix.parameters.get(index).copied().unwrap_or_default());
-            let only_leader_fires = mix.leaves[0].chorus != 0;
+            let only_leader_fires = mix.leaves[0].event_group != 0;
             Self { tree: tree.clone(), offset, epoch, rate, is_armed, parameters, speed: mix.speed, only_leader_fires }
         })
     }
@@ -67,9 +67,9 @@ impl Lockstep {
     /// Makes `mix` what it stands for.
     pub fn expand(&self, mix: &mut Mix) {
         mix.clear();
-        let chorus = if self.only_leader_fires { CHORUS } else { 0 };
+        let event_group = if self.only_leader_fires { EVENT_GROUP } else { 0 };
         mix.leaves.extend(self.tree.members.iter().map(|member| self.leaf(member, 0.0)));
-        mix.leaves.iter_mut().for_each(|leaf| leaf.chorus = chorus);
+        mix.leaves.iter_mut().for_each(|leaf| leaf.event_group = event_group);
         mix.parameters.clear();
         mix.parameters.extend_from_slice(&self.parameters[..self.tree.names.len()]);
         (mix.tree, mix.speed, mix.since) = (Some(self.tree.clone()), self.speed, self.epoch);
@@ -148,7 +148,7 @@ impl Lockstep {
 
     #[inline(always)]
     pub fn course_at(&self, instant: u64) -> Course {
-        Course { offset: self.phase().place(instant).offset, rate: self.rate, parameters: self.parameters }
+        Course { offset: self.phase().progress(instant).offset, rate: self.rate, parameters: self.parameters }
     }
 
     /// The same tree on the course that it had at an instant.
@@ -160,7 +160,7 @@ impl Lockstep {
     #[inline(always)]
     pub fn next_due(&self, now: u64) -> Option<u64> {
         let clock = self.phase();
-        let offset = clock.place(now).offset;
+        let offset = clock.progress(now).offset;
         // From a standing start or the very end, the first movement may cross events.
         let may_be_at_once = (self.is_armed && now == self.epoch) || offset == PHASE;
         let mut next = u64::MAX;
@@ -184,7 +184,7 @@ impl Lockstep {
     /// translation is then the sum of the members', each times its share.
     #[inline(always)]
     pub fn straight_passage(&self, from: u64, to: u64) -> Option<Passage> {
-        let offset = self.phase().place(from).offset;
+        let offset = self.phase().progress(from).offset;
         let moved = (to - from).checked_mul(self.rate).filter(|&moved| moved < PHASE && self.tree.goes_straight)?;
         let wraps = u64::from(offset + moved >= PHASE);
         let [from, to, wraps] = [offset, offset + moved - wraps * PHASE, wraps].map(|number| number as i64 as f64);

@@ -3,9 +3,9 @@
 pub(crate) mod moment;
 pub(crate) mod piece;
 
-use super::clock::Clock;
 use piece::Piece;
 
+use super::clock::Clock;
 use super::fade::Ramp;
 use super::{Fade, Play};
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::model::event::Events;
 use crate::sampling::validation::Catalogue;
 use crate::{Bank, MaskId, RigId};
 
-/// In the order that leaves are kept.
+/// In the order that a mix stores its leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {
     Outgoing,
@@ -41,9 +41,9 @@ pub(crate) struct Leaf {
     pub additive: bool,
     /// Its tier in its tree.
     pub tier: u8,
-    /// A number that it shares with the rest of its synchronised group, if only their leader fires; else 0.
-    pub chorus: u8,
-    /// Whether it is in a chorus and does not lead.
+    /// An *event group* is a synchronised group of which only the leader fires. This is its number, or 0 for none.
+    pub event_group: u8,
+    /// Whether it is in an event group and does not lead.
     pub is_muted: bool,
     /// The offset of its next event, if that is known. It spares a search when only the rate changes.
     cue: u64,
@@ -66,7 +66,7 @@ impl Leaf {
             role: Role::Current,
             additive: false,
             tier: 0,
-            chorus: 0,
+            event_group: 0,
             is_muted: false,
             cue: UNKNOWN,
         }
@@ -133,7 +133,7 @@ impl Leaf {
         (self.role, self.weights, self.ramp) = (role, [self.share(now, piece); 2], Ramp::new(1.0, 0.0, now, fade));
     }
 
-    /// To be called whenever its clock has jumped, turned or passed a cue.
+    /// To be called whenever its clock has jumped, reversed or passed a cue.
     #[inline]
     pub fn forget_cue(&mut self) {
         self.cue = UNKNOWN;
@@ -158,7 +158,7 @@ impl Leaf {
 
     #[inline]
     fn distance_to_known_cue(&self, now: u64) -> u128 {
-        let offset = self.clock.place(now).offset;
+        let offset = self.clock.progress(now).offset;
         if self.cue > offset { self.cue - offset } else { self.cue + self.clock.leg_length() - offset }.into()
     }
 
@@ -180,13 +180,13 @@ impl Leaf {
     fn find_cue(&mut self, bank: &Bank, now: u64) -> Option<u128> {
         let clock = &self.clock;
         let events = if self.is_active(now) { &bank.0.infos[clock.clip.index()].events } else { &NO_EVENTS };
-        let (place, length) = (clock.place(now), clock.leg_length());
-        let distance = clock.distance_to_cue(events, place, now);
+        let (progress, length) = (clock.progress(now), clock.leg_length());
+        let distance = clock.distance_to_cue(events, progress, now);
         // Only where every leg is alike does an offset say where a cue is.
-        if clock.legs == 0 && !clock.has(Clock::PING_PONG) && place.offset < length {
+        if clock.legs == 0 && !clock.has(Clock::PING_PONG) && progress.offset < length {
             self.cue = match distance.map(u64::try_from) {
                 None => SILENT,
-                Some(Ok(distance)) if (1..=length).contains(&distance) => (place.offset + distance) % length,
+                Some(Ok(distance)) if (1..=length).contains(&distance) => (progress.offset + distance) % length,
                 Some(_) => UNKNOWN,
             };
         }

@@ -5,7 +5,7 @@
 pub(crate) struct Piece {
     pub start: u64,
     pub duration: u64,
-    /// The inner control values of a cubic Bézier from 0 to 1. Both lie from 0 to 1, so it never turns back.
+    /// The inner control values of a cubic Bézier from 0 to 1. Both lie from 0 to 1, so it never goes back.
     pub controls: [f32; 2],
 }
 

@@ -31,7 +31,7 @@ impl Clock {
         motion.then(path.between(near.into(), to))
     }
 
-    /// The same for a root that never turns, whose motions simply add.
+    /// The same for a root that never rotates, whose motions simply add.
     #[inline(always)]
     pub fn straight_motion(&self, travel: &Positions, from: u64, to: u64) -> DVec3 {
         let Sweep { from, to, wraps } = self.sweep(from, to);
@@ -48,31 +48,31 @@ impl Clock {
     #[inline(always)]
     fn sweep(&self, from: u64, to: u64) -> Sweep {
         let from = from.max(self.epoch);
-        let first = self.place(from);
+        let first = self.progress(from);
         let (time, is_backward) = (self.fine_time(first.offset, first.leg), self.is_backward(first.leg));
         let moved = u128::from(to - from) * u128::from(self.rate);
         if moved >= u128::from(self.leg_length() - first.offset) {
             return self.sweep_past_an_end(time, first.leg, to);
         }
-        let seconds = moved as i64 as f64 * self.seconds_a_unit();
+        let seconds = moved as i64 as f64 * self.seconds_per_unit();
         Sweep { from: time, to: if is_backward { time - seconds } else { time + seconds }, wraps: 0 }
     }
 
     #[cold]
     fn sweep_past_an_end(&self, from: f64, first_leg: u64, to: u64) -> Sweep {
-        let last = self.place(to);
+        let last = self.progress(to);
         let wraps = if self.has(Self::PING_PONG) { 0 } else { last.leg - first_leg };
         Sweep { from, to: self.fine_time(last.offset, last.leg), wraps }
     }
 
     #[inline(always)]
     fn fine_time(&self, offset: u64, leg: u64) -> f64 {
-        let along = offset as i64 as f64 * self.seconds_a_unit();
+        let along = offset as i64 as f64 * self.seconds_per_unit();
         if self.is_backward(leg) { f64::from(self.end) - along } else { f64::from(self.start) + along }
     }
 
     #[inline(always)]
-    fn seconds_a_unit(&self) -> f64 {
+    fn seconds_per_unit(&self) -> f64 {
         if self.has(Self::SYNCHRONISED) { self.seconds() * (1.0 / PHASE as f64) } else { 1.0 / UNITS_PER_SECOND }
     }
 }

@@ -1,9 +1,9 @@
-//! Checking a blend tree's description, and making its shape.
+//! Checking a blend tree's description, and compiling it.
 
 use std::ops::Range;
 
 use super::blend::Description;
-use super::compiled::{Group, LOCKSTEP_PARAMETERS, MAX_CLIPS, MAX_PARAMETERS, Node, Shape, TreeLeaf};
+use super::compiled::{CompiledTree, Group, LOCKSTEP_PARAMETERS, MAX_CLIPS, MAX_PARAMETERS, Node, TreeLeaf};
 use super::markers::Markers;
 use super::member::Member;
 use super::space::{Line, Plane};
@@ -14,25 +14,25 @@ use crate::playback::{Blend, Looping, Play};
 use crate::sampling::validation::Catalogue;
 use crate::{Bank, Instance, MaskId, RigId};
 
-pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<Shape> {
-    let mut builder = Builder { bank, rig: None, shape: Shape::default() };
+pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
+    let mut builder = Builder { bank, rig: None, tree: CompiledTree::default() };
     let (_, layers) = builder.node(root, Context::default()).within(|| "blend tree")?;
     let most = Instance::MAX_LAYERS;
     ensure!(layers <= most, Limit, "the blend tree could need {layers} layers at once, and the limit is {most}");
-    let members = members(bank, &builder.shape)?;
+    let members = members(bank, &builder.tree)?;
     let goes_straight = members.iter().all(|member| member.is_straight);
-    Ok(Shape { most_layers: layers, members, goes_straight, ..builder.shape })
+    Ok(CompiledTree { most_layers: layers, members, goes_straight, ..builder.tree })
 }
 
 /// The leaves as members, if the tree can be played in lockstep.
-fn members(bank: &Bank, shape: &Shape) -> Result<Vec<Member>> {
-    let [Group { leaves, markers: None, .. }] = &shape.groups[..] else { return Ok(Vec::new()) };
+fn members(bank: &Bank, tree: &CompiledTree) -> Result<Vec<Member>> {
+    let [Group { leaves, markers: None, .. }] = &tree.groups[..] else { return Ok(Vec::new()) };
     let fits = |leaf: &TreeLeaf| leaf.mask.is_none() && !leaf.additive && leaf.play.looping == Looping::Repeat;
-    if leaves.len() < shape.leaves.len() || shape.names.len() > LOCKSTEP_PARAMETERS || !shape.leaves.iter().all(fits) {
+    if leaves.len() < tree.leaves.len() || tree.names.len() > LOCKSTEP_PARAMETERS || !tree.leaves.iter().all(fits) {
         return Ok(Vec::new());
     }
     let member = |play: &Play| Ok(Member::new(Clock::new(bank, play, 0)?, bank.0.infos[play.clip.index()].clone()));
-    shape.leaves.iter().map(|leaf| member(&leaf.play)).collect()
+    tree.leaves.iter().map(|leaf| member(&leaf.play)).collect()
 }
 
 /// What the nodes above mean for a leaf.
@@ -51,7 +51,7 @@ type Built = (Vec<usize>, Vec<usize>);
 struct Builder<'a> {
     bank: &'a Bank,
     rig: Option<RigId>,
-    shape: Shape,
+    tree: CompiledTree,
 }
 
 impl Builder<'_> {
@@ -77,12 +77,12 @@ impl Builder<'_> {
             }
             Description::Layered(children, name, mask) => {
                 ensure!(mask.and(context.mask).is_none(), Invalid, "a clip lies under two masks");
-                let first = self.shape.leaves.len();
+                let first = self.tree.leaves.len();
                 let (base, below) = self.node(&children[0], context)?;
                 let layered = Context {
                     mask: mask.or(context.mask),
                     additive: context.additive || mask.is_none(),
-                    tier: self.tier_above(first..self.shape.leaves.len(), *mask),
+                    tier: self.tier_above(first..self.tree.leaves.len(), *mask),
                     ..context
                 };
                 let (top, above) = self.node(&children[1], layered)?;
@@ -94,24 +94,24 @@ impl Builder<'_> {
             }
             Description::Synchronised(child, markers) => return self.group(child, markers, context),
         };
-        self.shape.nodes.push(node);
-        Ok((self.shape.nodes.len() - 1, layers))
+        self.tree.nodes.push(node);
+        Ok((self.tree.nodes.len() - 1, layers))
     }
 
     /// The tier of what goes on top of some leaves under a mask.
     fn tier_above(&self, base: Range<usize>, mask: Option<MaskId>) -> u8 {
-        let alike = self.shape.leaves[base].iter().filter(|leaf| leaf.mask == mask && !leaf.additive);
+        let alike = self.tree.leaves[base].iter().filter(|leaf| leaf.mask == mask && !leaf.additive);
         alike.map(|leaf| leaf.tier + 1).max().unwrap_or(0)
     }
 
     fn leaf(&mut self, play: &Play, Context { mask, additive, tier, .. }: Context) -> Result<Node> {
-        ensure!(self.shape.leaves.len() < MAX_CLIPS, Limit, "it has more than {} clips", MAX_CLIPS);
+        ensure!(self.tree.leaves.len() < MAX_CLIPS, Limit, "it has more than {} clips", MAX_CLIPS);
         let seconds = Clock::new(self.bank, play, 0)?.seconds() / f64::from(play.speed);
         let rig = *self.rig.get_or_insert(self.bank.clip(play.clip)?.rig());
         self.bank.0.check_clip(rig, play.clip)?;
         mask.map(|mask| self.bank.0.check_mask(rig, mask)).transpose()?;
-        self.shape.leaves.push(TreeLeaf { play: *play, mask, additive, tier, seconds });
-        Ok(Node::Leaf(self.shape.leaves.len() - 1))
+        self.tree.leaves.push(TreeLeaf { play: *play, mask, additive, tier, seconds });
+        Ok(Node::Leaf(self.tree.leaves.len() - 1))
     }
 
     /// The points of a space's children, their nodes, and the most layers that each can need.
@@ -120,30 +120,30 @@ impl Builder<'_> {
     }
 
     fn group(&mut self, child: &Blend, markers: &[String], context: Context) -> Result<(usize, usize)> {
-        let first = self.shape.leaves.len();
+        let first = self.tree.leaves.len();
         let (node, layers) = self.node(child, Context { synchronised: true, ..context })?;
-        for TreeLeaf { play, seconds, .. } in &self.shape.leaves[first..] {
+        for TreeLeaf { play, seconds, .. } in &self.tree.leaves[first..] {
             let name = self.bank.clip(play.clip)?.name();
             let cycles = seconds.is_finite() && *seconds >= Play::SHORTEST_CYCLE.into();
             ensure!(cycles, Invalid, "clip {name:?} is synchronised, so it needs a length and a positive speed");
             ensure!(play.start.is_none(), Invalid, "clip {name:?} is synchronised, so it has no start time of its own");
-            let alike = play.looping == self.shape.leaves[first].play.looping;
+            let alike = play.looping == self.tree.leaves[first].play.looping;
             ensure!(alike, Invalid, "clip {name:?} does not loop as the clips that it is synchronised with do");
         }
-        let plays: Vec<_> = self.shape.leaves[first..].iter().map(|leaf| leaf.play).collect();
+        let plays: Vec<_> = self.tree.leaves[first..].iter().map(|leaf| leaf.play).collect();
         let markers = if markers.is_empty() { None } else { Some(Markers::new(self.bank, &plays, markers)?) };
-        self.shape.groups.push(Group { node, leaves: first..self.shape.leaves.len(), markers });
+        self.tree.groups.push(Group { node, leaves: first..self.tree.leaves.len(), markers });
         Ok((node, layers))
     }
 
     fn parameter(&mut self, name: &str) -> Result<usize> {
-        let names = &mut self.shape.names;
+        let names = &mut self.tree.names;
         let index = names.iter().position(|known| known == name).unwrap_or(names.len());
         ensure!(index < MAX_PARAMETERS, Limit, "it has more than {} parameters", MAX_PARAMETERS);
         if index == names.len() {
             let hash = hash_name(name);
-            ensure!(!self.shape.hashes.contains(&hash), Invalid, "parameter {name:?} has another's hash; rename it");
-            self.shape.hashes.push(hash);
+            ensure!(!self.tree.hashes.contains(&hash), Invalid, "parameter {name:?} has another's hash; rename it");
+            self.tree.hashes.push(hash);
             names.push(name.into());
         }
         Ok(index)

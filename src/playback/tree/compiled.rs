@@ -21,7 +21,7 @@ pub(crate) const LOCKSTEP_PARAMETERS: usize = 2;
 pub(crate) type Parameters = SmallVec<[f32; 4]>;
 
 #[derive(Debug, Default)]
-pub(crate) struct Shape {
+pub(crate) struct CompiledTree {
     pub leaves: Vec<TreeLeaf>,
     /// Children come before their parents, and the root is last.
     pub nodes: Vec<Node>,
@@ -43,7 +43,7 @@ pub(crate) struct TreeLeaf {
     pub additive: bool,
     /// How many `masked` nodes with its mask it lies on top of.
     pub tier: u8,
-    /// Seconds a leg at its own speed.
+    /// Seconds per leg at its own speed.
     pub seconds: f64,
 }
 
@@ -68,7 +68,7 @@ pub(crate) trait Values: Fn(usize) -> f64 + Copy {}
 
 impl<F: Fn(usize) -> f64 + Copy> Values for F {}
 
-impl Shape {
+impl CompiledTree {
     #[inline]
     pub fn index(&self, name: &str) -> Result<usize> {
         let found = self.names.iter().position(|known| known == name);

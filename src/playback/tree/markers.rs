@@ -1,7 +1,7 @@
 //! Where a synchronised group's markers lie in each of its clips.
 //!
 //! Marker k of every member is the same moment of the gait. A *stretch* runs from one marker to the next, round the
-//! loop. Places are offsets of a synchronised clock, which count from the end of the range when it runs backwards.
+//! loop. Markers lie at offsets of a synchronised clock, which count from the end of the range when it runs backwards.
 
 use crate::Bank;
 use crate::error::{Result, ensure, error};
@@ -86,14 +86,14 @@ fn find(bank: &Bank, play: &Play, names: &[String]) -> Result<Found> {
     Ok(found)
 }
 
-/// A clip's offsets, turned so that their names are those of `model`. Of several ways, it is the nearest in phase.
+/// A clip's offsets, rotated so that their names are those of `model`. Of several ways, it is the nearest in phase.
 fn match_up(own: &Found, model: &Found) -> Option<Vec<u64>> {
-    let turned = |first: usize| own[first..].iter().chain(&own[..first]);
-    let fits = |&first: &usize| turned(first).map(|marker| marker.1).eq(model.iter().map(|marker| marker.1));
+    let rotated = |first: usize| own[first..].iter().chain(&own[..first]);
+    let fits = |&first: &usize| rotated(first).map(|marker| marker.1).eq(model.iter().map(|marker| marker.1));
     let distance = |&first: &usize| {
         let apart = own[first].0.abs_diff(model[0].0);
         apart.min(PHASE - apart)
     };
     let first = (0..own.len()).filter(fits).min_by_key(distance)?;
-    Some(turned(first).map(|marker| marker.0).collect())
+    Some(rotated(first).map(|marker| marker.0).collect())
 }

@@ -15,12 +15,12 @@ pub(crate) struct Member {
     pub info: Arc<ClipInfo>,
     /// The offsets at which its events fire, in order, and then the first again a cycle later.
     cues: Vec<u64>,
-    /// Whether its root never turns and is simple to follow. If not, `travel` stands still.
+    /// Whether its root never rotates and is simple to follow. If not, `travel` stands still.
     pub is_straight: bool,
     travel: Positions,
     cycle: DVec3,
     /// The clip time at an offset is `start`, and this many seconds for each unit.
-    seconds_a_unit: f64,
+    seconds_per_unit: f64,
     start: f64,
 }
 
@@ -47,7 +47,7 @@ impl Member {
         let is_straight = straight.is_none_or(|travel| travel.is_some());
         let travel = straight.flatten().cloned().unwrap_or_else(Positions::still);
         let (start, cycle) = (clock.start.into(), travel.at(clock.end.into()) - travel.at(clock.start.into()));
-        Self { seconds_a_unit: clock.seconds() / PHASE as f64, start, cycle, travel, is_straight, clock, info, cues }
+        Self { seconds_per_unit: clock.seconds() / PHASE as f64, start, cycle, travel, is_straight, clock, info, cues }
     }
 
     /// The first offset past this one at which an event fires. It is `u64::MAX` if none ever does.
@@ -59,7 +59,7 @@ impl Member {
     /// How far a straight root moves.
     #[inline(always)]
     pub fn translation(&self, passage: &Passage) -> DVec3 {
-        let [from, to] = [passage.from, passage.to].map(|offset| self.start + offset * self.seconds_a_unit);
+        let [from, to] = [passage.from, passage.to].map(|offset| self.start + offset * self.seconds_per_unit);
         self.travel.at(to) - self.travel.at(from) + self.cycle * passage.wraps
     }
 }

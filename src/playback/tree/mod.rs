@@ -15,7 +15,7 @@ use crate::model::event::hash_name;
 use crate::model::track::check_finite;
 pub use blend::Blend;
 use build::build;
-use compiled::{Parameters, Shape};
+use compiled::{CompiledTree, Parameters};
 
 /// A blend tree, with the values that its parameters start at. Clones share the tree, and so do the instances
 /// that play it.
@@ -39,7 +39,7 @@ use compiled::{Parameters, Shape};
 /// ```
 #[derive(Clone, Debug)]
 pub struct BlendTree {
-    pub(super) shape: Arc<Shape>,
+    pub(super) compiled: Arc<CompiledTree>,
     pub(super) parameters: [f32; Self::MAX_PARAMETERS],
     pub(super) only_leaders_fire: bool,
 }
@@ -62,7 +62,7 @@ impl BlendTree {
     /// If it could need more than 8 layers at once, mixes rigs, puts a clip under two masks, synchronises clips
     /// that cannot share a phase or whose markers differ, has a clip that cannot be played, or passes a limit.
     pub fn new(bank: &Bank, root: Blend) -> Result<Self> {
-        Ok(Self { shape: Arc::new(build(bank, &root)?), parameters: Default::default(), only_leaders_fire: false })
+        Ok(Self { compiled: Arc::new(build(bank, &root)?), parameters: Default::default(), only_leaders_fire: false })
     }
 
     /// The same tree, with a parameter starting at another value.
@@ -72,7 +72,7 @@ impl BlendTree {
     pub fn with_parameter(&self, name: &str, value: f32) -> Result<Self> {
         check_finite(&[value]).within(|| format!("parameter {name:?}"))?;
         let mut tree = self.clone();
-        tree.parameters[self.shape.index(name)?] = value;
+        tree.parameters[self.compiled.index(name)?] = value;
         Ok(tree)
     }
 
@@ -91,10 +91,10 @@ impl BlendTree {
     /// # Errors
     /// If there is no such parameter.
     pub fn parameter(&self, name: &str) -> Result<Parameter> {
-        self.shape.index(name).map(|_| Parameter(hash_name(name)))
+        self.compiled.index(name).map(|_| Parameter(hash_name(name)))
     }
 
     pub(super) fn starting_values(&self) -> Parameters {
-        Parameters::from_slice(&self.parameters[..self.shape.names.len()])
+        Parameters::from_slice(&self.parameters[..self.compiled.names.len()])
     }
 }

@@ -19,12 +19,12 @@ pub(crate) struct Beat {
 impl Beat {
     pub const NEVER: Self = Self { marker: 0, arrival: END_OF_TIME };
 
-    /// Sets the members' rates. Their clocks have been rebased to `now`. `stretches_a_second` gives the pace of a
+    /// Sets the members' rates. Their clocks have been rebased to `now`. `stretches_per_second` gives the pace of a
     /// stretch from the fraction of each member that it is.
-    pub fn new(markers: &Markers, members: &mut [Leaf], now: u64, stretches_a_second: impl Pace) -> Self {
+    pub fn new(markers: &Markers, members: &mut [Leaf], now: u64, stretches_per_second: impl Pace) -> Self {
         let backward = members[0].clock.has(Clock::BACKWARD);
         let (marker, distance) = markers.next(0, members[0].clock.offset, backward);
-        members[0].clock.rate = first_rate(markers, marker, backward, &stretches_a_second);
+        members[0].clock.rate = first_rate(markers, marker, backward, &stretches_per_second);
         let arrival = members[0].clock.instant_after(now, distance.into());
         for (member, leaf) in members.iter_mut().enumerate().skip(1) {
             let due = like_distance(markers, [0, member], marker, backward, distance);

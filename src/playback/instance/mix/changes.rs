@@ -43,12 +43,14 @@ impl Mix {
     #[inline]
     fn heard_share(&self, leaf: &Leaf, now: u64) -> f32 {
         let moment = self.moment(now);
-        if leaf.chorus == 0 {
+        if leaf.event_group == 0 {
             return moment.share(leaf);
         }
-        let chorus =
-            self.leaves.iter().filter(|other| other.chorus == leaf.chorus && other.is_plain() == leaf.is_plain());
-        chorus.map(|other| moment.share(other)).sum::<f32>().min(1.0)
+        let event_group = self
+            .leaves
+            .iter()
+            .filter(|other| other.event_group == leaf.event_group && other.is_plain() == leaf.is_plain());
+        event_group.map(|other| moment.share(other)).sum::<f32>().min(1.0)
     }
 
     /// When it next changes itself after `now`.
@@ -77,7 +79,7 @@ impl Mix {
             if self.extras.get().is_some_and(|extras| extras.beats[number].arrival <= now) {
                 // Changes that are due at this very time stop a leap too.
                 let next_change = self.next_change_of_blend(now).filter(|_| silent_until > now);
-                let is_changing = self.awaited().is_some_and(|leaf| leaf.clock.place(now).finished);
+                let is_changing = self.awaited().is_some_and(|leaf| leaf.clock.progress(now).finished);
                 self.pass_marker(
                     number,
                     if is_changing { now } else { next_change.unwrap_or(u64::MAX).min(silent_until) },
@@ -90,7 +92,7 @@ impl Mix {
         while let Some((channel, fade)) = self.finished_one_shot(now) {
             self.remove_overlay(channel, now, fade);
         }
-        while self.awaited().is_some_and(|leaf| leaf.clock.place(now).finished) {
+        while self.awaited().is_some_and(|leaf| leaf.clock.progress(now).finished) {
             let Some((motion, fade)) = self.extras.claim().queue.pop_front() else { break };
             self.switch(bank, rig, &motion, now, fade).expect("a motion is checked when it is queued");
         }
@@ -99,7 +101,7 @@ impl Mix {
 
     fn finished_one_shot(&self, now: u64) -> Option<(u8, Fade)> {
         let is_finished =
-            |channel| self.overlay(channel).is_some_and(|index| self.leaves[index].clock.place(now).finished);
+            |channel| self.overlay(channel).is_some_and(|index| self.leaves[index].clock.progress(now).finished);
         self.extras.get()?.one_shots.iter().copied().find(|&(channel, _)| is_finished(channel))
     }
 }

@@ -4,7 +4,7 @@
 //! one value to another along one cubic, and every clock keeps one rate. The CPU is needed only where a piece ends.
 //!
 //! A piece starts as all that is left of the soonest ease. It is cut back to where a leaf first gains or loses its share
-//! or the lead, found by bisection. It is then halved until no group's cadence changes much within it, and a cubic fits
+//! or the lead, found by bisection. It is then halved until no group's cycle changes much within it, and a cubic fits
 //! the shares. Shares are linear in a parameter between two children, so a cubic usually fits at once and exactly. All
 //! this depends on the eases alone, and not on how time is cut into steps.
 
@@ -13,12 +13,12 @@ use std::ops::Range;
 use crate::playback::Fade;
 use crate::playback::fade::Ramp;
 use crate::playback::leaf::piece::Piece;
-use crate::playback::tree::compiled::{MAX_CLIPS, Shape};
+use crate::playback::tree::compiled::{CompiledTree, MAX_CLIPS};
 
 /// The most that a weight may be from the tree's own share, where a piece is checked.
 const TOLERANCE: f32 = 1.0 / 512.0;
 /// The most that a group's cycle may change by in one piece, as a ratio.
-const MOST_CHANGE_OF_CADENCE: f64 = 1.125;
+const MOST_CHANGE_OF_CYCLE: f64 = 1.125;
 /// No piece is cut to less than this part of the shortest ease.
 const GRAINS: u64 = 4096;
 
@@ -80,12 +80,12 @@ impl Eases {
     }
 
     /// Starts the next piece, and gives the shares at its ends. There is none once every ease is over.
-    pub fn next_piece(&mut self, shape: &Shape, targets: &[f32], now: u64) -> Option<[Shares; 2]> {
+    pub fn next_piece(&mut self, tree: &CompiledTree, targets: &[f32], now: u64) -> Option<[Shares; 2]> {
         self.piece = None;
         self.ramps.retain(|(_, ramp)| ramp.end() > now);
         let ramps = || self.ramps.iter().map(|(_, ramp)| ramp);
         let (latest, shortest) = (ramps().map(Ramp::end).min()?, ramps().map(|ramp| ramp.duration).min()?);
-        let planner = Planner { eases: self, shape, targets, now, grain: shortest.div_ceil(GRAINS) };
+        let planner = Planner { eases: self, tree, targets, now, grain: shortest.div_ceil(GRAINS) };
         let (piece, ends) = planner.plan(latest);
         self.piece = Some(piece);
         Some(ends)
@@ -94,7 +94,7 @@ impl Eases {
 
 struct Planner<'a> {
     eases: &'a Eases,
-    shape: &'a Shape,
+    tree: &'a CompiledTree,
     targets: &'a [f32],
     now: u64,
     /// The shortest piece, unless the ease ends sooner.
@@ -110,7 +110,7 @@ impl Planner<'_> {
         let mut end = self.end_of_cell(self.cell(&inside), soonest, latest);
         loop {
             let is_shortest = end <= soonest;
-            if is_shortest || self.keeps_cadence(end) {
+            if is_shortest || self.has_steady_cycle(end) {
                 let ends = [first, self.shares(end)];
                 let piece = Piece { start: self.now, duration: end - self.now, controls: Piece::STRAIGHT };
                 let stays_inside = ends[1].present & !inside.present == 0;
@@ -126,7 +126,7 @@ impl Planner<'_> {
 
     fn shares(&self, instant: u64) -> Shares {
         let mut shares = Shares { of: [0.0; MAX_CLIPS], present: 0 };
-        self.shape.shares(
+        self.tree.shares(
             |index| self.eases.value(self.targets, index, instant),
             |leaf, share| {
                 shares.of[leaf] = share as f32;
@@ -138,13 +138,13 @@ impl Planner<'_> {
 
     fn cell(&self, shares: &Shares) -> Cell {
         // The first of the heaviest leads, and a plain leaf counts before any other.
-        let is_plain = |leaf: usize| !self.shape.leaves[leaf].additive && self.shape.leaves[leaf].mask.is_none();
+        let is_plain = |leaf: usize| !self.tree.leaves[leaf].additive && self.tree.leaves[leaf].mask.is_none();
         let rank = |leaf: &usize| (is_plain(*leaf), shares.of[*leaf].to_bits());
         let leader_of = |leaves: Range<usize>| leaves.rev().max_by_key(rank);
-        let group_leaders = self.shape.groups.iter().filter_map(|group| leader_of(group.leaves.clone()));
+        let group_leaders = self.tree.groups.iter().filter_map(|group| leader_of(group.leaves.clone()));
         Cell {
             present: shares.present,
-            leader: leader_of(0..self.shape.leaves.len()),
+            leader: leader_of(0..self.tree.leaves.len()),
             group_leaders: group_leaders.fold(0, |bits, leaf| bits | 1 << leaf),
         }
     }
@@ -163,17 +163,17 @@ impl Planner<'_> {
         inside
     }
 
-    fn keeps_cadence(&self, end: u64) -> bool {
-        self.shape.groups.iter().all(|group| {
-            let cycle = |instant| self.shape.cycle(group, move |index| self.eases.value(self.targets, index, instant));
+    fn has_steady_cycle(&self, end: u64) -> bool {
+        self.tree.groups.iter().all(|group| {
+            let cycle = |instant| self.tree.cycle(group, move |index| self.eases.value(self.targets, index, instant));
             let (first, last) = (cycle(self.now), cycle(end));
-            first.max(last) <= MOST_CHANGE_OF_CADENCE * first.min(last)
+            first.max(last) <= MOST_CHANGE_OF_CYCLE * first.min(last)
         })
     }
 
     /// The piece with a curve that passes through the most changed leaf's shares at each third, if all then fit.
     fn fit(&self, piece: Piece, [first, last]: &[Shares; 2]) -> Option<Piece> {
-        let leaves = 0..self.shape.leaves.len();
+        let leaves = 0..self.tree.leaves.len();
         let change = |leaf: usize| last.of[leaf] - first.of[leaf];
         let sixths = [1, 2, 4, 5].map(|sixth| {
             let instant = piece.start + (u128::from(piece.duration) * sixth / 6) as u64;

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::playback::Fade;
 use crate::playback::clock::{Clock, check_speed};
 use crate::playback::leaf::Leaf;
-use crate::playback::tree::compiled::{Group, Shape, Values};
+use crate::playback::tree::compiled::{CompiledTree, Group, Values};
 
 impl Mix {
     pub fn parameter(&self, index: usize, now: u64) -> f32 {
@@ -126,7 +126,7 @@ impl Mix {
 }
 
 #[inline(always)]
-fn set_weights(tree: &Shape, values: impl Values, leaves: &mut [Leaf]) {
+fn set_weights(tree: &CompiledTree, values: impl Values, leaves: &mut [Leaf]) {
     leaves.iter_mut().for_each(|leaf| leaf.weights = [0.0; 2]);
     tree.shares(values, |leaf, share| leaves[leaf].weights = [share as f32; 2]);
 }
@@ -137,19 +137,19 @@ pub(super) fn pacing_values(eases: &Eases, targets: &[f32], now: u64) -> impl Va
     move |index| eases.value(targets, index, middle)
 }
 
-fn marker_pace(tree: &Shape, group: &Group, values: impl Values, speed: f32) -> impl Pace {
+fn marker_pace(tree: &CompiledTree, group: &Group, values: impl Values, speed: f32) -> impl Pace {
     move |part: &dyn Fn(usize) -> f64| f64::from(speed.abs()) / tree.blended_seconds(group, values, part)
 }
 
 #[inline]
-pub(super) fn pace_evenly(members: &mut [Leaf], legs_a_second: f64, now: u64) {
-    members.iter_mut().for_each(|leaf| leaf.clock.set_speed(now, legs_a_second));
+pub(super) fn pace_evenly(members: &mut [Leaf], legs_per_second: f64, now: u64) {
+    members.iter_mut().for_each(|leaf| leaf.clock.set_speed(now, legs_per_second));
 }
 
 /// Mutes all of a chorus but the first of its heaviest leaves. A plain leaf counts before any other.
 #[inline]
 fn choose_leader(members: &mut [Leaf]) {
-    if members[0].chorus == 0 {
+    if members[0].event_group == 0 {
         return;
     }
     let rank = |leaf: &Leaf| (leaf.is_plain(), leaf.weights[0] + leaf.weights[1]);

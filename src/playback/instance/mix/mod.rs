@@ -26,7 +26,7 @@ use crate::playback::fade::Ramp;
 use crate::playback::leaf::moment::Moment;
 use crate::playback::leaf::piece::Piece;
 use crate::playback::leaf::{Leaf, Role, Stay};
-use crate::playback::tree::compiled::{Parameters, Shape};
+use crate::playback::tree::compiled::{CompiledTree, Parameters};
 
 /// A blend of two clips is one piece of memory, and its fields stay in order so that prefetching can count from the first.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +35,7 @@ pub(crate) struct Mix {
     /// When it was last changed. What it played before then can no longer be told from it.
     pub since: u64,
     /// The current motion's tree. Its leaves are the current ones, in order.
-    pub tree: Option<Arc<Shape>>,
+    pub tree: Option<Arc<CompiledTree>>,
     /// The values that the tree's parameters have, or are being eased to.
     pub parameters: Parameters,
     /// Of the motion as a whole.
@@ -199,7 +199,7 @@ impl Mix {
             |leaves: &[Leaf]| leaves.iter().filter(|leaf| is_old_base(leaf)).map(|leaf| leaf.weights[0]).sum::<f32>();
         while self.leaves.iter().filter(|leaf| leaf.is_active(now)).count() > Instance::MAX_LAYERS {
             let leaving = self.leaves.iter().enumerate().filter(|(_, leaf)| leaf.is_leaving());
-            // Of equal shares a muted one goes first, so that its chorus keeps its leader.
+            // Of equal shares a muted one goes first, so that its event group keeps its leader.
             let smallest = leaving.min_by_key(|(_, leaf)| (leaf.share(now, None).to_bits(), !leaf.is_muted));
             let Some((smallest, _)) = smallest else { break };
             let before = old_total(&self.leaves);

@@ -52,23 +52,23 @@ impl Mix {
     }
 
     fn start_tree(&mut self, bank: &Bank, rig: RigId, tree: &BlendTree, now: u64, ramp: Ramp) -> Result<()> {
-        let shape = &tree.shape;
-        for source in &shape.leaves {
+        let compiled = &tree.compiled;
+        for source in &compiled.leaves {
             let mut leaf = Leaf::start(bank, rig, &source.play, source.mask, now)?;
             (leaf.ramp, leaf.additive, leaf.tier) = (ramp, source.additive, source.tier);
             self.insert(leaf);
         }
-        (self.tree, self.parameters, self.speed) = (Some(shape.clone()), tree.starting_values(), 1.0);
-        for group in &shape.groups {
-            let is_free = |&number: &u8| self.leaves.iter().all(|leaf| leaf.chorus != number);
-            let chorus = if tree.only_leaders_fire { (1..=u8::MAX).find(is_free).unwrap_or_default() } else { 0 };
+        (self.tree, self.parameters, self.speed) = (Some(compiled.clone()), tree.starting_values(), 1.0);
+        for group in &compiled.groups {
+            let is_free = |&number: &u8| self.leaves.iter().all(|leaf| leaf.event_group != number);
+            let event_group = if tree.only_leaders_fire { (1..=u8::MAX).find(is_free).unwrap_or_default() } else { 0 };
             for leaf in &mut self.current()[group.leaves.clone()] {
                 leaf.clock.set(Clock::SYNCHRONISED, true);
-                leaf.chorus = chorus;
+                leaf.event_group = event_group;
             }
         }
-        if shape.groups.iter().any(|group| group.markers.is_some()) {
-            self.extras.claim().beats.resize(shape.groups.len(), Beat::NEVER);
+        if compiled.groups.iter().any(|group| group.markers.is_some()) {
+            self.extras.claim().beats.resize(compiled.groups.len(), Beat::NEVER);
         }
         self.align_markers(None, now);
         self.follow_tree(now);

@@ -80,22 +80,22 @@ impl Mix {
             Some((old, self.leaves[new.clone()].iter().position(|leaf| leaf.clock.clip == clip)?))
         });
         let source = self.leaves[shared.map_or(in_step.start, |(old, _)| old)].clock;
-        let phase = source.phase(source.place(now));
+        let phase = source.phase(source.progress(now));
         self.current().iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase));
         self.align_markers(shared.map(|(_, new)| new), now);
 
-        let legs_a_second = self.legs_a_second(now);
+        let legs_per_second = self.legs_per_second(now);
         for leaf in &mut self.leaves[in_step] {
             debug_assert_eq!(leaf.role, Role::Outgoing);
             let unit = if leaf.clock.has(Clock::SYNCHRONISED) { 1.0 } else { leaf.clock.seconds() };
             let most = f64::from(Play::MAX_SPEED);
-            leaf.clock.set_speed(now, (legs_a_second * unit).clamp(-most, most));
+            leaf.clock.set_speed(now, (legs_per_second * unit).clamp(-most, most));
         }
         Ok(())
     }
 
     /// The pace of the leading clip, or of its group. A clip of no length has none.
-    fn legs_a_second(&self, now: u64) -> f64 {
+    fn legs_per_second(&self, now: u64) -> f64 {
         let (leader, group) = self.leading(now);
         let seconds = match (&self.tree, group) {
             (Some(tree), Some(group)) => tree.cycle(group, |index| self.parameter(index, now).into()),
