@@ -41,6 +41,6 @@ pub use fade::Fade;
 pub use motion::Motion;
 pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
-pub use tree::{Blend, BlendTree, Parameter};
+pub use tree::{Blend, BlendTree, Parameter, ParameterKey};
 
 pub use crate::sampling::input::Records;

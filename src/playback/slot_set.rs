@@ -1,12 +1,12 @@
 //! A set of one shard's slots, which costs nothing to go through or to clear while it is empty.
 
 /// The slots that share a word.
-pub(super) const ROW: usize = u64::BITS as usize;
+pub(crate) const ROW: usize = u64::BITS as usize;
 /// The slots of a shard.
-pub(super) const SHARD: usize = ROW * ROW;
+pub(crate) const SHARD: usize = ROW * ROW;
 
 #[derive(Clone, Debug)]
-pub(super) struct SlotSet {
+pub(crate) struct SlotSet {
     /// A bit for each row that has any.
     occupied: u64,
     rows: [u64; SHARD / ROW],
@@ -32,7 +32,9 @@ impl SlotSet {
 
     #[inline]
     pub fn clear(&mut self) {
-        ones(std::mem::take(&mut self.occupied)).for_each(|row| self.rows[row] = 0);
+        for row in ones(std::mem::take(&mut self.occupied)) {
+            self.rows[row] = 0;
+        }
     }
 
     #[cfg(gpu)]
@@ -44,7 +46,7 @@ impl SlotSet {
 
 /// The indices of the set bits, lowest first.
 #[inline]
-pub(super) fn ones(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let index = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
         bits &= bits - 1;

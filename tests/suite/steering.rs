@@ -160,6 +160,55 @@ fn advancing_on_threads_and_more_events_than_a_usual_frame_has_change_no_notice(
 }
 
 #[test]
+fn every_call_takes_a_parameter_by_name_or_by_handle() {
+    fn steer<'a>(bank: &Bank, pace: impl Into<ParameterKey<'a>> + Copy) -> Vec<f32> {
+        let (mut crowd, id) = one(pace_tree(bank).with_parameter(pace, 0.125).unwrap(), bank);
+        assert!(crowd.has_parameter(id, pace));
+        let mut values = vec![crowd.parameter(id, pace).unwrap()];
+        crowd.set_parameter(id, pace, 0.25).unwrap();
+        values.push(crowd.parameter(id, pace).unwrap());
+        crowd.ease_parameter(id, pace, 0.75, seconds(1.0)).unwrap();
+        pass(&mut crowd, 0.5);
+        values.push(crowd.parameter(id, pace).unwrap());
+        crowd.set_parameters(pace, &[id], &[0.625], Fade::NONE).unwrap();
+        values.push(crowd.parameter(id, pace).unwrap());
+        // Enough changes to go on threads.
+        crowd.set_parameters_parallel(pace, &[id; 600], &[1.0; 600], Fade::NONE).unwrap();
+        values.push(crowd.parameter(id, pace).unwrap());
+        values
+    }
+    let bank = troupe().bank;
+    let (owned, handle) = (String::from("pace"), pace_tree(&bank).parameter("pace").unwrap());
+    for values in [steer(&bank, "pace"), steer(&bank, &owned), steer(&bank, handle)] {
+        assert_eq!(values, [0.125, 0.25, 0.5, 0.625, 1.0]);
+    }
+}
+
+#[test]
+fn an_error_names_a_parameter_that_was_given_by_name() {
+    fn refusals<'a>(bank: &Bank, parameter: impl Into<ParameterKey<'a>> + Copy) -> [Result<()>; 6] {
+        let (mut crowd, id) = one(pace_tree(bank), bank);
+        assert!(!crowd.has_parameter(id, parameter));
+        [
+            pace_tree(bank).with_parameter(parameter, 0.0).map(drop),
+            crowd.parameter(id, parameter).map(drop),
+            crowd.set_parameter(id, parameter, 0.0),
+            crowd.ease_parameter(id, parameter, 0.0, seconds(1.0)),
+            crowd.set_parameters(parameter, &[id], &[0.0], Fade::NONE),
+            crowd.set_parameters_parallel(parameter, &[id; 600], &[0.0; 600], Fade::NONE),
+        ]
+    }
+    let bank = troupe().bank;
+    for result in refusals(&bank, "lean") {
+        assert_error(result, ErrorKind::UnknownParameter, &[Place::Parameter("lean".into())]);
+    }
+    let other = BlendTree::new(&bank, Blend::between("lean", WALK, RUN)).unwrap();
+    for result in refusals(&bank, other.parameter("lean").unwrap()) {
+        assert_error(result, ErrorKind::UnknownParameter, &[]);
+    }
+}
+
+#[test]
 fn one_bad_change_among_many_is_named_and_none_is_made() {
     let bank = troupe().bank;
     let ((mut crowd, ids), pace) = (army(&bank), pace_tree(&bank).parameter("pace").unwrap());

@@ -1,12 +1,10 @@
 //! Changing what an instance plays.
 
-use super::shard::Step;
 use super::{Crowd, InstanceId};
 use crate::Rig;
 use crate::error::{Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::playback::clock::check_speed;
-use crate::playback::slot_set::SHARD;
 use crate::playback::{Fade, Motion, Overlay, Play};
 
 impl Crowd {
@@ -86,34 +84,6 @@ impl Crowd {
     pub fn set_speed(&mut self, id: InstanceId, speed: f32) -> Result<()> {
         check_speed(speed)?;
         self.edit(id, |mix, _, _, now| mix.set_speed(speed, now))
-    }
-
-    /// Sets one of the instance's blend tree parameters. For many instances, use
-    /// [`set_parameters`](Self::set_parameters).
-    ///
-    /// # Errors
-    /// If its motion is not a tree with that parameter, or the value is not finite.
-    pub fn set_parameter(&mut self, id: InstanceId, name: &str, value: f32) -> Result<()> {
-        self.ease_parameter(id, name, value, Fade::NONE)
-    }
-
-    /// Takes a parameter from where it is to a value over a time, in place of any ease that it has. The GPU follows
-    /// the ease alone, except for a few uploads: where the blend passes a child, the lead changes hands, or the cadence
-    /// has changed by an eighth.
-    ///
-    /// # Errors
-    /// As for [`set_parameter`](Self::set_parameter).
-    pub fn ease_parameter(&mut self, id: InstanceId, name: &str, value: f32, fade: impl Into<Fade>) -> Result<()> {
-        let slot = self.slot(id)?;
-        slot.prefetch_mix();
-        let parameter = slot.find_parameter(name)?;
-        check_finite(&[value]).within(|| format!("parameter {name:?}"))?;
-        let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
-        let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
-        shard.prefetch_notes(index);
-        shard.set_parameter(index, parameter, value, fade.into(), step);
-        shard.note_change(index, step);
-        Ok(())
     }
 
     /// Jumps the motion to a clip time, clamped to the played range, and fires nothing. Events at or behind it count
@@ -197,7 +167,7 @@ impl Crowd {
     pub fn set_level(&mut self, id: InstanceId, level: usize) -> Result<()> {
         ensure!(level < Rig::MAX_LEVELS, Invalid, "the level {level} is not from 0 to {}", Rig::MAX_LEVELS - 1);
         if level != self.level(id)? {
-            self.shards[id.slot() / SHARD].set_level(id.slot() % SHARD, level);
+            self.shards[id.shard()].set_level(id.index(), level);
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Keeping a GPU's copy of the crowd up to date.
+//! Bringing a GPU's copy of the crowd up to date.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -37,7 +37,9 @@ impl Crowd {
         for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
             indices.clear();
             if mark == Some(self.mirrored) {
-                shard.changed.iter().for_each(|index| indices.push(index as u16));
+                for index in shard.changed.iter() {
+                    indices.push(index as u16);
+                }
             } else {
                 indices.extend(0..shard.slots.len() as u16);
             }
@@ -51,10 +53,21 @@ impl Crowd {
 
 #[inline]
 fn send_slots(shard: &Shard, first: usize, indices: &[u16], now: u64, send: &mut impl FnMut(&Mirrored<'_>)) {
-    for (turn, index) in indices.iter().map(|&index| usize::from(index)).enumerate() {
-        fetch_ahead(turn, |turn| shard.slots.get(usize::from(*indices.get(turn)?)));
-        let (slot, level, index) = (&shard.slots[index], shard.level(index) as u8, (first + index) as u32);
-        let (rig, generation, tempo) = (slot.rig, slot.generation, slot.tempo());
-        slot.read(now, |moment| send(&Mirrored { index, rig, generation, level, moment, tempo }));
+    for (position, &index) in indices.iter().enumerate() {
+        fetch_ahead(position, |later| shard.slots.get(usize::from(*indices.get(later)?)));
+        let index = usize::from(index);
+        let slot = &shard.slots[index];
+        let level = shard.level(index) as u8;
+        let tempo = slot.playing.tempo();
+        slot.playing.read(now, |moment| {
+            send(&Mirrored {
+                index: (first + index) as u32,
+                rig: slot.rig,
+                generation: slot.generation,
+                level,
+                moment,
+                tempo,
+            });
+        });
     }
 }

@@ -1,19 +1,21 @@
 //! Many instances on one clock: their slots and handles, and the one way that they are changed.
 
 mod advance;
-mod agenda;
 mod control;
-mod hearing;
 #[cfg(gpu)]
 mod mirror;
 mod movement;
 mod notice;
+mod parameters;
 mod query;
+mod queue;
 mod records;
+mod schedule;
 mod shard;
 mod slot;
 mod steering;
 mod vacancies;
+mod wake_up;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -22,15 +24,15 @@ use std::time::Duration;
 pub(crate) use mirror::Mirrored;
 pub use notice::{KeptCue, KeptNotice, Notice};
 pub use query::OverlayState;
-use shard::{Shard, Step};
-use slot::{Playing, Slot};
+use queue::Queue;
+use shard::Shard;
+use slot::Slot;
 use vacancies::Vacancies;
 
-use super::instance::mix::Mix;
+use super::instance::{Mix, Step};
 use super::slot_set::SHARD;
 use super::{Fade, Motion};
 use crate::error::{Result, ensure, error};
-use crate::sampling::records::NONE;
 use crate::sampling::validation::Catalogue;
 use crate::{Bank, RigId, cpu};
 
@@ -45,6 +47,17 @@ impl InstanceId {
     /// Its index in the records and outputs, which stays the same for its whole life.
     pub fn slot(self) -> usize {
         self.slot as usize
+    }
+
+    #[inline]
+    fn shard(self) -> usize {
+        self.slot() / SHARD
+    }
+
+    /// Of its slot in its shard.
+    #[inline]
+    fn index(self) -> usize {
+        self.slot() % SHARD
     }
 }
 
@@ -69,7 +82,7 @@ pub struct Crowd {
     step_start: u64,
     event_threshold: f32,
     /// These hold nothing between calls, and are kept for their memory.
-    turns: advance::Turns,
+    queue: Queue,
     changes: steering::Changes,
     /// Tells a GPU copy whether it has seen all but the slots that are marked as changed.
     #[cfg(gpu)]
@@ -97,12 +110,13 @@ impl Crowd {
             now: 0,
             step_start: 0,
             event_threshold: 0.0,
-            turns: Default::default(),
+            queue: Queue::default(),
             changes: Default::default(),
             #[cfg(gpu)]
             mirrored: 0,
         };
-        crowd.grow(capacity).map(|()| crowd)
+        crowd.grow(capacity)?;
+        Ok(crowd)
     }
 
     /// Makes room for `capacity` instances in all, and never shrinks. On the GPU it then needs new buffers, and a new
@@ -123,7 +137,7 @@ impl Crowd {
             shard.grow(SHARD.min(self.capacity - first));
         }
         self.vacancies.grow(self.capacity);
-        self.turns.grow(self.capacity);
+        self.queue.grow(self.capacity);
         Ok(())
     }
 
@@ -140,7 +154,8 @@ impl Crowd {
         const ALIGNMENT: usize = 64;
         self.bank.0.known_rig(rig)?;
         ensure!(count > 0, Invalid, "a reservation needs at least one slot");
-        let (unused, start) = (self.slot_count..self.capacity, self.capacity.next_multiple_of(ALIGNMENT));
+        let unused = self.slot_count..self.capacity;
+        let start = self.capacity.next_multiple_of(ALIGNMENT);
         self.grow(start.saturating_add(count))?;
         self.vacancies.reserve(rig, start..self.capacity, unused);
         while self.slot_count < self.capacity {
@@ -161,7 +176,8 @@ impl Crowd {
     /// If the bank is no extension of the current one.
     pub fn adopt(&mut self, bank: &Bank) -> Result<()> {
         bank.check_extends(&self.bank)?;
-        (self.bank, self.sampler) = (bank.clone(), cpu::Sampler::new(bank));
+        self.bank = bank.clone();
+        self.sampler = cpu::Sampler::new(bank);
         Ok(())
     }
 
@@ -170,18 +186,17 @@ impl Crowd {
     /// # Errors
     /// If the crowd or the slots reserved for the rig are full, there is no such rig, or the motion is of another rig or cannot be played.
     pub fn spawn(&mut self, rig: RigId, motion: impl Into<Motion>) -> Result<InstanceId> {
-        self.vacancies.check_room(rig, self.slot_count < self.capacity, self.instance_count)?;
+        let can_add_slot = self.slot_count < self.capacity;
+        self.vacancies.check_room(rig, can_add_slot, self.instance_count)?;
         self.bank.0.known_rig(rig)?;
         self.draft.clear();
         self.draft.fade_to(&self.bank, rig, &motion.into(), self.now, Fade::NONE)?;
         self.draft.settle(self.now);
         let number = self.vacancies.take(rig).unwrap_or_else(|| self.add_slot());
         self.instance_count += 1;
-        let slot = &mut self.shards[number as usize / SHARD].slots[number as usize % SHARD];
-        (slot.rig, slot.generation) = (rig, slot.generation.wrapping_add(1));
-        let id = InstanceId { slot: number, generation: slot.generation };
-        self.commit(id);
-        Ok(id)
+        let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
+        let generation = self.shards[number as usize / SHARD].occupy(number as usize % SHARD, rig, &self.draft, step);
+        Ok(InstanceId { slot: number, generation })
     }
 
     /// Removes an instance. Its slot becomes [vacant](crate::Instance::VACANT).
@@ -190,12 +205,8 @@ impl Crowd {
     /// If the handle is stale.
     pub fn despawn(&mut self, id: InstanceId) -> Result<()> {
         self.slot(id)?;
-        let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
-        shard.spares.replace(&mut shard.slots[index], Playing::NOTHING);
-        shard.slots[index].rig = RigId(NONE);
-        shard.set_level(index, 0);
-        shard.has_kept.remove(index);
-        shard.note_change(index, Step { bank: &self.bank, start: self.step_start, end: self.now });
+        let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
+        self.shards[id.shard()].vacate(id.index(), step);
         self.vacancies.give_back(id.slot);
         self.instance_count -= 1;
         Ok(())
@@ -275,32 +286,16 @@ impl Crowd {
     /// Lets `change` edit a copy of an instance's mix at its own present, and keeps the copy if all went well.
     fn edit(&mut self, id: InstanceId, change: impl FnOnce(&mut Mix, &Bank, RigId, u64) -> Result<()>) -> Result<()> {
         let rig = self.slot(id)?.rig;
-        let (shard, index, draft) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD, &mut self.draft);
-        shard.slots[index].copy_to(draft);
+        let shard = &mut self.shards[id.shard()];
+        let draft = &mut self.draft;
+        shard.slots[id.index()].playing.copy_to(draft);
         let now = draft.own_time(self.now);
         change(draft, &self.bank, rig, now)?;
         draft.check_layers()?;
         // The change may have been to its time.
         let now = draft.own_time(self.now);
-        draft.make_changes(&self.bank, rig, now, now);
-        shard.keep_travel(index, Step { bank: &self.bank, start: self.step_start, end: self.now }, None);
-        self.commit(id);
+        draft.make_due_changes(&self.bank, rig, now, now);
+        shard.replace(id.index(), draft, Step { bank: &self.bank, start: self.step_start, end: self.now });
         Ok(())
-    }
-
-    /// Makes the draft an instance's state.
-    fn commit(&mut self, id: InstanceId) {
-        let (shard, index) = (&mut self.shards[id.slot() / SHARD], id.slot() % SHARD);
-        let slot = &mut shard.slots[index];
-        match (Playing::in_place(&self.draft, &self.bank), &mut slot.playing) {
-            (Some(in_place), _) => shard.spares.replace(slot, in_place),
-            (None, Playing::Mix(mix)) => mix.copy_from(&self.draft),
-            (None, playing) => {
-                let mut mix = shard.spares.take();
-                mix.copy_from(&self.draft);
-                *playing = Playing::Mix(mix);
-            }
-        }
-        shard.note_change(index, Step { bank: &self.bank, start: self.step_start, end: self.now });
     }
 }

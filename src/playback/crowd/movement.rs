@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Crowd;
 use super::slot::fetch_ahead;
 use crate::error::{Result, ensure};
-use crate::playback::instance::travel::Travel;
+use crate::playback::root_motion::Travel;
 use crate::playback::slot_set::SHARD;
 use crate::{Matrix3x4, Transform};
 
@@ -58,23 +58,29 @@ impl Crowd {
         Ok(())
     }
 
+    /// Calls `write` with the travel of each slot from `first` on and its element of `outs`, a shard at a time.
     #[inline(always)]
     fn with_travel<T>(&self, mut first: usize, mut outs: &mut [T], write: impl Fn(&Travel, &mut T)) {
         const BLOCK: usize = 32;
         let step = self.last_step();
         while !outs.is_empty() {
-            let (shard, start) = (&self.shards[first / SHARD], first % SHARD);
+            let shard = &self.shards[first / SHARD];
+            let start = first % SHARD;
             let (these, others) = outs.split_at_mut(outs.len().min(SHARD - start));
             first += these.len();
             // Two short loops, since each is a long chain of dependent steps that should overlap the next instance's.
             for (outs, start) in these.chunks_mut(BLOCK).zip((start..).step_by(BLOCK)) {
                 let mut travels = [Travel::NONE; BLOCK];
-                (0..outs.len()).for_each(|number| prefetch_index(&*outs, number));
+                for number in 0..outs.len() {
+                    prefetch_index(&*outs, number);
+                }
                 for (index, travel) in (start..shard.slots.len()).zip(&mut travels[..outs.len()]) {
                     fetch_ahead(index, |index| shard.slots.get(index));
                     *travel = shard.travel(index, step);
                 }
-                travels.iter().zip(outs).for_each(|(travel, out)| write(travel, out));
+                for (travel, out) in travels.iter().zip(outs) {
+                    write(travel, out);
+                }
             }
             outs = others;
         }

@@ -76,22 +76,23 @@ pub enum KeptCue {
     Finished,
 }
 
-/// A notice in little room, as it waits for its turn.
+/// A notice in little room, as it waits in its shard's buffer to be delivered.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Heard {
+pub(super) struct BufferedNotice {
+    /// Nanoseconds since the start of the window.
     pub into_window: u32,
     /// Of the slot in its shard.
     pub index: u16,
     pub generation: u32,
     pub clip: ClipId,
-    /// The event's index in the clip, or [`Heard::FINISHED`].
+    /// The event's index in the clip, or [`BufferedNotice::FINISHED`].
     pub event: u32,
     pub share: f32,
     pub overlay: Option<u8>,
     pub is_leaving: bool,
 }
 
-impl Heard {
+impl BufferedNotice {
     pub const FINISHED: u32 = u32::MAX;
 
     #[inline]

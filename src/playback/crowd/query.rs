@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use super::slot::Playing;
 use super::{Crowd, InstanceId};
-use crate::error::{Result, error};
-use crate::playback::leaf::{Leaf, Role, Stay};
-use crate::playback::slot_set::SHARD;
+use crate::error::Result;
+use crate::playback::leaf::Leaf;
 use crate::{ClipId, RigId, Transform};
 
 /// An overlay as it is now, from [`Crowd::overlays`].
@@ -28,9 +26,9 @@ pub struct OverlayState {
 impl Crowd {
     /// Asks something of the motion's clip or, in a tree, of the one with the largest share.
     fn leading<T>(&self, id: InstanceId, ask: impl FnOnce(&Leaf, u64) -> T) -> Result<T> {
-        self.slot(id)?.read(self.now, |moment| {
-            let nothing = || error!(NotFound, "the instance is playing nothing");
-            moment.leader().map(|leaf| ask(leaf, moment.now)).ok_or_else(nothing)
+        self.slot(id)?.playing.read(self.now, |moment| {
+            let leader = moment.leader().expect("every motion has a plain leaf");
+            Ok(ask(leader, moment.now))
         })
     }
 
@@ -72,14 +70,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn phase(&self, id: InstanceId) -> Result<f32> {
-        let slot = self.slot(id)?;
-        let now = slot.tempo().own_time(self.now);
-        let clock = match &slot.playing {
-            Playing::Clip { clock, .. } => *clock,
-            Playing::Lockstep(lockstep) => lockstep.phase(),
-            Playing::Mix(mix) => *mix.phase_clock(now),
-        };
-        let phase = clock.phase(clock.progress(now));
+        let phase = self.slot(id)?.playing.phase(self.now);
         Ok(if phase < 1.0 { (phase as f32).min(1f32.next_down()) } else { 1.0 })
     }
 
@@ -88,7 +79,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn is_finished(&self, id: InstanceId) -> Result<bool> {
-        self.leading(id, |leaf, now| leaf.clock.progress(now).finished)
+        self.leading(id, |leaf, now| leaf.is_finished(now))
     }
 
     /// Whether an instance is [paused](Self::set_paused).
@@ -96,7 +87,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn is_paused(&self, id: InstanceId) -> Result<bool> {
-        Ok(self.slot(id)?.tempo().is_paused)
+        Ok(self.slot(id)?.playing.tempo().is_paused)
     }
 
     /// The motion's speed, as it was started with or [set](Self::set_speed). A tree starts at 1.
@@ -104,11 +95,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn speed(&self, id: InstanceId) -> Result<f32> {
-        Ok(match &self.slot(id)?.playing {
-            Playing::Clip { speed, .. } => *speed,
-            Playing::Lockstep(lockstep) => lockstep.speed,
-            Playing::Mix(mix) => mix.speed,
-        })
+        Ok(self.slot(id)?.playing.speed())
     }
 
     /// An instance's [time scale](Self::set_time_scale).
@@ -116,7 +103,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn time_scale(&self, id: InstanceId) -> Result<f32> {
-        Ok(self.slot(id)?.tempo().scale)
+        Ok(self.slot(id)?.playing.tempo().scale)
     }
 
     /// How long the fade to the motion has left, in the instance's own time. It is `None` if there is no fade.
@@ -132,7 +119,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn queued(&self, id: InstanceId) -> Result<usize> {
-        Ok(self.slot(id)?.mix().map_or(0, |mix| mix.queued()))
+        Ok(self.slot(id)?.playing.queued())
     }
 
     /// An instance's overlays, by channel. Those that are fading out, having been replaced or removed, are left out.
@@ -140,28 +127,15 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn overlays(&self, id: InstanceId) -> Result<impl Iterator<Item = OverlayState> + '_> {
-        let slot = self.slot(id)?;
-        let now = slot.tempo().own_time(self.now);
-        let leaves = slot.mix().map_or(&[][..], |mix| &mix.leaves);
-        Ok(leaves.iter().filter_map(move |Leaf { role, clock, ramp, .. }| {
-            let &Role::Overlay(channel, Stay::Staying) = role else { return None };
-            let (time, weight, is_finished) = (clock.time_at(now), ramp.at(now), clock.progress(now).finished);
-            Some(OverlayState { channel, clip: clock.clip, time, weight, is_finished })
+        let playing = &self.slot(id)?.playing;
+        let now = playing.tempo().own_time(self.now);
+        Ok(playing.overlays().map(move |(channel, leaf)| OverlayState {
+            channel,
+            clip: leaf.clock.clip,
+            time: leaf.clock.time_at(now),
+            weight: leaf.ramp.at(now),
+            is_finished: leaf.is_finished(now),
         }))
-    }
-
-    /// The value of one of the instance's blend tree parameters, as far as any ease has brought it.
-    ///
-    /// # Errors
-    /// If its motion is not a tree with that parameter.
-    pub fn parameter(&self, id: InstanceId, name: &str) -> Result<f32> {
-        let slot = self.slot(id)?;
-        let index = slot.find_parameter(name)?;
-        Ok(match &slot.playing {
-            Playing::Mix(mix) => mix.parameter(index, mix.own_time(self.now)),
-            Playing::Lockstep(lockstep) => lockstep.parameters[index],
-            Playing::Clip { .. } => unreachable!("it has a tree"),
-        })
     }
 
     /// How an instance's root moved in the last step, from where it was and as it faced. Multiply its placement by
@@ -172,6 +146,6 @@ impl Crowd {
     /// If the handle is stale.
     pub fn root_motion(&self, id: InstanceId) -> Result<Transform> {
         self.slot(id)?;
-        Ok(self.shards[id.slot() / SHARD].travel(id.slot() % SHARD, self.last_step()).into())
+        Ok(self.shards[id.shard()].travel(id.index(), self.last_step()).into())
     }
 }

@@ -20,24 +20,26 @@ impl Crowd {
     /// # Errors
     /// If a handle is stale. `records` is then as it was.
     pub fn records_of<'a>(&self, ids: &[InstanceId], records: &'a mut Records) -> Result<Input<'a>> {
-        ids.iter().try_for_each(|&id| self.slot(id).map(drop))?;
-        Ok(self.fill(records, ids.len(), |turn| Some(ids.get(turn)?.slot())))
+        for &id in ids {
+            self.slot(id)?;
+        }
+        Ok(self.fill(records, ids.len(), |position| Some(ids.get(position)?.slot())))
     }
 
-    /// `number_of` gives the slot of each of `count` turns.
+    /// `number_of` gives the number of the slot for each of `count` records.
     fn fill<'a>(
         &self,
         records: &'a mut Records,
         count: usize,
         number_of: impl Fn(usize) -> Option<usize>,
     ) -> Input<'a> {
-        let slot_at = |turn| self.slot_at(number_of(turn)?);
+        let slot_at = |position| self.slot_at(number_of(position)?);
         let Records { instances, layers } = records;
         instances.clear();
         layers.clear();
-        instances.extend((0..count).map(|turn| {
-            fetch_ahead(turn, slot_at);
-            let Some((number, slot)) = number_of(turn).zip(slot_at(turn)) else { return Instance::VACANT };
+        instances.extend((0..count).map(|position| {
+            fetch_ahead(position, slot_at);
+            let Some((number, slot)) = number_of(position).zip(slot_at(position)) else { return Instance::VACANT };
             self.record(slot, layers.len(), |layer| layers.push(layer)).with_level(self.level_at(number))
         }));
         records.input()
@@ -57,19 +59,21 @@ impl Crowd {
                 instance = instance.with_layers(first..first + instance.layers().len() + 1);
             }
         };
-        slot.read(self.now, |moment| moment.flatten(add));
+        slot.playing.read(self.now, |moment| moment.flatten(add));
         instance
     }
 
     fn one_record(&self, id: InstanceId) -> Result<(Instance, [Layer; Instance::MAX_LAYERS])> {
         let (mut layers, mut count) = ([Layer::zeroed(); Instance::MAX_LAYERS], 0);
-        let instance = self.record(self.slot(id)?, 0, |layer| (layers[count], count) = (layer, count + 1));
+        let instance = self.record(self.slot(id)?, 0, |layer| {
+            layers[count] = layer;
+            count += 1;
+        });
         Ok((instance, layers))
     }
 
     /// A node's transform in model space, as it is drawn now. Only the node and its ancestors are sampled, whatever the
-    /// level of detail. For many
-    /// instances, give [`records_of`](Self::records_of) them to
+    /// level of detail. For many instances, give [`records_of`](Self::records_of) them to
     /// [`cpu::Sampler::node_transforms`](crate::cpu::Sampler::node_transforms).
     ///
     /// # Errors

@@ -1,18 +1,17 @@
 //! Setting a parameter of many instances at once.
 //!
-//! The changes are sorted by shard, and each shard goes through its own twice. The first time checks them. If every
-//! shard is content, the second time makes them.
+//! The changes are sorted by shard, and each shard goes through its own twice. The first time checks them. If all
+//! of them can be made, the second time makes them.
 
 #[cfg(feature = "rayon")]
 use rayon::prelude::*;
 
-use super::shard::{Shard, Step};
+use super::shard::Shard;
 use super::slot::fetch_ahead;
 use super::{Crowd, InstanceId};
-use crate::error::{Result, Within, ensure};
-use crate::model::track::check_finite;
-use crate::playback::slot_set::SHARD;
-use crate::playback::{Fade, Parameter};
+use crate::error::{Place, Result, Within, ensure};
+use crate::playback::instance::Step;
+use crate::playback::{Fade, Parameter, ParameterKey};
 
 /// Fewer changes than this are not worth waking a thread for.
 #[cfg(feature = "rayon")]
@@ -35,13 +34,15 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    /// A counting sort, which keeps the changes to one instance in order. It is `None` if a slot is in no shard.
-    fn sort(&mut self, shards: usize, ids: &[InstanceId], values: &[f32]) -> Option<()> {
+    /// A counting sort, which keeps the changes to one instance in order. It says whether every slot lies in a shard.
+    fn sort(&mut self, shards: usize, ids: &[InstanceId], values: &[f32]) -> bool {
         self.starts.clear();
         self.starts.resize(shards + 1, 0);
         for id in ids {
-            *self.starts[..shards].get_mut(id.slot() / SHARD)? += 1;
+            let Some(count) = self.starts[..shards].get_mut(id.shard()) else { return false };
+            *count += 1;
         }
+        // Each count becomes the end of its shard's changes, and moves back to their start as they are written.
         let mut end = 0;
         for count in &mut self.starts {
             end += *count;
@@ -49,11 +50,11 @@ impl Changes {
         }
         self.all.resize(ids.len(), Change::default());
         for (id, &value) in ids.iter().zip(values).rev() {
-            let start = &mut self.starts[id.slot() / SHARD];
+            let start = &mut self.starts[id.shard()];
             *start -= 1;
-            self.all[*start] = Change { index: (id.slot() % SHARD) as u32, generation: id.generation, value };
+            self.all[*start] = Change { index: id.index() as u32, generation: id.generation, value };
         }
-        Some(())
+        true
     }
 }
 
@@ -71,55 +72,78 @@ impl Steering<'_> {
     }
 
     /// Whether all of a shard's changes can be made.
-    fn check(&self, (number, shard): (usize, &Shard)) -> bool {
-        let own = self.changes_of(number);
-        own.iter().enumerate().all(|(turn, &Change { index, generation, value })| {
-            fetch_ahead(turn, |turn| shard.slots.get(own.get(turn)?.index as usize));
-            let slot = shard.slots.get(index as usize).filter(|slot| slot.generation == generation);
-            slot.and_then(|slot| slot.index_of(self.parameter)).is_some() && value.is_finite()
-        })
+    fn check(&self, number: usize, shard: &Shard) -> bool {
+        let changes = self.changes_of(number);
+        for (position, change) in changes.iter().enumerate() {
+            fetch_ahead(position, |later| shard.slots.get(changes.get(later)?.index as usize));
+            let Some(slot) = shard.slots.get(change.index as usize) else { return false };
+            let can_be_made = slot.generation == change.generation
+                && slot.parameter_index(self.parameter.into()).is_some()
+                && change.value.is_finite();
+            if !can_be_made {
+                return false;
+            }
+        }
+        true
     }
 
-    fn apply(&self, (number, shard): (usize, &mut Shard)) {
-        let own = self.changes_of(number);
-        for (turn, &Change { index, value, .. }) in own.iter().enumerate() {
-            fetch_ahead(turn, |turn| shard.slots.get(own.get(turn)?.index as usize));
-            shard.prefetch_notes(index as usize);
+    fn apply(&self, number: usize, shard: &mut Shard) {
+        let changes = self.changes_of(number);
+        // Finishing a change waits on the divisions that end making it, so each is finished after the next is made.
+        let mut unfinished = None;
+        for (position, change) in changes.iter().enumerate() {
+            fetch_ahead(position, |later| shard.slots.get(changes.get(later)?.index as usize));
+            let index = change.index as usize;
+            shard.prefetch_for_change(index);
             // An earlier change can have started a queued motion, which may lack the parameter.
-            if let Some(parameter) = shard.slots[index as usize].index_of(self.parameter) {
-                shard.set_parameter(index as usize, parameter, value, self.fade, self.step);
+            if let Some(parameter) = shard.slots[index].parameter_index(self.parameter.into()) {
+                shard.set_parameter(index, parameter, change.value, self.fade, self.step);
             }
-            // Noting a change waits on the divisions that end making it, so the one before goes in between.
-            turn.checked_sub(1).into_iter().for_each(|last| shard.note_change(own[last].index as usize, self.step));
+            if let Some(previous) = unfinished.replace(index) {
+                shard.finish_change(previous, self.step);
+            }
         }
-        own.last().into_iter().for_each(|last| shard.note_change(last.index as usize, self.step));
+        if let Some(last) = unfinished {
+            shard.finish_change(last, self.step);
+        }
+    }
+
+    /// Makes all of the changes or none, and says which.
+    fn apply_all(&self, shards: &mut [Shard]) -> bool {
+        let can_be_made = shards.iter().enumerate().all(|(number, shard)| self.check(number, shard));
+        if can_be_made {
+            for (number, shard) in shards.iter_mut().enumerate() {
+                self.apply(number, shard);
+            }
+        }
+        can_be_made
+    }
+
+    #[cfg(feature = "rayon")]
+    fn apply_all_parallel(&self, shards: &mut [Shard]) -> bool {
+        let can_be_made = shards.par_iter().enumerate().all(|(number, shard)| self.check(number, shard));
+        if can_be_made {
+            shards.par_iter_mut().enumerate().with_max_len(1).for_each(|(number, shard)| self.apply(number, shard));
+        }
+        can_be_made
     }
 }
 
 impl Crowd {
-    /// Whether an instance is there and is playing a tree with this parameter, as [`set_parameters`](Self::set_parameters)
-    /// needs. A tree that is only queued does not count.
-    pub fn has_parameter(&self, id: InstanceId, parameter: Parameter) -> bool {
-        self.occupant(id).is_some_and(|slot| slot.index_of(parameter).is_some())
-    }
-
     /// Sends one parameter of each of `ids` to the matching one of `values`: at once with [`Fade::NONE`], and otherwise
     /// as [`ease_parameter`](Self::ease_parameter) does. The instances may play different trees, and come in any order.
     ///
     /// # Errors
     /// If the slices differ in length, a handle is stale, an instance's motion is not a tree with that parameter, or a
     /// value is not finite. Nothing is then changed.
-    pub fn set_parameters(
+    pub fn set_parameters<'a>(
         &mut self,
-        parameter: Parameter,
+        parameter: impl Into<ParameterKey<'a>>,
         ids: &[InstanceId],
         values: &[f32],
         fade: impl Into<Fade>,
     ) -> Result<()> {
-        self.steer(parameter, ids, values, fade.into(), |steering, shards| {
-            let can_be_made = shards.iter().enumerate().all(|shard| steering.check(shard));
-            can_be_made.then(|| shards.iter_mut().enumerate().for_each(|shard| steering.apply(shard)))
-        })
+        self.steer(parameter.into(), ids, values, fade.into(), |steering, shards| steering.apply_all(shards))
     }
 
     /// [`set_parameters`](Self::set_parameters) on the threads of the current rayon pool.
@@ -127,9 +151,9 @@ impl Crowd {
     /// # Errors
     /// As for that.
     #[cfg(feature = "rayon")]
-    pub fn set_parameters_parallel(
+    pub fn set_parameters_parallel<'a>(
         &mut self,
-        parameter: Parameter,
+        parameter: impl Into<ParameterKey<'a>>,
         ids: &[InstanceId],
         values: &[f32],
         fade: impl Into<Fade>,
@@ -137,39 +161,35 @@ impl Crowd {
         if ids.len() < LEAST_FOR_THREADS {
             return self.set_parameters(parameter, ids, values, fade);
         }
-        self.steer(parameter, ids, values, fade.into(), |steering, shards| {
-            let can_be_made = shards.par_iter().enumerate().all(|shard| steering.check(shard));
-            can_be_made
-                .then(|| shards.par_iter_mut().enumerate().with_max_len(1).for_each(|shard| steering.apply(shard)))
-        })
+        self.steer(parameter.into(), ids, values, fade.into(), |steering, shards| steering.apply_all_parallel(shards))
     }
 
-    /// `run` makes all the changes, or gives `None` and makes none.
+    /// `apply_all` makes all of the changes or none, and says which.
     fn steer(
         &mut self,
-        parameter: Parameter,
+        parameter: ParameterKey<'_>,
         ids: &[InstanceId],
         values: &[f32],
         fade: Fade,
-        run: impl FnOnce(&Steering<'_>, &mut [Shard]) -> Option<()>,
+        apply_all: impl FnOnce(&Steering<'_>, &mut [Shard]) -> bool,
     ) -> Result<()> {
-        ensure!(ids.len() == values.len(), Invalid, "{} values for {} instances", values.len(), ids.len());
-        let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
-        let made = self
-            .changes
-            .sort(self.shards.len(), ids, values)
-            .and_then(|()| run(&Steering { changes: &self.changes, parameter, fade, step }, &mut self.shards));
-        if made.is_none() {
-            for (number, (&id, &value)) in ids.iter().zip(values).enumerate() {
-                self.check_change(parameter, id, value).within(|| format!("change {number}"))?;
+        ensure!(ids.len() == values.len(), CountMismatch, "{} values for {} instances", values.len(), ids.len());
+        if self.changes.sort(self.shards.len(), ids, values) {
+            let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
+            let steering = Steering { changes: &self.changes, parameter: parameter.handle(), fade, step };
+            if apply_all(&steering, &mut self.shards) {
+                return Ok(());
             }
+        }
+        // Some change is faulty. The error is that of the first, in the caller's order.
+        for (number, (&id, &value)) in ids.iter().zip(values).enumerate() {
+            self.check_change(parameter, id, value).within(|| Place::item("change", number))?;
         }
         Ok(())
     }
 
-    fn check_change(&self, parameter: Parameter, id: InstanceId, value: f32) -> Result<()> {
-        let has_it = self.slot(id)?.index_of(parameter).is_some();
-        ensure!(has_it, NotFound, "slot {} is not playing a blend tree with that parameter", id.slot);
-        check_finite(&[value])
+    fn check_change(&self, parameter: ParameterKey<'_>, id: InstanceId, value: f32) -> Result<()> {
+        self.slot(id)?.find_parameter(parameter).within(|| Place::Instance(id.slot()))?;
+        parameter.check_value(value)
     }
 }

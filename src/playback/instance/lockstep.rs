@@ -7,18 +7,22 @@
 
 use std::sync::Arc;
 
+use glam::DVec3;
 use smallvec::SmallVec;
 
 use super::mix::Mix;
 use crate::playback::Cue;
 use crate::playback::clock::{Clock, PHASE};
 use crate::playback::leaf::Leaf;
+use crate::playback::leaf::moment::Moment;
+use crate::playback::root_motion::Travel;
 use crate::playback::tree::compiled::{CompiledTree, LOCKSTEP_PARAMETERS, Values};
 use crate::playback::tree::member::{Member, Passage};
+use crate::root::Rigid;
 use crate::{Bank, Instance};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Lockstep {
+pub(super) struct Lockstep {
     pub tree: Arc<CompiledTree>,
     /// These four are its clocks'. The epoch is when it was last changed.
     offset: u64,
@@ -32,7 +36,7 @@ pub(crate) struct Lockstep {
 
 /// All that setting a parameter changes, as it was at some instant.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Course {
+pub(super) struct Course {
     offset: u64,
     rate: u64,
     parameters: [f32; LOCKSTEP_PARAMETERS],
@@ -54,13 +58,20 @@ impl Lockstep {
             let runs_forwards = leaf.clock.flags & !Clock::ARMED == member.clock.flags;
             is_same_clip && runs_forwards && journey(&leaf.clock) == journey(&first)
         };
-        mix.leaves.iter().zip(&tree.members).all(is_in_step).then(|| {
-            let mut clock = first;
-            clock.rebase(mix.since);
-            let (offset, epoch, rate, is_armed) = journey(&clock);
-            let parameters = std::array::from_fn(|index| mix.parameters.get(index).copied().unwrap_or_default());
-            let only_leader_fires = mix.leaves[0].event_group != 0;
-            Self { tree: tree.clone(), offset, epoch, rate, is_armed, parameters, speed: mix.speed, only_leader_fires }
+        if !mix.leaves.iter().zip(&tree.members).all(is_in_step) {
+            return None;
+        }
+        let mut clock = first;
+        clock.rebase(mix.since);
+        Some(Self {
+            tree: tree.clone(),
+            offset: clock.offset,
+            epoch: clock.epoch,
+            rate: clock.rate,
+            is_armed: clock.has(Clock::ARMED),
+            parameters: std::array::from_fn(|index| mix.parameters.get(index).copied().unwrap_or_default()),
+            speed: mix.speed,
+            only_leader_fires: mix.leaves[0].event_group != 0,
         })
     }
 
@@ -68,11 +79,16 @@ impl Lockstep {
     pub fn expand(&self, mix: &mut Mix) {
         mix.clear();
         let event_group = if self.only_leader_fires { EVENT_GROUP } else { 0 };
-        mix.leaves.extend(self.tree.members.iter().map(|member| self.leaf(member, 0.0)));
-        mix.leaves.iter_mut().for_each(|leaf| leaf.event_group = event_group);
+        for member in &self.tree.members {
+            let mut leaf = self.leaf(member, 0.0);
+            leaf.event_group = event_group;
+            mix.leaves.push(leaf);
+        }
         mix.parameters.clear();
         mix.parameters.extend_from_slice(&self.parameters[..self.tree.names.len()]);
-        (mix.tree, mix.speed, mix.since) = (Some(self.tree.clone()), self.speed, self.epoch);
+        mix.tree = Some(self.tree.clone());
+        mix.speed = self.speed;
+        mix.since = self.epoch;
         mix.follow_shares();
     }
 
@@ -107,7 +123,7 @@ impl Lockstep {
 
     /// Gives `visit` each member that has a share, in the tree's order, and that share.
     #[inline(always)]
-    pub fn shares<'a>(&'a self, mut visit: impl FnMut(&'a Member, f64)) {
+    fn shares<'a>(&'a self, mut visit: impl FnMut(&'a Member, f64)) {
         self.tree.shares(
             self.values(),
             #[inline(always)]
@@ -115,9 +131,9 @@ impl Lockstep {
         );
     }
 
-    /// The same for the members whose events are heard. A leader has the share of all.
+    /// The same for the members whose events fire. A leader has the share of all.
     #[inline(always)]
-    fn heard<'a>(&'a self, mut visit: impl FnMut(&'a Member, f32)) {
+    fn firing<'a>(&'a self, mut visit: impl FnMut(&'a Member, f32)) {
         if !self.only_leader_fires {
             return self.shares(|member, share| visit(member, share as f32));
         }
@@ -125,7 +141,8 @@ impl Lockstep {
         self.shares(|member, share| {
             let share = share as f32;
             leader = std::hint::select_unpredictable(share > most, member, leader);
-            (most, total) = (share.max(most), total + share);
+            most = share.max(most);
+            total += share;
         });
         visit(leader, total.min(1.0));
     }
@@ -142,8 +159,12 @@ impl Lockstep {
     pub fn set_parameter(&mut self, index: usize, value: f32, now: u64) {
         self.parameters[index] = value;
         let mut clock = self.phase();
-        clock.set_speed(now, f64::from(self.speed).abs() / self.tree.cycle(&self.tree.groups[0], self.values()));
-        (self.offset, self.epoch, self.rate, self.is_armed) = (clock.offset, now, clock.rate, clock.has(Clock::ARMED));
+        let cycle = self.tree.cycle(&self.tree.groups[0], self.values());
+        clock.set_speed(now, f64::from(self.speed).abs() / cycle);
+        self.offset = clock.offset;
+        self.epoch = now;
+        self.rate = clock.rate;
+        self.is_armed = clock.has(Clock::ARMED);
     }
 
     #[inline(always)]
@@ -164,26 +185,45 @@ impl Lockstep {
         // From a standing start or the very end, the first movement may cross events.
         let may_be_at_once = (self.is_armed && now == self.epoch) || offset == PHASE;
         let mut next = u64::MAX;
-        self.heard(|member, _| next = next.min(member.cue_after(offset)));
+        self.firing(|member, _| next = next.min(member.cue_after(offset)));
         if next == u64::MAX {
-            None
-        } else {
-            clock.instant_after(now, if may_be_at_once { 0 } else { (next - offset).into() })
+            return None;
         }
+        let distance = if may_be_at_once { 0 } else { next - offset };
+        clock.instant_after(now, distance.into())
     }
 
-    /// Gives `hear` all that is crossed after `from`, up to and including `to`, with its leaf and its share.
+    /// Gives `visit` all that is crossed after `from`, up to and including `to`, with its leaf and its share.
     #[inline]
-    pub fn cross<'a>(&'a self, from: u64, to: u64, mut hear: impl FnMut(&Leaf, f32, Cue<'a>)) {
-        self.heard(|member, share| {
-            self.clock(member).cross(&member.info.events, from, to, |cue| hear(&self.leaf(member, share), share, cue));
+    pub fn cross<'a>(&'a self, from: u64, to: u64, mut visit: impl FnMut(&Leaf, f32, Cue<'a>)) {
+        self.firing(|member, share| {
+            self.clock(member).cross(&member.info.events, from, to, |cue| visit(&self.leaf(member, share), share, cue));
         });
+    }
+
+    /// The root's motion between two instants.
+    #[inline(always)]
+    pub fn travel(&self, bank: &Bank, from: u64, to: u64) -> Travel {
+        let Some(passage) = self.straight_passage(from, to) else {
+            return self.travel_by_leaves(bank, from, to);
+        };
+        let mut sum = DVec3::ZERO;
+        self.shares(
+            #[inline(always)]
+            |member, share| sum += share * member.translation(&passage),
+        );
+        Rigid::straight(sum).into()
+    }
+
+    #[inline(never)]
+    fn travel_by_leaves(&self, bank: &Bank, from: u64, to: u64) -> Travel {
+        self.with_leaves(|leaves| Travel::of(&Moment { leaves, now: to, piece: None }, bank, from))
     }
 
     /// Where the phase goes between two instants, if every root is straight and that is less than a cycle. The root's
     /// translation is then the sum of the members', each times its share.
     #[inline(always)]
-    pub fn straight_passage(&self, from: u64, to: u64) -> Option<Passage> {
+    fn straight_passage(&self, from: u64, to: u64) -> Option<Passage> {
         let offset = self.phase().progress(from).offset;
         let moved = (to - from).checked_mul(self.rate).filter(|&moved| moved < PHASE && self.tree.goes_straight)?;
         let wraps = u64::from(offset + moved >= PHASE);

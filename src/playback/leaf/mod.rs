@@ -75,7 +75,9 @@ impl Leaf {
     /// Checks a clip and its mask, and starts it.
     pub fn start(bank: &Bank, rig: RigId, play: &Play, mask: Option<MaskId>, now: u64) -> Result<Self> {
         bank.0.check_clip(rig, play.clip)?;
-        mask.map(|mask| bank.0.check_mask(rig, mask)).transpose()?;
+        if let Some(mask) = mask {
+            bank.0.check_mask(rig, mask)?;
+        }
         Ok(Self { mask, ..Self::alone(Clock::new(bank, play, now)?) })
     }
 
@@ -96,10 +98,20 @@ impl Leaf {
         self.weight(now, piece) * self.ramp.at(now)
     }
 
+    /// Its weights at both ends of the piece, added. Leaves are ranked by this for as long as the piece lasts.
+    #[inline]
+    pub fn summed_weights(&self) -> f32 {
+        self.weights[0] + self.weights[1]
+    }
+
+    pub fn is_finished(&self, now: u64) -> bool {
+        self.clock.progress(now).finished
+    }
+
     /// Whether it has a share now, or will without any change.
     #[inline]
     pub fn is_active(&self, now: u64) -> bool {
-        self.weights[0] + self.weights[1] > 0.0 && !self.ramp.is_spent(now)
+        self.summed_weights() > 0.0 && !self.ramp.is_spent(now)
     }
 
     #[inline]
@@ -130,7 +142,9 @@ impl Leaf {
 
     /// Freezes its share, and fades that out.
     pub fn leave(&mut self, role: Role, now: u64, piece: Option<&Piece>, fade: Fade) {
-        (self.role, self.weights, self.ramp) = (role, [self.share(now, piece); 2], Ramp::new(1.0, 0.0, now, fade));
+        self.weights = [self.share(now, piece); 2];
+        self.ramp = Ramp::new(1.0, 0.0, now, fade);
+        self.role = role;
     }
 
     /// To be called whenever its clock has jumped, reversed or passed a cue.
@@ -159,7 +173,9 @@ impl Leaf {
     #[inline]
     fn distance_to_known_cue(&self, now: u64) -> u128 {
         let offset = self.clock.progress(now).offset;
-        if self.cue > offset { self.cue - offset } else { self.cue + self.clock.leg_length() - offset }.into()
+        let is_in_this_leg = self.cue > offset;
+        let distance = if is_in_this_leg { self.cue - offset } else { self.cue + self.clock.leg_length() - offset };
+        distance.into()
     }
 
     /// The first instant after `now` at which it crosses an event or finishes.
@@ -180,7 +196,8 @@ impl Leaf {
     fn find_cue(&mut self, bank: &Bank, now: u64) -> Option<u128> {
         let clock = &self.clock;
         let events = if self.is_active(now) { &bank.0.infos[clock.clip.index()].events } else { &NO_EVENTS };
-        let (progress, length) = (clock.progress(now), clock.leg_length());
+        let progress = clock.progress(now);
+        let length = clock.leg_length();
         let distance = clock.distance_to_cue(events, progress, now);
         // Only where every leg is alike does an offset say where a cue is.
         if clock.legs == 0 && !clock.has(Clock::PING_PONG) && progress.offset < length {

@@ -7,10 +7,9 @@ use super::compiled::{CompiledTree, Group, LOCKSTEP_PARAMETERS, MAX_CLIPS, MAX_P
 use super::markers::Markers;
 use super::member::Member;
 use super::space::{Line, Plane};
-use crate::error::{Result, Within, ensure};
-use crate::model::event::hash_name;
+use crate::error::{Place, Result, Within, ensure};
 use crate::playback::clock::Clock;
-use crate::playback::{Blend, Looping, Play};
+use crate::playback::{Blend, Looping, Parameter, Play};
 use crate::sampling::validation::Catalogue;
 use crate::{Bank, Instance, MaskId, RigId};
 
@@ -137,15 +136,16 @@ impl Builder<'_> {
     }
 
     fn parameter(&mut self, name: &str) -> Result<usize> {
-        let names = &mut self.tree.names;
-        let index = names.iter().position(|known| known == name).unwrap_or(names.len());
-        ensure!(index < MAX_PARAMETERS, Limit, "it has more than {} parameters", MAX_PARAMETERS);
-        if index == names.len() {
-            let hash = hash_name(name);
-            ensure!(!self.tree.hashes.contains(&hash), Invalid, "parameter {name:?} has another's hash; rename it");
-            self.tree.hashes.push(hash);
-            names.push(name.into());
+        if let Some(index) = self.tree.parameter_index(name.into()) {
+            return Ok(index);
         }
+        let index = self.tree.names.len();
+        ensure!(index < MAX_PARAMETERS, Limit, "it has more than {} parameters", MAX_PARAMETERS);
+        let handle = Parameter::named(name);
+        let is_new = !self.tree.handles.contains(&handle);
+        ensure!(is_new, Duplicate at Place::Parameter(name.into()), "it has another's hash; rename it");
+        self.tree.handles.push(handle);
+        self.tree.names.push(name.into());
         Ok(index)
     }
 }

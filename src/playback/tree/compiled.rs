@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::markers::Markers;
 use super::member::Member;
+use super::parameter::{Key, Parameter, ParameterKey};
 use super::space::{Line, Plane};
 use crate::MaskId;
 use crate::error::{Result, error};
@@ -28,7 +29,7 @@ pub(crate) struct CompiledTree {
     pub groups: Vec<Group>,
     /// Of the parameters.
     pub names: Vec<String>,
-    pub hashes: Vec<u64>,
+    pub handles: Vec<Parameter>,
     pub most_layers: usize,
     /// One for each leaf if it can be played in [lockstep](crate::playback::instance::lockstep), and otherwise none.
     pub members: Vec<Member>,
@@ -69,10 +70,20 @@ pub(crate) trait Values: Fn(usize) -> f64 + Copy {}
 impl<F: Fn(usize) -> f64 + Copy> Values for F {}
 
 impl CompiledTree {
+    /// The index of a parameter, if it has it.
     #[inline]
-    pub fn index(&self, name: &str) -> Result<usize> {
-        let found = self.names.iter().position(|known| known == name);
-        found.ok_or_else(|| error!(NotFound, "the blend tree has no parameter {name:?}, only {:?}", self.names))
+    pub fn parameter_index(&self, parameter: ParameterKey<'_>) -> Option<usize> {
+        match parameter.0 {
+            Key::Name(name) => self.names.iter().position(|known| known == name),
+            Key::Handle(handle) => self.handles.iter().position(|&known| known == handle),
+        }
+    }
+
+    /// The same, or an error that lists those that it has.
+    #[inline]
+    pub fn find_parameter(&self, parameter: ParameterKey<'_>) -> Result<usize> {
+        let missing = || error!(UnknownParameter, "the blend tree has no such parameter, only {:?}", self.names);
+        self.parameter_index(parameter).ok_or_else(|| parameter.locate(missing()))
     }
 
     /// Gives `visit` each leaf that has a share, in order, and that share.
@@ -123,6 +134,8 @@ impl CompiledTree {
         }
     }
 
+    /// Hands a node's share down to its leaves. `TOPS` says whether to enter what a layered node puts on its base.
+    ///
     /// Recursion goes through [`descend_further`](Self::descend_further), so that a tree of one space needs no call.
     #[inline(always)]
     fn descend<const TOPS: bool>(

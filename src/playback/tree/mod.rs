@@ -1,21 +1,23 @@
-//! A checked blend tree, and its parameters.
+//! Blend trees. A [`Blend`] describes one. Building checks that and *compiles* it into flat lists, which every instance
+//! that plays it shares. A [`BlendTree`] is a compiled tree with the values that its parameters start at.
 
 mod blend;
 mod build;
 pub(super) mod compiled;
 pub(super) mod markers;
 pub(super) mod member;
+mod parameter;
 mod space;
 
 use std::sync::Arc;
 
-use crate::Bank;
-use crate::error::{Result, Within};
-use crate::model::event::hash_name;
-use crate::model::track::check_finite;
 pub use blend::Blend;
 use build::build;
 use compiled::{CompiledTree, Parameters};
+pub use parameter::{Parameter, ParameterKey};
+
+use crate::Bank;
+use crate::error::Result;
 
 /// A blend tree, with the values that its parameters start at. Clones share the tree, and so do the instances
 /// that play it.
@@ -44,11 +46,6 @@ pub struct BlendTree {
     pub(super) only_leaders_fire: bool,
 }
 
-/// A handle to a parameter, from [`BlendTree::parameter`]. It stands for the name, so it serves for every tree that has
-/// a parameter of that name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Parameter(pub(super) u64);
-
 impl BlendTree {
     /// The most parameters in a tree.
     pub const MAX_PARAMETERS: usize = compiled::MAX_PARAMETERS;
@@ -69,10 +66,11 @@ impl BlendTree {
     ///
     /// # Errors
     /// If there is no such parameter, or the value is not finite.
-    pub fn with_parameter(&self, name: &str, value: f32) -> Result<Self> {
-        check_finite(&[value]).within(|| format!("parameter {name:?}"))?;
+    pub fn with_parameter<'a>(&self, parameter: impl Into<ParameterKey<'a>>, value: f32) -> Result<Self> {
+        let parameter = parameter.into();
+        parameter.check_value(value)?;
         let mut tree = self.clone();
-        tree.parameters[self.compiled.index(name)?] = value;
+        tree.parameters[self.compiled.find_parameter(parameter)?] = value;
         Ok(tree)
     }
 
@@ -86,12 +84,13 @@ impl BlendTree {
         Self { only_leaders_fire: true, ..self.clone() }
     }
 
-    /// A handle for [`Crowd::set_parameters`](super::Crowd::set_parameters).
+    /// A handle that any call takes instead of the name. It borrows nothing, and is quicker to look up.
     ///
     /// # Errors
     /// If there is no such parameter.
     pub fn parameter(&self, name: &str) -> Result<Parameter> {
-        self.compiled.index(name).map(|_| Parameter(hash_name(name)))
+        self.compiled.find_parameter(name.into())?;
+        Ok(Parameter::named(name))
     }
 
     pub(super) fn starting_values(&self) -> Parameters {

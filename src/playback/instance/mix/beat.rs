@@ -1,17 +1,22 @@
-//! Keeping the clips of a group with markers in step.
+//! Holding the clips of a group with markers in step.
 //!
-//! Each member has a clock of its own. Whenever the blend changes, and at every marker, they are given the rates that
-//! bring them all to the next marker in the same nanosecond. The first member's rate comes from the stretch's blended
-//! length, and the others' from when it will arrive. On arrival each is put exactly on its marker, which is less than a
-//! nanosecond's travel away, so that nothing drifts and every cycle is the same.
+//! The group's clips are its *members*, and each has a clock of its own. A *stretch* goes from one
+//! [marker](crate::playback::tree::markers) to the next. A *beat* is the members' journey to the next marker, which they
+//! all reach in the same nanosecond: its *arrival*.
+//!
+//! A beat starts at every marker, and whenever the blend changes. The first member's rate comes from the stretch's
+//! blended length, which gives the arrival. The others get the rates that bring them there at that time. On arrival each
+//! is put exactly on its marker, which is less than a nanosecond's travel away, so that nothing drifts and every cycle is
+//! the same.
 
-use crate::playback::clock::{Clock, END_OF_TIME, PHASE, phase_rate};
+use super::pace::Pace;
+use crate::playback::clock::{Clock, END_OF_TIME, PHASE};
 use crate::playback::leaf::Leaf;
 use crate::playback::tree::markers::{Markers, ahead};
 
 /// The marker that a group is heading for, and when it gets there.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Beat {
+pub(super) struct Beat {
     marker: usize,
     pub arrival: u64,
 }
@@ -19,25 +24,18 @@ pub(crate) struct Beat {
 impl Beat {
     pub const NEVER: Self = Self { marker: 0, arrival: END_OF_TIME };
 
-    /// Sets the members' rates. Their clocks have been rebased to `now`. `stretches_per_second` gives the pace of a
-    /// stretch from the fraction of each member that it is.
-    pub fn new(markers: &Markers, members: &mut [Leaf], now: u64, stretches_per_second: impl Pace) -> Self {
-        let backward = members[0].clock.has(Clock::BACKWARD);
-        let (marker, distance) = markers.next(0, members[0].clock.offset, backward);
-        members[0].clock.rate = first_rate(markers, marker, backward, &stretches_per_second);
-        let arrival = members[0].clock.instant_after(now, distance.into());
+    /// Sets the members' rates for the next marker. Their clocks have been rebased to `now`.
+    pub fn start(markers: &Markers, members: &mut [Leaf], now: u64, pace: &Pace<'_>) -> Self {
+        let first = &mut members[0].clock;
+        let heading = Heading::of(markers, 0, first);
+        first.rate = pace.rate_towards(markers, heading.marker, heading.backward);
+        let arrival = first.instant_after(now, heading.distance.into());
+
         for (member, leaf) in members.iter_mut().enumerate().skip(1) {
-            let due = like_distance(markers, [0, member], marker, backward, distance);
-            let actual = ahead(leaf.clock.offset, markers.offset(member, marker, backward));
-            // A member just past its marker, or only now leaving it, is not a whole loop out.
-            let distance = match actual.abs_diff(due) > PHASE / 2 {
-                true if actual > due => 0,
-                true => actual + PHASE,
-                false => actual,
-            };
+            let distance = heading.distance_from(markers, member, leaf.clock.offset);
             leaf.clock.rate = arrival.map_or(0, |arrival| distance.div_ceil(arrival - now));
         }
-        Self { marker, arrival: arrival.unwrap_or(END_OF_TIME) }
+        Self { marker: heading.marker, arrival: arrival.unwrap_or(END_OF_TIME) }
     }
 
     /// Follows a clock that is set from `now` to `then`.
@@ -57,42 +55,81 @@ impl Beat {
 
     /// Makes one beat of all the whole cycles from this arrival to `horizon`, if there are any. The members pass their
     /// markers at the wrong times, but end where they would have.
-    pub fn leap(&self, markers: &Markers, members: &mut [Leaf], horizon: u64, pace: impl Pace) -> Option<Self> {
-        let backward = members[0].clock.has(Clock::BACKWARD);
-        let mut period = 0u64;
-        for marker in 0..markers.count() {
-            let rate = Some(first_rate(markers, marker, backward, &pace)).filter(|&rate| rate > 0)?;
-            period += markers.stretch(0, marker, backward).div_ceil(rate);
+    pub fn leap(&self, markers: &Markers, members: &mut [Leaf], horizon: u64, pace: &Pace<'_>) -> Option<Self> {
+        if horizon <= self.arrival {
+            return None;
         }
-        let cycles = Some(horizon.checked_sub(self.arrival)? / period).filter(|&cycles| cycles > 0)?;
-        members.iter_mut().for_each(|leaf| leaf.clock.rate = PHASE.div_ceil(period));
-        Some(Self { arrival: self.arrival + cycles * period, ..*self })
+        let period = cycle_nanoseconds(markers, members[0].clock.has(Clock::BACKWARD), pace)?;
+        let cycles = (horizon - self.arrival) / period;
+        if cycles == 0 {
+            return None;
+        }
+        for leaf in members {
+            leaf.clock.rate = PHASE.div_ceil(period);
+        }
+        Some(Self { marker: self.marker, arrival: self.arrival + cycles * period })
     }
 }
 
-/// Stretches a second, given the fraction of each member that the stretch is.
-pub(crate) trait Pace: Fn(&dyn Fn(usize) -> f64) -> f64 {}
-
-impl<F: Fn(&dyn Fn(usize) -> f64) -> f64> Pace for F {}
-
-/// The first member's rate on its way to a marker.
-fn first_rate(markers: &Markers, marker: usize, backward: bool, pace: &impl Pace) -> u64 {
-    let fraction = |member| markers.stretch(member, marker, backward) as f64 / PHASE as f64;
-    phase_rate(fraction(0) * pace(&fraction))
+/// How long a whole cycle of beats takes, unless the group stands still.
+fn cycle_nanoseconds(markers: &Markers, backward: bool, pace: &Pace<'_>) -> Option<u64> {
+    let mut total = 0;
+    for marker in 0..markers.count() {
+        let rate = pace.rate_towards(markers, marker, backward);
+        if rate == 0 {
+            return None;
+        }
+        total += markers.stretch(0, marker, backward).div_ceil(rate);
+    }
+    Some(total)
 }
 
-/// How far one member is from a marker when another is `distance` from it.
-fn like_distance(markers: &Markers, [other, member]: [usize; 2], marker: usize, backward: bool, distance: u64) -> u64 {
-    let [others, own] = [other, member].map(|member| u128::from(markers.stretch(member, marker, backward)));
-    (u128::from(distance) * own / others) as u64
+/// Puts every member at the moment of the gait that one of them, `guide`, is at. Their clocks have one epoch.
+pub(super) fn align(markers: &Markers, members: &mut [Leaf], guide: usize) {
+    let heading = Heading::of(markers, guide, &members[guide].clock);
+    for (member, leaf) in members.iter_mut().enumerate() {
+        if member != guide {
+            let marker = markers.offset(member, heading.marker, heading.backward);
+            leaf.clock.offset = (marker + PHASE - heading.distance_in_step(markers, member)) % PHASE;
+        }
+    }
 }
 
-/// Puts every member at the moment of the gait that one of them is at. Their clocks have one epoch.
-pub(crate) fn align(markers: &Markers, members: &mut [Leaf], with: usize) {
-    let backward = members[with].clock.has(Clock::BACKWARD);
-    let (marker, distance) = markers.next(with, members[with].clock.offset, backward);
-    for (member, leaf) in members.iter_mut().enumerate().filter(|&(member, _)| member != with) {
-        let short = like_distance(markers, [with, member], marker, backward, distance);
-        leaf.clock.offset = (markers.offset(member, marker, backward) + PHASE - short) % PHASE;
+/// Where the member that the others go by is in its stretch.
+struct Heading {
+    guide: usize,
+    backward: bool,
+    /// The marker that it comes to next, and how far off that is.
+    marker: usize,
+    distance: u64,
+}
+
+impl Heading {
+    fn of(markers: &Markers, guide: usize, clock: &Clock) -> Self {
+        let backward = clock.has(Clock::BACKWARD);
+        let (marker, distance) = markers.next(guide, clock.offset, backward);
+        Self { guide, backward, marker, distance }
+    }
+
+    /// How far from the marker another member is, if it has the same part of its stretch left.
+    fn distance_in_step(&self, markers: &Markers, member: usize) -> u64 {
+        let stretch_of = |member| u128::from(markers.stretch(member, self.marker, self.backward));
+        (u128::from(self.distance) * stretch_of(member) / stretch_of(self.guide)) as u64
+    }
+
+    /// How far another member has to go to the marker from an offset. Offsets wrap round, so this is the reading that
+    /// lies within half a loop of being in step.
+    fn distance_from(&self, markers: &Markers, member: usize, offset: u64) -> u64 {
+        let expected = self.distance_in_step(markers, member);
+        let measured = ahead(offset, markers.offset(member, self.marker, self.backward));
+        if measured.abs_diff(expected) <= PHASE / 2 {
+            measured
+        } else if measured > expected {
+            // It is just past the marker, and waits there.
+            0
+        } else {
+            // It is just short of the marker that the guide has left, which is the same one.
+            measured + PHASE
+        }
     }
 }

@@ -1,107 +1,118 @@
-//! What happens to a mix as time passes: the cues that it crosses, and the changes that it makes to itself.
+//! The changes that a mix makes to itself as time passes.
 //!
-//! It changes itself when a piece of an ease ends, a group reaches a marker, a one-shot overlay finishes, or the motion
-//! finishes with another queued. The end of a fade is no change: a spent leaf has no share, and is dropped whenever the
-//! instance is next in hand.
+//! There are four kinds. Each has one function that says when it is next due, and one that makes it. Those that are due
+//! at the same time are made in this order.
+//!
+//! | When | Due at | Made by |
+//! | --- | --- | --- |
+//! | A group reaches a marker | `next_marker` | `pass_markers` |
+//! | A piece of an ease ends | `end_of_piece` | `start_next_piece` |
+//! | A one-shot overlay finishes | `next_one_shot_finish` | `remove_finished_one_shots` |
+//! | The motion finishes with another queued | `next_queued_start` | `start_queued_motions` |
+//!
+//! The end of a fade is no change. A leaf that has faded out has no share, and is dropped whenever the instance is next
+//! woken or changed.
 
-use super::Mix;
+use super::{Mix, earlier};
+use crate::playback::Fade;
 use crate::playback::leaf::{Leaf, leader};
-use crate::playback::{Cue, Fade};
 use crate::{Bank, RigId};
 
 impl Mix {
-    /// The first of the crowd's instants at which it crosses a cue or changes itself, after its own time `now`.
-    #[inline]
-    pub fn next_due(&mut self, bank: &Bank, now: u64) -> Option<u64> {
-        let mut cue = None;
-        for leaf in &mut self.leaves {
-            if let Some(due) = leaf.next_due(bank, now) {
-                cue = Some(due.min(cue.unwrap_or(due)));
-            }
-        }
-        let Some(extras) = self.extras.get() else { return cue };
-        extras.tempo.instant_of(cue.into_iter().chain(self.next_change(now)).min()?)
-    }
-
-    /// Gives `hear` all that is crossed after `from`, up to and including `to`, with its leaf and its share.
-    #[inline]
-    pub fn cross<'a>(&mut self, bank: &'a Bank, from: u64, to: u64, mut hear: impl FnMut(&Leaf, f32, Cue<'a>)) {
-        for plain in [true, false] {
-            for index in 0..self.leaves.len() {
-                let leaf = &self.leaves[index];
-                if leaf.is_plain() == plain && leaf.may_cross(from, to) {
-                    let share = self.heard_share(leaf, to);
-                    let events = &bank.0.infos[leaf.clock.clip.index()].events;
-                    leaf.clock.cross(events, from, to, |cue| hear(leaf, share, cue));
-                    self.leaves[index].forget_cue();
-                }
-            }
-        }
-    }
-
-    /// The leader of a chorus speaks for all of it.
-    #[inline]
-    fn heard_share(&self, leaf: &Leaf, now: u64) -> f32 {
-        let moment = self.moment(now);
-        if leaf.event_group == 0 {
-            return moment.share(leaf);
-        }
-        let event_group = self
-            .leaves
-            .iter()
-            .filter(|other| other.event_group == leaf.event_group && other.is_plain() == leaf.is_plain());
-        event_group.map(|other| moment.share(other)).sum::<f32>().min(1.0)
-    }
-
     /// When it next changes itself after `now`.
     #[inline]
     pub fn next_change(&self, now: u64) -> Option<u64> {
-        let beats = self.extras.get()?.beats.iter().map(|beat| beat.arrival);
-        beats.chain(self.next_change_of_blend(now)).min()
+        if !self.has_extras() {
+            return None;
+        }
+        earlier(self.next_marker(), self.next_change_of_blend(now))
     }
 
+    /// The same for every kind but markers, which change only the rates.
     fn next_change_of_blend(&self, now: u64) -> Option<u64> {
-        let extras = self.extras.get()?;
-        let one_shots = extras.one_shots.iter().filter_map(|&(channel, _)| self.overlay(channel));
-        let awaited = one_shots.map(|index| &self.leaves[index]).chain(self.awaited());
-        awaited.filter_map(|leaf| leaf.clock.finishing(now)).chain(extras.eases.piece.map(|piece| piece.end())).min()
+        let finishing = earlier(self.next_one_shot_finish(now), self.next_queued_start(now));
+        earlier(self.end_of_piece(), finishing)
+    }
+
+    /// Makes the changes that are due at `now`, and [settles](Self::settle). No cue will be reported before
+    /// `silent_until`, which lets a group with markers leap over whole cycles.
+    pub fn make_due_changes(&mut self, bank: &Bank, rig: RigId, now: u64, silent_until: u64) {
+        self.pass_markers(now, silent_until);
+        self.start_next_piece(now);
+        self.remove_finished_one_shots(now);
+        self.start_queued_motions(bank, rig, now);
+        self.settle(now);
+    }
+
+    #[inline]
+    fn next_marker(&self) -> Option<u64> {
+        self.beats().iter().map(|beat| beat.arrival).min()
+    }
+
+    fn pass_markers(&mut self, now: u64, silent_until: u64) {
+        for group in 0..self.beats().len() {
+            if self.beats()[group].arrival <= now {
+                let horizon = self.leap_horizon(now, silent_until);
+                self.pass_marker(group, horizon);
+            }
+        }
+    }
+
+    /// How far a group may leap: for as long as no cue is reported and the blend stays as it is.
+    fn leap_horizon(&self, now: u64, silent_until: u64) -> u64 {
+        if self.is_queued_motion_due(now) {
+            return now;
+        }
+        if silent_until <= now {
+            return silent_until;
+        }
+        self.next_change_of_blend(now).map_or(silent_until, |change| change.min(silent_until))
+    }
+
+    fn end_of_piece(&self) -> Option<u64> {
+        Some(self.piece()?.end())
+    }
+
+    fn start_next_piece(&mut self, now: u64) {
+        if self.end_of_piece().is_some_and(|end| end <= now) {
+            self.follow_tree(now);
+        }
+    }
+
+    fn next_one_shot_finish(&self, now: u64) -> Option<u64> {
+        let one_shots = &self.extras.get()?.one_shots;
+        one_shots.iter().filter_map(|&(channel, _)| self.leaves[self.overlay(channel)?].clock.finishing(now)).min()
+    }
+
+    fn remove_finished_one_shots(&mut self, now: u64) {
+        while let Some((channel, fade_out)) = self.finished_one_shot(now) {
+            self.remove_overlay(channel, now, fade_out);
+        }
+    }
+
+    /// The channel of a one-shot that has finished, and how it fades out.
+    fn finished_one_shot(&self, now: u64) -> Option<(u8, Fade)> {
+        let is_finished = |channel| self.overlay(channel).is_some_and(|index| self.leaves[index].is_finished(now));
+        self.extras.get()?.one_shots.iter().copied().find(|&(channel, _)| is_finished(channel))
+    }
+
+    fn next_queued_start(&self, now: u64) -> Option<u64> {
+        self.awaited()?.clock.finishing(now)
+    }
+
+    fn start_queued_motions(&mut self, bank: &Bank, rig: RigId, now: u64) {
+        while self.is_queued_motion_due(now) {
+            let Some((motion, fade)) = self.extras.claim().queue.pop_front() else { break };
+            self.switch(bank, rig, &motion, now, fade).expect("a motion is checked when it is queued");
+        }
+    }
+
+    fn is_queued_motion_due(&self, now: u64) -> bool {
+        self.awaited().is_some_and(|leaf| leaf.is_finished(now))
     }
 
     /// The leaf whose finishing starts the next queued motion.
     fn awaited(&self) -> Option<&Leaf> {
-        if self.queued() == 0 { None } else { leader(&self.leaves, |leaf| leaf.weights[0] + leaf.weights[1]) }
-    }
-
-    /// Makes the changes that are due at `now`, and settles. Nobody listens until `silent_until`, which lets a group
-    /// with markers leap.
-    pub fn make_changes(&mut self, bank: &Bank, rig: RigId, now: u64, silent_until: u64) {
-        for number in 0..self.extras.get().map_or(0, |extras| extras.beats.len()) {
-            if self.extras.get().is_some_and(|extras| extras.beats[number].arrival <= now) {
-                // Changes that are due at this very time stop a leap too.
-                let next_change = self.next_change_of_blend(now).filter(|_| silent_until > now);
-                let is_changing = self.awaited().is_some_and(|leaf| leaf.clock.progress(now).finished);
-                self.pass_marker(
-                    number,
-                    if is_changing { now } else { next_change.unwrap_or(u64::MAX).min(silent_until) },
-                );
-            }
-        }
-        if self.piece().is_some_and(|piece| piece.end() <= now) {
-            self.follow_tree(now);
-        }
-        while let Some((channel, fade)) = self.finished_one_shot(now) {
-            self.remove_overlay(channel, now, fade);
-        }
-        while self.awaited().is_some_and(|leaf| leaf.clock.progress(now).finished) {
-            let Some((motion, fade)) = self.extras.claim().queue.pop_front() else { break };
-            self.switch(bank, rig, &motion, now, fade).expect("a motion is checked when it is queued");
-        }
-        self.settle(now);
-    }
-
-    fn finished_one_shot(&self, now: u64) -> Option<(u8, Fade)> {
-        let is_finished =
-            |channel| self.overlay(channel).is_some_and(|index| self.leaves[index].clock.progress(now).finished);
-        self.extras.get()?.one_shots.iter().copied().find(|&(channel, _)| is_finished(channel))
+        if self.queued() == 0 { None } else { leader(&self.leaves, Leaf::summed_weights) }
     }
 }

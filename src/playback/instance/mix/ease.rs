@@ -24,7 +24,7 @@ const GRAINS: u64 = 4096;
 
 /// The parameters that an instance is easing.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Eases {
+pub(super) struct Eases {
     /// Each with its parameter's index.
     ramps: Vec<(usize, Ramp)>,
     pub piece: Option<Piece>,
@@ -32,13 +32,13 @@ pub(crate) struct Eases {
 
 /// Every leaf's share at one instant.
 #[derive(Clone, Copy)]
-pub(crate) struct Shares {
+pub(super) struct Shares {
     pub of: [f32; MAX_CLIPS],
     /// A bit for each leaf that has one.
     present: u64,
 }
 
-/// What stays the same through a piece.
+/// What stays the same through a piece: which leaves have a share, and which lead.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Cell {
     present: u64,
@@ -59,8 +59,12 @@ impl Eases {
     }
 
     pub fn delay(&mut self, by: u64) {
-        self.ramps.iter_mut().for_each(|(_, ramp)| ramp.start += by);
-        self.piece.iter_mut().for_each(|piece| piece.start += by);
+        for (_, ramp) in &mut self.ramps {
+            ramp.start += by;
+        }
+        if let Some(piece) = &mut self.piece {
+            piece.start += by;
+        }
     }
 
     /// A parameter's value. `targets` has those that the parameters are at or are heading for.
@@ -84,7 +88,9 @@ impl Eases {
         self.piece = None;
         self.ramps.retain(|(_, ramp)| ramp.end() > now);
         let ramps = || self.ramps.iter().map(|(_, ramp)| ramp);
-        let (latest, shortest) = (ramps().map(Ramp::end).min()?, ramps().map(|ramp| ramp.duration).min()?);
+        // The piece can last no longer than the ease that ends first.
+        let latest = ramps().map(Ramp::end).min()?;
+        let shortest = ramps().map(|ramp| ramp.duration).min()?;
         let planner = Planner { eases: self, tree, targets, now, grain: shortest.div_ceil(GRAINS) };
         let (piece, ends) = planner.plan(latest);
         self.piece = Some(piece);
@@ -158,7 +164,11 @@ impl Planner<'_> {
         }
         while outside - inside > self.grain {
             let middle = inside.midpoint(outside);
-            *if is_inside(middle) { &mut inside } else { &mut outside } = middle;
+            if is_inside(middle) {
+                inside = middle;
+            } else {
+                outside = middle;
+            }
         }
         inside
     }

@@ -1,19 +1,26 @@
 //! Setting the current leaves' weights and rates from the tree's parameters and speed.
+//!
+//! Leaves know nothing of their tree, so they must *follow* it whenever a parameter or the speed changes, and whenever a
+//! piece of an [ease](super::ease) ends. That takes three steps. Each leaf gets its share in the tree as its weight.
+//! Each event group gets the heaviest of its leaves as its leader. Each synchronised group gets the [pace](super::pace)
+//! of its blended cycle, and a new [beat](super::beat) if it has markers.
 
 use super::Mix;
-use super::beat::{Beat, Pace};
-use super::ease::Eases;
+use super::beat::Beat;
+use super::pace::{Pace, pace_evenly};
 use crate::Instance;
 use crate::error::Result;
 use crate::playback::Fade;
 use crate::playback::clock::{Clock, check_speed};
 use crate::playback::leaf::Leaf;
-use crate::playback::tree::compiled::{CompiledTree, Group, Values};
+use crate::playback::tree::compiled::{CompiledTree, Values};
 
 impl Mix {
     pub fn parameter(&self, index: usize, now: u64) -> f32 {
-        let eased = self.extras.get().map(|extras| extras.eases.value(&self.parameters, index, now));
-        eased.map_or(self.parameters[index], |value| value as f32)
+        match self.extras.get() {
+            Some(extras) => extras.eases.value(&self.parameters, index, now) as f32,
+            None => self.parameters[index],
+        }
     }
 
     /// Sends a parameter to a value, and says whether that left it [settled](Self::settle). Steering does this for
@@ -47,30 +54,36 @@ impl Mix {
         Ok(())
     }
 
-    /// Sets the weights, and the synchronised groups' rates.
+    /// Sets the weights, the leaders and the synchronised groups' rates.
     pub(super) fn follow_tree(&mut self, now: u64) {
-        let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else {
-            return self.follow_fixed_parameters(now);
-        };
-        match extras.eases.next_piece(tree, &self.parameters, now) {
-            Some([first, last]) => {
-                for (index, leaf) in self.current().iter_mut().enumerate() {
-                    leaf.weights = [first.of[index], last.of[index]];
-                }
-                self.choose_leaders();
-            }
-            None => self.follow_fixed_parameters(now),
+        if !self.follow_next_piece(now) {
+            self.follow_fixed_parameters(now);
         }
-        (0..self.group_count()).for_each(|group| self.pace_group(group, now));
+        if self.has_extras() {
+            for number in 0..self.group_count() {
+                self.pace_group(number, now);
+            }
+        }
     }
 
-    /// The same where nothing is eased, and leaving out markers.
+    /// Sets the weights and the leaders for the next piece of the eases, and says whether there is one.
+    fn follow_next_piece(&mut self, now: u64) -> bool {
+        let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return false };
+        let Some([first, last]) = extras.eases.next_piece(tree, &self.parameters, now) else { return false };
+        for (index, leaf) in self.current().iter_mut().enumerate() {
+            leaf.weights = [first.of[index], last.of[index]];
+        }
+        self.choose_leaders();
+        true
+    }
+
+    /// Sets the weights, the leaders and the rates where nothing is eased. It takes no notice of markers.
     #[inline]
     fn follow_fixed_parameters(&mut self, now: u64) {
-        let range = self.current_range();
-        let (Some(tree), leaves, parameters) = (&self.tree, &mut self.leaves[range], &self.parameters[..]) else {
-            return;
-        };
+        let current = self.current_range();
+        let Some(tree) = &self.tree else { return };
+        let leaves = &mut self.leaves[current];
+        let parameters = &self.parameters[..];
         let values = |index: usize| f64::from(parameters[index]);
         set_weights(tree, values, leaves);
         for group in &tree.groups {
@@ -82,17 +95,19 @@ impl Mix {
 
     /// Sets the weights and the leaders alone, where nothing is eased.
     pub fn follow_shares(&mut self) {
-        let range = self.current_range();
+        let current = self.current_range();
         if let Some(tree) = &self.tree {
-            set_weights(tree, |index| f64::from(self.parameters[index]), &mut self.leaves[range]);
+            set_weights(tree, |index| f64::from(self.parameters[index]), &mut self.leaves[current]);
         }
         self.choose_leaders();
     }
 
     fn choose_leaders(&mut self) {
-        let range = self.current_range();
-        for group in self.tree.iter().flat_map(|tree| &tree.groups) {
-            choose_leader(&mut self.leaves[range.clone()][group.leaves.clone()]);
+        let current = self.current_range();
+        let Some(tree) = &self.tree else { return };
+        let leaves = &mut self.leaves[current];
+        for group in &tree.groups {
+            choose_leader(&mut leaves[group.leaves.clone()]);
         }
     }
 
@@ -102,62 +117,58 @@ impl Mix {
 
     /// Sets one group's rates, where the instance has extras.
     pub(super) fn pace_group(&mut self, number: usize, now: u64) {
-        let range = self.current_range();
+        let current = self.current_range();
         let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return };
-        let (group, values) = (&tree.groups[number], pacing_values(&extras.eases, &self.parameters, now));
-        let members = &mut self.leaves[range][group.leaves.clone()];
-        pace_evenly(members, f64::from(self.speed) / tree.cycle(group, values), now);
+        let group = &tree.groups[number];
+        let members = &mut self.leaves[current][group.leaves.clone()];
+        let pace = Pace { tree, group, eases: &extras.eases, targets: &self.parameters, speed: self.speed, now };
+        pace_evenly(members, pace.legs_per_second(), now);
         if let Some(markers) = &group.markers {
-            extras.beats[number] = Beat::new(markers, members, now, marker_pace(tree, group, values, self.speed));
+            extras.beats[number] = Beat::start(markers, members, now, &pace);
         }
     }
 
     /// Lands a group on the marker that it has reached, and sends it on: by whole cycles, if some fit before `horizon`.
     pub(super) fn pass_marker(&mut self, number: usize, horizon: u64) {
-        let range = self.current_range();
+        let current = self.current_range();
         let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return };
-        let (group, beat) = (&tree.groups[number], extras.beats[number]);
-        let (Some(markers), members) = (&group.markers, &mut self.leaves[range][group.leaves.clone()]) else { return };
+        let group = &tree.groups[number];
+        let Some(markers) = &group.markers else { return };
+        let members = &mut self.leaves[current][group.leaves.clone()];
+
+        let beat = extras.beats[number];
         beat.arrive(markers, members);
-        let pace = marker_pace(tree, group, pacing_values(&extras.eases, &self.parameters, beat.arrival), self.speed);
-        let leap = if horizon > beat.arrival { beat.leap(markers, members, horizon, &pace) } else { None };
-        extras.beats[number] = leap.unwrap_or_else(|| Beat::new(markers, members, beat.arrival, &pace));
+        let now = beat.arrival;
+        let pace = Pace { tree, group, eases: &extras.eases, targets: &self.parameters, speed: self.speed, now };
+        extras.beats[number] = match beat.leap(markers, members, horizon, &pace) {
+            Some(leap) => leap,
+            None => Beat::start(markers, members, now, &pace),
+        };
     }
 }
 
 #[inline(always)]
 fn set_weights(tree: &CompiledTree, values: impl Values, leaves: &mut [Leaf]) {
-    leaves.iter_mut().for_each(|leaf| leaf.weights = [0.0; 2]);
+    for leaf in leaves.iter_mut() {
+        leaf.weights = [0.0; 2];
+    }
     tree.shares(values, |leaf, share| leaves[leaf].weights = [share as f32; 2]);
 }
 
-/// The parameters that rates are set by. Through a piece of an ease, they are those at its middle.
-pub(super) fn pacing_values(eases: &Eases, targets: &[f32], now: u64) -> impl Values {
-    let middle = eases.piece.map_or(now, |piece| piece.start.midpoint(piece.end()));
-    move |index| eases.value(targets, index, middle)
-}
-
-fn marker_pace(tree: &CompiledTree, group: &Group, values: impl Values, speed: f32) -> impl Pace {
-    move |part: &dyn Fn(usize) -> f64| f64::from(speed.abs()) / tree.blended_seconds(group, values, part)
-}
-
-#[inline]
-pub(super) fn pace_evenly(members: &mut [Leaf], legs_per_second: f64, now: u64) {
-    members.iter_mut().for_each(|leaf| leaf.clock.set_speed(now, legs_per_second));
-}
-
-/// Mutes all of a chorus but the first of its heaviest leaves. A plain leaf counts before any other.
+/// Mutes all of an event group but the first of its heaviest leaves. A plain leaf counts before any other.
 #[inline]
 fn choose_leader(members: &mut [Leaf]) {
     if members[0].event_group == 0 {
         return;
     }
-    let rank = |leaf: &Leaf| (leaf.is_plain(), leaf.weights[0] + leaf.weights[1]);
+    let rank = |leaf: &Leaf| (leaf.is_plain(), leaf.summed_weights());
     let mut leader = 0;
     for (index, leaf) in members.iter().enumerate().skip(1) {
         if rank(leaf) > rank(&members[leader]) {
             leader = index;
         }
     }
-    members.iter_mut().enumerate().for_each(|(index, leaf)| leaf.is_muted = index != leader);
+    for (index, leaf) in members.iter_mut().enumerate() {
+        leaf.is_muted = index != leader;
+    }
 }

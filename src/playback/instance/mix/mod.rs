@@ -1,23 +1,31 @@
 //! All that one instance is playing: what it fades from, its motion, and its overlays.
 //!
+//! A mix is a list of [leaves](Leaf), in that order. The motion's are the *current* ones. A mix can hold anything that an
+//! instance plays, so every change is written for it. A change ends with [`Mix::settle`].
+//!
 //! Every time here is in the instance's [own time](crate::playback::clock::tempo), except those called `instant`.
 
 mod beat;
 mod changes;
+mod cues;
 mod ease;
 mod extras;
 mod follow;
 mod motion;
 mod overlays;
+mod pace;
 mod phase;
+mod time_scale;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use beat::Beat;
 use extras::OnDemand;
 use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
+use super::step::Step;
 use crate::Instance;
 use crate::error::{Result, ensure};
 use crate::playback::clock::Clock;
@@ -25,7 +33,8 @@ use crate::playback::clock::tempo::Tempo;
 use crate::playback::fade::Ramp;
 use crate::playback::leaf::moment::Moment;
 use crate::playback::leaf::piece::Piece;
-use crate::playback::leaf::{Leaf, Role, Stay};
+use crate::playback::leaf::{Leaf, Role};
+use crate::playback::root_motion::Travel;
 use crate::playback::tree::compiled::{CompiledTree, Parameters};
 
 /// A blend of two clips is one piece of memory, and its fields stay in order so that prefetching can count from the first.
@@ -81,7 +90,8 @@ impl Mix {
     pub fn prefetch(&self) {
         const CACHE_LINE: usize = 64;
         // An index past the end is only a hint, which is never read.
-        let (words, count) = (std::slice::from_ref(&self.since), size_of::<Self>() / size_of::<u64>());
+        let words = std::slice::from_ref(&self.since);
+        let count = size_of::<Self>() / size_of::<u64>();
         for word in (0..count).step_by(CACHE_LINE / size_of::<u64>()) {
             prefetch_index(words, word);
         }
@@ -94,7 +104,9 @@ impl Mix {
         self.leaves.extend_from_slice(&other.leaves);
         self.parameters.clear();
         self.parameters.extend_from_slice(&other.parameters);
-        (self.tree, self.speed, self.since) = (other.tree.clone(), other.speed, other.since);
+        self.tree = other.tree.clone();
+        self.speed = other.speed;
+        self.since = other.since;
         self.extras.copy_from(&other.extras);
     }
 
@@ -124,33 +136,22 @@ impl Mix {
         Moment { leaves: &self.leaves, now, piece: self.piece() }
     }
 
-    /// Changes the scale and the pause at an instant.
-    pub fn set_tempo(&mut self, instant: u64, scale: f32, is_paused: bool) {
-        let extras = self.extras.claim();
-        extras.tempo = extras.tempo.changed(instant, scale, is_paused);
-        if scale != 1.0 || is_paused {
-            return;
-        }
-        // Back in step with the crowd it is cheaper to play, so all that it has is moved to the crowd's time. Times
-        // cannot move back past 0, so one that has run ahead only can if it is not in the middle of anything.
-        let now = extras.tempo.own;
-        if let Some(behind) = instant.checked_sub(now) {
-            extras.eases.delay(behind);
-            extras.beats.iter_mut().for_each(|beat| beat.retime(now, instant));
-            for leaf in &mut self.leaves {
-                leaf.clock.epoch += behind;
-                leaf.ramp.start += behind;
-            }
-        } else if extras.eases.piece.is_none() && self.leaves.iter().all(|leaf| leaf.ramp.end() <= now) {
-            extras.beats.iter_mut().for_each(|beat| beat.retime(now, instant));
-            for leaf in &mut self.leaves {
-                leaf.clock.rebase(now);
-                (leaf.clock.epoch, leaf.ramp) = (instant, Ramp::constant(leaf.ramp.to));
-            }
-        } else {
-            return;
-        }
-        extras.tempo = Tempo::IN_STEP;
+    #[inline]
+    fn beats(&self) -> &[Beat] {
+        self.extras.get().map_or(&[], |extras| &extras.beats)
+    }
+
+    /// Its root motion from [`travel_start`](Self::travel_start) until a time within the step, if that is later.
+    #[inline(always)]
+    pub fn travel(&self, step: Step<'_>, until: u64) -> Option<Travel> {
+        let from = self.travel_start(step);
+        if from < until { Some(Travel::of(&self.moment(until), step.bank, from)) } else { None }
+    }
+
+    /// The start of the step, or its last change if that came later.
+    #[inline(always)]
+    pub fn travel_start(&self, step: Step<'_>) -> u64 {
+        self.own_time(step.start).max(self.since)
     }
 
     #[inline]
@@ -170,7 +171,7 @@ impl Mix {
 
     /// Checks that nothing it plays or has queued could need too many layers.
     pub fn check_layers(&self) -> Result<()> {
-        let overlays = self.leaves.iter().filter(|leaf| matches!(leaf.role, Role::Overlay(_, Stay::Staying))).count();
+        let overlays = self.overlays().count();
         let queued = self.extras.get().into_iter().flat_map(|extras| &extras.queue);
         let present = self.tree.as_ref().map_or(1, |tree| tree.most_layers);
         let needed = queued.map(|(motion, _)| motion.most_layers()).fold(present, usize::max) + overlays;
@@ -194,27 +195,54 @@ impl Mix {
     /// Ends any change: drops what has faded out, and as much more as the limit on layers asks.
     pub fn settle(&mut self, now: u64) {
         self.drop_spent(now);
-        let is_old_base = |leaf: &Leaf| leaf.role == Role::Outgoing && leaf.is_plain();
-        let old_total =
-            |leaves: &[Leaf]| leaves.iter().filter(|leaf| is_old_base(leaf)).map(|leaf| leaf.weights[0]).sum::<f32>();
         while self.leaves.iter().filter(|leaf| leaf.is_active(now)).count() > Instance::MAX_LAYERS {
-            let leaving = self.leaves.iter().enumerate().filter(|(_, leaf)| leaf.is_leaving());
-            // Of equal shares a muted one goes first, so that its event group keeps its leader.
-            let smallest = leaving.min_by_key(|(_, leaf)| (leaf.share(now, None).to_bits(), !leaf.is_muted));
-            let Some((smallest, _)) = smallest else { break };
-            let before = old_total(&self.leaves);
-            self.leaves.remove(smallest);
-            // The others take up its share, so that the plain shares still sum to 1.
-            let after = old_total(&self.leaves);
-            for leaf in self.leaves.iter_mut().filter(|leaf| is_old_base(leaf)) {
-                leaf.weights = [leaf.weights[0] / after * before; 2];
+            let Some(faintest) = self.faintest_leaving(now) else { break };
+            self.drop_early(faintest);
+        }
+        // With nothing to fade from, the motion has the whole pose.
+        if !self.leaves.iter().any(is_outgoing_base) {
+            for leaf in self.current() {
+                leaf.ramp = Ramp::constant(1.0);
             }
         }
-        if !self.leaves.iter().any(is_old_base) {
-            self.current().iter_mut().for_each(|leaf| leaf.ramp = Ramp::constant(1.0));
-        }
-        self.leaves.iter_mut().for_each(Leaf::forget_cue);
+        self.forget_cues();
         self.extras.release_if_idle();
         self.since = now;
+    }
+
+    /// The index of the leaf with the smallest share, of those that are fading out. Of equal shares a muted one goes
+    /// first, so that its event group keeps its leader.
+    fn faintest_leaving(&self, now: u64) -> Option<usize> {
+        let leaving = self.leaves.iter().enumerate().filter(|(_, leaf)| leaf.is_leaving());
+        let (index, _) = leaving.min_by_key(|(_, leaf)| (leaf.share(now, None).to_bits(), !leaf.is_muted))?;
+        Some(index)
+    }
+
+    /// Drops a leaf that is still fading out. The others take up its share, so that the plain shares still sum to 1.
+    fn drop_early(&mut self, index: usize) {
+        let before = self.outgoing_base_weight();
+        self.leaves.remove(index);
+        let after = self.outgoing_base_weight();
+        for leaf in self.leaves.iter_mut().filter(|leaf| is_outgoing_base(leaf)) {
+            leaf.weights = [leaf.weights[0] / after * before; 2];
+        }
+    }
+
+    fn outgoing_base_weight(&self) -> f32 {
+        self.leaves.iter().filter(|leaf| is_outgoing_base(leaf)).map(|leaf| leaf.weights[0]).sum()
+    }
+}
+
+/// Whether a leaf is a plain one of a motion that is fading out.
+fn is_outgoing_base(leaf: &Leaf) -> bool {
+    leaf.role == Role::Outgoing && leaf.is_plain()
+}
+
+/// The earlier of two times, either of which may never come.
+#[inline]
+fn earlier(one: Option<u64>, other: Option<u64>) -> Option<u64> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one.min(other)),
+        _ => one.or(other),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Mix;
 use super::beat::Beat;
-use super::follow::{pace_evenly, pacing_values};
+use super::pace::{Pace, pace_evenly};
 use crate::error::{Result, ensure};
 use crate::playback::clock::Clock;
 use crate::playback::fade::Ramp;
@@ -36,12 +36,21 @@ impl Mix {
     }
 
     fn leave_motion(&mut self, now: u64, fade: Fade) {
-        let (piece, range) = (self.piece().copied(), self.current_range());
+        let piece = self.piece().copied();
+        let current = self.current_range();
         if let (Some(tree), Some(extras)) = (self.tree.take(), self.extras.get_mut()) {
             // Nothing will meet them at their markers any more, so they go on at the pace of the whole cycle.
             for group in tree.groups.iter().filter(|group| group.markers.is_some()) {
-                let cycle = tree.cycle(group, pacing_values(&extras.eases, &self.parameters, now));
-                pace_evenly(&mut self.leaves[range.clone()][group.leaves.clone()], f64::from(self.speed) / cycle, now);
+                let pace = Pace {
+                    tree: &tree,
+                    group,
+                    eases: &extras.eases,
+                    targets: &self.parameters,
+                    speed: self.speed,
+                    now,
+                };
+                let members = &mut self.leaves[current.clone()][group.leaves.clone()];
+                pace_evenly(members, pace.legs_per_second(), now);
             }
             extras.eases.clear();
             extras.beats.clear();
@@ -55,13 +64,16 @@ impl Mix {
         let compiled = &tree.compiled;
         for source in &compiled.leaves {
             let mut leaf = Leaf::start(bank, rig, &source.play, source.mask, now)?;
-            (leaf.ramp, leaf.additive, leaf.tier) = (ramp, source.additive, source.tier);
+            leaf.ramp = ramp;
+            leaf.additive = source.additive;
+            leaf.tier = source.tier;
             self.insert(leaf);
         }
-        (self.tree, self.parameters, self.speed) = (Some(compiled.clone()), tree.starting_values(), 1.0);
+        self.tree = Some(compiled.clone());
+        self.parameters = tree.starting_values();
+        self.speed = 1.0;
         for group in &compiled.groups {
-            let is_free = |&number: &u8| self.leaves.iter().all(|leaf| leaf.event_group != number);
-            let event_group = if tree.only_leaders_fire { (1..=u8::MAX).find(is_free).unwrap_or_default() } else { 0 };
+            let event_group = if tree.only_leaders_fire { self.free_event_group() } else { 0 };
             for leaf in &mut self.current()[group.leaves.clone()] {
                 leaf.clock.set(Clock::SYNCHRONISED, true);
                 leaf.event_group = event_group;
@@ -73,6 +85,12 @@ impl Mix {
         self.align_markers(None, now);
         self.follow_tree(now);
         Ok(())
+    }
+
+    /// The lowest number that no leaf's event group has.
+    fn free_event_group(&self) -> u8 {
+        let is_free = |&number: &u8| self.leaves.iter().all(|leaf| leaf.event_group != number);
+        (1..=u8::MAX).find(is_free).unwrap_or_default()
     }
 
     /// Adds a motion to follow the last one queued, or else the present one.

@@ -9,6 +9,14 @@ use crate::playback::{Fade, Overlay};
 use crate::{Bank, RigId};
 
 impl Mix {
+    /// Each channel that has a present overlay, in order, with its leaf.
+    pub fn overlays(&self) -> impl Iterator<Item = (u8, &Leaf)> {
+        self.leaves.iter().filter_map(|leaf| match leaf.role {
+            Role::Overlay(channel, Stay::Staying) => Some((channel, leaf)),
+            _ => None,
+        })
+    }
+
     /// The index of a channel's present overlay.
     pub(super) fn overlay(&self, channel: u8) -> Option<usize> {
         self.leaves.iter().position(|leaf| leaf.role == Role::Overlay(channel, Stay::Staying))
@@ -26,7 +34,9 @@ impl Mix {
         self.remove_overlay(channel, now, fade);
         let ramp = Ramp::new(0.0, checked_weight(overlay.weight)?, now, fade);
         let mut leaf = Leaf::start(bank, rig, &overlay.play, overlay.mask, now)?;
-        (leaf.role, leaf.ramp, leaf.additive) = (Role::Overlay(channel, Stay::Staying), ramp, overlay.additive);
+        leaf.role = Role::Overlay(channel, Stay::Staying);
+        leaf.ramp = ramp;
+        leaf.additive = overlay.additive;
         self.insert(leaf);
         if let Some(fade_out) = overlay.one_shot {
             self.extras.claim().one_shots.push((channel, fade_out));

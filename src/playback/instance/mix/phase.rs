@@ -33,33 +33,37 @@ impl Mix {
             for group in &tree.groups {
                 let phase = f64::from(time) / tree.cycle(group, |index| self.parameter(index, now).into());
                 let members = &mut self.leaves[range.clone()][group.leaves.clone()];
-                members.iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase));
+                seek_all(members, now, phase);
             }
         }
         self.align_markers(None, now);
     }
 
     pub fn seek_phase(&mut self, now: u64, phase: f64) {
-        self.current().iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase));
+        seek_all(self.current(), now, phase);
         self.align_markers(None, now);
     }
 
     pub fn restart(&mut self, now: u64) {
-        self.current().iter_mut().for_each(|leaf| leaf.clock.restart(now));
+        for leaf in self.current() {
+            leaf.clock.restart(now);
+        }
         self.align_markers(None, now);
     }
 
-    /// After a jump, brings each group with markers to where its first clip is, or the current leaf `with` if it has it.
-    pub(super) fn align_markers(&mut self, with: Option<usize>, now: u64) {
+    /// After a jump, aligns each group that has markers with its first clip. The group that has the current leaf
+    /// `guide` goes by that instead.
+    pub(super) fn align_markers(&mut self, guide: Option<usize>, now: u64) {
         for number in 0..self.group_count() {
-            let range = self.current_range();
-            let Some(Group { leaves, markers: Some(markers), .. }) =
-                self.tree.as_ref().map(|tree| &tree.groups[number])
-            else {
-                continue;
+            let current = self.current_range();
+            let Some(tree) = &self.tree else { return };
+            let group = &tree.groups[number];
+            let Some(markers) = &group.markers else { continue };
+            let member = match guide {
+                Some(leaf) if group.leaves.contains(&leaf) => leaf - group.leaves.start,
+                _ => 0,
             };
-            let member = with.filter(|index| leaves.contains(index)).map_or(0, |index| index - leaves.start);
-            align(markers, &mut self.leaves[range][leaves.clone()], member);
+            align(markers, &mut self.leaves[current][group.leaves.clone()], member);
             self.pace_group(number, now);
         }
     }
@@ -67,7 +71,8 @@ impl Mix {
     /// Fades to a motion that takes up the present one's phase. The clips that had that phase take the new pace, so
     /// that the two stay in step all through the fade.
     pub fn fade_in_phase(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
-        let (old, (leader, group)) = (self.current_range(), self.leading(now));
+        let old = self.current_range();
+        let (leader, group) = self.leading(now);
         let in_step = group.map_or(leader..leader + 1, |group| group.leaves.clone());
         let in_step = old.start + in_step.start..old.start + in_step.end;
         // What goes out keeps its indices until the mix is settled.
@@ -81,7 +86,7 @@ impl Mix {
         });
         let source = self.leaves[shared.map_or(in_step.start, |(old, _)| old)].clock;
         let phase = source.phase(source.progress(now));
-        self.current().iter_mut().for_each(|leaf| leaf.clock.seek_phase(now, phase));
+        seek_all(self.current(), now, phase);
         self.align_markers(shared.map(|(_, new)| new), now);
 
         let legs_per_second = self.legs_per_second(now);
@@ -102,6 +107,13 @@ impl Mix {
             (Some(tree), None) => tree.leaves[leader].seconds,
             (None, _) => self.phase_clock(now).seconds(),
         };
-        Some(f64::from(self.speed) / seconds).filter(|pace| pace.is_finite()).unwrap_or_default()
+        let pace = f64::from(self.speed) / seconds;
+        if pace.is_finite() { pace } else { 0.0 }
+    }
+}
+
+fn seek_all(leaves: &mut [Leaf], now: u64, phase: f64) {
+    for leaf in leaves {
+        leaf.clock.seek_phase(now, phase);
     }
 }

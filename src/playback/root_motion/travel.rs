@@ -2,7 +2,6 @@
 
 use glam::{DMat3, DVec3, Quat, Vec3};
 
-use super::lockstep::{Course, Lockstep};
 use crate::playback::leaf::moment::Moment;
 use crate::root::Rigid;
 use crate::{Bank, Matrix3x4, Transform};
@@ -15,23 +14,6 @@ pub(crate) struct Travel {
     pub translation: [f32; 3],
 }
 
-/// A changed instance's root motion in the last step up to the change.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Kept {
-    /// The parts of a [`Travel`], without its padding.
-    Travel([f32; 4], [f32; 3]),
-    /// An instance in lockstep has only been steered, and went through the whole step on this course. Its motion is
-    /// worked out if anyone asks.
-    Course(Course),
-}
-
-impl From<Travel> for Kept {
-    #[inline]
-    fn from(travel: Travel) -> Self {
-        Self::Travel(travel.rotation, travel.translation)
-    }
-}
-
 impl Travel {
     pub const NONE: Self = Self { translation: [0.0; 3], rotation: [0.0, 0.0, 0.0, 1.0] };
 
@@ -42,25 +24,6 @@ impl Travel {
             Some(translation) => Rigid::straight(translation).into(),
             None => moment.root_motion(bank, from).into(),
         }
-    }
-
-    /// The root's motion between two instants.
-    #[inline(always)]
-    pub fn in_lockstep(lockstep: &Lockstep, bank: &Bank, from: u64, to: u64) -> Self {
-        let Some(passage) = lockstep.straight_passage(from, to) else {
-            return Self::by_leaves(lockstep, bank, from, to);
-        };
-        let mut sum = DVec3::ZERO;
-        lockstep.shares(
-            #[inline(always)]
-            |member, share| sum += share * member.translation(&passage),
-        );
-        Rigid::straight(sum).into()
-    }
-
-    #[inline(never)]
-    fn by_leaves(lockstep: &Lockstep, bank: &Bank, from: u64, to: u64) -> Self {
-        lockstep.with_leaves(|leaves| Self::of(&Moment { leaves, now: to, piece: None }, bank, from))
     }
 
     /// This, and then more.
@@ -80,16 +43,16 @@ impl Travel {
             row[3] += row[0] * x + row[1] * y + row[2] * z;
         }
         if self.rotation[..3] != [0.0; 3] {
-            self.turn(placement);
+            self.rotate(placement);
         }
     }
 
     /// In f64 from a unit quaternion, or else the same rounding in every frame would slowly scale the placement.
-    fn turn(&self, placement: &mut Matrix3x4) {
-        let turn = DMat3::from_quat(Quat::from_array(self.rotation).as_dquat().normalize());
+    fn rotate(&self, placement: &mut Matrix3x4) {
+        let rotation = DMat3::from_quat(Quat::from_array(self.rotation).as_dquat().normalize());
         for row in placement {
             let axes = DVec3::new(row[0].into(), row[1].into(), row[2].into());
-            turn.transpose_mul_vec3(axes).as_vec3().write_to_slice(row);
+            rotation.transpose_mul_vec3(axes).as_vec3().write_to_slice(row);
         }
     }
 }

@@ -1,28 +1,28 @@
-//! When each slot of a shard next needs attention.
+//! The wake-up time of each of a shard's slots.
 //!
 //! The times lie in a plain array, so changing one is a store. Above them are the earliest of each 64 and the earliest
 //! of all, which let a step pass over whatever has nothing due. Those two are only lower bounds: a time that moves
 //! later leaves them as they are, until a step next looks there.
 
-use crate::playback::slot_set::{ROW, SHARD};
+use crate::playback::slot_set::{ROW, SHARD, ones};
 
 const NEVER: u64 = u64::MAX;
 
 #[derive(Clone, Debug)]
-pub(super) struct Agenda {
+pub(super) struct Schedule {
     earliest: u64,
-    dues: Vec<u64>,
+    times: Vec<u64>,
     earliest_in_row: [u64; SHARD / ROW],
 }
 
-impl Agenda {
+impl Schedule {
     pub fn new() -> Self {
-        Self { earliest: NEVER, dues: Vec::new(), earliest_in_row: [NEVER; SHARD / ROW] }
+        Self { earliest: NEVER, times: Vec::new(), earliest_in_row: [NEVER; SHARD / ROW] }
     }
 
     pub fn grow(&mut self, capacity: usize) {
-        self.dues.reserve_exact(capacity - self.dues.len());
-        self.dues.resize(capacity, NEVER);
+        self.times.reserve_exact(capacity - self.times.len());
+        self.times.resize(capacity, NEVER);
     }
 
     /// Nothing is due before this.
@@ -33,18 +33,19 @@ impl Agenda {
 
     #[inline]
     pub fn prefetch(&self, slot: usize) {
-        prefetch_index::prefetch_index(&self.dues, slot);
+        prefetch_index::prefetch_index(&self.times, slot);
     }
 
     #[inline]
     pub fn get(&self, slot: usize) -> u64 {
-        self.dues[slot]
+        self.times[slot]
     }
 
     #[inline]
     pub fn set(&mut self, slot: usize, due: Option<u64>) {
-        let (due, in_row) = (due.unwrap_or(NEVER), &mut self.earliest_in_row[slot / ROW]);
-        self.dues[slot] = due;
+        let due = due.unwrap_or(NEVER);
+        let in_row = &mut self.earliest_in_row[slot / ROW];
+        self.times[slot] = due;
         *in_row = due.min(*in_row);
         self.earliest = due.min(self.earliest);
     }
@@ -56,20 +57,23 @@ impl Agenda {
         if self.earliest > until {
             return;
         }
-        for (row, (dues, earliest)) in self.dues.chunks(ROW).zip(&mut self.earliest_in_row).enumerate() {
+        for (row, (times, earliest)) in self.times.chunks(ROW).zip(&mut self.earliest_in_row).enumerate() {
             if *earliest > until {
                 continue;
             }
             // Which are due is as good as random, so they are found without branches. Counted from just after `until`,
             // their times wrap round to the top, where they cannot be the least.
-            let (mut are_due, mut least_wait) = (0u64, NEVER - until - 1);
-            for &due in dues.iter().rev() {
+            let mut are_due = 0u64;
+            let mut least_wait = NEVER - until - 1;
+            for &due in times.iter().rev() {
                 let (wait, is_due) = due.overflowing_sub(until + 1);
                 are_due = 2 * are_due + u64::from(is_due);
                 least_wait = least_wait.min(wait);
             }
             *earliest = until + 1 + least_wait;
-            crate::playback::slot_set::ones(are_due).for_each(|column| take(row * ROW + column, dues[column]));
+            for column in ones(are_due) {
+                take(row * ROW + column, times[column]);
+            }
         }
         self.earliest = self.earliest_in_row.iter().copied().fold(NEVER, u64::min);
     }

@@ -1,0 +1,103 @@
+//! Waking the instances of one shard. [`advance`](super::advance) has the words and the whole algorithm.
+
+use smallvec::SmallVec;
+
+use super::notice::BufferedNotice;
+use super::shard::{Shard, notice_buffer_size};
+use super::slot::fetch_ahead;
+use crate::playback::Cue;
+use crate::playback::instance::Step;
+use crate::playback::leaf::Leaf;
+use crate::playback::slot_set::SHARD;
+
+/// A span of a step, from its `first` instant up to and including its `last`.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'a> {
+    pub step: Step<'a>,
+    pub first: u64,
+    pub last: u64,
+    /// The least share at which an event is reported.
+    pub threshold: f32,
+}
+
+impl Shard {
+    /// The first pass over a window: wakes each slot that is due in it once, and buffers the notices. Once the buffer is
+    /// full, the other slots stay due.
+    pub fn wake_and_buffer(&mut self, window: &Window<'_>) {
+        let mut notices = std::mem::take(&mut self.notices);
+        let room = notice_buffer_size(self.slots.len());
+        self.reschedule_due(window.last, |shard, index, due| {
+            if notices.len() >= room {
+                return Some(due);
+            }
+            shard.wake(index, due, window, |notice| notices.push(notice))
+        });
+        self.notices = notices;
+    }
+
+    /// Plays every slot through a step, and reports nothing.
+    pub fn skip(&mut self, step: Step<'_>) {
+        self.reschedule_due(step.end, |shard, index, _| {
+            let (playing, context) = shard.playing_mut(index, step);
+            let has_changed = playing.skip(context);
+            if has_changed {
+                shard.changed.insert(index);
+            }
+            shard.slots[index].playing.next_due(step.bank, step.end)
+        });
+    }
+
+    /// Calls `handle` with the index and the wake-up time of each slot that is due by `until`, in order of slot. What it
+    /// returns is the slot's next wake-up time.
+    #[inline]
+    fn reschedule_due(&mut self, until: u64, mut handle: impl FnMut(&mut Self, usize, u64) -> Option<u64>) {
+        if self.schedule.earliest() > until {
+            return;
+        }
+        let mut indices = SmallVec::<[u16; SHARD]>::new();
+        self.schedule.take_due(until, |index, _| indices.push(index as u16));
+        for (position, &index) in indices.iter().enumerate() {
+            fetch_ahead(position, |later| self.slots.get(usize::from(*indices.get(later)?)));
+            let index = usize::from(index);
+            let due = self.schedule.get(index);
+            let next = handle(self, index, due);
+            self.schedule.set(index, next);
+        }
+    }
+
+    /// Wakes a slot at an instant, gives `report` its notices, and returns its next wake-up time.
+    #[inline]
+    pub fn wake(
+        &mut self,
+        index: usize,
+        instant: u64,
+        window: &Window<'_>,
+        mut report: impl FnMut(BufferedNotice),
+    ) -> Option<u64> {
+        let generation = self.slots[index].generation;
+        let visit = |leaf: &Leaf, share: f32, cue: Cue<'_>| {
+            let is_leaving = leaf.is_leaving();
+            let event = match cue {
+                Cue::Event { index, .. } if share > 0.0 && share >= window.threshold => index as u32,
+                Cue::Finished if !is_leaving => BufferedNotice::FINISHED,
+                Cue::Event { .. } | Cue::Finished => return,
+            };
+            report(BufferedNotice {
+                into_window: (instant - window.first) as u32,
+                index: index as u16,
+                generation,
+                clip: leaf.clock.clip,
+                event,
+                share,
+                overlay: leaf.channel(),
+                is_leaving,
+            });
+        };
+        let (playing, context) = self.playing_mut(index, window.step);
+        let has_changed = playing.wake(instant, context, visit);
+        if has_changed {
+            self.changed.insert(index);
+        }
+        self.slots[index].playing.next_due(window.step.bank, instant)
+    }
+}

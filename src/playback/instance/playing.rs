@@ -1,0 +1,378 @@
+//! The interface to an instance, and the one file that tells its three [forms](super) apart.
+//!
+//! An `instant` is a time on the crowd's clock. The calls that report cues give `visit` each with its leaf and the share
+//! that it carries.
+
+use prefetch_index::prefetch_index;
+
+use super::lockstep::Lockstep;
+use super::mix::Mix;
+use super::spares::Spares;
+use super::step::Step;
+use super::travel_log::{Logged, TravelLog};
+use crate::playback::clock::Clock;
+use crate::playback::clock::tempo::Tempo;
+use crate::playback::leaf::Leaf;
+use crate::playback::leaf::moment::Moment;
+use crate::playback::root_motion::Travel;
+use crate::playback::tree::compiled::CompiledTree;
+use crate::playback::{Cue, Fade};
+use crate::{Bank, RigId};
+
+/// All that one instance is playing.
+#[derive(Clone, Debug)]
+pub(crate) struct Playing(Form);
+
+#[derive(Clone, Debug)]
+enum Form {
+    /// Its clock's epoch is when it was last changed, and its time stands there while it is paused.
+    Clip {
+        clock: Clock,
+        speed: f32,
+        is_paused: bool,
+    },
+    Lockstep(Lockstep),
+    Mix(Box<Mix>),
+}
+
+impl Form {
+    /// The form that a mix has without a box, if it has one.
+    #[inline]
+    fn unboxed(mix: &Mix, bank: &Bank) -> Option<Self> {
+        match mix.as_alone() {
+            Some((clock, is_paused)) => Some(Self::Clip { clock, speed: mix.speed, is_paused }),
+            None => Lockstep::of(mix, bank).map(Self::Lockstep),
+        }
+    }
+}
+
+/// What an instance needs from its crowd in order to change.
+pub(crate) struct Context<'a> {
+    pub step: Step<'a>,
+    pub rig: RigId,
+    /// The instance's index in the log.
+    pub index: usize,
+    pub log: &'a mut TravelLog,
+    pub spares: &'a mut Spares,
+}
+
+/// Queries.
+impl Playing {
+    /// What a vacant slot plays.
+    pub const NOTHING: Self = Self(Form::Clip { clock: Clock::IDLE, speed: 0.0, is_paused: true });
+
+    #[inline]
+    fn mix(&self) -> Option<&Mix> {
+        match &self.0 {
+            Form::Mix(mix) => Some(mix),
+            Form::Clip { .. } | Form::Lockstep(_) => None,
+        }
+    }
+
+    /// Starts fetching the first cache line of whatever it has outside its slot.
+    #[inline]
+    pub fn prefetch_first_line(&self) {
+        if let Some(mix) = self.mix() {
+            prefetch_index(std::slice::from_ref(mix), 0);
+        }
+    }
+
+    /// Starts fetching all that it usually needs from outside its slot.
+    #[inline]
+    pub fn prefetch(&self) {
+        if let Some(mix) = self.mix() {
+            mix.prefetch();
+        }
+    }
+
+    /// The motion's tree, unless it is a single clip.
+    #[inline]
+    pub fn tree(&self) -> Option<&CompiledTree> {
+        match &self.0 {
+            Form::Clip { .. } => None,
+            Form::Lockstep(lockstep) => Some(&lockstep.tree),
+            Form::Mix(mix) => mix.tree.as_deref(),
+        }
+    }
+
+    /// The value of a parameter, by its index in the [tree](Self::tree).
+    pub fn parameter(&self, parameter: usize, instant: u64) -> f32 {
+        match &self.0 {
+            Form::Clip { .. } => unreachable!("only a tree has parameters"),
+            Form::Lockstep(lockstep) => lockstep.parameters[parameter],
+            Form::Mix(mix) => mix.parameter(parameter, mix.own_time(instant)),
+        }
+    }
+
+    pub fn speed(&self) -> f32 {
+        match &self.0 {
+            Form::Clip { speed, .. } => *speed,
+            Form::Lockstep(lockstep) => lockstep.speed,
+            Form::Mix(mix) => mix.speed,
+        }
+    }
+
+    pub fn tempo(&self) -> Tempo {
+        match &self.0 {
+            Form::Clip { clock, is_paused: true, .. } => Tempo::paused_at(clock.epoch),
+            Form::Clip { .. } | Form::Lockstep(_) => Tempo::IN_STEP,
+            Form::Mix(mix) => *mix.tempo(),
+        }
+    }
+
+    /// How far through its cycle the motion is, from 0 to 1.
+    pub fn phase(&self, instant: u64) -> f64 {
+        let now = self.tempo().own_time(instant);
+        let clock = match &self.0 {
+            Form::Clip { clock, .. } => *clock,
+            Form::Lockstep(lockstep) => lockstep.phase(),
+            Form::Mix(mix) => *mix.phase_clock(now),
+        };
+        clock.phase(clock.progress(now))
+    }
+
+    /// How many motions have yet to start.
+    pub fn queued(&self) -> usize {
+        self.mix().map_or(0, Mix::queued)
+    }
+
+    /// Each channel that has an overlay, in order, with its leaf. Those that are fading out are left out.
+    pub fn overlays(&self) -> impl Iterator<Item = (u8, &Leaf)> {
+        self.mix().into_iter().flat_map(Mix::overlays)
+    }
+
+    /// Calls `read` with what it is playing at an instant.
+    #[inline]
+    pub fn read<T>(&self, instant: u64, read: impl FnOnce(Moment<'_>) -> T) -> T {
+        match &self.0 {
+            &Form::Clip { clock, is_paused, .. } => {
+                let now = if is_paused { clock.epoch } else { instant };
+                read(Moment { leaves: &[Leaf::alone(clock)], now, piece: None })
+            }
+            Form::Lockstep(lockstep) => {
+                lockstep.with_leaves(|leaves| read(Moment { leaves, now: instant, piece: None }))
+            }
+            Form::Mix(mix) => read(mix.moment(mix.own_time(instant))),
+        }
+    }
+}
+
+/// Changes between steps.
+impl Playing {
+    /// Makes `draft` a copy of it.
+    pub fn copy_to(&self, draft: &mut Mix) {
+        match &self.0 {
+            &Form::Clip { clock, speed, is_paused } => draft.set_alone(clock, speed, is_paused),
+            Form::Lockstep(lockstep) => lockstep.expand(draft),
+            Form::Mix(mix) => draft.copy_from(mix),
+        }
+    }
+
+    /// Makes it a copy of `draft`, in the smallest form that can hold that.
+    pub fn assign(&mut self, draft: &Mix, bank: &Bank, spares: &mut Spares) {
+        if let Some(form) = Form::unboxed(draft, bank) {
+            self.set_form(form, spares);
+        } else if let Form::Mix(mix) = &mut self.0 {
+            mix.copy_from(draft);
+        } else {
+            let mut mix = spares.take();
+            mix.copy_from(draft);
+            self.0 = Form::Mix(mix);
+        }
+    }
+
+    /// Makes it play [nothing](Self::NOTHING).
+    pub fn clear(&mut self, spares: &mut Spares) {
+        self.set_form(Self::NOTHING.0, spares);
+    }
+
+    /// Sends a parameter to a value, by its index in the [tree](Self::tree). It logs its own travel. Nothing can fail,
+    /// so it needs no draft.
+    #[inline]
+    pub fn set_parameter(&mut self, parameter: usize, value: f32, fade: Fade, context: Context<'_>) {
+        let Context { step, index, .. } = context;
+        match &self.0 {
+            Form::Lockstep(lockstep)
+                if fade == Fade::NONE && lockstep.epoch <= step.start && context.log.get(index).is_none() =>
+            {
+                // It went through the whole step on one course, which is quicker to log than its travel.
+                context.log.set(index, Logged::Course(lockstep.course_at(step.start)));
+            }
+            _ => self.log_travel(step, context.log, index),
+        }
+        match &mut self.0 {
+            Form::Lockstep(lockstep) if fade == Fade::NONE => lockstep.set_parameter(parameter, value, step.end),
+            _ => self.set_parameter_as_mix(parameter, value, fade, context),
+        }
+    }
+
+    fn set_parameter_as_mix(&mut self, parameter: usize, value: f32, fade: Fade, context: Context<'_>) {
+        let Context { step, rig, spares, .. } = context;
+        if let Form::Lockstep(lockstep) = &self.0 {
+            let mut mix = spares.take();
+            lockstep.expand(&mut mix);
+            self.0 = Form::Mix(mix);
+        }
+        let Form::Mix(mix) = &mut self.0 else { return };
+        let now = mix.own_time(step.end);
+        let is_settled = mix.set_parameter(parameter, value, now, fade);
+        if !is_settled {
+            mix.make_due_changes(step.bank, rig, now, now);
+        }
+        self.shrink(now, step.bank, spares);
+    }
+
+    /// Drops what a mix had faded out by a time of its own, and unboxes the rest if that is possible.
+    #[inline]
+    fn shrink(&mut self, now: u64, bank: &Bank, spares: &mut Spares) {
+        let Form::Mix(mix) = &mut self.0 else { return };
+        mix.drop_spent(now);
+        if let Some(form) = Form::unboxed(mix, bank) {
+            self.set_form(form, spares);
+        }
+    }
+
+    fn set_form(&mut self, form: Form, spares: &mut Spares) {
+        if let Form::Mix(mix) = std::mem::replace(&mut self.0, form) {
+            spares.give_back(mix);
+        }
+    }
+}
+
+/// The passing of time.
+impl Playing {
+    /// The first instant after `instant` at which it may cross a cue or change itself.
+    #[inline]
+    pub fn next_due(&mut self, bank: &Bank, instant: u64) -> Option<u64> {
+        match &mut self.0 {
+            Form::Clip { is_paused: true, .. } => None,
+            Form::Clip { clock, .. } => clock.next_due(&bank.0.infos[clock.clip.index()].events, instant),
+            Form::Lockstep(lockstep) => lockstep.next_due(instant),
+            Form::Mix(mix) => mix.next_due(bank, mix.own_time(instant)),
+        }
+    }
+
+    /// Plays the nanosecond up to an instant at which it is due, and says whether it changed itself.
+    #[inline]
+    pub fn wake(&mut self, instant: u64, context: Context<'_>, mut visit: impl FnMut(&Leaf, f32, Cue<'_>)) -> bool {
+        match &self.0 {
+            &Form::Clip { clock, .. } => {
+                let events = &context.step.bank.0.infos[clock.clip.index()].events;
+                clock.cross(events, instant - 1, instant, |cue| visit(&Leaf::alone(clock), 1.0, cue));
+                false
+            }
+            Form::Lockstep(lockstep) => {
+                lockstep.cross(instant - 1, instant, visit);
+                false
+            }
+            Form::Mix(_) => self.play_mix(instant - 1, instant, context, Some(visit)),
+        }
+    }
+
+    /// Plays the whole step with nothing reported, and says whether it changed itself.
+    #[inline]
+    pub fn skip(&mut self, context: Context<'_>) -> bool {
+        let Step { start, end, .. } = context.step;
+        self.play_mix(start, end, context, None::<fn(&Leaf, f32, Cue<'_>)>)
+    }
+
+    /// Takes a mix from one instant of the step to another, stopping at each change that it makes to itself, and says
+    /// whether there was any. The other forms are functions of the time alone, and need nothing.
+    #[inline]
+    fn play_mix(
+        &mut self,
+        first: u64,
+        last: u64,
+        context: Context<'_>,
+        mut visit: Option<impl FnMut(&Leaf, f32, Cue<'_>)>,
+    ) -> bool {
+        let Form::Mix(mix) = &mut self.0 else { return false };
+        let Context { step, rig, index, log, spares } = context;
+        let (mut from, to) = (mix.own_time(first), mix.own_time(last));
+        let mut has_changed = false;
+        loop {
+            let change = mix.next_change(from).filter(|&change| change <= to);
+            match &mut visit {
+                Some(visit) => mix.cross(step.bank, from, change.unwrap_or(to), visit),
+                None => mix.forget_cues(),
+            }
+            let Some(change) = change else { break };
+
+            let before = log.get(index).map(|logged| logged_travel(logged, None, step));
+            log.set(index, join(before, mix.travel(step, change)).into());
+            let silent_until = if visit.is_some() { change } else { to };
+            mix.make_due_changes(step.bank, rig, change, silent_until);
+            has_changed = true;
+            from = change;
+        }
+        // What faded out within this step still counts in its root motion.
+        let counts_from = mix.travel_start(step);
+        self.shrink(counts_from, step.bank, spares);
+        has_changed
+    }
+}
+
+/// Root motion.
+impl Playing {
+    /// Its root motion in the last step. `index` is its own in the log.
+    #[inline(always)]
+    pub fn travel(&self, step: Step<'_>, log: &TravelLog, index: usize) -> Travel {
+        let since_change = self.travel_since_change(step);
+        match log.get(index) {
+            None => since_change.unwrap_or(Travel::NONE),
+            Some(logged) => join(Some(logged_travel(logged, self.lockstep(), step)), since_change),
+        }
+    }
+
+    /// To be called before it is [assigned](Self::assign) to, so that its root motion in the last step stays the same.
+    #[inline]
+    pub fn log_travel(&self, step: Step<'_>, log: &mut TravelLog, index: usize) {
+        let travel = self.travel(step, log, index);
+        log.set(index, travel.into());
+    }
+
+    /// Its root motion in the part of the step that came after its last change, if any part did.
+    #[inline(always)]
+    fn travel_since_change(&self, step: Step<'_>) -> Option<Travel> {
+        match &self.0 {
+            Form::Clip { clock, is_paused: false, .. } if step.start.max(clock.epoch) < step.end => {
+                let moment = Moment { leaves: &[Leaf::alone(*clock)], now: step.end, piece: None };
+                Some(Travel::of(&moment, step.bank, step.start))
+            }
+            Form::Lockstep(lockstep) if step.start.max(lockstep.epoch) < step.end => {
+                Some(lockstep.travel(step.bank, step.start.max(lockstep.epoch), step.end))
+            }
+            Form::Clip { .. } | Form::Lockstep(_) => None,
+            Form::Mix(mix) => mix.travel(step, mix.own_time(step.end)),
+        }
+    }
+
+    #[inline]
+    fn lockstep(&self) -> Option<&Lockstep> {
+        match &self.0 {
+            Form::Lockstep(lockstep) => Some(lockstep),
+            Form::Clip { .. } | Form::Mix(_) => None,
+        }
+    }
+}
+
+/// The travel that an entry of the log stands for. A course needs the tree that took it.
+fn logged_travel(logged: &Logged, lockstep: Option<&Lockstep>, step: Step<'_>) -> Travel {
+    match *logged {
+        Logged::Travel { rotation, translation } => Travel { rotation, translation },
+        Logged::Course(course) => {
+            let lockstep = lockstep.expect("any change but steering logs the travel itself");
+            lockstep.on_course(course, step.start).travel(step.bank, step.start, step.end)
+        }
+    }
+}
+
+/// The travel before a change, and then the travel since. Either may be missing.
+#[inline(always)]
+fn join(before: Option<Travel>, since: Option<Travel>) -> Travel {
+    match (before, since) {
+        (Some(before), Some(since)) => before.then(since),
+        (Some(only), None) | (None, Some(only)) => only,
+        (None, None) => Travel::NONE,
+    }
+}
