@@ -1,4 +1,4 @@
-// Turns each instance's state and the one clock into the sampler's records. It is the twin of src/playback/clock/mod.rs,
+// Makes the sampler's records from each instance's state and the one clock. It is the twin of src/playback/clock/mod.rs,
 // which explains the units, and works in integers so that every clip time has the same bits as there.
 
 @group(0) @binding(6) var<storage, read_write> instances: array<ThrongInstance>;
@@ -116,7 +116,7 @@ fn share(state: State, now: vec2u, ease: vec2f) -> f32 {
 }
 
 // Gives each masked layer the sum of the later ones that it blends with: the twin of `Moment::flatten` in
-// src/playback/leaf/moment.rs. Until its turn, a layer's last word has its blend set.
+// src/playback/leaf/moment.rs. Until it is reached, a layer's last word has its blend set.
 fn sum_later_weights(first: u32, end: u32) {
     for (var index = first; index < end; index++) {
         let layer = layers[index];

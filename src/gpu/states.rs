@@ -1,7 +1,7 @@
-//! A crowd as the GPU keeps it: a state for each *leaf*, which is one playing clip of one instance.
+//! A crowd as the GPU stores it: a state for each *leaf*, which is one playing clip of one instance.
 //!
-//! Each slot has a place for its first leaf, and the others lie in a [run](super::runs) of the pool. An instance that
-//! has a time of its own, or is easing, has one more state at the end of its run: its *timing*.
+//! Each slot has room for its first leaf, and the others lie in a span of the pool. An instance that
+//! has a time of its own, or is easing, has one more state at the end of its span: its *timing*.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -12,10 +12,10 @@ use crate::playback::leaf::Leaf;
 use crate::sampling::records::NONE;
 use crate::{Instance, Rig};
 
-/// Invocations a workgroup, in the kernels that read and write states.
+/// Invocations per workgroup, in the kernels that read and write states.
 pub(crate) const GROUP: usize = 64;
 
-/// The longest run: every leaf but the first, and a timing.
+/// The longest span: every leaf but the first, and a timing.
 pub(crate) const MOST_OTHERS: usize = Instance::MAX_LAYERS;
 
 /// The pool is cut into this many bindings, which between them hold a state for each layer record that one holds.
@@ -44,8 +44,9 @@ pub(crate) struct State {
     /// These three count only in an instance's first leaf.
     pub rig: u32,
     pub generation: u32,
+    /// Where the instance's span of the pool starts.
     pub run: u32,
-    /// Where an update goes: a slot, or a place in the pool with [`State::IN_POOL`] set.
+    /// Where an update goes: a slot, or an index in the pool with [`State::IN_POOL`] set.
     pub destination: u32,
 }
 
@@ -81,7 +82,7 @@ impl State {
         ("IN_POOL", Self::IN_POOL),
     ];
 
-    /// How long a run a slot needs.
+    /// How long a span a slot needs.
     #[inline]
     pub fn run_length(slot: &Mirrored<'_>) -> usize {
         if slot.rig.0 == NONE { 0 } else { leaf_count(slot).saturating_sub(1) + usize::from(has_timing(slot)) }
@@ -89,7 +90,7 @@ impl State {
 
     /// Adds a slot's states to `states`: one for each active leaf and any timing, or an empty one if it is vacant.
     #[inline]
-    pub fn of_slot(slot: &Mirrored<'_>, run: u32, states: &mut Vec<Self>) {
+    pub fn of_slot(slot: &Mirrored<'_>, span_start: u32, states: &mut Vec<Self>) {
         let mut destination = slot.index;
         if slot.rig.0 == NONE {
             return states.push(Self { destination, ..Self::zeroed() });
@@ -97,13 +98,21 @@ impl State {
         let flags = (leaf_count(slot) as u32) << Self::COUNT_SHIFT
             | u32::from(slot.level) << Self::LEVEL_SHIFT
             | if has_timing(slot) { Self::HAS_TIMING } else { 0 };
-        let (rig, generation, mut next) = (slot.rig.0, slot.generation, Self::IN_POOL | run);
+        let mut next = Self::IN_POOL | span_start;
         for plain in [true, false] {
             for leaf in slot.moment.leaves {
                 if leaf.is_plain() == plain && leaf.is_active(slot.moment.now) {
                     let state = Self::of_leaf(leaf);
-                    states.push(Self { flags: state.flags | flags, rig, generation, run, destination, ..state });
-                    (destination, next) = (next, next + 1);
+                    states.push(Self {
+                        flags: state.flags | flags,
+                        rig: slot.rig.0,
+                        generation: slot.generation,
+                        run: span_start,
+                        destination,
+                        ..state
+                    });
+                    destination = next;
+                    next += 1;
                 }
             }
         }
@@ -141,7 +150,8 @@ impl State {
         let Tempo { own, since, rate, .. } = slot.tempo;
         let mut state = Self { offset: words(own), epoch: words(since), rate: [rate, 0], ..Self::zeroed() };
         if let Some(piece) = slot.moment.piece {
-            (state.fade_start, state.fade_duration) = (words(piece.start), words(piece.duration));
+            state.fade_start = words(piece.start);
+            state.fade_duration = words(piece.duration);
             [state.fade_from, state.fade_to] = piece.controls;
         }
         state

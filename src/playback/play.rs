@@ -30,19 +30,11 @@ pub struct Play {
     pub(super) speed: f32,
     pub(super) looping: Looping,
     pub(super) range: Option<(f32, f32)>,
-    pub(super) start: Option<Start>,
+    pub(super) start: Option<f32>,
     pub(super) reverse_events: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Start {
-    Time(f32),
-    Phase(f32),
-}
-
 impl Play {
-    /// The highest speed, forwards or backwards.
-    pub const MAX_SPEED: f32 = 1024.0;
     /// The latest clip time that can be played, in seconds.
     pub const MAX_TIME: f32 = 8192.0;
     /// The shortest range that can loop, in seconds. A range of no length at all is allowed, and never wraps.
@@ -53,7 +45,8 @@ impl Play {
         Self { clip, speed: 1.0, looping: Looping::Repeat, range: None, start: None, reverse_events: false }
     }
 
-    /// Sets the speed, which is rounded to a multiple of 2^-20. A negative one starts at the end.
+    /// Sets the speed, which is rounded to a multiple of 2^-20 and may be up to 1,024. A negative one starts at the
+    /// end.
     pub fn speed(mut self, speed: f32) -> Self {
         self.speed = speed;
         self
@@ -74,14 +67,7 @@ impl Play {
 
     /// Starts at this clip time, clamped to the range. The events at that time fire on the first step that moves.
     pub fn start_at(mut self, seconds: f32) -> Self {
-        self.start = Some(Start::Time(seconds));
-        self
-    }
-
-    /// Like [`start_at`](Self::start_at), and in its place, at a fraction of the range from 0 to 1: the way to spread
-    /// a crowd out. Synchronised clips share their phase, so for those use [`seek_phase`](super::Crowd::seek_phase).
-    pub fn start_phase(mut self, phase: f32) -> Self {
-        self.start = Some(Start::Phase(phase));
+        self.start = Some(seconds);
         self
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::clock::{Clock, after, check_speed};
 use super::{Cue, Play};
-use crate::error::{Result, Within};
+use crate::error::{Place, Result, Within};
 use crate::model::track::check_finite;
 use crate::root::Rigid;
 use crate::{Bank, ClipInfo, Instance, Transform};
@@ -37,7 +37,8 @@ pub struct Player {
     now: u64,
     paused: bool,
     /// The clock as it was during the last step, and when that began.
-    last_step: (Clock, u64),
+    step_clock: Clock,
+    step_start: u64,
 }
 
 impl Player {
@@ -47,7 +48,14 @@ impl Player {
     /// If there is no such clip, or its speed, range or number of cycles is not valid.
     pub fn new(bank: &Bank, play: impl Into<Play>) -> Result<Self> {
         let clock = Clock::new(bank, &play.into(), 0)?;
-        Ok(Self { clip: bank.0.infos[clock.clip.index()].clone(), clock, now: 0, paused: false, last_step: (clock, 0) })
+        Ok(Self {
+            clip: bank.0.infos[clock.clip.index()].clone(),
+            clock,
+            now: 0,
+            paused: false,
+            step_clock: clock,
+            step_start: 0,
+        })
     }
 
     /// Plays on by `step`, and hands `visitor` each event crossed and any finishing, in order.
@@ -57,7 +65,9 @@ impl Player {
     pub fn advance(&mut self, step: Duration, visitor: impl FnMut(Cue<'_>)) -> Result<()> {
         let later = after(self.now, if self.paused { Duration::ZERO } else { step })?;
         self.clock.cross(&self.clip.events, self.now, later, visitor);
-        self.last_step = (self.clock, std::mem::replace(&mut self.now, later));
+        self.step_clock = self.clock;
+        self.step_start = self.now;
+        self.now = later;
         Ok(())
     }
 
@@ -69,9 +79,11 @@ impl Player {
     /// Changes the speed. A change of sign reverses it on the spot.
     ///
     /// # Errors
-    /// If it is not finite, or past [`Play::MAX_SPEED`].
+    /// If it is not finite, or past ±1,024.
     pub fn set_speed(&mut self, speed: f32) -> Result<()> {
-        check_speed(speed).map(|()| self.clock.set_speed(self.now, speed.into()))
+        check_speed(speed)?;
+        self.clock.set_speed(self.now, speed.into());
+        Ok(())
     }
 
     /// Jumps to a clip time, clamped to the played range, and fires nothing. Events at or behind it count as passed.
@@ -79,7 +91,9 @@ impl Player {
     /// # Errors
     /// If it is not finite.
     pub fn seek(&mut self, seconds: f32) -> Result<()> {
-        check_finite(&[seconds]).within(|| "time").map(|()| self.clock.seek(self.now, seconds))
+        check_finite(&[seconds]).within(|| Place::part("time"))?;
+        self.clock.seek(self.now, seconds);
+        Ok(())
     }
 
     /// Goes back to the start of the range with every cycle ahead, and arms the events there again.
@@ -104,7 +118,10 @@ impl Player {
 
     /// How the root moved in the last step, from where it was and as it faced. Multiply a placement by it on the right.
     pub fn root_motion(&self) -> Transform {
-        let (clock, from) = &self.last_step;
-        self.clip.root_path.as_ref().map_or(Rigid::IDENTITY, |path| clock.motion(path, *from, self.now)).into()
+        let motion = match &self.clip.root_path {
+            Some(path) => self.step_clock.motion(path, self.step_start, self.now),
+            None => Rigid::IDENTITY,
+        };
+        motion.into()
     }
 }

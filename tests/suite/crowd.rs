@@ -34,15 +34,15 @@ pub fn palette(crowd: &Crowd) -> Vec<f32> {
 fn slots_stay_put_and_a_stale_handle_is_an_error() {
     let mut crowd = Crowd::new(&Scene::mannequin().bank, 2).unwrap();
     let [first, second] = [WALK, RUN].map(|clip| crowd.spawn(RIG, clip).unwrap());
-    assert_fails(crowd.spawn(RIG, WALK), &["full"]);
+    assert_error(crowd.spawn(RIG, WALK), ErrorKind::CrowdFull, &[]);
     crowd.despawn(first).unwrap();
     assert_eq!(crowd.records(&mut Records::new()).instances()[0], Instance::VACANT);
     crowd.advance(seconds(1.0), |notice| assert_eq!(notice.instance, second)).unwrap();
     let third = crowd.spawn(RIG, IDLE).unwrap();
-    assert_eq!((third.slot(), second.slot(), crowd.contains(first)), (0, 1, false));
-    [crowd.despawn(first), crowd.seek(first, 0.0), crowd.clip_time(first).map(drop)]
-        .into_iter()
-        .for_each(|result| assert_fails(result, &["stale"]));
+    assert_eq!((third.slot(), second.slot(), crowd.instances().any(|id| id == first)), (0, 1, false));
+    for result in [crowd.despawn(first), crowd.seek(first, 0.0), crowd.clip_time(first).map(drop)] {
+        assert_error(result, ErrorKind::StaleInstance, &[Place::Instance(0)]);
+    }
     crowd.grow(3).unwrap();
     assert_eq!(crowd.spawn(RIG, WALK).unwrap().slot(), 2);
 }
@@ -54,11 +54,38 @@ fn a_call_that_fails_leaves_the_crowd_unchanged() {
     let (mut crowd, id) = one(WALK, &builder.build().unwrap());
     crowd.fade_to(id, RUN, seconds(1.0)).unwrap();
     let mut untouched = crowd.clone();
-    assert_fails(crowd.fade_to(id, foreign, seconds(1.0)), &["belongs to rig 1"]);
-    assert_fails(crowd.fade_to(id, Play::new(WALK).speed(f32::INFINITY), seconds(1.0)), &["speed", "inf"]);
-    assert_fails(crowd.set_speed(id, f32::NAN), &["NaN"]);
-    assert_fails(crowd.set_overlay(id, 0, Overlay::additive(WAVE).weight(f32::NAN), Fade::NONE), &["weight", "NaN"]);
-    assert_fails(crowd.set_parameter(id, "pace", 1.0), &["not playing a blend tree"]);
+    assert_cause(
+        assert_error(crowd.fade_to(id, foreign, seconds(1.0)), ErrorKind::WrongRig, &[]),
+        &["belongs to rig 1"],
+    );
+    assert_cause(
+        assert_error(
+            crowd.fade_to(id, Play::new(WALK).speed(f32::INFINITY), seconds(1.0)),
+            ErrorKind::NotFinite,
+            &[Place::Part("speed".into())],
+        ),
+        &["inf"],
+    );
+    assert_cause(
+        assert_error(crowd.set_speed(id, f32::NAN), ErrorKind::NotFinite, &[Place::Part("speed".into())]),
+        &["NaN"],
+    );
+    assert_cause(
+        assert_error(
+            crowd.set_overlay(id, 0, Overlay::additive(WAVE).weight(f32::NAN), Fade::NONE),
+            ErrorKind::NotFinite,
+            &[Place::Part("weight".into())],
+        ),
+        &["NaN"],
+    );
+    assert_cause(
+        assert_error(
+            crowd.set_parameter(id, "pace", 1.0),
+            ErrorKind::UnknownParameter,
+            &[Place::Parameter("pace".into())],
+        ),
+        &["not playing a blend tree"],
+    );
     [&mut crowd, &mut untouched].into_iter().for_each(|crowd| pass(crowd, 0.3));
     assert_eq!(layers(&crowd), layers(&untouched));
 }
@@ -123,7 +150,10 @@ fn overlays_follow_the_plain_layers_and_last_through_fades_until_removed() {
         .unwrap();
     assert_eq!((finished, &layers(&crowd)[1..]), (vec![Some(2)], &[Layer::blend(WAVE, 2.0, 1.0).with_mask(MASK)][..]));
     (10..16).for_each(|channel| crowd.set_overlay(id, channel, Overlay::additive(RUN), Fade::NONE).unwrap());
-    assert_fails(crowd.set_overlay(id, 0, Overlay::additive(RUN), Fade::NONE), &["9 layers"]);
+    assert_cause(
+        assert_error(crowd.set_overlay(id, 0, Overlay::additive(RUN), Fade::NONE), ErrorKind::TooManyLayers, &[]),
+        &["9 layers"],
+    );
 }
 
 #[test]
@@ -152,7 +182,11 @@ fn queries_agree_with_the_sampled_pose() {
         flat(&[scene.expected(crowd.records(&mut Records::new())).model(0)[hand]]),
         3e-6,
     );
-    assert_eq!(crowd.value(id, &Target::property("glow"), &mut [0.0; 4]).unwrap(), [1.0]);
+    let (mut records, mut glow) = (Records::new(), [0.0; 4]);
+    let input = crowd.records_of(&[id], &mut records).unwrap();
+    let sampler = cpu::Sampler::new(crowd.bank());
+    let glow = sampler.value(&input.instances()[0], input.layers(), &Target::property("glow"), &mut glow);
+    assert_eq!(glow.unwrap(), [1.0]);
     assert_eq!((crowd.clip(id).unwrap(), crowd.clip_time(id).unwrap()), (clip(1), 0.5));
 }
 
@@ -178,14 +212,21 @@ fn restarting_goes_back_with_every_cycle_ahead_and_fires_the_starting_events_aga
 fn an_overlays_weight_fades_from_where_it_is_and_is_clamped() {
     let mut crowd = Crowd::new(&Scene::mannequin().bank, 1).unwrap();
     let id = crowd.spawn(RIG, WALK).unwrap();
-    assert_fails(crowd.set_overlay_weight(id, 3, 0.5, Fade::NONE), &["no overlay on channel 3"]);
+    assert_cause(
+        assert_error(crowd.set_overlay_weight(id, 3, 0.5, Fade::NONE), ErrorKind::UnknownOverlay, &[]),
+        &["channel 3"],
+    );
     crowd.set_overlay(id, 3, Overlay::masked(WAVE, MASK).weight(0.5), Fade::NONE).unwrap();
     crowd.set_overlay_weight(id, 3, 7.0, Fade::linear(seconds(1.0))).unwrap();
     for expected in [0.75, 1.0, 1.0] {
         crowd.advance(seconds(0.5), |_| {}).unwrap();
         assert_eq!(crowd.records(&mut Records::new()).layers()[0].weight(), expected);
     }
-    assert_fails(crowd.set_overlay_weight(id, 3, f32::NAN, Fade::NONE), &["weight", "finite"]);
+    assert_error(
+        crowd.set_overlay_weight(id, 3, f32::NAN, Fade::NONE),
+        ErrorKind::NotFinite,
+        &[Place::Part("weight".into())],
+    );
 }
 
 #[test]

@@ -77,13 +77,17 @@ fn markers_that_cannot_be_matched_are_refused_with_the_clips_names() {
     let hop = Clip::new("hop").with_events([Event::new(0.2, STEPS[0]), Event::new(1.0, "land")]).unwrap();
     let (hop, bank) = (builder.add_clip(RIG, &hop).unwrap(), builder.build().unwrap());
     let once = |clip| Play::new(clip).looping(Looping::Once);
-    for (root, words) in [
-        (Blend::between("x", WALK, hop).synchronised_by(STEPS), &["\"hop\"", "\"walk\"", "footstep.r"][..]),
-        (Blend::between("x", WALK, RUN).synchronised_by(["footstep"]), &["no synchronised clip", "\"footstep\""]),
-        (Blend::between("x", once(WALK), once(RUN)).synchronised_by(STEPS), &["\"walk\"", "for ever"]),
-    ] {
-        assert_fails(BlendTree::new(&bank, root), words);
-    }
+    let refusal = |root: Blend, kind, places: &[Place]| assert_error(BlendTree::new(&bank, root), kind, places);
+
+    let unlike = Blend::between("x", WALK, hop).synchronised_by(STEPS);
+    let error = refusal(unlike, ErrorKind::CannotSynchronise, &[Place::Clip("hop".into())]);
+    assert_cause(error, &["\"walk\"", "footstep.r"]);
+
+    let misspelled = Blend::between("x", WALK, RUN).synchronised_by(["footstep"]);
+    assert_cause(refusal(misspelled, ErrorKind::UnknownMarker, &[]), &["\"footstep\""]);
+
+    let finite = Blend::between("x", once(WALK), once(RUN)).synchronised_by(STEPS);
+    assert_cause(refusal(finite, ErrorKind::CannotSynchronise, &[Place::Clip("walk".into())]), &["for ever"]);
 }
 
 #[test]
@@ -100,11 +104,18 @@ fn a_fade_in_phase_keeps_both_gaits_at_one_phase_throughout() {
 }
 
 #[test]
-fn a_phase_can_be_started_at_and_round_trips_with_seeking() {
+fn a_phase_is_a_fraction_of_the_range_and_round_trips_with_seeking() {
     let bank = troupe().bank;
-    let (crowd, id) = one(Play::new(WAVE).range(0.5..=1.5).start_phase(0.25), &bank);
+    let (crowd, id) = one(Play::new(WAVE).range(0.5..=1.5).start_at(0.75), &bank);
     assert_eq!((crowd.clip_time(id).unwrap(), crowd.phase(id).unwrap()), (0.75, 0.25));
-    assert_fails(crowd.clone().play(id, Play::new(WAVE).start_phase(f32::NAN)), &["start phase", "NaN"]);
+    assert_cause(
+        assert_error(
+            crowd.clone().play(id, Play::new(WAVE).start_at(f32::NAN)),
+            ErrorKind::NotFinite,
+            &[Place::Part("start time".into())],
+        ),
+        &["NaN"],
+    );
 
     let trees = [pace_tree(&bank), marked_tree(&bank)].map(|tree| tree.with_parameter("pace", 0.8).unwrap().into());
     for motion in trees.into_iter().chain([Motion::from(RUN), Play::new(WALK).speed(-0.7).into()]) {

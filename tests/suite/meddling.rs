@@ -60,7 +60,7 @@ impl Meddler {
         let random = &mut self.random;
         let looping = [Looping::Repeat, Looping::Once, Looping::Once, Looping::PingPong][random.usize(..4)];
         let play = Play::new(clip(random.u32(..bank.clips().len() as u32))).speed(4.0 * random.f32() - 1.0);
-        if random.bool() { play.start_phase(random.f32()) } else { play }.looping(looping)
+        if random.bool() { play.start_at(random.f32()) } else { play }.looping(looping)
     }
 
     fn motion(&mut self, bank: &Bank) -> Motion {
@@ -93,18 +93,30 @@ impl Meddler {
             4 => (crowd.restart(id), None),
             5 => (crowd.set_overlay(id, channel, overlay, fade), None),
             6 => (crowd.set_overlay(id, channel, overlay.one_shot(fade_out), fade), None),
-            7 => (crowd.set_overlay_weight(id, 0, value - 0.2, fade), Some("no overlay on channel 0")),
+            7 => (crowd.set_overlay_weight(id, 0, value - 0.2, fade), Some(ErrorKind::UnknownOverlay)),
             8 => (crowd.remove_overlay(id, channel, fade), None),
-            9 => (crowd.set_parameter(id, "pace", value), Some("not playing a blend tree")),
-            10 => (crowd.ease_parameter(id, "pace", value, fade), Some("not playing a blend tree")),
-            11 => (crowd.set_parameters(pace, &[id], &[value], fade), Some("not playing a blend tree")),
+            9 => (crowd.set_parameter(id, "pace", value), Some(ErrorKind::UnknownParameter)),
+            10 => (crowd.ease_parameter(id, "pace", value, fade), Some(ErrorKind::UnknownParameter)),
+            11 => (crowd.set_parameters(pace, &[id], &[value], fade), Some(ErrorKind::UnknownParameter)),
             12 => (crowd.set_time_scale(id, if value < 0.5 { 1.0 } else { 6.0 * (value - 0.5) }), None),
-            13 | 14 => (crowd.queue(id, motion, fade), Some("loops for ever")),
+            13 | 14 => (crowd.queue(id, motion, fade), Some(ErrorKind::NeverFinishes)),
             15 => (crowd.fade_in_phase(id, motion, fade), None),
             _ => (crowd.fade_to(id, motion, fade), None),
         };
         if let Err(error) = result {
-            assert!(excuse.is_some_and(|excuse| error.to_string().contains(excuse)), "{error}");
+            assert_eq!(Some(error.kind()), excuse, "{error}");
+            // Every one of its trees has the parameter.
+            if error.kind() == ErrorKind::UnknownParameter {
+                assert_cause(error, &["not playing a blend tree"]);
+            }
         }
+    }
+}
+
+/// Checks the numbers and names in an error's text.
+#[track_caller]
+pub fn assert_cause(error: Error, words: &[&str]) {
+    for word in words {
+        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
     }
 }

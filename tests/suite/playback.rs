@@ -5,6 +5,7 @@ use std::time::Duration;
 use throng::playback::*;
 use throng::*;
 
+use crate::meddling::assert_cause;
 use crate::support::*;
 
 /// One second, with events named for their times: `0`, `q`uarter, `h`alf and `e`nd.
@@ -140,20 +141,20 @@ fn a_huge_step_without_events_returns_at_once() {
     let id = crowd.spawn(RIG, Play::new(IDLE).speed(1024.0)).unwrap();
     crowd.advance(Duration::from_secs(9_000_000_000), |notice| panic!("{notice:?}")).unwrap();
     assert_eq!(crowd.clip_time(id).unwrap(), 0.0);
-    assert_fails(crowd.advance(Duration::MAX, |_| {}), &["292 years"]);
+    assert_cause(assert_error(crowd.advance(Duration::MAX, |_| {}), ErrorKind::Limit, &[]), &["292 years"]);
 }
 
 #[test]
 fn what_cannot_be_played_is_refused_by_name() {
     let (bank, walk) = (Scene::mannequin().bank, Play::new(WALK));
-    for (play, cause) in [
-        (walk.speed(f32::NAN), "NaN"),
-        (walk.speed(2000.0), "1024"),
-        (walk.range(1.0..=0.5), "not a range"),
-        (walk.range(0.0..=9000.0), "8192"),
-        (walk.range(0.0..=1e-4), "under the limit"),
-        (walk.looping(Looping::RepeatTimes(0)), "times"),
+    for (play, kind, cause) in [
+        (walk.speed(f32::NAN), ErrorKind::NotFinite, "NaN"),
+        (walk.speed(2000.0), ErrorKind::Limit, "1024"),
+        (walk.range(1.0..=0.5), ErrorKind::OutOfRange, "not a range"),
+        (walk.range(0.0..=9000.0), ErrorKind::Limit, "8192"),
+        (walk.range(0.0..=1e-4), ErrorKind::Limit, "under the limit"),
+        (walk.looping(Looping::RepeatTimes(0)), ErrorKind::OutOfRange, "times"),
     ] {
-        assert_fails(Player::new(&bank, play), &["clip \"walk\"", cause]);
+        assert_cause(assert_error(Player::new(&bank, play), kind, &[Place::Clip("walk".into())]), &[cause]);
     }
 }

@@ -66,7 +66,14 @@ fn a_new_ease_starts_where_the_last_had_got_to_and_setting_the_parameter_ends_it
         crowd.parameter(id, "pace").unwrap()
     };
     assert_eq!([go(&mut crowd, 1.0, 1.0), go(&mut crowd, 0.0, 2.0), go(&mut crowd, 0.9, 0.0)], [0.5, 0.375, 0.9]);
-    assert_fails(crowd.ease_parameter(id, "pace", f32::NAN, seconds(1.0)), &["\"pace\"", "NaN"]);
+    assert_cause(
+        assert_error(
+            crowd.ease_parameter(id, "pace", f32::NAN, seconds(1.0)),
+            ErrorKind::NotFinite,
+            &[Place::Parameter("pace".into())],
+        ),
+        &["NaN"],
+    );
 }
 
 #[test]
@@ -217,16 +224,38 @@ fn one_bad_change_among_many_is_named_and_none_is_made() {
     pass(&mut crowd, 0.1);
     let (before, mut values) = ((records(&crowd), crowd.root_motion(ids[0]).unwrap()), vec![0.5; 5001]);
     for call in [Crowd::set_parameters, Crowd::set_parameters_parallel] {
-        for (bad, cause) in [(8000, "stale"), (8001, "not playing"), (8002, "that parameter")] {
+        for (bad, kind, cause) in [
+            (8000, ErrorKind::StaleInstance, "stale"),
+            (8001, ErrorKind::UnknownParameter, "not playing"),
+            (8002, ErrorKind::UnknownParameter, "no such parameter"),
+        ] {
             let chosen = [&ids[..5000], &[ids[bad]]].concat();
-            assert_fails(call(&mut crowd, pace, &chosen, &values, Fade::NONE), &["change 5000", cause]);
+            let places = [Place::Item { what: "change", index: 5000 }, Place::Instance(bad)];
+            assert_cause(assert_error(call(&mut crowd, pace, &chosen, &values, Fade::NONE), kind, &places), &[cause]);
         }
-        assert_fails(call(&mut crowd, pace, &ids[..600], &values, Fade::NONE), &["5001 values for 600"]);
+        assert_cause(
+            assert_error(call(&mut crowd, pace, &ids[..600], &values, Fade::NONE), ErrorKind::CountMismatch, &[]),
+            &["5001 values for 600"],
+        );
     }
     values[4999] = f32::INFINITY;
-    assert_fails(crowd.set_parameters(pace, &ids[..5001], &values, Fade::NONE), &["change 4999", "inf"]);
-    assert_fails(one(WALK, &bank).0.set_parameters(pace, &ids[5000..5001], &[0.0], Fade::NONE), &["stale"]);
-    assert_fails(other.parameter("pace"), &["\"pace\"", "\"lean\""]);
+    assert_cause(
+        assert_error(
+            crowd.set_parameters(pace, &ids[..5001], &values, Fade::NONE),
+            ErrorKind::NotFinite,
+            &[Place::Item { what: "change", index: 4999 }],
+        ),
+        &["inf"],
+    );
+    assert_error(
+        one(WALK, &bank).0.set_parameters(pace, &ids[5000..5001], &[0.0], Fade::NONE),
+        ErrorKind::StaleInstance,
+        &[],
+    );
+    assert_cause(
+        assert_error(other.parameter("pace"), ErrorKind::UnknownParameter, &[Place::Parameter("pace".into())]),
+        &["\"lean\""],
+    );
     assert!((records(&crowd), crowd.root_motion(ids[0]).unwrap()) == before);
 }
 
@@ -253,8 +282,11 @@ fn bulk_root_motion_is_each_instances_own_over_any_range_of_slots() {
             assert_close(flat(&[placement]), flat(&[from_mat4(to_mat4(&start) * own.to_mat4())]), 1e-5);
         }
     }
-    assert_fails(crowd.root_motions(MANY + 49, &mut [Transform::IDENTITY; 2]), &["2 slots from 9050", "9051"]);
-    assert_fails(crowd.apply_root_motion(usize::MAX, &mut [start]), &["capacity"]);
+    assert_cause(
+        assert_error(crowd.root_motions(MANY + 49, &mut [Transform::IDENTITY; 2]), ErrorKind::OutOfRange, &[]),
+        &["2 slots from 9050", "9051"],
+    );
+    assert_error(crowd.apply_root_motion(usize::MAX, &mut [start]), ErrorKind::OutOfRange, &[]);
 }
 
 #[test]
@@ -272,7 +304,7 @@ fn chosen_instances_records_give_the_nodes_that_single_queries_do() {
     let expected: Vec<_> = chosen.iter().map(|&id| crowd.node_transform(id, hand).unwrap()).collect();
     assert_close(flat(&hands), flat(&expected), 3e-6);
     crowd.despawn(chosen[5]).unwrap();
-    assert_fails(crowd.records_of(&chosen, &mut records), &["stale"]);
+    assert_error(crowd.records_of(&chosen, &mut records), ErrorKind::StaleInstance, &[]);
 }
 
 #[test]

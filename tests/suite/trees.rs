@@ -22,7 +22,10 @@ fn plain_leaves_come_first_at_running_weights_and_the_others_follow_at_their_sha
         [blend(IDLE, 1.0), blend(WALK, 1.0 / 3.0), blend(RUN, 0.25), Layer::additive(WAVE, 0.0, 0.25), masked]
     );
     assert_eq!(crowd.parameter(id, "b").unwrap(), 0.5);
-    assert_fails(crowd.set_parameter(id, "c", 0.0), &["\"c\"", "\"a\"", "\"b\""]);
+    assert_cause(
+        assert_error(crowd.set_parameter(id, "c", 0.0), ErrorKind::UnknownParameter, &[Place::Parameter("c".into())]),
+        &["\"a\"", "\"b\""],
+    );
 }
 
 #[test]
@@ -70,15 +73,23 @@ fn a_tree_that_could_need_more_than_eight_layers_or_makes_no_sense_is_refused() 
         BlendTree::new(&bank, nested(7)).is_ok()
             && BlendTree::new(&bank, Blend::space_1d("x", (0..40u8).map(|at| (at.into(), WALK)))).is_ok()
     );
-    for (root, cause) in [
-        (nested(8), "9 layers"),
-        (Blend::space_1d("x", [(1.0, WALK), (1.0, RUN)]), "two children"),
-        (Blend::space_1d::<Blend>("x", []), "at least one child"),
-        (Blend::clip(IDLE).masked("x", Blend::clip(WALK).masked("x", RUN, MASK), MASK), "two masks"),
-        (Blend::between("x", WALK, Play::new(RUN).looping(Looping::Once)).synchronised(), "does not loop"),
-        (Blend::clip(clip(9)), "no clip 9"),
+    for (root, kind, cause) in [
+        (nested(8), ErrorKind::TooManyLayers, "9 layers"),
+        (Blend::space_1d("x", [(1.0, WALK), (1.0, RUN)]), ErrorKind::Duplicate, "two children"),
+        (Blend::space_1d::<Blend>("x", []), ErrorKind::Empty, "at least one child"),
+        (
+            Blend::clip(IDLE).masked("x", Blend::clip(WALK).masked("x", RUN, MASK), MASK),
+            ErrorKind::Conflict,
+            "two masks",
+        ),
+        (
+            Blend::between("x", WALK, Play::new(RUN).looping(Looping::Once)).synchronised(),
+            ErrorKind::CannotSynchronise,
+            "does not loop",
+        ),
+        (Blend::clip(clip(9)), ErrorKind::UnknownClip, "no clip 9"),
     ] {
-        assert_fails(BlendTree::new(&bank, root), &[cause]);
+        assert_cause(assert_error(BlendTree::new(&bank, root), kind, &[]), &[cause]);
     }
 }
 

@@ -52,6 +52,7 @@ impl Clock {
         if first.finished || self.rate == 0 || from == to {
             return;
         }
+        // Visits some events in the order of play, and says whether there were any.
         let mut fire = |backward: bool, indices: Range<usize>| {
             for step in 0..indices.len() {
                 let index = if backward { indices.end - 1 - step } else { indices.start + step };
@@ -59,7 +60,9 @@ impl Clock {
             }
             !indices.is_empty()
         };
-        let (mut leg, mut time, mut backward) = (first.leg, self.time(first), self.is_backward(first.leg));
+        let mut leg = first.leg;
+        let mut time = self.time(first);
+        let mut backward = self.is_backward(leg);
         if self.has(Self::ARMED) && from == self.epoch && self.fires(backward) {
             fire(backward, events.at(time));
         }
@@ -91,14 +94,17 @@ impl Clock {
         if progress.finished {
             return None;
         }
-        let (length, mut time) = (u128::from(self.leg_length()), self.time(progress));
+        let length = u128::from(self.leg_length());
+        let mut time = self.time(progress);
+        // The distance to a point that lies this far from the start of the present leg.
         let until = |travelled: u128| Some(travelled.saturating_sub(progress.offset.into()));
-        if self.has(Self::ARMED) && (now == self.epoch || self.rate == 0) && !events.at(time).is_empty() {
+        if self.is_armed_at(now) && !events.at(time).is_empty() {
             return Some(0);
         }
         let legs_left = (self.legs > 0).then(|| u64::from(self.legs) - progress.leg);
         // The rest of this leg and a whole one each way hold every event that can fire.
-        for ahead in 0..if length == 0 { 0 } else { legs_left.unwrap_or(3).min(3) } {
+        let legs_to_search = if length == 0 { 0 } else { legs_left.unwrap_or(3).min(3) };
+        for ahead in 0..legs_to_search {
             let backward = self.is_backward(progress.leg + ahead);
             let (near, far) = self.ends(backward);
             if ahead > 0 {
@@ -108,10 +114,10 @@ impl Clock {
                 }
             }
             let mut passed = self.passed(events, backward, time, far);
-            if let Some(index) = if backward { passed.next_back() } else { passed.next() } {
-                return until(
-                    u128::from(ahead) * length + u128::from(self.offset_reaching(backward, events.times[index])),
-                );
+            let first_passed = if backward { passed.next_back() } else { passed.next() };
+            if let Some(index) = first_passed {
+                let offset = self.offset_reaching(backward, events.times[index]);
+                return until(u128::from(ahead) * length + u128::from(offset));
             }
         }
         until(u128::from(legs_left?) * length)

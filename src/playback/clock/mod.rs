@@ -13,9 +13,8 @@ pub(crate) mod tempo;
 
 use std::time::Duration;
 
-use super::play::Start;
 use super::{Looping, Play};
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::{Bank, ClipId};
 
@@ -39,9 +38,12 @@ pub(super) fn after(now: u64, step: Duration) -> Result<u64> {
     Ok(later as u64)
 }
 
+/// The highest speed, forwards or backwards, and the highest time scale.
+pub(super) const MAX_SPEED: f32 = 1024.0;
+
 pub(super) fn check_speed(speed: f32) -> Result<()> {
-    check_finite(&[speed]).within(|| "speed")?;
-    ensure!(speed.abs() <= Play::MAX_SPEED, Limit, "the speed {speed} is past the limit of {}", Play::MAX_SPEED);
+    check_finite(&[speed]).within(|| Place::part("speed"))?;
+    ensure!(speed.abs() <= MAX_SPEED, Limit, "the speed {speed} is past the limit of {MAX_SPEED}");
     Ok(())
 }
 
@@ -86,48 +88,31 @@ impl Clock {
 
     pub fn new(bank: &Bank, play: &Play, now: u64) -> Result<Self> {
         let info = bank.clip(play.clip)?;
-        Self::with_range(play, play.range.unwrap_or((0.0, info.duration())), now)
-            .within(|| format!("clip {:?}", info.name()))
+        let (start, end) = play.range.unwrap_or((0.0, info.duration()));
+        Self::with_range(play, start, end, now).within(|| Place::clip(info.name()))
     }
 
-    fn with_range(play: &Play, (start, end): (f32, f32), now: u64) -> Result<Self> {
+    fn with_range(play: &Play, start: f32, end: f32, now: u64) -> Result<Self> {
         check_speed(play.speed)?;
-        ensure!(0.0 <= start && start <= end, Invalid, "{start} to {end} s is not a range of times from 0 up");
+        ensure!(0.0 <= start && start <= end, OutOfRange, "{start} to {end} s is not a range of times from 0 up");
         ensure!(end <= Play::MAX_TIME, Limit, "it is played to {end} s, and the limit is {} s", Play::MAX_TIME);
-        let (cycles, ping_pong) = match play.looping {
-            Looping::Once => (Some(1), false),
-            Looping::Repeat => (None, false),
-            Looping::RepeatTimes(times) => (Some(times), false),
-            Looping::PingPong => (None, true),
-            Looping::PingPongTimes(times) => (Some(times), true),
-        };
-        ensure!(
-            cycles.is_none_or(|times| (1..1 << 31).contains(&times)),
-            Invalid,
-            "it must play from 1 to 2^31 - 1 times"
-        );
-        let legs = cycles.unwrap_or(0) << u32::from(ping_pong);
-        let (length, least) = (end - start, Play::SHORTEST_CYCLE);
-        ensure!(
-            legs == 1 || length == 0.0 || length >= least,
-            Limit,
-            "a cycle of {length} s is under the limit of {least} s; play it once"
-        );
-        let on_grid = |time: f32, round: fn(f64) -> f64| (round(f64::from(time) * GRID) / GRID) as f32 + 0.0;
-        let (start, end) =
-            (on_grid(start, f64::floor), on_grid(end, if length == 0.0 { f64::floor } else { f64::ceil }));
-        let mut clock = Self { clip: play.clip, start, end, total_legs: legs, ..Self::IDLE };
-        clock.set(Self::PING_PONG, ping_pong);
+        let legs = count_legs(play.looping)?;
+        let length = end - start;
+        let least = Play::SHORTEST_CYCLE;
+        let can_be_played = legs == 1 || length == 0.0 || length >= least;
+        ensure!(can_be_played, Limit, "a cycle of {length} s is under the limit of {least} s; play it once");
+
+        // The ends are rounded outwards, but a range of no length must not gain one.
+        let start = on_grid(start, f64::floor);
+        let end = if length == 0.0 { start } else { on_grid(end, f64::ceil) };
+        let mut clock = Self { clip: play.clip, start, end, total_legs: legs, epoch: now, ..Self::IDLE };
+        clock.set(Self::PING_PONG, matches!(play.looping, Looping::PingPong | Looping::PingPongTimes(_)));
         clock.set(Self::REVERSE_EVENTS, play.reverse_events);
-        clock.epoch = now;
         clock.set_speed(now, play.speed.into());
         clock.restart(now);
-        match play.start {
-            Some(Start::Time(time)) => check_finite(&[time]).within(|| "start time").map(|()| clock.seek(now, time))?,
-            Some(Start::Phase(phase)) => {
-                check_finite(&[phase]).within(|| "start phase").map(|()| clock.seek_phase(now, phase.into()))?;
-            }
-            None => {}
+        if let Some(time) = play.start {
+            check_finite(&[time]).within(|| Place::part("start time"))?;
+            clock.seek(now, time);
         }
         clock.set(Self::ARMED, true);
         Ok(clock)
@@ -172,7 +157,8 @@ impl Clock {
 
     #[inline(always)]
     pub fn progress(&self, now: u64) -> Progress {
-        let (moved, length) = (u128::from(now - self.epoch) * u128::from(self.rate), self.leg_length());
+        let moved = u128::from(now - self.epoch) * u128::from(self.rate);
+        let length = self.leg_length();
         if moved == 0 || length == 0 {
             let finished = self.has(Self::FINISHED) || (moved > 0 && self.legs > 0);
             return Progress { leg: 0, offset: self.offset, finished };
@@ -238,8 +224,11 @@ impl Clock {
         if self.rate == 0 {
             return None;
         }
-        let wait = u64::try_from(distance)
-            .map_or_else(|_| distance.div_ceil(self.rate.into()), |near| near.div_ceil(self.rate).into());
+        // Dividing 64 bits is much quicker than 128.
+        let wait = match u64::try_from(distance) {
+            Ok(near) => near.div_ceil(self.rate).into(),
+            Err(_) => distance.div_ceil(self.rate.into()),
+        };
         u64::try_from(u128::from(now) + wait.max(1)).ok().filter(|&due| due < END_OF_TIME)
     }
 
@@ -273,15 +262,22 @@ impl Clock {
         if self.has(Self::SYNCHRONISED) { self.as_phase(along) } else { along }
     }
 
+    /// Whether it was armed at its epoch, and has not moved since.
+    #[inline(always)]
+    fn is_armed_at(&self, now: u64) -> bool {
+        self.has(Self::ARMED) && (now == self.epoch || self.rate == 0)
+    }
+
     /// Describes the same journey from `now` on.
     #[inline(always)]
     pub fn rebase(&mut self, now: u64) {
         let progress = self.progress(now);
-        self.set(Self::ARMED, self.has(Self::ARMED) && (now == self.epoch || self.rate == 0));
+        self.set(Self::ARMED, self.is_armed_at(now));
         self.set(Self::BACKWARD, self.is_backward(progress.leg));
         self.set(Self::FINISHED, progress.finished);
         self.legs = self.legs.saturating_sub(progress.leg as u32);
-        (self.offset, self.epoch) = (progress.offset, now);
+        self.offset = progress.offset;
+        self.epoch = now;
     }
 
     /// Sets the speed: seconds of the clip per second or, when synchronised, legs per second. A change of sign
@@ -303,7 +299,9 @@ impl Clock {
     pub fn restart(&mut self, now: u64) {
         self.set(Self::BACKWARD, self.has(Self::NEGATIVE_SPEED));
         self.flags = self.flags & !Self::FINISHED | Self::ARMED;
-        (self.legs, self.offset, self.epoch) = (self.total_legs, 0, now);
+        self.legs = self.total_legs;
+        self.offset = 0;
+        self.epoch = now;
     }
 
     /// Moves silently to a clip time, clamped to the range.
@@ -322,6 +320,23 @@ impl Clock {
         self.flags &= !(Self::ARMED | Self::FINISHED);
         self.offset = if self.has(Self::BACKWARD) { self.leg_length() - from_start } else { from_start };
     }
+}
+
+/// The legs of a whole journey, or 0 if it has no end.
+fn count_legs(looping: Looping) -> Result<u32> {
+    let (cycles, legs_per_cycle) = match looping {
+        Looping::Repeat | Looping::PingPong => return Ok(0),
+        Looping::Once => (1, 1),
+        Looping::RepeatTimes(times) => (times, 1),
+        Looping::PingPongTimes(times) => (times, 2),
+    };
+    ensure!((1..1 << 31).contains(&cycles), OutOfRange, "it must play from 1 to 2^31 - 1 times");
+    Ok(cycles * legs_per_cycle)
+}
+
+/// A time as a multiple of 2^-29 s. Adding 0 makes -0 into 0.
+fn on_grid(time: f32, round: fn(f64) -> f64) -> f32 {
+    (round(f64::from(time) * GRID) / GRID) as f32 + 0.0
 }
 
 /// The rate of a synchronised clock. It rounds up, so that a step of exactly one cycle completes it.

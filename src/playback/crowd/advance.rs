@@ -1,18 +1,19 @@
 //! Stepping the clock, as a discrete-event simulation that touches only the instances to which something happens.
 //!
-//! Each instance has one *wake-up time* in its shard's [schedule](super::schedule): the next instant at which it crosses
-//! an event, finishes or changes itself. It is *due* once the clock gets there. *Waking* it plays that one nanosecond,
-//! makes a notice of each cue that is crossed, and gives its next wake-up time. A step is cut into short *windows*, each
-//! of which starts at the earliest wake-up time, so that time in which nothing is due costs nothing.
+//! Each instance has one *wake-up time* in its shard's [schedule](super::schedule): the next instant at which it
+//! crosses an event, finishes or changes itself. It is *due* once the clock gets there. *Waking* it plays that one
+//! nanosecond, makes a notice of each cue that is crossed, and gives its next wake-up time. A step is cut into short
+//! *windows*, each of which starts at the earliest wake-up time, so that time in which nothing is due costs nothing.
 //!
 //! Notices must be delivered in order of time, but memory is far quicker to go through in order of slot. So a window
 //! takes two passes.
 //!
-//! 1. Each shard [wakes](super::wake_up) its due instances once, in order of slot and on any thread, and *buffers* their
-//!    notices. Instances do not affect each other, so the order changes nothing. The buffer has room for a usual frame.
-//! 2. The [queue](super::queue) sorts those wake-ups by time, together with the *pending* ones: those that the buffer had
-//!    no room for, and any further ones of an instance in the same window. It then delivers the buffered notices, and
-//!    wakes each pending instance when its time comes.
+//! 1. Each shard [wakes](super::wake_up) its due instances once, in order of slot and on any thread, and *buffers*
+//!    their notices. Instances do not affect each other, so the order changes nothing. The buffer has room for a usual
+//!    frame.
+//! 2. The [queue](super::queue) sorts those wake-ups by time, together with the *pending* ones: those that the buffer
+//!    had no room for, and any further ones of an instance in the same window. It then delivers the buffered notices,
+//!    and wakes each pending instance when its time comes.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
@@ -62,8 +63,8 @@ impl Crowd {
         })
     }
 
-    /// Plays on by `step` as [`advance`](Self::advance) does, to the same state, but reports nothing. It takes no longer
-    /// for an hour's events than for one.
+    /// Plays on by `step` as [`advance`](Self::advance) does, to the same state, but reports nothing. It takes no
+    /// longer for an hour's events than for one.
     ///
     /// # Errors
     /// If that makes more than 292 years in all.

@@ -2,10 +2,10 @@
 
 use super::{Crowd, InstanceId};
 use crate::Rig;
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::model::track::check_finite;
-use crate::playback::clock::check_speed;
-use crate::playback::{Fade, Motion, Overlay, Play};
+use crate::playback::clock::{MAX_SPEED, check_speed};
+use crate::playback::{Fade, Motion, Overlay};
 
 impl Crowd {
     /// Switches to a motion at once. Overlays stay.
@@ -61,10 +61,9 @@ impl Crowd {
     /// is given later. It is 1 at first, and counts as the nearest multiple of 2^-20.
     ///
     /// # Errors
-    /// If it is not from 0 to [`Play::MAX_SPEED`].
+    /// If it is not from 0 to 1,024.
     pub fn set_time_scale(&mut self, id: InstanceId, scale: f32) -> Result<()> {
-        let most = Play::MAX_SPEED;
-        ensure!((0.0..=most).contains(&scale), Invalid, "the time scale {scale} is not from 0 to {most}");
+        ensure!((0.0..=MAX_SPEED).contains(&scale), OutOfRange, "the time scale {scale} is not from 0 to {MAX_SPEED}");
         self.set_tempo(id, scale, self.is_paused(id)?)
     }
 
@@ -80,7 +79,7 @@ impl Crowd {
     /// Overlays and clips that are fading out keep theirs.
     ///
     /// # Errors
-    /// If it is not finite, or past [`Play::MAX_SPEED`].
+    /// If it is not finite, or past ±1,024.
     pub fn set_speed(&mut self, id: InstanceId, speed: f32) -> Result<()> {
         check_speed(speed)?;
         self.edit(id, |mix, _, _, now| mix.set_speed(speed, now))
@@ -92,7 +91,7 @@ impl Crowd {
     /// # Errors
     /// If the time is not finite.
     pub fn seek(&mut self, id: InstanceId, seconds: f32) -> Result<()> {
-        check_finite(&[seconds]).within(|| "time")?;
+        check_finite(&[seconds]).within(|| Place::part("time"))?;
         self.edit(id, |mix, _, _, now| {
             mix.seek(now, seconds);
             Ok(())
@@ -105,7 +104,7 @@ impl Crowd {
     /// # Errors
     /// If the phase is not finite.
     pub fn seek_phase(&mut self, id: InstanceId, phase: f32) -> Result<()> {
-        check_finite(&[phase]).within(|| "phase")?;
+        check_finite(&[phase]).within(|| Place::part("phase"))?;
         self.edit(id, |mix, _, _, now| {
             mix.seek_phase(now, phase.into());
             Ok(())
@@ -165,7 +164,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale, or the level is past 3.
     pub fn set_level(&mut self, id: InstanceId, level: usize) -> Result<()> {
-        ensure!(level < Rig::MAX_LEVELS, Invalid, "the level {level} is not from 0 to {}", Rig::MAX_LEVELS - 1);
+        ensure!(level < Rig::MAX_LEVELS, OutOfRange, "the level {level} is not from 0 to {}", Rig::MAX_LEVELS - 1);
         if level != self.level(id)? {
             self.shards[id.shard()].set_level(id.index(), level);
         }
@@ -178,6 +177,8 @@ impl Crowd {
     /// # Errors
     /// If it is not finite.
     pub fn set_event_threshold(&mut self, share: f32) -> Result<()> {
-        check_finite(&[share]).within(|| "event threshold").map(|()| self.event_threshold = share)
+        check_finite(&[share]).within(|| Place::part("event threshold"))?;
+        self.event_threshold = share;
+        Ok(())
     }
 }

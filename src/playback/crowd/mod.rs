@@ -32,7 +32,7 @@ use vacancies::Vacancies;
 use super::instance::{Mix, Step};
 use super::slot_set::SHARD;
 use super::{Fade, Motion};
-use crate::error::{Result, ensure, error};
+use crate::error::{Place, Result, ensure, error};
 use crate::sampling::validation::Catalogue;
 use crate::{Bank, RigId, cpu};
 
@@ -91,12 +91,12 @@ pub struct Crowd {
 
 impl Crowd {
     /// The most instances that a crowd can have room for.
-    pub const MAX_CAPACITY: usize = 1 << 24;
+    const MAX_CAPACITY: usize = 1 << 24;
 
     /// An empty crowd with room for `capacity` instances.
     ///
     /// # Errors
-    /// If that is past [`MAX_CAPACITY`](Self::MAX_CAPACITY).
+    /// If that is past the limit of 2^24.
     pub fn new(bank: &Bank, capacity: usize) -> Result<Self> {
         let mut crowd = Self {
             bank: bank.clone(),
@@ -123,7 +123,7 @@ impl Crowd {
     /// job for them, which can `continue_from` the old.
     ///
     /// # Errors
-    /// If that is past [`MAX_CAPACITY`](Self::MAX_CAPACITY).
+    /// If that is past the limit of 2^24.
     pub fn grow(&mut self, capacity: usize) -> Result<()> {
         ensure!(
             capacity <= Self::MAX_CAPACITY,
@@ -144,16 +144,16 @@ impl Crowd {
     /// [Grows](Self::grow) by `count` slots that are for one rig alone, and returns them. That rig is then spawned only
     /// in slots that were reserved for it.
     ///
-    /// Each rig's instances then lie together, so each can have a job or a slice of outputs with no padding, and be drawn
-    /// as one range. The slots start on a multiple of 64, which suits the alignment of GPU buffers, and any that are
-    /// passed over count in the capacity but are never used.
+    /// Each rig's instances then lie together, so each can have a job or a slice of outputs with no padding, and be
+    /// drawn as one range. The slots start on a multiple of 64, which suits the alignment of GPU buffers, and any that
+    /// are passed over count in the capacity but are never used.
     ///
     /// # Errors
-    /// If there is no such rig, `count` is 0, or the capacity would pass [`MAX_CAPACITY`](Self::MAX_CAPACITY).
+    /// If there is no such rig, `count` is 0, or the capacity would pass the limit of 2^24.
     pub fn reserve(&mut self, rig: RigId, count: usize) -> Result<Range<usize>> {
         const ALIGNMENT: usize = 64;
         self.bank.0.known_rig(rig)?;
-        ensure!(count > 0, Invalid, "a reservation needs at least one slot");
+        ensure!(count > 0, Empty, "a reservation needs at least one slot");
         let unused = self.slot_count..self.capacity;
         let start = self.capacity.next_multiple_of(ALIGNMENT);
         self.grow(start.saturating_add(count))?;
@@ -184,7 +184,8 @@ impl Crowd {
     /// Adds an instance, in the slot most recently vacated or else the next.
     ///
     /// # Errors
-    /// If the crowd or the slots reserved for the rig are full, there is no such rig, or the motion is of another rig or cannot be played.
+    /// If the crowd or the slots reserved for the rig are full, there is no such rig, or the motion is of another rig
+    /// or cannot be played.
     pub fn spawn(&mut self, rig: RigId, motion: impl Into<Motion>) -> Result<InstanceId> {
         let can_add_slot = self.slot_count < self.capacity;
         self.vacancies.check_room(rig, can_add_slot, self.instance_count)?;
@@ -243,11 +244,6 @@ impl Crowd {
         occupied.map(|(slot, index)| InstanceId { slot: index, generation: slot.generation })
     }
 
-    /// Whether a handle is still good.
-    pub fn contains(&self, id: InstanceId) -> bool {
-        self.occupant(id).is_some()
-    }
-
     /// The sum of all steps.
     pub fn elapsed(&self) -> Duration {
         Duration::from_nanos(self.now)
@@ -274,7 +270,8 @@ impl Crowd {
 
     #[inline]
     fn slot(&self, id: InstanceId) -> Result<&Slot> {
-        let stale = || error!(NotFound, "the handle to slot {} is stale: its instance was despawned", id.slot);
+        let stale =
+            || error!(StaleInstance at Place::Instance(id.slot()), "the handle is stale: its instance was despawned");
         self.occupant(id).ok_or_else(stale)
     }
 

@@ -52,7 +52,7 @@ impl Crowd {
         let capacity = self.capacity;
         ensure!(
             first.saturating_add(count) <= capacity,
-            Invalid,
+            OutOfRange,
             "{count} slots from {first}, but the crowd's capacity is {capacity}"
         );
         Ok(())

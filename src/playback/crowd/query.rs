@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Crowd, InstanceId};
 use crate::error::Result;
 use crate::playback::leaf::Leaf;
-use crate::{ClipId, RigId, Transform};
+use crate::{ClipId, Transform};
 
 /// An overlay as it is now, from [`Crowd::overlays`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,14 +30,6 @@ impl Crowd {
             let leader = moment.leader().expect("every motion has a plain leaf");
             Ok(ask(leader, moment.now))
         })
-    }
-
-    /// An instance's rig.
-    ///
-    /// # Errors
-    /// If the handle is stale.
-    pub fn rig(&self, id: InstanceId) -> Result<RigId> {
-        Ok(self.slot(id)?.rig)
     }
 
     /// An instance's [level of detail](Self::set_level).

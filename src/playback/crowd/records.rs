@@ -6,7 +6,7 @@ use super::slot::{Slot, fetch_ahead};
 use super::{Crowd, InstanceId};
 use crate::error::Result;
 use crate::sampling::input::Records;
-use crate::{Input, Instance, Layer, Matrix3x4, Target};
+use crate::{Input, Instance, Layer, Matrix3x4};
 
 impl Crowd {
     /// Replaces `records` with the present state of every slot, and returns them as a sampler's input.
@@ -81,14 +81,5 @@ impl Crowd {
     pub fn node_transform(&self, id: InstanceId, node: usize) -> Result<Matrix3x4> {
         let (instance, layers) = self.one_record(id)?;
         self.sampler.node_transform(&instance, &layers, node)
-    }
-
-    /// Writes the present value of a property, or of any other target, to the start of `out`, and returns that part.
-    ///
-    /// # Errors
-    /// If the rig has no such target, or `out` is too short.
-    pub fn value<'a>(&self, id: InstanceId, target: &Target, out: &'a mut [f32]) -> Result<&'a [f32]> {
-        let (instance, layers) = self.one_record(id)?;
-        self.sampler.value(&instance, &layers, target, out)
     }
 }

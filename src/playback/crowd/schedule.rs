@@ -50,8 +50,8 @@ impl Schedule {
         self.earliest = due.min(self.earliest);
     }
 
-    /// Gives `take` each slot that is due by `until` with its time, in order of slot. Each must then be [set](Self::set)
-    /// again.
+    /// Gives `take` each slot that is due by `until` with its time, in order of slot. Each must then be
+    /// [set](Self::set) again.
     #[inline]
     pub fn take_due(&mut self, until: u64, mut take: impl FnMut(usize, u64)) {
         if self.earliest > until {

@@ -34,8 +34,8 @@ const BURST: usize = 8;
 /// has too many.
 const LEAD: usize = 6;
 
-/// For a loop over a list of slots, which is now at `position`. Starts fetching what later passes need: first the slots,
-/// and then what they point to. `slot_at` gives the slot at a position of the list, if there is one.
+/// For a loop over a list of slots, which is now at `position`. Starts fetching what later passes need: first the
+/// slots, and then what they point to. `slot_at` gives the slot at a position of the list, if there is one.
 #[inline(always)]
 pub(super) fn fetch_ahead<'a>(position: usize, slot_at: impl Fn(usize) -> Option<&'a Slot>) {
     if position.is_multiple_of(BURST) {

@@ -39,11 +39,11 @@ impl Vacancies {
         let reserved: usize = own().map(|reservation| reservation.slots.len()).sum();
         if reserved > 0 {
             let has_room = own().any(|reservation| !reservation.free.is_empty());
-            ensure!(has_room, Limit, "the {reserved} slots reserved for rig {} are full", rig.0);
+            ensure!(has_room, CrowdFull, "the {reserved} slots reserved for rig {} are full", rig.0);
         } else {
             let besides = if self.reservations.is_empty() { "" } else { ", but for slots reserved for other rigs" };
             let has_room = can_add || !self.common.is_empty();
-            ensure!(has_room, Limit, "the crowd is full, with {instances} instances{besides}");
+            ensure!(has_room, CrowdFull, "the crowd is full, with {instances} instances{besides}");
         }
         Ok(())
     }

@@ -21,8 +21,8 @@ pub(super) struct Window<'a> {
 }
 
 impl Shard {
-    /// The first pass over a window: wakes each slot that is due in it once, and buffers the notices. Once the buffer is
-    /// full, the other slots stay due.
+    /// The first pass over a window: wakes each slot that is due in it once, and buffers the notices. Once the buffer
+    /// is full, the other slots stay due.
     pub fn wake_and_buffer(&mut self, window: &Window<'_>) {
         let mut notices = std::mem::take(&mut self.notices);
         let room = notice_buffer_size(self.slots.len());
@@ -47,8 +47,8 @@ impl Shard {
         });
     }
 
-    /// Calls `handle` with the index and the wake-up time of each slot that is due by `until`, in order of slot. What it
-    /// returns is the slot's next wake-up time.
+    /// Calls `handle` with the index and the wake-up time of each slot that is due by `until`, in order of slot. What
+    /// it returns is the slot's next wake-up time.
     #[inline]
     fn reschedule_due(&mut self, until: u64, mut handle: impl FnMut(&mut Self, usize, u64) -> Option<u64>) {
         if self.schedule.earliest() > until {

@@ -2,8 +2,8 @@
 //!
 //! The usual tree of a crowd is a space of gaits, all in one synchronised group that repeats for ever. While nothing
 //! fades, eases or lies on top of it, every clip's clock is the same but for its range, and every weight follows from
-//! the parameters. So it is stored as just those, which fit in an instance's slot. It behaves exactly as the [`Mix`] that
-//! it stands for, and becomes that again for any change but that of a parameter.
+//! the parameters. So it is stored as just those, which fit in an instance's slot. It behaves exactly as the [`Mix`]
+//! that it stands for, and becomes that again for any change but that of a parameter.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! The interface to an instance, and the one file that tells its three [forms](super) apart.
 //!
-//! An `instant` is a time on the crowd's clock. The calls that report cues give `visit` each with its leaf and the share
-//! that it carries.
+//! An `instant` is a time on the crowd's clock. The calls that report cues give `visit` each with its leaf and the
+//! share that it carries.
 
 use prefetch_index::prefetch_index;
 

@@ -26,7 +26,8 @@ impl<'a> Moment<'a> {
         leader(self.leaves, |leaf| leaf.weight(self.now, self.piece))
     }
 
-    /// The layers that the leaves flatten to. The first is plain, at weight 1. `shaders/library/clock.wgsl` has its twin.
+    /// The layers that the leaves flatten to. The first is plain, at weight 1. `shaders/library/clock.wgsl` has its
+    /// twin.
     pub fn flatten(&self, mut push: impl FnMut(Layer)) {
         let mut plain_total = 0.0;
         for leaf in self.leaves.iter().filter(|leaf| leaf.is_plain()) {

@@ -49,7 +49,8 @@ impl Clock {
     fn sweep(&self, from: u64, to: u64) -> Sweep {
         let from = from.max(self.epoch);
         let first = self.progress(from);
-        let (time, is_backward) = (self.fine_time(first.offset, first.leg), self.is_backward(first.leg));
+        let time = self.fine_time(first.offset, first.leg);
+        let is_backward = self.is_backward(first.leg);
         let moved = u128::from(to - from) * u128::from(self.rate);
         if moved >= u128::from(self.leg_length() - first.offset) {
             return self.sweep_past_an_end(time, first.leg, to);

@@ -3,8 +3,8 @@
 use crate::MaskId;
 use crate::playback::Play;
 
-/// A node of a blend tree, to give to [`BlendTree::new`](crate::playback::BlendTree::new). Parameters are named where they are
-/// used, and each instance has its own values. A [`ClipId`](crate::ClipId) or a [`Play`] converts to a leaf.
+/// A node of a blend tree, to give to [`BlendTree::new`](crate::playback::BlendTree::new). Parameters are named where
+/// they are used, and each instance has its own values. A [`ClipId`](crate::ClipId) or a [`Play`] converts to a leaf.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Blend(pub(crate) Description);
@@ -62,8 +62,8 @@ impl Blend {
     /// Like [`synchronised`](Self::synchronised), for clips whose steps fall at different phases. The events with
     /// these names are *markers*: the clips reach each one together, and take their blended time from one to the next.
     ///
-    /// The clips must [repeat](crate::playback::Looping::Repeat) for ever and have the same markers in the same order, though
-    /// each may start anywhere in that order. One with none keeps the phase of the first that has them.
+    /// The clips must [repeat](crate::playback::Looping::Repeat) for ever and have the same markers in the same order,
+    /// though each may start anywhere in that order. One with none keeps the phase of the first that has them.
     pub fn synchronised_by<S: Into<String>>(self, markers: impl IntoIterator<Item = S>) -> Self {
         Self(Description::Synchronised(Box::new(self), markers.into_iter().map(Into::into).collect()))
     }

@@ -15,9 +15,13 @@ use crate::{Bank, Instance, MaskId, RigId};
 
 pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
     let mut builder = Builder { bank, rig: None, tree: CompiledTree::default() };
-    let (_, layers) = builder.node(root, Context::default()).within(|| "blend tree")?;
+    let Built { layers, .. } = builder.node(root, Context::default()).within(|| Place::part("blend tree"))?;
     let most = Instance::MAX_LAYERS;
-    ensure!(layers <= most, Limit, "the blend tree could need {layers} layers at once, and the limit is {most}");
+    ensure!(
+        layers <= most,
+        TooManyLayers,
+        "the blend tree could need {layers} layers at once, and the limit is {most}"
+    );
     let members = members(bank, &builder.tree)?;
     let goes_straight = members.iter().all(|member| member.is_straight);
     Ok(CompiledTree { most_layers: layers, members, goes_straight, ..builder.tree })
@@ -34,6 +38,16 @@ fn members(bank: &Bank, tree: &CompiledTree) -> Result<Vec<Member>> {
     tree.leaves.iter().map(|leaf| member(&leaf.play)).collect()
 }
 
+/// Checks that a leaf can share the phase of a group that loops in this way.
+fn check_synchronised(TreeLeaf { play, seconds, .. }: &TreeLeaf, looping: Looping) -> Result<()> {
+    let has_cycle = seconds.is_finite() && *seconds >= Play::SHORTEST_CYCLE.into();
+    ensure!(has_cycle, CannotSynchronise, "it is synchronised, so it needs a length and a positive speed");
+    ensure!(play.start.is_none(), CannotSynchronise, "it is synchronised, so it has no start time of its own");
+    let loops_alike = play.looping == looping;
+    ensure!(loops_alike, CannotSynchronise, "it does not loop as the clips that it is synchronised with do");
+    Ok(())
+}
+
 /// What the nodes above mean for a leaf.
 #[derive(Clone, Copy, Default)]
 struct Context {
@@ -44,8 +58,13 @@ struct Context {
     depth: usize,
 }
 
-/// Some nodes' indices, and the most layers that each can need.
-type Built = (Vec<usize>, Vec<usize>);
+/// A node that has been compiled, with all below it.
+#[derive(Clone, Copy)]
+struct Built {
+    node: usize,
+    /// The most layers that it can need at once.
+    layers: usize,
+}
 
 struct Builder<'a> {
     bank: &'a Bank,
@@ -54,47 +73,65 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// The node's index, and the most layers that it can need at once.
-    fn node(&mut self, blend: &Blend, above: Context) -> Result<(usize, usize)> {
+    fn node(&mut self, blend: &Blend, above: Context) -> Result<Built> {
         let context = Context { depth: above.depth + 1, ..above };
         ensure!(context.depth <= MAX_CLIPS, Limit, "it is more than {} deep", MAX_CLIPS);
-        let (node, layers) = match &blend.0 {
-            Description::Clip(play) => (self.leaf(play, context)?, 1),
-            Description::Line(name, children) => {
-                let parameter = self.parameter(name)?;
-                let (points, (children, layers)) = self.children(children, context)?;
-                let line = Line::new(&points)?;
-                let most = line.most(|child| layers[child]);
-                (Node::Line { parameter, line, children }, most)
-            }
-            Description::Plane([x, y], children) => {
-                let parameters = [self.parameter(x)?, self.parameter(y)?];
-                let (points, (children, layers)) = self.children(children, context)?;
-                let plane = Plane::new(&points)?;
-                let most = plane.most(|child| layers[child]);
-                (Node::Plane { parameters, plane, children }, most)
-            }
-            Description::Layered(children, name, mask) => {
-                ensure!(mask.and(context.mask).is_none(), Invalid, "a clip lies under two masks");
-                let first = self.tree.leaves.len();
-                let (base, below) = self.node(&children[0], context)?;
-                let layered = Context {
-                    mask: mask.or(context.mask),
-                    additive: context.additive || mask.is_none(),
-                    tier: self.tier_above(first..self.tree.leaves.len(), *mask),
-                    ..context
-                };
-                let (top, above) = self.node(&children[1], layered)?;
-                (Node::Layered { base, top, parameter: self.parameter(name)? }, below + above)
-            }
+        match &blend.0 {
+            Description::Clip(play) => self.leaf(play, context),
+            Description::Line(name, children) => self.line(name, children, context),
+            Description::Plane(names, children) => self.plane(names, children, context),
+            Description::Layered(children, name, mask) => self.layered(children, name, *mask, context),
             Description::Synchronised(child, markers) if context.synchronised => {
-                ensure!(markers.is_empty(), Invalid, "a group within another cannot have markers of its own");
-                return self.node(child, context);
+                ensure!(markers.is_empty(), CannotSynchronise, "a group within another cannot have markers of its own");
+                self.node(child, context)
             }
-            Description::Synchronised(child, markers) => return self.group(child, markers, context),
-        };
+            Description::Synchronised(child, markers) => self.group(child, markers, context),
+        }
+    }
+
+    fn push(&mut self, node: Node, layers: usize) -> Built {
         self.tree.nodes.push(node);
-        Ok((self.tree.nodes.len() - 1, layers))
+        Built { node: self.tree.nodes.len() - 1, layers }
+    }
+
+    fn line(&mut self, name: &str, children: &[(f32, Blend)], context: Context) -> Result<Built> {
+        let parameter = self.parameter(name)?;
+        let (points, built) = self.children(children, context)?;
+        let line = Line::new(&points)?;
+        let layers = line.most(|child| built[child].layers);
+        let children = built.iter().map(|child| child.node).collect();
+        Ok(self.push(Node::Line { parameter, line, children }, layers))
+    }
+
+    fn plane(&mut self, [x, y]: &[String; 2], children: &[([f32; 2], Blend)], context: Context) -> Result<Built> {
+        let parameters = [self.parameter(x)?, self.parameter(y)?];
+        let (points, built) = self.children(children, context)?;
+        let plane = Plane::new(&points)?;
+        let layers = plane.most(|child| built[child].layers);
+        let children = built.iter().map(|child| child.node).collect();
+        Ok(self.push(Node::Plane { parameters, plane, children }, layers))
+    }
+
+    /// A base with another child on top: under a mask, or else added.
+    fn layered(
+        &mut self,
+        [base, top]: &[Blend; 2],
+        name: &str,
+        mask: Option<MaskId>,
+        context: Context,
+    ) -> Result<Built> {
+        ensure!(mask.is_none() || context.mask.is_none(), Conflict, "a clip lies under two masks");
+        let first_leaf = self.tree.leaves.len();
+        let base = self.node(base, context)?;
+        let on_top = Context {
+            mask: mask.or(context.mask),
+            additive: context.additive || mask.is_none(),
+            tier: self.tier_above(first_leaf..self.tree.leaves.len(), mask),
+            ..context
+        };
+        let top = self.node(top, on_top)?;
+        let parameter = self.parameter(name)?;
+        Ok(self.push(Node::Layered { base: base.node, top: top.node, parameter }, base.layers + top.layers))
     }
 
     /// The tier of what goes on top of some leaves under a mask.
@@ -103,38 +140,38 @@ impl Builder<'_> {
         alike.map(|leaf| leaf.tier + 1).max().unwrap_or(0)
     }
 
-    fn leaf(&mut self, play: &Play, Context { mask, additive, tier, .. }: Context) -> Result<Node> {
+    fn leaf(&mut self, play: &Play, Context { mask, additive, tier, .. }: Context) -> Result<Built> {
         ensure!(self.tree.leaves.len() < MAX_CLIPS, Limit, "it has more than {} clips", MAX_CLIPS);
         let seconds = Clock::new(self.bank, play, 0)?.seconds() / f64::from(play.speed);
         let rig = *self.rig.get_or_insert(self.bank.clip(play.clip)?.rig());
         self.bank.0.check_clip(rig, play.clip)?;
-        mask.map(|mask| self.bank.0.check_mask(rig, mask)).transpose()?;
+        if let Some(mask) = mask {
+            self.bank.0.check_mask(rig, mask)?;
+        }
         self.tree.leaves.push(TreeLeaf { play: *play, mask, additive, tier, seconds });
-        Ok(Node::Leaf(self.tree.leaves.len() - 1))
+        Ok(self.push(Node::Leaf(self.tree.leaves.len() - 1), 1))
     }
 
-    /// The points of a space's children, their nodes, and the most layers that each can need.
-    fn children<P: Copy>(&mut self, children: &[(P, Blend)], context: Context) -> Result<(Vec<P>, Built)> {
+    /// The points of a space's children, and their nodes.
+    fn children<P: Copy>(&mut self, children: &[(P, Blend)], context: Context) -> Result<(Vec<P>, Vec<Built>)> {
         children.iter().map(|(at, child)| Ok((*at, self.node(child, context)?))).collect()
     }
 
-    fn group(&mut self, child: &Blend, markers: &[String], context: Context) -> Result<(usize, usize)> {
+    fn group(&mut self, child: &Blend, markers: &[String], context: Context) -> Result<Built> {
         let first = self.tree.leaves.len();
-        let (node, layers) = self.node(child, Context { synchronised: true, ..context })?;
-        for TreeLeaf { play, seconds, .. } in &self.tree.leaves[first..] {
-            let name = self.bank.clip(play.clip)?.name();
-            let cycles = seconds.is_finite() && *seconds >= Play::SHORTEST_CYCLE.into();
-            ensure!(cycles, Invalid, "clip {name:?} is synchronised, so it needs a length and a positive speed");
-            ensure!(play.start.is_none(), Invalid, "clip {name:?} is synchronised, so it has no start time of its own");
-            let alike = play.looping == self.tree.leaves[first].play.looping;
-            ensure!(alike, Invalid, "clip {name:?} does not loop as the clips that it is synchronised with do");
+        let built = self.node(child, Context { synchronised: true, ..context })?;
+        let members = &self.tree.leaves[first..];
+        for member in members {
+            let name = self.bank.clip(member.play.clip)?.name();
+            check_synchronised(member, members[0].play.looping).within(|| Place::clip(name))?;
         }
-        let plays: Vec<_> = self.tree.leaves[first..].iter().map(|leaf| leaf.play).collect();
+        let plays: Vec<_> = members.iter().map(|leaf| leaf.play).collect();
         let markers = if markers.is_empty() { None } else { Some(Markers::new(self.bank, &plays, markers)?) };
-        self.tree.groups.push(Group { node, leaves: first..self.tree.leaves.len(), markers });
-        Ok((node, layers))
+        self.tree.groups.push(Group { node: built.node, leaves: first..self.tree.leaves.len(), markers });
+        Ok(built)
     }
 
+    /// The index of a parameter, which is added if it is new.
     fn parameter(&mut self, name: &str) -> Result<usize> {
         if let Some(index) = self.tree.parameter_index(name.into()) {
             return Ok(index);

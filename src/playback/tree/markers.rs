@@ -4,7 +4,7 @@
 //! loop. Markers lie at offsets of a synchronised clock, which count from the end of the range when it runs backwards.
 
 use crate::Bank;
-use crate::error::{Result, ensure, error};
+use crate::error::{Place, Result, ensure, error};
 use crate::playback::clock::{Clock, PHASE};
 use crate::playback::{Looping, Play};
 
@@ -12,26 +12,37 @@ use crate::playback::{Looping, Play};
 #[derive(Debug)]
 pub(crate) struct Markers(Vec<Vec<u64>>);
 
-/// One clip's markers in order of time, each with the index of its name.
-type Found = Vec<(u64, usize)>;
+/// A marker as it is found in one clip. They sort by time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Found {
+    offset: u64,
+    /// The index of its name.
+    name: usize,
+}
 
 impl Markers {
-    pub const MOST: usize = 64;
+    const MOST: usize = 64;
 
+    /// Finds the events with these names in each member, and matches them up with those of the *model*, which is the
+    /// first member that has any. A member with none takes the model's.
     pub fn new(bank: &Bank, members: &[Play], names: &[String]) -> Result<Self> {
-        let found: Vec<Found> = members.iter().map(|play| find(bank, play, names)).collect::<Result<_>>()?;
-        let is_used = |name: usize| found.iter().flatten().any(|marker| marker.1 == name);
-        if let Some(name) = (0..names.len()).find(|&name| !is_used(name) && !names[..name].contains(&names[name])) {
-            return Err(error!(NotFound, "no synchronised clip has the marker {:?}", names[name]));
+        let found: Vec<Vec<Found>> = members.iter().map(|play| find(bank, play, names)).collect::<Result<_>>()?;
+        for name in names {
+            let is_used = found.iter().flatten().any(|marker| names[marker.name] == *name);
+            ensure!(is_used, UnknownMarker, "no synchronised clip has the marker {name:?}");
         }
         let model = found.iter().position(|markers| !markers.is_empty()).unwrap_or_default();
-        let spelled = |markers: &Found| markers.iter().map(|marker| &names[marker.1]).collect::<Vec<_>>();
+        let spelled = |markers: &[Found]| markers.iter().map(|marker| &names[marker.name]).collect::<Vec<_>>();
         let mut offsets = Vec::new();
         for (play, own) in members.iter().zip(&found) {
-            let Some(matched) = match_up(if own.is_empty() { &found[model] } else { own }, &found[model]) else {
-                let (name, other) = (bank.clip(play.clip)?.name(), bank.clip(members[model].clip)?.name());
+            let own = if own.is_empty() { &found[model] } else { own };
+            let Some(matched) = match_up(own, &found[model]) else {
+                let place = Place::clip(bank.clip(play.clip)?.name());
+                let other = bank.clip(members[model].clip)?.name();
                 let (has, needs) = (spelled(own), spelled(&found[model]));
-                return Err(error!(Invalid, "clip {name:?} has the markers {has:?}, but clip {other:?} has {needs:?}"));
+                return Err(
+                    error!(CannotSynchronise at place, "it has the markers {has:?}, but clip {other:?} has {needs:?}"),
+                );
             };
             offsets.push(matched);
         }
@@ -66,34 +77,39 @@ pub(crate) fn ahead(from: u64, to: u64) -> u64 {
     PHASE - (from + PHASE - to) % PHASE
 }
 
-fn find(bank: &Bank, play: &Play, names: &[String]) -> Result<Found> {
-    let (clip, clock) = (bank.clip(play.clip)?, Clock::new(bank, play, 0)?);
-    let name = clip.name();
-    ensure!(play.looping == Looping::Repeat, Invalid, "clip {name:?} has markers to keep, so it must repeat for ever");
-    let played = clip.events().iter().filter(|event| (clock.start..=clock.end).contains(&event.time()));
-    let marker = |event: &crate::Event| {
-        let index = names.iter().position(|name| name == event.name())?;
-        Some((clock.phase_offset(event.time()) % PHASE, index))
-    };
-    let mut found: Found = played.filter_map(marker).collect();
+/// One clip's markers, in order of time.
+fn find(bank: &Bank, play: &Play, names: &[String]) -> Result<Vec<Found>> {
+    let clip = bank.clip(play.clip)?;
+    let clock = Clock::new(bank, play, 0)?;
+    let place = || Place::clip(clip.name());
+    let repeats = play.looping == Looping::Repeat;
+    ensure!(repeats, CannotSynchronise at place(), "it has markers, so it must repeat for ever");
+    let mut found = Vec::new();
+    for event in clip.events() {
+        if (clock.start..=clock.end).contains(&event.time())
+            && let Some(name) = names.iter().position(|name| name == event.name())
+        {
+            found.push(Found { offset: clock.phase_offset(event.time()) % PHASE, name });
+        }
+    }
     // A loop may have the same marker at its start and its end.
     found.sort_unstable();
     found.dedup();
-    let (count, most) = (found.len(), Markers::MOST);
-    ensure!(count <= most, Limit, "clip {name:?} has {count} markers, and the limit is {most}");
-    let are_apart = found.windows(2).all(|pair| pair[0].0 != pair[1].0);
-    ensure!(are_apart, Invalid, "clip {name:?} has two markers at the same time");
+    let count = found.len();
+    ensure!(count <= Markers::MOST, Limit at place(), "it has {count} markers, and the limit is {}", Markers::MOST);
+    let are_apart = found.windows(2).all(|pair| pair[0].offset != pair[1].offset);
+    ensure!(are_apart, CannotSynchronise at place(), "it has two markers at the same time");
     Ok(found)
 }
 
 /// A clip's offsets, rotated so that their names are those of `model`. Of several ways, it is the nearest in phase.
-fn match_up(own: &Found, model: &Found) -> Option<Vec<u64>> {
+fn match_up(own: &[Found], model: &[Found]) -> Option<Vec<u64>> {
     let rotated = |first: usize| own[first..].iter().chain(&own[..first]);
-    let fits = |&first: &usize| rotated(first).map(|marker| marker.1).eq(model.iter().map(|marker| marker.1));
+    let fits = |&first: &usize| rotated(first).map(|marker| marker.name).eq(model.iter().map(|marker| marker.name));
     let distance = |&first: &usize| {
-        let apart = own[first].0.abs_diff(model[0].0);
+        let apart = own[first].offset.abs_diff(model[0].offset);
         apart.min(PHASE - apart)
     };
     let first = (0..own.len()).filter(fits).min_by_key(distance)?;
-    Some(rotated(first).map(|marker| marker.0).collect())
+    Some(rotated(first).map(|marker| marker.offset).collect())
 }

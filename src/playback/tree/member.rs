@@ -1,4 +1,5 @@
-//! One clip of a tree in [lockstep](crate::playback::instance::lockstep), with its events and root motion at hand by phase.
+//! One clip of a tree in [lockstep](crate::playback::instance::lockstep), with its events and root motion at hand by
+//! phase.
 
 use std::sync::Arc;
 
@@ -36,7 +37,7 @@ impl Member {
     pub fn new(mut clock: Clock, info: Arc<ClipInfo>) -> Self {
         clock.set(Clock::SYNCHRONISED, true);
         clock.set(Clock::ARMED, false);
-        let played = info.events.times.iter().filter(|time| (clock.start..=clock.end).contains(time));
+        let played = info.events.times.iter().filter(|&time| (clock.start..=clock.end).contains(time));
         // An event at the start fires as the cycle before ends.
         let offset = |&time: &f32| if time == clock.start { PHASE } else { clock.offset_reaching(false, time) };
         let mut cues: Vec<_> = played.map(offset).collect();
@@ -46,7 +47,8 @@ impl Member {
         let straight = info.root_path.as_ref().map(|path| path.straight());
         let is_straight = straight.is_none_or(|travel| travel.is_some());
         let travel = straight.flatten().cloned().unwrap_or_else(Positions::still);
-        let (start, cycle) = (clock.start.into(), travel.at(clock.end.into()) - travel.at(clock.start.into()));
+        let start = f64::from(clock.start);
+        let cycle = travel.at(clock.end.into()) - travel.at(start);
         Self { seconds_per_unit: clock.seconds() / PHASE as f64, start, cycle, travel, is_straight, clock, info, cues }
     }
 

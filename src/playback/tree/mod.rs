@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use blend::Blend;
 use build::build;
-use compiled::{CompiledTree, Parameters};
+use compiled::{CompiledTree, MAX_PARAMETERS, Parameters};
 pub use parameter::{Parameter, ParameterKey};
 
 use crate::Bank;
@@ -42,22 +42,17 @@ use crate::error::Result;
 #[derive(Clone, Debug)]
 pub struct BlendTree {
     pub(super) compiled: Arc<CompiledTree>,
-    pub(super) parameters: [f32; Self::MAX_PARAMETERS],
+    pub(super) parameters: [f32; MAX_PARAMETERS],
     pub(super) only_leaders_fire: bool,
 }
 
 impl BlendTree {
-    /// The most parameters in a tree.
-    pub const MAX_PARAMETERS: usize = compiled::MAX_PARAMETERS;
-    /// The most clips in a tree, of which at most [`Instance::MAX_LAYERS`](crate::Instance::MAX_LAYERS) may have a
-    /// share at once.
-    pub const MAX_CLIPS: usize = compiled::MAX_CLIPS;
-
     /// Checks a description. Every parameter starts at 0.
     ///
     /// # Errors
     /// If it could need more than 8 layers at once, mixes rigs, puts a clip under two masks, synchronises clips
-    /// that cannot share a phase or whose markers differ, has a clip that cannot be played, or passes a limit.
+    /// that cannot share a phase or whose markers differ, has a clip that cannot be played, or has more than 64 clips
+    /// or 16 parameters.
     pub fn new(bank: &Bank, root: Blend) -> Result<Self> {
         Ok(Self { compiled: Arc::new(build(bank, &root)?), parameters: Default::default(), only_leaders_fire: false })
     }
@@ -77,8 +72,8 @@ impl BlendTree {
     /// The same tree, in which only the leading clip of each synchronised group fires, so that a step is heard once
     /// whatever the blend. The leader is the clip with the largest share, and its notices carry the whole group's.
     ///
-    /// Where the clips' steps fall at different phases, make them [markers](Blend::synchronised_by). Otherwise a step can
-    /// be heard twice, or not at all, when the lead changes hands between the two.
+    /// Where the clips' steps fall at different phases, make them [markers](Blend::synchronised_by). Otherwise a step
+    /// can be heard twice, or not at all, when the lead changes hands between the two.
     #[must_use]
     pub fn with_leader_events(&self) -> Self {
         Self { only_leaders_fire: true, ..self.clone() }

@@ -15,8 +15,8 @@ impl Parameter {
     }
 }
 
-/// A parameter as a call takes it. A name, such as a `&str` or a `&String`, converts to it, and so does a [`Parameter`].
-/// An error can name the parameter only if it was given by name.
+/// A parameter as a call takes it. A name, such as a `&str` or a `&String`, converts to it, and so does a
+/// [`Parameter`]. An error can name the parameter only if it was given by name.
 #[derive(Clone, Copy, Debug)]
 pub struct ParameterKey<'a>(pub(super) Key<'a>);
 

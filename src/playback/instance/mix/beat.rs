@@ -1,13 +1,13 @@
 //! Holding the clips of a group with markers in step.
 //!
 //! The group's clips are its *members*, and each has a clock of its own. A *stretch* goes from one
-//! [marker](crate::playback::tree::markers) to the next. A *beat* is the members' journey to the next marker, which they
-//! all reach in the same nanosecond: its *arrival*.
+//! [marker](crate::playback::tree::markers) to the next. A *beat* is the members' journey to the next marker, which
+//! they all reach in the same nanosecond: its *arrival*.
 //!
 //! A beat starts at every marker, and whenever the blend changes. The first member's rate comes from the stretch's
-//! blended length, which gives the arrival. The others get the rates that bring them there at that time. On arrival each
-//! is put exactly on its marker, which is less than a nanosecond's travel away, so that nothing drifts and every cycle is
-//! the same.
+//! blended length, which gives the arrival. The others get the rates that bring them there at that time. On arrival
+//! each is put exactly on its marker, which is less than a nanosecond's travel away, so that nothing drifts and every
+//! cycle is the same.
 
 use super::pace::Pace;
 use crate::playback::clock::{Clock, END_OF_TIME, PHASE};

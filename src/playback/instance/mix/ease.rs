@@ -3,10 +3,10 @@
 //! The GPU knows leaves and not trees. So an ease is cut into *pieces*, in each of which every leaf's weight goes from
 //! one value to another along one cubic, and every clock keeps one rate. The CPU is needed only where a piece ends.
 //!
-//! A piece starts as all that is left of the soonest ease. It is cut back to where a leaf first gains or loses its share
-//! or the lead, found by bisection. It is then halved until no group's cycle changes much within it, and a cubic fits
-//! the shares. Shares are linear in a parameter between two children, so a cubic usually fits at once and exactly. All
-//! this depends on the eases alone, and not on how time is cut into steps.
+//! A piece starts as all that is left of the soonest ease. It is cut back to where a leaf first gains or loses its
+//! share or the lead, found by bisection. It is then halved until no group's cycle changes much within it, and a cubic
+//! fits the shares. Shares are linear in a parameter between two children, so a cubic usually fits at once and exactly.
+//! All this depends on the eases alone, and not on how time is cut into steps.
 
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! Setting the current leaves' weights and rates from the tree's parameters and speed.
 //!
-//! Leaves know nothing of their tree, so they must *follow* it whenever a parameter or the speed changes, and whenever a
-//! piece of an [ease](super::ease) ends. That takes three steps. Each leaf gets its share in the tree as its weight.
+//! Leaves know nothing of their tree, so they must *follow* it whenever a parameter or the speed changes, and whenever
+//! a piece of an [ease](super::ease) ends. That takes three steps. Each leaf gets its share in the tree as its weight.
 //! Each event group gets the heaviest of its leaves as its leader. Each synchronised group gets the [pace](super::pace)
 //! of its blended cycle, and a new [beat](super::beat) if it has markers.
 

@@ -1,7 +1,7 @@
 //! All that one instance is playing: what it fades from, its motion, and its overlays.
 //!
-//! A mix is a list of [leaves](Leaf), in that order. The motion's are the *current* ones. A mix can hold anything that an
-//! instance plays, so every change is written for it. A change ends with [`Mix::settle`].
+//! A mix is a list of [leaves](Leaf), in that order. The motion's are the *current* ones. A mix can hold anything that
+//! an instance plays, so every change is written for it. A change ends with [`Mix::settle`].
 //!
 //! Every time here is in the instance's [own time](crate::playback::clock::tempo), except those called `instant`.
 
@@ -37,7 +37,8 @@ use crate::playback::leaf::{Leaf, Role};
 use crate::playback::root_motion::Travel;
 use crate::playback::tree::compiled::{CompiledTree, Parameters};
 
-/// A blend of two clips is one piece of memory, and its fields stay in order so that prefetching can count from the first.
+/// A blend of two clips is one piece of memory, and its fields stay in order so that prefetching can count from the
+/// first.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(crate) struct Mix {
@@ -178,7 +179,7 @@ impl Mix {
         let most = Instance::MAX_LAYERS;
         ensure!(
             needed <= most,
-            Limit,
+            TooManyLayers,
             "the motion and its overlays could need {needed} layers, and the limit is {most}"
         );
         Ok(())

@@ -102,7 +102,7 @@ impl Mix {
         let present_ends = self.current().iter().any(|leaf| leaf.is_plain() && leaf.clock.legs > 0);
         let queue = &mut self.extras.claim().queue;
         let last_ends = queue.back().map_or(present_ends, |(last, _)| last.can_finish());
-        ensure!(last_ends, Invalid, "the motion before it loops for ever, so nothing can be queued to follow");
+        ensure!(last_ends, NeverFinishes, "the motion before it loops for ever, so nothing can be queued to follow");
         queue.push_back((motion, fade));
         Ok(())
     }

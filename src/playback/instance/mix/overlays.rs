@@ -1,7 +1,7 @@
 //! The overlays on an instance's channels.
 
 use super::Mix;
-use crate::error::{Result, Within, error};
+use crate::error::{Place, Result, Within, error};
 use crate::model::track::check_finite;
 use crate::playback::fade::Ramp;
 use crate::playback::leaf::{Leaf, Role, Stay};
@@ -45,7 +45,7 @@ impl Mix {
     }
 
     pub fn set_overlay_weight(&mut self, channel: u8, weight: f32, now: u64, fade: Fade) -> Result<()> {
-        let missing = || error!(NotFound, "the instance has no overlay on channel {channel}");
+        let missing = || error!(UnknownOverlay, "the instance has no overlay on channel {channel}");
         let index = self.overlay(channel).ok_or_else(missing)?;
         let ramp = &mut self.leaves[index].ramp;
         *ramp = Ramp::new(ramp.at(now), checked_weight(weight)?, now, fade);
@@ -63,5 +63,6 @@ impl Mix {
 }
 
 fn checked_weight(weight: f32) -> Result<f32> {
-    check_finite(&[weight]).within(|| "weight").map(|()| weight.clamp(0.0, 1.0))
+    check_finite(&[weight]).within(|| Place::part("weight"))?;
+    Ok(weight.clamp(0.0, 1.0))
 }

@@ -3,10 +3,10 @@
 use super::Mix;
 use super::beat::align;
 use crate::error::Result;
-use crate::playback::clock::Clock;
+use crate::playback::clock::{Clock, MAX_SPEED};
 use crate::playback::leaf::{Leaf, Role};
 use crate::playback::tree::compiled::Group;
-use crate::playback::{Fade, Motion, Play};
+use crate::playback::{Fade, Motion};
 use crate::{Bank, RigId};
 
 impl Mix {
@@ -93,7 +93,7 @@ impl Mix {
         for leaf in &mut self.leaves[in_step] {
             debug_assert_eq!(leaf.role, Role::Outgoing);
             let unit = if leaf.clock.has(Clock::SYNCHRONISED) { 1.0 } else { leaf.clock.seconds() };
-            let most = f64::from(Play::MAX_SPEED);
+            let most = f64::from(MAX_SPEED);
             leaf.clock.set_speed(now, (legs_per_second * unit).clamp(-most, most));
         }
         Ok(())

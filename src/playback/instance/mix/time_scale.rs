@@ -14,8 +14,8 @@ impl Mix {
         }
     }
 
-    /// Moves all that it has from its own time `now` to the crowd's, where it is cheaper to play. Times cannot move back
-    /// past 0, so a mix that is ahead of the crowd stays as it is if it is in the middle of a fade or an ease.
+    /// Moves all that it has from its own time `now` to the crowd's, where it is cheaper to play. Times cannot move
+    /// back past 0, so a mix that is ahead of the crowd stays as it is if it is in the middle of a fade or an ease.
     fn rejoin_crowd(&mut self, now: u64, instant: u64) {
         if let Some(behind) = instant.checked_sub(now) {
             self.extras.claim().eases.delay(behind);
