@@ -30,6 +30,8 @@ mod error;
 
 mod model;
 
+mod budget;
+
 mod bind;
 
 mod root;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Error, Message, Place};
+use super::{Message, Place};
 
 /// Something that was accepted but deserves a look. It displays as its [places](Self::places) and then its cause.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -26,8 +26,38 @@ pub enum WarningKind {
     EventOutOfRange,
     /// A clip could not be read. It keeps its index, with no tracks.
     FaultyClip,
-    /// TEMPORARY
-    File,
+    /// The first file's rig is a person who stands along +Z. `Loader::with_up` turns it upright.
+    RigLooksZUp,
+    /// A later file's clips are of a person who stands along +Z. They need [retargeting](crate::Retargeting), or
+    /// `Loader::with_up` if every file is so.
+    ClipsLookZUp,
+    /// A pack was given to a loader that turns or scales, and is left as it is.
+    PackNotConverted,
+
+    /// A BVH or FBX file has bytes that are not UTF-8, such as Latin-1 letters. They are read as U+FFFD, so the names
+    /// that have them may find no node.
+    MalformedText,
+    /// A file disagrees with itself, as when its header counts more frames than it has. The data is believed.
+    Inconsistent,
+    /// A file breaks its format's rules, and its likeliest meaning is taken.
+    Guessed,
+    /// A part of a file that may bear on its animation is not read, such as a constraint, a frame that is cut short, or a
+    /// pack's further rigs.
+    Skipped,
+    /// A part of a file is read as the nearest thing that a clip can hold.
+    Approximated,
+
+    /// A mesh breaks its format's rules or passes a limit, and is left out.
+    FaultyMesh,
+    /// A mesh is of a sort that is not read, such as points or lines, and is left out.
+    UnsupportedMesh,
+    /// The meshes lack something that the file gives them, such as a normal map, or hidden ones are left out.
+    IncompleteMeshes,
+    /// An image could not be read, and its meshes go without it.
+    MissingImage,
+    /// An image or a mesh is left out because it lies outside the folder that may be read. `Loader::with_asset_root` allows
+    /// a wider one.
+    OutsideAssetRoot,
 }
 
 impl Warning {
@@ -35,9 +65,12 @@ impl Warning {
         Self(Message { kind, places: Vec::new(), cause: cause.to_string() })
     }
 
-    /// An error that was survived, with its places.
-    pub(crate) fn from_error(kind: WarningKind, error: &Error, consequence: impl Display) -> Self {
-        let cause = format!("{}; {consequence}", error.0.cause);
+    /// An error that was survived by leaving something out. It has the error's places.
+    #[cfg(feature = "mesh")]
+    pub(crate) fn left_out(kind: WarningKind, what: &str, error: &super::Error) -> Self {
+        let is_outside = error.kind() == super::ErrorKind::OutsideAssetRoot;
+        let kind = if is_outside { WarningKind::OutsideAssetRoot } else { kind };
+        let cause = format!("the {what} is left out: {}", error.0.cause);
         Self(Message { kind, places: error.places().to_vec(), cause })
     }
 

@@ -27,7 +27,7 @@ impl Asset {
         &self.rig
     }
 
-    /// The clips, in the order of their files. One that [could not be read](Clip::fault) keeps its place, with no tracks.
+    /// The clips, in the order of their files. One that [could not be read](Clip::fault) keeps its index, with no tracks.
     pub fn clips(&self) -> &[Clip] {
         &self.clips
     }
@@ -35,7 +35,7 @@ impl Asset {
     /// The first clip with this name.
     ///
     /// # Errors
-    /// If it is faulty, or there is none. The message then lists those that there are.
+    /// If it is [faulty](Clip::fault), or there is none. The message then lists those that there are.
     pub fn clip(&self, name: &str) -> Result<&Clip> {
         Ok(&self.clips[self.clip_index(name)?])
     }
@@ -43,7 +43,7 @@ impl Asset {
     /// The index of the first clip with this name.
     ///
     /// # Errors
-    /// If it is faulty, or there is none. The message then lists those that there are.
+    /// If it is [faulty](Clip::fault), or there is none. The message then lists those that there are.
     pub fn clip_index(&self, name: &str) -> Result<usize> {
         let index = self
             .clips
@@ -56,10 +56,13 @@ impl Asset {
     /// The clip at an index.
     ///
     /// # Errors
-    /// If it is faulty, or there is none. The message then lists those that there are.
+    /// If it is [faulty](Clip::fault), or there is none. The message then lists those that there are.
     pub fn clip_at(&self, index: usize) -> Result<&Clip> {
         let clip = self.clips.get(index).ok_or_else(|| self.no_clip(index))?;
-        clip.fault().map_or(Ok(clip), |fault| Err(fault.clone()))
+        match clip.fault() {
+            Some(fault) => Err(error!(FaultyClip, "{fault}")),
+            None => Ok(clip),
+        }
     }
 
     fn no_clip(&self, wanted: impl std::fmt::Display) -> crate::Error {
@@ -68,9 +71,9 @@ impl Asset {
             self.clips.iter().take(LISTED).enumerate().map(|(index, clip)| format!("{index} {:?}", clip.name()));
         let names = names.collect::<Vec<_>>().join(", ");
         match self.clips.len() {
-            0 => error!(NotFound, "there is no clip {wanted}; there are no clips"),
-            1..=LISTED => error!(NotFound, "there is no clip {wanted}; the clips are {names}"),
-            count => error!(NotFound, "there is no clip {wanted}; the first of {count} are {names}"),
+            0 => error!(UnknownClip, "there is no clip {wanted}; there are no clips"),
+            1..=LISTED => error!(UnknownClip, "there is no clip {wanted}; the clips are {names}"),
+            count => error!(UnknownClip, "there is no clip {wanted}; the first of {count} are {names}"),
         }
     }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::Asset;
-use super::limits::Budget;
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
-use crate::{Clip, Interpolation, Kind, Node, Rig, Skin, Target, Track, Transform, Warning, WarningKind};
+use crate::{Clip, Interpolation, Kind, Node, Place, Rig, Skin, Target, Track, Transform, Warning, WarningKind};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -26,40 +26,41 @@ struct Joint {
 
 pub(super) fn read(text: &str, name: &str, budget: &mut Budget) -> Result<Asset> {
     let mut words = Words { rest: super::text::trim_end(text), line: 1, marks: Marks::default() };
-    let (joints, columns) = hierarchy(&mut words, budget).within(|| format!("line {}", words.line))?;
+    let (joints, columns) = hierarchy(&mut words, budget).within(|| Place::Line(words.line))?;
     let rig = rig(&joints)?;
     budget.check_depth(&rig)?;
-    let (declared, frame_time) =
-        motion_header(&mut words, &joints, budget).within(|| format!("line {}", words.line))?;
-    let (numbers, left_over) = frames(&mut words, columns, budget).within(|| format!("line {}", words.line))?;
+    let (declared, frame_time) = motion_header(&mut words, &joints, budget).within(|| Place::Line(words.line))?;
+    let (numbers, left_over) = frames(&mut words, columns, budget).within(|| Place::Line(words.line))?;
     let Marks { has_point, first_comma } = words.marks;
     if let Some((line, word)) = first_comma.filter(|_| has_point) {
         return Err(error!(
-            Invalid,
-            "line {line}: {} has a comma, but other numbers have decimal points",
+            Syntax at Place::Line(line), "{} has a comma, but other numbers have decimal points",
             quoted(word)
         ));
     }
     let count = numbers.len().checked_div(columns).unwrap_or(declared);
-    ensure!(frame_time > 0.0 || count <= 1, Invalid, "the frame time is 0, but there are {count} frames");
+    ensure!(frame_time > 0.0 || count <= 1, OutOfRange, "the frame time is 0, but there are {count} frames");
 
     let mut asset = Asset::new(rig, []);
-    let mut warn = |message| asset.warnings.push(Warning::new(WarningKind::File, message));
+    let mut warn = |kind, cause| asset.warnings.push(Warning::new(kind, cause));
     if left_over > 0 {
-        warn(format!("frame {count}, the last, is dropped: it has {left_over} of {columns} numbers"));
+        warn(
+            WarningKind::Skipped,
+            format!("frame {count}, the last, is dropped: it has {left_over} of {columns} numbers"),
+        );
     }
     if count + usize::from(left_over > 0) != declared {
-        warn(format!("the header says {declared} frames, but the data has {count}"));
+        warn(WarningKind::Inconsistent, format!("the header says {declared} frames, but the data has {count}"));
     }
     if first_comma.is_some() {
-        warn("its commas are taken for decimal points".into());
+        warn(WarningKind::Guessed, "its commas are taken for decimal points".into());
     }
     let mut clip = Clip::new(name);
     if count > 0 && columns > 0 {
         let times: Arc<[f32]> = (0..count).map(|frame| (frame as f64 * frame_time) as f32).collect();
         for (index, joint) in joints.iter().enumerate() {
             let tracks = tracks(index, joint, &times, numbers.chunks_exact(columns), budget);
-            clip = clip.with_tracks(tracks.within(|| format!("joint {:?}", joint.name))?);
+            clip = clip.with_tracks(tracks.within(|| Place::named_node(&joint.name))?);
         }
     }
     if frame_time > 0.0 {
@@ -111,12 +112,12 @@ impl<'a> Words<'a> {
     }
 
     fn word(&mut self, wanted: &str) -> Result<&'a str> {
-        self.next().ok_or_else(|| error!(Invalid, "the file is cut short where {wanted} should be"))
+        self.next().ok_or_else(|| error!(Damaged, "the file is cut short where {wanted} should be"))
     }
 
     fn keyword(&mut self, keyword: &str) -> Result<()> {
         let word = self.word(keyword)?;
-        ensure!(word.eq_ignore_ascii_case(keyword), Invalid, "expected {keyword}, found {}", quoted(word));
+        ensure!(word.eq_ignore_ascii_case(keyword), Syntax, "expected {keyword}, found {}", quoted(word));
         Ok(())
     }
 
@@ -145,12 +146,12 @@ impl<'a> Words<'a> {
         }
         self.marks.has_point = self.marks.has_point || word.contains('.');
         let number = number.filter(|&number: &f64| (number as f32).is_finite());
-        number.ok_or_else(|| error!(Invalid, "expected {wanted}, but {} is not a finite number", quoted(word)))
+        number.ok_or_else(|| error!(Syntax, "expected {wanted}, but {} is not a finite number", quoted(word)))
     }
 
     fn count(&mut self, wanted: &str) -> Result<usize> {
         let count = self.number(wanted)?;
-        ensure!(count >= 0.0 && count.fract() == 0.0, Invalid, "expected {wanted}, found {count}");
+        ensure!(count >= 0.0 && count.fract() == 0.0, Syntax, "expected {wanted}, found {count}");
         Ok(count as usize)
     }
 
@@ -177,7 +178,7 @@ fn hierarchy(words: &mut Words, budget: &Budget) -> Result<(Vec<Joint>, usize)> 
                 words.keyword("{")?;
             }
             ("offset", Some(joint)) => {
-                ensure!(joints[joint].offset.is_none(), Invalid, "joint {:?} has two offsets", joints[joint].name);
+                ensure!(joints[joint].offset.is_none(), Duplicate, "joint {:?} has two offsets", joints[joint].name);
                 joints[joint].offset = Some(offset(words)?);
             }
             ("channels", Some(joint)) => {
@@ -188,7 +189,7 @@ fn hierarchy(words: &mut Words, budget: &Budget) -> Result<(Vec<Joint>, usize)> 
                     let repeats = channels.iter().filter(|&&(_, p, a)| (p, a) == (part, axis)).count();
                     ensure!(
                         repeats < if part == Part::Rotation { 2 } else { 1 },
-                        Invalid,
+                        Duplicate,
                         "joint {name:?} repeats a channel"
                     );
                     channels.push((columns, part, axis));
@@ -205,13 +206,9 @@ fn hierarchy(words: &mut Words, budget: &Budget) -> Result<(Vec<Joint>, usize)> 
             ("}", Some(_)) => _ = open.pop(),
             ("hierarchy", None) => {}
             ("motion", None) if !joints.is_empty() => return Ok((joints, columns)),
-            (_, None) => return Err(error!(Invalid, "expected ROOT, or MOTION after one, found {}", quoted(word))),
+            (_, None) => return Err(error!(Syntax, "expected ROOT, or MOTION after one, found {}", quoted(word))),
             _ => {
-                return Err(error!(
-                    Invalid,
-                    "expected OFFSET, CHANNELS, JOINT, End Site or }}, found {}",
-                    quoted(word)
-                ));
+                return Err(error!(Syntax, "expected OFFSET, CHANNELS, JOINT, End Site or }}, found {}", quoted(word)));
             }
         }
     }
@@ -224,7 +221,7 @@ fn offset(words: &mut Words) -> Result<[f32; 3]> {
 
 fn channel(word: &str) -> Result<(Part, usize)> {
     let name = word.to_ascii_lowercase();
-    let unknown = || error!(Invalid, "{} is not a channel, such as Xposition or Zrotation", quoted(word));
+    let unknown = || error!(Syntax, "{} is not a channel, such as Xposition or Zrotation", quoted(word));
     let axis = ['x', 'y', 'z'].iter().position(|&axis| name.starts_with(axis)).ok_or_else(unknown)?;
     match &name[1..] {
         "position" => Ok((Part::Position, axis)),
@@ -258,12 +255,12 @@ fn motion_header(words: &mut Words, joints: &[Joint], budget: &Budget) -> Result
     ensure!(keys <= limit, Limit, "{frames} frames make at least {keys} keys, and the limit is {limit}");
     let word = words.word("Frame Time")?;
     if !word.eq_ignore_ascii_case("FrameTime") {
-        ensure!(word.eq_ignore_ascii_case("Frame"), Invalid, "expected Frame Time, found {}", quoted(word));
+        ensure!(word.eq_ignore_ascii_case("Frame"), Syntax, "expected Frame Time, found {}", quoted(word));
         words.keyword("Time")?;
     }
     words.skip_colon();
     let frame_time = words.number("the frame time")?;
-    ensure!(frame_time >= 0.0, Invalid, "the frame time {frame_time} is negative");
+    ensure!(frame_time >= 0.0, OutOfRange, "the frame time {frame_time} is negative");
     Ok((frames, frame_time))
 }
 
@@ -273,7 +270,7 @@ fn frames(words: &mut Words, columns: usize, budget: &mut Budget) -> Result<(Vec
     let mut numbers = Vec::new();
     words.skip_space();
     while !words.rest.is_empty() {
-        ensure!(columns > 0, Invalid, "there is motion data, but no channel");
+        ensure!(columns > 0, CountMismatch, "there is motion data, but no channel");
         budget.decode(columns, size_of::<f64>())?;
         let (frame, mut first_line) = (numbers.len() / columns, None);
         for column in 0..columns {
@@ -283,7 +280,7 @@ fn frames(words: &mut Words, columns: usize, budget: &mut Budget) -> Result<(Vec
                 numbers.truncate(frame * columns);
                 return Ok((numbers, column.max(1)));
             }
-            ensure!(!words.rest.is_empty(), Invalid, "frame {frame} is cut short, with {column} of {columns} numbers");
+            ensure!(!words.rest.is_empty(), Damaged, "frame {frame} is cut short, with {column} of {columns} numbers");
             numbers.push(words.number("a channel's value")?);
             let line = words.line;
             let ended = words.skip_space() || words.rest.is_empty();
@@ -293,9 +290,9 @@ fn frames(words: &mut Words, columns: usize, budget: &mut Budget) -> Result<(Vec
                 return Err(match first_line {
                     Some((line, found)) => {
                         words.line = line;
-                        error!(Invalid, "frame {frame} has {found} numbers, but there are {columns} channels")
+                        error!(CountMismatch, "frame {frame} has {found} numbers, but there are {columns} channels")
                     }
-                    None => error!(Invalid, "frame {frame} has more numbers than the {columns} channels"),
+                    None => error!(CountMismatch, "frame {frame} has more numbers than the {columns} channels"),
                 });
             }
         }
@@ -328,9 +325,9 @@ fn tracks(
             frames.clone().flat_map(key).collect::<Vec<_>>()
         };
         let rotation = |frame: &[f64]| {
-            let turns =
+            let rotations =
                 channels().map(|(column, axis)| DQuat::from_axis_angle(DVec3::AXES[axis], frame[column].to_radians()));
-            turns.product::<DQuat>().as_quat().to_array()
+            rotations.product::<DQuat>().as_quat().to_array()
         };
         let (target, kind, values) = match part {
             Part::Position => (Target::Translation(node.into()), Kind::Vec3, vector(joint.offset.unwrap_or_default())),

@@ -52,7 +52,7 @@ impl Conversion {
 
     pub fn apply(self, asset: &mut Asset) -> Result<()> {
         let scale = self.scale;
-        ensure!(scale.is_normal() && scale > 0.0, Invalid, "the scale {scale} is not a positive, finite number");
+        ensure!(scale.is_normal() && scale > 0.0, OutOfRange, "the scale {scale} is not a positive, finite number");
         if self == Self::default() {
             return Ok(());
         }
@@ -62,13 +62,22 @@ impl Conversion {
         }
         #[cfg(feature = "mesh")]
         for mesh in asset.meshes.iter_mut().filter(|mesh| mesh.skinning.is_none()) {
-            let morphs = mesh.morphs.iter_mut().map(|morph| (&mut morph.positions, &mut morph.normals));
-            for (positions, normals) in morphs.chain([(&mut mesh.positions, &mut mesh.normals)]) {
-                positions.iter_mut().for_each(|position| *position = self.position(*position));
-                normals.iter_mut().for_each(|normal| *normal = self.direction(*normal));
+            self.vertices(&mut mesh.positions, &mut mesh.normals);
+            for morph in &mut mesh.morphs {
+                self.vertices(&mut morph.positions, &mut morph.normals);
             }
         }
         Ok(())
+    }
+
+    #[cfg(feature = "mesh")]
+    fn vertices(self, positions: &mut [[f32; 3]], normals: &mut [[f32; 3]]) {
+        for position in positions {
+            *position = self.position(*position);
+        }
+        for normal in normals {
+            *normal = self.direction(*normal);
+        }
     }
 
     fn rig(self, rig: &Rig) -> Result<Rig> {
@@ -102,7 +111,7 @@ impl Conversion {
             };
             ensure!(
                 values.iter().all(|number| number.is_finite()),
-                Invalid,
+                NotFinite,
                 "the scale {} makes a key too large",
                 self.scale
             );

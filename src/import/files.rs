@@ -1,5 +1,6 @@
 //! Reading files, and the URIs and paths that they name, without leaving their folder.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path};
@@ -8,6 +9,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
 
+use crate::Place;
 use crate::error::{Result, Within, ensure, error};
 
 pub(super) type Resolver<'a> = dyn Fn(&str) -> Result<Vec<u8>> + 'a;
@@ -40,10 +42,10 @@ pub(super) struct Source<'a> {
 
 impl Source<'_> {
     pub fn fetch(&self, uri: &str) -> Result<Vec<u8>> {
-        if uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:")) {
-            return data(uri).within(|| "data URI");
+        match path_of(uri) {
+            Some(path) => self.fetch_path(&path).within(|| Place::part(format_args!("{uri:?}"))),
+            None => data(uri).within(|| Place::part("data URI")),
         }
-        self.fetch_path(&percent_decode_str(uri).decode_utf8_lossy()).within(|| format!("{uri:?}"))
     }
 
     pub fn fetch_path(&self, path: &str) -> Result<Vec<u8>> {
@@ -52,9 +54,15 @@ impl Source<'_> {
                 resolver(path).and_then(|bytes| check_size(bytes.len() as u64, self.limit).map(|()| bytes))
             }
             (None, Some(folder)) => read_under(folder, self.root, path, self.limit),
-            (None, None) => Err(error!(Io, "there is no folder to find it in; load from a path, or give a resolver")),
+            (None, None) => Err(error!(Io, "there is neither a folder to find it in nor a resolver")),
         }
     }
+}
+
+/// The path that a URI names, unless it is a data URI.
+pub(super) fn path_of(uri: &str) -> Option<Cow<'_, str>> {
+    let is_data = uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"));
+    (!is_data).then(|| percent_decode_str(uri).decode_utf8_lossy())
 }
 
 fn data(uri: &str) -> Result<Vec<u8>> {
@@ -62,28 +70,23 @@ fn data(uri: &str) -> Result<Vec<u8>> {
         &base64::alphabet::STANDARD,
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
     );
-    let (header, payload) = uri.split_once(',').ok_or_else(|| error!(Invalid, "it has no comma"))?;
+    let (header, payload) = uri.split_once(',').ok_or_else(|| error!(Syntax, "it has no comma"))?;
     let mut payload: Vec<u8> = percent_decode_str(payload).collect();
     if !header.to_ascii_lowercase().ends_with(";base64") {
         return Ok(payload);
     }
     payload.retain(|byte| !byte.is_ascii_whitespace());
-    BASE64.decode(payload).map_err(|cause| error!(Invalid, "it is not base64: {cause}"))
+    BASE64.decode(payload).map_err(|cause| error!(Syntax, "it is not base64: {cause}"))
 }
 
 fn read_under(folder: &Path, root: Option<&Path>, relative: &str, limit: usize) -> Result<Vec<u8>> {
     // Some Windows exporters write their own separator.
     let relative = relative.replace('\\', "/");
-    let outside = || {
-        error!(
-            Invalid,
-            "only data URIs and files under the asset's folder are read, unless --asset-root, Loader::with_asset_root \
-             or a resolver allows more"
-        )
-    };
+    let outside = || error!(OutsideAssetRoot, "only data URIs and files under the asset's folder are read");
     let real =
         |path: &Path| Path::new(".").join(path).canonicalize().map_err(|cause| error!(Io, "cannot be read: {cause}"));
-    let (folder, root) = (real(folder)?, root.map(|root| real(root).within(|| "the asset root")).transpose()?);
+    let (folder, root) =
+        (real(folder)?, root.map(|root| real(root).within(|| Place::part("the asset root"))).transpose()?);
     let is_allowed =
         |path: &Path| path.starts_with(&folder) || root.as_ref().is_some_and(|root| path.starts_with(root));
 

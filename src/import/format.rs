@@ -5,19 +5,20 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{bvh, text};
+use super::bvh;
+use super::text::{self, Text};
+use crate::Error;
 use crate::error::{Result, ensure, error};
-
-pub(super) const BINARY_FBX: &[u8] = b"Kaydara FBX Binary";
 
 pub(super) enum Format<'a> {
     Pack,
     Glb,
     Gltf(Cow<'a, str>),
-    Bvh(Cow<'a, str>),
+    Bvh(Text<'a>),
     Document(Cow<'a, str>),
+    BinaryFbx,
     #[cfg_attr(not(fbx), expect(dead_code))]
-    Fbx(Cow<'a, [u8]>),
+    AsciiFbx(Text<'a>),
 }
 
 impl<'a> Format<'a> {
@@ -28,59 +29,55 @@ impl<'a> Format<'a> {
         if bytes.starts_with(b"glTF") {
             return Ok(Self::Glb);
         }
-        if bytes.starts_with(BINARY_FBX) {
-            return Ok(Self::Fbx(bytes.into()));
+        if bytes.starts_with(b"Kaydara FBX Binary") {
+            return Ok(Self::BinaryFbx);
         }
-        let head = || String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
-        let is_bvh =
-            |text: &str| bvh::after_comments(text).get(..9).is_some_and(|word| word.eq_ignore_ascii_case("HIERARCHY"));
-        let unknown = || match bytes {
-            _ if bytes.starts_with(b"version https://git-lfs") => {
-                error!(Invalid, "it is a Git LFS pointer; fetch the file itself")
-            }
-            _ => {
-                error!(
-                    Invalid,
-                    "it starts with {:?}, but glTF and clip documents start with {{, BVH with HIERARCHY, and FBX with \
-                     Kaydara or FBXHeaderExtension",
-                    String::from_utf8_lossy(&bytes[..bytes.len().min(16)])
-                )
-            }
-        };
-        let text = match text::decode(bytes) {
-            Ok(text) => text,
-            // BVH and FBX are older than UTF-8, and names in them are often Latin-1.
-            Err(_) if is_bvh(&head()) || is_fbx(&head()) => bytes.iter().map(|&byte| char::from(byte)).collect(),
-            Err(cause) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | 0xef | 0xfe | 0xff | 0)) => {
-                return Err(cause);
-            }
-            Err(_) => return Err(unknown()),
-        };
-        ensure!(!text.trim().is_empty(), Invalid, "the file is empty");
-        if is_bvh(&text) {
+        let text = Text::decode(bytes)?;
+        ensure!(!text.contents.trim().is_empty(), Empty, "the file is empty");
+        if is_bvh(&text.contents) {
             return Ok(Self::Bvh(text));
         }
-        if is_fbx(&text) {
-            return Ok(Self::Fbx(match text {
-                Cow::Borrowed(text) => text.as_bytes().into(),
-                Cow::Owned(text) => text.into_bytes().into(),
-            }));
+        if is_fbx(&text.contents) {
+            return Ok(Self::AsciiFbx(text));
         }
-        if !text.trim_start().starts_with('{') {
-            return Err(unknown());
+        if !text.contents.trim_start().starts_with('{') {
+            return Err(unknown(bytes));
         }
-        // Nearly every glTF opens with one of these, which saves going through it twice.
-        if ["\"asset\"", "\"accessors\""].iter().any(|key| text.trim_start()[1..].trim_start().starts_with(key)) {
-            return Ok(Self::Gltf(text));
-        }
-        #[derive(Deserialize)]
-        struct Signs {
-            asset: Option<IgnoredAny>,
-            accessors: Option<IgnoredAny>,
-        }
-        let signs: Signs = serde_json::from_str(text::trim_end(&text)).map_err(|cause| text::json_error(&cause))?;
-        Ok(if signs.asset.or(signs.accessors).is_some() { Self::Gltf(text) } else { Self::Document(text) })
+        let json = text.exact()?;
+        Ok(if is_gltf(&json)? { Self::Gltf(json) } else { Self::Document(json) })
     }
+}
+
+fn unknown(bytes: &[u8]) -> Error {
+    if bytes.starts_with(b"version https://git-lfs") {
+        return error!(UnknownFormat, "it is a Git LFS pointer; fetch the file itself");
+    }
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(16)]);
+    error!(
+        UnknownFormat,
+        "it starts with {start:?}, but glTF and clip documents start with {{, BVH with HIERARCHY, and FBX with Kaydara \
+         or FBXHeaderExtension"
+    )
+}
+
+/// Whether a JSON object has a field that only a glTF can.
+fn is_gltf(object: &str) -> Result<bool> {
+    #[derive(Deserialize)]
+    struct Signs {
+        asset: Option<IgnoredAny>,
+        accessors: Option<IgnoredAny>,
+    }
+    // Nearly every glTF opens with one of them, which saves going through it twice.
+    let fields = object.trim_start()[1..].trim_start();
+    if fields.starts_with("\"asset\"") || fields.starts_with("\"accessors\"") {
+        return Ok(true);
+    }
+    let signs: Signs = serde_json::from_str(text::trim_end(object)).map_err(|cause| text::json_error(&cause))?;
+    Ok(signs.asset.is_some() || signs.accessors.is_some())
+}
+
+fn is_bvh(text: &str) -> bool {
+    bvh::after_comments(text).get(..9).is_some_and(|word| word.eq_ignore_ascii_case("HIERARCHY"))
 }
 
 fn is_fbx(text: &str) -> bool {

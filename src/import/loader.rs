@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::convert::{Conversion, Up};
 use super::files::{self, Resolver, Source};
 use super::format::Format;
-use super::limits::Budget;
 use super::{Asset, Limits, bvh, gltf, merge, pack};
+use crate::budget::Budget;
 use crate::error::{Result, Within};
-use crate::{JointMap, Warning, WarningKind, retarget};
+use crate::{JointMap, Place, Warning, WarningKind, retarget};
 
 /// Reads files with your own limits, URI resolver, conversions and retargeting.
 ///
@@ -127,13 +127,30 @@ impl<'a> Loader<'a> {
         self.load(asset, Role::Later, bytes, None)
     }
 
+    /// The files that hold a glTF's buffers, each once, as a [resolver](Self::with_resolver) would be asked for them. It is
+    /// for a host that must fetch them beforehand, because it cannot block.
+    ///
+    /// Other formats have none. Nor has a file that is too faulty to tell, and [reading](Self::read) it gives the cause.
+    pub fn buffer_files(&self, bytes: &[u8]) -> Vec<String> {
+        let list = || {
+            files::check_size(bytes.len() as u64, self.limits.file_bytes)?;
+            let mut budget = Budget::new(self.limits);
+            match Format::of(bytes)? {
+                Format::Glb => gltf::buffer_files(&gltf::Glb::split(bytes)?.json, &mut budget),
+                Format::Gltf(json) => gltf::buffer_files(&json, &mut budget),
+                _ => Ok(Vec::new()),
+            }
+        };
+        list().unwrap_or_default()
+    }
+
     fn load_file(&self, asset: &mut Asset, role: Role, path: &Path) -> Result<()> {
         let known = asset.warnings.len();
         files::read(path, self.limits.file_bytes)
             .and_then(|bytes| self.load(asset, role, &bytes, Some(path)))
-            .within(|| path.display())?;
+            .within(|| Place::File(path.into()))?;
         for warning in &mut asset.warnings[known..] {
-            *warning = Warning::new(warning.kind(), format!("{}: {warning}", path.display()));
+            *warning = warning.clone().within(Place::File(path.into()));
         }
         Ok(())
     }
@@ -150,45 +167,56 @@ impl<'a> Loader<'a> {
         let meshes = self.meshes && role == Role::First;
         let stem = path.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
         let format = Format::of(bytes)?;
-        // A pack was converted when it was made.
-        let converts = !matches!(format, Format::Pack);
+        let is_pack = matches!(format, Format::Pack);
+        let text_warning = match &format {
+            Format::Bvh(text) | Format::AsciiFbx(text) => text.warning(),
+            _ => None,
+        };
         let mut file = match format {
-            Format::Pack => pack::read(bytes, &mut budget)?,
+            Format::Pack => pack::read(bytes, &budget)?,
             Format::Glb => gltf::read_binary(bytes, source, meshes, &mut budget)?,
             Format::Gltf(json) => gltf::read(&json, None, source, meshes, &mut budget)?,
-            Format::Bvh(text) => bvh::read(&text, stem.as_deref().unwrap_or("motion"), &mut budget)?,
+            Format::Bvh(text) => bvh::read(&text.contents, stem.as_deref().unwrap_or("motion"), &mut budget)?,
             #[cfg(fbx)]
-            Format::Fbx(bytes) => super::fbx::read(&bytes, stem.as_deref(), source, meshes, &mut budget)?,
+            Format::BinaryFbx => super::fbx::read(bytes, stem.as_deref(), source, meshes, &mut budget)?,
+            #[cfg(fbx)]
+            Format::AsciiFbx(text) => {
+                let whole = super::fbx::whole_text(text.contents.as_bytes())?;
+                super::fbx::read(&whole, stem.as_deref(), source, meshes, &mut budget)?
+            }
             #[cfg(not(fbx))]
-            Format::Fbx(_) => {
+            Format::BinaryFbx | Format::AsciiFbx(_) => {
                 let message = "it is FBX, which needs throng's `fbx` feature and is not read on the web; export glTF";
-                return Err(crate::error::error!(Invalid, "{message}"));
+                return Err(crate::error::error!(Unsupported, "{message}"));
             }
             Format::Document(json) => return merge::document(asset, &json, &mut budget),
         };
-        if converts {
+        file.warnings.extend(text_warning);
+        if !is_pack {
             self.conversion.apply(&mut file)?;
-        } else if self.conversion.up != Up::Y || self.conversion.scale != 1.0 {
-            let message = "a pack is not turned or scaled; convert its sources when you make it";
-            file.warnings.push(Warning::new(WarningKind::File, message));
-        }
-        let is_retargeted = role == Role::Later && self.joint_map.is_some();
-        if converts
-            && !is_retargeted
-            && self.conversion.up == Up::Y
-            && retarget::looks_z_up(&file.rig, file.clips.first())
-        {
-            let advice = match role {
-                Role::First => "use --up z, or Loader::with_up in a program",
-                Role::Later => "use --retarget, or --up z if every file is",
-            };
-            let message = format!("it looks Z-up; if so, {advice}");
-            file.warnings.push(Warning::new(WarningKind::File, message));
+            file.warnings.extend(self.z_up_warning(&file, role));
+        } else if self.conversion != Conversion::default() {
+            let cause = "a pack is not turned or scaled; convert its sources when you make it";
+            file.warnings.push(Warning::new(WarningKind::PackNotConverted, cause));
         }
         match role {
             Role::First => merge::first(file).map(|first| *asset = first),
             Role::Later => merge::later(asset, file, self.joint_map.as_ref(), &mut budget),
         }
+    }
+
+    /// A warning if the file has a person who stands along +Z, and nothing is set to turn them upright.
+    fn z_up_warning(&self, file: &Asset, role: Role) -> Option<Warning> {
+        let is_retargeted = role == Role::Later && self.joint_map.is_some();
+        let is_turned = self.conversion.up != Up::Y;
+        if is_retargeted || is_turned || !retarget::looks_z_up(&file.rig, file.clips.first()) {
+            return None;
+        }
+        let kind = match role {
+            Role::First => WarningKind::RigLooksZUp,
+            Role::Later => WarningKind::ClipsLookZUp,
+        };
+        Some(Warning::new(kind, "it looks Z-up"))
     }
 }
 

@@ -4,13 +4,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::limits::Budget;
 use super::{Asset, document, text};
+use crate::budget::Budget;
 use crate::error::{Result, quoted};
 use crate::root::bind_and_centre;
 use crate::{Clip, Error, ErrorKind, JointMap, Retargeting, Rig, Target, Warning, WarningKind};
 
-/// A stand-in that keeps a faulty clip's place. Passing a limit is the whole file's fault.
+/// A stand-in that keeps a faulty clip's index. Passing a limit is the whole file's fault.
 pub(super) fn faulty(name: &str, cause: Error) -> Result<Clip> {
     if cause.kind() == ErrorKind::Limit {
         return Err(cause);
@@ -80,7 +80,7 @@ fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -
     {
         return Err(first.clone());
     }
-    warnings.extend(once_a_file(noticed));
+    warnings.extend(once_per_file(noticed));
     warnings.extend(shared_names(&asset.clips, &clips));
     asset.bound = Some(rig);
     asset.clips.append(&mut clips);
@@ -90,13 +90,20 @@ fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -
 
 /// The clips of one file mostly lack the same nodes, and have the same skeleton. So of those warnings, each clip's given
 /// here, only the first clip's are kept, with a count of the others.
-fn once_a_file(mut by_clip: Vec<Vec<Warning>>) -> impl Iterator<Item = Warning> {
-    for kind in [WarningKind::UnboundTrack, WarningKind::SkeletonDiffers] {
-        let mut having = by_clip.iter_mut().filter(|warnings| warnings.iter().any(|warning| warning.kind() == kind));
-        let Some(first) = having.next() else { continue };
-        let others = having.map(|warnings| warnings.retain(|warning| warning.kind() != kind)).count();
-        if let Some(last) = first.iter_mut().rfind(|warning| warning.kind() == kind).filter(|_| others > 0) {
-            *last = Warning::new(kind, format!("{last} (and likewise in {others} more of the file's clips)"));
+fn once_per_file(mut by_clip: Vec<Vec<Warning>>) -> impl Iterator<Item = Warning> {
+    for kind in [WarningKind::UnboundTrack, WarningKind::UnboundClip, WarningKind::SkeletonDiffers] {
+        let is_of_kind = |warning: &Warning| warning.kind() == kind;
+        let mut clips_with_kind = by_clip.iter_mut().filter(|warnings| warnings.iter().any(is_of_kind));
+        let Some(first) = clips_with_kind.next() else { continue };
+        let mut others = 0;
+        for warnings in clips_with_kind {
+            warnings.retain(|warning| !is_of_kind(warning));
+            others += 1;
+        }
+        if others > 0
+            && let Some(last) = first.iter_mut().rfind(|warning| is_of_kind(warning))
+        {
+            last.append(format_args!(" (and likewise in {others} more of the file's clips)"));
         }
     }
     by_clip.into_iter().flatten()
@@ -118,26 +125,36 @@ fn shared_names(earlier: &[Clip], new: &[Clip]) -> Vec<Warning> {
 
 /// Reads a clip document into the asset. It is written by hand, so any fault in it refuses all of it.
 pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Result<()> {
-    let (clips, warnings, mut originals) = (asset.clips.len(), asset.warnings.len(), document::Originals::new());
+    let known_clips = asset.clips.len();
+    let known_warnings = asset.warnings.len();
+    let mut originals = document::Originals::new();
     let mut rig = bound_rig(asset)?;
     let read = document::read(text::trim_end(json), asset, &mut originals, budget).and_then(|()| {
-        let mut noticed = Vec::new();
-        for index in originals.keys().copied().chain(clips..asset.clips.len()) {
-            let known = originals.get(&index).map(|original| bind_and_centre(&mut rig, original)).transpose()?;
-            let known: HashSet<_> = known.iter().flat_map(|bound| &bound.warnings).map(Warning::to_string).collect();
-            let mut found = bind_and_centre(&mut rig, &asset.clips[index])?.warnings;
-            found.retain(|warning| !known.contains(&warning.to_string()));
-            noticed.push(found);
+        for index in originals.keys().copied().chain(known_clips..asset.clips.len()) {
+            let noticed = new_warnings(&mut rig, &asset.clips[index], originals.get(&index))?;
+            asset.warnings.extend(noticed);
         }
-        asset.warnings.extend(noticed.into_iter().flatten());
         Ok(())
     });
     if read.is_ok() {
         asset.bound = Some(rig);
     } else {
-        asset.clips.truncate(clips);
-        asset.warnings.truncate(warnings);
-        originals.into_iter().for_each(|(index, original)| asset.clips[index] = original);
+        asset.clips.truncate(known_clips);
+        asset.warnings.truncate(known_warnings);
+        for (index, original) in originals {
+            asset.clips[index] = original;
+        }
     }
     read
+}
+
+/// What binding notices in a clip, but for what it had noticed before the clip was extended.
+fn new_warnings(rig: &mut Rig, clip: &Clip, original: Option<&Clip>) -> Result<Vec<Warning>> {
+    let mut known = HashSet::new();
+    if let Some(original) = original {
+        known.extend(bind_and_centre(rig, original)?.warnings);
+    }
+    let mut warnings = bind_and_centre(rig, clip)?.warnings;
+    warnings.retain(|warning| !known.contains(warning));
+    Ok(warnings)
 }

@@ -18,7 +18,7 @@ mod fbx;
 mod files;
 mod format;
 mod gltf;
-mod limits;
+mod joint_map;
 mod loader;
 mod merge;
 mod pack;
@@ -28,10 +28,11 @@ use std::path::Path;
 
 pub use asset::Asset;
 pub use convert::Up;
-pub use limits::Limits;
+pub use joint_map::open_joint_map;
 pub use loader::Loader;
 
 use crate::Result;
+pub use crate::budget::Limits;
 
 /// Reads a file with the default [`Loader`].
 ///

@@ -1,10 +1,11 @@
-//! The plain things that a pack is made of: bytes, whole numbers, floats, texts and runs of bits.
+//! The plain things that a pack is made of: bytes, whole numbers, floats, texts and strings of bits.
 
-use crate::error::{Result, ensure, error};
+use crate::Place;
+use crate::error::{Result, Within, ensure, error};
 
-/// A whole number takes seven bits a byte, from the lowest. This bit says that another byte follows.
+/// A whole number takes seven bits per byte, from the lowest. This bit says that another byte follows.
 const MORE: u8 = 0x80;
-const BITS_A_BYTE: u32 = 7;
+const BITS_PER_BYTE: u32 = 7;
 
 #[derive(Default)]
 pub(super) struct Writer(pub Vec<u8>);
@@ -17,7 +18,7 @@ impl Writer {
     pub fn number(&mut self, mut number: usize) {
         while number >= MORE.into() {
             self.byte(number as u8 | MORE);
-            number >>= BITS_A_BYTE;
+            number >>= BITS_PER_BYTE;
         }
         self.byte(number as u8);
     }
@@ -44,7 +45,9 @@ impl Writer {
     ) {
         let items = items.into_iter();
         self.number(items.len());
-        items.for_each(|item| write(self, item));
+        for item in items {
+            write(self, item);
+        }
     }
 
     /// Numbers of the widths given with them, from the lowest bit of a byte up, and then zeros to the end of a byte.
@@ -64,13 +67,18 @@ impl Writer {
     }
 }
 
+/// Names the items of a [list](Reader::list) that have no [`Place`] of their own.
+pub(super) fn item(what: &'static str) -> impl Fn(usize) -> Place {
+    move |index| Place::item(what, index)
+}
+
 /// What is still to be read.
 pub(super) struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
     pub fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
         let left = self.0.len();
-        self.0.split_off(..count).ok_or_else(|| error!(Invalid, "it needs {count} bytes, and only {left} are left"))
+        self.0.split_off(..count).ok_or_else(|| error!(Damaged, "it needs {count} bytes, and only {left} are left"))
     }
 
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
@@ -84,14 +92,14 @@ impl<'a> Reader<'a> {
     /// A byte of flags, of which only these may be set.
     pub fn flags(&mut self, known: u8) -> Result<u8> {
         let flags = self.byte()?;
-        ensure!(flags & !known == 0, Invalid, "the flags {flags:#04x} are unknown");
+        ensure!(flags & !known == 0, Damaged, "the flags {flags:#04x} are unknown");
         Ok(flags)
     }
 
     /// It is under 2^31, so that it means the same on every platform.
     pub fn number(&mut self) -> Result<usize> {
         let mut number = 0;
-        for shift in (0..u32::BITS).step_by(BITS_A_BYTE as usize) {
+        for shift in (0..u32::BITS).step_by(BITS_PER_BYTE as usize) {
             let byte = self.byte()?;
             number |= u64::from(byte & !MORE) << shift;
             if byte & MORE == 0 && i32::try_from(number).is_ok() {
@@ -100,7 +108,7 @@ impl<'a> Reader<'a> {
                 break;
             }
         }
-        Err(error!(Invalid, "a number is too large"))
+        Err(error!(Damaged, "a number is too large"))
     }
 
     pub fn maybe(&mut self) -> Result<Option<usize>> {
@@ -110,7 +118,7 @@ impl<'a> Reader<'a> {
     /// One of `options`, by its index in a byte.
     pub fn choice<T: Copy>(&mut self, what: &str, options: &[T]) -> Result<T> {
         let index = self.byte()?;
-        options.get(usize::from(index)).copied().ok_or_else(|| error!(Invalid, "{what} {index} is unknown"))
+        options.get(usize::from(index)).copied().ok_or_else(|| error!(Damaged, "{what} {index} is unknown"))
     }
 
     pub fn floats(&mut self, count: usize) -> Result<impl ExactSizeIterator<Item = f32> + use<'a>> {
@@ -129,27 +137,31 @@ impl<'a> Reader<'a> {
 
     pub fn text(&mut self) -> Result<&'a str> {
         let length = self.number()?;
-        std::str::from_utf8(self.bytes(length)?).map_err(|_| error!(Invalid, "a text is not UTF-8"))
+        std::str::from_utf8(self.bytes(length)?).map_err(|_| error!(Damaged, "a text is not UTF-8"))
     }
 
-    /// A count of no more than `most`, and then each item. An error says which `what` it is in.
-    pub fn list<T>(&mut self, what: &str, most: usize, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        use crate::error::Within;
+    /// A count of no more than `most`, and then each item. `place` names an item by its index.
+    pub fn list<T>(
+        &mut self,
+        place: impl Fn(usize) -> Place,
+        most: usize,
+        mut read: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         /// A count is trusted this far before its items have been seen.
         const MOST_RESERVED: usize = 256;
         let count = self.number()?;
-        ensure!(count <= most, Limit, "{what} {most} is past the limit, and there are {count}");
+        ensure!(count <= most, Limit, "{} is past the limit, and there are {count}", place(most));
         let mut items = Vec::with_capacity(count.min(MOST_RESERVED));
         for index in 0..count {
-            items.push(read(self).within(|| format!("{what} {index}"))?);
+            items.push(read(self).within(|| place(index))?);
         }
         Ok(items)
     }
 
-    /// A run of so many bits, and those that fill its last byte.
+    /// A string of so many bits, and those that fill its last byte.
     pub fn bits(&mut self, count: usize) -> Result<Bits<'a>> {
         let (bytes, in_last) = (self.bytes(count.div_ceil(u8::BITS as usize))?, count % u8::BITS as usize);
-        ensure!(in_last == 0 || bytes[bytes.len() - 1] >> in_last == 0, Invalid, "bits that should be 0 are not");
+        ensure!(in_last == 0 || bytes[bytes.len() - 1] >> in_last == 0, Damaged, "bits that should be 0 are not");
         Ok(Bits { bytes, pending: 0, count: 0 })
     }
 }

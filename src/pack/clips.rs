@@ -1,11 +1,11 @@
 //! A clip in a pack, with its events and all of its tracks but their keys.
 
-use super::allowance::Allowance;
-use super::bytes::{Reader, Writer};
+use super::bytes::{Reader, Writer, item};
 use super::keys::{KeyReader, KeyWriter};
 use super::rigs::{existing, index_of, read_property, write_property};
-use crate::error::{Result, Within, ensure, error, quoted};
-use crate::{Clip, DefaultValue, Event, InPlace, Rig, Target, Track};
+use crate::budget::Budget;
+use crate::error::{Result, Within, ensure, error};
+use crate::{Clip, DefaultValue, Event, InPlace, Place, Rig, Target, Track};
 
 /// A clip's flags.
 const HAS_DURATION: u8 = 1;
@@ -35,7 +35,9 @@ pub(super) fn write(out: &mut Writer, clip: &Clip, keys: &mut KeyWriter) {
     );
     out.floats(clip.given_duration.as_slice());
     out.floats(clip.frame_rate().as_slice());
-    clip.fault().into_iter().for_each(|fault| out.text(&fault.to_string()));
+    if let Some(fault) = clip.fault() {
+        out.text(&fault.to_string());
+    }
     out.maybe(index_of(clip.root_node()));
     out.byte(MODES.iter().position(|&mode| mode == clip.in_place()).expect("every mode is listed") as u8);
     out.floats(&clip.up());
@@ -47,9 +49,9 @@ pub(super) fn write(out: &mut Writer, clip: &Clip, keys: &mut KeyWriter) {
     out.list(clip.tracks(), |out, track| write_track(out, track, keys));
 }
 
-pub(super) fn read(reader: &mut Reader, rig: &Rig, keys: &mut KeyReader, allowance: &mut Allowance) -> Result<Clip> {
+pub(super) fn read(reader: &mut Reader, rig: &Rig, keys: &mut KeyReader, budget: &mut Budget) -> Result<Clip> {
     let name = reader.text()?;
-    read_named(reader, Clip::new(name), rig, keys, allowance).within(|| quoted(name))
+    read_named(reader, Clip::new(name), rig, keys, budget).within(|| Place::clip(name))
 }
 
 fn read_named(
@@ -57,7 +59,7 @@ fn read_named(
     mut clip: Clip,
     rig: &Rig,
     keys: &mut KeyReader,
-    allowance: &mut Allowance,
+    budget: &mut Budget,
 ) -> Result<Clip> {
     let flags = reader.flags(HAS_DURATION | HAS_FRAME_RATE | IS_COMPRESSED | IS_FAULTY)?;
     clip.is_compressed = flags & IS_COMPRESSED != 0;
@@ -68,18 +70,22 @@ fn read_named(
         clip = clip.with_frame_rate(reader.float()?)?;
     }
     if flags & IS_FAULTY != 0 {
-        clip.fault = Some(Box::new(error!(Invalid, "{}", reader.text()?)));
+        clip.fault = Some(Box::new(error!(FaultyClip, "{}", reader.text()?)));
     }
     if let Some(root) = reader.maybe()? {
-        clip = clip.with_root_node(existing(root, rig.nodes().len()).within(|| "root node")?);
+        clip = clip.with_root_node(existing(root, rig.nodes().len()).within(|| Place::part("root node"))?);
     }
     clip = clip.with_in_place(reader.choice("the in-place mode", &MODES)?).with_up(reader.vector()?)?;
-    let events = reader.list("event", usize::MAX, |reader| {
+    let events = reader.list(Place::Event, usize::MAX, |reader| {
         let event = Event::new(reader.float()?, reader.text()?);
-        Ok(reader.list("payload", 1, Reader::text)?.into_iter().fold(event, Event::with_payload))
+        Ok(reader.list(item("payload"), 1, Reader::text)?.into_iter().fold(event, Event::with_payload))
     })?;
-    let tracks = reader.list("track", usize::MAX, |reader| read_track(reader, rig.nodes().len(), keys, allowance))?;
-    ensure!(clip.fault.is_none() || tracks.is_empty(), Invalid, "it is faulty, and yet has tracks");
+    let tracks = reader.list(
+        |index| Place::Track { index, target: None },
+        usize::MAX,
+        |reader| read_track(reader, rig.nodes().len(), keys, budget),
+    )?;
+    ensure!(clip.fault.is_none() || tracks.is_empty(), Damaged, "it is faulty, and yet has tracks");
     Ok(clip.with_events(events)?.with_tracks(tracks).made_for(rig))
 }
 
@@ -106,11 +112,13 @@ fn write_track(out: &mut Writer, track: &Track, keys: &mut KeyWriter) {
     }
     keys.write(out, track);
     out.floats(duration.as_slice());
-    track.id().into_iter().for_each(|id| out.text(id));
+    if let Some(id) = track.id() {
+        out.text(id);
+    }
     out.floats(given.unwrap_or_default());
 }
 
-fn read_track(reader: &mut Reader, nodes: usize, keys: &mut KeyReader, allowance: &mut Allowance) -> Result<Track> {
+fn read_track(reader: &mut Reader, nodes: usize, keys: &mut KeyReader, budget: &mut Budget) -> Result<Track> {
     let flags = reader.byte()?;
     let target = match flags >> TARGET_SHIFT {
         part @ 0..4 => {
@@ -118,9 +126,9 @@ fn read_track(reader: &mut Reader, nodes: usize, keys: &mut KeyReader, allowance
             of_node(existing(reader.number()?, nodes)?.into())
         }
         4 => read_property(reader, nodes)?,
-        other => return Err(error!(Invalid, "the target {other} is unknown")),
+        other => return Err(error!(Damaged, "the target {other} is unknown")),
     };
-    let mut track = keys.read(reader, target, allowance)?;
+    let mut track = keys.read(reader, target, budget)?;
     if flags & HAS_DURATION != 0 {
         track = track.with_any_duration(reader.float()?)?;
     }
@@ -131,7 +139,7 @@ fn read_track(reader: &mut Reader, nodes: usize, keys: &mut KeyReader, allowance
         0 => return Ok(track),
         ADDS_TO_REST => DefaultValue::Rest,
         ADDS_TO_GIVEN => DefaultValue::Given(reader.floats(track.kind().width())?.collect()),
-        _ => return Err(error!(Invalid, "it has two default values")),
+        _ => return Err(error!(Damaged, "it has two default values")),
     };
     track.with_default_value(default)
 }

@@ -1,16 +1,15 @@
 //! A whole pack file: its header, the order of its parts, its limits, and getting it on and off a disk.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::allowance::{Allowance, MOST_RIGS};
-use super::bytes::{Reader, Writer};
+use super::bytes::{Reader, Writer, item};
 use super::keys::{KeyReader, KeyWriter};
 use super::{Pack, clips, rigs};
-use crate::error::{Result, Within, ensure, error};
-use crate::{Clip, InPlace, Mask, RigId, Target};
+use crate::budget::Budget;
+use crate::error::{Result, Within, ensure, error, quoted};
+use crate::{Clip, InPlace, Mask, Place, RigId, Target};
 
 /// Its first byte is not text, and its last is changed by tools that convert line ends.
 const SIGNATURE: &[u8; 8] = b"\x89THRONG\n";
@@ -18,6 +17,7 @@ const VERSION: u32 = 1;
 /// The signature, the version, the body's checksum and the body's length.
 const HEADER_BYTES: usize = 24;
 const MOST_BYTES: u64 = 1 << 30;
+pub(super) const MOST_RIGS: usize = 4096;
 
 /// Whether it is a pack, or was before something changed its line ends or cut it short.
 pub(crate) fn is_pack(bytes: &[u8]) -> bool {
@@ -46,46 +46,46 @@ pub(super) fn write(pack: &Pack) -> Result<Vec<u8>> {
 
 /// The body, once the header has vouched for it.
 fn checked_body(bytes: &[u8]) -> Result<&[u8]> {
-    ensure!(is_pack(bytes), Invalid, "it is not a pack file; `throng pack` makes one");
-    ensure!(bytes.len() >= HEADER_BYTES, Invalid, "the file is cut short, within its header");
+    ensure!(is_pack(bytes), UnknownFormat, "it is not a pack file");
+    ensure!(bytes.len() >= HEADER_BYTES, Damaged, "the file is cut short, within its header");
     let mut reader = Reader(bytes);
-    ensure!(reader.array()? == *SIGNATURE, Invalid, "the file is damaged, as if it had been copied as text");
+    ensure!(reader.array()? == *SIGNATURE, Damaged, "the file is damaged, as if it had been copied as text");
     let version = u32::from_le_bytes(reader.array()?);
-    ensure!(version != 0, Invalid, "the file is damaged: there is no version 0");
+    ensure!(version != 0, Damaged, "the file is damaged: there is no version 0");
     ensure!(
         version <= VERSION,
-        Invalid,
+        Unsupported,
         "it is a pack of version {version}, and this throng reads up to {VERSION}; use a newer one"
     );
     let (checksum, length) = (u32::from_le_bytes(reader.array()?), u64::from_le_bytes(reader.array()?));
     let there = reader.0.len() as u64;
-    ensure!(there >= length, Invalid, "the file is cut short: {there} bytes follow its header, and {length} should");
-    ensure!(there == length, Invalid, "the file is damaged: {there} bytes follow its header, and only {length} should");
+    ensure!(there >= length, Damaged, "the file is cut short: {there} bytes follow its header, and {length} should");
+    ensure!(there == length, Damaged, "the file is damaged: {there} bytes follow its header, and only {length} should");
     ensure!(there <= MOST_BYTES, Limit, "it has {there} bytes, and the limit is {MOST_BYTES}");
-    ensure!(crc32fast::hash(reader.0) == checksum, Invalid, "the file is damaged: its checksum is wrong");
+    ensure!(crc32fast::hash(reader.0) == checksum, Damaged, "the file is damaged: its checksum is wrong");
     Ok(reader.0)
 }
 
-pub(super) fn read(bytes: &[u8], mut allowance: Allowance) -> Result<Pack> {
+pub(super) fn read(bytes: &[u8], mut budget: Budget) -> Result<Pack> {
     let (mut reader, mut pack, mut keys) = (Reader(checked_body(bytes)?), Pack::new(), KeyReader::default());
-    pack.rigs = reader.list("rig", MOST_RIGS, rigs::read)?;
+    pack.rigs = reader.list(|index| Place::Rig(index as u32), MOST_RIGS, rigs::read)?;
     pack.bound = vec![None; pack.rigs.len()];
-    let clips = reader.list("clip", allowance.clips, |reader| {
+    let clips = reader.list(item("clip"), budget.limits.clips, |reader| {
         let id = RigId(reader.number()? as u32);
-        allowance.take_clip(pack.rig(id)?)?;
-        let clip = clips::read(reader, pack.rig(id)?, &mut keys, &mut allowance)?;
+        budget.clip(pack.rig(id)?)?;
+        let clip = clips::read(reader, pack.rig(id)?, &mut keys, &mut budget)?;
         if can_fail_to_bind(&clip) {
-            pack.bind(id, &clip, &mut allowance)?;
+            pack.bind(id, &clip, &mut budget)?;
         }
         Ok((id, clip))
     })?;
-    let masks = reader.list("mask", usize::MAX, |reader| {
+    let masks = reader.list(item("mask"), usize::MAX, |reader| {
         let (id, name) = (RigId(reader.number()? as u32), reader.text()?);
         let weights = reader.floats(pack.rig(id)?.nodes().len())?.collect();
-        Ok((id, name.into(), Mask::from_weights(weights, reader.float()?).within(|| crate::error::quoted(name))?))
+        Ok((id, name.into(), Mask::from_weights(weights, reader.float()?).within(|| Place::part(quoted(name)))?))
     })?;
-    ensure!(reader.0.is_empty(), Invalid, "{} bytes follow its last part", reader.0.len());
-    Ok(Pack { clips, masks, allowance, ..pack })
+    ensure!(reader.0.is_empty(), Damaged, "{} bytes follow its last part", reader.0.len());
+    Ok(Pack { clips, masks, budget, ..pack })
 }
 
 /// Transforms of nodes that exist always bind, unless they must be centred.
@@ -105,23 +105,22 @@ pub(super) fn load(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Puts a whole file at a path, or else leaves what was there.
+/// Puts a whole file at a path, or else leaves what was there. A file that is replaced keeps its mode.
+#[cfg(not(target_os = "unknown"))]
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A rename would put the file in a device's place, or in a link's.
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    if fs::metadata(path).is_ok_and(|there| !there.is_file()) {
+    use std::io::Write;
+    // The new file would otherwise replace a link itself, or a device.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    if fs::metadata(&path).is_ok_and(|there| !there.is_file()) {
         return Err(io::Error::other("something is there that is not a regular file"));
     }
-    static ATTEMPTS: AtomicU32 = AtomicU32::new(0);
-    let (temporary, mut file) = loop {
-        let mut name = path.as_os_str().to_owned();
-        name.push(format!(".{}.tmp", ATTEMPTS.fetch_add(1, Ordering::Relaxed)));
-        match File::create_new(&name) {
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
-            made => break (name, made?),
-        }
-    };
-    let written = file.write_all(bytes).and_then(|()| file.sync_all());
-    drop(file);
-    written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| _ = fs::remove_file(&temporary))
+    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+    file.write_all(bytes)?;
+    file.commit()
+}
+
+/// The web has no files.
+#[cfg(target_os = "unknown")]
+pub(super) fn replace(_: &Path, _: &[u8]) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

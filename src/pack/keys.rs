@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::allowance::Allowance;
 use super::bytes::{Reader, Writer};
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error};
 use crate::model::track::check_times;
 use crate::model::track::quantised::{Axis, Centre, Quantised, Segment, segment_keys};
-use crate::{Interpolation, Kind, Target, Track};
+use crate::{Interpolation, Kind, Place, Target, Track};
 
 /// Each way of storing keys: their interpolation, and whether they are compressed.
 const FORMS: [(Interpolation, bool); 5] = [
@@ -28,6 +28,16 @@ pub(super) fn write_kind(out: &mut Writer, kind: Kind) {
 pub(super) fn read_kind(reader: &mut Reader) -> Result<Kind> {
     let number = reader.number()?;
     Ok(KINDS.get(number).copied().unwrap_or_else(|| Kind::Weights(number - KINDS.len())))
+}
+
+pub(super) fn charge_track(budget: &mut Budget, track: &Track) -> Result<()> {
+    charge_keys(budget, track.key_count(), track.values().len(), track.is_compressed())
+}
+
+/// Charges for a track of so many keys, whose values have so many numbers. A compressed one holds its codes as well.
+fn charge_keys(budget: &mut Budget, keys: usize, numbers: usize, is_compressed: bool) -> Result<()> {
+    let codes = if is_compressed { keys * Kind::Vec3.width() } else { 0 };
+    budget.track(keys, numbers.saturating_add(codes))
 }
 
 /// The number of everything written so far, by its bytes.
@@ -85,19 +95,19 @@ pub(super) struct KeyReader {
 }
 
 impl KeyReader {
-    pub fn read(&mut self, reader: &mut Reader, target: Target, allowance: &mut Allowance) -> Result<Track> {
+    pub fn read(&mut self, reader: &mut Reader, target: Target, budget: &mut Budget) -> Result<Track> {
         if let Some(number) = reader.maybe()? {
-            let earlier = self.keys.get(number).ok_or_else(|| error!(Invalid, "there are no earlier keys {number}"))?;
-            allowance.take_track(earlier)?;
+            let earlier = self.keys.get(number).ok_or_else(|| error!(Damaged, "there are no earlier keys {number}"))?;
+            charge_track(budget, earlier)?;
             return earlier.for_target(target);
         }
         let times = self.read_times(reader)?;
         let (kind, (interpolation, is_compressed)) = (read_kind(reader)?, reader.choice("the form of keys", &FORMS)?);
         let numbers = kind.width().saturating_mul(times.len() * interpolation.values_per_key());
-        allowance.take_keys(times.len(), numbers, is_compressed)?;
+        charge_keys(budget, times.len(), numbers, is_compressed)?;
         let track = if is_compressed {
             let is_rotation = matches!(target, Target::Rotation(_));
-            ensure!(kind == if is_rotation { Kind::Quaternion } else { Kind::Vec3 }, Invalid, "a {kind} is compressed");
+            ensure!(kind == if is_rotation { Kind::Quaternion } else { Kind::Vec3 }, Damaged, "a {kind} is compressed");
             let (segments, codes) = read_segments(reader, times.len(), is_rotation)?;
             Track::compressed(target, interpolation, times, segments, codes)?
         } else {
@@ -113,10 +123,10 @@ impl KeyReader {
                 .times
                 .get(number)
                 .cloned()
-                .ok_or_else(|| error!(Invalid, "there are no earlier times {number}"));
+                .ok_or_else(|| error!(Damaged, "there are no earlier times {number}"));
         }
         let count = reader.number()?;
-        ensure!(count > 0, Invalid, "a track needs at least one key");
+        ensure!(count > 0, Empty, "a track needs at least one key");
         ensure!(count <= Track::MAX_KEYS, Limit, "{count} keys, and a track may have {}", Track::MAX_KEYS);
         let times = Arc::from_iter(reader.floats(count)?);
         check_times(&times)?;
@@ -134,7 +144,7 @@ fn read_segments(reader: &mut Reader, keys: usize, is_rotation: bool) -> Result<
         let axes = [(); 3]
             .map(|()| Axis { bits: bits.take(Axis::WIDTH_BITS) as u8, reach: bits.take(Axis::REACH_BITS) as u16 });
         let segment = Segment { centre: Centre(halves.map(i16::from_le_bytes)), axes };
-        segment.check(is_rotation).within(|| format!("segment {index}"))?;
+        segment.check(is_rotation).within(|| Place::item("segment", index))?;
 
         let (mut bits, [x, y, z]) =
             (reader.bits(keys.len() * segment.bits() as usize)?, axes.map(|axis| axis.bits.into()));

@@ -1,6 +1,5 @@
 //! Pack files: rigs, clips and masks as a game ships them. `docs/pack-format.md` has the format.
 
-mod allowance;
 mod bytes;
 mod clips;
 mod file;
@@ -9,14 +8,16 @@ mod rigs;
 
 use std::path::Path;
 
-pub(crate) use allowance::Allowance;
-use allowance::{MOST_RIGS, MOST_SKINS};
+use file::MOST_RIGS;
 #[cfg(feature = "import")]
 pub(crate) use file::is_pack;
+use keys::charge_track;
+use rigs::MOST_SKINS;
 
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::root::bind_and_centre;
-use crate::{Bank, Clip, ClipId, Mask, MaskId, Rig, RigId, Target, Track, Warning};
+use crate::{Bank, Clip, ClipId, Mask, MaskId, Place, Rig, RigId, Target, Track, Warning};
 
 /// The contents of a pack file: rigs, their clips and their masks. It needs none of the importers, and opens several times
 /// as fast as glTF.
@@ -44,8 +45,8 @@ pub struct Pack {
     /// Their nodes are all given by index, and exist.
     clips: Vec<(RigId, Clip)>,
     masks: Vec<(RigId, String, Mask)>,
-    /// What is left of the limits that it must be read within.
-    allowance: Allowance,
+    /// What reading it would be charged.
+    budget: Budget,
     warnings: Vec<Warning>,
 }
 
@@ -86,21 +87,21 @@ impl Pack {
         // A faulty clip that has been given tracks is another clip.
         own.fault.take_if(|_| !own.tracks.is_empty());
 
-        let mut allowance = self.allowance;
-        allowance.take_clip(rig).within(|| clip.place())?;
-        own.tracks().iter().try_for_each(|track| allowance.take_track(track)).within(|| clip.place())?;
-        let mut warnings = self.bind(id, clip, &mut allowance)?;
+        let mut budget = self.budget;
+        budget.clip(rig).within(|| clip.place())?;
+        own.tracks().iter().try_for_each(|track| charge_track(&mut budget, track)).within(|| clip.place())?;
+        let mut warnings = self.bind(id, clip, &mut budget)?;
         self.warnings.append(&mut warnings);
-        self.allowance = allowance;
+        self.budget = budget;
         self.clips.push((id, own));
         Ok(ClipId(self.clips.len() as u32 - 1))
     }
 
     /// Binds a clip as a bank will, after all of its rig's earlier clips.
-    fn bind(&mut self, id: RigId, clip: &Clip, allowance: &mut Allowance) -> Result<Vec<Warning>> {
+    fn bind(&mut self, id: RigId, clip: &Clip, budget: &mut Budget) -> Result<Vec<Warning>> {
         let rig = self.bound[id.index()].get_or_insert_with(|| self.rigs[id.index()].clone());
         let (properties, bound) = (rig.properties().len(), bind_and_centre(rig, clip)?);
-        let taken = allowance.take_root_poses(bound.root_path.map_or(0, |path| path.poses()));
+        let taken = budget.root_poses(bound.root_path.map_or(0, |path| path.poses()));
         taken.inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())?;
         Ok(bound.warnings)
     }
@@ -114,9 +115,7 @@ impl Pack {
         let name = name.into();
         ensure!(
             self.find_mask(rig, &name).is_err(),
-            Invalid,
-            "rig {} has a mask named {} already",
-            rig.0,
+            Duplicate at Place::Rig(rig.0), "it has a mask named {} already",
             quoted(&name)
         );
         self.masks.push((rig, name, mask.clone()));
@@ -140,7 +139,7 @@ impl Pack {
     }
 
     fn rig(&self, rig: RigId) -> Result<&Rig> {
-        self.rigs.get(rig.index()).ok_or_else(|| error!(NotFound, "there is no rig {}", rig.0))
+        self.rigs.get(rig.index()).ok_or_else(|| error!(UnknownRig, "there is no rig {}", rig.0))
     }
 
     /// Its rigs, by [id](RigId::raw).
@@ -166,7 +165,7 @@ impl Pack {
         let index = self.masks().position(|(owner, own, _)| owner == rig && own == name);
         index
             .map(|index| MaskId(index as u32))
-            .ok_or_else(|| error!(NotFound, "rig {} has no mask named {}", rig.0, quoted(name)))
+            .ok_or_else(|| error!(UnknownMask at Place::Rig(rig.0), "it has no mask named {}", quoted(name)))
     }
 
     /// A bank of all that it holds, with the default options. It needs the pack no longer, but has no names for masks.
@@ -195,13 +194,13 @@ impl Pack {
     /// With the place and the cause, if it is no pack, is cut short or damaged, is of a later version of the format, or passes
     /// a limit.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        file::read(bytes, Allowance::default())
+        file::read(bytes, Budget::default())
     }
 
     /// Reads a file's contents within other limits.
     #[cfg(feature = "import")]
-    pub(crate) fn from_bytes_within(bytes: &[u8], allowance: Allowance) -> Result<Self> {
-        file::read(bytes, allowance)
+    pub(crate) fn from_bytes_within(bytes: &[u8], budget: Budget) -> Result<Self> {
+        file::read(bytes, budget)
     }
 
     /// Reads a file.
@@ -210,17 +209,19 @@ impl Pack {
     /// With the file's name, if it cannot be read or as for [`from_bytes`](Self::from_bytes).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        file::load(path).and_then(|bytes| Self::from_bytes(&bytes)).within(|| path.display())
+        file::load(path).and_then(|bytes| Self::from_bytes(&bytes)).within(|| Place::File(path.into()))
     }
 
     /// Writes a file, by way of a temporary one beside it. Whatever happens, the path has the old file or the whole new one.
+    /// A file that is replaced keeps its mode.
     ///
     /// # Errors
     /// With the file's name, if it cannot be written or would be too large to open.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let bytes = self.to_bytes().within(|| path.display())?;
-        file::replace(path, &bytes).map_err(|cause| error!(Io, "{}: it cannot be written: {cause}", path.display()))
+        let bytes = self.to_bytes().within(|| Place::File(path.into()))?;
+        file::replace(path, &bytes)
+            .map_err(|cause| error!(Io at Place::File(path.into()), "it cannot be written: {cause}"))
     }
 }
 

@@ -1,10 +1,11 @@
 //! A rig in a pack.
 
-use super::allowance::MOST_SKINS;
-use super::bytes::{Reader, Writer};
+use super::bytes::{Reader, Writer, item};
 use super::keys::{read_kind, write_kind};
 use crate::error::{Result, ensure};
-use crate::{Bounds, Matrix3x4, Node, NodeRef, Rig, Skin, Target, Transform, to_mat4};
+use crate::{Bounds, Matrix3x4, Node, NodeRef, Place, Rig, Skin, Target, Transform, to_mat4};
+
+pub(super) const MOST_SKINS: usize = 1024;
 
 pub(super) fn write(out: &mut Writer, rig: &Rig) {
     out.list(rig.nodes(), |out, node| {
@@ -44,11 +45,11 @@ pub(super) fn write(out: &mut Writer, rig: &Rig) {
 }
 
 pub(super) fn read(reader: &mut Reader) -> Result<Rig> {
-    let mut rig = Rig::as_stored(reader.list("node", Rig::MAX_NODES, read_node)?)?;
+    let mut rig = Rig::as_stored(reader.list(Place::Node, Rig::MAX_NODES, read_node)?)?;
     let count = rig.nodes().len();
     let mut joints_left = Rig::MAX_JOINTS;
-    let skins = reader.list("skin", MOST_SKINS, |reader| {
-        let joints = reader.list("joint", joints_left, |reader| {
+    let skins = reader.list(Place::Skin, MOST_SKINS, |reader| {
+        let joints = reader.list(Place::Joint, joints_left, |reader| {
             let (node, rows): (_, Matrix3x4) =
                 (reader.number()?, [reader.vector()?, reader.vector()?, reader.vector()?]);
             Ok((node, to_mat4(&rows).to_cols_array_2d()))
@@ -58,12 +59,12 @@ pub(super) fn read(reader: &mut Reader) -> Result<Rig> {
         Skin::new(nodes).with_inverse_binds(&matrices)
     })?;
     rig = skins.into_iter().try_fold(rig, Rig::with_skin)?;
-    rig = rig.with_sockets(reader.list("socket", count, Reader::number)?)?;
+    rig = rig.with_sockets(reader.list(item("socket"), count, Reader::number)?)?;
     let read_box = |reader: &mut Reader| Ok((reader.number()?, Bounds::new(reader.vector()?, reader.vector()?)));
-    rig = rig.with_boxes(reader.list("box", count, read_box)?)?;
-    let read_level = |reader: &mut Reader| reader.list("node", count, Reader::number);
-    rig = rig.with_levels(reader.list("level", Rig::MAX_LEVELS - 1, read_level)?)?;
-    let properties = reader.list("property", Rig::MAX_VALUES, |reader| {
+    rig = rig.with_boxes(reader.list(item("box"), count, read_box)?)?;
+    let read_level = |reader: &mut Reader| reader.list(item("entry"), count, Reader::number);
+    rig = rig.with_levels(reader.list(item("level"), Rig::MAX_LEVELS - 1, read_level)?)?;
+    let properties = reader.list(item("property"), Rig::MAX_VALUES, |reader| {
         let (target, kind) = (read_property(reader, count)?, read_kind(reader)?);
         Ok((target, kind, Vec::from_iter(reader.floats(kind.width())?)))
     })?;
@@ -71,7 +72,7 @@ pub(super) fn read(reader: &mut Reader) -> Result<Rig> {
         rig = rig.with_stored_property(target, kind, &rest)?;
     }
     let read_bone = |reader: &mut Reader| Ok((reader.text()?.to_owned(), existing(reader.number()?, count)?));
-    Ok(rig.with_humanoid_bones(reader.list("humanoid bone", usize::MAX, read_bone)?))
+    Ok(rig.with_humanoid_bones(reader.list(item("humanoid bone"), usize::MAX, read_bone)?))
 }
 
 fn read_node(reader: &mut Reader) -> Result<Node> {
@@ -79,13 +80,14 @@ fn read_node(reader: &mut Reader) -> Result<Node> {
     let rest = Transform::new(reader.vector()?, reader.vector()?, reader.vector()?);
     let morphs = reader.number()?;
     let weights = Vec::from_iter(reader.floats(morphs)?);
-    let names = reader.list("morph target", morphs.min(Rig::MAX_VALUES), |reader| reader.text().map(str::to_owned))?;
+    let names =
+        reader.list(item("morph target"), morphs.min(Rig::MAX_VALUES), |reader| reader.text().map(str::to_owned))?;
     Ok(Node::new(name, parent, rest).with_weights(weights).with_weight_names(names))
 }
 
 /// The node, if a rig of so many has it.
 pub(super) fn existing(node: usize, nodes: usize) -> Result<usize> {
-    ensure!(node < nodes, Invalid, "there is no node {node}, for the rig has {nodes}");
+    ensure!(node < nodes, UnknownNode, "there is no node {node}, for the rig has {nodes}");
     Ok(node)
 }
 
@@ -106,6 +108,6 @@ pub(super) fn write_property(out: &mut Writer, target: &Target) {
 pub(super) fn read_property(reader: &mut Reader, nodes: usize) -> Result<Target> {
     let node = reader.maybe()?.map(|node| existing(node, nodes)).transpose()?;
     let target = Target::new(node.map(Into::into), reader.text()?, reader.text()?);
-    ensure!(matches!(target, Target::Property { .. }), Invalid, "the {target} is built in, not a property");
+    ensure!(matches!(target, Target::Property { .. }), Damaged, "the {target} is built in, not a property");
     Ok(target)
 }

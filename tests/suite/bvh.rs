@@ -3,6 +3,7 @@
 use throng::glam::Quat;
 use throng::*;
 
+use crate::gltf::{assert_says, warning_kinds};
 use crate::support::*;
 
 const FILE: &str = "HIERARCHY
@@ -63,36 +64,60 @@ fn resaved_forms_read_the_same() {
         let asset = import::from_bytes(&form).unwrap();
         assert_eq!((asset.rig(), asset.clips()), (expected.rig(), expected.clips()));
     }
-    let latin: Vec<u8> = FILE.replace("knee", "gen\u{f6}u").chars().map(|c| c as u8).collect();
-    assert_eq!(import::from_bytes(&latin).unwrap().rig().nodes()[1].name(), "gen\u{f6}u");
+}
+
+#[test]
+fn a_name_is_read_as_utf_8_and_one_in_latin_1_is_a_warning() {
+    let text = FILE.replace("knee", "gen\u{f6}u");
+    let utf_8 = import::from_bytes(text.as_bytes()).unwrap();
+    assert_eq!((utf_8.rig().nodes()[1].name(), utf_8.warnings()), ("gen\u{f6}u", &[][..]));
+
+    let latin_1 = import::from_bytes(&Vec::from_iter(text.chars().map(|letter| letter as u8))).unwrap();
+    assert_eq!((latin_1.rig().nodes()[1].name(), latin_1.clips()), ("gen\u{fffd}u", utf_8.clips()));
+    assert_eq!(warning_kinds(&latin_1), [WarningKind::MalformedText]);
+    assert_eq!(latin_1.warnings()[0].places(), [Place::Line(6)]);
 }
 
 #[test]
 fn a_frame_count_that_disagrees_is_a_warning_naming_both() {
     let asset = import::from_bytes(FILE.replace("Frames: 3", "Frames: 40").as_bytes()).unwrap();
-    assert_eq!(asset.warnings()[0].to_string(), "the header says 40 frames, but the data has 3");
+    assert_eq!(warning_kinds(&asset), [WarningKind::Inconsistent]);
+    assert_says(&asset.warnings()[0], "says 40 frames, but the data has 3");
 }
 
 #[test]
 fn mistakes_name_their_line() {
-    for (right, wrong, words) in [
-        ("6 90 45 8", "6 90 45", ["line 24", "frame 1 has 4 numbers"]),
-        ("6 90", "6 nan", ["line 24", "\"nan\""]),
-        ("0.1", "0,1", ["line 22", "\"0,1\""]),
-        ("Yposition", "Wposition", ["line 5", "\"Wposition\""]),
-        ("Frames: 3", "Frames: 1000000000", ["line 21", "limit"]),
+    for (right, wrong, kind, line, words) in [
+        ("6 90 45 8", "6 90 45", ErrorKind::CountMismatch, 24, "frame 1 has 4 numbers"),
+        ("6 90", "6 nan", ErrorKind::Syntax, 24, "\"nan\""),
+        ("0.1", "0,1", ErrorKind::Syntax, 22, "\"0,1\""),
+        ("Yposition", "Wposition", ErrorKind::Syntax, 5, "\"Wposition\""),
+        ("Frames: 3", "Frames: 1000000000", ErrorKind::Limit, 21, "1000000000 frames"),
     ] {
-        assert_fails(import::from_bytes(FILE.replace(right, wrong).as_bytes()), &words);
+        let read = import::from_bytes(FILE.replace(right, wrong).as_bytes());
+        assert_says(assert_error(read, kind, &[Place::Line(line)]), words);
     }
 }
 
 #[test]
-fn a_file_cut_at_any_length_is_an_error_or_a_warning() {
+fn a_file_cut_at_any_length_is_an_error_or_warns_of_what_is_missing() {
+    const NUMBERS_PER_FRAME: usize = 5;
+    let first_frame = FILE.find("5 0 0 7 0").unwrap();
     for length in 0..FILE.trim_end().len() {
-        assert!(
-            import::from_bytes(&FILE.as_bytes()[..length]).map_or(true, |asset| !asset.warnings().is_empty()),
-            "{length}"
-        );
+        let numbers = FILE.get(first_frame..length).map_or(0, |frames| frames.split_whitespace().count());
+        let read = import::from_bytes(&FILE.as_bytes()[..length]);
+        // It may be refused until it has one whole frame, and where the cut leaves a part of a number.
+        if read.is_err() && (numbers < NUMBERS_PER_FRAME || FILE[..length].ends_with("1.8E")) {
+            continue;
+        }
+        let mut expected = Vec::new();
+        if numbers % NUMBERS_PER_FRAME > 0 {
+            expected.push(WarningKind::Skipped);
+        }
+        if numbers.div_ceil(NUMBERS_PER_FRAME) < 3 {
+            expected.push(WarningKind::Inconsistent);
+        }
+        assert_eq!(warning_kinds(&read.unwrap()), expected, "{length}");
     }
 }
 
@@ -102,7 +127,6 @@ fn a_later_file_binds_its_clip_by_name_and_reports_what_found_no_node() {
     let mut asset = import::Asset::new(rig, []);
     import::Loader::new().add_bytes(&mut asset, FILE.as_bytes()).unwrap();
     assert_eq!(asset.clips()[0].tracks()[0].target(), &Target::Translation(1.into()));
-    assert!(
-        matches!(asset.warnings(), [only] if only.kind() == WarningKind::UnboundTrack && only.to_string().contains("\"prop\""))
-    );
+    assert_eq!(warning_kinds(&asset), [WarningKind::UnboundTrack]);
+    assert_says(&asset.warnings()[0], "\"prop\"");
 }

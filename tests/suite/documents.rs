@@ -4,9 +4,11 @@ use serde_json::{Value, json};
 use throng::import::{Asset, Loader, document};
 use throng::*;
 
+use crate::gltf::{assert_says, item, part, warning_kinds};
 use crate::support::*;
 
 const EVERY_FIELD: &str = include_str!("../compatibility/every-field.json");
+const SCHEMA: &str = include_str!("../../docs/clip-document-1.schema.json");
 
 fn on_mannequin(bytes: &[u8]) -> Result<Asset> {
     let mut asset = Asset::new(mannequin::rig(), mannequin::clips());
@@ -58,16 +60,8 @@ fn what_is_written_reads_back_the_same() {
     let asset = on_mannequin(EVERY_FIELD.as_bytes()).unwrap();
     assert_eq!(import::from_bytes(document::write(asset.clips()).unwrap().as_bytes()).unwrap().clips(), asset.clips());
 
-    let mut bare = Asset::new(mannequin::rig(), [Clip::new("walk")]);
-    Loader::new().add_bytes(&mut bare, document::write_extensions(&[mannequin::walk()]).unwrap().as_bytes()).unwrap();
-    assert_eq!(
-        (bare.clips()[0].events(), bare.clips()[0].in_place()),
-        (mannequin::walk().events(), InPlace::CenterOnlyPosition)
-    );
-    assert_fails(
-        document::write(&[Clip::new("a").with_events([Event::new(0.0, "e").with_payload("{")]).unwrap()]),
-        &["event 0", "not JSON"],
-    );
+    let with_bad_payload = Clip::new("a").with_events([Event::new(0.0, "e").with_payload("{")]).unwrap();
+    assert_error(document::write(&[with_bad_payload]), ErrorKind::Syntax, &[Place::Event(0)]);
 }
 
 #[test]
@@ -87,17 +81,23 @@ fn each_method_has_its_defaults() {
             (halfway, 1.0, &Target::property("x"))
         );
     }
-    ["vector2Track", "vector4Track"]
-        .into_iter()
-        .for_each(|method| assert_fails(with_track(json!({"method": method})), &["\"values\" is missing"]));
+    for method in ["vector2Track", "vector4Track"] {
+        assert_says(
+            assert_error(with_track(json!({"method": method})), ErrorKind::Schema, &[]),
+            "\"values\" is missing",
+        );
+    }
 }
 
 #[test]
 fn extends_keeps_the_duration_unless_it_gives_one_and_a_new_name_makes_a_copy() {
     let asset = on_mannequin(br#"{"animations": [{"extends": "walk", "events": [{"time": 5, "name": "late"}]}, {"extends": 2, "name": "slow", "duration": 3}]}"#).unwrap();
     assert_eq!(["walk", "run", "slow"].map(|name| asset.clip(name).unwrap().duration()), [1.0, 0.75, 3.0]);
-    assert_eq!(asset.warnings().iter().map(Warning::kind).collect::<Vec<_>>(), [WarningKind::EventOutOfRange]);
-    assert_fails(on_mannequin(br#"{"animations": [{"extends": "Walk"}]}"#), &["no clip \"Walk\"", "1 \"walk\""]);
+    assert_eq!(warning_kinds(&asset), [WarningKind::EventOutOfRange]);
+    let misspelt = on_mannequin(br#"{"animations": [{"extends": "Walk"}]}"#);
+    let error = assert_error(misspelt, ErrorKind::UnknownClip, &[Place::Animation(0), part("extends")]);
+    assert_says(&error, "no clip \"Walk\"");
+    assert_says(&error, "1 \"walk\"");
 }
 
 #[test]
@@ -113,28 +113,65 @@ fn resaved_forms_and_any_letter_case_of_a_choice_read_the_same() {
 
 #[test]
 fn mistakes_name_their_place_and_suggest_the_nearest_word() {
+    use ErrorKind::*;
+    let newer = import::from_bytes(br#"{"version": 2, "future": true}"#);
+    assert_says(assert_error(newer, Unsupported, &[]), "version 2");
+    let no_comma = import::from_bytes(b"{\"version\": 1\n \"animations\": []}");
+    assert_error(no_comma, Syntax, &[Place::Line(2), Place::Column(2)]);
+
     let mistakes = [
         (
             json!({"method": "numberTrack", "id": "x", "tims": [0]}),
-            &["track 0 \"x\"", "\"tims\"", "did you mean \"times\""][..],
+            Schema,
+            Some(part("id \"x\"")),
+            "\"tims\"; did you mean \"times\"",
         ),
-        (json!({"method": "quatTrack"}), &["did you mean \"quaternionTrack\""]),
-        (json!({"method": "vectorTrack", "values": [[0, 0, 0], [1, 2]]}), &["value 1 has 2 numbers"]),
-        (json!({"method": "numberTrack", "times": [0, 1, 2]}), &["need 3 values"]),
-        (json!({"method": "numberTrack", "times": [1, 0]}), &["key 1", "decreases"]),
-        (json!({"method": "numberTrack", "values": [0, 1e39]}), &["value 1"]),
-        (json!({"method": "formulaTrack", "formula": "t => t +"}), &["column 9"]),
+        (json!({"method": "quatTrack"}), Schema, None, "did you mean \"quaternionTrack\""),
+        (
+            json!({"method": "vectorTrack", "values": [[0, 0, 0], [1, 2]]}),
+            CountMismatch,
+            Some(item("value", 1)),
+            "has 2 numbers",
+        ),
+        (json!({"method": "numberTrack", "times": [0, 1, 2]}), CountMismatch, None, "need 3 values"),
+        (json!({"method": "numberTrack", "values": [0, 1e39]}), Schema, Some(item("value", 1)), "out of range"),
+        (json!({"method": "numberTrack", "times": [1, 0]}), KeyOrder, Some(Place::Key(1)), "decreases"),
+        (json!({"method": "formulaTrack", "formula": "t => t +"}), Syntax, Some(Place::Column(9)), ""),
     ];
-    mistakes
-        .into_iter()
-        .for_each(|(track, words)| assert_fails(with_track(track), &[&["animation 0 \"a\""], words].concat()));
-    assert_fails(import::from_bytes(br#"{"version": 2, "future": true}"#), &["version 2"]);
+    for (track, kind, innermost, words) in mistakes {
+        let mut places = vec![Place::Animation(0), Place::Clip("a".into()), Place::Track { index: 0, target: None }];
+        places.extend(innermost);
+        assert_says(assert_error(with_track(track), kind, &places), words);
+    }
+}
+
+#[test]
+fn json_in_another_encoding_is_refused() {
+    let text = "{\"animations\":\n[{\"name\": \"t\u{ea}te\"}]}";
+    let latin_1 = Vec::from_iter(text.chars().map(|letter| letter as u8));
+    assert_says(assert_error(import::from_bytes(&latin_1), ErrorKind::Syntax, &[Place::Line(2)]), "UTF-8");
+
+    let utf_32 = "\u{feff}".chars().chain(text.chars()).flat_map(|letter| u32::from(letter).to_le_bytes()).collect();
+    for unmarked in [utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes), utf_32] {
+        assert_says(assert_error(import::from_bytes(&unmarked), ErrorKind::Unsupported, &[]), "UTF-8");
+    }
+}
+
+#[test]
+fn a_joint_map_is_read_however_it_was_saved() {
+    let path = folder("resaved joint map").join("map.json");
+    for form in resaved("{\"t\u{ea}te\": \"head\",\n\"tail\": null}") {
+        std::fs::write(&path, form).unwrap();
+        assert_eq!(import::open_joint_map(&path), Ok(JointMap::new().without("tail").with("t\u{ea}te", "head")));
+    }
+    std::fs::write(&path, "{\n\"tail\": 3}").unwrap();
+    assert_error(import::open_joint_map(&path), ErrorKind::Schema, &[Place::File(path.clone()), Place::Line(2)]);
 }
 
 #[test]
 fn the_schema_knows_exactly_the_fields_of_the_document_that_has_them_all() {
     let (schema, document): (Value, Value) =
-        (serde_json::from_str(document::SCHEMA).unwrap(), serde_json::from_str(EVERY_FIELD).unwrap());
+        (serde_json::from_str(SCHEMA).unwrap(), serde_json::from_str(EVERY_FIELD).unwrap());
     let fields = |objects: &[&Value]| {
         objects
             .iter()
@@ -156,28 +193,20 @@ fn a_document_cut_at_any_length_is_an_error() {
 }
 
 #[test]
-fn extensions_of_unnamed_clips_go_by_index() {
-    let clips = [1.0, 2.0].map(|time| Clip::new("").with_events([Event::new(time, "e")]).unwrap());
-    let mut asset = Asset::new(chain(1), [Clip::new(""), Clip::new("")]);
-    Loader::new().add_bytes(&mut asset, document::write_extensions(&clips).unwrap().as_bytes()).unwrap();
-    assert!(asset.clips().iter().map(Clip::events).eq(clips.iter().map(Clip::events)));
-}
-
-#[test]
 fn copies_of_a_clip_count_against_the_limit() {
     let original = json!({"name": "a", "events": [{"time": 0, "name": "x".repeat(100_000)}]});
     let clips: Vec<_> =
         [original].into_iter().chain((0..100).map(|copy| json!({"extends": "a", "name": copy.to_string()}))).collect();
     let mut limits = import::Limits::default();
     limits.decoded_bytes = 1 << 20;
-    assert_fails(
-        Loader::new().with_limits(limits).read(json!({"animations": clips}).to_string().as_bytes()),
-        &["decoded bytes"],
-    );
+    let read = Loader::new().with_limits(limits).read(json!({"animations": clips}).to_string().as_bytes());
+    assert_says(assert_error(read, ErrorKind::Limit, &[]), "decoded bytes");
 }
 
 #[test]
 fn a_new_clip_that_an_earlier_one_hides_is_a_warning() {
     let asset = on_mannequin(br#"{"animations": [{"name": "walk"}]}"#).unwrap();
-    assert!(matches!(asset.warnings(), [only] if only.to_string().contains("extends")));
+    assert_eq!(warning_kinds(&asset), [WarningKind::AmbiguousName]);
+    assert_eq!(asset.warnings()[0].places(), [Place::Clip("walk".into())]);
+    assert_says(&asset.warnings()[0], "extends");
 }

@@ -6,6 +6,7 @@ use throng::*;
 
 use crate::fbx_writer::Value::{Indices, Numbers};
 use crate::fbx_writer::{CUBIC, File, Id, LINEAR, STEP, group, leaf, properties, text};
+use crate::gltf::{assert_says, warning_kinds};
 use crate::support::*;
 
 /// Hips 100 units up, a spine 40 above them, and a head 40 above that.
@@ -151,11 +152,13 @@ fn a_scale_that_is_not_inherited_is_made_up_for_or_else_named() {
     let layer = file.take("stretch", [0.0, 1.0]);
     file.curve(layer, (thigh, "Lcl Scaling", "X"), LINEAR, &[(0.0, 3.0), (1.0, 4.0)]);
     let changing = read(&file);
-    assert!(changing.rig() == even.rig() && said(&changing).contains("node \"shin\" is set not to inherit"));
+    assert_eq!(changing.rig(), even.rig());
+    assert_eq!(warning_kinds(&changing), [WarningKind::Approximated]);
+    assert_eq!(changing.warnings()[0].places(), [Place::NamedNode("shin".into())]);
 }
 
 #[test]
-fn steps_splines_and_many_turns_between_two_keys_keep_their_shapes() {
+fn steps_splines_and_many_turns_between_two_keys_keep_their_curves() {
     let Character { mut file, hips, spine } = Character::new();
     for (flags, name) in [(STEP, "step"), (CUBIC, "ease")] {
         let layer = file.take(name, [0.0, 2.0]);
@@ -257,7 +260,8 @@ fn a_mesh_has_its_name_and_all_its_joints_and_a_hidden_one_is_left_out() {
     let asset = read(file);
     let [mesh] = asset.meshes() else { panic!("there are {} meshes", asset.meshes().len()) };
     let weights: Vec<_> = mesh.skinning.as_ref().unwrap().influences(2).map(|(_, weight)| weight).collect();
-    assert!(said(&asset).contains("hidden meshes"), "{}", said(&asset));
+    assert_eq!(warning_kinds(&asset), [WarningKind::IncompleteMeshes]);
+    assert_says(said(&asset), "hidden meshes");
     assert_eq!((mesh.name.as_str(), weights.len()), ("cloak", 5));
     assert_close(&weights, &[0.5, 0.2, 0.15, 0.1, 0.05], 1e-6);
 }
@@ -322,7 +326,7 @@ fn a_texture_is_found_beside_the_file_and_never_outside_its_folder() {
     let open = || Loader::new().with_meshes().open(root.join("model/shirt.fbx")).unwrap();
 
     let plain = open();
-    assert!(said(&plain).contains("--asset-root"), "{}", said(&plain));
+    assert_eq!(warning_kinds(&plain), [WarningKind::OutsideAssetRoot]);
     assert_eq!((plain.meshes()[0].base_color, &plain.meshes()[0].image), ([0.5, 0.0, 0.25, 1.0], &None));
     std::fs::write(root.join("model/100%25.png"), b"\x89PNG beside").unwrap();
     let textured = open().meshes()[0].clone();
@@ -330,16 +334,23 @@ fn a_texture_is_found_beside_the_file_and_never_outside_its_folder() {
 }
 
 #[test]
-fn curves_that_are_not_read_are_named_and_a_faulty_take_keeps_its_place() {
+fn curves_that_are_not_read_are_named_and_a_faulty_take_keeps_its_index() {
     let Character { mut file, hips, .. } = Character::bowing("bow");
     let layer = file.take("flicker", [0.0, 1.0]);
     file.curve(layer, (hips, "Visibility", "Visibility"), STEP, &[(0.0, 1.0), (0.5, 0.0)]);
     let layer = file.take("broken", [0.0, 1.0]);
     file.curve(layer, (hips, "Lcl Translation", "X"), LINEAR, &[(0.0, 0.0), (1.0, f64::NAN)]);
     let asset = import::from_bytes(&file.binary()).unwrap();
-    assert!(said(&asset).contains("\"Visibility\""), "{}", said(&asset));
-    assert_fails(asset.clip_at(2), &["take \"broken\"", "node \"hips\"", "finite"]);
+    assert_eq!(warning_kinds(&asset), [WarningKind::Skipped, WarningKind::FaultyClip]);
+    assert_says(&asset.warnings()[0], "\"Visibility\"");
     assert!(asset.clip("bow").is_ok());
+    assert_error(asset.clip_at(2), ErrorKind::FaultyClip, &[]);
+    let fault = asset.clips()[2].fault().unwrap().clone();
+    assert_error::<()>(
+        Err(fault),
+        ErrorKind::NotFinite,
+        &[Place::Clip("broken".into()), Place::NamedNode("hips".into())],
+    );
 }
 
 #[test]
@@ -351,7 +362,8 @@ fn text_is_read_however_it_was_saved() {
         assert_eq!(import::from_bytes(&bytes).unwrap().clips(), expected.clips(), "form {form}");
     }
     let latin_1 = Vec::from_iter(text.replace("head", "tête").chars().map(|letter| letter as u8));
-    assert_eq!(import::from_bytes(&latin_1).unwrap().rig().find("tête"), Ok(2));
+    let asset = import::from_bytes(&latin_1).unwrap();
+    assert_eq!((asset.rig().find("t\u{fffd}te"), warning_kinds(&asset)), (Ok(2), vec![WarningKind::MalformedText]));
 }
 
 #[test]
@@ -382,8 +394,7 @@ fn limits_hold() {
         let mut limits = Limits::default();
         lower(&mut limits);
         let refused = Loader::new().with_limits(limits).read(&bytes);
-        assert_eq!(refused.as_ref().unwrap_err().kind(), ErrorKind::Limit, "{word}");
-        assert_fails(refused, &[word]);
+        assert_says(assert_error(refused, ErrorKind::Limit, &[]), word);
     }
 
     // Each of these keys would be resampled to a thousand.
@@ -391,5 +402,6 @@ fn limits_hold() {
     let keys = Vec::from_iter((0..20_000).map(|key| (17.0 * f64::from(key), f64::from(key % 2))));
     let layer = file.take("long", [0.0, 1.0]);
     file.curve(layer, (spine, "Lcl Rotation", "Z"), LINEAR, &keys);
-    assert_fails(import::from_bytes(&file.binary()), &["take \"long\"", "of its size"]);
+    let refused = import::from_bytes(&file.binary());
+    assert_says(assert_error(refused, ErrorKind::Limit, &[Place::Clip("long".into())]), "of its size");
 }

@@ -37,9 +37,18 @@ impl File {
         self.push("bufferViews", view)
     }
 
-    pub fn accessor<T: bytemuck::Pod>(&mut self, shape: &str, component: u32, count: usize, data: &[T]) -> usize {
+    pub fn accessor<T: bytemuck::Pod>(
+        &mut self,
+        element_type: &str,
+        component: u32,
+        count: usize,
+        data: &[T],
+    ) -> usize {
         let view = self.view(data);
-        self.push("accessors", json!({"bufferView": view, "type": shape, "componentType": component, "count": count}))
+        self.push(
+            "accessors",
+            json!({"bufferView": view, "type": element_type, "componentType": component, "count": count}),
+        )
     }
 
     /// Sets or adds the member at a JSON pointer.
@@ -84,6 +93,25 @@ impl File {
     }
 }
 
+pub fn item(what: &'static str, index: usize) -> Place {
+    Place::Item { what, index }
+}
+
+pub fn part(name: &str) -> Place {
+    Place::Part(name.into())
+}
+
+pub fn warning_kinds(asset: &Asset) -> Vec<WarningKind> {
+    asset.warnings().iter().map(Warning::kind).collect()
+}
+
+/// For a number or a name in a cause, or to tell two causes of one kind apart.
+#[track_caller]
+pub fn assert_says(message: impl ToString, words: &str) {
+    let message = message.to_string();
+    assert!(message.contains(words), "{words:?} is not in: {message}");
+}
+
 fn pointer(pointer: &str) -> Value {
     json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}})
 }
@@ -104,6 +132,30 @@ fn binary_embedded_external_and_resaved_files_read_the_same() {
 }
 
 #[test]
+fn a_loader_lists_the_files_that_its_resolver_would_be_asked_for() {
+    let files = |bytes: &[u8]| Loader::new().buffer_files(bytes);
+    let buffers = ["a%20b.bin", "DATA:,", "a b.bin", "c.bin"].map(|uri| json!({"uri": uri, "byteLength": 0}));
+    let file = File::new().with("/buffers", json!(buffers));
+    for form in resaved(&file.json.to_string()).into_iter().chain([file.glb()]) {
+        assert_eq!(files(&form), ["a b.bin", "c.bin"]);
+    }
+    for without_files in [&File::new().glb()[..], &file.glb()[..100], b"HIERARCHY", b"hello"] {
+        assert_eq!(files(without_files), [""; 0]);
+    }
+}
+
+#[test]
+fn a_broken_mesh_and_a_mesh_of_lines_are_warnings_of_different_kinds() {
+    let with_primitive = |field: &str, value: Value| {
+        let asset = with_triangle().with(&format!("/meshes/0/primitives/0/{field}"), value).read().unwrap();
+        assert!(asset.warnings()[0].places().starts_with(&[Place::Node(1), item("primitive", 0)]));
+        warning_kinds(&asset)
+    };
+    assert_eq!(with_primitive("indices", json!(99)), [WarningKind::FaultyMesh]);
+    assert_eq!(with_primitive("mode", json!(1)), [WarningKind::UnsupportedMesh]);
+}
+
+#[test]
 fn buffers_are_read_only_from_under_the_assets_folder() {
     let (file, folder) = (File::new(), folder("gltf-outside"));
     let (outside, asset) = (folder.join("outside.bin"), folder.join("inner/a.gltf"));
@@ -119,7 +171,11 @@ fn buffers_are_read_only_from_under_the_assets_folder() {
     uris.push(std::os::unix::fs::symlink(&outside, folder.join("inner/link")).map(|()| "link").unwrap());
     for uri in uris {
         std::fs::write(&asset, file.text(uri)).unwrap();
-        assert_fails(import::open(&asset), &["a.gltf", "buffer 0", "under the asset's folder"]);
+        assert_error(
+            import::open(&asset),
+            ErrorKind::OutsideAssetRoot,
+            &[Place::File(asset.clone()), item("buffer", 0)],
+        );
     }
 }
 
@@ -161,10 +217,8 @@ fn meshopt_views_are_decompressed_and_filtered() {
         .for_each(|(key, value)| extension[key] = value);
     let file = file.with("/bufferViews/1/extensions", json!({"KHR_meshopt_compression": extension}));
     assert_eq!(file.track().values(), [1.0, 0.0, 0.0, 2.5, 0.0, 0.0]);
-    assert_fails(
-        file.with("/bufferViews/1/extensions/KHR_meshopt_compression/count", json!(50_000_000)).read(),
-        &["buffer view 1", "cannot hold"],
-    );
+    let too_many = file.with("/bufferViews/1/extensions/KHR_meshopt_compression/count", json!(50_000_000));
+    assert_says(assert_error(too_many.read(), ErrorKind::Damaged, &[item("buffer view", 1)]), "cannot hold");
 }
 
 #[test]
@@ -213,7 +267,8 @@ fn skins_morphs_and_quantised_meshes_are_read_and_a_missing_image_is_only_a_warn
     let asset = with_triangle().read().unwrap();
     let (mesh, rig) = (&asset.meshes()[0], asset.rig());
     assert_eq!((rig.nodes()[1].weights(), &mesh.image), (&[0.5][..], &None));
-    assert!(matches!(asset.warnings(), [warning] if warning.to_string().contains("missing.png")));
+    assert_eq!(warning_kinds(&asset), [WarningKind::MissingImage]);
+    assert_eq!(asset.warnings()[0].places(), [item("image", 0), part("\"missing.png\"")]);
     assert_eq!(
         (&mesh.triangles[..], mesh.skinning.as_ref().unwrap().weights[0]),
         (&[[0, 1, 2]][..], [1.0, 0.0, 0.0, 0.0])
@@ -227,49 +282,54 @@ fn a_file_whose_vertices_cannot_be_read_still_gives_its_animation() {
         .with("/accessors/2/bufferView", Value::Null)
         .with("/extensionsRequired", json!(["KHR_draco_mesh_compression", "KHR_texture_basisu"]));
     let asset = file.read().unwrap();
-    assert_eq!((asset.clips()[0].tracks().len(), asset.meshes().len(), asset.warnings().len()), (1, 0, 1));
+    assert_eq!((asset.clips()[0].tracks().len(), asset.meshes().len()), (1, 0));
+    assert_eq!(warning_kinds(&asset), [WarningKind::UnsupportedMesh]);
 }
 
 #[test]
 fn mistakes_name_their_place_without_allocating_for_them() {
-    let billion = |file: File| file.with("/accessors/0/count", json!(1e9)).with("/accessors/1/count", json!(1e9));
-    let mistakes = [
-        (File::new().with("/nodes/1/children", json!([0])), &["cycle"][..]),
-        (File::new().with("/nodes/1/children", json!([1])), &["node 1 has two parents"]),
-        (File::new().with("/nodes/1/children", json!([2])), &["node 1", "child node 2"]),
-        (File::new().with("/nodes/0/scale", json!([1, 2])), &["nodes[0].scale"]),
-        (File::new().with("/skins", json!([{"joints": [5]}])), &["skin 0", "node 5"]),
-        (File::new().with("/animations/0/channels/0/sampler", json!(-1)), &["animations[0].channels[0].sampler"]),
-        (
-            File::new().driving(json!({"node": 7, "path": "scale"}), 1),
-            &["animation 0 \"slide\"", "channel 0", "node 7"],
-        ),
-        (File::new().driving(json!({"node": 0, "path": "rotation"}), 1), &["accessor 1", "VEC3", "VEC4"]),
-        (File::new().with("/accessors/1/componentType", json!(5123)), &["accessor 1", "floats"]),
-        (File::new().with("/accessors/1/count", json!(1)), &["accessor 0", "do not match", "accessor 1"]),
-        (File::new().with("/accessors/1/byteOffset", json!(4)), &["accessor 1", "out of bounds", "buffer view 1"]),
-        (File::new().with("/bufferViews/1/byteLength", json!(1e18)), &["buffer view 1", "out of bounds"]),
-        (File::new().with("/accessors/0/bufferView", json!(1)), &["channel 0", "key 1", "decreases"]),
-        (
-            File::new()
-                .with("/accessors/1/type", json!("SCALAR"))
-                .with("/accessors/1/count", json!(1e8))
-                .with("/accessors/1/bufferView", Value::Null)
-                .driving(json!({"node": 0, "path": "weights"}), 1),
-            &["50000000 weights"],
-        ),
-        (billion(File::new()), &["channel 0", "1000000000 keys"]),
-        (
-            billion(
-                File::new().with("/accessors/0/bufferView", Value::Null).with("/accessors/1/bufferView", Value::Null),
-            ),
-            &["limit"],
-        ),
-        (File::new().with("/asset/version", json!("1.0")).with("/nodes", json!({})), &["glTF 1.0"]),
-    ];
-    for (file, words) in mistakes {
-        assert!(allocation_counter::measure(|| assert_fails(file.read(), words)).bytes_max < 1 << 20);
+    use ErrorKind::*;
+    #[track_caller]
+    fn refused(file: File, kind: ErrorKind, places: &[Place], words: &str) {
+        let allocated = allocation_counter::measure(|| assert_says(assert_error(file.read(), kind, places), words));
+        assert!(allocated.bytes_max < 1 << 20);
     }
+    let with = |pointer: &str, value: Value| File::new().with(pointer, value);
+    let driving = |node: usize, path: &str| File::new().driving(json!({"node": node, "path": path}), 1);
+    let channel = [Place::Animation(0), Place::Clip("slide".into()), item("channel", 0)];
+    let values = [item("accessor", 1)];
+
+    refused(with("/nodes/1/children", json!([1])), Damaged, &[Place::Node(1)], "two parents");
+    refused(with("/nodes/1/children", json!([2])), OutOfRange, &[Place::Node(1)], "child node 2");
+    refused(with("/nodes/0/scale", json!([1, 2])), Schema, &[part("nodes[0].scale")], "length 2");
+    let sampler = [part("animations[0].channels[0].sampler")];
+    refused(with("/animations/0/channels/0/sampler", json!(-1)), Schema, &sampler, "-1");
+    refused(driving(7, "scale"), OutOfRange, &channel, "node 7");
+    refused(driving(0, "rotation"), Schema, &values, "\"VEC3\", but VEC4");
+    refused(with("/accessors/1/componentType", json!(5123)), Schema, &values, "floats");
+    refused(
+        with("/accessors/1/count", json!(1)),
+        CountMismatch,
+        &channel,
+        "accessor 0 do not match 1 values in accessor 1",
+    );
+    refused(with("/accessors/1/byteOffset", json!(4)), OutOfRange, &values, "buffer view 1");
+    refused(with("/bufferViews/1/byteLength", json!(1e18)), OutOfRange, &[item("buffer view", 1)], "buffer 0");
+    refused(with("/asset/version", json!("1.0")).with("/nodes", json!({})), Unsupported, &[], "glTF 1.0");
+
+    let many_weights = driving(0, "weights")
+        .with("/accessors/1/type", json!("SCALAR"))
+        .with("/accessors/1/count", json!(1e8))
+        .with("/accessors/1/bufferView", Value::Null);
+    refused(many_weights, Limit, &channel, "50000000 weights");
+    let billion = || with("/accessors/0/count", json!(1e9)).with("/accessors/1/count", json!(1e9));
+    refused(billion(), Limit, &channel, "1000000000 keys");
+    let all_zeros = billion().with("/accessors/0/bufferView", Value::Null).with("/accessors/1/bufferView", Value::Null);
+    refused(all_zeros, Limit, &channel, "1000000000 keys");
+
+    refused(with("/nodes/1/children", json!([0])), Cycle, &[], "cycle");
+    refused(with("/skins", json!([{"joints": [5]}])), UnknownNode, &[Place::Skin(0)], "node 5");
+    refused(with("/accessors/0/bufferView", json!(1)), KeyOrder, &[item("channel", 0), Place::Key(1)], "decreases");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use throng::import::Asset;
 use throng::mesh::{Alpha, Mesh, Wrap};
 use throng::*;
 
+use crate::gltf::{part, warning_kinds};
 use crate::squares::*;
 use crate::support::*;
 
@@ -27,6 +28,7 @@ fn only_the_meshes_that_can_be_seen_are_given_and_they_have_names() {
     squares.plain("backdrop", BLUE);
     let other_scene = json!({"nodes": [squares.roots().pop()]});
     squares.file.push("scenes", other_scene);
+    assert_eq!(warning_kinds(&squares.read()), [WarningKind::IncompleteMeshes]);
     assert!(said(&squares.read()).contains("outside the default scene"));
     assert_eq!(names(squares.read()).len(), 2);
     squares.file.json["scene"] = 1.into();
@@ -125,7 +127,7 @@ fn a_material_gives_its_alpha_sides_and_sampler_and_what_it_has_besides_is_one_w
     let copied = squares.add("short of colours", json!({}), json!({"COLOR_0": 1}));
     squares.node(copied)["extensions"] = json!({"EXT_mesh_gpu_instancing": {}});
     let asset = squares.read();
-    assert_eq!((asset.meshes().len(), asset.warnings().len()), (6, 1));
+    assert_eq!((asset.meshes().len(), warning_kinds(&asset)), (6, vec![WarningKind::IncompleteMeshes]));
     for words in ["KTX2", "coordinates", "emit", "other than the base", "vertex colours", "EXT_mesh_gpu_instancing"] {
         assert!(said(&asset).contains(words), "{words:?} is not in {}", said(&asset));
     }
@@ -173,12 +175,14 @@ fn a_draco_mesh_is_decoded_and_a_damaged_one_is_a_warning() {
         for flipped in [0x01, 0x80, 0xff] {
             squares.file.binary[at] ^= flipped;
             let damaged = squares.read();
-            assert!(damaged.meshes().len() == 1 || said(&damaged).contains("a mesh is skipped"));
+            assert!(damaged.meshes().len() == 1 || warning_kinds(&damaged) == [WarningKind::FaultyMesh]);
             squares.file.binary[at] ^= flipped;
         }
     }
     for cut in 0..length {
         squares.file.json["bufferViews"][view]["byteLength"] = cut.into();
-        assert!(said(&squares.read()).contains("Draco stream"), "{cut} bytes of {length}");
+        let asset = squares.read();
+        assert_eq!(warning_kinds(&asset), [WarningKind::FaultyMesh], "{cut} bytes of {length}");
+        assert!(asset.warnings()[0].places().contains(&part("Draco stream")), "{cut} bytes of {length}");
     }
 }

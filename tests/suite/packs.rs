@@ -4,11 +4,14 @@ use throng::glam::{Mat4, Quat, Vec3};
 use throng::import::{Limits, Loader};
 use throng::*;
 
+use crate::gltf::{assert_says, part, warning_kinds};
 use crate::support::*;
 
 /// Written by version 1 of the format, from [`with_every_field`]. It must never be changed.
 const KEPT: &[u8] = include_bytes!("../compatibility/every-field.throng");
 const HEADER_BYTES: usize = 24;
+/// The square of a larger number does not fit an f32.
+const OVERFLOWS: f32 = 1e19;
 
 fn full_rig() -> Rig {
     let bent = Transform::new([0.0, 0.4, 0.0], [0.3, -0.2, 0.1, 0.9], [1.0, 2.0, 1.0]);
@@ -113,8 +116,12 @@ fn a_pack_comes_back_whole_and_gives_the_same_bytes_again() {
     assert!(read.to_bytes().unwrap() == bytes && with_every_field(&compressed).to_bytes().unwrap() == bytes);
     assert_eq!((read.clips().next().unwrap().1, &read.rigs()[0]), (&exact_clip(), &full_rig()));
     assert_eq!(read.find_mask(RIG, "arm"), Ok(MASK));
-    assert_fails(read.find_mask(RigId::from_raw(1), "arm"), &["rig 1", "\"arm\""]);
-    assert_fails(read.bank().unwrap().find_clip(RigId::from_raw(1), "broken"), &["sampler"]);
+    assert_says(
+        assert_error(read.find_mask(RigId::from_raw(1), "arm"), ErrorKind::UnknownMask, &[Place::Rig(1)]),
+        "\"arm\"",
+    );
+    let faulty = read.bank().unwrap().find_clip(RigId::from_raw(1), "broken");
+    assert_says(assert_error(faulty, ErrorKind::FaultyClip, &[]), "sampler");
 }
 
 #[test]
@@ -146,8 +153,8 @@ fn the_kept_pack_still_opens_and_poses_as_it_did() {
 #[test]
 fn a_file_that_is_cut_or_changed_anywhere_is_refused() {
     for length in 1..KEPT.len() {
-        assert_fails(Pack::from_bytes(&KEPT[..length]), &["cut short"]);
-        assert_fails(import::from_bytes(&KEPT[..length]), &["cut short"]);
+        assert_says(assert_error(Pack::from_bytes(&KEPT[..length]), ErrorKind::Damaged, &[]), "cut short");
+        assert_says(assert_error(import::from_bytes(&KEPT[..length]), ErrorKind::Damaged, &[]), "cut short");
         assert!(Pack::from_bytes(&sealed(&KEPT[HEADER_BYTES.min(length)..length])).is_err(), "sealed at {length}");
     }
     for (index, bit) in (0..KEPT.len()).flat_map(|index| [(index, 1), (index, 0x80)]) {
@@ -156,10 +163,38 @@ fn a_file_that_is_cut_or_changed_anywhere_is_refused() {
         assert!(Pack::from_bytes(&changed).is_err(), "byte {index}");
     }
     let newer = [&KEPT[..8], &[2], &KEPT[9..]].concat();
-    assert_fails(Pack::from_bytes(&newer), &["version 2", "newer"]);
-    assert_fails(Pack::from_bytes(&[KEPT, &[0]].concat()), &["damaged"]);
-    assert_fails(Pack::from_bytes(&[&KEPT[..7], b"\r", &KEPT[7..]].concat()), &["as text"]);
-    assert_fails(Pack::from_bytes(b"glTF"), &["not a pack"]);
+    assert_says(assert_error(Pack::from_bytes(&newer), ErrorKind::Unsupported, &[]), "version 2");
+    assert_says(assert_error(Pack::from_bytes(&[KEPT, &[0]].concat()), ErrorKind::Damaged, &[]), "and only");
+    let with_other_line_ends = [&KEPT[..7], b"\r", &KEPT[7..]].concat();
+    assert_says(assert_error(Pack::from_bytes(&with_other_line_ends), ErrorKind::Damaged, &[]), "as text");
+    assert_error(Pack::from_bytes(b"glTF"), ErrorKind::UnknownFormat, &[]);
+}
+
+/// Compares every output that needs no earlier frame and holds any scale. A changed byte can make a number of any size,
+/// so the error allowed is in proportion to the largest in the output.
+fn assert_samples_as_the_reference(scene: &Scene, instances: &[Instance]) {
+    use Output::*;
+    let outputs = [Local, Model, Palette, Palette4x4, Sockets, Bounds, Weights, Properties];
+    for instance in instances.chunks(1) {
+        let mut actual = scene.sample(instance, &outputs);
+        let mut expected = Poses::new(scene.bank.slot_size(), &outputs, 1).unwrap();
+        scene.reference.sample(instance, &mut expected).unwrap();
+        for (actual, expected) in actual.local(0).iter().zip(expected.local(0)) {
+            assert_same_rotation(&actual.rotation, Quat::from_array(expected.rotation));
+        }
+        // A rotation and its negation are the same.
+        for poses in [&mut actual, &mut expected] {
+            for transform in bytemuck::cast_slice_mut::<_, Transform>(poses.numbers_mut(Local)) {
+                transform.rotation = [0.0; 4];
+            }
+        }
+        for output in outputs {
+            let largest = expected.numbers(output).iter().fold(1.0, |largest, number| number.abs().max(largest));
+            if largest < OVERFLOWS {
+                assert_close(actual.numbers(output), expected.numbers(output), 1e-5 * largest);
+            }
+        }
+    }
 }
 
 #[test]
@@ -171,12 +206,8 @@ fn a_changed_body_with_a_true_checksum_is_refused_or_samples_as_the_reference_do
         let Ok(pack) = Pack::from_bytes(&sealed(&body)) else { continue };
         let clips = Vec::from_iter(pack.clips().filter(|(rig, _)| *rig == RIG).map(|(_, clip)| clip.clone()));
         let scene = Scene::new(&pack.rigs()[0], &clips, &[]);
-        let instances = [0.2, 1.49].map(|time| Instance::new(RIG, clip(1), time));
-        let (actual, expected) = (scene.sample(&instances, &[Output::Local]), scene.expected(&instances));
-        for index in 0..instances.len() {
-            let hand = |poses: &Poses| poses.local(index)[0].rotation;
-            assert_same_rotation(&hand(&actual), Quat::from_array(hand(&expected)));
-        }
+        let instances = [0, 1].map(|index| [0.2, 1.49].map(|time| Instance::new(RIG, clip(index), time)));
+        assert_samples_as_the_reference(&scene, instances.as_flattened());
         accepted += 1;
     }
     assert!(accepted > 1000);
@@ -202,7 +233,8 @@ fn shared_keys_are_stored_once_and_count_against_the_limits_each_time() {
     for (lower, word) in lowered {
         let mut limits = Limits::default();
         lower(&mut limits);
-        assert_fails(Loader::new().with_limits(limits).read(&pack.to_bytes().unwrap()), &[word, "limit"]);
+        let refused = Loader::new().with_limits(limits).read(&pack.to_bytes().unwrap());
+        assert_says(assert_error(refused, ErrorKind::Limit, &[]), word);
     }
 }
 
@@ -212,7 +244,8 @@ fn a_clip_is_bound_as_it_is_added() {
     let rig = pack.add_rig(&chain(2)).unwrap();
     let named = clip_of([moves("n1", &[0.0, 1.0], &[[0.0; 3], [1.0; 3]]), moves("tail", &[0.0, 3.0], &[[0.0; 3]; 2])]);
     pack.add_clip(rig, &named).unwrap();
-    assert!(pack.warnings()[0].to_string().contains("\"tail\""));
+    assert_eq!(pack.warnings()[0].kind(), WarningKind::UnboundTrack);
+    assert_says(&pack.warnings()[0], "\"tail\"");
     let read = Pack::from_bytes(&pack.to_bytes().unwrap()).unwrap();
     let (_, clip) = read.clips().next().unwrap();
     assert_eq!(
@@ -220,11 +253,18 @@ fn a_clip_is_bound_as_it_is_added() {
         (3.0, 1, &Target::Translation(1.into()))
     );
 
-    assert_fails(pack.add_clip(rig, &named.clone().with_root_node("nose")), &["root node", "\"nose\""]);
-    assert_fails(pack.add_clip(RigId::from_raw(1), &named), &["no rig 1"]);
-    assert_fails(pack.add_mask(rig, "all", &Mask::empty(&chain(3))), &["3 nodes"]);
+    assert_error(pack.add_clip(RigId::from_raw(1), &named), ErrorKind::UnknownRig, &[]);
     pack.add_mask(rig, "all", &Mask::empty(&chain(2))).unwrap();
-    assert_fails(pack.add_mask(rig, "all", &Mask::empty(&chain(2))), &["\"all\" already"]);
+    assert_says(
+        assert_error(pack.add_mask(rig, "all", &Mask::empty(&chain(2))), ErrorKind::Duplicate, &[Place::Rig(0)]),
+        "\"all\"",
+    );
+    let with_no_root = named.clone().with_root_node("nose");
+    assert_says(
+        assert_error(pack.add_clip(rig, &with_no_root), ErrorKind::UnknownNode, &[part("root node")]),
+        "\"nose\"",
+    );
+    assert_says(assert_error(pack.add_mask(rig, "long", &Mask::empty(&chain(3))), ErrorKind::WrongRig, &[]), "3 nodes");
     assert_eq!(pack.clips().len(), 1);
 
     let ids = pack.append(&Pack::from_bytes(KEPT).unwrap()).unwrap();
@@ -241,7 +281,8 @@ fn clips_that_cost_few_bytes_and_much_work_are_limited() {
     for (rig, clip, word) in [(chain(1), long, "root motion"), (chain(4096), Clip::new("empty"), "nodes")] {
         let mut pack = Pack::new();
         pack.add_rig(&rig).unwrap();
-        assert_fails((0..10_000).try_for_each(|_| pack.add_clip(RIG, &clip).map(drop)), &["limit", word]);
+        let added = (0..10_000).try_for_each(|_| pack.add_clip(RIG, &clip).map(drop));
+        assert_says(assert_error(added, ErrorKind::Limit, &[]), word);
     }
 }
 
@@ -252,18 +293,38 @@ fn saving_leaves_the_new_file_alone_or_an_error_and_nothing() {
     std::fs::write(&path, "old").unwrap();
     pack.save(&path).unwrap();
     assert_same(&Pack::open(&path).unwrap(), &pack);
-    assert_fails(pack.save(&folder), &["pack-save", "cannot be written"]);
-    assert_fails(pack.save(folder.join("missing/a.throng")), &["missing", "cannot be written"]);
-    assert_fails(Pack::open(&folder), &["pack-save", "regular file"]);
+    for unwritable in [folder.clone(), folder.join("missing/a.throng")] {
+        assert_error(pack.save(&unwritable), ErrorKind::Io, &[Place::File(unwritable)]);
+    }
+    assert_says(assert_error(Pack::open(&folder), ErrorKind::Io, &[Place::File(folder.clone())]), "regular file");
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn saving_keeps_a_files_mode_and_its_links_and_gives_a_new_file_the_usual_mode() {
+    use std::os::unix::fs::PermissionsExt;
+    let (folder, pack) = (folder("pack-mode"), Pack::from_bytes(KEPT).unwrap());
+    let [old, new, link] = ["old", "new", "link"].map(|name| folder.join(name));
+    let mode = |path: &std::path::Path| std::fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    std::fs::write(&old, "old").unwrap();
+    pack.save(&new).unwrap();
+    assert_eq!(mode(&new), mode(&old));
+
+    std::fs::set_permissions(&old, PermissionsExt::from_mode(0o604)).unwrap();
+    std::os::unix::fs::symlink(&old, &link).unwrap();
+    pack.save(&link).unwrap();
+    assert_same(&Pack::open(&old).unwrap(), &pack);
+    assert_eq!(mode(&old), 0o604);
+    assert!(link.is_symlink());
 }
 
 #[test]
 fn the_importer_takes_a_pack_first_or_later_and_converts_neither() {
     let mut asset = Loader::new().with_scale(100.0).read(KEPT).unwrap();
     assert_eq!((asset.rig(), asset.clips().len()), (&full_rig(), 2));
-    assert!(asset.warnings().iter().any(|warning| warning.to_string().contains("2 rigs")));
-    assert!(asset.warnings().iter().any(|warning| warning.to_string().contains("not turned or scaled")));
+    assert_eq!(warning_kinds(&asset), [WarningKind::Skipped, WarningKind::PackNotConverted]);
+    assert_says(&asset.warnings()[0], "2 rigs");
 
     let nodes = full_rig().nodes().to_vec();
     let moved = [3, 2, 1, 0].map(|index| {

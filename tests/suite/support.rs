@@ -245,8 +245,7 @@ pub fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 /// The text as editors save it: with a byte order mark, in UTF-16, and with other line ends and spacing.
 pub fn resaved(text: &str) -> Vec<Vec<u8>> {
     let marked = format!("\u{feff}{text}");
-    let mut forms =
-        vec![utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes), utf16(text, u16::to_le_bytes)];
+    let mut forms = vec![utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes)];
     forms.extend(
         [
             marked,

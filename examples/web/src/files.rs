@@ -2,7 +2,7 @@
 
 use throng::import::{Limits, Loader};
 use throng::viewer::Character;
-use throng::{Error, ErrorKind, JointMap};
+use throng::{Error, ErrorKind, JointMap, Place, Warning, WarningKind};
 use wasm_bindgen::prelude::*;
 
 /// The page has 4 GiB of addresses in all, so it allows less than the library does.
@@ -41,9 +41,9 @@ impl Files {
             self.0.iter().filter(|(name, _)| has_extension(name, &CHARACTERS) || has_extension(name, &CLIPS)).collect();
         sources.sort_by_key(|(name, contents)| (has_extension(name, &CLIPS), std::cmp::Reverse(contents.len())));
         let [(name, first), later @ ..] = &sources[..] else {
-            return Err(Error::new(ErrorKind::NotFound, "there is no glTF or BVH among these files"));
+            return Err(Error::new(ErrorKind::UnknownFormat, "there is no glTF or BVH among these files"));
         };
-        let named = |name: &str, cause: Error| Error::new(cause.kind(), format!("{name}: {cause}"));
+        let named = |name: &str, cause: Error| cause.within(Place::File(name.into()));
 
         let mut limits = Limits::default();
         (limits.file_bytes, limits.decoded_bytes) = (MOST_BYTES, 2 * MOST_BYTES);
@@ -54,13 +54,13 @@ impl Files {
             loader.add_bytes(&mut asset, contents).map_err(|cause| named(name, cause))?;
         }
         if asset.rig().nodes().is_empty() {
-            return Err(named(name, Error::new(ErrorKind::Invalid, "it has no nodes to show")));
+            return Err(named(name, Error::new(ErrorKind::Empty, "it has no nodes to show")));
         }
 
         let clips: Vec<_> = asset.clips().iter().filter(|clip| clip.fault().is_none()).cloned().collect();
         let character = Character::new(asset.rig(), &clips, asset.meshes().into(), false);
         let mut character = character.map_err(|cause| named(name, cause))?;
-        character.warnings.splice(..0, asset.warnings().iter().map(ToString::to_string));
+        character.warnings.splice(..0, asset.warnings().iter().map(with_advice));
         Ok((name, character))
     }
 
@@ -68,7 +68,15 @@ impl Files {
     fn resolve(&self, uri: &str) -> throng::Result<Vec<u8>> {
         let wanted = uri.rsplit(['/', '\\']).next().unwrap_or(uri);
         let found = self.0.iter().find(|(name, _)| name == wanted).map(|(_, contents)| contents.clone());
-        found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("drop {wanted:?} in together with it")))
+        found.ok_or_else(|| Error::new(ErrorKind::Io, format!("drop {wanted:?} in together with it")))
+    }
+}
+
+/// The page has no settings, so the remedy lies with the file.
+fn with_advice(warning: &Warning) -> String {
+    match warning.kind() {
+        WarningKind::RigLooksZUp => format!("{warning}; if so, export it with +Y up"),
+        _ => warning.to_string(),
     }
 }
 

@@ -11,7 +11,7 @@ pub fn note(message: impl Display) {
     let _ = Harmless(io::stderr()).write_all(format!("{message}\n").as_bytes());
 }
 
-/// A name from a file, for a place in a table: on one line, and cut short if it is very long.
+/// A name from a file, for a cell of a table: on one line, and cut short if it is very long.
 pub fn one_line(name: &str) -> String {
     const LONGEST: usize = 200;
     name.chars().take(LONGEST).collect::<String>().replace('\n', "\\n")

@@ -1,15 +1,20 @@
-//! The files on the command line, loaded and packed.
+//! The files on the command line, loaded and put in a bank.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use throng::import::{Asset, Loader, Up};
-use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, JointMap, Rig, RigId, mannequin, reference};
+use throng::import::{self, Asset, Loader, Up};
+use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, JointMap, Place, Rig, RigId, mannequin, reference};
 
-use crate::{Result, console};
+use crate::{Result, advice, console};
 
 /// The one rig of every bank made here. Its clips' ids are their indices.
 pub const RIG: RigId = RigId::from_raw(0);
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Axis {
+    Y,
+    Z,
+}
 
 #[derive(clap::Args)]
 pub struct Files {
@@ -26,8 +31,15 @@ pub struct Files {
     #[arg(long, value_name = "CLIP", help_heading = "Reading files")]
     mirror: Vec<String>,
     /// The axis that is up in the files; they are turned to +Y up
-    #[arg(long, value_name = "AXIS", value_parser = ["y", "z"], ignore_case = true, default_value = "y", help_heading = "Reading files")]
-    up: String,
+    #[arg(
+        long,
+        value_name = "AXIS",
+        value_enum,
+        ignore_case = true,
+        default_value = "y",
+        help_heading = "Reading files"
+    )]
+    up: Axis,
     /// Multiply every length in the files by this, such as 0.01 for centimetres
     #[arg(long, default_value_t = 1.0, help_heading = "Reading files")]
     scale: f32,
@@ -44,15 +56,16 @@ impl Files {
 
     /// A loader that does as the flags say.
     pub fn loader(&self) -> Result<Loader<'static>> {
-        let up = if self.up.eq_ignore_ascii_case("z") { Up::Z } else { Up::Y };
+        let up = match self.up {
+            Axis::Y => Up::Y,
+            Axis::Z => Up::Z,
+        };
         let mut loader = Loader::new().with_up(up).with_scale(self.scale);
         if let Some(root) = &self.asset_root {
             loader = loader.with_asset_root(root);
         }
         Ok(match &self.map {
-            Some(path) => {
-                loader.with_retargeting(read_map(path).map_err(|cause| format!("{}: {cause}", path.display()))?)
-            }
+            Some(path) => loader.with_retargeting(import::open_joint_map(path)?),
             None if self.retarget => loader.with_retargeting(JointMap::new()),
             None => loader,
         })
@@ -63,7 +76,9 @@ impl Files {
             Some(first) => loader.open(first)?,
             None => Asset::new(mannequin::rig(), mannequin::clips()),
         };
-        self.paths.iter().skip(1).try_for_each(|path| loader.add_file(&mut asset, path))?;
+        for path in self.paths.iter().skip(1) {
+            loader.add_file(&mut asset, path)?;
+        }
         for wanted in &self.mirror {
             let clip = self.clip(&asset, wanted)?;
             self.named(asset.add_mirrored(clip.raw() as usize))?;
@@ -86,23 +101,19 @@ impl Files {
 
     /// Puts the file's name in front of an error about what was in it.
     pub fn named<T>(&self, result: throng::Result<T>) -> Result<T> {
-        result.map_err(|error| format!("{}: {error}", self.name()).into())
+        let place = || match self.paths.first() {
+            Some(path) => Place::File(path.clone()),
+            None => Place::Part(self.name()),
+        };
+        Ok(result.map_err(|error| error.within(place()))?)
     }
-}
-
-fn read_map(path: &Path) -> Result<JointMap> {
-    let text = std::fs::read_to_string(path)?;
-    let pairs: BTreeMap<String, Option<String>> = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
-    let add = |map: JointMap, (from, to)| match to {
-        Some(to) => map.with(from, to),
-        None => map.without(from),
-    };
-    Ok(pairs.into_iter().fold(JointMap::new(), add))
 }
 
 pub fn warn(asset: &Asset) {
     const SHOWN: usize = 20;
-    asset.warnings().iter().take(SHOWN).for_each(|warning| console::note(format_args!("warning: {warning}")));
+    for warning in asset.warnings().iter().take(SHOWN) {
+        console::note(format_args!("warning: {}", advice::on_warning(warning)));
+    }
     if asset.warnings().len() > SHOWN {
         console::note(format_args!(
             "warning: and {} more; `throng inspect` lists them all",

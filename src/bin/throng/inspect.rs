@@ -7,7 +7,7 @@ use throng::{BankOptions, Clip, Retargeting, Rig, Track};
 
 use crate::events::EventReport;
 use crate::files::{Files, RIG, pack};
-use crate::{Result, console, levels};
+use crate::{Result, advice, console, levels};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -120,7 +120,7 @@ impl<'a> ClipReport<'a> {
             } else {
                 0.0
             },
-            fault: clip.fault().map(ToString::to_string),
+            fault: clip.fault().map(|fault| advice::on_error(fault)),
             index,
             name: clip.name(),
             duration: clip.duration(),
@@ -136,7 +136,10 @@ impl<'a> ClipReport<'a> {
 
 pub fn run(arguments: &Arguments) -> Result {
     let asset = arguments.files.load_with(&arguments.files.loader()?)?;
-    asset.warnings().iter().for_each(|warning| console::note(format_args!("warning: {warning}")));
+    let warnings: Vec<_> = asset.warnings().iter().map(advice::on_warning).collect();
+    for warning in &warnings {
+        console::note(format_args!("warning: {warning}"));
+    }
     let bank = arguments.files.named(pack(asset.rig(), asset.clips(), BankOptions::default()))?;
     let rig = bank.rig(RIG)?;
     let with_levels = levels::with_levels(&arguments.files, &asset, asset.rig().clone())?;
@@ -162,7 +165,7 @@ pub fn run(arguments: &Arguments) -> Result {
         levels: (0..Rig::MAX_LEVELS).map(|level| LevelReport::new(&with_levels, level)).collect(),
         compact_palette_error: bank.check_compact(RIG).err().map(|error| error.to_string()),
         packed_bytes: bank.size_in_bytes(),
-        warnings: asset.warnings().iter().map(ToString::to_string).collect(),
+        warnings,
     };
     console::report(&report, arguments.json, text)
 }
@@ -170,13 +173,12 @@ pub fn run(arguments: &Arguments) -> Result {
 fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "nodes: {}", report.nodes.len())?;
     hierarchy(out, &report.nodes)?;
-    report
-        .skins
-        .iter()
-        .try_for_each(|SkinReport { skin, joints }| writeln!(out, "skin {skin}: {} joints", joints.len()))?;
-    report.properties.iter().try_for_each(|PropertyReport { name, kind, rest }| {
-        writeln!(out, "property {name:?}: {kind}, at rest {rest:?}")
-    })?;
+    for SkinReport { skin, joints } in &report.skins {
+        writeln!(out, "skin {skin}: {} joints", joints.len())?;
+    }
+    for PropertyReport { name, kind, rest } in &report.properties {
+        writeln!(out, "property {name:?}: {kind}, at rest {rest:?}")?;
+    }
     for LevelReport { level, nodes, joints } in &report.levels {
         writeln!(out, "level {level}: {} nodes, {} joints", nodes.len(), joints.len())?;
     }
@@ -184,9 +186,9 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 
     for (number, pairs) in report.joint_maps.iter().enumerate() {
         writeln!(out, "\njoint map {number}: {} joints", pairs.len())?;
-        pairs
-            .iter()
-            .try_for_each(|PairReport { from, to, node }| writeln!(out, "  {from:?} drives {to:?} (node {node})"))?;
+        for PairReport { from, to, node } in pairs {
+            writeln!(out, "  {from:?} drives {to:?} (node {node})")?;
+        }
     }
 
     writeln!(out, "\nclips: {}", report.clips.len())?;
@@ -216,7 +218,12 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 
 fn hierarchy(out: &mut dyn Write, nodes: &[NodeReport]) -> io::Result<()> {
     let (mut children, mut roots) = (vec![Vec::new(); nodes.len()], Vec::new());
-    nodes.iter().rev().for_each(|node| node.parent.map_or(&mut roots, |parent| &mut children[parent]).push(node));
+    for node in nodes.iter().rev() {
+        match node.parent {
+            Some(parent) => children[parent].push(node),
+            None => roots.push(node),
+        }
+    }
     let mut pending: Vec<_> = roots.into_iter().map(|node| (node, 0)).collect();
     while let Some((NodeReport { node, name, morph_targets, last_level, .. }, depth)) = pending.pop() {
         let name = console::one_line(name);

@@ -1,6 +1,7 @@
 //! The `throng` command, built on the library's public API alone.
 #![forbid(unsafe_code)]
 
+mod advice;
 mod backend;
 mod bench;
 mod conform;
@@ -31,7 +32,7 @@ type Result<T = (), E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 enum Command {
     /// Animate 10,000 mannequins on the GPU and the CPU, and check both against the reference
     Demo(demo::Arguments),
-    /// Show the hierarchy, the clips, the packed size and any warnings
+    /// Show the hierarchy, the clips, the size of their bank and any warnings
     Inspect(inspect::Arguments),
     /// Print the pose at some times
     Sample(sample::Arguments),
@@ -64,11 +65,11 @@ fn main() -> ExitCode {
         #[cfg(feature = "_windowless")]
         Command::View(arguments) => view::run(&arguments),
     };
-    result.map_or_else(
-        |error| {
-            console::note(format_args!("error: {error}"));
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            console::note(format_args!("error: {}", advice::on_error(&*error)));
             ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    }
 }

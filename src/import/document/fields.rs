@@ -3,6 +3,7 @@
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::Place;
 use crate::error::{Result, Within, ensure, error};
 
 /// An object's fields in order, not yet parsed.
@@ -26,13 +27,9 @@ impl<'de> Deserialize<'de> for Fields<'de> {
     }
 }
 
-/// Parses one value. Its line and column would count from the value's own start, so they are left out.
+/// Parses one value. serde counts lines and columns from that value's own start.
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    serde_json::from_str(json).map_err(|cause| {
-        let message = cause.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&message[..], |(message, _)| message);
-        error!(Invalid, "{}", message.replace("expected f32", "expected a number").replace("a sequence", "a list"))
-    })
+    serde_json::from_str(json).map_err(|cause| error!(Schema, "{cause} of its value"))
 }
 
 impl<'a> Fields<'a> {
@@ -40,13 +37,13 @@ impl<'a> Fields<'a> {
         for (index, (name, _)) in self.0.iter().enumerate() {
             ensure!(
                 known.contains(&name.as_str()),
-                Invalid,
+                Schema,
                 "unknown field {name:?}; did you mean {:?}?",
                 nearest(name, known)
             );
             ensure!(
                 self.0[..index].iter().all(|(earlier, _)| earlier != name),
-                Invalid,
+                Duplicate,
                 "the field {name:?} is given twice"
             );
         }
@@ -59,11 +56,11 @@ impl<'a> Fields<'a> {
     }
 
     pub fn optional<T: Deserialize<'a>>(&self, name: &str) -> Result<Option<T>> {
-        self.raw(name).map(parse).transpose().within(|| name)
+        self.raw(name).map(parse).transpose().within(|| Place::part(name))
     }
 
     pub fn required<T: Deserialize<'a>>(&self, name: &str) -> Result<T> {
-        self.optional(name)?.ok_or_else(|| error!(Invalid, "the field {name:?} is missing"))
+        self.optional(name)?.ok_or_else(|| error!(Schema, "the field {name:?} is missing"))
     }
 
     /// The JSON text of each item of a list, which may be absent.
@@ -84,7 +81,7 @@ pub(super) fn choose<T: Copy>(what: &str, name: &str, options: &[(&str, T)]) -> 
         || {
             let names: Vec<_> = options.iter().map(|&(name, _)| name).collect();
             error!(
-                Invalid,
+                Schema,
                 "unknown {what} {name:?}; did you mean {:?}? The choices are {}",
                 nearest(name, &names),
                 names.join(", ")

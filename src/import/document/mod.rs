@@ -16,15 +16,12 @@ mod track;
 mod write;
 
 pub(super) use read::{Originals, read};
-pub use write::{write, write_extensions};
+pub use write::write;
 
 use crate::{InPlace, Interpolation, Result};
 
 /// The version that is written, and the newest that is read.
-pub const VERSION: u32 = 1;
-
-/// The format's JSON Schema, for editors and tools.
-pub const SCHEMA: &str = include_str!("../../../docs/clip-document-1.schema.json");
+const VERSION: u32 = 1;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use super::fields::{Fields, choose, parse};
 use super::track::{self, BorrowedDefault, reference};
 use super::{IN_PLACE, VERSION};
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure};
 use crate::import::Asset;
-use crate::import::limits::Budget;
 use crate::model::clip::BasePose;
-use crate::{Clip, Event, NodeRef, Warning, WarningKind};
+use crate::{Clip, Event, NodeRef, Place, Warning, WarningKind};
 
 /// The clips that a document has extended, as they were before, by index.
 pub(in crate::import) type Originals = BTreeMap<usize, Clip>;
@@ -28,10 +28,10 @@ pub(in crate::import) fn read(
     let version: f64 = root.optional("version")?.unwrap_or(1.0);
     ensure!(
         version <= VERSION.into(),
-        Invalid,
+        Unsupported,
         "it is a version {version} clip document, and this release reads up to version {VERSION}"
     );
-    ensure!(version == 1.0, Invalid, "there is no version {version} of the clip document");
+    ensure!(version == 1.0, Unsupported, "there is no version {version} of the clip document");
     root.allow(&["version", "animations", "$schema"])?;
     root.required::<serde::de::IgnoredAny>("animations")?;
     let animations = root.list("animations")?;
@@ -39,11 +39,16 @@ pub(in crate::import) fn read(
 
     let mut reader =
         Reader { names: HashMap::new(), known: asset.clips.len(), asset, originals, budget, borrowed: Vec::new() };
-    (0..reader.asset.clips.len()).for_each(|index| reader.remember(index));
+    for index in 0..reader.known {
+        reader.remember(index);
+    }
     for (index, json) in animations.into_iter().enumerate() {
-        let fields: Fields = parse(json).within(|| format!("animation {index}"))?;
-        let name = fields.raw("name").or(fields.raw("extends")).unwrap_or("(unnamed)");
-        reader.animation(&fields).within(|| format!("animation {index} {name}"))?;
+        let fields: Fields = parse(json).within(|| Place::Animation(index))?;
+        let mut read = reader.animation(&fields);
+        if let Some(Ok(name)) = fields.raw("name").or(fields.raw("extends")).map(parse::<String>) {
+            read = read.within(|| Place::clip(&name));
+        }
+        read.within(|| Place::Animation(index))?;
     }
     reader.lend_defaults()
 }
@@ -83,7 +88,11 @@ impl Reader<'_> {
     fn animation(&mut self, fields: &Fields) -> Result<()> {
         fields.allow(&["name", "extends", "duration", "framerate", "tracks", "events", "rootNode", "inPlace", "up"])?;
         let name: Option<String> = fields.optional("name")?;
-        let base = fields.raw("extends").map(|json| self.find(&reference(json)?)).transpose().within(|| "extends")?;
+        let base = fields
+            .raw("extends")
+            .map(|json| self.find(&reference(json)?))
+            .transpose()
+            .within(|| Place::part("extends"))?;
         let mut index = self.asset.clips.len();
         let mut clip = Clip::new("");
         if let Some(base) = base {
@@ -117,9 +126,10 @@ impl Reader<'_> {
         clip = self.contents(clip, index, fields)?;
         if index == self.asset.clips.len() {
             if !clip.name().is_empty() && self.names.contains_key(clip.name()) {
-                let message =
-                    format!("{}: that name finds an earlier clip; to add to it, use \"extends\"", clip.place());
-                self.asset.warnings.push(Warning::new(WarningKind::AmbiguousName, message));
+                let cause = "that name finds an earlier clip; to add to it, use \"extends\"";
+                self.asset
+                    .warnings
+                    .push(Warning::new(WarningKind::AmbiguousName, cause).within(Place::clip(clip.name())));
             }
             self.asset.clips.push(clip);
             self.remember(index);
@@ -131,15 +141,18 @@ impl Reader<'_> {
 
     fn contents(&mut self, mut clip: Clip, index: usize, fields: &Fields) -> Result<Clip> {
         for (number, json) in fields.list("tracks")?.into_iter().enumerate() {
-            let fields: Fields = parse(json).within(|| format!("track {number}"))?;
-            let place = || format!("track {number}{}", fields.raw("id").map(|id| format!(" {id}")).unwrap_or_default());
-            let (track, borrowed) = track::read(&fields, clip.tracks().len(), self.budget).within(place)?;
+            let place = || Place::Track { index: number, target: None };
+            let fields: Fields = parse(json).within(place)?;
+            let mut read = track::read(&fields, clip.tracks().len(), self.budget);
+            if let Some(id) = fields.raw("id") {
+                read = read.within(|| Place::part(format_args!("id {id}")));
+            }
+            let (track, borrowed) = read.within(place)?;
             self.borrowed.extend(borrowed.map(|default| (index, clip.tracks().len(), Rc::new(default))));
             clip = clip.with_tracks([track]);
         }
         let events = fields.list("events")?.into_iter().enumerate();
-        let events: Result<Vec<_>> =
-            events.map(|(number, json)| event(json).within(|| format!("event {number}"))).collect();
+        let events: Result<Vec<_>> = events.map(|(number, json)| event(json).within(|| Place::Event(number))).collect();
         clip = clip.with_events(events?)?;
         if let Some(seconds) = fields.optional("duration")? {
             clip = clip.with_duration(seconds)?;
@@ -148,7 +161,7 @@ impl Reader<'_> {
             clip = clip.with_frame_rate(rate)?;
         }
         if let Some(json) = fields.raw("rootNode") {
-            clip = clip.with_root_node(reference(json).within(|| "rootNode")?);
+            clip = clip.with_root_node(reference(json).within(|| Place::part("rootNode"))?);
         }
         if let Some(mode) = fields.optional::<String>("inPlace")? {
             clip = clip.with_in_place(choose("inPlace mode", &mode, &IN_PLACE)?);
@@ -161,27 +174,31 @@ impl Reader<'_> {
 
     fn lend_defaults(mut self) -> Result<()> {
         let borrowed = std::mem::take(&mut self.borrowed);
-        let place = |asset: &Asset, clip: usize, track: usize| {
-            format!("{}: track {track}: defaultValue", asset.clips[clip].place())
-        };
         // Copies of a clip share its defaults, and each is looked up once.
         let (mut lenders, mut found) = (Vec::new(), HashMap::new());
         for (clip, track, default) in &borrowed {
             let lender = found.entry(Rc::as_ptr(default)).or_insert_with(|| self.find(&default.clip));
-            lenders.push(lender.clone().within(|| place(self.asset, *clip, *track))?);
+            lenders.push(within_default(lender.clone(), &self.asset.clips[*clip], *track)?);
         }
         let (asset, mut poses, mut values) = (&*self.asset, HashMap::new(), Vec::new());
         for ((clip, track, default), lender) in borrowed.iter().zip(lenders) {
             let pose = poses.entry(lender).or_insert_with(|| BasePose::new(&asset.rig, &asset.clips[lender]));
-            values.push(
-                pose.of(&asset.clips[*clip].tracks[*track], default.time).within(|| place(asset, *clip, *track))?,
-            );
+            let clip = &asset.clips[*clip];
+            values.push(within_default(pose.of(&clip.tracks[*track], default.time), clip, *track)?);
         }
         for ((clip, track, _), value) in borrowed.iter().zip(values) {
             self.asset.clips[*clip].tracks[*track].default = value;
         }
         Ok(())
     }
+}
+
+/// Places an error at a track's default value.
+fn within_default<T>(result: Result<T>, clip: &Clip, track: usize) -> Result<T> {
+    result
+        .within(|| Place::part("defaultValue"))
+        .within(|| Place::Track { index: track, target: None })
+        .within(|| clip.place())
 }
 
 /// The names and payloads that a copy of a clip holds.

@@ -2,9 +2,9 @@
 
 use super::fields::{Fields, choose, parse};
 use super::{METHODS, Method, interpolation};
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error};
-use crate::import::limits::Budget;
-use crate::{DefaultValue, Formula, Interpolation, Kind, NodeRef, Target, Track};
+use crate::{DefaultValue, Formula, Interpolation, Kind, NodeRef, Place, Target, Track};
 
 const COMMON: [&str; 8] =
     ["method", "id", "node", "component", "property", "interpolation", "duration", "defaultValue"];
@@ -18,7 +18,7 @@ pub(super) struct BorrowedDefault {
 
 /// An index or a name.
 pub(super) fn reference(json: &str) -> Result<NodeRef> {
-    let wrong = |_| error!(Invalid, "expected a name or an index, found {}", json.chars().take(40).collect::<String>());
+    let wrong = |_| error!(Schema, "expected a name or an index, found {}", json.chars().take(40).collect::<String>());
     parse(json).map(NodeRef::Name).or_else(|_| parse(json).map(NodeRef::Index)).map_err(wrong)
 }
 
@@ -27,10 +27,10 @@ pub(super) fn read(fields: &Fields, index: usize, budget: &mut Budget) -> Result
     let name: String = fields.required("method")?;
     let method = choose("method", &name, &METHODS)?;
     for foreign in if method == Method::Formula { ["times", "values"] } else { ["formula", "framerate"] } {
-        ensure!(fields.raw(foreign).is_none(), Invalid, "a {name} has no {foreign:?}");
+        ensure!(fields.raw(foreign).is_none(), Schema, "a {name} has no {foreign:?}");
     }
     let id: Option<String> = fields.optional("id")?;
-    let node = fields.raw("node").map(reference).transpose().within(|| "node")?;
+    let node = fields.raw("node").map(reference).transpose().within(|| Place::part("node"))?;
     let property = match node {
         Some(_) => fields.required("property")?,
         None => fields.optional("property")?.or(id.clone()).unwrap_or_else(|| format!("track {index}")),
@@ -43,8 +43,12 @@ pub(super) fn read(fields: &Fields, index: usize, budget: &mut Budget) -> Result
     let mut track = if method == Method::Formula {
         let source = fields.optional("formula")?.unwrap_or_else(|| String::from("(t) => t"));
         let mut formula = Formula::parse(&source)?.with_interpolation(interpolation);
-        formula = duration.into_iter().fold(formula, Formula::with_duration);
-        formula = fields.optional("framerate")?.into_iter().fold(formula, Formula::with_frame_rate);
+        if let Some(seconds) = duration {
+            formula = formula.with_duration(seconds);
+        }
+        if let Some(rate) = fields.optional("framerate")? {
+            formula = formula.with_frame_rate(rate);
+        }
         let keys = formula.key_count()?;
         budget.track(keys, 2 * keys)?;
         budget.decode(keys, source.len())?;
@@ -55,10 +59,14 @@ pub(super) fn read(fields: &Fields, index: usize, budget: &mut Budget) -> Result
         budget.track(times.len(), values.len())?;
         Track::new(target, kind, interpolation, times, values)?
     };
-    track = duration.into_iter().try_fold(track, Track::with_duration)?;
-    track = id.into_iter().fold(track, Track::with_id);
+    if let Some(seconds) = duration {
+        track = track.with_duration(seconds)?;
+    }
+    if let Some(id) = id {
+        track = track.with_id(id);
+    }
     let Some(json) = fields.raw("defaultValue") else { return Ok((track, None)) };
-    with_default(track, json).within(|| "defaultValue")
+    with_default(track, json).within(|| Place::part("defaultValue"))
 }
 
 /// A list of numbers, or one number alone.
@@ -72,26 +80,25 @@ fn values(fields: &Fields, method: Method, needed: usize) -> Result<(Kind, Vec<f
         Method::Keyed(Kind::Number) | Method::Weights => vec!["[0]", "[1]"],
         Method::Keyed(Kind::Vec3) => vec!["[0, 0, 0]", "[0, 0, 1]"],
         Method::Keyed(Kind::Quaternion) => vec!["[0, 0, 0, 1]"; 2],
-        _ => return Err(error!(Invalid, "the field \"values\" is missing, and this method has no default")),
+        _ => return Err(error!(Schema, "the field \"values\" is missing, and this method has no default")),
     };
-    ensure!(needed > 0, Invalid, "a track needs at least one key");
+    ensure!(needed > 0, Empty, "a track needs at least one key");
     ensure!(
         rows.len() == needed,
-        Invalid,
+        CountMismatch,
         "the times and interpolation need {needed} values, but there are {}",
         rows.len()
     );
     let kind = match method {
         Method::Keyed(kind) => kind,
-        _ => Kind::Weights(numbers(rows[0]).within(|| "value 0")?.len()),
+        _ => Kind::Weights(numbers(rows[0]).within(|| Place::item("value", 0))?.len()),
     };
     let mut values = Vec::new();
     for (index, row) in rows.into_iter().enumerate() {
-        let row = numbers(row).within(|| format!("value {index}"))?;
+        let row = numbers(row).within(|| Place::item("value", index))?;
         ensure!(
             row.len() == kind.width(),
-            Invalid,
-            "value {index} has {} numbers, but a {kind} has {}",
+            CountMismatch at Place::item("value", index), "it has {} numbers, but a {kind} has {}",
             row.len(),
             kind.width()
         );
@@ -106,7 +113,8 @@ fn with_default(track: Track, json: &str) -> Result<(Track, Option<BorrowedDefau
         Some(b'{') => {
             let fields: Fields = parse(json)?;
             fields.allow(&["clip", "time"])?;
-            let clip = reference(fields.required::<&serde_json::value::RawValue>("clip")?.get()).within(|| "clip")?;
+            let clip = reference(fields.required::<&serde_json::value::RawValue>("clip")?.get())
+                .within(|| Place::part("clip"))?;
             return Ok((track, Some(BorrowedDefault { clip, time: fields.optional("time")?.unwrap_or_default() })));
         }
         _ => DefaultValue::Given(numbers(json)?),

@@ -1,11 +1,11 @@
-//! Writing documents, one track or event a line.
+//! Writing documents, one track or event per line.
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{IN_PLACE, INTERPOLATIONS, METHODS, Method, VERSION};
 use crate::error::{Result, Within, error};
-use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Target, Track};
+use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Place, Target, Track};
 
 /// A document that reads back as exactly these clips. The tracks of a clip from a file name their nodes, so that it binds
 /// to other rigs too; a node with no name of its own keeps its index.
@@ -13,30 +13,7 @@ use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Ta
 /// # Errors
 /// If an event's payload is not JSON.
 pub fn write(clips: &[Clip]) -> Result<String> {
-    document(clips, true)
-}
-
-/// A document that puts these clips' events, durations and root motion settings on the clips of the same names in
-/// another file, and leaves the tracks to that file. A clip with no name, or a shared one, is referred to by its index
-/// here, so give all of that file's clips in order.
-///
-/// # Errors
-/// If an event's payload is not JSON.
-pub fn write_extensions(clips: &[Clip]) -> Result<String> {
-    document(clips, false)
-}
-
-fn document(clips: &[Clip], whole: bool) -> Result<String> {
-    let mut namesakes = std::collections::HashMap::new();
-    clips.iter().for_each(|clip| *namesakes.entry(clip.name()).or_insert(0) += 1);
-    let base = |index: usize, name: &str| {
-        if name.is_empty() || namesakes[name] > 1 { NodeRef::Index(index) } else { name.into() }
-    };
-    let written = clips
-        .iter()
-        .enumerate()
-        .map(|(index, each)| clip(each, (!whole).then(|| base(index, each.name()))).within(|| each.place()));
-    let clips: Result<Vec<_>> = written.collect();
+    let clips: Result<Vec<_>> = clips.iter().map(|each| clip(each).within(|| each.place())).collect();
     Ok(format!("{{\n  \"version\": {VERSION},\n  \"animations\": {}\n}}\n", lines(&clips?, 4)))
 }
 
@@ -76,15 +53,14 @@ fn name_of<T: PartialEq>(options: &[(&'static str, T)], wanted: T) -> Option<&'s
     options.iter().find(|(_, option)| *option == wanted).map(|&(name, _)| name)
 }
 
-fn clip(clip: &Clip, extends: Option<NodeRef>) -> Result<String> {
-    let (whole, clip) = (extends.is_none(), &*clip.by_name());
-    let tracks: Vec<_> = clip.tracks().iter().filter(|_| whole).map(track).collect();
-    let events = clip.events().iter().enumerate().map(|(index, each)| event(each).within(|| format!("event {index}")));
+fn clip(clip: &Clip) -> Result<String> {
+    let clip = &*clip.by_name();
+    let tracks: Vec<_> = clip.tracks().iter().map(track).collect();
+    let events = clip.events().iter().enumerate().map(|(index, each)| event(each).within(|| Place::Event(index)));
     let events = events.collect::<Result<Vec<_>>>()?;
     Ok(Object::default()
-        .field("name", whole.then_some(clip.name()))
-        .node("extends", extends.as_ref())
-        .field("duration", if whole { clip.given_duration } else { Some(clip.duration()) })
+        .field("name", Some(clip.name()))
+        .field("duration", clip.given_duration)
         .field("framerate", clip.frame_rate())
         .node("rootNode", clip.root_node())
         .field("inPlace", name_of(&IN_PLACE, clip.in_place()).filter(|_| clip.in_place() != InPlace::None))
@@ -134,7 +110,7 @@ fn track(track: &Track) -> String {
 
 fn event(event: &Event) -> Result<String> {
     let payload = event.payload().map(serde_json::from_str::<&RawValue>).transpose();
-    let payload = payload.map_err(|cause| error!(Invalid, "its payload is not JSON: {cause}"))?;
+    let payload = payload.map_err(|cause| error!(Syntax, "its payload is not JSON: {cause}"))?;
     Ok(Object::default()
         .field("time", Some(event.time()))
         .field("name", Some(event.name()))

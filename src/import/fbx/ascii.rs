@@ -8,7 +8,7 @@ use crate::error::{Result, ensure};
 const LAST_NEEDED: &[u8] = b"Connections:";
 
 /// The text as ufbx wants it, if all of it is there.
-pub(super) fn whole(text: &[u8]) -> Result<Cow<'_, [u8]>> {
+pub(in crate::import) fn whole_text(text: &[u8]) -> Result<Cow<'_, [u8]>> {
     let padding = text.iter().rev().take_while(|&&byte| byte == 0).count();
     let text = &text[..text.len() - padding];
     let (mut depth, mut has_last_section, mut is_quoted) = (0isize, false, false);
@@ -25,8 +25,8 @@ pub(super) fn whole(text: &[u8]) -> Result<Cow<'_, [u8]>> {
             }
         }
     }
-    ensure!(depth <= 0, Invalid, "the file is cut short");
-    ensure!(has_last_section, Invalid, "it has no Connections, so it is cut short or older than FBX 6");
+    ensure!(depth <= 0, Damaged, "the file is cut short");
+    ensure!(has_last_section, Damaged, "it has no Connections, so it is cut short or older than FBX 6");
     if text.contains(&b'\n') {
         return Ok(text.into());
     }

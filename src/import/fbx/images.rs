@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::budget::Budget;
 use crate::error::{Result, ensure, quoted};
 use crate::import::files::Source;
-use crate::import::limits::Budget;
+use crate::{Place, Warning, WarningKind};
 
 const PNG: &[u8] = b"\x89PNG";
 const JPEG: &[u8] = b"\xff\xd8\xff";
@@ -35,9 +36,11 @@ impl<'a> Images<'a> {
         self.found.entry(key).or_insert_with(|| load(&texture.content, &path, source, budget)).clone().ok()
     }
 
-    pub fn warnings(self) -> impl Iterator<Item = String> {
-        let failures = self.found.into_iter().filter_map(|((path, _), image)| Some((path, image.err()?)));
-        failures.map(|(path, cause)| format!("the image {} is left out: {cause}", quoted(&path)))
+    pub fn warnings(self) -> impl Iterator<Item = Warning> {
+        self.found.into_iter().filter_map(|((path, _), image)| {
+            let warning = Warning::left_out(WarningKind::MissingImage, "image", &image.err()?);
+            Some(warning.within(Place::part(quoted(&path))))
+        })
     }
 }
 
@@ -50,6 +53,6 @@ fn load(embedded: &[u8], path: &str, source: Source, budget: &mut Budget) -> Res
     } else {
         embedded.into()
     };
-    ensure!(bytes.starts_with(PNG) || bytes.starts_with(JPEG), Invalid, "it is neither PNG nor JPEG");
+    ensure!(bytes.starts_with(PNG) || bytes.starts_with(JPEG), Unsupported, "it is neither PNG nor JPEG");
     budget.decode(bytes.len(), 1).map(|()| bytes)
 }

@@ -11,13 +11,13 @@ use ufbx::{BlendChannel, MeshPart, Scene};
 use super::images::Images;
 use super::rig::{morph_channels, nodes};
 use super::skin::{Binding, SharedSkin, affine, deformer_of};
-use crate::Rig;
-use crate::error::{Result, Within, quoted};
+use crate::budget::Budget;
+use crate::error::{Result, Within};
 use crate::import::files::Source;
-use crate::import::limits::Budget;
 use crate::mesh::{Alpha, Mesh, Morph, Skinning, Wrap};
+use crate::{Place, Rig, Warning, WarningKind};
 
-/// More than a corner of a triangle takes, with a vertex of its own and that vertex's place in the table of them.
+/// More than a corner of a triangle takes, with a vertex of its own and that vertex's entry in the table of them.
 const BYTES_PER_CORNER: usize = 160;
 /// Many nodes can share a mesh of many parts, and each pair leaves a mesh or a warning.
 const BYTES_PER_PART: usize = 1024;
@@ -28,13 +28,13 @@ pub(super) fn read(
     rig: &Rig,
     source: Source,
     budget: &mut Budget,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Warning>,
 ) -> Vec<Mesh> {
     let (mut meshes, mut images) = (Vec::new(), Images::new(source));
     for (index, node) in nodes(scene) {
         let Some(polygons) = node.mesh.as_deref().filter(|_| node.visible) else { continue };
         if let Err(cause) = budget.decode(polygons.material_parts.len(), BYTES_PER_PART) {
-            warnings.push(format!("a mesh is skipped: {cause}"));
+            warnings.push(Warning::left_out(WarningKind::FaultyMesh, "mesh", &cause));
             break;
         }
         let binding = skin.bindings.get(&index);
@@ -43,14 +43,14 @@ pub(super) fn read(
             Reader { index, node, polygons, binding, space, normal_space: space.matrix3.inverse().transpose() };
         for part in polygons.material_parts.iter().filter(|part| part.num_triangles > 0) {
             let mesh = reader.mesh(part, &mut images, budget).and_then(|mesh| mesh.check(rig).map(|()| mesh));
-            match mesh.within(|| format!("node {}", quoted(&node.element.name))) {
+            match mesh.within(|| Place::named_node(&node.element.name)) {
                 Ok(mesh) => meshes.push(mesh),
-                Err(cause) => warnings.push(format!("a mesh is skipped: {cause}")),
+                Err(cause) => warnings.push(Warning::left_out(WarningKind::FaultyMesh, "mesh", &cause)),
             }
         }
     }
     warnings.extend(images.warnings());
-    warnings.extend(simplifications(scene).map(String::from));
+    warnings.extend(simplifications(scene).map(|cause| Warning::new(WarningKind::IncompleteMeshes, cause)));
     meshes
 }
 
@@ -75,7 +75,7 @@ fn simplifications(scene: &Scene) -> impl Iterator<Item = &'static str> {
         (has_opacity_maps, "its opacity maps are left out, where they are not the colour's own image"),
         (has_dual, "its dual-quaternion skinning is read as linear"),
         (has_several_skins, "a mesh has several skins, and only its first is read"),
-        (has_in_betweens, "the in-between shapes of its morph targets are left out"),
+        (has_in_betweens, "the in-between blend shapes of its morph targets are left out"),
         (!scene.cache_deformers.is_empty(), "its vertex caches are left out"),
     ]
     .into_iter()

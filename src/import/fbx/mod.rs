@@ -10,14 +10,15 @@ mod scene;
 mod skin;
 mod takes;
 
+pub(super) use ascii::whole_text;
+
 use super::Asset;
 use super::files::Source;
-use super::format::BINARY_FBX;
-use super::limits::Budget;
-use crate::error::Result;
-use crate::{Warning, WarningKind};
 
-/// `stem` is the file's name without its extension, if it has one.
+use crate::budget::Budget;
+use crate::error::Result;
+
+/// `bytes` is a binary file, or [whole text](whole_text). `stem` is the file's name without its extension, if it has one.
 #[cfg_attr(not(feature = "mesh"), expect(unused_variables))]
 pub(super) fn read(
     bytes: &[u8],
@@ -26,14 +27,13 @@ pub(super) fn read(
     meshes: bool,
     budget: &mut Budget,
 ) -> Result<Asset> {
-    let bytes: &[u8] = &if bytes.starts_with(BINARY_FBX) { bytes.into() } else { ascii::whole(bytes)? };
-    let mut memory = scene::Allowance::new(bytes, budget);
-    let scene = scene::load(bytes, meshes, &mut memory, budget)?;
+    budget.allow_ufbx_for(bytes.len());
+    let scene = scene::load(bytes, meshes, budget)?;
     let mut warnings = scene::warnings(&scene);
 
     let skin = skin::SharedSkin::of(&scene)?;
     let mut asset = Asset::new(skin.added_to(rig::read(&scene, budget)?)?, []);
-    asset.clips = takes::read(&scene, stem, &asset.rig, &mut memory, budget, &mut warnings)?;
+    asset.clips = takes::read(&scene, stem, &asset.rig, budget, &mut warnings)?;
     warnings.extend(rig::scale_warning(&scene, &asset.rig, &asset.clips));
     if meshes {
         #[cfg(feature = "mesh")]
@@ -41,6 +41,6 @@ pub(super) fn read(
             asset.meshes = meshes::read(&scene, &skin, &asset.rig, source, budget, &mut warnings);
         }
     }
-    asset.warnings.extend(warnings.into_iter().map(|message| Warning::new(WarningKind::File, message)));
+    asset.warnings = warnings;
     Ok(asset)
 }

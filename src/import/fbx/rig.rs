@@ -2,9 +2,9 @@
 
 use ufbx::{BlendChannel, InheritMode, Scene};
 
-use crate::error::{Result, ensure, quoted};
-use crate::import::limits::Budget;
-use crate::{Clip, Node, NodeRef, Rig, Target, Transform};
+use crate::budget::Budget;
+use crate::error::{Result, ensure};
+use crate::{Clip, Node, NodeRef, Place, Rig, Target, Transform, Warning, WarningKind};
 
 /// Scales within this part of each other differ only by exporters' noise.
 const SAME_SCALE: f32 = 1e-3;
@@ -42,7 +42,7 @@ pub(super) fn read(scene: &Scene, budget: &mut Budget) -> Result<Rig> {
 
 /// A warning if some node should not inherit its parent's scale as glTF's do, and that could not be made up for. An even
 /// scale that never changes can be.
-pub(super) fn scale_warning(scene: &Scene, rig: &Rig, clips: &[Clip]) -> Option<String> {
+pub(super) fn scale_warning(scene: &Scene, rig: &Rig, clips: &[Clip]) -> Option<Warning> {
     let differs = |a: f32, b: f32| (a - b).abs() > SAME_SCALE * a.abs().max(b.abs());
     let is_uneven = |scale: &[f32]| differs(scale[0], scale[1]) || differs(scale[0], scale[2]);
     let mut uneven: Vec<_> = rig.nodes().iter().map(|node| is_uneven(&node.rest().scale)).collect();
@@ -61,11 +61,10 @@ pub(super) fn scale_warning(scene: &Scene, rig: &Rig, clips: &[Clip]) -> Option<
             InheritMode::IgnoreParentScale => uneven[parent] || changes[parent],
         }
     };
-    let name = quoted(&nodes(scene).find(is_misread)?.1.element.name);
-    Some(format!(
-        "node {name} is set not to inherit its parent's uneven or changing scale in full, but here it does, as in glTF; \
-         turn off segment scale compensation before you animate"
-    ))
+    let (_, node) = nodes(scene).find(is_misread)?;
+    let cause = "it is set not to inherit its parent's uneven or changing scale in full, but here it does, as in glTF; \
+                 switch off segment scale compensation before you animate";
+    Some(Warning::new(WarningKind::Approximated, cause).within(Place::named_node(&node.element.name)))
 }
 
 /// A node's morph targets in the order of its weights, with their names.

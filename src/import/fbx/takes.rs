@@ -8,11 +8,11 @@ use std::collections::{BTreeSet, HashMap};
 use ufbx::{AnimStack, BakedAnim, BakedKeyFlags, BakedVec3, Scene};
 
 use super::rig::{full_weight, index_of, morph_channels, nodes, quaternion, vector};
-use super::scene::Allowance;
+use super::scene::{allocator, error_of};
+use crate::budget::Budget;
 use crate::error::{Result, Within, quoted};
-use crate::import::limits::Budget;
 use crate::import::merge;
-use crate::{Clip, Interpolation, Kind, Rig, Target, Track};
+use crate::{Clip, Interpolation, Kind, Place, Rig, Target, Track, Warning, WarningKind};
 
 /// Curves with sparse keys are sampled at the first multiple of the file's frame rate that reaches this.
 const LEAST_SAMPLE_RATE: f64 = 60.0;
@@ -30,12 +30,12 @@ pub(super) fn read(
     scene: &Scene,
     stem: Option<&str>,
     rig: &Rig,
-    memory: &mut Allowance,
+
     budget: &mut Budget,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Clip>> {
     budget.check_clips(scene.anim_stacks.len())?;
-    let mut reader = Reader { scene, rig, memory, budget, morphs: HashMap::new(), unread: BTreeSet::new() };
+    let mut reader = Reader { scene, rig, budget, morphs: HashMap::new(), unread: BTreeSet::new() };
     for (node, source) in nodes(scene) {
         for (weight, (_, channel)) in morph_channels(source).enumerate() {
             let driven = DrivenWeight { node, weight, per_percent: 0.01 / full_weight(channel) };
@@ -46,14 +46,15 @@ pub(super) fn read(
     // Exporters often leave an empty take before the real one.
     for take in scene.anim_stacks.iter().filter(|take| take.layers.iter().any(|layer| !layer.anim_props.is_empty())) {
         let name = stem.filter(|_| take.element.name == MIXAMO).unwrap_or(&take.element.name);
-        let clip = reader.clip(take, name).within(|| format!("take {}", quoted(&take.element.name)));
+        let clip = reader.clip(take, name).within(|| Place::clip(&take.element.name));
         clips.push(clip.or_else(|cause| merge::faulty(name, cause))?);
     }
     if !reader.unread.is_empty() {
         const NAMED: usize = 6;
         let names = Vec::from_iter(reader.unread.iter().take(NAMED).cloned()).join(", ");
         let more = if reader.unread.len() > NAMED { " and others" } else { "" };
-        warnings.push(format!("only transforms and morph weights are read, and not the curves of {names}{more}"));
+        let cause = format!("only transforms and morph weights are read, and not the curves of {names}{more}");
+        warnings.push(Warning::new(WarningKind::Skipped, cause));
     }
     Ok(clips)
 }
@@ -61,7 +62,7 @@ pub(super) fn read(
 struct Reader<'a> {
     scene: &'a Scene,
     rig: &'a Rig,
-    memory: &'a mut Allowance,
+
     budget: &'a mut Budget,
     /// By the element of a morph channel.
     morphs: HashMap<u32, Vec<DrivenWeight>>,
@@ -107,8 +108,8 @@ impl Reader<'_> {
     fn clip(&mut self, take: &AnimStack, name: &str) -> Result<Clip> {
         let frame_rate = Some(self.scene.settings.frames_per_second).filter(|rate| FRAME_RATES.contains(rate));
         let options = ufbx::BakeOpts {
-            temp_allocator: self.memory.allocator(),
-            result_allocator: self.memory.allocator(),
+            temp_allocator: allocator(self.budget),
+            result_allocator: allocator(self.budget),
             resample_rate: frame_rate.map_or(LEAST_SAMPLE_RATE, |rate| rate * (LEAST_SAMPLE_RATE / rate).ceil()),
             max_keyframe_segments: MOST_SAMPLES_BETWEEN_KEYS,
             step_handling: ufbx::BakeStepHandling::CustomDuration,
@@ -116,14 +117,14 @@ impl Reader<'_> {
             step_custom_epsilon: STEP_SHARE,
             ..Default::default()
         };
-        let baked = ufbx::bake_anim(self.scene, &take.anim, options).map_err(|cause| self.memory.error(&cause))?;
-        self.memory.spend(baked.metadata.result_memory_used)?;
+        let baked = ufbx::bake_anim(self.scene, &take.anim, options).map_err(|cause| error_of(&cause, self.budget))?;
+        self.budget.ufbx(baked.metadata.result_memory_used)?;
 
         let span = Span::of(take, &baked);
         let mut tracks = Vec::new();
         for node in &baked.nodes {
             let Some(index) = index_of(&self.scene.nodes[node.typed_id as usize]) else { continue };
-            let place = || format!("node {}", quoted(self.rig.nodes()[index].name()));
+            let place = || Place::named_node(self.rig.nodes()[index].name());
             tracks.extend(self.transform(index, node, span).within(place)?);
         }
         tracks.extend(self.weights(&baked, span)?);
@@ -168,7 +169,7 @@ impl Reader<'_> {
                 }
                 let driven = self.morphs.get(&element.element_id).filter(|_| property.name == MORPH_PERCENT);
                 for &DrivenWeight { node, weight, per_percent } in driven.into_iter().flatten() {
-                    self.memory.spend(size_of::<f64>() * property.keys.len())?;
+                    self.budget.ufbx(size_of::<f64>() * property.keys.len())?;
                     by_node.entry(node).or_default().push((weight, per_percent, &property.keys));
                 }
             }
@@ -187,7 +188,7 @@ impl Reader<'_> {
             };
             let (target, kind) = (Target::Weights(index.into()), Kind::Weights(node.weights().len()));
             let track = self.track(target, kind, span, times.into_iter(), values_at);
-            tracks.push(track.within(|| format!("node {}", quoted(node.name())))?);
+            tracks.push(track.within(|| Place::named_node(node.name()))?);
         }
         Ok(tracks)
     }
@@ -203,10 +204,10 @@ impl Reader<'_> {
         let times = span.cut(times);
         let numbers = times.len().saturating_mul(kind.width());
         self.budget.track(times.len(), numbers)?;
-        self.memory.spend(numbers.saturating_mul(size_of::<f32>()))?;
+        self.budget.ufbx(numbers.saturating_mul(size_of::<f32>()))?;
         let values: Vec<_> = times.iter().copied().flat_map(value_at).collect();
         let times: Vec<_> = times.into_iter().map(|time| span.clip_time(time)).collect();
-        let place = target.to_string();
+        let place = Place::part(&target);
         Track::new(target, kind, Interpolation::Linear, times, values).within(|| place)
     }
 }

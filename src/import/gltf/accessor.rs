@@ -2,8 +2,9 @@
 
 use super::buffers::Buffers;
 use super::schema::{Accessor, Sparse, Whole, item};
+use crate::Place;
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error};
-use crate::import::limits::Budget;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Component {
@@ -24,7 +25,7 @@ impl Component {
             5123 => Self::UnsignedShort,
             5125 => Self::UnsignedInt,
             5126 => Self::Float,
-            _ => return Err(error!(Invalid, "{code} is not a component type")),
+            _ => return Err(error!(Schema, "{code} is not a component type")),
         })
     }
 
@@ -94,15 +95,21 @@ impl Typed<'_> {
 }
 
 impl<'a> Buffers<'a> {
-    /// Checks that an accessor has one of `shapes`, such as `VEC3`, and allowed components.
-    pub fn typed(&self, index: Whole, shapes: &[&str], allowed: Numbers) -> Result<Typed<'a>> {
+    /// Checks that an accessor has one of `element_types`, such as `VEC3`, and allowed components.
+    pub fn typed(&self, index: Whole, element_types: &[&str], allowed: Numbers) -> Result<Typed<'a>> {
         let accessor = item(&self.root.accessors, "accessor", index)?;
         let check = || {
-            let (shape, component) = (accessor.shape.as_str(), Component::new(accessor.component_type)?);
-            ensure!(shapes.contains(&shape), Invalid, "its type is {shape:?}, but {} is needed", shapes.join(" or "));
+            let element_type = accessor.element_type.as_str();
+            let component = Component::new(accessor.component_type)?;
+            ensure!(
+                element_types.contains(&element_type),
+                Schema,
+                "its type is {element_type:?}, but {} is needed",
+                element_types.join(" or ")
+            );
             let (fits, needed) = match allowed {
                 // Integer matrices have padded columns, and nothing that is read here may be one.
-                _ if shape.starts_with("MAT") => (component == Component::Float, "floats"),
+                _ if element_type.starts_with("MAT") => (component == Component::Float, "floats"),
                 Numbers::Float => (component == Component::Float, "floats"),
                 Numbers::FloatOrNormalized => {
                     (component == Component::Float || accessor.normalized, "floats or normalised integers")
@@ -111,8 +118,8 @@ impl<'a> Buffers<'a> {
                 Numbers::Unsigned => (component.is_unsigned() && !accessor.normalized, "unsigned integers"),
                 Numbers::Any => (true, ""),
             };
-            ensure!(fits, Invalid, "its component type is {component:?}, but {needed} are needed");
-            let width = match shape {
+            ensure!(fits, Schema, "its component type is {component:?}, but {needed} are needed");
+            let width = match element_type {
                 "VEC2" => 2,
                 "VEC3" => 3,
                 "VEC4" | "MAT2" => 4,
@@ -122,7 +129,7 @@ impl<'a> Buffers<'a> {
             };
             Ok(Typed { index: index.0, count: accessor.count.0, width, accessor, component })
         };
-        check().within(|| format!("accessor {}", index.0))
+        check().within(|| Place::item("accessor", index.0))
     }
 
     /// Every number of an accessor, each passed through `convert`.
@@ -141,15 +148,18 @@ impl<'a> Buffers<'a> {
                 .transpose()?;
             budget.decode(count, width * size_of::<T>())?;
             let mut numbers = vec![T::default(); count * width];
-            base.into_iter()
-                .flatten()
-                .zip(numbers.chunks_exact_mut(width))
-                .for_each(|(element, out)| decode(element, out));
+            if let Some(elements) = base {
+                for (element, out) in elements.zip(numbers.chunks_exact_mut(width)) {
+                    decode(element, out);
+                }
+            }
             if let Some(sparse) = &accessor.sparse {
-                for (index, element) in self.replacements(sparse, count, size, budget).within(|| "sparse")? {
+                for (index, element) in
+                    self.replacements(sparse, count, size, budget).within(|| Place::part("sparse"))?
+                {
                     ensure!(
                         index < count,
-                        Invalid,
+                        OutOfRange,
                         "the sparse index {index} is out of bounds: there are {count} elements"
                     );
                     decode(element, &mut numbers[index * width..][..width]);
@@ -157,7 +167,7 @@ impl<'a> Buffers<'a> {
             }
             Ok(numbers)
         };
-        read().within(|| format!("accessor {}", typed.index))
+        read().within(|| Place::item("accessor", typed.index))
     }
 
     fn replacements(
@@ -168,9 +178,9 @@ impl<'a> Buffers<'a> {
         budget: &mut Budget,
     ) -> Result<impl Iterator<Item = (usize, &[u8])> + use<'_>> {
         let Sparse { count: Whole(count), indices, values } = sparse;
-        ensure!(*count <= limit, Invalid, "it replaces {count} of {limit} elements");
+        ensure!(*count <= limit, OutOfRange, "it replaces {count} of {limit} elements");
         let component = Component::new(indices.component_type)?;
-        ensure!(component.is_unsigned(), Invalid, "its indices are of type {component:?}, not unsigned integers");
+        ensure!(component.is_unsigned(), Schema, "its indices are of type {component:?}, not unsigned integers");
         let indices = self.elements(indices.buffer_view, indices.byte_offset, *count, component.size(), budget)?;
         let values = self.elements(values.buffer_view, values.byte_offset, *count, size, budget)?;
         Ok(indices.map(move |bytes| component.read(bytes, false) as usize).zip(values))
@@ -189,7 +199,7 @@ impl<'a> Buffers<'a> {
         let (stride, view, has) = (stride.unwrap_or(size), view.0, bytes.len());
         ensure!(
             stride >= size,
-            Invalid,
+            Damaged,
             "buffer view {view} has a stride of {stride}, but an element has {size} bytes"
         );
         let end = count
@@ -198,7 +208,7 @@ impl<'a> Buffers<'a> {
             .saturating_add(start);
         ensure!(
             end <= has,
-            Invalid,
+            OutOfRange,
             "{count} elements need bytes {start} to {end}, out of bounds: buffer view {view} has {has}"
         );
         Ok(bytes[start..end].chunks(stride))

@@ -9,23 +9,22 @@ use serde_json::Value;
 use super::accessor::{Numbers, Typed};
 use super::buffers::{Buffers, cached};
 use super::schema::{Animation, Channel, ChannelTarget, Whole, item};
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
-use crate::import::limits::Budget;
 use crate::import::{Asset, merge};
-use crate::{Clip, Interpolation, Kind, Rig, Target, Track, Warning, WarningKind};
+use crate::{Clip, Interpolation, Kind, Place, Rig, Target, Track, Warning, WarningKind};
 
 pub(super) fn read(buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
     budget.check_clips(buffers.root.animations.len())?;
     let mut reader =
         Reader { buffers, rig: &asset.rig, budget, decoded: vec![OnceCell::new(); buffers.root.accessors.len()] };
     for (index, animation) in buffers.root.animations.iter().enumerate() {
-        let place = || format!("animation {index} {}", quoted(animation.name.as_deref().unwrap_or_default()));
-        let mut warn =
-            |message| asset.warnings.push(Warning::new(WarningKind::File, format!("{}: {message}", place())));
-        asset.clips.push(match reader.clip(animation, &mut warn).within(place) {
-            Ok(clip) => clip,
-            Err(cause) => merge::faulty(animation.name.as_deref().unwrap_or_default(), cause)?,
-        });
+        let name = animation.name.as_deref().unwrap_or_default();
+        let mut warn = |warning: Warning| {
+            asset.warnings.push(warning.within(Place::clip(name)).within(Place::Animation(index)));
+        };
+        let clip = reader.clip(animation, &mut warn).within(|| Place::clip(name)).within(|| Place::Animation(index));
+        asset.clips.push(clip.or_else(|cause| merge::faulty(name, cause))?);
     }
     Ok(())
 }
@@ -52,16 +51,17 @@ struct OneWeight {
 }
 
 impl Reader<'_, '_> {
-    fn clip(&mut self, animation: &Animation, warn: &mut impl FnMut(String)) -> Result<Clip> {
+    fn clip(&mut self, animation: &Animation, warn: &mut impl FnMut(Warning)) -> Result<Clip> {
         animation.fault.clone().map_or(Ok(()), Err)?;
         if let Some(number) = animation.samplers.iter().find_map(|sampler| sampler.interpolation.as_ref()?.as_u64()) {
-            warn(format!(
+            let cause = format!(
                 "its interpolation is the number {number}; 0 is taken for LINEAR, 1 for STEP and 2 for CUBICSPLINE"
-            ));
+            );
+            warn(Warning::new(WarningKind::Guessed, cause));
         }
         let (mut tracks, mut single_weights) = (Vec::new(), BTreeMap::<usize, Vec<_>>::new());
         for (index, channel) in animation.channels.iter().enumerate() {
-            match self.aim(&channel.target).within(|| format!("channel {index}"))? {
+            match self.aim(&channel.target).within(|| Place::item("channel", index))? {
                 Some(Aim::Whole(target)) => tracks.push((index, self.track(animation, index, channel, target)?)),
                 Some(Aim::OneWeight(target, node, weight)) => {
                     single_weights.entry(node).or_default().push(OneWeight {
@@ -71,19 +71,18 @@ impl Reader<'_, '_> {
                     });
                 }
                 None if channel.target.node.is_none() => {}
-                None => warn(format!(
-                    "channel {index} is skipped: {:?} is not a path that glTF defines",
-                    channel.target.path
-                )),
+                None => {
+                    let cause = format!("it is skipped: {:?} is not a path that glTF defines", channel.target.path);
+                    warn(Warning::new(WarningKind::Skipped, cause).within(Place::item("channel", index)));
+                }
             }
         }
         for (node, parts) in single_weights {
-            match self.merge_weights(node, &parts).within(|| format!("weights of node {node}"))? {
+            match self.merge_weights(node, &parts).within(|| Place::Node(node))? {
                 Some(merged) => tracks.push((parts[parts.len() - 1].channel, merged)),
                 None => {
-                    warn(format!(
-                        "node {node}'s weights are keyed too differently to merge, and are sampled as properties"
-                    ));
+                    let cause = "its weights are keyed too differently to merge, and are sampled as properties";
+                    warn(Warning::new(WarningKind::Approximated, cause).within(Place::Node(node)));
                     tracks.extend(parts.into_iter().map(|part| (part.channel, part.track)));
                 }
             }
@@ -122,7 +121,7 @@ impl Reader<'_, '_> {
     }
 
     fn track(&mut self, animation: &Animation, index: usize, channel: &Channel, target: Target) -> Result<Track> {
-        self.keys(animation, channel, &target).within(|| format!("channel {index} ({target})"))
+        self.keys(animation, channel, &target).within(|| Place::part(&target)).within(|| Place::item("channel", index))
     }
 
     fn keys(&mut self, animation: &Animation, channel: &Channel, target: &Target) -> Result<Track> {
@@ -133,11 +132,10 @@ impl Reader<'_, '_> {
             Some(other) => {
                 let numbered = [Interpolation::Linear, Interpolation::Step, Interpolation::Cubic];
                 let found = other.as_u64().and_then(|number| numbered.get(usize::try_from(number).ok()?).copied());
-                found
-                    .ok_or_else(|| error!(Invalid, "the interpolation {} is not a name", quoted(&other.to_string())))?
+                found.ok_or_else(|| error!(Schema, "the interpolation {} is not a name", quoted(&other.to_string())))?
             }
         };
-        let (shapes, numbers): (&[&str], _) = match target {
+        let (element_types, numbers): (&[&str], _) = match target {
             Target::Translation(_) | Target::Scale(_) => (&["VEC3"], Numbers::Float),
             Target::Rotation(_) => (&["VEC4"], Numbers::FloatOrNormalized),
             Target::Weights(_) => (&["SCALAR"], Numbers::FloatOrNormalized),
@@ -145,15 +143,15 @@ impl Reader<'_, '_> {
         };
         // KHR_animation_pointer converts any component type to what its target needs.
         let numbers = if channel.target.extensions.pointer.is_some() { Numbers::Any } else { numbers };
-        let input = self.buffers.typed(sampler.input, &["SCALAR"], Numbers::Float).within(|| "input")?;
-        let output = self.buffers.typed(sampler.output, shapes, numbers).within(|| "output")?;
+        let input = self.buffers.typed(sampler.input, &["SCALAR"], Numbers::Float).within(|| Place::part("input"))?;
+        let output = self.buffers.typed(sampler.output, element_types, numbers).within(|| Place::part("output"))?;
         self.budget.track(input.count, output.count.saturating_mul(output.width))?;
 
         let each = input.count * interpolation.values_per_key();
         let mismatch = || {
             let (keys, values) = (input.count, output.count);
             error!(
-                Invalid,
+                CountMismatch,
                 "{keys} {interpolation:?} key times in accessor {} do not match {values} values in accessor {}",
                 input.index,
                 output.index
@@ -182,10 +180,10 @@ impl Reader<'_, '_> {
         };
         ensure!(
             morphs == 0 || morphs == per_key,
-            Invalid,
-            "{per_key} weights a key, but the node has {morphs} morph targets"
+            CountMismatch,
+            "{per_key} weights per key, but the node has {morphs} morph targets"
         );
-        ensure!(per_key <= Rig::MAX_VALUES, Limit, "{per_key} weights a key, and a rig may have {}", Rig::MAX_VALUES);
+        ensure!(per_key <= Rig::MAX_VALUES, Limit, "{per_key} weights per key, and a rig may have {}", Rig::MAX_VALUES);
         Track::new(target.clone(), kind, interpolation, self.numbers(input)?, self.numbers(output)?)
     }
 
@@ -198,7 +196,7 @@ impl Reader<'_, '_> {
     fn merge_weights(&mut self, node: usize, parts: &[OneWeight]) -> Result<Option<Track>> {
         let (first, rest) = (&parts[0].track, self.rig.nodes()[node].weights());
         let all = |rule: &dyn Fn(&Track) -> bool| parts.iter().all(|part| rule(&part.track));
-        ensure!(all(&|track| track.kind() == Kind::Number), Invalid, "a single weight needs a SCALAR output");
+        ensure!(all(&|track| track.kind() == Kind::Number), WrongKind, "a single weight needs a SCALAR output");
         let alike = all(&|track| track.interpolation() == first.interpolation());
         let same_times = alike && all(&|track| track.times() == first.times());
         let smooth =

@@ -3,64 +3,42 @@
 mod accessor;
 mod animation;
 mod buffers;
+mod glb;
 #[cfg(feature = "mesh")]
 mod meshes;
 mod pointers;
 mod rig;
 mod schema;
 
-use super::files::Source;
-use super::limits::Budget;
+use std::collections::BTreeSet;
+
+pub(super) use glb::Glb;
+
+use super::files::{self, Source};
 use super::{Asset, text};
-use crate::error::{Result, Within, ensure, error};
+use crate::budget::Budget;
+use crate::error::{Result, ensure, error};
 use crate::{Warning, WarningKind};
 
 pub(super) fn read_binary(bytes: &[u8], source: Source, meshes: bool, budget: &mut Budget) -> Result<Asset> {
-    let word = |bytes: &[u8], at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
-    let cut = |needed: usize| error!(Invalid, "the file is cut short: it has {} bytes of {needed}", bytes.len());
-    let (version, length) = word(bytes, 4).zip(word(bytes, 8)).ok_or_else(|| cut(12))?;
-    ensure!(version == 2, Invalid, "it is binary glTF version {version}, and only version 2 is read");
-    let declared = length;
-    let length = if length != bytes.len() && is_all_chunks(bytes, length < bytes.len()) { bytes.len() } else { length };
-    ensure!(length >= 20, Invalid, "its header gives a length of {length} bytes, too few for a chunk");
-    let mut rest = bytes.get(12..length).ok_or_else(|| cut(length))?;
-    let (mut json, mut binary) = (None, None);
-    while let Some(size) = word(rest, 0).filter(|_| rest.len() >= 8) {
-        let (header, body) = rest.split_at(8);
-        let at = length - rest.len();
-        ensure!(
-            size <= body.len(),
-            Invalid,
-            "the chunk at byte {at} is cut short: it has {} bytes of {size}",
-            body.len()
-        );
-        match &header[4..] {
-            b"JSON" => _ = json.get_or_insert(&body[..size]),
-            b"BIN\0" => _ = binary.get_or_insert(&body[..size]),
-            _ => {}
-        }
-        rest = &body[size..];
-    }
-    let json = text::decode(json.ok_or_else(|| error!(Invalid, "it has no JSON chunk"))?).within(|| "JSON chunk")?;
-    let mut asset = read(&json, binary, source, meshes, budget)?;
-    if declared != length {
-        let message =
-            format!("its header gives a length of {declared} bytes, but its chunks take {length}, which are read");
-        asset.warnings.push(Warning::new(WarningKind::File, message));
-    }
+    let glb = Glb::split(bytes)?;
+    let mut asset = read(&glb.json, glb.binary, source, meshes, budget)?;
+    asset.warnings.extend(glb.warning);
     Ok(asset)
 }
 
-/// Whether a GLB's chunks end just where the file does, so that its header's length is what is wrong. A file that is
-/// shorter than that length may have been cut after its JSON, so it must have its binary chunk.
-fn is_all_chunks(bytes: &[u8], may_lack_binary: bool) -> bool {
-    let (mut rest, mut last) = (&bytes[12..], &[][..]);
-    while let Some((header, body)) = rest.split_first_chunk::<8>() {
-        let size = u32::from_le_bytes([header[0], header[1], header[2], header[3]]) as usize;
-        let Some(after) = body.get(size..) else { return false };
-        (rest, last) = (after, &header[4..]);
+/// The paths that its buffers name, each once.
+pub(super) fn buffer_files(json: &str, budget: &mut Budget) -> Result<Vec<String>> {
+    #[derive(serde::Deserialize)]
+    struct Listing {
+        #[serde(default)]
+        buffers: Vec<schema::Buffer>,
     }
-    rest.is_empty() && (last == b"BIN\0" || (last == b"JSON" && may_lack_binary))
+    let json = text::trim_end(json);
+    budget.parse_json(json)?;
+    let listing: Listing = schema::parse(json)?;
+    let paths = listing.buffers.iter().filter_map(|buffer| files::path_of(buffer.uri.as_ref()?));
+    Ok(BTreeSet::from_iter(paths).into_iter().map(String::from).collect())
 }
 
 pub(super) fn read(
@@ -72,7 +50,7 @@ pub(super) fn read(
 ) -> Result<Asset> {
     let json = text::trim_end(json);
     budget.parse_json(json)?;
-    // Version 1 has another shape throughout, and saying so beats naming the first field that differs.
+    // Version 1 has other fields throughout, and saying so beats naming the first field that differs.
     let root = schema::parse_root(json).or_else(|cause| {
         #[derive(serde::Deserialize)]
         struct Header {
@@ -80,13 +58,13 @@ pub(super) fn read(
         }
         serde_json::from_str::<Header>(json).map_or(Ok(()), |header| check_version(&header.asset)).and(Err(cause))
     })?;
-    check_version(root.asset.as_ref().ok_or_else(|| error!(Invalid, "it has no \"asset\", which every glTF must"))?)?;
+    check_version(root.asset.as_ref().ok_or_else(|| error!(Schema, "it has no \"asset\", which every glTF must"))?)?;
 
     let buffers = buffers::Buffers::new(&root, binary, source);
     let mut asset = Asset::new(rig::read(&buffers, budget)?, []);
     for extension in root.extensions_required.iter().filter(|extension| !is_understood(extension)) {
         let message = format!("it requires {extension}, which is not read; the animation may depend on it");
-        asset.warnings.push(Warning::new(WarningKind::File, message));
+        asset.warnings.push(Warning::new(WarningKind::Skipped, message));
     }
     animation::read(&buffers, &mut asset, budget)?;
     pointers::declare(json, &mut asset)?;
@@ -99,9 +77,9 @@ pub(super) fn read(
 
 fn check_version(asset: &schema::AssetInfo) -> Result<()> {
     let version = asset.version.as_str().map_or_else(|| asset.version.to_string(), str::to_owned);
-    ensure!(version.split('.').next() == Some("2"), Invalid, "it is glTF {version}, and only glTF 2 is read");
+    ensure!(version.split('.').next() == Some("2"), Unsupported, "it is glTF {version}, and only glTF 2 is read");
     let least = asset.min_version.as_deref().unwrap_or("2.0");
-    ensure!(least == "2.0", Invalid, "it needs glTF {least} or later, and 2.0 is read");
+    ensure!(least == "2.0", Unsupported, "it needs glTF {least} or later, and 2.0 is read");
     Ok(())
 }
 

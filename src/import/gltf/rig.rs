@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::accessor::Numbers;
 use super::buffers::Buffers;
 use super::schema::{self, Root, item};
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure};
-use crate::import::limits::Budget;
-use crate::{Node, Rig, Skin, Transform};
+use crate::{Node, Place, Rig, Skin, Transform};
 
 pub(super) fn read(buffers: &Buffers, budget: &mut Budget) -> Result<Rig> {
     let root = buffers.root;
@@ -16,14 +16,14 @@ pub(super) fn read(buffers: &Buffers, budget: &mut Budget) -> Result<Rig> {
     let mut parents = vec![None; root.nodes.len()];
     for (index, node) in root.nodes.iter().enumerate() {
         for &child in &node.children {
-            item(&root.nodes, "child node", child).within(|| format!("node {index}"))?;
+            item(&root.nodes, "child node", child).within(|| Place::Node(index))?;
             let first = *parents[child.0].get_or_insert(index);
-            ensure!(first == index, Invalid, "node {} has two parents, nodes {first} and {index}", child.0);
+            ensure!(first == index, Damaged at Place::Node(child.0), "it has two parents, nodes {first} and {index}");
         }
     }
     let (mut nodes, mut names, mut weight_count) = (Vec::new(), HashMap::new(), 0);
     for (index, node) in root.nodes.iter().enumerate() {
-        let weights = weights(root, node, budget).within(|| format!("node {index}"))?;
+        let weights = weights(root, node, budget).within(|| Place::Node(index))?;
         weight_count += weights.len();
         ensure!(weight_count <= Rig::MAX_VALUES, Limit, "a rig may have {} morph weights", Rig::MAX_VALUES);
         let names =
@@ -35,7 +35,7 @@ pub(super) fn read(buffers: &Buffers, budget: &mut Budget) -> Result<Rig> {
     let mut rig = Rig::new(nodes)?.with_humanoid_bones(humanoid_bones(root));
     budget.check_depth(&rig)?;
     for (index, skin) in root.skins.iter().enumerate() {
-        rig = rig.with_skin(read_skin(buffers, skin, budget).within(|| format!("skin {index}"))?)?;
+        rig = rig.with_skin(read_skin(buffers, skin, budget).within(|| Place::Skin(index))?)?;
     }
     Ok(rig)
 }
@@ -77,7 +77,7 @@ fn weights(root: &Root, node: &schema::Node, budget: &mut Budget) -> Result<Vec<
         mesh.and_then(|mesh| mesh.primitives.iter().map(|primitive| primitive.targets.len()).max()).unwrap_or(0);
     let given = node.weights.as_ref().or(mesh.and_then(|mesh| mesh.weights.as_ref())).filter(|given| !given.is_empty());
     let count = given.map_or(targets, Vec::len);
-    ensure!(targets == 0 || count == targets, Invalid, "{count} weights for {targets} morph targets");
+    ensure!(targets == 0 || count == targets, CountMismatch, "{count} weights for {targets} morph targets");
     budget.decode(count, size_of::<f32>())?;
     Ok(given.cloned().unwrap_or_else(|| vec![0.0; count]))
 }

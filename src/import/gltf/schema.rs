@@ -3,6 +3,7 @@
 
 use serde::Deserialize;
 
+use crate::Place;
 use crate::error::{Result, error};
 
 /// An index, count or size. The specification lets writers put `5.0` for 5.
@@ -21,7 +22,7 @@ impl TryFrom<f64> for Whole {
 
 /// The item at an index that the file gave.
 pub(super) fn item<'a, T>(items: &'a [T], what: &str, Whole(index): Whole) -> Result<&'a T> {
-    items.get(index).ok_or_else(|| error!(Invalid, "{what} {index} does not exist: there are {}", items.len()))
+    items.get(index).ok_or_else(|| error!(OutOfRange, "{what} {index} does not exist: there are {}", items.len()))
 }
 
 #[derive(Default, Deserialize)]
@@ -175,7 +176,7 @@ pub(super) struct Accessor {
     pub normalized: bool,
     pub count: Whole,
     #[serde(rename = "type")]
-    pub shape: String,
+    pub element_type: String,
     pub sparse: Option<Box<Sparse>>,
 }
 
@@ -263,7 +264,9 @@ pub(super) fn parse_root(json: &str) -> Result<Root> {
             return Err(cause);
         }
         let mut root: Root = parse(&mended)?;
-        stand_ins.into_iter().for_each(|(index, stand_in)| root.animations[index] = stand_in);
+        for (index, stand_in) in stand_ins {
+            root.animations[index] = stand_in;
+        }
         Ok(root)
     })
 }
@@ -273,7 +276,8 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
     // Tracking the path costs time, so it is done only once something is known to be wrong.
     serde_json::from_str(json).map_err(|cause| {
         match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json)) {
-            Err(located) if !cause.is_eof() => error!(Invalid, "{}: {}", located.path(), located.inner()),
+            Err(located) if cause.is_data() => error!(Schema at Place::part(located.path()), "{cause}"),
+            Err(located) if cause.is_syntax() => error!(Syntax at Place::part(located.path()), "{cause}"),
             _ => crate::import::text::json_error(&cause),
         }
     })

@@ -8,8 +8,8 @@ use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
 use super::super::accessor::Typed;
 use super::super::buffers::Buffers;
 use super::schema::Draco;
+use crate::budget::Budget;
 use crate::error::{Result, ensure, error};
-use crate::import::limits::Budget;
 
 /// For the decoder's tables, and a triangle's share of the vertices.
 const BYTES_PER_TRIANGLE: usize = 512;
@@ -35,9 +35,9 @@ impl<'a> Decoded<'a> {
         let mut mesh = draco_core::Mesh::new();
         MeshDecoder::new()
             .decode(&mut DecoderBuffer::new(bytes).with_limits(limits), &mut mesh)
-            .map_err(|cause| error!(Invalid, "it does not decode: {cause}"))?;
+            .map_err(|cause| error!(Damaged, "it does not decode: {cause}"))?;
         let vertices = mesh.num_points();
-        ensure!(vertices <= 3 * most, Invalid, "it has {vertices} vertices, for {triangles} triangles");
+        ensure!(vertices <= 3 * most, Damaged, "it has {vertices} vertices, for {triangles} triangles");
         Ok(Self { stream, mesh })
     }
 
@@ -57,13 +57,15 @@ impl<'a> Decoded<'a> {
     pub fn attribute(&self, name: &str, accessor: Typed, budget: &mut Budget) -> Result<Vec<f32>> {
         let id = self.stream.attributes[name].0;
         let attribute = u32::try_from(id).ok().and_then(|id| self.mesh.attribute_by_unique_id(id));
-        let attribute = attribute.ok_or_else(|| error!(Invalid, "it has no attribute {id}"))?;
+        let attribute = attribute.ok_or_else(|| error!(Damaged, "it has no attribute {id}"))?;
         let (has, width) = (usize::from(attribute.num_components()), accessor.width);
-        ensure!(has == width, Invalid, "attribute {id} has {has} components, and its accessor {width}");
+        ensure!(has == width, CountMismatch, "attribute {id} has {has} components, and its accessor {width}");
         budget.decode(self.vertex_count(), width * size_of::<f32>())?;
         let mut numbers = attribute.read_f32s(self.vertex_count(), width);
         if attribute.data_type().is_integral() {
-            numbers.iter_mut().for_each(|number| *number = accessor.meaning_of(*number));
+            for number in &mut numbers {
+                *number = accessor.meaning_of(*number);
+            }
         }
         Ok(numbers)
     }

@@ -7,9 +7,10 @@ use super::super::buffers::Buffers;
 use super::super::schema::{Whole, item};
 use super::schema::{Material, Root, TextureTransform, TextureUse};
 use super::vertices::Vertices;
+use crate::budget::Budget;
 use crate::error::{Result, error};
-use crate::import::limits::Budget;
 use crate::mesh::{Alpha, Mesh, Wrap};
+use crate::{Place, Warning, WarningKind};
 
 const DEFAULT_CUTOFF: f32 = 0.5;
 /// OpenGL's numbers for a sampler's settings.
@@ -66,7 +67,9 @@ impl<'a, 'file> Materials<'a, 'file> {
         let transform = used.extensions.transform.as_ref();
         let Whole(set) = transform.and_then(|transform| transform.tex_coord).unwrap_or(used.tex_coord);
         mesh.uvs = vertices.attribute(&format!("TEXCOORD_{set}"), budget)?;
-        transform.iter().for_each(|transform| transform.apply(&mut mesh.uvs));
+        if let Some(transform) = transform {
+            transform.apply(&mut mesh.uvs);
+        }
 
         let Some(texture) = self.root.textures.get(used.index.0) else {
             return Ok(Some("a texture that does not exist"));
@@ -93,7 +96,7 @@ impl<'a, 'file> Materials<'a, 'file> {
             let bytes: Arc<[u8]> = match (&image.uri, image.buffer_view) {
                 (Some(uri), _) => self.buffers.source.fetch(uri)?.into(),
                 (None, Some(view)) => self.buffers.view(view, budget)?.0.into(),
-                (None, None) => return Err(error!(Invalid, "it has neither a URI nor a buffer view")),
+                (None, None) => return Err(error!(Schema, "it has neither a URI nor a buffer view")),
             };
             budget.decode(bytes.len(), 1).map(|()| bytes)
         };
@@ -101,9 +104,11 @@ impl<'a, 'file> Materials<'a, 'file> {
     }
 
     /// A warning for each.
-    pub fn missing_images(&self) -> impl Iterator<Item = String> {
-        let failures = self.images.iter().filter_map(|(index, image)| Some((index, image.as_ref().err()?)));
-        failures.map(|(index, cause)| format!("image {index} is left out: {cause}"))
+    pub fn missing_images(&self) -> impl Iterator<Item = Warning> {
+        self.images.iter().filter_map(|(&index, image)| {
+            let warning = Warning::left_out(WarningKind::MissingImage, "image", image.as_ref().err()?);
+            Some(warning.within(Place::item("image", index)))
+        })
     }
 }
 
@@ -112,6 +117,8 @@ impl TextureTransform {
         let (scale, offset) = (self.scale.unwrap_or([1.0; 2]), self.offset.unwrap_or_default());
         let angle = -self.rotation.unwrap_or_default();
         let transform = glam::Affine2::from_scale_angle_translation(scale.into(), angle, offset.into());
-        uvs.iter_mut().for_each(|uv| *uv = transform.transform_point2((*uv).into()).into());
+        for uv in uvs {
+            *uv = transform.transform_point2((*uv).into()).into();
+        }
     }
 }

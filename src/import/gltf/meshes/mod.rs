@@ -14,11 +14,11 @@ use self::schema::{Primitive, Root};
 use self::vertices::Vertices;
 use super::buffers::Buffers;
 use super::schema::{item, parse};
+use crate::budget::Budget;
 use crate::error::{Result, Within};
 use crate::import::Asset;
-use crate::import::limits::Budget;
 use crate::mesh::{Mesh, Morph};
-use crate::{Rig, Warning, WarningKind};
+use crate::{Error, ErrorKind, Place, Rig, Warning, WarningKind};
 
 /// Many nodes can share a mesh of many primitives, and each pair leaves a mesh or a warning.
 const BYTES_PER_PRIMITIVE: usize = 1024;
@@ -29,11 +29,9 @@ const BYTES_PER_SWITCH: usize = 160;
 type Omissions = BTreeSet<&'static str>;
 
 pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) {
-    let mut warn = |message| asset.warnings.push(Warning::new(WarningKind::File, message));
-    let skipped = |cause| format!("a mesh is skipped: {cause}");
     let root: Root = match parse(json) {
         Ok(root) => root,
-        Err(cause) => return warn(skipped(cause)),
+        Err(cause) => return asset.warnings.push(left_out(&cause)),
     };
     let (rig, materials) = (&asset.rig, Materials::new(&root, buffers));
     let mut reader = Reader { root: &root, buffers, rig, budget, materials, omissions: Omissions::new() };
@@ -44,18 +42,28 @@ pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mu
         let presence = scene.presence(index);
         for (number, primitive) in json.primitives.iter().enumerate() {
             if let Err(cause) = reader.budget.decode(1, BYTES_PER_PRIMITIVE + name.len()) {
-                return warn(skipped(cause));
+                return asset.warnings.push(left_out(&cause));
             }
-            match reader.mesh(index, primitive, &presence).within(|| format!("node {index}: primitive {number}")) {
+            let mesh = reader.mesh(index, primitive, &presence);
+            match mesh.within(|| Place::item("primitive", number)).within(|| Place::Node(index)) {
                 Ok(mesh) => asset.meshes.extend(mesh.map(|mesh| Mesh { name: name.into(), ..mesh })),
-                Err(cause) => warn(skipped(cause)),
+                Err(cause) => asset.warnings.push(left_out(&cause)),
             }
         }
     }
-    reader.materials.missing_images().for_each(&mut warn);
+    asset.warnings.extend(reader.materials.missing_images());
     if !reader.omissions.is_empty() {
-        warn(format!("its meshes lack {}", Vec::from_iter(reader.omissions).join("; ")));
+        let cause = format!("its meshes lack {}", Vec::from_iter(reader.omissions).join("; "));
+        asset.warnings.push(Warning::new(WarningKind::IncompleteMeshes, cause));
     }
+}
+
+fn left_out(cause: &Error) -> Warning {
+    let kind = match cause.kind() {
+        ErrorKind::Unsupported => WarningKind::UnsupportedMesh,
+        _ => WarningKind::FaultyMesh,
+    };
+    Warning::left_out(kind, "mesh", cause)
 }
 
 struct Reader<'a, 'file> {
@@ -72,7 +80,7 @@ impl Reader<'_, '_> {
     /// read the file with a less careful loader.
     fn mesh(&mut self, node: usize, primitive: &Primitive, presence: &Presence) -> Result<Option<Mesh>> {
         let vertices = Vertices::new(self.buffers, primitive, self.budget)?;
-        let mut mesh = Mesh { is_double_sided: false, ..self.shape(node, primitive, &vertices)? };
+        let mut mesh = Mesh { is_double_sided: false, ..self.geometry(node, primitive, &vertices)? };
         mesh.check(self.rig)?;
         let mut omissions = Omissions::new();
         if let Some(material) = primitive.material {
@@ -102,7 +110,7 @@ impl Reader<'_, '_> {
     }
 
     /// The triangles, and what moves them.
-    fn shape(&mut self, node: usize, primitive: &Primitive, vertices: &Vertices) -> Result<Mesh> {
+    fn geometry(&mut self, node: usize, primitive: &Primitive, vertices: &Vertices) -> Result<Mesh> {
         let budget = &mut *self.budget;
         let mut mesh = Mesh::new(node, vertices.attribute("POSITION", budget)?, vertices.triangles(budget)?);
         mesh.normals = vertices.attribute("NORMAL", budget)?;

@@ -5,8 +5,9 @@ use super::super::buffers::Buffers;
 use super::super::schema::item;
 use super::draco::Decoded;
 use super::schema::{Attributes, Primitive};
+use crate::Place;
+use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error};
-use crate::import::limits::Budget;
 use crate::mesh::Skinning;
 
 const TRIANGLES: usize = 4;
@@ -24,19 +25,19 @@ pub(super) struct Vertices<'a, 'file> {
 impl<'a, 'file> Vertices<'a, 'file> {
     pub fn new(buffers: &'a Buffers<'file>, primitive: &'a Primitive, budget: &mut Budget) -> Result<Self> {
         let attributes = &primitive.attributes;
-        let position = *attributes.get("POSITION").ok_or_else(|| error!(Invalid, "it has no positions"))?;
+        let position = *attributes.get("POSITION").ok_or_else(|| error!(Schema, "it has no positions"))?;
         let accessor = item(&buffers.root.accessors, "accessor", position)?;
         // A file may have a plain copy beside its Draco stream.
         if accessor.buffer_view.is_some() || accessor.sparse.is_some() {
             return Ok(Self { buffers, primitive, attributes, draco: None, count: accessor.count.0 });
         }
-        let missing = || error!(Invalid, "its vertices are neither in a buffer nor in a Draco stream");
+        let missing = || error!(Unsupported, "its vertices are neither in a buffer nor in a Draco stream");
         let stream = primitive.extensions.draco.as_ref().ok_or_else(missing)?;
         let corners = match primitive.indices {
             Some(indices) => item(&buffers.root.accessors, "accessor", indices)?.count.0,
             None => accessor.count.0,
         };
-        let draco = Decoded::new(buffers, stream, corners / 3, budget).within(|| "Draco stream")?;
+        let draco = Decoded::new(buffers, stream, corners / 3, budget).within(|| Place::part("Draco stream"))?;
         Ok(Self { buffers, primitive, attributes, count: draco.vertex_count(), draco: Some(draco) })
     }
 
@@ -52,16 +53,16 @@ impl<'a, 'file> Vertices<'a, 'file> {
     /// An attribute of every vertex, or nothing if it is absent.
     pub fn attribute<const N: usize>(&self, name: &str, budget: &mut Budget) -> Result<Vec<[f32; N]>> {
         let Some(&accessor) = self.attributes.get(name) else { return Ok(Vec::new()) };
-        let typed = self.buffers.typed(accessor, &[&format!("VEC{N}")], Numbers::Any).within(|| name)?;
+        let typed = self.buffers.typed(accessor, &[&format!("VEC{N}")], Numbers::Any).within(|| Place::part(name))?;
         let numbers = match self.draco.as_ref().filter(|draco| draco.has(name)) {
-            Some(draco) => draco.attribute(name, typed, budget).within(|| "Draco stream"),
+            Some(draco) => draco.attribute(name, typed, budget).within(|| Place::part("Draco stream")),
             None => {
                 let (has, count) = (typed.count, self.count);
-                ensure!(has == count, Invalid, "{name} has {has} elements for {count} vertices");
+                ensure!(has == count, CountMismatch at Place::part(name), "it has {has} elements for {count} vertices");
                 self.buffers.read(typed, budget, |number| number as f32)
             }
         };
-        Ok(numbers.within(|| name)?.as_chunks().0.into())
+        Ok(numbers.within(|| Place::part(name))?.as_chunks().0.into())
     }
 
     /// The first set of colours, which may lack an alpha.
@@ -92,7 +93,7 @@ impl<'a, 'file> Vertices<'a, 'file> {
             TRIANGLES => Ok(order.as_chunks().0.into()),
             TRIANGLE_STRIP => Ok(overlapping.map(|i| [order[i], order[i + 1 + i % 2], order[i + 2 - i % 2]]).collect()),
             TRIANGLE_FAN => Ok(overlapping.map(|i| [order[i + 1], order[i + 2], order[0]]).collect()),
-            mode => Err(error!(Invalid, "its mode {mode} is not one of triangles")),
+            mode => Err(error!(Unsupported, "its mode {mode} is not one of triangles")),
         }
     }
 
@@ -101,7 +102,7 @@ impl<'a, 'file> Vertices<'a, 'file> {
         let mut sets = Vec::new();
         for set in (0..).take_while(|set| self.has(&format!("JOINTS_{set}"))) {
             let weights = self.attribute::<4>(&format!("WEIGHTS_{set}"), budget)?;
-            ensure!(weights.len() == self.count, Invalid, "it has JOINTS_{set} but no WEIGHTS_{set}");
+            ensure!(weights.len() == self.count, Schema, "it has JOINTS_{set} but no WEIGHTS_{set}");
             sets.push((self.attribute::<4>(&format!("JOINTS_{set}"), budget)?, weights));
             budget.decode(if set > 0 { self.count } else { 0 }, 4 * Skinning::BYTES_PER_FURTHER_JOINT)?;
         }
