@@ -160,6 +160,16 @@ fn no_files_import_each_other_in_a_circle() {
 }
 
 #[test]
+fn no_files_of_the_bevy_plug_in_import_each_other_in_a_circle() {
+    // The packaged crate has no `crates` folder.
+    if Path::new(env!("CARGO_MANIFEST_DIR")).join("crates").is_dir() {
+        let plug_in = read("crates/bevy_throng/src/lib.rs");
+        assert!(plug_in.edges().len() > 20);
+        assert_eq!(plug_in.circles(), [""; 0]);
+    }
+}
+
+#[test]
 fn a_circle_is_found_even_through_a_re_export() {
     let mut modules = Crate::default();
     modules.add(Vec::new(), "mod a; mod b; mod c; pub use a::A;");

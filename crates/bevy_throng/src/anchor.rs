@@ -7,14 +7,7 @@
 
 use bevy::camera::primitives::Aabb;
 use bevy::math::Affine3A;
-use bevy::pbr::PreviousGlobalTransform;
 use bevy::prelude::*;
-
-use crate::member::Seat;
-use crate::model::Travel;
-use crate::part::CrowdPart;
-use crate::playback::PlayInPlace;
-use crate::troupe::Troupes;
 
 /// A member whose volume has shrunk to this fraction is anchored again, which also catches its being mirrored.
 const LEAST_VOLUME: f32 = 0.5;
@@ -47,34 +40,22 @@ impl Mooring {
     }
 }
 
-type Member = (&'static Seat, &'static mut Anchor, &'static GlobalTransform, &'static Children, Has<PlayInPlace>);
-type Moved = Or<(Changed<GlobalTransform>, Changed<Anchor>)>;
-
-pub(crate) fn follow(
-    troupes: Res<Troupes>,
-    mut members: Query<Member, (Moved, Without<CrowdPart>)>,
-    mut parts: Query<(&mut GlobalTransform, &mut PreviousGlobalTransform, &mut Aabb), With<CrowdPart>>,
-) {
-    for (seat, mut anchor, placement, children, is_in_place) in &mut members {
-        let Some(troupe) = troupes.get(seat.troupe) else { continue };
-        let mut bounds = troupe.model.bounds[Travel::new(is_in_place) as usize];
-        if let Some(mooring) = &anchor.0 {
-            if troupe.model.slack > 0.0 && mooring.holds(&placement.affine(), &bounds) {
-                continue;
+impl Anchor {
+    /// Anchors a member again unless its parts' box still holds it, and returns their new box. `bounds` is the member's
+    /// own box, `slack` is its model's, and `slot` is its slot in the crowd.
+    pub fn renew(&mut self, placement: &Affine3A, mut bounds: Aabb, slack: f32, slot: usize) -> Option<Aabb> {
+        if let Some(mooring) = &self.0 {
+            if slack > 0.0 && mooring.holds(placement, &bounds) {
+                return None;
             }
             // Those who set off together would otherwise all be anchored again in the same frames.
             let has_just_set_off = mooring.bounds == bounds;
-            let share = if has_just_set_off { (1 + seat.id.slot() % SHIFTS) as f32 / SHIFTS as f32 } else { 1.0 };
-            let (half_slack, heading) = (share * troupe.model.slack / 2.0, mooring.heading_of(&placement.affine()));
+            let share = if has_just_set_off { (1 + slot % SHIFTS) as f32 / SHIFTS as f32 } else { 1.0 };
+            let half_slack = share * slack / 2.0;
             bounds.half_extents += half_slack;
-            bounds.center += LEAD * half_slack * heading;
+            bounds.center += LEAD * half_slack * mooring.heading_of(placement);
         }
-        anchor.0 = Some(Mooring { from_world: placement.affine().inverse(), bounds });
-        for &child in children {
-            if let Ok((mut transform, mut previous, mut own_bounds)) = parts.get_mut(child) {
-                // Left to Bevy, the previous one would change in the next frame, and have the part extracted again.
-                (*transform, previous.0, *own_bounds) = (*placement, placement.affine(), bounds);
-            }
-        }
+        self.0 = Some(Mooring { from_world: placement.inverse(), bounds });
+        Some(bounds)
     }
 }

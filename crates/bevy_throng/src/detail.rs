@@ -6,8 +6,8 @@
 use bevy::prelude::*;
 use throng::Rig;
 
-use crate::member::Seat;
 use crate::part::CrowdPart;
+use crate::seat::Seat;
 use crate::troupe::Troupes;
 
 /// [`Detail::BySize`] goes to levels 1, 2 and 3 under so many pixels.

@@ -5,6 +5,7 @@
 mod anchor;
 mod animator;
 mod detail;
+mod follow;
 mod member;
 mod model;
 mod motion;
@@ -12,6 +13,7 @@ mod part;
 mod playback;
 mod problem;
 mod render;
+mod seat;
 mod troupe;
 
 use std::sync::OnceLock;
@@ -62,12 +64,12 @@ impl Plugin for ThrongPlugin {
         } else {
             return error!("ThrongPlugin does nothing unless it is added after DefaultPlugins, with their GltfPlugin");
         }
-        app.init_asset::<CrowdModel>().init_resource::<troupe::Troupes>().init_resource::<member::Drawing>();
-        app.add_observer(member::leave_when_disabled);
+        app.init_asset::<CrowdModel>().init_resource::<troupe::Troupes>().init_resource::<part::Drawing>();
+        member::init(app);
         playback::init(app);
 
         let members = (member::leave, member::join, playback::systems(), part::follow_members).chain();
-        let placed = (detail::choose, anchor::follow.before(VisibilitySystems::CalculateBounds));
+        let placed = (detail::choose, follow::move_parts.before(VisibilitySystems::CalculateBounds));
         // Bevy must see a new or changed mesh in the frame that it is drawn.
         let all = (members.in_set(ThrongSystems), placed.after(TransformSystems::Propagate));
         app.configure_sets(PostUpdate, ThrongSystems.before(TransformSystems::Propagate))

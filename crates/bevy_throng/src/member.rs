@@ -6,13 +6,13 @@ use bevy::ecs::lifecycle::HookContext;
 use bevy::ecs::system::SystemParam;
 use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
-use throng::playback::InstanceId;
 
 use crate::anchor::Anchor;
 use crate::animator::Animator;
 use crate::detail::Detail;
 use crate::model::CrowdModel;
-use crate::part;
+use crate::part::{self, Drawing};
+use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
 
 /// Makes an entity one of a crowd: an animated character with no joint entities.
@@ -36,23 +36,9 @@ impl AsAssetId for CrowdMember {
     }
 }
 
-/// A member's place in its model's crowd. It has one for as long as that model is loaded.
-#[derive(Component)]
-#[component(on_remove = vacate, clone_behavior = Ignore)]
-pub(crate) struct Seat {
-    pub troupe: usize,
-    pub id: InstanceId,
-    pub level: usize,
-}
-
-/// What the renderer can do for members.
-#[derive(Resource, Clone, Copy, Default, PartialEq)]
-pub(crate) enum Drawing {
-    #[default]
-    Plain,
-    WithGpuCulling,
-    /// For this reason. Members still play, but get no parts.
-    Impossible(&'static str),
+pub(crate) fn init(app: &mut App) {
+    app.world_mut().register_component_hooks::<Seat>().on_remove(vacate);
+    app.add_observer(leave_when_disabled);
 }
 
 fn give_up_seat(mut world: DeferredWorld, context: HookContext) {
@@ -78,7 +64,7 @@ pub(crate) struct Usher<'w, 's> {
 }
 
 impl Usher<'_, '_> {
-    /// The member keeps its place in its motion, for when it is seated again.
+    /// The member keeps its phase in its motion, for when it is seated again.
     fn unseat(&mut self, entity: Entity) {
         if let Ok((seat, mut animator)) = self.members.get_mut(entity)
             && let Some(troupe) = self.troupes.get(seat.troupe)
@@ -90,7 +76,7 @@ impl Usher<'_, '_> {
 }
 
 /// No system sees a disabled entity, so it leaves its crowd until it is enabled.
-pub(crate) fn leave_when_disabled(disabled: On<Add<Disabled>>, mut usher: Usher) {
+fn leave_when_disabled(disabled: On<Add<Disabled>>, mut usher: Usher) {
     if usher.members.contains(disabled.entity) {
         usher.unseat(disabled.entity);
     }
@@ -110,7 +96,9 @@ pub(crate) fn leave(
     }
     for (index, troupe) in troupes.0.iter().enumerate() {
         if troupe.as_ref().is_some_and(|troupe| troupe.is_stale(&models) || troupe.should_close_ranks()) {
-            seats.iter().filter(|(_, seat)| seat.troupe == index).for_each(|(entity, _)| usher.unseat(entity));
+            for (entity, _) in seats.iter().filter(|(_, seat)| seat.troupe == index) {
+                usher.unseat(entity);
+            }
         }
     }
 }
@@ -124,8 +112,8 @@ pub(crate) fn join(
     mut waiting: Query<(Entity, &CrowdMember, &mut Animator), Without<Seat>>,
     mut has_explained: Local<bool>,
 ) {
-    for place in &mut troupes.0 {
-        place.take_if(|troupe| troupe.crowd.is_empty() && troupe.is_stale(&models));
+    for entry in &mut troupes.0 {
+        entry.take_if(|troupe| troupe.crowd.is_empty() && troupe.is_stale(&models));
     }
     troupes.iter_mut().filter(|troupe| troupe.should_close_ranks()).for_each(Troupe::shrink_if_empty);
     for (entity, member, mut animator) in &mut waiting {

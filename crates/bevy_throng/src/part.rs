@@ -12,8 +12,8 @@ use bevy::mesh::skinning::SkinnedMesh;
 use bevy::pbr::PreviousGlobalTransform;
 use bevy::prelude::*;
 
-use crate::member::{Drawing, Seat};
 use crate::model::{Model, Part};
+use crate::seat::Seat;
 
 /// One primitive of a member, on the entity that has its `Mesh3d` and its material.
 ///
@@ -77,6 +77,16 @@ impl CrowdPart {
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default, Clone)]
 pub struct MarkAsSkinned;
+
+/// What the renderer can do for members.
+#[derive(Resource, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Drawing {
+    #[default]
+    Plain,
+    WithGpuCulling,
+    /// For this reason. Members still play, but get no parts.
+    Impossible(&'static str),
+}
 
 /// A command that gives a member its parts, in place of any that it has from being cloned.
 pub(crate) fn add_all(member: Entity, troupe: usize, slot: usize, model: Arc<Model>) -> impl FnOnce(&mut World) {

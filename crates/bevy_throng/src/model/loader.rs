@@ -7,14 +7,13 @@ use bevy::asset::io::Reader;
 use bevy::asset::{AssetLoader, AssetPath, LoadContext};
 use bevy::gltf::convert_coordinates::GltfConvertCoordinates;
 use bevy::gltf::extensions::GltfExtensionHandlers;
-use bevy::gltf::{DefaultGltfImageSampler, GltfLoader, GltfPlugin, gltf};
+use bevy::gltf::{DefaultGltfImageSampler, GltfLoader, GltfPlugin};
 use bevy::image::{CompressedImageFormatSupport, CompressedImageFormats};
 use bevy::mesh::{MeshCompressionArgs, MeshVertexAttribute};
 use bevy::prelude::*;
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
-use throng::Clip;
 use throng::import::{Asset, Loader};
+use throng::{Clip, Warning, WarningKind};
 
 use super::palette::Palette;
 use super::{CrowdModel, Model, clips, scene};
@@ -125,18 +124,17 @@ impl AssetLoader for CrowdModelLoader {
         let mut asset = with_buffers(&buffers).with_meshes().read(&bytes)?;
         let mut warnings = Vec::new();
         name_clips(&mut asset, None, &mut warnings);
-        if let Some(cause) = warnings.iter().find_map(|warning| fault_of_mesh(warning)) {
-            return Err(cause.into());
+        if let Some(fault) = warnings.iter().find(|warning| warning.kind() == WarningKind::FaultyMesh) {
+            return Err(fault.to_string().into());
         }
-        // Meshes and images are Bevy's to read.
-        warnings.retain(|warning| !ABOUT_MESHES.iter().any(|start| warning.starts_with(start)));
+        warnings.retain(|warning| !is_about_meshes(warning));
         for file in &settings.clip_files {
             add_clip_file(&mut asset, file, context, &mut warnings)
                 .await
                 .map_err(|cause| format!("{file}: {cause}"))?;
         }
         for warning in warnings {
-            warn!("{path}: {warning}");
+            warn!("{path}: {warning}{}", advice(&warning));
         }
 
         let scene = scene::read(&self.gltf, &bytes, asset.rig(), context).await?;
@@ -153,21 +151,25 @@ impl AssetLoader for CrowdModelLoader {
     }
 }
 
-const SKIPPED_MESH: &str = "a mesh is skipped: ";
-const ABOUT_MESHES: [&str; 3] = [SKIPPED_MESH, "its meshes lack ", "image "];
+/// Meshes and images are Bevy's to read, so what throng leaves out of them is no loss.
+fn is_about_meshes(warning: &Warning) -> bool {
+    matches!(warning.kind(), WarningKind::UnsupportedMesh | WarningKind::IncompleteMeshes | WarningKind::MissingImage)
+}
 
-/// What is wrong with a mesh that throng has skipped, unless it is just of a kind that only Bevy reads.
-fn fault_of_mesh(warning: &str) -> Option<&str> {
-    warning
-        .strip_prefix(SKIPPED_MESH)
-        .filter(|cause| !cause.contains("Draco") && !cause.contains("not one of triangles"))
+/// The plug-in neither retargets nor turns a file, so the remedy lies with the file.
+fn advice(warning: &Warning) -> &'static str {
+    match warning.kind() {
+        WarningKind::UnboundClip | WarningKind::SkeletonDiffers => "; give clip_files that were made for this skeleton",
+        WarningKind::RigLooksZUp | WarningKind::ClipsLookZUp => "; if so, export it with +Y up",
+        _ => "",
+    }
 }
 
 async fn add_clip_file(
     asset: &mut Asset,
     file: &str,
     context: &mut LoadContext<'_>,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Warning>,
 ) -> Result<(), String> {
     let path = context.path().resolve_embed_str(file).map_err(|cause| cause.to_string())?;
     let bytes = context.read_asset_bytes(&path).await.map_err(|cause| cause.to_string())?;
@@ -182,8 +184,8 @@ async fn add_clip_file(
 
 /// Names the clips that have no name, and perhaps the last, so that later files can refer to them. It takes the asset's
 /// warnings.
-fn name_clips(asset: &mut Asset, last: Option<&str>, warnings: &mut Vec<String>) {
-    warnings.extend(asset.warnings().iter().map(ToString::to_string));
+fn name_clips(asset: &mut Asset, last: Option<&str>, warnings: &mut Vec<Warning>) {
+    warnings.extend_from_slice(asset.warnings());
     let named = |(index, clip): (usize, &Clip)| match last.filter(|_| index + 1 == asset.clips().len()) {
         Some(name) => clip.clone().with_name(name),
         None if clip.name().is_empty() => clip.clone().with_name(format!("Animation{index}")),
@@ -197,35 +199,11 @@ type Buffers = HashMap<String, Vec<u8>>;
 
 /// Reads the buffer files that a glTF names. Anything else names none, and is left for throng to read or refuse.
 async fn fetch_buffers(bytes: &[u8], path: &AssetPath<'_>, context: &mut LoadContext<'_>) -> Result<Buffers, String> {
-    #[derive(Deserialize)]
-    struct Listing {
-        buffers: Vec<Listed>,
-    }
-    #[derive(Deserialize)]
-    struct Listed {
-        uri: Option<String>,
-    }
-    /// In a GLB, the JSON's length stands here, and the JSON two words on.
-    const FIRST_CHUNK: usize = 12;
-
-    let json_chunk = || {
-        let length = u32::from_le_bytes(*bytes.get(FIRST_CHUNK..)?.first_chunk()?);
-        bytes.get(FIRST_CHUNK + 8..)?.get(..length as usize)
-    };
-    let json = if bytes.starts_with(b"glTF") { json_chunk().unwrap_or_default() } else { bytes };
-    let listed = gltf::json::deserialize::from_slice::<Listing>(json).map_or(Vec::new(), |listing| listing.buffers);
-
     let mut buffers = Buffers::new();
-    for uri in listed.into_iter().filter_map(|buffer| buffer.uri) {
-        if uri.starts_with("data:") {
-            continue;
-        }
-        let uri = percent_decode_str(&uri).decode_utf8().map_err(|cause| format!("buffer {uri:?}: {cause}"))?;
-        if !buffers.contains_key(&*uri) {
-            let file = path.resolve_embed_str(&uri).map_err(|cause| format!("buffer {uri:?}: {cause}"))?;
-            let contents = context.read_asset_bytes(file).await.map_err(|cause| format!("buffer {uri:?}: {cause}"))?;
-            buffers.insert(uri.into_owned(), contents);
-        }
+    for name in Loader::new().buffer_files(bytes) {
+        let file = path.resolve_embed_str(&name).map_err(|cause| format!("buffer {name:?}: {cause}"))?;
+        let contents = context.read_asset_bytes(file).await.map_err(|cause| format!("buffer {name:?}: {cause}"))?;
+        buffers.insert(name, contents);
     }
     Ok(buffers)
 }

@@ -8,8 +8,8 @@ use throng::playback::{Cue, Notice};
 
 use super::orders::follow_queue;
 use crate::animator::Animator;
-use crate::member::Seat;
 use crate::model::Model;
+use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
 
 /// Triggered on a member whose clip has passed one of its events, such as a footstep. glTF has none, so they come from

@@ -5,10 +5,10 @@ use throng::playback::{self, Fade, InstanceId, Looping, Parameter};
 
 use super::PlayInPlace;
 use crate::animator::{Animator, Entry, OverlayChange, Seek, Setting};
-use crate::member::Seat;
 use crate::model::Travel;
 use crate::motion::{Motion, Shape};
 use crate::problem::Problem;
+use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
 
 /// The immediate changes to one parameter in one troupe, for one bulk call.

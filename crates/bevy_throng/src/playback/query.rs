@@ -6,8 +6,8 @@ use throng::Matrix3x4;
 use throng::playback::InstanceId;
 
 use super::{root_motion, socket};
-use crate::member::Seat;
 use crate::problem::{Cause, CrowdError, Problem};
+use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
 
 /// A system parameter that tells where members' playback is, as of the last [`ThrongSystems`](crate::ThrongSystems).

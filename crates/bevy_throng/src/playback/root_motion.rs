@@ -6,7 +6,7 @@ use bevy::tasks::{ComputeTaskPool, ParallelSliceMut};
 use super::BATCH;
 use crate::anchor::Anchor;
 use crate::animator::{Animator, Entry};
-use crate::member::Seat;
+use crate::seat::Seat;
 use crate::troupe::Troupes;
 
 /// Takes the travel out of a member's clips, so that a walk stays on the spot. [`Crowds::root_motion`](crate::Crowds::root_motion)

@@ -13,8 +13,9 @@ use throng::playback::{InstanceId, Records};
 use throng::{Matrix3x4, cpu};
 
 use super::BATCH;
-use crate::member::{CrowdMember, Seat};
+use crate::member::CrowdMember;
 use crate::motion::Name;
+use crate::seat::Seat;
 use crate::troupe::Troupes;
 
 /// Makes a child of a [`CrowdMember`] follow one of its nodes, as a sword follows a hand.

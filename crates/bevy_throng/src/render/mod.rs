@@ -31,7 +31,7 @@ use bevy::render::batching::gpu_preprocessing::GpuPreprocessingSupport;
 use bevy::render::renderer::{RenderDevice, RenderGraph, RenderGraphSystems};
 use bevy::render::{GpuResourceAppExt, Render, RenderApp, RenderSystems};
 
-use crate::member::Drawing;
+use crate::part::Drawing;
 
 /// Call it when Bevy's render plug-ins have finished. An app that does not render needs none of it.
 pub(crate) fn install(app: &mut App) {

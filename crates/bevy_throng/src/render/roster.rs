@@ -10,8 +10,8 @@ use bevy::render::sync_world::{MainEntity, MainEntityHashMap};
 use throng::Matrix3x4;
 
 use super::views::Viewers;
-use crate::member::Seat;
 use crate::part::CrowdPart;
+use crate::seat::Seat;
 use crate::troupe::Troupes;
 
 #[derive(Resource, Default)]
