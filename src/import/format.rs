@@ -17,7 +17,6 @@ pub(super) enum Format<'a> {
     Bvh(Text<'a>),
     Document(Cow<'a, str>),
     BinaryFbx,
-    #[cfg_attr(not(fbx), expect(dead_code))]
     AsciiFbx(Text<'a>),
 }
 

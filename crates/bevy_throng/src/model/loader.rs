@@ -199,8 +199,9 @@ type Buffers = HashMap<String, Vec<u8>>;
 
 /// Reads the buffer files that a glTF names. Anything else names none, and is left for throng to read or refuse.
 async fn fetch_buffers(bytes: &[u8], path: &AssetPath<'_>, context: &mut LoadContext<'_>) -> Result<Buffers, String> {
+    let names = Loader::new().buffer_files(bytes);
     let mut buffers = Buffers::new();
-    for name in Loader::new().buffer_files(bytes) {
+    for name in names {
         let file = path.resolve_embed_str(&name).map_err(|cause| format!("buffer {name:?}: {cause}"))?;
         let contents = context.read_asset_bytes(file).await.map_err(|cause| format!("buffer {name:?}: {cause}"))?;
         buffers.insert(name, contents);
