@@ -84,7 +84,7 @@ fn single_instance(bank: &Bank) -> Result<()> {
     let (instances, mut palette) =
         ([Instance::new(RIG, WALK, 0.3)], vec![Matrix3x4::default(); bank.slot_size().joints]);
     let [whole, node] = in_turn(20_000, |which| match which {
-        0 => sampler.sample(black_box(&instances), &mut palette),
+        0 => sampler.sample(black_box(&instances), cpu::Outputs::new().with(throng::Output::Palette, &mut palette)),
         _ => sampler.node_transform(black_box(&instances[0]), &[], hand).map(|matrix| _ = black_box(matrix)),
     })?;
     println!(

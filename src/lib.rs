@@ -1,7 +1,7 @@
 //! Crowd animation: samples, blends and skins thousands of instances in one compute dispatch, or with SIMD on the CPU.
 //!
 //! 1. Get a [`Rig`] and its [`Clip`]s from a file (`import`) or a [`Pack`], from the [`mannequin`], or from plain slices.
-//! 2. Pack them into a [`Bank`].
+//! 2. Put them in a [`Bank`].
 //! 3. Say what each character shows: with [`Instance`] and [`Layer`] records, or by letting a
 //!    [`Crowd`](playback::Crowd) play, which also gives events and root motion.
 //! 4. Sample the [`Output`]s that you want, on the GPU (`wgpu_31` or `wgpu_30`) or the [`cpu`].
@@ -74,12 +74,21 @@ pub mod viewer;
 #[cfg(all(test, feature = "wgpu-31"))]
 mod shader_tests;
 
-/// Compiles and runs the manual's Rust.
-#[cfg(all(doctest, feature = "wgpu-31", feature = "import"))]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/rendering.md"), include_str!("../docs/playback.md"))]
-#[doc = concat!(include_str!("../docs/distance.md"), include_str!("../docs/retargeting.md"), include_str!("../docs/packs.md"))]
-#[doc = concat!(include_str!("../docs/how-to/pack.md"), include_str!("../docs/how-to/levels.md"))]
+/// Compiles the manual's Rust, and runs what needs no file or device. `tests/suite/manual.rs` runs the rest.
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/conformance.md")]
+#[doc = include_str!("../docs/data.md")]
+#[doc = include_str!("../docs/distance.md")]
+#[doc = include_str!("../docs/errors.md")]
+#[doc = include_str!("../docs/packs.md")]
+#[doc = include_str!("../docs/playback.md")]
+#[doc = include_str!("../docs/rendering.md")]
+#[doc = include_str!("../docs/retargeting.md")]
+#[doc = include_str!("../docs/sampling.md")]
+#[doc = include_str!("../docs/how-to/levels.md")]
 #[doc = include_str!("../docs/how-to/move-many.md")]
+#[doc = include_str!("../docs/how-to/pack.md")]
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};

@@ -1,23 +1,10 @@
-//! The same source on wgpu 30: it conforms, and runs beside wgpu 31 in one program.
+//! wgpu 30 beside wgpu 31 in one program. The tests in `src/wgpu` run on each version, and check its conformance.
 
-use throng::conformance::Suite;
 use throng::playback::Crowd;
 use throng::{Bank, Matrix3x4, Output, mannequin, wgpu_30, wgpu_31};
 
 fn is_skipped() -> bool {
     std::env::var_os("THRONG_SKIP_GPU_TESTS").is_some()
-}
-
-#[test]
-fn wgpu_30_conforms_in_every_shape() {
-    if is_skipped() {
-        return;
-    }
-    let gpu = wgpu_30::Headless::new().unwrap();
-    for &shape in wgpu_30::Shape::ALL {
-        let outcome = gpu.with_shape(shape).conform(&Suite::generated(200)).unwrap();
-        assert!(outcome.passed() && outcome.samples > 10_000_000 && outcome.clip_times > 10_000, "{outcome}");
-    }
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn share(state: State, now: vec2u, ease: vec2f) -> f32 {
 }
 
 // Gives each masked layer the sum of the later ones that it blends with: the twin of `Moment::flatten` in
-// src/playback/leaf/moment.rs. Until it is reached, a layer's last word has its blend set.
+// src/playback/leaf/moment.rs. Until it is reached, a layer's `later_weight` has the number of its blend set.
 fn sum_later_weights(first: u32, end: u32) {
     for (var index = first; index < end; index++) {
         let layer = layers[index];
@@ -124,12 +124,12 @@ fn sum_later_weights(first: u32, end: u32) {
         if layer.mask != THRONG_NONE && layer.mode == THRONG_OVERRIDE {
             for (var after = index + 1u; after < end; after++) {
                 let other = layers[after];
-                let is_partner = all(vec3u(other.mask, other.mode, other.reserved) == vec3u(layer.mask, layer.mode, layer.reserved));
+                let is_partner = other.mask == layer.mask && other.mode == layer.mode && other.later_weight == layer.later_weight;
                 later = min(later + select(0.0, other.weight, is_partner), 1.0);
             }
             layers[index].weight = min(layer.weight, 1.0 - later);
         }
-        layers[index].reserved = bitcast<u32>(later);
+        layers[index].later_weight = later;
     }
 }
 
@@ -179,7 +179,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
         } else {
             let mode = select(THRONG_OVERRIDE, THRONG_ADDITIVE, additive);
             let blend_set = select(0u, state.flags >> SET_SHIFT, is_masked);
-            layers[run + instance.layer_count] = ThrongLayer(state.clip, time, weight, state.mask, mode, blend_set);
+            layers[run + instance.layer_count] = ThrongLayer(state.clip, time, weight, state.mask, mode, f32(blend_set));
             instance.first_layer = run;
             instance.layer_count++;
         }

@@ -55,7 +55,7 @@ struct LayerBits {
     weight: u32,
     mask: u32,
     mode: u32,
-    reserved: u32,
+    later_weight: u32,
 }
 
 // Dispatches are two-dimensional, to pass 65,535 workgroups.

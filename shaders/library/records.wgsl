@@ -4,7 +4,7 @@ const THRONG_NONE: u32 = 0xffffffffu;
 const THRONG_OVERRIDE: u32 = 0u;
 const THRONG_ADDITIVE: u32 = 1u;
 
-// Make one with `throng_instance`, which zeroes the reserved words.
+// Make one with `throng_instance`, which zeroes the reserved word.
 struct ThrongInstance {
     rig: u32,
     clip: u32,
@@ -24,8 +24,8 @@ struct ThrongLayer {
     weight: f32,
     mask: u32,
     mode: u32,
-    // 0, except that a crowd puts the bits of `Layer::later_weight` here.
-    reserved: u32,
+    // As `Layer::later_weight` explains, this is 0 unless several layers blend under one mask.
+    later_weight: f32,
 }
 
 struct ThrongTransform {
@@ -46,7 +46,7 @@ fn throng_instance(rig: u32, clip: u32, time: f32) -> ThrongInstance {
 
 // `mode` is THRONG_OVERRIDE or THRONG_ADDITIVE.
 fn throng_layer(clip: u32, time: f32, weight: f32, mode: u32) -> ThrongLayer {
-    return ThrongLayer(clip, time, weight, THRONG_NONE, mode, 0u);
+    return ThrongLayer(clip, time, weight, THRONG_NONE, mode, 0.0);
 }
 
 struct ThrongAddress {

@@ -112,7 +112,7 @@ fn open_record(subject: Subject, record: LayerBits) -> OpenLayer {
         mask = select(0u, header.y, counts);
     }
     let weight = select(0.0, bitcast<f32>(min(record.weight, 0x7f7fffffu)), counts);
-    let later_weight = select(0u, record.reserved, record.reserved <= ONE_BITS);
+    let later_weight = select(0u, record.later_weight, record.later_weight <= ONE_BITS);
     return OpenLayer(head, weight, mask, select(SIGN_BIT | later_weight, head.clip.defaults, additive));
 }
 

@@ -8,7 +8,7 @@ use glam::{DMat3, DMat4, Vec3};
 
 use super::Bank;
 use crate::bind::{BoundTracks, Channel};
-use crate::error::{Result, ensure, error, quoted};
+use crate::error::{Place, Result, error, quoted};
 use crate::{Interpolation, Rig, RigId, to_mat4};
 
 /// How much the axes' lengths may differ, relative to the longest. Exporters leave a little noise.
@@ -23,23 +23,24 @@ impl Bank {
     /// inverse bind matrix, or by a scale at or above it, at rest or in a clip. The error names the place.
     pub fn check_compact(&self, id: RigId) -> Result<()> {
         let rig = self.rig(id)?;
-        let name = |node: usize| format!("node {node} {}", quoted(rig.nodes()[node].name()));
-        let cause = "which the compact palette cannot hold";
+        let uneven = |node: usize, cause: &str| {
+            let name = quoted(rig.nodes()[node].name());
+            error!(UnevenScale at Place::Node(node), "{name} {cause}, which the compact palette cannot hold")
+        };
         for (joint, (node, inverse_bind)) in rig.joints().enumerate() {
-            ensure!(
-                distortion(to_mat4(inverse_bind).as_dmat4()) <= TOLERANCE,
-                Invalid,
-                "joint {joint} ({}): its inverse bind matrix has shear or uneven scale, {cause}",
-                name(node)
-            );
+            let is_even = distortion(to_mat4(inverse_bind).as_dmat4()) <= TOLERANCE;
+            if !is_even {
+                let error = uneven(node, "has an inverse bind matrix with shear or uneven scale");
+                return Err(error.within(Place::Joint(joint)));
+            }
         }
         let at_rest = |node: usize| unevenness(rig, node, &rig.nodes()[node].rest().scale, 0.0);
         if let Some(node) = least_even(rig, at_rest) {
-            return Err(error!(Invalid, "{} has an uneven scale at rest, {cause}", name(node)));
+            return Err(uneven(node, "has an uneven scale at rest"));
         }
         for info in self.0.infos.iter().filter(|info| info.rig == id) {
             if let Some(node) = info.uneven_node {
-                return Err(error!(Invalid, "clip {} scales {} unevenly, {cause}", quoted(&info.name), name(node)));
+                return Err(uneven(node, "is scaled unevenly").within(Place::clip(&info.name)));
             }
         }
         Ok(())

@@ -128,7 +128,11 @@ impl Bank {
     /// # Errors
     /// If there is no such clip.
     pub fn clip(&self, clip: ClipId) -> Result<&ClipInfo> {
-        self.0.infos.get(clip.index()).map(Arc::as_ref).ok_or_else(|| error!(NotFound, "there is no clip {}", clip.0))
+        self.0
+            .infos
+            .get(clip.index())
+            .map(Arc::as_ref)
+            .ok_or_else(|| error!(UnknownClip, "there is no clip {}", clip.0))
     }
 
     /// The first clip with this name that was added to a rig. It looks through every clip, so keep the id.
@@ -138,9 +142,12 @@ impl Bank {
     pub fn find_clip(&self, rig: RigId, name: &str) -> Result<ClipId> {
         self.rig(rig)?;
         let found = self.0.infos.iter().position(|info| info.rig == rig && info.name == name);
-        let missing = || error!(NotFound, "rig {} has no clip named {}", rig.0, quoted(name));
+        let missing = || error!(UnknownClip, "rig {} has no clip named {}", rig.0, quoted(name));
         let index = found.ok_or_else(missing)?;
-        self.0.infos[index].fault.clone().map_or(Ok(ClipId(index as u32)), Err)
+        match &self.0.infos[index].fault {
+            Some(fault) => Err(fault.as_faulty_clip()),
+            None => Ok(ClipId(index as u32)),
+        }
     }
 
     /// Every rig's id.
@@ -163,15 +170,10 @@ impl Bank {
         self.0.bytes()
     }
 
-    /// The options that it was packed with.
-    pub fn options(&self) -> BankOptions {
-        self.0.options
-    }
-
     pub(crate) fn check_extends(&self, earlier: &Self) -> Result<()> {
         let stamps = &earlier.0.stamps;
         let extends = stamps.is_empty() || self.0.stamps.get(stamps.len() - 1) == stamps.last();
-        ensure!(extends, Invalid, "the new bank was not made by extending the one in use, so its ids differ");
+        ensure!(extends, WrongBank, "the new bank was not made by extending the one in use, so its ids differ");
         Ok(())
     }
 }

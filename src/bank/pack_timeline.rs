@@ -3,7 +3,7 @@
 use super::bit_rows;
 use super::layout::{Timeline, Word, word};
 use super::storage::Additions;
-use crate::error::{Result, ensure};
+use crate::error::{Place, Result, ensure};
 use crate::model::search::ordered;
 use crate::model::track::{SHORTEST_INTERVAL, dot, normalised};
 use crate::{Interpolation, Kind, Track};
@@ -71,8 +71,8 @@ fn write_column(track: &Track, out: &mut [Word], row: usize, stride: usize) -> R
                     *out = (f64::from(slope) * track.interval(key)) as f32;
                     ensure!(
                         out.is_finite(),
-                        Limit,
-                        "{}: key {key}: a tangent times its interval overflows",
+                        Limit at Place::Key(key),
+                        "a tangent of the {} times its interval overflows",
                         track.target()
                     );
                 }

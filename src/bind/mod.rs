@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::{Clip, DefaultValue, Kind, Rig, Target, Track, Warning, WarningKind};
-
-/// For a clip of which nothing binds.
-pub(crate) const RETARGET_ADVICE: &str = "; for another skeleton use --retarget, or throng::Retargeting in a program";
 
 /// Something of a rig that a track can drive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,50 +82,64 @@ pub(crate) fn bind(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
 }
 
 fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
-    let mut bound = BoundClip { tracks: BTreeMap::new(), warnings: Vec::new() };
-    let mut warn = |kind, message| bound.warnings.push(Warning::new(kind, format!("{}: {message}", clip.place())));
-    clip.notes.iter().for_each(|note| warn(note.kind(), note.to_string()));
+    let mut tracks = BoundTracks::new();
+    let mut warnings = clip.notes.clone();
     if let Some(fault) = clip.fault() {
-        warn(WarningKind::FaultyClip, format!("it is left empty: {fault}"));
+        warnings.push(Warning::new(WarningKind::FaultyClip, format_args!("it is left empty: {fault}")));
     }
-    // Tracks that find nothing share one warning, which names the first.
-    let mut unbound = 0;
+
+    let mut of_tracks = Vec::new();
     for (index, track) in clip.tracks().iter().enumerate() {
-        let place = || format!("track {index} ({})", track.target());
-        let mut warn_here = |kind, message: String| {
-            unbound += usize::from(kind == WarningKind::UnboundTrack);
-            if kind != WarningKind::UnboundTrack || unbound == 1 {
-                warn(kind, format!("{}: {message}", place()));
-            }
-        };
-        let Some(channel) = find_channel(rig, track, &mut warn_here).within(place)? else { continue };
-        let loser = bound.tracks.insert(channel, BoundTrack { index: Some(index), track: track.clone() });
-        if let Some(loser) = loser.and_then(|loser| loser.index) {
-            warn_here(WarningKind::DuplicateTarget, format!("track {loser} has the same target, and is overridden"));
+        let place = || Place::track(index, track.target());
+        let mut warn = |kind, cause: String| of_tracks.push(Warning::new(kind, cause).within(place()));
+        let Some(channel) = find_channel(rig, track, &mut warn).within(place)? else { continue };
+        let overridden = tracks.insert(channel, BoundTrack { index: Some(index), track: track.clone() });
+        if let Some(earlier) = overridden.and_then(|earlier| earlier.index) {
+            warn(WarningKind::DuplicateTarget, format!("track {earlier} has the same target, and is overridden"));
         }
-    }
-    let duration = clip.duration();
-    for (index, event) in clip.events().iter().enumerate() {
-        let (name, time) = (event.name(), event.time());
-        if !(0.0..=duration).contains(&time) {
-            let message = format!("event {index} {name:?} at {time} s is outside the duration of {duration} s");
-            warn(WarningKind::EventOutOfRange, message);
-        }
-    }
-    if let Some(first) =
-        bound.warnings.iter_mut().rfind(|warning| warning.kind() == WarningKind::UnboundTrack).filter(|_| unbound > 1)
-    {
-        let count = clip.tracks().len();
-        let advice = if unbound == count && !rig.nodes().is_empty() { RETARGET_ADVICE } else { "" };
-        *first = Warning::new(first.kind(), format!("{first}; {unbound} of its {count} tracks are left out{advice}"));
     }
     // A clip document on its own has no nodes yet.
-    if let Some(node) = clip.root_node().filter(|node| !rig.nodes().is_empty() && rig.bound_node(node).is_empty()) {
-        rig.find(node.clone()).within(|| "root node")?;
+    let has_nodes = !rig.nodes().is_empty();
+    merge_unbound_tracks(&mut of_tracks, clip.tracks().len(), has_nodes);
+    warnings.append(&mut of_tracks);
+    warnings.extend(events_out_of_range(clip));
+
+    if let Some(root) = clip.root_node()
+        && has_nodes
+        && rig.bound_node(root).is_empty()
+    {
+        rig.find(root.clone()).within(|| Place::part("root node"))?;
     }
-    Ok(bound)
+    let warnings = warnings.into_iter().map(|warning| warning.within(clip.place())).collect();
+    Ok(BoundClip { tracks, warnings })
 }
 
+/// Leaves one warning for all the tracks that found nothing, which names the first and counts them.
+fn merge_unbound_tracks(warnings: &mut Vec<Warning>, track_count: usize, rig_has_nodes: bool) {
+    let is_unbound = |warning: &Warning| warning.kind() == WarningKind::UnboundTrack;
+    let Some(first) = warnings.iter().position(is_unbound) else { return };
+    let unbound = 1 + warnings.extract_if(first + 1.., |warning| is_unbound(warning)).count();
+    if unbound > 1 {
+        warnings[first].append(format_args!("; {unbound} of its {track_count} tracks are left out"));
+    }
+    if unbound == track_count && rig_has_nodes {
+        warnings[first].set_kind(WarningKind::UnboundClip);
+    }
+}
+
+fn events_out_of_range(clip: &Clip) -> Vec<Warning> {
+    let duration = clip.duration();
+    let mut warnings = Vec::new();
+    for (index, event) in clip.events().iter().enumerate() {
+        if !(0.0..=duration).contains(&event.time()) {
+            let cause = format!("{:?} at {} s is outside the duration of {duration} s", event.name(), event.time());
+            warnings.push(Warning::new(WarningKind::EventOutOfRange, cause).within(Place::Event(index)));
+        }
+    }
+    warnings
+}
+
+/// The channel that a track drives, or `None` with a warning if the rig has none for it.
 fn find_channel(rig: &mut Rig, track: &Track, warn: &mut impl FnMut(WarningKind, String)) -> Result<Option<Channel>> {
     let mut node = 0;
     if let Some(wanted) = track.target().node() {
@@ -152,7 +163,7 @@ fn find_channel(rig: &mut Rig, track: &Track, warn: &mut impl FnMut(WarningKind,
                 warn(WarningKind::UnboundTrack, "the node has no morph targets".into());
                 return Ok(None);
             }
-            ensure!(given == morphs, Invalid, "{given} weights a key, but the node has {morphs} morph targets");
+            ensure!(given == morphs, CountMismatch, "{given} weights a key, but the node has {morphs} morph targets");
             Channel::Weights(node)
         }
         target @ Target::Property { .. } => {
@@ -162,7 +173,7 @@ fn find_channel(rig: &mut Rig, track: &Track, warn: &mut impl FnMut(WarningKind,
                 None => rig.add_property(target, track.kind(), track.value(0))?,
             };
             let fixed = rig.properties()[index].kind();
-            ensure!(fixed == track.kind(), Invalid, "it is a {}, but the property is a {fixed}", track.kind());
+            ensure!(fixed == track.kind(), WrongKind, "it is a {}, but the property is a {fixed}", track.kind());
             Channel::Property(index)
         }
     }))

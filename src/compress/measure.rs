@@ -109,7 +109,7 @@ impl<'a> Survey<'a> {
             if changes.as_ref().is_none_or(|changes| changes.iter().any(is_in)) {
                 let instances: Vec<_> = times.iter().map(|&time| Instance::new(rig, clip, time)).collect();
                 model.resize(instances.len() * source.rig.nodes().len(), Matrix3x4::default());
-                sampler.sample(&instances, cpu::Outputs::new().model(&mut model))?;
+                sampler.sample(&instances, cpu::Outputs::new().with(crate::Output::Model, &mut model))?;
                 *finding = compare(source, replaced, times, &model);
             }
         }

@@ -56,7 +56,7 @@ impl Compression {
     pub fn new(tolerance: f32) -> Result<Self> {
         ensure!(
             tolerance.is_finite() && tolerance > 0.0,
-            Invalid,
+            OutOfRange,
             "the tolerance {tolerance} is not a positive, finite length"
         );
         Ok(Self { tolerance, shell: None })
@@ -69,7 +69,7 @@ impl Compression {
     pub fn with_shell(self, distance: f32) -> Result<Self> {
         ensure!(
             distance.is_finite() && distance > 0.0,
-            Invalid,
+            OutOfRange,
             "the shell {distance} is not a positive, finite length"
         );
         Ok(Self { shell: Some(distance), ..self })

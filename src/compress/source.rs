@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::Replaced;
-use crate::bind::{BoundTracks, Channel, RETARGET_ADVICE};
+use crate::bind::{BoundTracks, Channel};
 use crate::error::{Result, ensure};
 use crate::root::bind_and_centre;
 use crate::{Clip, DefaultValue, Rig, Target, Track};
@@ -31,7 +31,7 @@ impl<'a> Source<'a> {
         let clip = clip.for_rig(rig).into_owned();
         let bound = bind_and_centre(&mut rig.clone(), &clip)?;
         let binds = !bound.tracks.is_empty() || clip.tracks().is_empty();
-        ensure!(binds, NotFound, "{}: none of its tracks finds a node of the rig{RETARGET_ADVICE}", clip.place());
+        ensure!(binds, UnboundClip at clip.place(), "none of its tracks finds a node of the rig");
         let kept = bound.root_path.iter().flat_map(|path| rig.lineage(path.node)).collect();
         // A node that is hidden at rest, by a scale of 0, is taken to be of the usual size when it shows.
         let along = |axis: DVec3| shell / Some(axis.length()).filter(|&length| length > 1e-9).unwrap_or(1.0);

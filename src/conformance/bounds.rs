@@ -32,13 +32,13 @@ use crate::reference::Blended;
 /// numbers involved, when constants are not folded.
 ///
 /// On the GPU, where WGSL allows coarser rounding, an additive layer and a cubic rotation each count once more.
-pub const LOCAL_TOLERANCE: f64 = 2e-6;
+pub(crate) const LOCAL_TOLERANCE: f64 = 2e-6;
 
 /// How far a node may be displaced in model space for each layer and each node from the root down to it, relative
 /// to the rig's size. It is what [`LOCAL_TOLERANCE`] on a quaternion can do to a matrix.
 // That is 67 ε. A quaternion's error shows twice along the arc (24 ε) and up to four times across it (20). The scale's
 // adds 11, making the matrix 4, and each of the products, of which a path has one a node, 6.
-pub const MODEL_TOLERANCE: f64 = 4.0 * LOCAL_TOLERANCE;
+pub(crate) const MODEL_TOLERANCE: f64 = 4.0 * LOCAL_TOLERANCE;
 
 /// How much an error in a matrix can grow in its compact form. The row that gives the quaternion q has a diagonal element
 /// of at least 1. That is off by up to 4.7 times the error, and the others by twice it, so q is off by 2.4 times it at

@@ -35,17 +35,17 @@ pub(crate) enum Route {
     LevelBuffer(usize),
     /// With long update periods, in the frame after one that had other placements.
     Periods,
-    /// The case's first palette is read from its previous form, a frame later.
-    Previous,
+    /// A palette is read from this previous form of it, a frame later.
+    Previous(Output),
     /// The same, with the two swapped and not copied.
-    Swapped,
+    Swapped(Output),
     /// One job writes local poses, and another takes them on.
     TwoStages,
     /// The records are this crowd's, and the GPU's own are checked against them.
     Playback(Box<Crowd>),
 }
 
-/// What a [`Backend`](super::Backend) is asked to sample, both packed and as it was authored.
+/// What a [`Backend`](super::Backend) is asked to sample, both in a bank and as it was authored.
 #[derive(Debug)]
 pub struct Case {
     pub(crate) name: String,
@@ -61,6 +61,10 @@ pub struct Case {
     /// Whether the tiled kernel takes the tiles of a large crowd, and not those that suit this one's size.
     #[cfg_attr(not(gpu), expect(dead_code))]
     pub(crate) largest_tiles: bool,
+    /// Whether a kernel binds no more buffers than WebGPU's default limits allow, whatever the device does. The outputs
+    /// then take several kernels.
+    #[cfg_attr(not(gpu), expect(dead_code))]
+    pub(crate) fewest_bindings: bool,
     pub(super) queries: Vec<KeyQuery>,
 }
 
@@ -70,7 +74,7 @@ impl Case {
         &self.name
     }
 
-    /// Its rigs, clips and masks, packed.
+    /// Its rigs, clips and masks, in a bank.
     pub fn bank(&self) -> &Bank {
         &self.bank
     }
@@ -101,7 +105,7 @@ impl Case {
     }
 
     /// Each query's timeline in the bank, and its time.
-    pub(crate) fn packed_queries(&self) -> impl Iterator<Item = (u32, f32)> {
+    pub(crate) fn timeline_queries(&self) -> impl Iterator<Item = (u32, f32)> {
         self.queries.iter().map(|query| {
             let searched = &self.bank.0.infos[query.clip.index()].searched;
             (searched[searched.partition_point(|&(track, _)| track < query.track)].1, query.time)
@@ -166,6 +170,7 @@ impl CaseBuilder {
             outputs: Output::stateless().filter(|&output| output != Output::CompactPalette).collect(),
             route: Route::Direct,
             largest_tiles: true,
+            fewest_bindings: false,
             queries: Vec::new(),
         })
     }

@@ -3,7 +3,7 @@
 //! Most have random segments and codes, which reach every width and place in a row as no encoder would. The reference
 //! works from the keys that those decode to, so the bounds are those of exact clips.
 
-use super::case::{Case, CaseBuilder};
+use super::case::{Case, CaseBuilder, Route};
 use super::random::{Random, Style};
 use crate::error::Result;
 use crate::model::track::quantised::{Axis, Centre, Segment, segment_keys};
@@ -30,6 +30,16 @@ pub(super) fn layers(random: &mut Random) -> Result<Case> {
     case.add_random(random, 1500, 0..=4);
     case.add_levels(random);
     Ok(case)
+}
+
+/// The same with placements, through a visible list. The rigs are small enough for every level to share a kernel.
+pub(super) fn visible(random: &mut Random) -> Result<Case> {
+    let mut case = scene(random, &[4, 8], Style { has_levels: true, most_keys: MOST_KEYS, ..Style::MIXED }, false)?;
+    case.add_random(random, 400, 0..=3);
+    case.add_levels(random);
+    case.add_placements(random);
+    let outputs = vec![Output::Local, Output::Palette, Output::Bounds, Output::Weights];
+    Ok(Case { route: Route::Visible(100), outputs, ..case })
 }
 
 /// As most characters are: every clip has one timeline. There are instances enough to fill batches with one clip.

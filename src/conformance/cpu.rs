@@ -13,8 +13,8 @@ impl Backend for SimdLevel {
         format!("CPU ({})", SimdLevel::name(*self))
     }
 
-    fn later_outputs(&self) -> &[Output] {
-        &Output::ALL
+    fn supports(&self, _: Output) -> bool {
+        true
     }
 
     fn supports_levels(&self) -> bool {
@@ -28,7 +28,7 @@ impl Backend for SimdLevel {
     fn key_indices(&mut self, case: &Case) -> Result<Option<Vec<usize>>> {
         let storage = &case.bank().0.storage;
         Ok(Some(
-            case.packed_queries()
+            case.timeline_queries()
                 .map(|(timeline, time)| seek::first_after(storage, &storage.table(timeline, 1)[0], time))
                 .collect(),
         ))

@@ -10,7 +10,7 @@ use crate::bank::scan;
 use crate::error::Result;
 use crate::{Clip, Instance, Interpolation, Kind, Output, Rig, Target};
 
-/// A case's name, and how to make it when its turn comes.
+/// A case's name, and how to make it when it is wanted.
 pub(super) type Recipe = (String, Arc<dyn Fn(&mut Random) -> Result<Case> + Send + Sync>);
 
 fn recipe(name: impl ToString, make: impl Fn(&mut Random) -> Result<Case> + Send + Sync + 'static) -> Recipe {
@@ -85,15 +85,17 @@ pub(super) fn generated() -> Vec<Recipe> {
         ("pages", Route::Paged(65)),
         ("visible", Route::Visible(100)),
         ("visible-one-page", Route::Visible(usize::MAX)),
-        ("previous", Route::Previous),
-        ("previous-swapped", Route::Swapped),
+        ("previous", Route::Previous(Output::PreviousPalette)),
+        ("previous-swapped", Route::Swapped(Output::PreviousPalette)),
+        ("previous-4x4", Route::Previous(Output::PreviousPalette4x4)),
+        ("previous-4x4-swapped", Route::Swapped(Output::PreviousPalette4x4)),
         ("two-stages", Route::TwoStages),
     ];
     recipes.extend(routes.map(|(name, route)| {
         recipe(name, move |random| {
             let mut case = crowd(random, &[4, 19], Style::MIXED, 196, 2)?;
             case.add_placements(random);
-            Ok(Case { route: route.clone(), ..case })
+            Ok(Case { route: route.clone(), fewest_bindings: name == "visible", ..case })
         })
     }));
     // More pages than a workgroup of the sort counts by itself.
@@ -108,6 +110,7 @@ pub(super) fn generated() -> Vec<Recipe> {
         recipe("compressed-keys", compressed::keys),
         recipe("compressed-encoded", compressed::encoded),
         recipe("compressed-layers", compressed::layers),
+        recipe("compressed-visible", compressed::visible),
         recipe("compressed-plain", |random| compressed::plain(random, 0)),
         recipe("compressed-plain-layers", |random| compressed::plain(random, 2)),
         recipe("compressed-largest", compressed::largest),
@@ -148,7 +151,9 @@ fn tiles() -> Vec<Recipe> {
     }
     // Either side of a whole tile with layers, in the kernel that most characters get.
     for count in [15, 16, 17, 100] {
-        recipes.push(recipe(format!("plain-{count}"), move |random| crowd(random, &[55], Style::PLAIN, count, 3)));
+        recipes.push(recipe(format!("plain-{count}"), move |random| {
+            Ok(Case { fewest_bindings: count == 17, ..crowd(random, &[55], Style::PLAIN, count, 3)? })
+        }));
     }
     recipes.push(recipe("largest-tiled", |random| {
         let case = fullest(random, 256, MOST_LAYERS)?;
@@ -190,7 +195,7 @@ fn levels() -> Vec<Recipe> {
         ("levels-plain", Route::Direct),
         ("levels-buffer", Route::LevelBuffer(65)),
         ("levels-visible", Route::Visible(100)),
-        ("levels-previous", Route::Swapped),
+        ("levels-previous", Route::Swapped(Output::PreviousPalette)),
     ];
     for (name, route) in routes {
         recipes.push(recipe(name, move |random| {
@@ -233,8 +238,13 @@ fn compact_palettes() -> Vec<Recipe> {
     let others = [
         ("compact-sheared", Style::PLAIN, Route::Direct, vec![Output::CompactPalette]),
         ("compact-and-full", even, Route::Direct, vec![Output::CompactPalette, Output::Palette]),
-        ("compact-previous", even, Route::Previous, vec![Output::CompactPalette]),
-        ("compact-swapped", even, Route::Swapped, vec![Output::CompactPalette]),
+        ("compact-previous", even, Route::Previous(Output::PreviousCompactPalette), vec![Output::CompactPalette]),
+        (
+            "compact-swapped",
+            even,
+            Route::Swapped(Output::PreviousCompactPalette),
+            vec![Output::CompactPalette, Output::Properties],
+        ),
     ];
     for (name, style, route, outputs) in others {
         recipes.push(recipe(name, move |random| {

@@ -5,9 +5,12 @@
 
 use glam::{DMat4, DVec3};
 
-use super::bounds::{Arithmetic, COMPACT_GAIN, DEGENERATE_LENGTH, FOLDED_LOCAL_TOLERANCE, KEY_ROTATION_TOLERANCE};
+use super::bounds::{
+    Arithmetic, COMPACT_GAIN, DEGENERATE_LENGTH, FOLDED_LOCAL_TOLERANCE, KEY_ROTATION_TOLERANCE, LOCAL_TOLERANCE,
+    MODEL_TOLERANCE,
+};
 use super::case::{Case, POISON};
-use super::{Finding, LOCAL_TOLERANCE, MODEL_TOLERANCE, Outcome};
+use super::{Finding, Outcome};
 use crate::bank::evenness::distortion;
 use crate::bank::fold;
 use crate::bind::Channel;
@@ -19,7 +22,7 @@ use crate::{Bounds, CompactJoint, Instance, Kind, Matrix3x4, Output, Poses, Rig,
 impl Outcome {
     pub(crate) fn judge_keys(&mut self, case: &Case, indices: &[usize]) -> Result<()> {
         let (given, asked) = (indices.len(), case.key_queries().len());
-        ensure!(given == asked, Invalid, "the back end gave {given} key indices for {asked} queries");
+        ensure!(given == asked, CountMismatch, "the back end gave {given} key indices for {asked} queries");
         for (query, &index) in case.key_queries().iter().zip(indices) {
             let clip = &case.clips[query.clip.index()];
             let error = first_after(clip.tracks()[query.track].times(), query.time).abs_diff(index);
@@ -35,7 +38,7 @@ impl Outcome {
 
     pub(crate) fn judge_poses(&mut self, case: &Case, poses: &Poses, arithmetic: Arithmetic) -> Result<()> {
         let same_shape = poses.count() == case.instances.len() && poses.slot_size() == case.bank.slot_size();
-        ensure!(same_shape, Invalid, "the back end replaced the poses with others of another size");
+        ensure!(same_shape, CountMismatch, "the back end replaced the poses with others of another size");
         self.cases += 1;
         for (index, instance) in case.instances.iter().enumerate() {
             let rig = instance.rig().map(|rig| case.bank.rig(rig)).transpose()?;
@@ -121,7 +124,7 @@ impl<'a> Judge<'a> {
     }
 
     fn folds(&self) -> bool {
-        self.case.bank.options().fold_constants
+        self.case.bank.0.options.fold_constants
     }
 
     /// All that the instance owns was written, and nothing else in its slot.

@@ -25,10 +25,10 @@ mod generate;
 mod judge;
 mod outcome;
 mod populate;
+mod quick;
 mod random;
-mod suite;
+pub(crate) mod suite;
 
-pub use bounds::{LOCAL_TOLERANCE, MODEL_TOLERANCE};
 pub use case::{Case, KeyQuery};
 pub use outcome::{Finding, Outcome};
 pub use suite::Suite;
@@ -45,19 +45,8 @@ pub trait Backend {
         "CPU".into()
     }
 
-    /// Whether it can write an output. It must manage at least one.
-    ///
-    /// It is asked only about the eight from [`Local`](Output::Local) to [`Properties`](Output::Properties), and those
-    /// that it names in [`later_outputs`](Self::later_outputs). So an output that throng adds never fails it.
-    fn supports(&self, output: Output) -> bool {
-        let _ = output;
-        true
-    }
-
-    /// The outputs that it knows of besides those first eight.
-    fn later_outputs(&self) -> &[Output] {
-        &[]
-    }
+    /// Whether it can write an output. It must manage at least one. Name those that it can, since throng may add more.
+    fn supports(&self, output: Output) -> bool;
 
     /// Whether it heeds each instance's [level of detail](crate::Instance::level). If not, the cases with levels are
     /// left out.

@@ -26,8 +26,7 @@ pub struct Outcome {
     pub clip_times: u64,
     /// Checks of any kind that failed.
     pub failures: u64,
-    /// The worst local error with folding off, for each layer applied: to compare with
-    /// [`LOCAL_TOLERANCE`](super::LOCAL_TOLERANCE).
+    /// The worst local error with folding off, for each layer applied. Its bound is 2e-6.
     pub max_error: f64,
     /// The same with folding on.
     pub max_error_folded: f64,
@@ -120,7 +119,7 @@ impl Display for Outcome {
         }
         // A figure of 0 is one that the back end's outputs or the cases gave no way to measure.
         let figures = [
-            ("local error a layer", self.max_error, ""),
+            ("local error per layer", self.max_error, ""),
             ("the same, folded", self.max_error_folded, ""),
             ("model error", self.max_model_error_ratio, " of its bound"),
             ("displacement", self.max_displacement, " units"),

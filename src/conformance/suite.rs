@@ -5,8 +5,8 @@ use std::fmt;
 use super::bounds::Arithmetic;
 use super::generate::{self, Recipe};
 use super::random::Random;
-use super::{Backend, Case, Outcome};
-use crate::error::{Result, Within, ensure};
+use super::{Backend, Case, Outcome, quick};
+use crate::error::{Place, Result, Within, ensure};
 use crate::{Clip, Output, Rig};
 
 /// Cases to run. Each depends only on the seed and its own name, so a failure can be repeated alone.
@@ -20,6 +20,14 @@ impl Suite {
     /// Generated rigs and clips that go to the edges of every rule and limit.
     pub fn generated(seed: u64) -> Self {
         Self { seed, recipes: generate::generated() }
+    }
+
+    /// The few [generated](Self::generated) cases that between them have each switch of the GPU's kernels on and off. A
+    /// software driver, which spends its time compiling, runs them several times as fast as all.
+    pub fn quick(seed: u64) -> Self {
+        let mut suite = Self::generated(seed);
+        suite.recipes.retain(|(name, _)| quick::CASES.contains(&name.as_str()));
+        suite
     }
 
     /// Your rig and clips, at their keys and in random layers, with constants folded and not.
@@ -44,26 +52,26 @@ impl Suite {
     pub fn only(mut self, name: &str) -> Result<Self> {
         let names = self.names().collect::<Vec<_>>().join(", ");
         self.recipes.retain(|(known, _)| known == name);
-        ensure!(!self.recipes.is_empty(), NotFound, "there is no case {name:?}; the cases are {names}");
+        ensure!(!self.recipes.is_empty(), UnknownCase, "there is no case {name:?}; the cases are {names}");
         Ok(self)
     }
 
     /// Runs a back end through every case.
     ///
     /// # Errors
-    /// If your clips cannot be packed, or the back end returns an error. Wrong values are no error: see
+    /// If your clips do not fit a bank, or the back end returns an error. Wrong values are no error: see
     /// [`Outcome::passed`].
     pub fn run(&self, backend: &mut (impl Backend + ?Sized)) -> Result<Outcome> {
-        let has_output = Output::stateless().any(|output| is_asked_for(backend, output));
-        ensure!(has_output, Invalid, "the back end {:?} supports no output", backend.name());
+        let has_output = Output::stateless().any(|output| backend.supports(output));
+        ensure!(has_output, Empty, "the back end {:?} supports no output", backend.name());
         let mut outcome = Outcome::new(backend.name(), backend.adapter(), self.seed);
         for case in self.cases() {
             let case = case?;
             if case.has_levels() && !backend.supports_levels() {
                 continue;
             }
-            let place = || format!("case {}", case.name);
-            let mut poses = case.poisoned(|output| is_asked_for(backend, output))?;
+            let place = || place_of(&case.name);
+            let mut poses = case.poisoned(|output| backend.supports(output))?;
             backend.sample(&case, &mut poses).within(place)?;
             outcome.judge_poses(&case, &poses, Arithmetic::Nearest).within(place)?;
             if let Some(indices) = backend.key_indices(&case).within(place)? {
@@ -77,58 +85,19 @@ impl Suite {
         self.recipes.iter().map(|(name, make)| {
             let seed =
                 name.bytes().fold(self.seed, |seed, byte| fastrand::Rng::with_seed(seed ^ u64::from(byte)).u64(..));
-            let case = make(&mut Random(fastrand::Rng::with_seed(seed))).within(|| format!("case {name}"))?;
+            let case = make(&mut Random(fastrand::Rng::with_seed(seed))).within(|| place_of(name))?;
             Ok(Case { name: name.clone(), ..case })
         })
     }
 }
 
-/// The outputs that every back end has heard of. This list never grows.
-const FIRST_OUTPUTS: [Output; 8] = [
-    Output::Local,
-    Output::Model,
-    Output::Palette,
-    Output::Palette4x4,
-    Output::Sockets,
-    Output::Bounds,
-    Output::Weights,
-    Output::Properties,
-];
-
-fn is_asked_for(backend: &(impl Backend + ?Sized), output: Output) -> bool {
-    (FIRST_OUTPUTS.contains(&output) || backend.later_outputs().contains(&output)) && backend.supports(output)
+/// How an error names a case.
+pub(crate) fn place_of(case: &str) -> Place {
+    Place::part(format_args!("case {case}"))
 }
 
 impl fmt::Debug for Suite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Suite").field("seed", &self.seed).field("cases", &self.names().collect::<Vec<_>>()).finish()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Poses;
-    use crate::cpu::SimdLevel;
-
-    struct Released;
-
-    impl Backend for Released {
-        fn name(&self) -> String {
-            "released".into()
-        }
-
-        fn sample(&mut self, _: &Case, _: &mut Poses) -> Result<()> {
-            Ok(())
-        }
-    }
-
-    #[test]
-    fn a_back_end_that_agrees_to_anything_is_asked_for_no_output_that_it_has_not_heard_of() {
-        let asked = |backend: &dyn Backend| {
-            Vec::from_iter(Output::ALL.into_iter().filter(|&output| is_asked_for(backend, output)))
-        };
-        assert_eq!(asked(&Released), FIRST_OUTPUTS);
-        assert_eq!(asked(&SimdLevel::best()), Output::ALL);
     }
 }

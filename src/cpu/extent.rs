@@ -78,7 +78,7 @@ impl Sampler {
         let at_each_level = |instance: Instance| (0..levels).map(move |level| instance.with_level(level));
         let instances: Vec<_> = instances.into_iter().flat_map(at_each_level).collect();
         let mut bounds = vec![Bounds::default(); instances.len()];
-        self.sample(&instances, Outputs::new().bounds(&mut bounds))?;
+        self.sample(&instances, Outputs::new().with(crate::Output::Bounds, &mut bounds))?;
         Ok(bounds.into_iter().reduce(Bounds::union).unwrap_or_default())
     }
 }

@@ -1,7 +1,7 @@
 //! The CPU back end: the GPU's bank, records and outputs, with SIMD across instances.
 //!
 //! ```
-//! use throng::{Bank, Instance, cpu, mannequin};
+//! use throng::{Bank, Instance, Matrix3x4, Output, cpu, mannequin};
 //!
 //! let mut bank = Bank::builder();
 //! let rig = bank.add_rig(&mannequin::rig())?;
@@ -9,8 +9,8 @@
 //! let bank = bank.build()?;
 //!
 //! let instances: Vec<_> = (0..100).map(|i| Instance::new(rig, walk, i as f32 / 100.0)).collect();
-//! let mut palettes = vec![Default::default(); instances.len() * bank.slot_size().joints];
-//! cpu::Sampler::new(&bank).sample(&instances, &mut palettes)?;
+//! let mut palettes = vec![Matrix3x4::default(); instances.len() * bank.slot_size().joints];
+//! cpu::Sampler::new(&bank).sample(&instances, cpu::Outputs::new().with(Output::Palette, &mut palettes))?;
 //! # Ok::<(), throng::Error>(())
 //! ```
 
@@ -76,16 +76,6 @@ impl Sampler {
         self
     }
 
-    /// The instruction set in use.
-    pub fn simd_level(&self) -> SimdLevel {
-        self.level
-    }
-
-    /// The bank in use.
-    pub fn bank(&self) -> &Bank {
-        &self.bank
-    }
-
     /// Samples on this thread.
     ///
     /// # Errors
@@ -122,8 +112,8 @@ impl Sampler {
     }
 }
 
-/// Overwrites palettes as [`Sampler`] would, but computes nothing. Time it to see how much of sampling is only the
-/// cost of writing: `throng bench` calls that `cpu-floor`.
+/// Overwrites palettes as [`Sampler`] would, but computes nothing. It is the benchmarks' floor, and no part of the API.
+#[doc(hidden)]
 pub fn write_floor(palettes: &mut [Matrix3x4]) {
     let quads = palettes.as_flattened_mut();
     let count = quads.len();

@@ -1,17 +1,19 @@
 //! The caller's slices.
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{Pod, try_cast_slice_mut};
 
-use crate::error::{Result, ensure};
-use crate::{Bounds, CompactJoint, Matrix3x4, Matrix4x4, Output, Poses, SlotSize, Transform};
+use crate::error::{Error, Result, ensure, error};
+use crate::{Output, Poses, SlotSize};
 
-/// Your slices to write to. A slice or `Vec` of palette matrices converts to it, and so does [`Poses`].
+/// Your slices to write to. [`Poses`], which owns its storage, converts to it.
 ///
 /// Instance `i` starts at element `i` × the [slot size](SlotSize), as on the GPU.
 #[derive(Debug, Default)]
 pub struct Outputs<'a> {
     slices: [Option<&'a mut [f32]>; Output::COUNT],
     slot: Option<SlotSize>,
+    /// Why a slice that was given cannot be written, for sampling to report.
+    refusal: Option<Error>,
 }
 
 impl<'a> Outputs<'a> {
@@ -20,63 +22,14 @@ impl<'a> Outputs<'a> {
         Self::default()
     }
 
-    fn with<T: Pod>(mut self, output: Output, slice: &'a mut [T]) -> Self {
-        self.slices[output as usize] = Some(cast_slice_mut(slice));
+    /// Asks for an output. The slice is of the element that [`Output`] names, or of plain `f32`s.
+    #[must_use]
+    pub fn with<T: Pod>(mut self, output: Output, slice: &'a mut [T]) -> Self {
+        match as_numbers(output, slice) {
+            Ok(numbers) => self.slices[output as usize] = Some(numbers),
+            Err(refusal) => self.refusal = Some(refusal),
+        }
         self
-    }
-
-    /// Asks for [`Output::Local`].
-    #[must_use]
-    pub fn local(self, slice: &'a mut [Transform]) -> Self {
-        self.with(Output::Local, slice)
-    }
-
-    /// Asks for [`Output::Model`].
-    #[must_use]
-    pub fn model(self, slice: &'a mut [Matrix3x4]) -> Self {
-        self.with(Output::Model, slice)
-    }
-
-    /// Asks for [`Output::Palette`].
-    #[must_use]
-    pub fn palette(self, slice: &'a mut [Matrix3x4]) -> Self {
-        self.with(Output::Palette, slice)
-    }
-
-    /// Asks for [`Output::Palette4x4`].
-    #[must_use]
-    pub fn palette_4x4(self, slice: &'a mut [Matrix4x4]) -> Self {
-        self.with(Output::Palette4x4, slice)
-    }
-
-    /// Asks for [`Output::CompactPalette`].
-    #[must_use]
-    pub fn compact_palette(self, slice: &'a mut [CompactJoint]) -> Self {
-        self.with(Output::CompactPalette, slice)
-    }
-
-    /// Asks for [`Output::Sockets`].
-    #[must_use]
-    pub fn sockets(self, slice: &'a mut [Matrix3x4]) -> Self {
-        self.with(Output::Sockets, slice)
-    }
-
-    /// Asks for [`Output::Bounds`].
-    #[must_use]
-    pub fn bounds(self, slice: &'a mut [Bounds]) -> Self {
-        self.with(Output::Bounds, slice)
-    }
-
-    /// Asks for [`Output::Weights`].
-    #[must_use]
-    pub fn weights(self, slice: &'a mut [f32]) -> Self {
-        self.with(Output::Weights, slice)
-    }
-
-    /// Asks for [`Output::Properties`].
-    #[must_use]
-    pub fn properties(self, slice: &'a mut [f32]) -> Self {
-        self.with(Output::Properties, slice)
     }
 
     /// Sets the room for each instance, which is otherwise the bank's [`slot_size`](crate::Bank::slot_size).
@@ -88,6 +41,9 @@ impl<'a> Outputs<'a> {
 
     /// The slices cut to `count` instances, and the largest rig that fits them.
     pub(super) fn checked(self, default: SlotSize, count: usize) -> Result<(Targets<'a>, SlotSize)> {
+        if let Some(refusal) = self.refusal {
+            return Err(refusal);
+        }
         let slot = self.slot.unwrap_or(default);
         slot.check_limits()?;
         let mut targets = Targets::default();
@@ -97,7 +53,7 @@ impl<'a> Outputs<'a> {
             let needs = each.saturating_mul(count);
             ensure!(
                 has >= needs,
-                Invalid,
+                TooSmall,
                 "the {output:?} output has {has} elements, but {count} instances of {each} need {needs}"
             );
             targets.0[output as usize] = Some((&mut slice[..count * slot.words(output)], slot.words(output)));
@@ -107,21 +63,18 @@ impl<'a> Outputs<'a> {
     }
 }
 
-impl<'a> From<&'a mut [Matrix3x4]> for Outputs<'a> {
-    fn from(palette: &'a mut [Matrix3x4]) -> Self {
-        Self::new().palette(palette)
-    }
-}
-
-impl<'a> From<&'a mut Vec<Matrix3x4>> for Outputs<'a> {
-    fn from(palette: &'a mut Vec<Matrix3x4>) -> Self {
-        Self::new().palette(palette)
-    }
+fn as_numbers<T: Pod>(output: Output, slice: &mut [T]) -> Result<&mut [f32]> {
+    output.check_stateless()?;
+    let (given, element) = (size_of::<T>(), output.element_size());
+    let fits = given == element || given == size_of::<f32>();
+    ensure!(fits, WrongKind, "an element of the {output:?} output has {element} bytes, but the slice's have {given}");
+    try_cast_slice_mut(slice).map_err(|_| error!(Misaligned, "the {output:?} output's slice is not aligned to 4 bytes"))
 }
 
 impl<'a> From<&'a mut Poses> for Outputs<'a> {
     fn from(poses: &'a mut Poses) -> Self {
-        Self { slot: Some(poses.slot_size()), slices: poses.outputs.each_mut().map(Option::as_deref_mut) }
+        let slot = Some(poses.slot_size());
+        Self { slices: poses.outputs.each_mut().map(Option::as_deref_mut), slot, refusal: None }
     }
 }
 

@@ -111,9 +111,4 @@ pub enum ErrorKind {
     DeviceLimit,
     /// The device is lost, is out of memory, or failed.
     Device,
-
-    /// TEMPORARY
-    Invalid,
-    /// TEMPORARY
-    NotFound,
 }

@@ -53,6 +53,11 @@ impl Error {
         self
     }
 
+    /// What asking for a clip gives, when this is why it could not be read.
+    pub(crate) fn as_faulty_clip(&self) -> Self {
+        Self(Box::new(Message { kind: ErrorKind::FaultyClip, ..(*self.0).clone() }))
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -72,7 +77,7 @@ impl Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Builds an [`Error`] from a kind and a format string. `at place,` after the kind gives its innermost place.
+/// Builds an [`Error`] from a kind and a format string. `Kind at place` also gives its innermost place.
 macro_rules! error {
     ($kind:ident at $place:expr, $($cause:tt)+) => {
         $crate::error::error!($kind, $($cause)+).within($place)
@@ -96,34 +101,12 @@ pub(crate) use {ensure, error};
 
 /// Puts a place in front of an error as it travels outwards.
 pub(crate) trait Within {
-    fn within<P: IntoPlace>(self, place: impl FnOnce() -> P) -> Self;
+    fn within(self, place: impl FnOnce() -> Place) -> Self;
 }
 
 impl<T> Within for Result<T> {
     #[inline]
-    fn within<P: IntoPlace>(self, place: impl FnOnce() -> P) -> Self {
-        self.map_err(|error| error.within(place().into_place()))
+    fn within(self, place: impl FnOnce() -> Place) -> Self {
+        self.map_err(|error| error.within(place()))
     }
 }
-
-/// TEMPORARY, while places are still given as text.
-pub(crate) trait IntoPlace {
-    fn into_place(self) -> Place;
-}
-
-impl IntoPlace for Place {
-    fn into_place(self) -> Place {
-        self
-    }
-}
-
-macro_rules! as_text {
-    ($($from:ty),*) => {$(impl IntoPlace for $from {
-        fn into_place(self) -> Place {
-            Place::part(self)
-        }
-    })*};
-}
-as_text!(&str, String, &String, std::path::Display<'_>);
-#[cfg(gpu)]
-as_text!(crate::gpu::Resource, &crate::gpu::Resource);

@@ -21,7 +21,7 @@ pub enum Place {
     NamedNode(String),
     /// A skin, by its index in the rig.
     Skin(usize),
-    /// A joint, by its index in the skin.
+    /// A joint, by its index in the skin, or among all of the rig's where no skin is given.
     Joint(usize),
     /// A clip, by its name.
     Clip(String),

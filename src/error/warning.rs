@@ -18,6 +18,8 @@ pub enum WarningKind {
     UnboundClip,
     /// A clip was made for a skeleton of other units, axes or proportions, and needs [retargeting](crate::Retargeting).
     SkeletonDiffers,
+    /// Not all of a clip's morph targets are found by name in the mesh that it plays on.
+    UnmatchedMorphs,
     /// Several nodes or clips have the name; the first is used.
     AmbiguousName,
     /// Two tracks of a clip share a target; the later is used.
@@ -83,6 +85,10 @@ impl Warning {
     /// Adds to the end of the cause.
     pub(crate) fn append(&mut self, more: impl Display) {
         self.0.cause += &more.to_string();
+    }
+
+    pub(crate) fn set_kind(&mut self, kind: WarningKind) {
+        self.0.kind = kind;
     }
 
     /// What it is about.

@@ -60,7 +60,7 @@ impl Asset {
     pub fn clip_at(&self, index: usize) -> Result<&Clip> {
         let clip = self.clips.get(index).ok_or_else(|| self.no_clip(index))?;
         match clip.fault() {
-            Some(fault) => Err(error!(FaultyClip, "{fault}")),
+            Some(fault) => Err(fault.as_faulty_clip()),
             None => Ok(clip),
         }
     }

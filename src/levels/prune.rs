@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::error::{Result, Within};
+use crate::error::{Place, Result, Within};
 #[cfg(feature = "mesh")]
 use crate::mesh::{Mesh, Skinning};
 use crate::model::clip::node_pointer;
@@ -60,12 +60,12 @@ impl Pruning {
     pub fn for_meshes(rig: &Rig, meshes: &[Mesh]) -> Result<Self> {
         crate::error::ensure!(
             !meshes.is_empty(),
-            Invalid,
+            Empty,
             "there are no meshes to prune to; a loader reads them only `with_meshes`"
         );
         let (mut is_needed, mut weighted) = (vec![false; rig.nodes().len()], std::collections::HashSet::new());
         for (number, mesh) in meshes.iter().enumerate() {
-            mesh.check(rig).within(|| format!("mesh {number}"))?;
+            mesh.check(rig).within(|| Place::item("mesh", number))?;
             is_needed[mesh.node] |= mesh.needs_its_node();
             let Some(skinning) = &mesh.skinning else { continue };
             for (joint, _) in (0..mesh.positions.len()).flat_map(|vertex| skinning.influences(vertex)) {
@@ -143,7 +143,7 @@ impl Pruning {
     pub fn clip(&self, clip: &Clip) -> Result<Clip> {
         let clip = &*clip.for_rig(&self.original);
         if let Some(root) = clip.root_node().filter(|root| self.original.bound_node(root).is_empty()) {
-            self.original.find(root.clone()).within(|| format!("{}: root node", clip.place()))?;
+            self.original.find(root.clone()).within(|| Place::part("root node")).within(|| clip.place())?;
         }
         let carried = |track: &Track| {
             let mut track = track.clone();
@@ -174,14 +174,16 @@ impl Pruning {
 
         mesh.check(&self.original)?;
         let node = self.node(mesh.node).or((!mesh.needs_its_node()).then_some(0));
-        let node = node.ok_or_else(|| error!(NotFound, "the mesh needs its node {}, which was dropped", mesh.node))?;
+        let node =
+            node.ok_or_else(|| error!(UnknownNode, "the mesh needs its node {}, which was dropped", mesh.node))?;
         let visibility = mesh.visibility.iter().filter_map(|target| self.target(target)).collect();
         let renumbered = |skinning: &Skinning| {
             skinning.renumbered(|old, weight| {
                 let skin = skinning.skin;
                 let new = self.joint(skin, usize::from(old)).or((weight == 0.0).then_some(0));
-                let lost =
-                    || error!(NotFound, "the mesh needs joint {old} of skin {skin}, and none at or above it was kept");
+                let lost = || {
+                    error!(UnknownNode, "the mesh needs joint {old} of skin {skin}, and none at or above it was kept")
+                };
                 Ok(new.ok_or_else(lost)? as u16)
             })
         };

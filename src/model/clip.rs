@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::error::{Error, Result, Within, ensure};
+use crate::error::{Error, Place, Result, Within, ensure};
 use crate::model::event::Events;
 use crate::model::track::{check_finite, checked_duration};
 use crate::{DefaultValue, Event, NodeRef, Rig, Target, Track, Warning};
@@ -150,7 +150,7 @@ impl Clip {
     /// # Errors
     /// If it is not positive and finite.
     pub fn with_frame_rate(mut self, rate: f32) -> Result<Self> {
-        ensure!(rate.is_finite() && rate > 0.0, Invalid, "the frame rate {rate} is not a positive, finite number");
+        ensure!(rate.is_finite() && rate > 0.0, OutOfRange, "the frame rate {rate} is not a positive, finite number");
         self.frame_rate = Some(rate);
         Ok(self)
     }
@@ -174,8 +174,8 @@ impl Clip {
     /// # Errors
     /// If it has no direction.
     pub fn with_up(mut self, up: [f32; 3]) -> Result<Self> {
-        check_finite(&up).within(|| "up")?;
-        ensure!(up != [0.0; 3], Invalid, "up has length 0");
+        check_finite(&up).within(|| Place::part("up"))?;
+        ensure!(up != [0.0; 3], ZeroLength, "up has length 0");
         self.up = up;
         Ok(self)
     }
@@ -196,7 +196,7 @@ impl Clip {
         let base = base.for_rig(rig);
         let defaults = BasePose::new(rig, &base);
         for (index, track) in self.tracks.iter_mut().enumerate() {
-            track.default = defaults.of(track, time).within(|| format!("track {index}"))?;
+            track.default = defaults.of(track, time).within(|| Place::Track { index, target: None })?;
         }
         Ok(self)
     }
@@ -257,7 +257,7 @@ impl Clip {
     /// # Errors
     /// If `time` is not finite.
     pub fn sample(&self, time: f32, sink: &mut impl Sink) -> Result<()> {
-        check_finite(&[time]).within(|| "time")?;
+        check_finite(&[time]).within(|| Place::part("time"))?;
         for (index, track) in self.tracks.iter().enumerate() {
             if let Some(out) = sink.slot(index, track) {
                 track.sample(time, out);
@@ -285,8 +285,8 @@ impl Clip {
     }
 
     /// How messages name the clip.
-    pub(crate) fn place(&self) -> String {
-        format!("clip {}", crate::error::quoted(&self.name))
+    pub(crate) fn place(&self) -> Place {
+        Place::clip(&self.name)
     }
 }
 
@@ -309,13 +309,13 @@ impl<'a> BasePose<'a> {
     }
 
     pub fn of(&self, track: &Track, time: f32) -> Result<DefaultValue> {
-        check_finite(&[time]).within(|| "time")?;
+        check_finite(&[time]).within(|| Place::part("time"))?;
         let Some(base) = self.tracks.get(&self.rig.canonical(&track.target)) else {
             return Ok(DefaultValue::Rest);
         };
         let mut value = vec![0.0; base.kind().width()];
         base.sample(time, &mut value);
-        track.kind().check(&value).within(|| "default value")?;
+        track.kind().check(&value).within(|| Place::part("default value"))?;
         Ok(DefaultValue::Given(value))
     }
 }

@@ -1,6 +1,6 @@
 //! Named moments of a clip.
 
-use crate::error::{Result, ensure};
+use crate::error::{Place, Result, ensure};
 use crate::first_after;
 
 /// An event's name as a number, which is cheap to compare and to keep. It is the same in every clip, bank and run,
@@ -84,7 +84,7 @@ impl Events {
     pub fn extend(&mut self, events: impl IntoIterator<Item = Event>) -> Result<()> {
         for (index, event) in events.into_iter().enumerate() {
             let Event { time, name, .. } = &event;
-            ensure!(time.is_finite(), Invalid, "event {index} {name:?}: the time {time} is not a finite number");
+            ensure!(time.is_finite(), NotFinite at Place::Event(index), "the time {time} of {name:?} is not a finite number");
             self.events.push(event);
         }
         self.events.sort_by_key(|event| crate::model::search::ordered(event.time));

@@ -1,7 +1,7 @@
 //! How much a layer affects each node.
 
 use crate::error::{Result, ensure};
-use crate::{Clip, NodeRef, Rig};
+use crate::{NodeRef, Rig};
 
 /// A weight from 0 to 1 for each node of a rig, which scales a layer's weight there.
 ///
@@ -37,26 +37,6 @@ impl Mask {
     /// If there is no such node.
     pub fn subtree(rig: &Rig, root: impl Into<NodeRef>) -> Result<Self> {
         Self::empty(rig).with_subtree(rig, root, 1.0)
-    }
-
-    /// Weight 1 on these nodes.
-    ///
-    /// # Errors
-    /// If one does not exist.
-    pub fn nodes<N: Into<NodeRef>>(rig: &Rig, nodes: impl IntoIterator<Item = N>) -> Result<Self> {
-        nodes.into_iter().try_fold(Self::empty(rig), |mask, node| mask.with_node(rig, node, 1.0))
-    }
-
-    /// Weight 1 wherever `clip` has a track.
-    pub fn tracks(rig: &Rig, clip: &Clip) -> Self {
-        let mut mask = Self::empty(rig);
-        for track in clip.for_rig(rig).tracks() {
-            match track.target().node() {
-                None => mask.unattached = 1.0,
-                Some(node) => rig.bound_node(node).iter().take(1).for_each(|&node| mask.weights[node] = 1.0),
-            }
-        }
-        mask
     }
 
     /// Sets one node's weight.
@@ -107,12 +87,12 @@ impl Mask {
 
     pub(crate) fn check(&self, rig: &Rig) -> Result<()> {
         let (weights, nodes) = (self.weights.len(), rig.nodes().len());
-        ensure!(weights == nodes, Invalid, "the mask is for {weights} nodes, but the rig has {nodes}");
+        ensure!(weights == nodes, WrongRig, "the mask is for {weights} nodes, but the rig has {nodes}");
         Ok(())
     }
 }
 
 fn checked(weight: f32) -> Result<f32> {
-    ensure!((0.0..=1.0).contains(&weight), Invalid, "the mask weight {weight} is not from 0 to 1");
+    ensure!((0.0..=1.0).contains(&weight), OutOfRange, "the mask weight {weight} is not from 0 to 1");
     Ok(weight)
 }

@@ -17,7 +17,7 @@ use rigs::MOST_SKINS;
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::root::bind_and_centre;
-use crate::{Bank, Clip, ClipId, Mask, MaskId, Place, Rig, RigId, Target, Track, Warning};
+use crate::{Bank, Clip, ClipId, Mask, MaskId, Place, Rig, RigId, Target, Track, Warning, reference};
 
 /// The contents of a pack file: rigs, their clips and their masks. It needs none of the importers, and opens several times
 /// as fast as glTF.
@@ -178,6 +178,24 @@ impl Pack {
         self.clips().try_for_each(|(rig, clip)| bank.add_clip(rig, clip).map(drop))?;
         self.masks().try_for_each(|(rig, _, mask)| bank.add_mask(rig, mask).map(drop))?;
         bank.build()
+    }
+
+    /// The f64 [reference](crate::reference) for all that it holds, with the same ids as its [bank](Self::bank).
+    ///
+    /// # Errors
+    /// If a clip cannot be bound to its rig.
+    pub fn reference(&self) -> Result<reference::Sampler> {
+        let mut reference = reference::Sampler::new();
+        for rig in &self.rigs {
+            reference.add_rig(rig);
+        }
+        for (rig, clip) in self.clips() {
+            reference.add_clip(rig, clip)?;
+        }
+        for (rig, _, mask) in self.masks() {
+            reference.add_mask(rig, mask)?;
+        }
+        Ok(reference)
     }
 
     /// The file's contents. The same pack always gives the same bytes.

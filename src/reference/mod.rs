@@ -1,6 +1,6 @@
-//! The back end that the others are judged by: plain scalar f64 over the unpacked clips.
+//! The back end that the others are judged by: plain scalar f64 over the clips as they were authored.
 //!
-//! It shares no packing or interpolation code with them, and it is slow.
+//! It shares no storage or interpolation code with them, and it is slow.
 
 mod compact;
 mod formulas;
@@ -19,19 +19,20 @@ use crate::{
     Clip, ClipId, Input, Instance, Layer, Mask, MaskId, Matrix3x4, Output, Poses, Rig, RigId, SlotSize, to_mat4,
 };
 
-/// The f64 reference. Add what you added to a bank, in the same order, and the ids are the same.
+/// The f64 reference, from [`Pack::reference`](crate::Pack::reference). It has the ids of that pack's bank.
 ///
 /// ```
-/// use throng::{Instance, Output, Poses, mannequin, reference};
+/// use throng::{Instance, Output, Pack, Poses, mannequin};
 ///
-/// let mut sampler = reference::Sampler::new();
-/// let rig = sampler.add_rig(&mannequin::rig());
-/// let walk = sampler.add_clip(rig, &mannequin::walk())?;
-/// let mut poses = Poses::new(sampler.slot_size(), &[Output::Model], 1)?;
-/// sampler.sample(&[Instance::new(rig, walk, 0.25)], &mut poses)?;
+/// let mut pack = Pack::new();
+/// let rig = pack.add_rig(&mannequin::rig())?;
+/// let walk = pack.add_clip(rig, &mannequin::walk())?;
+/// let reference = pack.reference()?;
+/// let mut poses = Poses::new(reference.slot_size(), &[Output::Model], 1)?;
+/// reference.sample(&[Instance::new(rig, walk, 0.25)], &mut poses)?;
 /// # Ok::<(), throng::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Sampler {
     rigs: Vec<Rig>,
     clips: Vec<(RigId, BoundTracks)>,
@@ -39,35 +40,24 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// A sampler with nothing in it.
-    pub fn new() -> Self {
-        Self::default()
+    pub(crate) fn new() -> Self {
+        Self { rigs: Vec::new(), clips: Vec::new(), masks: Vec::new() }
     }
 
-    /// Adds a rig.
-    pub fn add_rig(&mut self, rig: &Rig) -> RigId {
+    pub(crate) fn add_rig(&mut self, rig: &Rig) {
         self.rigs.push(rig.clone());
-        RigId(self.rigs.len() as u32 - 1)
     }
 
-    /// Binds a clip to a rig and adds it.
-    ///
-    /// # Errors
-    /// If there is no such rig, or the clip cannot be bound to it.
-    pub fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<ClipId> {
+    pub(crate) fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<()> {
         self.known_rig(rig)?;
         self.clips.push((rig, bind_and_centre(&mut self.rigs[rig.index()], clip)?.tracks));
-        Ok(ClipId(self.clips.len() as u32 - 1))
+        Ok(())
     }
 
-    /// Adds a mask for a rig's layers.
-    ///
-    /// # Errors
-    /// If there is no such rig, or the mask was made for another number of nodes.
-    pub fn add_mask(&mut self, rig: RigId, mask: &Mask) -> Result<MaskId> {
+    pub(crate) fn add_mask(&mut self, rig: RigId, mask: &Mask) -> Result<()> {
         mask.check(self.known_rig(rig)?)?;
         self.masks.push((rig, mask.clone()));
-        Ok(MaskId(self.masks.len() as u32 - 1))
+        Ok(())
     }
 
     /// The smallest slot that fits every rig.
@@ -82,7 +72,7 @@ impl Sampler {
     pub fn sample<'a>(&self, input: impl Into<Input<'a>>, poses: &mut Poses) -> Result<()> {
         let (input, slot) = (input.into(), poses.slot_size());
         let (room, count) = (poses.count(), input.instances.len());
-        ensure!(count <= room, Invalid, "{count} instances, but the outputs have room for {room}");
+        ensure!(count <= room, TooSmall, "{count} instances, but the outputs have room for {room}");
         input.check(self, slot.room_for(poses.outputs()))?;
         let outputs: Vec<_> = poses.outputs().collect();
         for (index, instance) in input.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {

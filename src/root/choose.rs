@@ -39,16 +39,6 @@ impl Clip {
         };
         (position(self.duration()) - position(0.0)).reject_from(Vec3::from(self.up()).as_dvec3()).as_vec3().to_array()
     }
-
-    /// The tracks that give the [root's](Self::root_in) position and rotation, as authored.
-    pub fn root_tracks(&self, rig: &Rig) -> (Option<&Track>, Option<&Track>) {
-        let Some(root) = self.root_in(rig) else { return (None, None) };
-        // Binding keeps every track in its place.
-        let bound = self.for_rig(rig);
-        let find = |target: Target| bound.tracks().iter().rposition(|track| rig.canonical(track.target()) == target);
-        let [position, rotation] = [Target::Translation, Target::Rotation].map(|target| find(target(root.into())));
-        (position.map(|index| &self.tracks()[index]), rotation.map(|index| &self.tracks()[index]))
-    }
 }
 
 /// The tracks of a clip that change, by node.

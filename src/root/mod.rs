@@ -11,7 +11,7 @@ pub(crate) use path::RootPath;
 pub(crate) use rigid::Rigid;
 
 use crate::bind::{BoundTracks, bind};
-use crate::error::{Result, Within};
+use crate::error::{Place, Result, Within};
 use crate::{Clip, InPlace, Rig, Warning};
 
 /// A clip as it plays on one rig.
@@ -42,7 +42,7 @@ fn take_out_travel(rig: &Rig, clip: &Clip, tracks: &mut BoundTracks) -> Result<O
         return Ok(None);
     }
     let Some(root) = clip.root_in(rig) else { return Ok(None) };
-    let place = || format!("centring node {root}");
+    let place = || Place::item("centring node", root);
     let path = RootPath::new(rig, clip, root, tracks).within(place)?;
     centre::centre(&path, tracks).within(place)?;
     Ok(Some(path))

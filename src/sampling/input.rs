@@ -1,6 +1,6 @@
 //! Everything that one call samples.
 
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::sampling::validation::Catalogue;
 use crate::{Instance, Layer, Matrix3x4, Rig, SlotSize};
 
@@ -55,14 +55,14 @@ impl<'a> Input<'a> {
     pub(crate) fn check_with(&self, catalogue: &impl Catalogue, check_rig: impl Fn(&Rig) -> Result<()>) -> Result<()> {
         if let Some(placements) = self.placements {
             let (given, needed) = (placements.len(), self.instances.len());
-            ensure!(given >= needed, Invalid, "{given} placements for {needed} instances");
+            ensure!(given >= needed, CountMismatch, "{given} placements for {needed} instances");
         }
         let mut fits = None;
         for (index, instance) in self.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
             catalogue
                 .check_instance(instance, self.layers)
                 .and_then(|rig| if fits == Some(instance.rig) { Ok(()) } else { check_rig(rig) })
-                .within(|| format!("instance {index}"))?;
+                .within(|| Place::Instance(index))?;
             fits = Some(instance.rig);
         }
         Ok(())

@@ -132,6 +132,12 @@ impl Output {
         Self::ALL.into_iter().filter(|output| !matches!(output.description().stage, Stage::History { .. }))
     }
 
+    pub(crate) fn check_stateless(self) -> Result<()> {
+        let is_stateless = !matches!(self.description().stage, Stage::History { .. });
+        ensure!(is_stateless, UnknownOutput, "only a GPU job keeps {self:?}");
+        Ok(())
+    }
+
     #[inline]
     pub(crate) fn comes_from_pose(self) -> bool {
         matches!(self.description().stage, Stage::Pose { .. })
@@ -193,7 +199,7 @@ impl SlotSize {
 
     /// Enough for both.
     #[must_use]
-    pub fn union(self, other: Self) -> Self {
+    pub(crate) fn union(self, other: Self) -> Self {
         Self {
             nodes: self.nodes.max(other.nodes),
             joints: self.joints.max(other.joints),
@@ -204,7 +210,7 @@ impl SlotSize {
     }
 
     /// How many elements of an output each instance gets.
-    pub fn elements(&self, output: Output) -> usize {
+    pub(crate) fn elements(&self, output: Output) -> usize {
         match output.description().count {
             Count::Nodes => self.nodes,
             Count::Joints => self.joints,
@@ -265,7 +271,7 @@ impl SlotSize {
             ("numbers in properties", needed.properties, self.properties),
         ];
         for (name, needs, room) in counts {
-            ensure!(needs <= room, Invalid, "its rig has {needs} {name}, but there is room for {room}");
+            ensure!(needs <= room, TooSmall, "its rig has {needs} {name}, but there is room for {room}");
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::{Bounds, CompactJoint, Matrix3x4, Matrix4x4, Output, SlotSize, Transform};
 
 /// Storage for some outputs of some instances, laid out as on the GPU. Any back end can fill it.
@@ -25,7 +25,7 @@ impl Poses {
         slot.check_limits()?;
         let mut poses = Self { slot, count, outputs: [const { None }; Output::COUNT] };
         for &output in outputs {
-            ensure!(Output::stateless().any(|each| each == output), Invalid, "only a GPU job keeps {output:?}");
+            output.check_stateless()?;
             let length = slot.words(output).saturating_mul(count);
             let numbers = bytemuck::try_zeroed_vec(length)
                 .map_err(|()| error!(Limit, "there is no memory for {output:?} of {count} instances"))?;

@@ -146,8 +146,7 @@ pub struct Layer {
     pub(crate) weight: f32,
     pub(crate) mask: MaskId,
     pub(crate) mode: u32,
-    /// The bits of [`later_weight`](Self::later_weight).
-    pub(crate) reserved: u32,
+    pub(crate) later_weight: f32,
 }
 
 impl Layer {
@@ -156,7 +155,7 @@ impl Layer {
     /// An override layer: moves the pose towards `clip` at `time` by `weight`, which is clamped to 0 to 1.
     /// Where the clip has no track, that is towards the rest value.
     pub const fn blend(clip: ClipId, time: f32, weight: f32) -> Self {
-        Self { clip, time, weight, mask: MaskId(NONE), mode: 0, reserved: 0 }
+        Self { clip, time, weight, mask: MaskId(NONE), mode: 0, later_weight: 0.0 }
     }
 
     /// An additive layer: adds `weight` times each track's difference from its default value.
@@ -197,11 +196,9 @@ impl Layer {
     /// Where the mask is m, the layer's weight w counts as m w / (1 - m × this), so that it has m w of the pose
     /// once the later layers have taken theirs.
     pub fn later_weight(&self) -> f32 {
-        if self.mask().is_some() && !self.is_additive() && self.reserved <= 1f32.to_bits() {
-            f32::from_bits(self.reserved)
-        } else {
-            0.0
-        }
+        // A record that is cast from bytes may hold anything. As bits, NaN and every negative number lie above 1.
+        let is_in_range = self.later_weight.to_bits() <= 1f32.to_bits();
+        if is_in_range && self.mask().is_some() && !self.is_additive() { self.later_weight } else { 0.0 }
     }
 
     /// Whether it adds rather than overrides.

@@ -157,8 +157,8 @@ fn shared_structs_match_their_rust_twins() {
         rig, clip, time, first_layer, layer_count, generation, level_of_detail, reserved);
     assert_twin!(module, "InstanceBits", Instance:
         rig, clip, time, first_layer, layer_count, generation, level_of_detail, reserved);
-    assert_twin!(module, "ThrongLayer", Layer: clip, time, weight, mask, mode, reserved);
-    assert_twin!(module, "LayerBits", Layer: clip, time, weight, mask, mode, reserved);
+    assert_twin!(module, "ThrongLayer", Layer: clip, time, weight, mask, mode, later_weight);
+    assert_twin!(module, "LayerBits", Layer: clip, time, weight, mask, mode, later_weight);
     assert_twin!(module, "ThrongTransform", Transform: translation, rotation, scale);
     assert_twin!(module, "ThrongBounds", Bounds: min, max);
     assert_twin!(module, "Directory", Directory:

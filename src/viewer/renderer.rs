@@ -187,7 +187,7 @@ impl Renderer {
         match (&mut *show, &mut self.crowd) {
             (Show::Crowd(stage), Some(buffers)) => _ = buffers.upload(&mut stage.crowd)?,
             (Show::Solo(solo), None) => self.job.write(&[solo.instance()])?,
-            _ => return Err(Error::new(ErrorKind::Invalid, "the renderer was made for another show")),
+            _ => return Err(Error::new(ErrorKind::Conflict, "the renderer was made for another show")),
         }
 
         encoder.clear_buffer(&self.visible_count, 0, None);

@@ -29,6 +29,7 @@ pub struct JobBuilder {
     request: PlanRequest,
     given: Given,
     crowd: Option<FollowedCrowd>,
+    fewest_bindings: bool,
 }
 
 /// The crowd that a job reads.
@@ -52,7 +53,13 @@ impl Sampler {
 
 impl JobBuilder {
     fn new(shared: Arc<Shared>, capacity: usize, slot: SlotSize) -> Self {
-        Self { shared, request: PlanRequest::new(capacity, slot), given: Given::default(), crowd: None }
+        Self {
+            shared,
+            request: PlanRequest::new(capacity, slot),
+            given: Given::default(),
+            crowd: None,
+            fewest_bindings: false,
+        }
     }
 
     /// Asks for an output, in buffers that the job makes.
@@ -207,6 +214,13 @@ impl JobBuilder {
         self
     }
 
+    /// Lets a kernel bind no more buffers than it could on any device.
+    #[cfg(feature = "conformance")]
+    pub(super) fn fewest_bindings(mut self, fewest: bool) -> Self {
+        self.fewest_bindings = fewest;
+        self
+    }
+
     fn give(mut self, resource: Resource, slices: &[BufferSlice<'_>]) -> Self {
         self.request.resources.insert(resource);
         self.given.regions.insert(resource, slices.iter().map(|&slice| slice.into()).collect());
@@ -227,7 +241,11 @@ impl JobBuilder {
         limits::check_binding_size(records, &device.limits())
             .within(|| Place::part(Resource::Instances))
             .within(|| Place::part(format_args!("{} instances", self.request.capacity)))?;
-        Plan::new(&self.request, limits::for_planning(device))
+        let mut device_limits = limits::for_planning(device);
+        if self.fewest_bindings {
+            device_limits.storage_buffers = limits::STORAGE_BUFFERS as usize;
+        }
+        Plan::new(&self.request, device_limits)
     }
 
     /// Makes the job's buffers, bind groups and pipelines. A frame then creates nothing. Compiling can take seconds,

@@ -5,9 +5,11 @@ use bytemuck::cast_slice;
 use super::{CrowdBuffers, Headless, Job, Sampler};
 use crate::conformance::bounds::Arithmetic;
 use crate::conformance::case::Route;
+use crate::conformance::suite::place_of;
 use crate::conformance::{Case, Finding, Outcome, Suite};
 use crate::error::{Result, Within};
 use crate::playback::Crowd;
+use crate::sampling::output::Stage;
 use crate::{Input, Instance, Layer, Output, Poses, RigId, Transform};
 
 impl Headless {
@@ -15,13 +17,13 @@ impl Headless {
     /// are left out.
     ///
     /// # Errors
-    /// If your clips cannot be packed, or the device fails. Wrong values are no error: see [`Outcome::passed`].
+    /// If your clips do not fit a bank, or the device fails. Wrong values are no error: see [`Outcome::passed`].
     pub async fn conform_async(&self, suite: &Suite) -> Result<Outcome> {
         let mut outcome = Outcome::new("gpu".into(), self.adapter(), suite.seed());
         for case in suite.cases() {
             let case = case?;
             if self.shape.is_none_or(|shape| shape.supports(case.bank.slot_size(), !case.layers.is_empty())) {
-                self.judge(&case, &mut outcome).await.within(|| format!("case {}", case.name))?;
+                self.judge(&case, &mut outcome).await.within(|| place_of(&case.name))?;
             }
         }
         Ok(outcome)
@@ -40,7 +42,7 @@ impl Headless {
         let sampler = self.sampler(&case.bank)?;
         let poses = self.sample_by_route(&sampler, case).await?;
         outcome.judge_poses(case, &poses, Arithmetic::Wgsl)?;
-        let indices = self.search(&sampler, &case.packed_queries().collect::<Vec<_>>()).await?;
+        let indices = self.search(&sampler, &case.timeline_queries().collect::<Vec<_>>()).await?;
         outcome.judge_keys(case, &indices.into_iter().map(|index| index as usize).collect::<Vec<_>>())?;
         match &case.route {
             Route::Playback(crowd) => self.judge_clocks(case, Crowd::clone(crowd), outcome).await,
@@ -51,11 +53,8 @@ impl Headless {
 
     async fn sample_by_route(&self, sampler: &Sampler, case: &Case) -> Result<Poses> {
         let (input, mut poses) = (case.input(), case.poisoned(|_| true)?);
-        let (current, previous) = match poses.outputs().any(|output| output == Output::CompactPalette) {
-            true => (Output::CompactPalette, Output::PreviousCompactPalette),
-            false => (Output::Palette, Output::PreviousPalette),
-        };
-        let builder = self.job_for(sampler, input, &poses).largest_tiles(case.largest_tiles);
+        let builder = self.job_for(sampler, input, &poses);
+        let builder = builder.largest_tiles(case.largest_tiles).fewest_bindings(case.fewest_bindings);
         let mut job = match &case.route {
             Route::Direct | Route::Playback(_) => builder,
             Route::Paged(instances) => builder.page_limit(*instances),
@@ -64,8 +63,8 @@ impl Headless {
                 builder.page_limit(*instances).level_buffer(self.storage(&levels)?.slice(..))
             }
             Route::Periods => builder.update_periods([1, 2, 50, 1000]),
-            Route::Previous => builder.output(previous),
-            Route::Swapped => builder.output(previous).swap_palettes(),
+            Route::Previous(previous) => builder.output(*previous),
+            Route::Swapped(previous) => builder.output(*previous).swap_palettes(),
             Route::Visible(page_limit) => {
                 // Every instance, backwards, then one that does not exist, then one past the count.
                 let count = input.instances.len() as u32;
@@ -76,7 +75,7 @@ impl Headless {
                 let mut local = case.poisoned(|output| output == Output::Local)?;
                 let mut first = self.job_for(sampler, input, &local).build()?;
                 first.write(input)?;
-                self.run(&first, &mut local).await?;
+                self.sample_into(&first, &mut local).await?;
                 builder.local_poses(&[first.page(Output::Local, 0)?])
             }
         }
@@ -84,8 +83,9 @@ impl Headless {
         job.write(input)?;
         match case.route {
             // What no instance owns must be in both buffers.
-            Route::Swapped => {
-                self.queue().write_buffer(job.page(previous, 0)?.buffer(), 0, cast_slice(poses.numbers(current)))
+            Route::Swapped(previous) => {
+                let poisoned = poses.numbers(current_form(previous));
+                self.queue().write_buffer(job.page(previous, 0)?.buffer(), 0, cast_slice(poisoned));
             }
             Route::LevelBuffer(_) => {
                 let others: Vec<_> = input.instances.iter().map(|instance| instance.with_level(1)).collect();
@@ -98,14 +98,16 @@ impl Headless {
             }
             _ => {}
         }
-        self.run(&job, &mut poses).await?;
-        if matches!(case.route, Route::Previous | Route::Swapped) {
-            let width = poses.slot_size().words(current);
+        self.sample_into(&job, &mut poses).await?;
+        if let Route::Previous(previous) | Route::Swapped(previous) = case.route {
+            let width = poses.slot_size().words(previous);
             let past = self.previous_after_rest(&mut job, input, previous).await?;
-            let slots = poses.numbers_mut(current).chunks_mut(width).zip(past.chunks(width)).zip(input.instances);
-            slots
-                .filter(|(_, instance)| instance.rig().is_some())
-                .for_each(|((slot, past), _)| slot.copy_from_slice(past));
+            let slots = poses.numbers_mut(current_form(previous)).chunks_mut(width).zip(past.chunks(width));
+            for ((slot, past), instance) in slots.zip(input.instances) {
+                if instance.rig().is_some() {
+                    slot.copy_from_slice(past);
+                }
+            }
         }
         Ok(poses)
     }
@@ -147,30 +149,7 @@ impl Headless {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::{Headless, Suite};
-
-    /// Moves the result of every function that WGSL lets a GPU approximate by this many units in the last place.
-    fn roughened<const UNITS: i32>(source: String) -> String {
-        let rough = format!(
-            "fn rough(x: f32) -> f32 {{ return bitcast<f32>(bitcast<i32>(x) + {UNITS}); }}
-            fn rough_inverse_root(x: f32) -> f32 {{ return rough(inverseSqrt(x)); }}
-            fn rough_unit(q: vec4f) -> vec4f {{ return q * rough_inverse_root(dot(q, q)); }}"
-        );
-        let source = source.replace("inverseSqrt(", "rough_inverse_root(").replace("normalize(", "rough_unit(");
-        source.replace("(1.0 / ", "(rough(1.0) / ") + &rough
-    }
-
-    #[test]
-    fn a_gpu_at_the_edge_of_wgsls_accuracy_conforms_and_one_far_past_it_does_not() {
-        let Some(gpu) = Headless::for_test() else { return };
-        let run = |gpu: &Headless, case| gpu.conform(&Suite::generated(1).only(case).unwrap()).unwrap();
-        for gpu in [gpu.rewriting(roughened::<3>), gpu.rewriting(roughened::<-3>)] {
-            for outcome in ["two-stages", "rotations"].map(|case| run(&gpu, case)) {
-                assert!(outcome.passed(), "{outcome}");
-            }
-        }
-        assert!(!run(&gpu.rewriting(roughened::<60>), "two-stages").passed());
-    }
+/// The palette whose past an output keeps.
+fn current_form(previous: Output) -> Output {
+    if let Stage::History { of } = previous.description().stage { of } else { previous }
 }

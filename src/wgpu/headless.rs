@@ -9,7 +9,7 @@ use super::kernels::{Kernels, lock};
 use super::region::Region;
 use super::wgpu::{self, BufferSlice, BufferUsages, Device, Queue};
 use super::{Job, JobBuilder, Sampler, limits, wait};
-use crate::error::{Result, Within, ensure, error};
+use crate::error::{Place, Result, Within, ensure, error};
 use crate::gpu::Shape;
 use crate::{Bank, Input, Poses};
 
@@ -77,7 +77,7 @@ impl Headless {
             .request_device(&descriptor)
             .await
             .map_err(|cause| error!(Device, "{name} gave no device: {cause}"))?;
-        let headless = Self::from_device(&device, &queue).within(|| &name)?;
+        let headless = Self::from_device(&device, &queue).within(|| Place::part(&name))?;
         let failure = headless.failure.clone();
         device.set_device_lost_callback(move |reason, cause| {
             *lock(&failure) = Some(format!("the device was lost ({reason:?}) {cause}").trim_end().into());
@@ -154,7 +154,7 @@ impl Headless {
         let input = input.into();
         let mut job = self.job_for(&self.sampler(bank)?, input, poses).build()?;
         job.write(input)?;
-        self.run(&job, poses).await
+        self.sample_into(&job, poses).await
     }
 
     pub(super) fn job_for(&self, sampler: &Sampler, input: Input<'_>, poses: &Poses) -> JobBuilder {
@@ -170,8 +170,8 @@ impl Headless {
         }
     }
 
-    /// Runs a job with `poses` as its outputs' contents, before and after.
-    pub(super) async fn run(&self, job: &Job, poses: &mut Poses) -> Result<()> {
+    /// Submits a job with `poses` as its outputs' contents, before and after.
+    pub(super) async fn sample_into(&self, job: &Job, poses: &mut Poses) -> Result<()> {
         let (layout, outputs) = (job.layout(), poses.outputs().collect::<Vec<_>>());
         let page_length = |output| (layout.instances_per_page() * layout.slot_size().words(output)).max(1);
         for &output in &outputs {
@@ -195,25 +195,26 @@ impl Headless {
     pub async fn read_async<T: Pod>(&self, slice: BufferSlice<'_>) -> Result<Vec<T>> {
         let count = (slice.size() as usize).checked_div(size_of::<T>()).unwrap_or_default();
         let mut elements = bytemuck::try_zeroed_vec(count)
-            .map_err(|()| error!(Limit, "reading back: there is no memory for {} bytes", slice.size()))?;
+            .map_err(|()| error!(Limit, "there is no memory to read {} bytes back into", slice.size()))?;
         self.read_into(slice, cast_slice_mut(&mut elements)).await?;
         Ok(elements)
     }
 
     async fn read_into(&self, slice: BufferSlice<'_>, out: &mut [u8]) -> Result<()> {
+        let place = || Place::part("reading back");
         let (source, size) = (Region::from(slice), out.len() as u64);
-        source.check_usage(BufferUsages::COPY_SRC).within(|| "reading back")?;
+        source.check_usage(BufferUsages::COPY_SRC).within(place)?;
         ensure!(
             (source.offset | size) % 4 == 0,
-            Invalid,
-            "reading back: {size} bytes at {} are not whole words",
+            Misaligned at place(),
+            "{size} bytes at {} are not whole words",
             source.offset
         );
         if out.is_empty() {
             return self.check();
         }
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let staging = Region::zeroed(self.device(), "throng readback", size, usage).within(|| "reading back")?;
+        let staging = Region::zeroed(self.device(), "throng readback", size, usage).within(place)?;
         self.submit(|encoder| encoder.copy_buffer_to_buffer(&source.buffer, source.offset, &staging.buffer, 0, size));
         self.check()?;
         let mapped = wait::map(self.device(), &staging).await;
@@ -290,9 +291,9 @@ impl Headless {
 
     /// The same device, changing every shader before it is compiled.
     #[cfg(feature = "conformance")]
-    pub(super) fn rewriting(&self, rewrite: fn(String) -> String) -> Self {
+    pub(super) fn rewriting(&self, rewrite: impl Fn(String) -> String + Send + Sync + 'static) -> Self {
         let mut kernels = Kernels::new(self.device());
-        kernels.rewrite = Some(rewrite);
+        kernels.rewrite = Some(super::kernels::Rewrite(Box::new(rewrite)));
         Self { kernels: Arc::new(kernels), ..self.clone() }
     }
 }

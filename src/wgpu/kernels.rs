@@ -23,7 +23,17 @@ pub(super) struct Kernels {
     helpers: Pipelines<(String, &'static str)>,
     /// Changes every source before it is compiled, to stand in for another GPU.
     #[cfg(test)]
-    pub rewrite: Option<fn(String) -> String>,
+    pub rewrite: Option<Rewrite>,
+}
+
+#[cfg(test)]
+pub(super) struct Rewrite(pub Box<dyn Fn(String) -> String + Send + Sync>);
+
+#[cfg(test)]
+impl std::fmt::Debug for Rewrite {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Rewrite")
+    }
 }
 
 /// A small kernel with one bind group of its own.
@@ -82,7 +92,7 @@ impl Kernels {
         layouts: &[Option<&BindGroupLayout>],
     ) -> ComputePipeline {
         #[cfg(test)]
-        let source = self.rewrite.unwrap_or(|source| source)(source);
+        let source = if let Some(Rewrite(rewrite)) = &self.rewrite { rewrite(source) } else { source };
         let (device, label, source) = (&self.device, Some(label), wgpu::ShaderSource::Wgsl(source.into()));
         let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: layouts, immediate_size: 0 };
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

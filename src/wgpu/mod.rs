@@ -9,6 +9,8 @@ mod builder;
 mod carry;
 #[cfg(feature = "conformance")]
 mod conform;
+#[cfg(all(test, feature = "conformance"))]
+mod conform_tests;
 mod crowd;
 mod culling;
 mod dispatches;

@@ -42,7 +42,10 @@ fn a_clash_of_kinds_is_an_error_that_leaves_the_builder_as_it_was() {
     let clash =
         constant("new", 0.0)
             .with_tracks([Track::new(Target::property("x"), Kind::Vec2, Linear, [0.0], [0.0; 2]).unwrap()]);
-    assert_fails(builder.add_clip(RIG, &clash), &["clip \"test\"", "track 1", "vec2", "number"]);
+    assert_says(
+        assert_error(builder.add_clip(RIG, &clash), ErrorKind::WrongKind, &[Place::Clip("test".into())]),
+        &["track 1", "vec2", "number"],
+    );
     let after = builder.build().unwrap();
     assert_eq!((after.size_in_bytes(), after.slot_size()), (bank.size_in_bytes(), bank.slot_size()));
 }
@@ -114,7 +117,10 @@ fn a_bank_refuses_to_pass_its_size_limit() {
     options.max_bytes = 20_000;
     let mut builder = BankBuilder::new(options);
     let rig = builder.add_rig(&mannequin::rig()).unwrap();
-    assert_fails(builder.add_clip(rig, &mannequin::idle()), &["clip \"idle\"", "limit is 20000"]);
+    assert_says(
+        assert_error(builder.add_clip(rig, &mannequin::idle()), ErrorKind::Limit, &[Place::Clip("idle".into())]),
+        &["limit is 20000"],
+    );
     assert_eq!(builder.build().unwrap().clips().len(), 0);
 }
 
@@ -130,7 +136,7 @@ fn a_clip_is_found_by_its_rig_and_name() {
     let other = builder.add_rig(&chain(1)).unwrap();
     let (other_walk, bank) = (builder.add_clip(other, &Clip::new("walk")).unwrap(), builder.build().unwrap());
     assert_eq!([RIG, other].map(|rig| bank.find_clip(rig, "walk").unwrap()), [WALK, other_walk]);
-    assert_fails(bank.find_clip(other, "run"), &["\"run\"", "rig 1"]);
+    assert_says(assert_error(bank.find_clip(other, "run"), ErrorKind::UnknownClip, &[]), &["\"run\"", "rig 1"]);
 }
 
 #[test]

@@ -33,20 +33,31 @@ fn a_files_clip_binds_to_another_rig_by_name_and_so_does_its_document() {
     let other = row(&["b", "c", "a"]);
     for clip in [&asset.clips()[0], &written.clips()[0]] {
         assert_eq!(bound(&other, clip), (vec![2], vec![]));
-        assert_eq!((clip.root_in(&other), Mask::tracks(&other, clip).weights()), (Some(2), &[0.0, 0.0, 1.0][..]));
+        assert_eq!(clip.root_in(&other), Some(2));
     }
-    // Nodes without names keep their indices in a rig that has only gained one.
-    let nameless = read(&File::new().with("/nodes", json!([{}, {}])));
-    let nodes = [
-        Node::new("", Some(2), Transform::IDENTITY),
-        Node::new("", None, Transform::IDENTITY),
-        Node::new("top", None, Transform::IDENTITY),
-    ];
-    assert_eq!(bound(&Rig::new(nodes).unwrap(), &nameless.clips()[0]), (vec![0], vec![]));
-    // The same nodes, renamed, are still found by their indices.
-    let renamed =
-        Rig::new([Node::new("x", None, Transform::IDENTITY), Node::new("y", Some(0), Transform::IDENTITY)]).unwrap();
-    assert_eq!(bound(&renamed, &asset.clips()[0]), (vec![0, 1], vec![]));
+}
+
+#[test]
+fn a_renamed_copy_of_a_rig_keeps_its_indices_unless_it_rests_otherwise() {
+    let file = File::new();
+    let renamed = |rest| Rig::new([Node::new("x", None, Transform::IDENTITY), Node::new("y", Some(0), rest)]).unwrap();
+    let (copy, other) = (renamed(Transform::IDENTITY), renamed(Transform::from_translation([0.0, 1.0, 0.0])));
+    let mut asset = Asset::new(copy.clone(), []);
+    Loader::new().add_bytes(&mut asset, &file.glb()).unwrap();
+    for clip in [&read(&file).clips()[0], &asset.clips()[0]] {
+        assert_eq!(bound(&copy, clip), (vec![0, 1], vec![]));
+    }
+    let (moved, warnings) = bound(&other, &read(&file).clips()[0]);
+    assert!(
+        moved.is_empty() && matches!(&warnings[..], [only] if only.kind() == WarningKind::UnboundClip),
+        "{warnings:?}"
+    );
+
+    // Names that have only changed places still count.
+    let swapped = Rig::new([Node::new("b", None, Transform::IDENTITY), Node::new("a", Some(0), Transform::IDENTITY)]);
+    assert_eq!(bound(&swapped.unwrap(), &read(&file).clips()[0]).0, [1]);
+    let nameless = read(&file.with("/nodes", json!([{"children": [1]}, {}])));
+    assert_eq!(bound(&copy, &nameless.clips()[0]), (vec![0, 1], vec![]));
 }
 
 #[test]
@@ -89,7 +100,10 @@ fn morph_weights_bind_by_their_targets_names() {
         .with_weight_names(["blink.Left", "smile.Left"].map(String::from));
     let (face, clip) = (Rig::new([face]).unwrap(), &asset.clips()[0]);
     assert_eq!(value_at(&clip.rebind(asset.rig(), &face).tracks()[0], 1.0), [0.75, 0.25]);
-    assert!(matches!(&bound(&face, clip).1[..], [warning] if warning.to_string().contains("\"frown\"")));
+    let [warning] = &bound(&face, clip).1[..] else { panic!("there should be one warning") };
+    assert_eq!(warning.kind(), WarningKind::UnmatchedMorphs);
+    assert_eq!(warning.places(), [Place::Clip("slide".into()), Place::NamedNode("a".into())]);
+    assert!(warning.to_string().contains("\"frown\""), "{warning}");
 }
 
 #[test]
@@ -102,7 +116,7 @@ fn a_file_of_misfit_clips_gives_one_warning_of_each_kind() {
     Loader::new().add_bytes(&mut asset, &file.glb()).unwrap();
     let kinds: Vec<_> = asset.warnings().iter().map(Warning::kind).collect();
     assert_eq!(kinds, [WarningKind::SkeletonDiffers, WarningKind::UnboundTrack, WarningKind::AmbiguousName]);
-    for (warning, words) in asset.warnings().iter().zip(["--retarget", "2 of its 4 tracks", "\"take\""]) {
+    for (warning, words) in asset.warnings().iter().zip(["units or axes", "2 of its 4 tracks", "\"take\""]) {
         assert!(warning.to_string().contains(words), "{warning}");
     }
 
@@ -142,7 +156,7 @@ fn a_file_is_converted_whole() {
     };
     let change = glam::Mat4::from_rotation_x(-90f32.to_radians()) * glam::Mat4::from_scale(glam::Vec3::splat(0.5));
     assert!(skinning(&converted).abs_diff_eq(change * skinning(&plain), 1e-5));
-    assert_fails(Loader::new().with_scale(0.0).read(&file), &["scale 0"]);
+    assert_error(Loader::new().with_scale(0.0).read(&file), ErrorKind::OutOfRange, &[]);
 }
 
 #[test]

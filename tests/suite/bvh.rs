@@ -3,7 +3,7 @@
 use throng::glam::Quat;
 use throng::*;
 
-use crate::gltf::{assert_says, warning_kinds};
+use crate::gltf::warning_kinds;
 use crate::support::*;
 
 const FILE: &str = "HIERARCHY
@@ -82,7 +82,7 @@ fn a_name_is_read_as_utf_8_and_one_in_latin_1_is_a_warning() {
 fn a_frame_count_that_disagrees_is_a_warning_naming_both() {
     let asset = import::from_bytes(FILE.replace("Frames: 3", "Frames: 40").as_bytes()).unwrap();
     assert_eq!(warning_kinds(&asset), [WarningKind::Inconsistent]);
-    assert_says(&asset.warnings()[0], "says 40 frames, but the data has 3");
+    assert_says(&asset.warnings()[0], &["says 40 frames, but the data has 3"]);
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn mistakes_name_their_line() {
         ("Frames: 3", "Frames: 1000000000", ErrorKind::Limit, 21, "1000000000 frames"),
     ] {
         let read = import::from_bytes(FILE.replace(right, wrong).as_bytes());
-        assert_says(assert_error(read, kind, &[Place::Line(line)]), words);
+        assert_says(assert_error(read, kind, &[Place::Line(line)]), &[words]);
     }
 }
 
@@ -128,5 +128,5 @@ fn a_later_file_binds_its_clip_by_name_and_reports_what_found_no_node() {
     import::Loader::new().add_bytes(&mut asset, FILE.as_bytes()).unwrap();
     assert_eq!(asset.clips()[0].tracks()[0].target(), &Target::Translation(1.into()));
     assert_eq!(warning_kinds(&asset), [WarningKind::UnboundTrack]);
-    assert_says(&asset.warnings()[0], "\"prop\"");
+    assert_says(&asset.warnings()[0], &["\"prop\""]);
 }

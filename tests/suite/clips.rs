@@ -72,14 +72,14 @@ fn sampling_visits_every_track_in_order() {
     let mut sink = Numbers([[0.0; 4]; 64], 0);
     clip.sample(0.5, &mut sink).unwrap();
     assert_eq!((sink.1, [0, 1, 2].map(|track| sink.0[track][0])), (3, [1.5, 0.5, 1.0]));
-    assert_fails(clip.sample(f32::NAN, &mut sink), &["NaN"]);
+    assert_error(clip.sample(f32::NAN, &mut sink), ErrorKind::NotFinite, &[Place::Part("time".into())]);
 }
 
 #[test]
 fn events_are_sorted_and_ties_keep_the_order_given() {
     let clip = with_events(&[1.0, 0.0, 1.0, -0.0, 0.5]).with_events([Event::new(1.0, "later")]).unwrap();
     assert_eq!(clip.events().iter().map(Event::name).collect::<Vec<_>>(), ["1", "3", "4", "0", "2", "later"]);
-    assert_fails(Clip::new("").with_events([Event::new(f32::NAN, "bad")]), &["bad", "NaN"]);
+    assert_error(Clip::new("").with_events([Event::new(f32::NAN, "bad")]), ErrorKind::NotFinite, &[Place::Event(0)]);
 }
 
 #[test]

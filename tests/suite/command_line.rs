@@ -3,6 +3,8 @@
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
+use throng::wgpu_31::Shape;
+use throng::{Instance, Mask, Matrix3x4, Output, Pack, Poses, mannequin, to_mat4};
 
 use crate::gltf::File;
 use crate::support::*;
@@ -34,8 +36,19 @@ pub fn assert_exit(command: &mut Command, code: i32, words: &[&str]) {
     assert!(code == 2 || message.lines().count() == 1, "{message}");
 }
 
+/// Every node's `world` in one of `sample`'s samples.
+fn world_matrices(sample: &Value) -> Vec<f32> {
+    let world = |node: &Value| serde_json::from_value::<[f32; 16]>(node["world"].clone()).unwrap();
+    sample["nodes"].as_array().unwrap().iter().flat_map(world).collect()
+}
+
+fn columns(matrices: &[Matrix3x4]) -> Vec<f32> {
+    matrices.iter().flat_map(|matrix| to_mat4(matrix).to_cols_array()).collect()
+}
+
 #[test]
-fn sample_gives_one_form_on_every_back_end_and_layers_in_the_order_given() {
+fn sample_gives_the_same_on_every_back_end_and_layers_in_the_order_given() {
+    let expected = Scene::mannequin().expected(&[Instance::new(RIG, WALK, 0.5)]);
     for backend in ["cpu", "reference"].into_iter().chain(gpu().map(|_| "gpu")) {
         let report = report(&format!("sample --clip walk --time -1,0.5 --backend {backend}"));
         assert_eq!(
@@ -43,12 +56,10 @@ fn sample_gives_one_form_on_every_back_end_and_layers_in_the_order_given() {
             (&json!(backend), &json!({"index": 1, "name": "walk", "duration": 1.0}))
         );
         let sample = &report["samples"][1];
-        let lengths = [&sample["nodes"], &sample["nodes"][1]["world"], &sample["skins"][0]["joint_matrices"]]
-            .map(|list| list.as_array().unwrap().len());
-        assert_eq!(
-            (lengths, &sample["time"], &sample["nodes"][1]["name"]),
-            ([53, 16, 53], &json!(0.5), &json!("hips"))
-        );
+        assert_eq!((&sample["time"], &sample["nodes"][1]["name"]), (&json!(0.5), &json!("hips")));
+        assert_close(&world_matrices(sample), &columns(expected.model(0)), 1e-5);
+        let joints: Vec<[f32; 16]> = serde_json::from_value(sample["skins"][0]["joint_matrices"].clone()).unwrap();
+        assert_close(joints.as_flattened(), &columns(expected.palette(0)), 1e-5);
     }
     let pose = |flags: &str| report(&format!("sample {flags} --backend cpu"))["samples"][0]["nodes"].clone();
     assert_eq!(pose("--add run:0.3:1 --blend wave:-2:1"), pose("--clip 3"));
@@ -81,6 +92,9 @@ fn conform_and_bench_give_their_forms() {
         [&conformance["passed"], &conformance["seed"], &conformance["results"][0]["key_mismatches"]],
         [&json!(true), &json!(4), &json!(0)]
     );
+    let quick = report("conform --quick --backend cpu");
+    let cases = throng::conformance::Suite::quick(1).names().len();
+    assert_eq!([&quick["passed"], &quick["results"][0]["cases"]], [&json!(true), &json!(cases)]);
     let names = [("cpu", &["cpu", "cpu-floor"][..]), ("reference", &["reference"])];
     for (backend, names) in names.into_iter().chain(gpu().map(|_| ("gpu", &["gpu", "gpu-baseline", "gpu-floor"][..]))) {
         let bench = report(&format!("bench --instances 70 --layers 2 --backend {backend}"));
@@ -108,8 +122,20 @@ fn bench_measures_whole_frames_of_playback_beside_sampling() {
 
 #[test]
 fn sample_takes_its_shape_from_the_environment() {
-    let Some(_) = gpu() else { return };
-    assert!(stdout(throng("sample --backend gpu").env("THRONG_SHAPE", "tiled")).contains("hips"));
+    let Some(gpu) = gpu() else { return };
+    // The shapes multiply a chain's matrices in different orders, so the last bits tell which one ran.
+    let [tiled, serial] = [Shape::Tiled, Shape::Serial].map(|shape| {
+        let text =
+            stdout(throng("sample --clip walk --time 0.3 --backend gpu --json").env("THRONG_SHAPE", shape.name()));
+        let printed = world_matrices(&serde_json::from_str::<Value>(&text).unwrap()["samples"][0]);
+
+        let bank = Scene::mannequin().bank;
+        let mut poses = Poses::new(bank.slot_size(), &[Output::Local, Output::Model, Output::Palette], 1).unwrap();
+        gpu.with_shape(shape).sample(&bank, &[Instance::new(RIG, WALK, 0.3)], &mut poses).unwrap();
+        assert_eq!(printed, columns(poses.model(0)), "{shape:?}");
+        printed
+    });
+    assert_ne!(tiled, serial);
     assert_exit(throng("sample --backend gpu").env("THRONG_SHAPE", "round"), 1, &["\"round\"", "serial, tiled"]);
 }
 
@@ -136,9 +162,31 @@ fn demo_and_view_run_on_the_gpu() {
     let path = folder("view").join("crowd.png");
     stdout(throng("view --instances 4 --time 1 --png").arg(&path));
     let picture = image::open(&path).unwrap().into_rgb8();
-    let colourful =
-        picture.pixels().filter(|pixel| pixel.0.iter().max().unwrap() - pixel.0.iter().min().unwrap() > 60).count();
+    let colourful = picture.pixels().filter(|pixel| is_colourful(pixel)).count();
     assert!((5_000..100_000).contains(&colourful), "{colourful} pixels show a character");
+}
+
+#[test]
+fn view_draws_the_pose_that_it_is_given() {
+    let Some(_) = gpu() else { return };
+    let path = folder("view-pose").join("pose.png");
+    // The highest row in which the character has a pixel, on each side of its head.
+    let tops = |pose: &str| {
+        stdout(throng(&format!("view --pose {pose} --camera front --png")).arg(&path));
+        let picture = image::open(&path).unwrap().into_rgb8();
+        let (middle, head) = (picture.width() / 2, picture.height() / 12);
+        let character = || picture.enumerate_pixels().filter(|(_, _, pixel)| is_colourful(pixel));
+        let left = character().find(|&(x, ..)| x < middle - head).unwrap().1;
+        let right = character().find(|&(x, ..)| x > middle + head).unwrap().1;
+        [left, right].map(|row| row as f32 / picture.height() as f32)
+    };
+    // It starts with both arms down, and waves with its right hand, which is on the picture's left.
+    let (before, waving) = (tops("wave:0"), tops("wave:1"));
+    assert!((before[0] - before[1]).abs() < 0.02 && waving[0] < waving[1] - 0.05, "{before:?}, {waving:?}");
+}
+
+fn is_colourful(pixel: &image::Rgb<u8>) -> bool {
+    pixel.0.iter().max().unwrap() - pixel.0.iter().min().unwrap() > 60
 }
 
 #[test]
@@ -169,7 +217,14 @@ fn bad_input_gives_one_clear_error_and_exit_1() {
 
 #[test]
 fn bad_usage_exits_2() {
-    for line in ["", "sample --backend abacus", "sample --blend walk:1", "bench --layers 9", "events --clip 0"] {
+    for line in [
+        "",
+        "conform --quick --case keys",
+        "sample --backend abacus",
+        "sample --blend walk:1",
+        "bench --layers 9",
+        "events --clip 0",
+    ] {
         assert_exit(&mut throng(line), 2, &["--help"]);
     }
 }
@@ -287,4 +342,15 @@ fn pack_writes_a_file_that_every_command_opens() {
     assert_exit(&mut run("pack -o x.throng --clip fly"), 1, &["\"fly\""]);
     assert_exit(&mut run("pack -o x.throng --shell 1"), 2, &["--tolerance"]);
     assert!(!folder.join("x.throng").exists());
+}
+
+#[test]
+fn a_pack_with_a_mask_samples_as_one_without() {
+    let (mut pack, path) = (Pack::new(), folder("pack-mask").join("masked.throng"));
+    pack.add_rig(&mannequin::rig()).unwrap();
+    pack.add_clip(RIG, &mannequin::idle()).unwrap();
+    pack.add_mask(RIG, "upper", &Mask::subtree(&mannequin::rig(), "chest").unwrap()).unwrap();
+    pack.save(&path).unwrap();
+    let line = "sample --time 0.4 --backend cpu";
+    assert_eq!(serde_json::from_str::<Value>(&stdout(throng(line).arg("--json").arg(&path))).unwrap(), report(line));
 }

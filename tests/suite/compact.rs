@@ -68,17 +68,32 @@ fn shear_and_uneven_scale_are_named_beforehand_unless_they_move_no_joint() {
     };
     let (even, squashed, linear) = ([[1.0; 3], [-0.3; 3]], [[1.0; 3], [1.0, 0.99, 1.0]], Interpolation::Linear);
     check(&rig, "n0", linear, &even).and(check(&rig, "n2", linear, &squashed)).unwrap();
-    assert_fails(check(&rig, "n0", linear, &squashed), &["clip \"test\"", "node 0 \"n0\"", "uneven"]);
-    assert_fails(check(&rig, "n1", linear, &[[1.0; 3], [-1.0, 1.0, 1.0]]), &["\"n1\""]);
+    assert_error(
+        check(&rig, "n0", linear, &squashed),
+        ErrorKind::UnevenScale,
+        &[Place::Clip("test".into()), Place::Node(0)],
+    );
+    assert_error(
+        check(&rig, "n1", linear, &[[1.0; 3], [-1.0, 1.0, 1.0]]),
+        ErrorKind::UnevenScale,
+        &[Place::Clip("test".into()), Place::Node(1)],
+    );
     let bulging = [[0.0; 3], [1.0; 3], [1.0, 0.0, 0.0], [0.0; 3], [1.0; 3], [0.0; 3]];
-    assert_fails(check(&rig, "n1", Interpolation::Cubic, &bulging), &["\"n1\""]);
+    assert_error(
+        check(&rig, "n1", Interpolation::Cubic, &bulging),
+        ErrorKind::UnevenScale,
+        &[Place::Clip("test".into()), Place::Node(1)],
+    );
 
     let sheared =
         Mat4::from_cols_array_2d(&[[1.0, 0.1, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0], [0.0; 4]]);
     let skin = Skin::new([2]).with_inverse_binds(&[sheared.to_cols_array_2d()]).unwrap();
-    assert_fails(check(&rig.with_skin(skin).unwrap(), "n0", linear, &even), &["joint 1", "inverse bind"]);
+    assert_error(check(&rig.with_skin(skin).unwrap(), "n0", linear, &even), ErrorKind::UnevenScale, &[Place::Joint(1)]);
     let flattened = Transform::new([0.0; 3], Quat::IDENTITY.into(), [1.0, 0.5, 1.0]);
-    assert_fails(resting_at([flattened]).bank.check_compact(RIG), &["node 0", "at rest"]);
+    assert_says(
+        assert_error(resting_at([flattened]).bank.check_compact(RIG), ErrorKind::UnevenScale, &[Place::Node(0)]),
+        &["at rest"],
+    );
 }
 
 #[test]

@@ -67,6 +67,35 @@ fn errors(originals: &Scene, compressed: &Scene, input: Input, shell: f32) -> Ve
     (0..input.instances().len()).map(of_instance).collect()
 }
 
+/// What the manual gives for the error of a blend of two clips, in tolerances.
+const MOST_IN_BLENDS: f32 = 4.0;
+
+/// The worst of those over random blends of two clips, of which every other one is masked.
+fn blend_error(originals: &Scene, compressed: &Scene, clips: &[Clip], count: usize, shell: f32) -> f32 {
+    let mut random = Rng::with_seed(3);
+    let (mut instances, mut layers) = (Vec::new(), Vec::new());
+    for index in 0..count {
+        let [(base, base_time), (other, other_time)] = [(); 2].map(|()| {
+            let index = random.usize(..clips.len());
+            (clip(index as u32), random.f32() * clips[index].duration())
+        });
+        let layer = Layer::blend(other, other_time, random.f32());
+        layers.push(if index % 2 == 0 { layer } else { layer.with_mask(MASK) });
+        instances.push(Instance::new(RIG, base, base_time).with_layers(index..index + 1));
+    }
+    errors(originals, compressed, Input::new(&instances).with_layers(&layers), shell).into_iter().fold(0.0, f32::max)
+}
+
+#[test]
+fn a_blend_of_compressed_clips_stays_within_a_few_tolerances() {
+    let (rig, clips, tolerance) = (mannequin::rig(), mannequin::clips(), 1e-4);
+    let small = Vec::from_iter(clips.iter().map(|clip| compress(&rig, clip, tolerance).into_clip()));
+    let masks = [Mask::subtree(&rig, "chest").unwrap()];
+    let (originals, compressed) = (Scene::new(&rig, &clips, &masks), Scene::new(&rig, &small, &masks));
+    let error = blend_error(&originals, &compressed, &clips, 1000, SHELL) / tolerance;
+    assert!((0.2..=MOST_IN_BLENDS).contains(&error), "{error} of the tolerance");
+}
+
 /// The worst of those for one clip at some times.
 fn measure(rig: &Rig, original: &Clip, compressed: &Clip, times: impl Iterator<Item = f32>) -> f32 {
     let instances = Vec::from_iter(times.map(|time| Instance::new(RIG, CLIP, time)));
@@ -138,7 +167,7 @@ fn what_cannot_be_held_stays_exact() {
 }
 
 #[test]
-fn still_tracks_shrink_and_change_neither_masks_nor_which_track_wins() {
+fn still_tracks_shrink_and_each_node_keeps_one_and_the_same_track_wins() {
     let at_rest =
         |node: usize| [moves(node, &[0.0, 2.0], &[[0.0, 1.0, 0.0]; 2]), turns(node, &[0.0, 2.0], &[Quat::IDENTITY; 2])];
     let overridden = moves(1, &[0.0, 1.0], &[[5.0; 3], [6.0; 3]]);
@@ -146,7 +175,10 @@ fn still_tracks_shrink_and_change_neither_masks_nor_which_track_wins() {
     let (rig, clip) = (chain(4), clip_of([overridden, noisy].into_iter().chain(at_rest(0)).chain(at_rest(1))));
     let small = compress(&rig, &clip, 1e-4).into_clip();
     assert_eq!(Vec::from_iter(small.tracks().iter().map(Track::key_count)), [1, 1, 1]);
-    assert_eq!((small.duration(), Mask::tracks(&rig, &small)), (2.0, Mask::tracks(&rig, &clip)));
+    let mut nodes =
+        Vec::from_iter(small.tracks().iter().map(|track| rig.find(track.target().node().unwrap().clone()).unwrap()));
+    nodes.sort_unstable();
+    assert_eq!((small.duration(), nodes), (2.0, vec![0, 1, 2]));
     assert!(measure(&rig, &clip, &small, random_times(&clip)) < 1e-6);
 }
 
@@ -234,15 +266,19 @@ fn the_default_shell_follows_the_rigs_size_and_bad_input_is_named() {
     let compression = Compression::new(1e-4).unwrap();
     assert_close(&[1, 7].map(|nodes| compression.shell_for(&chain(nodes))), &[0.03, 0.1], 1e-7);
     for bad in [0.0, -1.0, f32::NAN, f32::INFINITY] {
-        assert_fails(Compression::new(bad), &["tolerance"]);
-        assert_fails(compression.with_shell(bad), &["shell"]);
+        assert_says(assert_error(Compression::new(bad), ErrorKind::OutOfRange, &[]), &["tolerance"]);
+        assert_says(assert_error(compression.with_shell(bad), ErrorKind::OutOfRange, &[]), &["shell"]);
     }
     let times = Vec::from_iter((0..3000).map(|key| key as f32));
     let long = clip_of([moves(0, &times, &vec![[0.0; 3]; times.len()])]);
-    assert_fails(compression.compress(&chain(4000), &long), &["clip \"test\"", "4000 nodes", "8388608"]);
-    assert_fails(
+    assert_says(
+        assert_error(compression.compress(&chain(4000), &long), ErrorKind::Limit, &[Place::Clip("test".into())]),
+        &["4000 nodes", "8388608"],
+    );
+    assert_error(
         compression.compress(&chain(2), &clip_of([moves("fin", &[0.0], &[[0.0; 3]])])),
-        &["clip \"test\"", "--retarget"],
+        ErrorKind::UnboundClip,
+        &[Place::Clip("test".into())],
     );
     let camera = Node::new("camera", None, Transform::from_translation([0.0, 0.0, 300.0]));
     let filmed = Rig::new(chain(7).nodes().iter().cloned().chain([camera])).unwrap();
@@ -288,13 +324,9 @@ fn the_tolerance_holds_for_every_clip_of_real_files() {
         assert!(worst <= 1.0, "{}: {worst} of the tolerance", path.display());
         measured += clips.len();
 
-        let layers =
-            Vec::from_iter((0..count).map(|index| if index % 2 == 0 { moment() } else { moment().with_mask(MASK) }));
-        let blends = Vec::from_iter((0..count).map(|index| alone[index].with_layers(index..index + 1)));
-        let mut blended = errors(&originals, &compressed, Input::new(&blends).with_layers(&layers), shell);
-        blended.sort_by(|a, b| b.total_cmp(a));
-        let worst_blends = Vec::from_iter(blended.iter().take(3).map(|error| error / tolerance));
-        println!("{}: {worst:.2} of the tolerance alone, and {worst_blends:.2?} in blends", path.display());
+        let blended = blend_error(&originals, &compressed, clips, count, shell) / tolerance;
+        println!("{}: {worst:.2} of the tolerance alone, and {blended:.2} in blends", path.display());
+        assert!(blended <= MOST_IN_BLENDS, "{}: {blended} of the tolerance in blends", path.display());
     }
     assert!(measured > 0);
 }

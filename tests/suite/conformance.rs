@@ -1,12 +1,11 @@
-//! The kit passes what is right and catches what is wrong.
+//! The kit passes what is right and catches what is wrong. `src/wgpu/conform_tests.rs` has the same for the GPU.
 
 use throng::conformance::{Backend, Case, Outcome, Suite};
 use throng::cpu::{Sampler, SimdLevel};
 use throng::glam::Quat;
-use throng::wgpu_31::Shape;
 use throng::*;
 
-use crate::support::*;
+use crate::support::RIG;
 
 #[test]
 fn the_cpu_conforms_at_every_simd_level() {
@@ -14,15 +13,6 @@ fn the_cpu_conforms_at_every_simd_level() {
         let outcome = Suite::generated(seed).run(&mut level).unwrap();
         assert!(outcome.passed() && outcome.samples > 10_000_000 && outcome.key_searches > 1_000_000, "{outcome}");
         assert!(outcome.ambiguous_arcs > 0, "{outcome}");
-    }
-}
-
-#[test]
-fn the_gpu_conforms_in_every_shape() {
-    let Some(gpu) = gpu() else { return };
-    for &shape in Shape::ALL {
-        let outcome = gpu.with_shape(shape).conform(&Suite::generated(200)).unwrap();
-        assert!(outcome.passed() && outcome.samples > 10_000_000 && outcome.clip_times > 10_000, "{outcome}");
     }
 }
 

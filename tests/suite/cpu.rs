@@ -30,16 +30,18 @@ fn an_instances_result_does_not_depend_on_its_neighbours_threads_or_alignment() 
         let mut sampler = Sampler::new(&bank).with_simd_level(level);
         let mut alone = vec![Matrix3x4::default(); 1000 * JOINTS];
         for (instance, palette) in instances.chunks(1).zip(alone.chunks_mut(JOINTS)) {
-            sampler.sample(Input::new(instance).with_layers(&layers), palette).unwrap();
+            sampler
+                .sample(Input::new(instance).with_layers(&layers), Outputs::new().with(Output::Palette, palette))
+                .unwrap();
         }
         // This many are streamed, which takes another path at each offset from a cache line.
         for offset in [0, 1, 4, 8, 12] {
             let mut numbers = vec![-1f32; offset + flat(&alone).len() + 12];
             let together: &mut [Matrix3x4] = bytemuck::cast_slice_mut(&mut numbers[offset..]);
             if offset < 4 {
-                sampler.sample(input, &mut *together)
+                sampler.sample(input, Outputs::new().with(Output::Palette, together))
             } else {
-                sampler.sample_parallel(input, &mut *together)
+                sampler.sample_parallel(input, Outputs::new().with(Output::Palette, together))
             }
             .unwrap();
             assert!(together[..alone.len()] == alone, "{} at offset {offset}", level.name());
@@ -59,7 +61,7 @@ fn single_queries_agree_with_the_whole_pose() {
         let local = sampler.value(&instances[index], &layers, &Target::Translation(node.into()), &mut out).unwrap();
         assert_close(local, &expected.local(index)[node].translation, 1e-6);
     }
-    assert_fails(sampler.node_transform(&instances[0], &layers, 53), &["no node 53"]);
+    assert_error(sampler.node_transform(&instances[0], &layers, 53), ErrorKind::UnknownNode, &[]);
 }
 
 #[test]
@@ -79,18 +81,32 @@ fn chosen_nodes_of_many_instances_are_their_placed_models_at_every_simd_level() 
             let placed = |node: usize| from_mat4(to_mat4(&placements[index]) * to_mat4(&expected.model(index)[node]));
             assert_close(flat(out), flat(&if index == 3 { [[[7.0; 4]; 3]; 4] } else { NODES.map(placed) }), 4e-6);
         }
-        assert_fails(sampler.node_transforms(input, &[53], &mut out), &["no node 53"]);
-        assert_fails(sampler.node_transforms(input, &[0; 5], &mut out), &["148", "185"]);
+        assert_error(sampler.node_transforms(input, &[53], &mut out), ErrorKind::UnknownNode, &[]);
+        assert_says(
+            assert_error(sampler.node_transforms(input, &[0; 5], &mut out), ErrorKind::TooSmall, &[]),
+            &["148", "185"],
+        );
     }
 }
 
 #[test]
 fn an_output_that_is_too_short_is_an_error_with_the_numbers() {
     let (mut sampler, mut model) = (Sampler::new(&Scene::mannequin().bank), vec![Matrix3x4::default(); 100]);
-    assert_fails(sampler.sample(&[Instance::rest(RIG); 2], Outputs::new().model(&mut model)), &["Model", "100", "106"]);
-    assert_fails(
-        sampler.sample(&[Instance::rest(RIG)], Outputs::new().model(&mut model).slot_size(SlotSize::default())),
-        &["instance 0", "room"],
+    assert_says(
+        assert_error(
+            sampler.sample(&[Instance::rest(RIG); 2], Outputs::new().with(Output::Model, &mut model)),
+            ErrorKind::TooSmall,
+            &[],
+        ),
+        &["Model", "100", "106"],
+    );
+    assert_error(
+        sampler.sample(
+            &[Instance::rest(RIG)],
+            Outputs::new().with(Output::Model, &mut model).slot_size(SlotSize::default()),
+        ),
+        ErrorKind::TooSmall,
+        &[Place::Instance(0)],
     );
 }
 
@@ -107,4 +123,16 @@ fn streamed_levels_and_compact_palettes_are_those_of_each_instance_alone() {
             assert!(together.compact_palette(index) == alone.compact_palette(0), "{index}");
         }
     }
+}
+
+#[test]
+fn a_slice_of_another_element_or_for_a_previous_palette_is_refused() {
+    let mut sampler = Sampler::new(&Scene::mannequin().bank);
+    let mut sample = |outputs| sampler.sample(&[Instance::rest(RIG)], outputs);
+    let (mut wide, mut narrow) = ([Matrix4x4::default(); JOINTS], [Matrix3x4::default(); JOINTS]);
+    let mut numbers = [0f32; 12 * JOINTS];
+    assert_error(sample(Outputs::new().with(Output::Palette, &mut wide)), ErrorKind::WrongKind, &[]);
+    assert_error(sample(Outputs::new().with(Output::PreviousPalette, &mut narrow)), ErrorKind::UnknownOutput, &[]);
+    sample(Outputs::new().with(Output::Palette, &mut numbers)).unwrap();
+    assert_close(&numbers[..4], &[1.0, 0.0, 0.0, 0.0], 1e-6);
 }

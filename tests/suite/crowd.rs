@@ -26,7 +26,9 @@ pub fn layers(crowd: &Crowd) -> Vec<Layer> {
 
 pub fn palette(crowd: &Crowd) -> Vec<f32> {
     let mut palette = vec![Matrix3x4::default(); crowd.slot_count() * crowd.bank().slot_size().joints];
-    cpu::Sampler::new(crowd.bank()).sample(crowd.records(&mut Records::new()), &mut palette).unwrap();
+    cpu::Sampler::new(crowd.bank())
+        .sample(crowd.records(&mut Records::new()), cpu::Outputs::new().with(Output::Palette, &mut palette))
+        .unwrap();
     flat(&palette).into()
 }
 
@@ -54,11 +56,11 @@ fn a_call_that_fails_leaves_the_crowd_unchanged() {
     let (mut crowd, id) = one(WALK, &builder.build().unwrap());
     crowd.fade_to(id, RUN, seconds(1.0)).unwrap();
     let mut untouched = crowd.clone();
-    assert_cause(
+    assert_says(
         assert_error(crowd.fade_to(id, foreign, seconds(1.0)), ErrorKind::WrongRig, &[]),
         &["belongs to rig 1"],
     );
-    assert_cause(
+    assert_says(
         assert_error(
             crowd.fade_to(id, Play::new(WALK).speed(f32::INFINITY), seconds(1.0)),
             ErrorKind::NotFinite,
@@ -66,11 +68,11 @@ fn a_call_that_fails_leaves_the_crowd_unchanged() {
         ),
         &["inf"],
     );
-    assert_cause(
+    assert_says(
         assert_error(crowd.set_speed(id, f32::NAN), ErrorKind::NotFinite, &[Place::Part("speed".into())]),
         &["NaN"],
     );
-    assert_cause(
+    assert_says(
         assert_error(
             crowd.set_overlay(id, 0, Overlay::additive(WAVE).weight(f32::NAN), Fade::NONE),
             ErrorKind::NotFinite,
@@ -78,7 +80,7 @@ fn a_call_that_fails_leaves_the_crowd_unchanged() {
         ),
         &["NaN"],
     );
-    assert_cause(
+    assert_says(
         assert_error(
             crowd.set_parameter(id, "pace", 1.0),
             ErrorKind::UnknownParameter,
@@ -150,7 +152,7 @@ fn overlays_follow_the_plain_layers_and_last_through_fades_until_removed() {
         .unwrap();
     assert_eq!((finished, &layers(&crowd)[1..]), (vec![Some(2)], &[Layer::blend(WAVE, 2.0, 1.0).with_mask(MASK)][..]));
     (10..16).for_each(|channel| crowd.set_overlay(id, channel, Overlay::additive(RUN), Fade::NONE).unwrap());
-    assert_cause(
+    assert_says(
         assert_error(crowd.set_overlay(id, 0, Overlay::additive(RUN), Fade::NONE), ErrorKind::TooManyLayers, &[]),
         &["9 layers"],
     );
@@ -212,7 +214,7 @@ fn restarting_goes_back_with_every_cycle_ahead_and_fires_the_starting_events_aga
 fn an_overlays_weight_fades_from_where_it_is_and_is_clamped() {
     let mut crowd = Crowd::new(&Scene::mannequin().bank, 1).unwrap();
     let id = crowd.spawn(RIG, WALK).unwrap();
-    assert_cause(
+    assert_says(
         assert_error(crowd.set_overlay_weight(id, 3, 0.5, Fade::NONE), ErrorKind::UnknownOverlay, &[]),
         &["channel 3"],
     );

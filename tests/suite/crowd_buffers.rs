@@ -6,7 +6,6 @@ use throng::*;
 
 use crate::crowd::{one, pass};
 use crate::device::open;
-use crate::jobs::assert_says;
 use crate::meddling::*;
 use crate::support::*;
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use throng::import::Loader;
 use throng::*;
 
-use crate::gltf::{File, assert_says, item, part, warning_kinds};
+use crate::gltf::{File, item, part, warning_kinds};
 use crate::support::*;
 
 #[test]
@@ -21,25 +21,25 @@ fn a_faulty_clip_keeps_its_index_and_is_an_error_when_asked_for() {
         let file = file.with("/animations", json!([faulty, sound]));
         let asset = import::from_bytes(&file.glb()).unwrap();
         assert_eq!(warning_kinds(&asset), [WarningKind::FaultyClip]);
-        assert_says(&asset.warnings()[0], cause);
+        assert_says(&asset.warnings()[0], &[cause]);
         assert_eq!(asset.clip_index("slide"), Ok(1));
         let fault = asset.clips()[0].fault().unwrap();
         assert_error::<()>(Err(fault.clone()), kind, &[Place::Animation(0), Place::Clip("broken".into())]);
-        assert_says(assert_error(asset.clip("broken"), ErrorKind::FaultyClip, &[]), cause);
-        assert_says(assert_error(asset.clip_at(0), ErrorKind::FaultyClip, &[]), cause);
+        assert_says(assert_error(asset.clip("broken"), ErrorKind::FaultyClip, &[]), &[cause]);
+        assert_says(assert_error(asset.clip_at(0), ErrorKind::FaultyClip, &[]), &[cause]);
 
         let extended = Loader::new().add_bytes(&mut asset.clone(), br#"{"animations": [{"extends": "broken"}]}"#);
-        assert_says(assert_error(extended, ErrorKind::FaultyClip, &[part("extends")]), cause);
+        assert_says(assert_error(extended, ErrorKind::FaultyClip, &[part("extends")]), &[cause]);
 
         let all_faulty = import::from_bytes(&file.with("/animations", json!([faulty])).glb());
-        assert_says(assert_error(all_faulty, kind, &[]), cause);
+        assert_says(assert_error(all_faulty, kind, &[]), &[cause]);
 
         let mut bank = Bank::builder();
         let rig = bank.add_rig(asset.rig()).unwrap();
         for clip in asset.clips() {
             bank.add_clip(rig, clip).unwrap();
         }
-        assert_says(bank.build().unwrap().find_clip(rig, "broken").unwrap_err(), cause);
+        assert_says(bank.build().unwrap().find_clip(rig, "broken").unwrap_err(), &[cause]);
     }
 }
 
@@ -74,8 +74,8 @@ fn damaged_motion_captures_are_read() {
             ("a#1", vec![1.5, -0.2, -3.0])
         );
     }
-    assert_says(assert_error(read(two, "1,234 0.5 0"), ErrorKind::Syntax, &[Place::Line(10)]), "comma");
-    assert_says(assert_error(read(two, "1,2,3"), ErrorKind::Syntax, &[Place::Line(10)]), "not a finite number");
+    assert_says(assert_error(read(two, "1,234 0.5 0"), ErrorKind::Syntax, &[Place::Line(10)]), &["comma"]);
+    assert_says(assert_error(read(two, "1,2,3"), ErrorKind::Syntax, &[Place::Line(10)]), &["not a finite number"]);
 }
 
 #[test]
@@ -109,9 +109,9 @@ fn the_command_line_adds_its_flags_to_the_librarys_messages() {
         [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap())
     };
     assert!(!import::open(&outside).unwrap_err().to_string().contains("--"));
-    assert_says(&inspect(&[&outside], &[])[1], "--asset-root");
-    assert_says(&inspect(&[&sound, &strange], &["--retarget"])[1], "--map");
+    assert_says(&inspect(&[&outside], &[])[1], &["--asset-root"]);
+    assert_says(&inspect(&[&sound, &strange], &["--retarget"])[1], &["--map"]);
     for said in inspect(&[&sound, &strange], &[]) {
-        assert_says(said, "--retarget");
+        assert_says(said, &["--retarget"]);
     }
 }

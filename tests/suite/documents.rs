@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use throng::import::{Asset, Loader, document};
 use throng::*;
 
-use crate::gltf::{assert_says, item, part, warning_kinds};
+use crate::gltf::{item, part, warning_kinds};
 use crate::support::*;
 
 const EVERY_FIELD: &str = include_str!("../compatibility/every-field.json");
@@ -84,7 +84,7 @@ fn each_method_has_its_defaults() {
     for method in ["vector2Track", "vector4Track"] {
         assert_says(
             assert_error(with_track(json!({"method": method})), ErrorKind::Schema, &[]),
-            "\"values\" is missing",
+            &["\"values\" is missing"],
         );
     }
 }
@@ -96,8 +96,8 @@ fn extends_keeps_the_duration_unless_it_gives_one_and_a_new_name_makes_a_copy() 
     assert_eq!(warning_kinds(&asset), [WarningKind::EventOutOfRange]);
     let misspelt = on_mannequin(br#"{"animations": [{"extends": "Walk"}]}"#);
     let error = assert_error(misspelt, ErrorKind::UnknownClip, &[Place::Animation(0), part("extends")]);
-    assert_says(&error, "no clip \"Walk\"");
-    assert_says(&error, "1 \"walk\"");
+    assert_says(&error, &["no clip \"Walk\""]);
+    assert_says(&error, &["1 \"walk\""]);
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn resaved_forms_and_any_letter_case_of_a_choice_read_the_same() {
 fn mistakes_name_their_place_and_suggest_the_nearest_word() {
     use ErrorKind::*;
     let newer = import::from_bytes(br#"{"version": 2, "future": true}"#);
-    assert_says(assert_error(newer, Unsupported, &[]), "version 2");
+    assert_says(assert_error(newer, Unsupported, &[]), &["version 2"]);
     let no_comma = import::from_bytes(b"{\"version\": 1\n \"animations\": []}");
     assert_error(no_comma, Syntax, &[Place::Line(2), Place::Column(2)]);
 
@@ -141,7 +141,7 @@ fn mistakes_name_their_place_and_suggest_the_nearest_word() {
     for (track, kind, innermost, words) in mistakes {
         let mut places = vec![Place::Animation(0), Place::Clip("a".into()), Place::Track { index: 0, target: None }];
         places.extend(innermost);
-        assert_says(assert_error(with_track(track), kind, &places), words);
+        assert_says(assert_error(with_track(track), kind, &places), &[words]);
     }
 }
 
@@ -149,11 +149,11 @@ fn mistakes_name_their_place_and_suggest_the_nearest_word() {
 fn json_in_another_encoding_is_refused() {
     let text = "{\"animations\":\n[{\"name\": \"t\u{ea}te\"}]}";
     let latin_1 = Vec::from_iter(text.chars().map(|letter| letter as u8));
-    assert_says(assert_error(import::from_bytes(&latin_1), ErrorKind::Syntax, &[Place::Line(2)]), "UTF-8");
+    assert_says(assert_error(import::from_bytes(&latin_1), ErrorKind::Syntax, &[Place::Line(2)]), &["UTF-8"]);
 
     let utf_32 = "\u{feff}".chars().chain(text.chars()).flat_map(|letter| u32::from(letter).to_le_bytes()).collect();
     for unmarked in [utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes), utf_32] {
-        assert_says(assert_error(import::from_bytes(&unmarked), ErrorKind::Unsupported, &[]), "UTF-8");
+        assert_says(assert_error(import::from_bytes(&unmarked), ErrorKind::Unsupported, &[]), &["UTF-8"]);
     }
 }
 
@@ -189,7 +189,10 @@ fn the_schema_knows_exactly_the_fields_of_the_document_that_has_them_all() {
 #[test]
 fn a_document_cut_at_any_length_is_an_error() {
     let whole = EVERY_FIELD.trim_end().as_bytes();
-    (0..whole.len()).for_each(|length| assert!(on_mannequin(&whole[..length]).is_err(), "{length}"));
+    let mut asset = Asset::new(mannequin::rig(), mannequin::clips());
+    for length in 0..whole.len() {
+        assert!(Loader::new().add_bytes(&mut asset, &whole[..length]).is_err(), "{length}");
+    }
 }
 
 #[test]
@@ -200,7 +203,7 @@ fn copies_of_a_clip_count_against_the_limit() {
     let mut limits = import::Limits::default();
     limits.decoded_bytes = 1 << 20;
     let read = Loader::new().with_limits(limits).read(json!({"animations": clips}).to_string().as_bytes());
-    assert_says(assert_error(read, ErrorKind::Limit, &[]), "decoded bytes");
+    assert_says(assert_error(read, ErrorKind::Limit, &[]), &["decoded bytes"]);
 }
 
 #[test]
@@ -208,5 +211,5 @@ fn a_new_clip_that_an_earlier_one_hides_is_a_warning() {
     let asset = on_mannequin(br#"{"animations": [{"name": "walk"}]}"#).unwrap();
     assert_eq!(warning_kinds(&asset), [WarningKind::AmbiguousName]);
     assert_eq!(asset.warnings()[0].places(), [Place::Clip("walk".into())]);
-    assert_says(&asset.warnings()[0], "extends");
+    assert_says(&asset.warnings()[0], &["extends"]);
 }

@@ -29,8 +29,8 @@ fn a_clips_box_holds_every_moment_and_level_with_little_to_spare_and_a_rigs_hold
         assert_fits(own, sampled(&scene, clip, -0.1, scene.bank.clip(clip).unwrap().duration() + 0.1), 0.02);
         assert_eq!(whole.union(own), whole);
     }
-    assert_fails(scene.bank.clip_bounds(clip(9)), &["no clip 9"]);
-    assert_fails(scene.bank.rig_bounds(RigId::from_raw(1)), &["no rig 1"]);
+    assert_error(scene.bank.clip_bounds(clip(9)), ErrorKind::UnknownClip, &[]);
+    assert_error(scene.bank.rig_bounds(RigId::from_raw(1)), ErrorKind::UnknownRig, &[]);
 }
 
 #[test]
@@ -94,8 +94,9 @@ fn a_box_is_as_tight_far_from_the_origin_and_one_that_overflows_is_an_error() {
     assert_fits(scene.bank.clip_bounds(CLIP).unwrap(), sampled(&scene, CLIP, 0.0, 1.0), 0.01);
     let vast =
         |index: usize| Node::new("", index.checked_sub(1), Transform::new([1.0; 3], Quat::IDENTITY.into(), [1e30; 3]));
-    assert_fails(
+    assert_error(
         Scene::new(&Rig::new((0..4).map(vast)).unwrap(), &[], &[]).bank.rig_bounds(RIG),
-        &["rig 0", "overflow"],
+        ErrorKind::Limit,
+        &[Place::Rig(0)],
     );
 }

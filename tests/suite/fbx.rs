@@ -6,7 +6,7 @@ use throng::*;
 
 use crate::fbx_writer::Value::{Indices, Numbers};
 use crate::fbx_writer::{CUBIC, File, Id, LINEAR, STEP, group, leaf, properties, text};
-use crate::gltf::{assert_says, warning_kinds};
+use crate::gltf::warning_kinds;
 use crate::support::*;
 
 /// Hips 100 units up, a spine 40 above them, and a head 40 above that.
@@ -261,7 +261,7 @@ fn a_mesh_has_its_name_and_all_its_joints_and_a_hidden_one_is_left_out() {
     let [mesh] = asset.meshes() else { panic!("there are {} meshes", asset.meshes().len()) };
     let weights: Vec<_> = mesh.skinning.as_ref().unwrap().influences(2).map(|(_, weight)| weight).collect();
     assert_eq!(warning_kinds(&asset), [WarningKind::IncompleteMeshes]);
-    assert_says(said(&asset), "hidden meshes");
+    assert_says(said(&asset), &["hidden meshes"]);
     assert_eq!((mesh.name.as_str(), weights.len()), ("cloak", 5));
     assert_close(&weights, &[0.5, 0.2, 0.15, 0.1, 0.05], 1e-6);
 }
@@ -342,7 +342,7 @@ fn curves_that_are_not_read_are_named_and_a_faulty_take_keeps_its_index() {
     file.curve(layer, (hips, "Lcl Translation", "X"), LINEAR, &[(0.0, 0.0), (1.0, f64::NAN)]);
     let asset = import::from_bytes(&file.binary()).unwrap();
     assert_eq!(warning_kinds(&asset), [WarningKind::Skipped, WarningKind::FaultyClip]);
-    assert_says(&asset.warnings()[0], "\"Visibility\"");
+    assert_says(&asset.warnings()[0], &["\"Visibility\""]);
     assert!(asset.clip("bow").is_ok());
     assert_error(asset.clip_at(2), ErrorKind::FaultyClip, &[]);
     let fault = asset.clips()[2].fault().unwrap().clone();
@@ -394,7 +394,7 @@ fn limits_hold() {
         let mut limits = Limits::default();
         lower(&mut limits);
         let refused = Loader::new().with_limits(limits).read(&bytes);
-        assert_says(assert_error(refused, ErrorKind::Limit, &[]), word);
+        assert_says(assert_error(refused, ErrorKind::Limit, &[]), &[word]);
     }
 
     // Each of these keys would be resampled to a thousand.
@@ -403,5 +403,5 @@ fn limits_hold() {
     let layer = file.take("long", [0.0, 1.0]);
     file.curve(layer, (spine, "Lcl Rotation", "Z"), LINEAR, &keys);
     let refused = import::from_bytes(&file.binary());
-    assert_says(assert_error(refused, ErrorKind::Limit, &[Place::Clip("long".into())]), "of its size");
+    assert_says(assert_error(refused, ErrorKind::Limit, &[Place::Clip("long".into())]), &["of its size"]);
 }

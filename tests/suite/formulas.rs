@@ -57,7 +57,7 @@ fn a_syntax_error_gives_its_column() {
         ("t => 2t", 6),
         ("t => sin(t, 1)", 6),
     ] {
-        assert_fails(Formula::parse(source), &[&format!("column {column}:")]);
+        assert_error(Formula::parse(source), ErrorKind::Syntax, &[Place::Column(column)]);
     }
 }
 
@@ -71,15 +71,35 @@ fn baking_includes_both_ends_at_sixty_keys_a_second_unless_set() {
         bake(formula().with_duration(0.7).with_frame_rate(10.0)).values(),
         [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]
     );
-    assert_fails(Formula::parse("t => 1 / (t - 0.5)").unwrap().bake(Target::property("x")), &["t = 0.5"]);
+    assert_says(
+        assert_error(
+            Formula::parse("t => 1 / (t - 0.5)").unwrap().bake(Target::property("x")),
+            ErrorKind::NotFinite,
+            &[],
+        ),
+        &["t = 0.5"],
+    );
 }
 
 #[test]
 fn length_nesting_and_keys_are_limited() {
-    assert_fails(Formula::parse(&format!("t => t{}", "+t".repeat(3000))), &["4096"]);
+    assert_says(
+        assert_error(Formula::parse(&format!("t => t{}", "+t".repeat(3000))), ErrorKind::Limit, &[]),
+        &["4096"],
+    );
     assert_eq!(Formula::parse(&format!("t => t{}", "+t".repeat(2000))).unwrap().evaluate(1.0), 2001.0);
     for opener in ["(", "!", "t**", "sin(", "t?t:"] {
-        assert_fails(Formula::parse(&format!("t => {}t", opener.repeat(900))), &["64 deep"]);
+        assert_says(
+            assert_error(Formula::parse(&format!("t => {}t", opener.repeat(900))), ErrorKind::Limit, &[]),
+            &["64 deep"],
+        );
     }
-    assert_fails(Formula::parse("t => t").unwrap().with_duration(1e9).bake(Target::property("x")), &["262144 keys"]);
+    assert_says(
+        assert_error(
+            Formula::parse("t => t").unwrap().with_duration(1e9).bake(Target::property("x")),
+            ErrorKind::Limit,
+            &[],
+        ),
+        &["262144 keys"],
+    );
 }

@@ -81,13 +81,13 @@ fn markers_that_cannot_be_matched_are_refused_with_the_clips_names() {
 
     let unlike = Blend::between("x", WALK, hop).synchronised_by(STEPS);
     let error = refusal(unlike, ErrorKind::CannotSynchronise, &[Place::Clip("hop".into())]);
-    assert_cause(error, &["\"walk\"", "footstep.r"]);
+    assert_says(error, &["\"walk\"", "footstep.r"]);
 
     let misspelled = Blend::between("x", WALK, RUN).synchronised_by(["footstep"]);
-    assert_cause(refusal(misspelled, ErrorKind::UnknownMarker, &[]), &["\"footstep\""]);
+    assert_says(refusal(misspelled, ErrorKind::UnknownMarker, &[]), &["\"footstep\""]);
 
     let finite = Blend::between("x", once(WALK), once(RUN)).synchronised_by(STEPS);
-    assert_cause(refusal(finite, ErrorKind::CannotSynchronise, &[Place::Clip("walk".into())]), &["for ever"]);
+    assert_says(refusal(finite, ErrorKind::CannotSynchronise, &[Place::Clip("walk".into())]), &["for ever"]);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_phase_is_a_fraction_of_the_range_and_round_trips_with_seeking() {
     let bank = troupe().bank;
     let (crowd, id) = one(Play::new(WAVE).range(0.5..=1.5).start_at(0.75), &bank);
     assert_eq!((crowd.clip_time(id).unwrap(), crowd.phase(id).unwrap()), (0.75, 0.25));
-    assert_cause(
+    assert_says(
         assert_error(
             crowd.clone().play(id, Play::new(WAVE).start_at(f32::NAN)),
             ErrorKind::NotFinite,

@@ -105,13 +105,6 @@ pub fn warning_kinds(asset: &Asset) -> Vec<WarningKind> {
     asset.warnings().iter().map(Warning::kind).collect()
 }
 
-/// For a number or a name in a cause, or to tell two causes of one kind apart.
-#[track_caller]
-pub fn assert_says(message: impl ToString, words: &str) {
-    let message = message.to_string();
-    assert!(message.contains(words), "{words:?} is not in: {message}");
-}
-
 fn pointer(pointer: &str) -> Value {
     json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}})
 }
@@ -218,7 +211,7 @@ fn meshopt_views_are_decompressed_and_filtered() {
     let file = file.with("/bufferViews/1/extensions", json!({"KHR_meshopt_compression": extension}));
     assert_eq!(file.track().values(), [1.0, 0.0, 0.0, 2.5, 0.0, 0.0]);
     let too_many = file.with("/bufferViews/1/extensions/KHR_meshopt_compression/count", json!(50_000_000));
-    assert_says(assert_error(too_many.read(), ErrorKind::Damaged, &[item("buffer view", 1)]), "cannot hold");
+    assert_says(assert_error(too_many.read(), ErrorKind::Damaged, &[item("buffer view", 1)]), &["cannot hold"]);
 }
 
 #[test]
@@ -291,7 +284,7 @@ fn mistakes_name_their_place_without_allocating_for_them() {
     use ErrorKind::*;
     #[track_caller]
     fn refused(file: File, kind: ErrorKind, places: &[Place], words: &str) {
-        let allocated = allocation_counter::measure(|| assert_says(assert_error(file.read(), kind, places), words));
+        let allocated = allocation_counter::measure(|| assert_says(assert_error(file.read(), kind, places), &[words]));
         assert!(allocated.bytes_max < 1 << 20);
     }
     let with = |pointer: &str, value: Value| File::new().with(pointer, value);

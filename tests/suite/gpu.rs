@@ -216,9 +216,7 @@ fn adopting_a_larger_bank_uploads_only_what_is_new_and_jobs_follow() {
     );
     let added = clip_of([spline.unwrap(), number("new", Interpolation::Step, &[0.0], &[1.0])]);
     for _ in 0..2 {
-        let mut builder = scene.bank.extend();
-        let id = builder.add_clip(RIG, &added).and(scene.reference.add_clip(RIG, &added)).unwrap();
-        scene.bank = builder.build().unwrap();
+        let id = scene.add_clip(&added);
         assert!(sampler.adopt(&scene.bank).unwrap() < scene.bank.size_in_bytes() / 10);
         let instances = [Instance::new(RIG, WALK, 0.3), Instance::new(RIG, id, 0.3)];
         job.write(&instances).unwrap();

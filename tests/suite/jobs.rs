@@ -5,14 +5,6 @@ use throng::*;
 
 use crate::support::*;
 
-/// Checks the numbers and names in an error's text.
-#[track_caller]
-pub fn assert_says(error: Error, words: &[&str]) {
-    for word in words {
-        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
-    }
-}
-
 pub fn part(name: &str) -> Place {
     Place::Part(name.into())
 }
@@ -29,7 +21,7 @@ pub fn frame(gpu: &Headless, job: &Job) -> Vec<Matrix3x4> {
 /// One joint whose X is the clip's time, from 0 to 2^24.
 pub fn ruler() -> Scene {
     let clip = clip_of([moves(0, &[0.0, 16_777_216.0], &[[0.0; 3], [16_777_216.0, 0.0, 0.0]])]);
-    Scene::new(&chain(1).with_skin(Skin::new([0])).unwrap(), &[clip], &[Mask::nodes(&chain(1), [0]).unwrap()])
+    Scene::new(&chain(1).with_skin(Skin::new([0])).unwrap(), &[clip], &[Mask::subtree(&chain(1), 0).unwrap()])
 }
 
 pub fn readings(palettes: &[Matrix3x4]) -> Vec<f32> {

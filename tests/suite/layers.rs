@@ -22,7 +22,7 @@ fn scene(prepare: impl Fn(Clip, &Rig) -> Clip) -> Scene {
             .unwrap(),
         spin,
     ];
-    let mask = Mask::nodes(&rig, ["n1"]).unwrap().with_node(&rig, "n0", 0.25).unwrap();
+    let mask = Mask::empty(&rig).with_node(&rig, "n1", 1.0).unwrap().with_node(&rig, "n0", 0.25).unwrap();
     Scene::new(&rig, &[prepare(clip_of(tracks), &rig), Clip::new("empty")], &[mask])
 }
 
@@ -84,16 +84,14 @@ fn layers_apply_in_order() {
 }
 
 #[test]
-fn masks_are_built_from_a_subtree_a_list_or_a_clips_tracks() {
+fn a_mask_is_built_from_subtrees_and_nodes() {
     let rig = chain(3);
-    assert_eq!(Mask::subtree(&rig, "n1").unwrap().weights(), [0.0, 1.0, 1.0]);
-    assert_eq!(Mask::nodes(&rig, [0, 2]).unwrap().weights(), [1.0, 0.0, 1.0]);
-    let mask = Mask::tracks(
-        &rig,
-        &clip_of([moves("n1", &[0.0], &[[0.0; 3]]), number("x", Interpolation::Step, &[0.0], &[0.0])]),
-    );
-    assert_eq!((mask.weights(), mask.unattached()), (&[0.0, 1.0, 0.0][..], 1.0));
-    assert_fails(mask.with_node(&rig, 0, f32::NAN), &["NaN"]);
+    let mask = Mask::subtree(&rig, "n1").unwrap();
+    assert_eq!((mask.weights(), mask.unattached()), (&[0.0, 1.0, 1.0][..], 0.0));
+    let mask =
+        mask.with_node(&rig, 0, 0.5).unwrap().with_subtree(&rig, "n2", 0.0).unwrap().with_unattached(1.0).unwrap();
+    assert_eq!((mask.weights(), mask.unattached()), (&[0.5, 1.0, 0.0][..], 1.0));
+    assert_error(mask.with_node(&rig, 0, f32::NAN), ErrorKind::OutOfRange, &[]);
 }
 
 #[test]
@@ -102,20 +100,22 @@ fn checked_calls_refuse_bad_records() {
     let other = builder.add_rig(&chain(1)).unwrap();
     let bank = builder.build().unwrap();
     let fine = Layer::blend(CLIP, 0.0, 1.0);
-    let cases: [(Instance, &[Layer], &str); 7] = [
-        (Instance::new(RIG, CLIP, f32::INFINITY), &[], "inf"),
-        (Instance::new(RIG, clip(9), 0.0), &[], "no clip 9"),
-        (Instance::new(other, CLIP, 0.0), &[], "belongs to rig 0"),
-        (Instance::rest(RIG).with_layers(0..9), &[fine; 9], "9 layers"),
-        (Instance::rest(RIG).with_layers(0..2), &[fine], "layer 1"),
-        (Instance::rest(RIG).with_layers(0..1), &[Layer::blend(CLIP, 0.0, f32::NAN)], "weight NaN"),
-        (Instance::rest(RIG).with_layers(0..1), &[fine.with_mask(MaskId::from_raw(4))], "no mask 4"),
+    let cases: [(Instance, &[Layer], ErrorKind); 7] = [
+        (Instance::new(RIG, CLIP, f32::INFINITY), &[], ErrorKind::NotFinite),
+        (Instance::new(RIG, clip(9), 0.0), &[], ErrorKind::UnknownClip),
+        (Instance::new(other, CLIP, 0.0), &[], ErrorKind::WrongRig),
+        (Instance::rest(RIG).with_layers(0..9), &[fine; 9], ErrorKind::TooManyLayers),
+        (Instance::rest(RIG).with_layers(0..2), &[fine], ErrorKind::OutOfRange),
+        (Instance::rest(RIG).with_layers(0..1), &[Layer::blend(CLIP, 0.0, f32::NAN)], ErrorKind::NotFinite),
+        (Instance::rest(RIG).with_layers(0..1), &[fine.with_mask(MaskId::from_raw(4))], ErrorKind::UnknownMask),
     ];
-    for (instance, layers, cause) in cases {
+    for (instance, layers, kind) in cases {
         let (instances, mut poses) =
             ([Instance::VACANT, instance], Poses::new(bank.slot_size(), &[Output::Local], 2).unwrap());
         let input = Input::new(&instances).with_layers(layers);
-        assert_fails(cpu::Sampler::new(&bank).sample(input, &mut poses), &["instance 1", cause]);
-        gpu().iter().for_each(|gpu| assert_fails(gpu.sample(&bank, input, &mut poses), &["instance 1", cause]));
+        assert_error(cpu::Sampler::new(&bank).sample(input, &mut poses), kind, &[Place::Instance(1)]);
+        if let Some(gpu) = gpu() {
+            assert_error(gpu.sample(&bank, input, &mut poses), kind, &[Place::Instance(1)]);
+        }
     }
 }

@@ -22,8 +22,12 @@ fn a_level_has_its_ancestors_the_later_levels_the_sockets_and_each_skins_top() {
     let rig = rig.with_skin(Skin::new([2, 4])).unwrap().with_sockets(["n3"]).unwrap();
     assert_eq!((names(&rig, 3).len(), &rig.stand_ins()[3..]), (4, &[[3; 4], [4, 3, 3, 3]][..]));
 
-    assert_fails(chain(2).with_levels([["n0"], ["tail"]]), &["level 2", "tail"]);
-    assert_fails(chain(2).with_levels([[0]; 4]), &["3 levels"]);
+    assert_error(
+        chain(2).with_levels([["n0"], ["tail"]]),
+        ErrorKind::UnknownNode,
+        &[Place::Item { what: "level", index: 2 }],
+    );
+    assert_error(chain(2).with_levels([[0]; 4]), ErrorKind::Limit, &[]);
     assert_eq!(chain(3).with_levels([[1]]).unwrap().with_levels([[0; 0]; 0]).unwrap(), chain(3));
 }
 
@@ -108,7 +112,7 @@ fn a_crowds_level_is_in_its_records_and_changes_no_event_root_motion_or_query() 
     assert_eq!(crowd.node_transform(near, finger).unwrap(), crowd.node_transform(far, finger).unwrap());
     assert!(crowd.records(&mut Records::new()).instances().iter().map(Instance::level).eq([0, 3]));
 
-    assert_fails(crowd.set_level(far, 4), &["level 4", "0 to 3"]);
+    assert_error(crowd.set_level(far, 4), ErrorKind::OutOfRange, &[]);
     crowd.despawn(far).unwrap();
     let next = crowd.spawn(RIG, RUN).unwrap();
     assert_eq!((next.slot(), crowd.level(next).unwrap()), (1, 0));

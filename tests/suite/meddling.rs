@@ -107,16 +107,8 @@ impl Meddler {
             assert_eq!(Some(error.kind()), excuse, "{error}");
             // Every one of its trees has the parameter.
             if error.kind() == ErrorKind::UnknownParameter {
-                assert_cause(error, &["not playing a blend tree"]);
+                assert_says(error, &["not playing a blend tree"]);
             }
         }
-    }
-}
-
-/// Checks the numbers and names in an error's text.
-#[track_caller]
-pub fn assert_cause(error: Error, words: &[&str]) {
-    for word in words {
-        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use throng::import::Asset;
-use throng::mesh::{Alpha, Mesh, Wrap};
+use throng::mesh::{Alpha, Wrap};
 use throng::*;
 
 use crate::gltf::{part, warning_kinds};
@@ -77,31 +77,24 @@ fn joints_past_the_fourth_are_kept_beside_the_four_and_count_in_boxes_and_prunin
 }
 
 #[test]
-fn a_program_that_knows_only_the_four_strongest_joints_may_renumber_and_drop_the_rest() {
+fn further_joints_are_checked_like_the_four_strongest_and_can_be_dropped() {
     let mut squares = Squares::new();
     squares.with_eight_joints();
     let asset = squares.read();
-    let (rig, read) = (asset.rig(), &asset.meshes()[0]);
-    let boxed_nodes = |mesh: &Mesh, joints: &[usize]| {
-        let nodes: Vec<_> = joints.iter().map(|&joint| rig.skins()[0].joints()[joint]).collect();
-        let rig = Rig::new(rig.nodes().to_vec()).unwrap().with_skin(Skin::new(nodes)).unwrap();
-        mesh.boxes(&rig, 0.0..=1.0).unwrap().len()
-    };
+    let (rig, mut mesh) = (asset.rig(), asset.meshes()[0].clone());
     // The skin is cut short after the last of the four.
-    assert_eq!(boxed_nodes(read, &[0, 1, 2, 3, 4, 5, 6]), 7);
+    let shorter = Skin::new(rig.skins()[0].joints()[..7].to_vec());
+    let shorter = Rig::new(rig.nodes().to_vec()).unwrap().with_skin(shorter).unwrap();
+    assert_error(mesh.boxes(&shorter, 0.0..=1.0), ErrorKind::OutOfRange, &[]);
 
-    let mut renumbered = read.clone();
-    let skinning = renumbered.skinning.as_mut().unwrap();
-    skinning.joints.fill([0, 1, 2, 3]);
-    assert_eq!(Vec::from_iter(skinning.influences(3).map(|(joint, _)| joint)), [0, 1, 2, 3]);
-    assert_close(&[skinning.influences(3).map(|(_, weight)| weight).sum()], &[1.0], 1e-6);
-    assert_eq!(boxed_nodes(&renumbered, &[0, 2, 5, 6]), 4);
-    assert_eq!(boxed_nodes(&renumbered, &[0, 2, 5, 6, 1, 3, 4, 7]), 4);
+    mesh.skinning.as_mut().unwrap().further.reverse();
+    assert_says(assert_error(mesh.boxes(rig, 0.0..=1.0), ErrorKind::OutOfRange, &[]), &["out of order"]);
 
-    let mut shortened = read.skinning.clone().unwrap();
-    shortened.joints.pop();
-    shortened.weights.pop();
-    assert_eq!((shortened.influences(2).count(), shortened.influences(3).count()), (8, 0));
+    mesh.skinning.as_mut().unwrap().further.clear();
+    assert_eq!(mesh.boxes(&shorter, 0.0..=1.0).unwrap().len(), 4);
+    let (joints, weights): (Vec<_>, Vec<_>) = mesh.skinning.unwrap().influences(3).unzip();
+    assert_eq!(joints, [0, 2, 5, 6]);
+    assert_close(&weights, &[0.25; 4], 1e-6);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use throng::glam::{Mat4, Quat, Vec3};
 use throng::import::{Limits, Loader};
 use throng::*;
 
-use crate::gltf::{assert_says, part, warning_kinds};
+use crate::gltf::{part, warning_kinds};
 use crate::support::*;
 
 /// Written by version 1 of the format, from [`with_every_field`]. It must never be changed.
@@ -118,10 +118,10 @@ fn a_pack_comes_back_whole_and_gives_the_same_bytes_again() {
     assert_eq!(read.find_mask(RIG, "arm"), Ok(MASK));
     assert_says(
         assert_error(read.find_mask(RigId::from_raw(1), "arm"), ErrorKind::UnknownMask, &[Place::Rig(1)]),
-        "\"arm\"",
+        &["\"arm\""],
     );
     let faulty = read.bank().unwrap().find_clip(RigId::from_raw(1), "broken");
-    assert_says(assert_error(faulty, ErrorKind::FaultyClip, &[]), "sampler");
+    assert_says(assert_error(faulty, ErrorKind::FaultyClip, &[]), &["sampler"]);
 }
 
 #[test]
@@ -153,8 +153,8 @@ fn the_kept_pack_still_opens_and_poses_as_it_did() {
 #[test]
 fn a_file_that_is_cut_or_changed_anywhere_is_refused() {
     for length in 1..KEPT.len() {
-        assert_says(assert_error(Pack::from_bytes(&KEPT[..length]), ErrorKind::Damaged, &[]), "cut short");
-        assert_says(assert_error(import::from_bytes(&KEPT[..length]), ErrorKind::Damaged, &[]), "cut short");
+        assert_says(assert_error(Pack::from_bytes(&KEPT[..length]), ErrorKind::Damaged, &[]), &["cut short"]);
+        assert_says(assert_error(import::from_bytes(&KEPT[..length]), ErrorKind::Damaged, &[]), &["cut short"]);
         assert!(Pack::from_bytes(&sealed(&KEPT[HEADER_BYTES.min(length)..length])).is_err(), "sealed at {length}");
     }
     for (index, bit) in (0..KEPT.len()).flat_map(|index| [(index, 1), (index, 0x80)]) {
@@ -163,10 +163,10 @@ fn a_file_that_is_cut_or_changed_anywhere_is_refused() {
         assert!(Pack::from_bytes(&changed).is_err(), "byte {index}");
     }
     let newer = [&KEPT[..8], &[2], &KEPT[9..]].concat();
-    assert_says(assert_error(Pack::from_bytes(&newer), ErrorKind::Unsupported, &[]), "version 2");
-    assert_says(assert_error(Pack::from_bytes(&[KEPT, &[0]].concat()), ErrorKind::Damaged, &[]), "and only");
+    assert_says(assert_error(Pack::from_bytes(&newer), ErrorKind::Unsupported, &[]), &["version 2"]);
+    assert_says(assert_error(Pack::from_bytes(&[KEPT, &[0]].concat()), ErrorKind::Damaged, &[]), &["and only"]);
     let with_other_line_ends = [&KEPT[..7], b"\r", &KEPT[7..]].concat();
-    assert_says(assert_error(Pack::from_bytes(&with_other_line_ends), ErrorKind::Damaged, &[]), "as text");
+    assert_says(assert_error(Pack::from_bytes(&with_other_line_ends), ErrorKind::Damaged, &[]), &["as text"]);
     assert_error(Pack::from_bytes(b"glTF"), ErrorKind::UnknownFormat, &[]);
 }
 
@@ -234,7 +234,7 @@ fn shared_keys_are_stored_once_and_count_against_the_limits_each_time() {
         let mut limits = Limits::default();
         lower(&mut limits);
         let refused = Loader::new().with_limits(limits).read(&pack.to_bytes().unwrap());
-        assert_says(assert_error(refused, ErrorKind::Limit, &[]), word);
+        assert_says(assert_error(refused, ErrorKind::Limit, &[]), &[word]);
     }
 }
 
@@ -245,7 +245,7 @@ fn a_clip_is_bound_as_it_is_added() {
     let named = clip_of([moves("n1", &[0.0, 1.0], &[[0.0; 3], [1.0; 3]]), moves("tail", &[0.0, 3.0], &[[0.0; 3]; 2])]);
     pack.add_clip(rig, &named).unwrap();
     assert_eq!(pack.warnings()[0].kind(), WarningKind::UnboundTrack);
-    assert_says(&pack.warnings()[0], "\"tail\"");
+    assert_says(&pack.warnings()[0], &["\"tail\""]);
     let read = Pack::from_bytes(&pack.to_bytes().unwrap()).unwrap();
     let (_, clip) = read.clips().next().unwrap();
     assert_eq!(
@@ -257,14 +257,17 @@ fn a_clip_is_bound_as_it_is_added() {
     pack.add_mask(rig, "all", &Mask::empty(&chain(2))).unwrap();
     assert_says(
         assert_error(pack.add_mask(rig, "all", &Mask::empty(&chain(2))), ErrorKind::Duplicate, &[Place::Rig(0)]),
-        "\"all\"",
+        &["\"all\""],
     );
     let with_no_root = named.clone().with_root_node("nose");
     assert_says(
         assert_error(pack.add_clip(rig, &with_no_root), ErrorKind::UnknownNode, &[part("root node")]),
-        "\"nose\"",
+        &["\"nose\""],
     );
-    assert_says(assert_error(pack.add_mask(rig, "long", &Mask::empty(&chain(3))), ErrorKind::WrongRig, &[]), "3 nodes");
+    assert_says(
+        assert_error(pack.add_mask(rig, "long", &Mask::empty(&chain(3))), ErrorKind::WrongRig, &[]),
+        &["3 nodes"],
+    );
     assert_eq!(pack.clips().len(), 1);
 
     let ids = pack.append(&Pack::from_bytes(KEPT).unwrap()).unwrap();
@@ -282,7 +285,7 @@ fn clips_that_cost_few_bytes_and_much_work_are_limited() {
         let mut pack = Pack::new();
         pack.add_rig(&rig).unwrap();
         let added = (0..10_000).try_for_each(|_| pack.add_clip(RIG, &clip).map(drop));
-        assert_says(assert_error(added, ErrorKind::Limit, &[]), word);
+        assert_says(assert_error(added, ErrorKind::Limit, &[]), &[word]);
     }
 }
 
@@ -296,7 +299,7 @@ fn saving_leaves_the_new_file_alone_or_an_error_and_nothing() {
     for unwritable in [folder.clone(), folder.join("missing/a.throng")] {
         assert_error(pack.save(&unwritable), ErrorKind::Io, &[Place::File(unwritable)]);
     }
-    assert_says(assert_error(Pack::open(&folder), ErrorKind::Io, &[Place::File(folder.clone())]), "regular file");
+    assert_says(assert_error(Pack::open(&folder), ErrorKind::Io, &[Place::File(folder.clone())]), &["regular file"]);
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
 }
 
@@ -324,7 +327,7 @@ fn the_importer_takes_a_pack_first_or_later_and_converts_neither() {
     let mut asset = Loader::new().with_scale(100.0).read(KEPT).unwrap();
     assert_eq!((asset.rig(), asset.clips().len()), (&full_rig(), 2));
     assert_eq!(warning_kinds(&asset), [WarningKind::Skipped, WarningKind::PackNotConverted]);
-    assert_says(&asset.warnings()[0], "2 rigs");
+    assert_says(&asset.warnings()[0], &["2 rigs"]);
 
     let nodes = full_rig().nodes().to_vec();
     let moved = [3, 2, 1, 0].map(|index| {

@@ -5,7 +5,6 @@ use std::time::Duration;
 use throng::playback::*;
 use throng::*;
 
-use crate::meddling::assert_cause;
 use crate::support::*;
 
 /// One second, with events named for their times: `0`, `q`uarter, `h`alf and `e`nd.
@@ -141,7 +140,7 @@ fn a_huge_step_without_events_returns_at_once() {
     let id = crowd.spawn(RIG, Play::new(IDLE).speed(1024.0)).unwrap();
     crowd.advance(Duration::from_secs(9_000_000_000), |notice| panic!("{notice:?}")).unwrap();
     assert_eq!(crowd.clip_time(id).unwrap(), 0.0);
-    assert_cause(assert_error(crowd.advance(Duration::MAX, |_| {}), ErrorKind::Limit, &[]), &["292 years"]);
+    assert_says(assert_error(crowd.advance(Duration::MAX, |_| {}), ErrorKind::Limit, &[]), &["292 years"]);
 }
 
 #[test]
@@ -155,6 +154,6 @@ fn what_cannot_be_played_is_refused_by_name() {
         (walk.range(0.0..=1e-4), ErrorKind::Limit, "under the limit"),
         (walk.looping(Looping::RepeatTimes(0)), ErrorKind::OutOfRange, "times"),
     ] {
-        assert_cause(assert_error(Player::new(&bank, play), kind, &[Place::Clip("walk".into())]), &[cause]);
+        assert_says(assert_error(Player::new(&bank, play), kind, &[Place::Clip("walk".into())]), &[cause]);
     }
 }

@@ -67,12 +67,19 @@ fn sockets_boxes_properties_and_levels_come_along_and_a_dropped_joint_gets_the_o
     assert!(pruned.is_in_level(4, 1) && !pruned.is_in_level(4, 2));
     assert_eq!((pruned.properties().len(), pruned.property(&glow("n2")).unwrap().rest()), (1, &[2.0][..]));
 
-    assert_fails(Pruning::for_meshes(&rig, &[]), &["no meshes", "with_meshes"]);
-    assert_fails(Pruning::new(&rig, ["tail"]), &["tail"]);
-    assert_fails(pruning.mesh(&mesh::Mesh::new(5, Vec::new(), Vec::new())), &["node 5", "dropped"]);
-    assert_fails(pruning.clip(&Clip::new("lost").with_root_node("tail")), &["\"lost\"", "tail"]);
+    assert_error(Pruning::for_meshes(&rig, &[]), ErrorKind::Empty, &[]);
+    assert_error(Pruning::new(&rig, ["tail"]), ErrorKind::UnknownNode, &[]);
+    assert_says(
+        assert_error(pruning.mesh(&mesh::Mesh::new(5, Vec::new(), Vec::new())), ErrorKind::UnknownNode, &[]),
+        &["node 5", "dropped"],
+    );
+    assert_error(
+        pruning.clip(&Clip::new("lost").with_root_node("tail")),
+        ErrorKind::UnknownNode,
+        &[Place::Clip("lost".into()), Place::Part("root node".into())],
+    );
     let hands = Pruning::new(&mannequin::rig(), ["hand.l"]).unwrap();
-    assert_fails(hands.mesh(&mannequin::meshes()[0]), &["joint", "skin 0"]);
+    assert_says(assert_error(hands.mesh(&mannequin::meshes()[0]), ErrorKind::UnknownNode, &[]), &["joint", "skin 0"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use throng::glam::{Quat, Vec3};
 use throng::*;
 
-use crate::jobs::{assert_says, part};
+use crate::jobs::part;
 use crate::support::*;
 
 /// Every node's matrix in model space.

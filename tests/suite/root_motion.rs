@@ -15,8 +15,9 @@ fn matrix(transform: Transform) -> Mat4 {
 
 /// Asserts that motion × centred = original at each key of the root, and that the pose keeps what the mode says.
 fn assert_rule(rig: &Rig, clip: &Clip, allowed: f32) {
-    let (root, (position, rotation)) = (clip.root_in(rig).unwrap(), clip.root_tracks(rig));
-    let mut times: Vec<f32> = position.into_iter().chain(rotation).flat_map(Track::times).copied().collect();
+    let root = clip.root_in(rig).unwrap();
+    let is_of_root = |track: &&Track| track.target().node().is_some_and(|node| rig.find(node.clone()) == Ok(root));
+    let mut times: Vec<f32> = clip.tracks().iter().filter(is_of_root).flat_map(Track::times).copied().collect();
     times.sort_by(f32::total_cmp);
     for mode in MODES {
         let scene =

@@ -35,7 +35,7 @@ fn a_queue_starts_at_once_after_a_finished_motion_and_is_forgotten_by_a_fade() {
     pass(&mut crowd, 5.0);
     crowd.queue(id, once(WALK), Fade::NONE).and(crowd.queue(id, WAVE, Fade::NONE)).unwrap();
     assert_eq!((crowd.clip(id).unwrap(), crowd.queued(id).unwrap()), (WALK, 1));
-    assert_cause(assert_error(crowd.queue(id, clip(77), Fade::NONE), ErrorKind::UnknownClip, &[]), &["77"]);
+    assert_says(assert_error(crowd.queue(id, clip(77), Fade::NONE), ErrorKind::UnknownClip, &[]), &["77"]);
     crowd.play(id, once(IDLE)).unwrap();
     pass(&mut crowd, 50.0);
     assert_eq!((crowd.clip(id).unwrap(), crowd.is_finished(id).unwrap()), (IDLE, true));
@@ -85,7 +85,7 @@ fn a_time_scale_does_to_all_of_an_instance_what_a_longer_or_shorter_step_does() 
         }
         assert_eq!((scaled.time_scale(id).unwrap(), scaled.speed(id).unwrap()), (scale as f32, 1.0));
         for scale in [-1.0, f32::NAN, 2000.0] {
-            assert_cause(assert_error(scaled.set_time_scale(id, scale), ErrorKind::OutOfRange, &[]), &["time scale"]);
+            assert_says(assert_error(scaled.set_time_scale(id, scale), ErrorKind::OutOfRange, &[]), &["time scale"]);
         }
     }
 }

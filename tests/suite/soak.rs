@@ -16,7 +16,7 @@ fn compare(scene: &Scene, crowd: &Crowd, placements: &[Matrix3x4], on_gpu: &[Mat
     let mut records = Records::new();
     let input = crowd.records(&mut records).with_placements(&placements[..crowd.slot_count()]);
     let mut on_cpu = vec![Matrix3x4::default(); on_gpu.len()];
-    cpu::Sampler::new(&scene.bank).sample(input, &mut on_cpu).unwrap();
+    cpu::Sampler::new(&scene.bank).sample(input, cpu::Outputs::new().with(Output::Palette, &mut on_cpu)).unwrap();
     let expected = with_reference.then(|| scene.expected(input));
     for slot in crowd.instances().map(InstanceId::slot) {
         let [on_gpu, on_cpu] = [on_gpu, &on_cpu].map(|palettes| flat(&palettes[53 * slot..][..53]));
@@ -49,11 +49,9 @@ fn soak(frames: usize) {
     let mut placements = [Transform::IDENTITY.to_matrix(); CAPACITY];
     let (mut ids, mut growth) = (Vec::new(), Vec::new());
     for _ in 0..10 {
-        let mut builder = scene.bank.extend();
         let added =
             Clip::new("added").with_tracks(mannequin::run().tracks()[random.usize(..40)..][..4].iter().cloned());
-        builder.add_clip(RIG, &added).and(scene.reference.add_clip(RIG, &added)).unwrap();
-        scene.bank = builder.build().unwrap();
+        scene.add_clip(&added);
         sampler.adopt(&scene.bank).and(crowd.adopt(&scene.bank)).unwrap();
         let counted = allocation_counter::measure(|| {
             for frame in 0..frames / 10 {

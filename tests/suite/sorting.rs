@@ -4,7 +4,7 @@ use throng::playback::{Crowd, Records};
 use throng::wgpu_31::{CrowdBuffers, Headless, Job, Shape};
 use throng::*;
 
-use crate::jobs::{assert_says, part};
+use crate::jobs::part;
 use crate::support::*;
 
 fn frame(gpu: &Headless, job: &Job) {

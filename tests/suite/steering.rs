@@ -66,7 +66,7 @@ fn a_new_ease_starts_where_the_last_had_got_to_and_setting_the_parameter_ends_it
         crowd.parameter(id, "pace").unwrap()
     };
     assert_eq!([go(&mut crowd, 1.0, 1.0), go(&mut crowd, 0.0, 2.0), go(&mut crowd, 0.9, 0.0)], [0.5, 0.375, 0.9]);
-    assert_cause(
+    assert_says(
         assert_error(
             crowd.ease_parameter(id, "pace", f32::NAN, seconds(1.0)),
             ErrorKind::NotFinite,
@@ -231,15 +231,15 @@ fn one_bad_change_among_many_is_named_and_none_is_made() {
         ] {
             let chosen = [&ids[..5000], &[ids[bad]]].concat();
             let places = [Place::Item { what: "change", index: 5000 }, Place::Instance(bad)];
-            assert_cause(assert_error(call(&mut crowd, pace, &chosen, &values, Fade::NONE), kind, &places), &[cause]);
+            assert_says(assert_error(call(&mut crowd, pace, &chosen, &values, Fade::NONE), kind, &places), &[cause]);
         }
-        assert_cause(
+        assert_says(
             assert_error(call(&mut crowd, pace, &ids[..600], &values, Fade::NONE), ErrorKind::CountMismatch, &[]),
             &["5001 values for 600"],
         );
     }
     values[4999] = f32::INFINITY;
-    assert_cause(
+    assert_says(
         assert_error(
             crowd.set_parameters(pace, &ids[..5001], &values, Fade::NONE),
             ErrorKind::NotFinite,
@@ -252,7 +252,7 @@ fn one_bad_change_among_many_is_named_and_none_is_made() {
         ErrorKind::StaleInstance,
         &[],
     );
-    assert_cause(
+    assert_says(
         assert_error(other.parameter("pace"), ErrorKind::UnknownParameter, &[Place::Parameter("pace".into())]),
         &["\"lean\""],
     );
@@ -282,7 +282,7 @@ fn bulk_root_motion_is_each_instances_own_over_any_range_of_slots() {
             assert_close(flat(&[placement]), flat(&[from_mat4(to_mat4(&start) * own.to_mat4())]), 1e-5);
         }
     }
-    assert_cause(
+    assert_says(
         assert_error(crowd.root_motions(MANY + 49, &mut [Transform::IDENTITY; 2]), ErrorKind::OutOfRange, &[]),
         &["2 slots from 9050", "9051"],
     );

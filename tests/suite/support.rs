@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use throng::glam::{Quat, Vec3};
-use throng::wgpu_31::{Headless, Shape, wgpu};
+use throng::wgpu_31::{Headless, wgpu};
 use throng::*;
 
 pub const RIG: RigId = RigId::from_raw(0);
@@ -91,12 +91,6 @@ pub fn assert_same_rotation(actual: &[f32], expected: Quat) {
     assert_close(actual, &(expected * sign).to_array(), 1e-6);
 }
 
-#[track_caller]
-pub fn assert_fails<T>(result: Result<T>, words: &[&str]) {
-    let Err(error) = result else { panic!("it succeeded, and should have failed with {words:?}") };
-    words.iter().for_each(|word| assert!(error.to_string().contains(word), "{word:?} is not in: {error}"));
-}
-
 /// Checks an error's kind, and that it has these places, in this order, among any others.
 #[track_caller]
 pub fn assert_error<T>(result: Result<T>, kind: ErrorKind, places: &[Place]) -> Error {
@@ -105,6 +99,15 @@ pub fn assert_error<T>(result: Result<T>, kind: ErrorKind, places: &[Place]) -> 
     let mut found = error.places().iter();
     assert!(places.iter().all(|place| found.any(|each| each == place)), "{places:?} are not in {error:?}");
     error
+}
+
+/// Checks that a message has these words, where a name or a number in it matters.
+#[track_caller]
+pub fn assert_says(message: impl ToString, words: &[&str]) {
+    let message = message.to_string();
+    for word in words {
+        assert!(message.contains(word), "{word:?} is not in: {message}");
+    }
 }
 
 pub fn flat(matrices: &[Matrix3x4]) -> &[f32] {
@@ -164,19 +167,30 @@ pub fn chain(count: usize) -> Rig {
 pub struct Scene {
     pub bank: Bank,
     pub reference: reference::Sampler,
+    pack: Pack,
 }
 
 impl Scene {
     pub fn new(rig: &Rig, clips: &[Clip], masks: &[Mask]) -> Self {
-        let (mut bank, mut reference) = (Bank::builder(), reference::Sampler::new());
-        assert_eq!(bank.add_rig(rig).unwrap(), reference.add_rig(rig));
-        clips
-            .iter()
-            .for_each(|clip| assert_eq!(bank.add_clip(RIG, clip).unwrap(), reference.add_clip(RIG, clip).unwrap()));
-        masks
-            .iter()
-            .for_each(|mask| assert_eq!(bank.add_mask(RIG, mask).unwrap(), reference.add_mask(RIG, mask).unwrap()));
-        Self { bank: bank.build().unwrap(), reference }
+        let (mut bank, mut pack) = (Bank::builder(), Pack::new());
+        assert_eq!(bank.add_rig(rig).unwrap(), pack.add_rig(rig).unwrap());
+        for clip in clips {
+            assert_eq!(bank.add_clip(RIG, clip).unwrap(), pack.add_clip(RIG, clip).unwrap());
+        }
+        for (index, mask) in masks.iter().enumerate() {
+            assert_eq!(bank.add_mask(RIG, mask).unwrap(), pack.add_mask(RIG, index.to_string(), mask).unwrap());
+        }
+        Self { bank: bank.build().unwrap(), reference: pack.reference().unwrap(), pack }
+    }
+
+    /// Extends the bank and the reference by a clip.
+    pub fn add_clip(&mut self, clip: &Clip) -> ClipId {
+        let mut builder = self.bank.extend();
+        let id = builder.add_clip(RIG, clip).unwrap();
+        assert_eq!(self.pack.add_clip(RIG, clip).unwrap(), id);
+        self.bank = builder.build().unwrap();
+        self.reference = self.pack.reference().unwrap();
+        id
     }
 
     /// The mannequin, with a mask of its upper body.
@@ -212,7 +226,7 @@ impl Scene {
         poses
     }
 
-    /// One instance as each back end gives it.
+    /// One instance as each back end gives it. Conformance compares the GPU's shapes, so one is enough here.
     pub fn everywhere(&self, base: Instance, layers: &[Layer]) -> Vec<Poses> {
         let instances = [base.with_layers(0..layers.len())];
         let input = Input::new(&instances).with_layers(layers);
@@ -220,7 +234,7 @@ impl Scene {
         let blank = || Poses::new(expected.slot_size(), &expected.outputs().collect::<Vec<_>>(), 1).unwrap();
         let mut all = vec![blank()];
         cpu::Sampler::new(&self.bank).sample(input, &mut all[0]).unwrap();
-        for gpu in gpu().iter().flat_map(|gpu| Shape::ALL.iter().map(|&shape| gpu.with_shape(shape))) {
+        if let Some(gpu) = gpu() {
             let mut poses = blank();
             gpu.sample(&self.bank, input, &mut poses).unwrap();
             all.push(poses);

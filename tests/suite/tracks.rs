@@ -108,7 +108,7 @@ fn cubic_rotation_keys_keep_their_sign_and_length_and_the_result_is_normalised()
 #[test]
 fn a_track_reports_its_keys_and_its_duration_is_the_last_keys_unless_given() {
     let track = number("x", Linear, &[0.5, 1.0, 3.0], &[0.0, 1.0, 2.0]);
-    assert_eq!((track.key_count(), track.start_time(), track.end_time(), track.duration()), (3, 0.5, 3.0, 3.0));
+    assert_eq!((track.key_count(), track.times()[0], track.duration()), (3, 0.5, 3.0));
     assert_eq!(track.default_value(), &DefaultValue::FirstKey);
     let longer = track.with_duration(5.0).unwrap();
     assert_eq!((longer.duration(), value_at(&longer, 4.0)), (5.0, vec![2.0]));
@@ -117,14 +117,18 @@ fn a_track_reports_its_keys_and_its_duration_is_the_last_keys_unless_given() {
 #[test]
 fn bad_keys_are_refused_by_number() {
     let make = |kind, times: &[f32], values: &[f32]| Track::new(Target::property("x"), kind, Linear, times, values);
-    assert_fails(make(Kind::Number, &[], &[]), &["at least one key"]);
-    assert_fails(make(Kind::Number, &[0.0, 1.0], &[0.0, f32::NAN]), &["key 1", "NaN"]);
-    assert_fails(make(Kind::Number, &[0.0, f32::INFINITY], &[0.0, 0.0]), &["key 1", "inf"]);
-    assert_fails(make(Kind::Number, &[1.0, 0.5], &[0.0, 0.0]), &["key 1", "decreases"]);
-    assert_fails(make(Kind::Number, &[2e30], &[0.0]), &["key 0", "2^100"]);
-    assert_fails(make(Kind::Vec3, &[0.0], &[0.0]), &["need 3 numbers"]);
-    assert_fails(make(Kind::Quaternion, &[0.0], &[0.0; 4]), &["key 0", "length 0"]);
-    assert_fails(Track::new(Target::Rotation(0.into()), Kind::Vec4, Linear, [0.0], [1.0; 4]), &["cannot animate"]);
+    assert_error(make(Kind::Number, &[], &[]), ErrorKind::Empty, &[]);
+    assert_error(make(Kind::Number, &[0.0, 1.0], &[0.0, f32::NAN]), ErrorKind::NotFinite, &[Place::Key(1)]);
+    assert_error(make(Kind::Number, &[0.0, f32::INFINITY], &[0.0, 0.0]), ErrorKind::NotFinite, &[Place::Key(1)]);
+    assert_error(make(Kind::Number, &[1.0, 0.5], &[0.0, 0.0]), ErrorKind::KeyOrder, &[Place::Key(1)]);
+    assert_error(make(Kind::Number, &[2e30], &[0.0]), ErrorKind::Limit, &[Place::Key(0)]);
+    assert_error(make(Kind::Vec3, &[0.0], &[0.0]), ErrorKind::CountMismatch, &[]);
+    assert_error(make(Kind::Quaternion, &[0.0], &[0.0; 4]), ErrorKind::ZeroLength, &[Place::Key(0)]);
+    assert_error(
+        Track::new(Target::Rotation(0.into()), Kind::Vec4, Linear, [0.0], [1.0; 4]),
+        ErrorKind::WrongKind,
+        &[],
+    );
 }
 
 #[test]
@@ -168,8 +172,8 @@ fn every_ancestor_counts_and_shear_survives() {
 #[test]
 fn a_rig_refuses_cycles_missing_parents_and_too_many_nodes() {
     let node = |parent| Node::new("n", parent, Transform::IDENTITY);
-    assert_fails(Rig::new([node(Some(1)), node(Some(2)), node(Some(1))]), &["cycle"]);
-    assert_fails(Rig::new([node(Some(5))]), &["node 0", "parent 5"]);
-    assert_fails(Rig::new(std::iter::repeat(node(None))), &["4096 nodes"]);
-    assert_fails(chain(1).with_skin(Skin::new([3])), &["skin 0", "no node 3"]);
+    assert_error(Rig::new([node(Some(1)), node(Some(2)), node(Some(1))]), ErrorKind::Cycle, &[]);
+    assert_error(Rig::new([node(Some(5))]), ErrorKind::UnknownNode, &[Place::Node(0)]);
+    assert_error(Rig::new(std::iter::repeat(node(None))), ErrorKind::Limit, &[]);
+    assert_error(chain(1).with_skin(Skin::new([3])), ErrorKind::UnknownNode, &[Place::Skin(0), Place::Joint(0)]);
 }

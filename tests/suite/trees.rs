@@ -22,7 +22,7 @@ fn plain_leaves_come_first_at_running_weights_and_the_others_follow_at_their_sha
         [blend(IDLE, 1.0), blend(WALK, 1.0 / 3.0), blend(RUN, 0.25), Layer::additive(WAVE, 0.0, 0.25), masked]
     );
     assert_eq!(crowd.parameter(id, "b").unwrap(), 0.5);
-    assert_cause(
+    assert_says(
         assert_error(crowd.set_parameter(id, "c", 0.0), ErrorKind::UnknownParameter, &[Place::Parameter("c".into())]),
         &["\"a\"", "\"b\""],
     );
@@ -89,14 +89,14 @@ fn a_tree_that_could_need_more_than_eight_layers_or_makes_no_sense_is_refused() 
         ),
         (Blend::clip(clip(9)), ErrorKind::UnknownClip, "no clip 9"),
     ] {
-        assert_cause(assert_error(BlendTree::new(&bank, root), kind, &[]), &[cause]);
+        assert_says(assert_error(BlendTree::new(&bank, root), kind, &[]), &[cause]);
     }
 }
 
 /// A rig of two nodes whose clips 0, 1 and 2 hold both at X = 0, 100 and 10,000, and a mask of 1 and of a half.
 fn posts() -> Scene {
     let hold = |x| clip_of([0, 1].map(|node| moves(node, &[0.0], &[[x, 0.0, 0.0]])));
-    let mask = Mask::nodes(&chain(2), [0]).unwrap().with_node(&chain(2), 1, 0.5).unwrap();
+    let mask = Mask::subtree(&chain(2), 0).unwrap().with_node(&chain(2), 1, 0.5).unwrap();
     Scene::new(&chain(2), &[0.0, 100.0, 10_000.0].map(hold), &[mask])
 }
 

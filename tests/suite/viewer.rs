@@ -36,5 +36,8 @@ fn a_mesh_that_is_switched_off_is_not_framed_and_too_many_are_refused() {
     let both = character(asset.meshes().into()).unwrap();
     let extents = Solo::new(&both, 0, 0.0).unwrap().extents(&both, &[0.0, 1.0]).unwrap();
     assert_eq!([extents[0].max[0], extents[1].max[0]], [1.0, 3.0]);
-    assert_fails(character(vec![asset.meshes()[0].clone(); 16_385]), &["more than 16384 meshes"]);
+    assert_says(
+        assert_error(character(vec![asset.meshes()[0].clone(); 16_385]), ErrorKind::Limit, &[]),
+        &["more than 16384 meshes"],
+    );
 }

@@ -67,12 +67,10 @@ impl Character {
         if rig.joint_count() == 0 || clips.is_empty() {
             return Err("a benchmark needs a skin and a clip".into());
         }
-        let (mut bank, mut reference) = (Bank::builder(), reference::Sampler::new());
-        let id = bank.add_rig(&rig)?;
-        reference.add_rig(&rig);
+        let mut pack = throng::Pack::new();
+        let id = pack.add_rig(&rig)?;
         for clip in &clips {
-            bank.add_clip(id, clip)?;
-            reference.add_clip(id, clip)?;
+            pack.add_clip(id, clip)?;
         }
         let children = |parent| {
             (0..rig.nodes().len()).rev().filter(|&node| rig.nodes()[node].parent() == parent).collect::<Vec<_>>()
@@ -82,7 +80,7 @@ impl Character {
             order.push(node);
             pending.extend(children(Some(node)));
         }
-        Ok(Self { bank: bank.build()?, rig, clips, reference, order })
+        Ok(Self { bank: pack.bank()?, reference: pack.reference()?, rig, clips, order })
     }
 
     /// The place in `order` of each node's parent there.

@@ -96,7 +96,7 @@ fn measure(character: &Character, scenario: Scenario) -> Result {
                 cpu::write_floor(&mut palettes);
             }
             let start = Instant::now();
-            sampler.sample(input, &mut palettes)?;
+            sampler.sample(input, cpu::Outputs::new().with(throng::Output::Palette, &mut palettes))?;
             times[number].extend((frame >= WARM_UP).then(|| start.elapsed()));
             if is_last {
                 errors[number] =

@@ -20,14 +20,36 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// `auto` checks the GPU in every kernel shape and the CPU at every SIMD level
-    #[arg(long, value_name = "B", default_value = "auto", value_parser = ["auto", "gpu", "cpu"])]
-    backend: String,
+    #[arg(long, value_name = "B", value_enum, default_value_t, ignore_case = true)]
+    backend: Checked,
+    /// Run only the few generated cases that have each switch of the kernels on and off
+    #[arg(long, conflicts_with_all = ["paths", "case"])]
+    quick: bool,
     /// Run only this case
     #[arg(long, value_name = "NAME")]
     case: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+/// The back ends that can be checked against the reference.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Checked {
+    #[default]
+    Auto,
+    Gpu,
+    Cpu,
+}
+
+impl From<Checked> for Backend {
+    fn from(checked: Checked) -> Self {
+        match checked {
+            Checked::Auto => Self::Auto,
+            Checked::Gpu => Self::Gpu,
+            Checked::Cpu => Self::Cpu,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -50,14 +72,21 @@ struct Run {
 
 pub fn run(arguments: &Arguments) -> Result {
     let Arguments { files, seed, .. } = arguments;
-    let mut suite = Suite::generated(*seed);
-    if !files.paths.is_empty() {
+    let mut suite = if !files.paths.is_empty() {
         let asset = files.load()?;
-        suite = Suite::from_clips(asset.rig(), asset.clips(), *seed);
+        Suite::from_clips(asset.rig(), asset.clips(), *seed)
+    } else if arguments.quick {
+        Suite::quick(*seed)
+    } else {
+        Suite::generated(*seed)
+    };
+    if let Some(name) = &arguments.case {
+        suite = suite.only(name)?;
     }
-    suite = arguments.case.iter().try_fold(suite, |suite, name| suite.only(name))?;
-    let backend: Backend = clap::ValueEnum::from_str(&arguments.backend, true)?;
-    let report = check(&suite, backend.gpu(Headless::new)?.as_ref(), backend != Backend::Gpu, &files.paths, &|_| {})?;
+    let backend = Backend::from(arguments.backend);
+    let gpu = backend.gpu(Headless::with_adapter_limits)?;
+    let checks_cpu = backend != Backend::Gpu;
+    let report = check(&suite, gpu.as_ref(), checks_cpu, &files.paths, &|_| {})?;
     console::report(&report, arguments.json, text)?;
     if report.passed { Ok(()) } else { Err("conformance failed".into()) }
 }

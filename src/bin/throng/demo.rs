@@ -8,7 +8,7 @@ use throng::{BankOptions, Output, cpu, mannequin};
 
 use crate::backend::{Expected, read_palette, wait};
 use crate::bench::Timing;
-use crate::files::{RIG, pack, unpacked};
+use crate::files::{RIG, bank_of, pack_of};
 use crate::{Result, console};
 
 const FRAMES: usize = 60;
@@ -27,7 +27,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let (gpu, count) = (Headless::new()?, arguments.instances as usize);
     let (rig, clips) = (mannequin::rig(), mannequin::clips());
-    let bank = pack(&rig, &clips, BankOptions::default())?;
+    let bank = bank_of(&rig, &clips, BankOptions::default())?;
     let (ids, mut random): (Vec<_>, _) = (bank.clips().collect(), fastrand::Rng::with_seed(1));
     let any_clip =
         |random: &mut fastrand::Rng| Play::new(ids[random.usize(..ids.len())]).speed(0.8 + 0.4 * random.f32());
@@ -63,11 +63,14 @@ pub fn run(arguments: &Arguments) -> Result {
         gpu_times.push(start.elapsed());
 
         let start = Instant::now();
-        sampler.sample_parallel(crowd.records(&mut records), &mut palettes)?;
+        sampler.sample_parallel(
+            crowd.records(&mut records),
+            cpu::Outputs::new().with(throng::Output::Palette, &mut palettes),
+        )?;
         cpu_times.push(start.elapsed());
     }
 
-    let expected = Expected::new(&unpacked(&rig, &clips)?, records.input(), CHECKED)?;
+    let expected = Expected::new(&pack_of(&rig, &clips)?.reference()?, records.input(), CHECKED)?;
     let gpu_error = expected.worst_error(|index| read_palette(&gpu, &job, Output::Palette, index))?;
     let cpu_error = expected.worst_error(|index| Ok(&palettes[index * joints..][..joints]))?;
     console::print(|out| {
@@ -83,7 +86,7 @@ pub fn run(arguments: &Arguments) -> Result {
             )?;
         }
         writeln!(out, "events crossed: {events}")?;
-        let threads = format!("cpu ({}, {} threads)", sampler.simd_level().name(), rayon::current_num_threads());
+        let threads = format!("cpu ({}, {} threads)", cpu::SimdLevel::best().name(), rayon::current_num_threads());
         for (name, times, error) in
             [(format!("gpu ({} kernel)", job.shape().name()), gpu_times, gpu_error), (threads, cpu_times, cpu_error)]
         {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use throng::import::{self, Asset, Loader, Up};
-use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, JointMap, Place, Rig, RigId, mannequin, reference};
+use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, JointMap, Pack, Place, Rig, RigId, mannequin};
 
 use crate::{Result, advice, console};
 
@@ -122,16 +122,20 @@ pub fn warn(asset: &Asset) {
     }
 }
 
-pub fn pack(rig: &Rig, clips: &[Clip], options: BankOptions) -> throng::Result<Bank> {
+pub fn bank_of(rig: &Rig, clips: &[Clip], options: BankOptions) -> throng::Result<Bank> {
     let mut bank = BankBuilder::new(options);
     bank.add_rig(rig)?;
-    clips.iter().try_for_each(|clip| bank.add_clip(RIG, clip).map(drop))?;
+    for clip in clips {
+        bank.add_clip(RIG, clip)?;
+    }
     bank.build()
 }
 
-pub fn unpacked(rig: &Rig, clips: &[Clip]) -> throng::Result<reference::Sampler> {
-    let mut reference = reference::Sampler::new();
-    reference.add_rig(rig);
-    clips.iter().try_for_each(|clip| reference.add_clip(RIG, clip).map(drop))?;
-    Ok(reference)
+pub fn pack_of(rig: &Rig, clips: &[Clip]) -> throng::Result<Pack> {
+    let mut pack = Pack::new();
+    pack.add_rig(rig)?;
+    for clip in clips {
+        pack.add_clip(RIG, clip)?;
+    }
+    Ok(pack)
 }

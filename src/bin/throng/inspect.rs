@@ -6,7 +6,7 @@ use serde::Serialize;
 use throng::{BankOptions, Clip, Retargeting, Rig, Track};
 
 use crate::events::EventReport;
-use crate::files::{Files, RIG, pack};
+use crate::files::{Files, RIG, bank_of};
 use crate::{Result, advice, console, levels};
 
 #[derive(clap::Args)]
@@ -140,7 +140,7 @@ pub fn run(arguments: &Arguments) -> Result {
     for warning in &warnings {
         console::note(format_args!("warning: {warning}"));
     }
-    let bank = arguments.files.named(pack(asset.rig(), asset.clips(), BankOptions::default()))?;
+    let bank = arguments.files.named(bank_of(asset.rig(), asset.clips(), BankOptions::default()))?;
     let rig = bank.rig(RIG)?;
     let with_levels = levels::with_levels(&arguments.files, &asset, asset.rig().clone())?;
     let nodes = rig.nodes().iter().enumerate();

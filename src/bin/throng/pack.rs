@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use serde::Serialize;
 use throng::import::Asset;
-use throng::{BankOptions, Clip, Compression, InPlace, Pack, Rig, Track};
+use throng::{BankOptions, Clip, Compression, InPlace, Rig, Track};
 
 use crate::files::{self, Files};
 use crate::{Result, console, levels, play};
@@ -32,8 +32,8 @@ pub struct Arguments {
     #[arg(long, value_name = "C")]
     clip: Vec<String>,
     /// Set every clip's mode of root motion: None, CenterOnlyPosition, CenterOnlyRotation or Center
-    #[arg(long, value_name = "MODE", value_parser = play::in_place)]
-    in_place: Option<InPlace>,
+    #[arg(long, value_name = "MODE", value_enum, ignore_case = true)]
+    in_place: Option<play::InPlaceMode>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -82,7 +82,10 @@ impl Arguments {
             true => asset.clips().iter().collect(),
             false => self.clip.iter().map(by_name).collect::<Result<Vec<_>>>()?,
         };
-        Ok(clips.into_iter().map(|clip| clip.clone().with_in_place(self.in_place.unwrap_or(clip.in_place()))).collect())
+        Ok(clips
+            .into_iter()
+            .map(|clip| clip.clone().with_in_place(self.in_place.map_or(clip.in_place(), InPlace::from)))
+            .collect())
     }
 
     /// A slip of the hand must cost no file but an earlier pack that can be made again.
@@ -107,7 +110,8 @@ pub fn run(arguments: &Arguments) -> Result {
     arguments.check_output()?;
     let asset = files.load()?;
     let (rig, originals) = (levels::with_boxes(files, asset.rig().clone())?, arguments.chosen(&asset)?);
-    let bank_bytes = |clips: &[Clip]| files::pack(&rig, clips, BankOptions::default()).map(|bank| bank.size_in_bytes());
+    let bank_bytes =
+        |clips: &[Clip]| files::bank_of(&rig, clips, BankOptions::default()).map(|bank| bank.size_in_bytes());
     let (rig_bytes, progress) = (files.named(bank_bytes(&[]))?, console::progress(originals.len()));
     let prepare = |original: &Clip| {
         progress.set_message(console::one_line(original.name()));
@@ -122,9 +126,7 @@ pub fn run(arguments: &Arguments) -> Result {
     progress.finish_and_clear();
     let (clips, reports): (Vec<_>, Vec<_>) = files.named(prepared.into_iter().collect())?;
 
-    let mut pack = Pack::new();
-    let id = pack.add_rig(&rig)?;
-    files.named(clips.iter().try_for_each(|clip| pack.add_clip(id, clip).map(drop)))?;
+    let pack = files.named(files::pack_of(&rig, &clips))?;
     let is_emptied = |(given, (_, kept)): &(&Clip, (_, &Clip))| !given.tracks().is_empty() && kept.tracks().is_empty();
     if let Some((clip, _)) = clips.iter().zip(pack.clips()).find(is_emptied) {
         let advice = "use --retarget, or choose others with --clip";

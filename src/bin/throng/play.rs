@@ -7,7 +7,7 @@ use throng::glam::{DQuat, DVec3, Quat, Vec3};
 use throng::playback::{Cue, Looping, Play, Player};
 use throng::{BankOptions, ClipId, InPlace};
 
-use crate::files::{Files, pack};
+use crate::files::{Files, bank_of};
 use crate::{Result, console};
 
 /// More events than this are refused, since all of them are listed.
@@ -35,9 +35,9 @@ pub struct Arguments {
     /// Fire events while playing backwards too
     #[arg(long)]
     reverse_events: bool,
-    /// None, CenterOnlyPosition, CenterOnlyRotation or Center [default: the clip's own]
-    #[arg(long, value_name = "MODE", value_parser = in_place)]
-    in_place: Option<InPlace>,
+    /// How much of the root's movement becomes root motion [default: the clip's own]
+    #[arg(long, value_name = "MODE", value_enum, ignore_case = true)]
+    in_place: Option<InPlaceMode>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -50,10 +50,27 @@ enum Loop {
     PingPong,
 }
 
-pub fn in_place(text: &str) -> Result<InPlace, &'static str> {
-    let modes = [InPlace::None, InPlace::CenterOnlyPosition, InPlace::CenterOnlyRotation, InPlace::Center];
-    let named = |mode: &InPlace| format!("{mode:?}").eq_ignore_ascii_case(&text.replace(['-', '_'], ""));
-    modes.into_iter().find(named).ok_or("expected None, CenterOnlyPosition, CenterOnlyRotation or Center")
+/// A clip document's spelling, or the command line's.
+#[derive(Clone, Copy, clap::ValueEnum)]
+#[value(rename_all = "PascalCase")]
+pub enum InPlaceMode {
+    None,
+    #[value(aliases = ["center-only-position", "center_only_position"])]
+    CenterOnlyPosition,
+    #[value(aliases = ["center-only-rotation", "center_only_rotation"])]
+    CenterOnlyRotation,
+    Center,
+}
+
+impl From<InPlaceMode> for InPlace {
+    fn from(mode: InPlaceMode) -> Self {
+        match mode {
+            InPlaceMode::None => Self::None,
+            InPlaceMode::CenterOnlyPosition => Self::CenterOnlyPosition,
+            InPlaceMode::CenterOnlyRotation => Self::CenterOnlyRotation,
+            InPlaceMode::Center => Self::Center,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -81,8 +98,8 @@ pub fn run(arguments: &Arguments) -> Result {
     let Arguments { files, step, steps, speed, .. } = arguments;
     let asset = files.load()?;
     let clip = asset.clip_at(files.clip(&asset, &arguments.clip)?.raw() as usize)?;
-    let centred = clip.clone().with_in_place(arguments.in_place.unwrap_or(clip.in_place()));
-    let bank = files.named(pack(asset.rig(), &[centred], BankOptions::default()))?;
+    let centred = clip.clone().with_in_place(arguments.in_place.map_or(clip.in_place(), InPlace::from));
+    let bank = files.named(bank_of(asset.rig(), &[centred], BankOptions::default()))?;
     let looping = match arguments.looping {
         Loop::Once => Looping::Once,
         Loop::Repeat => Looping::Repeat,

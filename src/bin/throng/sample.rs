@@ -7,7 +7,7 @@ use throng::wgpu_31::Headless;
 use throng::{BankOptions, Input, Instance, Layer, Matrix3x4, NodeRef, Output, Poses, Rig, cpu};
 
 use crate::backend::{Backend, simd_level, with_named_shape};
-use crate::files::{Files, RIG, pack, unpacked};
+use crate::files::{Files, RIG, bank_of, pack_of};
 use crate::{Result, console, levels};
 
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
 
     let mut options = BankOptions::default();
     options.fold_constants = !arguments.no_fold;
-    let bank = files.named(pack(&rig, asset.clips(), options))?;
+    let bank = files.named(bank_of(&rig, asset.clips(), options))?;
     let outputs = [Output::Local, Output::Model, Output::Palette, Output::Weights, Output::Properties];
     let mut poses = Poses::new(bank.slot_size(), &outputs, instances.len())?;
     let gpu = match arguments.backend {
@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
         gpu.sample(&bank, input, &mut poses)?;
         ("gpu", gpu.adapter())
     } else if arguments.backend == Backend::Reference {
-        unpacked(&rig, asset.clips())?.sample(input, &mut poses)?;
+        pack_of(&rig, asset.clips())?.reference()?.sample(input, &mut poses)?;
         ("reference", "CPU (f64)".into())
     } else {
         let level = simd_level()?;

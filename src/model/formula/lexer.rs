@@ -1,6 +1,6 @@
 //! Cutting a formula into tokens.
 
-use crate::error::{Result, error};
+use crate::error::{Place, Result, error};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
@@ -24,7 +24,8 @@ pub(super) fn tokens(source: &str) -> Result<Vec<(Token<'_>, usize)>> {
         if rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit()) && !rest.starts_with("..") {
             length = number_length(rest);
             let text = &rest[..length];
-            let value = number(text).ok_or_else(|| error!(Invalid, "column {column}: {text:?} is not a number"))?;
+            let value =
+                number(text).ok_or_else(|| error!(Syntax at Place::Column(column), "{text:?} is not a number"))?;
             tokens.push((Token::Number(value), column));
         } else if is_name_part(first) {
             length = rest.find(|c| !is_name_part(c)).unwrap_or(rest.len());
@@ -34,7 +35,7 @@ pub(super) fn tokens(source: &str) -> Result<Vec<(Token<'_>, usize)>> {
             tokens.push((Token::Symbol(symbol), column));
         } else if !first.is_whitespace() {
             let hint = if first == '^' { "; a power is written **" } else { "" };
-            return Err(error!(Invalid, "column {column}: unexpected {first:?}{hint}"));
+            return Err(error!(Syntax at Place::Column(column), "unexpected {first:?}{hint}"));
         }
         column += rest[..length].chars().count();
         rest = &rest[length..];

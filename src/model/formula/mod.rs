@@ -7,7 +7,7 @@ mod tree;
 
 use std::sync::Arc;
 
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::model::track::checked_duration;
 use crate::{Interpolation, Kind, Target, Track};
 
@@ -48,7 +48,7 @@ impl Formula {
     pub fn parse(source: &str) -> Result<Self> {
         let (length, most) = (source.len(), Self::MAX_LENGTH);
         ensure!(length <= most, Limit, "the formula is {length} bytes long, and the limit is {most}");
-        let tree = parser::parse(source).within(|| "formula")?;
+        let tree = parser::parse(source).within(|| Place::part("formula"))?;
         Ok(Self { source: source.into(), tree, duration: 1.0, rate: 60.0, interpolation: Interpolation::Linear })
     }
 
@@ -81,7 +81,7 @@ impl Formula {
     /// How many keys baking gives.
     pub(crate) fn key_count(&self) -> Result<usize> {
         let (duration, rate, most) = (checked_duration(self.duration)?, self.rate, Self::MAX_KEYS);
-        ensure!(rate.is_finite() && rate > 0.0, Invalid, "the frame rate {rate} is not a positive, finite number");
+        ensure!(rate.is_finite() && rate > 0.0, OutOfRange, "the frame rate {rate} is not a positive, finite number");
         // A duration that is a whole number of frames but for rounding gets no sliver of a frame after them.
         let frames = (f64::from(duration) * f64::from(rate) * (1.0 - 2e-7)).ceil();
         ensure!(frames < most as f64, Limit, "{duration} s at {rate} keys a second is more than {most} keys");
@@ -94,7 +94,11 @@ impl Formula {
     /// If a value is not finite (with its time), the duration or rate is not valid, there would be too many keys,
     /// or the interpolation is cubic.
     pub fn bake(&self, target: Target) -> Result<Track> {
-        ensure!(self.interpolation != Interpolation::Cubic, Invalid, "a formula is baked as linear or step, not cubic");
+        ensure!(
+            self.interpolation != Interpolation::Cubic,
+            WrongKind,
+            "a formula is baked as linear or step, not cubic"
+        );
         let count = self.key_count()?;
         let (mut times, mut values, mut scratch) = (Vec::with_capacity(count), Vec::with_capacity(count), Vec::new());
         for key in 0..count {
@@ -105,7 +109,7 @@ impl Formula {
             let time = seconds as f32;
             ensure!(
                 (value as f32).is_finite(),
-                Invalid,
+                NotFinite,
                 "the formula gives {value:e} at t = {time}, which is not a finite f32"
             );
             times.push(time);

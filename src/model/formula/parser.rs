@@ -5,7 +5,7 @@ use super::functions::{Function, constant};
 use super::lexer::{Token, tokens};
 use super::tree::{Expression, Tree};
 use crate::Error;
-use crate::error::{Result, ensure, error};
+use crate::error::{Place, Result, ensure, error};
 
 pub(super) fn parse(source: &str) -> Result<Tree> {
     let mut parser = Parser { tokens: tokens(source)?, next: 0, parameter: None, depth: 0, expressions: Vec::new() };
@@ -67,7 +67,7 @@ impl<'a> Parser<'a> {
             Token::Name(text) | Token::Symbol(text) => format!("`{text}`"),
             Token::End => "the end".into(),
         };
-        error!(Invalid, "column {}: expected {what}, found {found}", self.column())
+        error!(Syntax at Place::Column(self.column()), "expected {what}, found {found}")
     }
 
     fn push(&mut self, expression: Expression) -> usize {
@@ -77,7 +77,7 @@ impl<'a> Parser<'a> {
 
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Result<usize>) -> Result<usize> {
         let most = Formula::MAX_DEPTH;
-        ensure!(self.depth <= most, Limit, "column {}: nested more than {most} deep", self.column());
+        ensure!(self.depth <= most, Limit at Place::Column(self.column()), "nested more than {most} deep");
         self.depth += 1;
         let parsed = parse(self);
         self.depth -= 1;
@@ -129,7 +129,7 @@ impl<'a> Parser<'a> {
         {
             // JavaScript refuses this, because mathematics and most languages read it differently.
             let unclear = signed && level == POWER;
-            ensure!(!unclear, Invalid, "column {}: put parentheses around the sign or the power", self.column());
+            ensure!(!unclear, Syntax at Place::Column(self.column()), "put parentheses around the sign or the power");
             self.next += 1;
             let right =
                 if level == POWER { self.nested(|parser| parser.binary(POWER - 1))? } else { self.binary(level)? };
@@ -172,9 +172,9 @@ impl<'a> Parser<'a> {
         if let Some(value) = constant(name).map(Into::into).or(name.parse::<bool>().ok().map(Into::into)) {
             return Ok(self.push(Expression::Constant(value)));
         }
-        ensure!(name != "random", Invalid, "column {column}: `random` would bake a different track each time");
+        ensure!(name != "random", Syntax at Place::Column(column), "`random` would bake a different track each time");
         let function =
-            Function::named(name).ok_or_else(|| error!(Invalid, "column {column}: unknown name `{name}`"))?;
+            Function::named(name).ok_or_else(|| error!(Syntax at Place::Column(column), "unknown name `{name}`"))?;
         self.expect("(")?;
         let mut arguments = Vec::new();
         while !self.accept(")") {
@@ -185,7 +185,7 @@ impl<'a> Parser<'a> {
             }
         }
         let (given, takes) = (arguments.len(), function.arity().unwrap_or(arguments.len()));
-        ensure!(given == takes, Invalid, "column {column}: `{name}` takes {takes} arguments, not {given}");
+        ensure!(given == takes, Syntax at Place::Column(column), "`{name}` takes {takes} arguments, not {given}");
         Ok(self.push(Expression::Call(function, arguments)))
     }
 }

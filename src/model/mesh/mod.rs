@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
-pub use self::skinning::Skinning;
-use crate::error::{Result, Within, ensure, error};
+pub use self::skinning::{Influence, Skinning};
+use crate::error::{Place, Result, Within, ensure, error};
 use crate::model::track::check_finite;
 use crate::{Bounds, Rig, Target, to_mat4};
 
@@ -119,8 +119,8 @@ impl Mesh {
     /// # Errors
     /// If the mesh does not fit the rig, or its arrays do not fit each other.
     pub fn boxes(&self, rig: &Rig, morph_weights: RangeInclusive<f32>) -> Result<Vec<(usize, Bounds)>> {
-        self.check_fields(rig)?;
-        check_finite(&[*morph_weights.start(), *morph_weights.end()]).within(|| "morph weights")?;
+        self.check(rig)?;
+        check_finite(&[*morph_weights.start(), *morph_weights.end()]).within(|| Place::part("morph weights"))?;
         let mut boxes: Vec<Option<Bounds>> = vec![None; rig.nodes().len()];
         let mut grow = |node: usize, centre: Vec3, half: Vec3| {
             let bounds = Bounds::new((centre - half).into(), (centre + half).into());
@@ -141,8 +141,7 @@ impl Mesh {
             // A skinned vertex is an average of where each joint alone would put it, so boxes that hold those hold it.
             let skin = &rig.skins()[skinning.skin];
             let weighted = skinning.influences(vertex).filter(|&(_, weight)| weight > 0.0);
-            // A program that draws with four joints a vertex may have cut the others out of its skin.
-            for joint in weighted.map(|(joint, _)| usize::from(joint)).filter(|&joint| joint < skin.joints().len()) {
+            for joint in weighted.map(|(joint, _)| usize::from(joint)) {
                 let bind = to_mat4(&skin.inverse_binds()[joint]);
                 let half = spread * displacements().map(|each| bind.transform_vector3(each).abs()).sum::<Vec3>();
                 grow(skin.joints()[joint], bind.transform_point3(centre), half);
@@ -157,27 +156,21 @@ impl Mesh {
     }
 
     pub(crate) fn check(&self, rig: &Rig) -> Result<()> {
-        self.check_fields(rig)?;
-        self.skinning.as_ref().map_or(Ok(()), |skinning| skinning.check_further(rig))
-    }
-
-    /// Checks what a program can change.
-    fn check_fields(&self, rig: &Rig) -> Result<()> {
         rig.find(self.node)?;
         let count = self.positions.len();
         let morphs = self.morphs.iter().flat_map(|morph| [&morph.positions, &morph.normals]);
         for vectors in morphs.chain([&self.positions, &self.normals]) {
             ensure!(
                 vectors.is_empty() || vectors.len() == count,
-                Invalid,
+                CountMismatch,
                 "an attribute has {} elements for {count} vertices",
                 vectors.len()
             );
             check_finite(vectors.as_flattened())?;
         }
         if let Some(index) = self.triangles.as_flattened().iter().find(|&&index| index as usize >= count) {
-            return Err(error!(Invalid, "the vertex index {index} is out of bounds: there are {count} vertices"));
+            return Err(error!(OutOfRange, "the vertex index {index} is out of bounds: there are {count} vertices"));
         }
-        self.skinning.as_ref().map_or(Ok(()), |skinning| skinning.check_strongest(rig, count))
+        self.skinning.as_ref().map_or(Ok(()), |skinning| skinning.check(rig, count))
     }
 }

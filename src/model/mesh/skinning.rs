@@ -1,16 +1,10 @@
 //! Which joints move each vertex.
-//!
-//! The four strongest are in public lists, which a program may change as it likes. Any further ones are private, and each
-//! carries a checksum of the four that it was read beside. Where those have since changed, the program has renumbered or
-//! reweighted the vertex, and its further joints no longer count.
-
-use bytemuck::cast_slice;
 
 use crate::Rig;
 use crate::error::{Result, ensure, error};
 use crate::model::track::check_finite;
 
-/// The four strongest joints of each vertex. [`influences`](Self::influences) gives any others too.
+/// The four strongest joints of each vertex, which is what most renderers draw with, and a list of any others.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Skinning {
@@ -20,19 +14,19 @@ pub struct Skinning {
     pub joints: Vec<[u16; 4]>,
     /// Each vertex's weights, which sum to 1.
     pub weights: Vec<[f32; 4]>,
-    /// In order of vertex.
-    further: Vec<Influence>,
+    /// The joints past each vertex's fourth, in order of vertex.
+    pub further: Vec<Influence>,
 }
 
 /// A joint that is not among a vertex's four strongest.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Influence {
-    vertex: u32,
-    joint: u16,
+pub struct Influence {
+    /// The vertex.
+    pub vertex: u32,
+    /// The joint, by its index in the skin.
+    pub joint: u16,
     /// Its share of the vertex. The four strongest divide what these leave.
-    weight: f32,
-    /// The vertex's [checksum](Skinning::checksum).
-    beside: u32,
+    pub weight: f32,
 }
 
 impl Skinning {
@@ -45,13 +39,9 @@ impl Skinning {
     }
 
     /// Every joint that moves a vertex, strongest first, with weights that sum to 1. An unknown vertex has none.
-    ///
-    /// A vertex whose `joints` or `weights` you have changed has only those four. [`Pruning::mesh`](crate::Pruning::mesh)
-    /// renumbers them all.
     pub fn influences(&self, vertex: usize) -> impl Iterator<Item = (u16, f32)> + '_ {
         let start = self.further.partition_point(|each| (each.vertex as usize) < vertex);
         let further = self.further[start..].iter().take_while(move |each| each.vertex as usize == vertex);
-        let further = further.filter(|each| self.still_counts(each));
         let left = 1.0 - further.clone().map(|each| each.weight).sum::<f32>();
         let joints = self.joints.get(vertex).into_iter().flatten();
         let weights = self.weights.get(vertex).into_iter().flatten();
@@ -74,61 +64,42 @@ impl Skinning {
         self.weights.push(weights);
 
         for &(joint, weight) in influences.iter().skip(4).filter(|(_, weight)| *weight > 0.0) {
-            self.further.push(Influence { vertex, joint, weight: weight / whole, beside: self.checksum(vertex) });
+            self.further.push(Influence { vertex, joint, weight: weight / whole });
         }
     }
 
     /// The same with other numbers for its joints. `new_joint` is given each one's number and weight.
     pub(crate) fn renumbered(&self, new_joint: impl Fn(u16, f32) -> Result<u16>) -> Result<Self> {
-        let mut new = Self { further: Vec::new(), ..self.clone() };
+        let mut new = self.clone();
         for (joint, &weight) in new.joints.as_flattened_mut().iter_mut().zip(self.weights.as_flattened()) {
             *joint = new_joint(*joint, weight)?;
         }
-        for old in self.further() {
-            let (joint, beside) = (new_joint(old.joint, old.weight)?, new.checksum(old.vertex));
-            new.further.push(Influence { joint, beside, ..*old });
+        for influence in &mut new.further {
+            influence.joint = new_joint(influence.joint, influence.weight)?;
         }
         Ok(new)
     }
 
-    /// Checks the public lists.
-    pub(super) fn check_strongest(&self, rig: &Rig, vertices: usize) -> Result<()> {
-        ensure!(
-            self.joints.len() == vertices && self.weights.len() == vertices,
-            Invalid,
-            "the joints and weights are not one a vertex"
-        );
+    pub(super) fn check(&self, rig: &Rig, vertices: usize) -> Result<()> {
+        let is_per_vertex = self.joints.len() == vertices && self.weights.len() == vertices;
+        ensure!(is_per_vertex, CountMismatch, "the joints and weights are not one per vertex");
         check_finite(self.weights.as_flattened())?;
-        self.check_joints(rig, self.joints.as_flattened().iter().copied())
-    }
 
-    pub(super) fn check_further(&self, rig: &Rig) -> Result<()> {
-        self.further().try_for_each(|each| check_finite(&[each.weight]))?;
-        self.check_joints(rig, self.further().map(|each| each.joint))
-    }
-
-    fn check_joints(&self, rig: &Rig, mut joints: impl Iterator<Item = u16>) -> Result<()> {
-        let skin = self.skin;
-        let size = rig.skins().get(skin).ok_or_else(|| error!(NotFound, "the rig has no skin {skin}"))?.joints().len();
-        match joints.find(|&joint| usize::from(joint) >= size) {
-            Some(joint) => Err(error!(Invalid, "joint {joint} is out of bounds: skin {skin} has {size}")),
-            None => Ok(()),
+        let mut earliest = 0;
+        for &Influence { vertex, weight, .. } in &self.further {
+            let is_in_order = (earliest..vertices).contains(&(vertex as usize));
+            ensure!(is_in_order, OutOfRange, "a further joint's vertex {vertex} is out of order or out of bounds");
+            check_finite(&[weight])?;
+            earliest = vertex as usize;
         }
-    }
 
-    fn further(&self) -> impl Iterator<Item = &Influence> {
-        self.further.iter().filter(|each| self.still_counts(each))
-    }
-
-    fn still_counts(&self, influence: &Influence) -> bool {
-        influence.beside == self.checksum(influence.vertex)
-    }
-
-    /// Of a vertex's four strongest joints and their weights, as far as it has them.
-    fn checksum(&self, vertex: u32) -> u32 {
-        let mut checksum = crc32fast::Hasher::new();
-        checksum.update(self.joints.get(vertex as usize).map_or(&[], |joints| cast_slice(joints)));
-        checksum.update(self.weights.get(vertex as usize).map_or(&[], |weights| cast_slice(weights)));
-        checksum.finalize()
+        let skin = self.skin;
+        let size =
+            rig.skins().get(skin).ok_or_else(|| error!(UnknownNode, "the rig has no skin {skin}"))?.joints().len();
+        let further = self.further.iter().map(|influence| &influence.joint);
+        for &joint in self.joints.as_flattened().iter().chain(further) {
+            ensure!(usize::from(joint) < size, OutOfRange, "joint {joint} is out of bounds: skin {skin} has {size}");
+        }
+        Ok(())
     }
 }

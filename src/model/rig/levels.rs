@@ -7,7 +7,7 @@
 use glam::DAffine3;
 
 use super::{Rig, Skin};
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 use crate::{Bounds, NodeRef};
 
 /// The last level of a node that is in them all.
@@ -49,7 +49,7 @@ impl Rig {
             coarser += 1;
             ensure!(coarser < Self::MAX_LEVELS, Limit, "a rig may have {ALWAYS} levels besides level 0");
             for node in nodes {
-                lasts[self.find(node).within(|| format!("level {coarser}"))?] = coarser as u8;
+                lasts[self.find(node).within(|| Place::item("level", coarser))?] = coarser as u8;
             }
         }
         if coarser == 0 {

@@ -20,7 +20,7 @@ impl Rig {
     /// If there is no such node.
     pub fn find(&self, node: impl Into<NodeRef>) -> Result<usize> {
         let node = node.into();
-        self.matches(&node).first().copied().ok_or_else(|| error!(NotFound, "the rig has no node {node}"))
+        self.matches(&node).first().copied().ok_or_else(|| error!(UnknownNode, "the rig has no node {node}"))
     }
 
     /// Every node that `node` could mean, in index order.
@@ -107,6 +107,28 @@ impl Rig {
             }
             _ => shown().into(),
         }
+    }
+
+    /// Whether an index means here just what it does in `other`.
+    pub(crate) fn has_same_node(&self, other: &Rig, node: usize) -> bool {
+        if self.nodes.get(node) != other.nodes.get(node) {
+            return false;
+        }
+        // Of namesakes, it may be another that has this index now.
+        let has_namesake = self.nodes.get(node).is_some_and(|own| self.named(own.name()).len() > 1);
+        !has_namesake || !matches!(self.counterpart(other, node), NodeRef::Index(found) if found != node)
+    }
+
+    /// Whether this has the nodes of `other` in the same order, of which some may have names that match nothing there.
+    /// Those must rest as they did, or else it is just another skeleton with the same hierarchy.
+    pub(crate) fn is_renamed_copy_of(&self, other: &Rig) -> bool {
+        let is_same_or_renamed = |node: usize| {
+            let (own, original) = (&self.nodes[node], &other.nodes[node]);
+            let is_found_elsewhere = || matches!(self.counterpart(other, node), NodeRef::Index(found) if found != node);
+            let is_renamed = || own.rest() == original.rest() && !is_found_elsewhere();
+            own.parent() == original.parent() && (own.name() == original.name() || is_renamed())
+        };
+        self.nodes.len() == other.nodes.len() && (0..self.nodes.len()).all(is_same_or_renamed)
     }
 
     /// Whether a node has the same index, name and ancestors in both rigs, and they have as many nodes.

@@ -13,7 +13,7 @@ use std::ops::Range;
 pub use parts::{Node, Property, Skin};
 pub(crate) use trunk::Trunk;
 
-use crate::error::{Result, Within, ensure, error};
+use crate::error::{Place, Result, Within, ensure, error};
 use crate::model::track::{check_finite, dot, normalised};
 use crate::{Bounds, Kind, NodeRef, Target};
 
@@ -78,7 +78,7 @@ impl Rig {
         let mut rig = Self { weight_starts: vec![0], ..Self::default() };
         for (index, mut node) in nodes.into_iter().enumerate() {
             ensure!(index < Self::MAX_NODES, Limit, "a rig may have {} nodes", Self::MAX_NODES);
-            check_rest(&node).within(|| format!("node {index} {:?}", node.name()))?;
+            check_rest(&node).within(|| Place::named_node(node.name())).within(|| Place::Node(index))?;
             node.rest.rotation = normalise(&node.rest.rotation);
             let weights = rig.weight_count() + node.weights().len();
             ensure!(weights <= Self::MAX_VALUES, Limit, "a rig may have {} morph weights", Self::MAX_VALUES);
@@ -99,7 +99,7 @@ impl Rig {
     /// If a joint is not a node, or there are more than [`MAX_JOINTS`](Self::MAX_JOINTS) in all.
     pub fn with_skin(mut self, skin: Skin) -> Result<Self> {
         for (joint, &node) in skin.joints().iter().enumerate() {
-            self.find(node).within(|| format!("skin {}: joint {joint}", self.skins.len()))?;
+            self.find(node).within(|| Place::Joint(joint)).within(|| Place::Skin(self.skins.len()))?;
         }
         self.joint_count += skin.joints().len();
         ensure!(self.joint_count <= Self::MAX_JOINTS, Limit, "a rig's skins may have {} joints", Self::MAX_JOINTS);
@@ -117,7 +117,7 @@ impl Rig {
         self.sockets.clear();
         for node in nodes {
             let node = self.find(node)?;
-            ensure!(!self.sockets.contains(&node), Invalid, "node {node} is listed as a socket twice");
+            ensure!(!self.sockets.contains(&node), Duplicate at Place::Node(node), "it is listed as a socket twice");
             self.sockets.push(node);
         }
         self.complete_levels(self.skins.len());
@@ -134,7 +134,7 @@ impl Rig {
             self.find(node)?;
             let Bounds { min, max, .. } = bounds;
             let sound = (0..3).all(|axis| min[axis] <= max[axis] && (max[axis] - min[axis]).is_finite());
-            ensure!(sound, Invalid, "node {node}: {min:?} to {max:?} is not a finite box");
+            ensure!(sound, OutOfRange at Place::Node(node), "{min:?} to {max:?} is not a finite box");
             self.boxes.resize(self.nodes.len(), None);
             self.boxes[node] = Some(self.boxes[node].map_or(bounds, |earlier| earlier.union(bounds)));
         }
@@ -147,10 +147,10 @@ impl Rig {
     /// # Errors
     /// If the target is built in or already declared, its node does not exist, or the value is not of the kind.
     pub fn with_property(mut self, target: Target, kind: Kind, rest: &[f32]) -> Result<Self> {
-        ensure!(matches!(target, Target::Property { .. }), Invalid, "the {target} is built in, not a property");
-        ensure!(self.property(&target).is_none(), Invalid, "the property {target} is declared twice");
+        ensure!(matches!(target, Target::Property { .. }), WrongKind, "the {target} is built in, not a property");
+        ensure!(self.property(&target).is_none(), Duplicate, "the property {target} is declared twice");
         target.node().map(|node| self.find(node.clone())).transpose()?;
-        kind.check(rest).within(|| format!("property {target}"))?;
+        kind.check(rest).within(|| Place::part(format_args!("property {target}")))?;
         self.add_property(self.canonical(&target), kind, rest)?;
         Ok(self)
     }
@@ -309,12 +309,12 @@ fn to_unit_unless_it_is(rotation: &[f32]) -> [f32; 4] {
 }
 
 fn check_rest(node: &Node) -> Result<()> {
-    check_finite(&node.rest.translation).within(|| "translation")?;
-    Kind::Quaternion.check(&node.rest.rotation).within(|| "rotation")?;
-    check_finite(&node.rest.scale).within(|| "scale")?;
+    check_finite(&node.rest.translation).within(|| Place::part("translation"))?;
+    Kind::Quaternion.check(&node.rest.rotation).within(|| Place::part("rotation"))?;
+    check_finite(&node.rest.scale).within(|| Place::part("scale"))?;
     let (names, weights) = (node.weight_names().len(), node.weights().len());
-    ensure!(names == 0 || names == weights, Invalid, "{names} names for {weights} morph targets");
-    check_finite(node.weights()).within(|| "weights")
+    ensure!(names == 0 || names == weights, CountMismatch, "{names} names for {weights} morph targets");
+    check_finite(node.weights()).within(|| Place::part("weights"))
 }
 
 fn parents_first(nodes: &[Node]) -> Result<Vec<usize>> {
@@ -325,7 +325,7 @@ fn parents_first(nodes: &[Node]) -> Result<Vec<usize>> {
             None => order.push(index),
             Some(parent) => children
                 .get_mut(parent)
-                .ok_or_else(|| error!(Invalid, "node {index} {:?}: its parent {parent} does not exist", node.name()))?
+                .ok_or_else(|| error!(UnknownNode at Place::Node(index), "the parent {parent} of {:?} does not exist", node.name()))?
                 .push(index),
         }
     }
@@ -337,5 +337,5 @@ fn parents_first(nodes: &[Node]) -> Result<Vec<usize>> {
     // A node that no root reaches hangs from a cycle, and going up far enough lands on it.
     let Some(stranded) = children.iter().position(|children| !children.is_empty()) else { return Ok(order) };
     let node = (0..nodes.len()).fold(stranded, |node, _| nodes[node].parent().unwrap_or(node));
-    Err(error!(Invalid, "node {node} {:?} is its own ancestor: the hierarchy has a cycle", nodes[node].name()))
+    Err(error!(Cycle at Place::Node(node), "{:?} is its own ancestor: the hierarchy has a cycle", nodes[node].name()))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::error::{Result, ensure};
+use crate::error::{Place, Result, ensure};
 use crate::model::track::check_finite;
 use crate::{Kind, Matrix3x4, Matrix4x4, Target, Transform};
 
@@ -88,9 +88,9 @@ impl Skin {
     pub fn with_inverse_binds(mut self, matrices: &[Matrix4x4]) -> Result<Self> {
         use crate::error::Within;
         let (given, joints) = (matrices.len(), self.joints.len());
-        ensure!(given == joints, Invalid, "{given} inverse bind matrices for {joints} joints");
+        ensure!(given == joints, CountMismatch, "{given} inverse bind matrices for {joints} joints");
         for (joint, (rows, matrix)) in self.inverse_binds.iter_mut().zip(matrices).enumerate() {
-            check_finite(matrix.as_flattened()).within(|| format!("inverse bind matrix {joint}"))?;
+            check_finite(matrix.as_flattened()).within(|| Place::item("inverse bind matrix", joint))?;
             *rows = crate::from_mat4(glam::Mat4::from_cols_array_2d(matrix));
         }
         Ok(self)

@@ -11,7 +11,7 @@ use quantised::{Quantised, Segment};
 pub(crate) use sample::{SHORTEST_INTERVAL, dot, normalised};
 pub use target::{NodeRef, Target};
 
-use crate::error::{Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure};
 
 /// Key times stay within this of zero (2^100), so that an interval and its reciprocal are ordinary floats.
 const FURTHEST_TIME: f32 = (1u128 << 100) as f32;
@@ -48,16 +48,22 @@ impl Kind {
 
     /// Checks one value of this kind.
     pub(crate) fn check(self, value: &[f32]) -> Result<()> {
-        ensure!(value.len() == self.width(), Invalid, "{} numbers, but a {self} has {}", value.len(), self.width());
+        ensure!(
+            value.len() == self.width(),
+            CountMismatch,
+            "{} numbers, but a {self} has {}",
+            value.len(),
+            self.width()
+        );
         check_finite(value)?;
-        ensure!(self != Self::Quaternion || value.iter().any(|&v| v != 0.0), Invalid, "the rotation has length 0");
+        ensure!(self != Self::Quaternion || value.iter().any(|&v| v != 0.0), ZeroLength, "the rotation has length 0");
         Ok(())
     }
 }
 
 pub(crate) fn check_finite(numbers: &[f32]) -> Result<()> {
     match numbers.iter().find(|number| !number.is_finite()) {
-        Some(number) => Err(crate::error::error!(Invalid, "{number} is not a finite number")),
+        Some(number) => Err(crate::error::error!(NotFinite, "{number} is not a finite number")),
         None => Ok(()),
     }
 }
@@ -206,7 +212,7 @@ impl Track {
 
     /// As [`with_duration`](Self::with_duration), but it may be negative, as the time of a last key may.
     pub(crate) fn with_any_duration(self, duration: f32) -> Result<Self> {
-        check_finite(&[duration]).within(|| "duration").map(|()| Self { duration, ..self })
+        check_finite(&[duration]).within(|| Place::part("duration")).map(|()| Self { duration, ..self })
     }
 
     pub(crate) fn shared_times(&self) -> &Arc<[f32]> {
@@ -221,17 +227,17 @@ impl Track {
             Target::Weights(_) => matches!(kind, Kind::Weights(_) | Kind::Number),
             Target::Property { .. } => true,
         };
-        ensure!(suits, Invalid, "a {kind} cannot animate the {}", self.target);
+        ensure!(suits, WrongKind, "a {kind} cannot animate the {}", self.target);
         let may_be_compressed = matches!(self.target, Target::Translation(_) | Target::Rotation(_));
-        ensure!(may_be_compressed || !self.is_compressed(), Invalid, "the {} is compressed", self.target);
-        ensure!(kind.width() > 0, Invalid, "a weights track needs at least one weight");
-        ensure!(keys > 0, Invalid, "a track needs at least one key");
+        ensure!(may_be_compressed || !self.is_compressed(), WrongKind, "the {} is compressed", self.target);
+        ensure!(kind.width() > 0, Empty, "a weights track needs at least one weight");
+        ensure!(keys > 0, Empty, "a track needs at least one key");
         ensure!(keys <= Self::MAX_KEYS, Limit, "{keys} keys, and a track may have {}", Self::MAX_KEYS);
         let needed = kind.width().saturating_mul(keys * self.interpolation.values_per_key());
         let given = self.values.len();
         ensure!(
             given == needed,
-            Invalid,
+            CountMismatch,
             "{keys} {:?} keys of a {kind} need {needed} numbers, but there are {given}",
             self.interpolation
         );
@@ -241,7 +247,7 @@ impl Track {
     fn check_keys(&self) -> Result<()> {
         check_times(&self.times)?;
         for (key, numbers) in self.values.chunks_exact(self.values.len() / self.times.len()).enumerate() {
-            check_finite(numbers).and_then(|()| self.kind.check(self.value(key))).within(|| format!("key {key}"))?;
+            check_finite(numbers).and_then(|()| self.kind.check(self.value(key))).within(|| Place::Key(key))?;
         }
         Ok(())
     }
@@ -268,7 +274,7 @@ impl Track {
     /// If a given value is not one of the track's kind.
     pub fn with_default_value(mut self, default: DefaultValue) -> Result<Self> {
         if let DefaultValue::Given(value) = &default {
-            self.kind.check(value).within(|| "default value")?;
+            self.kind.check(value).within(|| Place::part("default value"))?;
         }
         self.default = default;
         Ok(self)
@@ -326,12 +332,12 @@ impl Track {
     }
 
     /// The first key's time.
-    pub fn start_time(&self) -> f32 {
+    pub(crate) fn start_time(&self) -> f32 {
         self.times[0]
     }
 
     /// The last key's time.
-    pub fn end_time(&self) -> f32 {
+    pub(crate) fn end_time(&self) -> f32 {
         self.times[self.times.len() - 1]
     }
 
@@ -373,15 +379,19 @@ impl Track {
 pub(crate) fn check_times(times: &[f32]) -> Result<()> {
     let mut before = f32::MIN;
     for (key, &time) in times.iter().enumerate() {
-        ensure!(time.is_finite(), Invalid, "key {key}: the time {time} is not a finite number");
-        ensure!(time.abs() <= FURTHEST_TIME, Limit, "key {key}: the time {time:e} is further than 2^100 from 0");
-        ensure!(time >= before, Invalid, "key {key}: the time decreases, from {before} to {time}");
+        ensure!(time.is_finite(), NotFinite at Place::Key(key), "the time {time} is not a finite number");
+        ensure!(time.abs() <= FURTHEST_TIME, Limit at Place::Key(key), "the time {time:e} is further than 2^100 from 0");
+        ensure!(time >= before, KeyOrder at Place::Key(key), "the time decreases, from {before} to {time}");
         before = time;
     }
     Ok(())
 }
 
 pub(crate) fn checked_duration(seconds: f32) -> Result<f32> {
-    ensure!(seconds.is_finite() && seconds >= 0.0, Invalid, "the duration {seconds} is not a finite time of 0 or more");
+    ensure!(
+        seconds.is_finite() && seconds >= 0.0,
+        OutOfRange,
+        "the duration {seconds} is not a finite time of 0 or more"
+    );
     Ok(seconds)
 }

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use glam::{DQuat, DVec3, DVec4};
 
-use crate::error::{Result, ensure};
+use crate::error::{Place, Result, ensure};
 
 pub(crate) const SEGMENT_INTERVALS: usize = 48;
 
@@ -136,15 +136,21 @@ impl Segment {
 
     pub fn check(&self, is_rotation: bool) -> Result<()> {
         for axis in self.axes {
-            ensure!(axis.bits <= Axis::MOST_BITS, Invalid, "{} bits, and the most is {}", axis.bits, Axis::MOST_BITS);
+            ensure!(
+                axis.bits <= Axis::MOST_BITS,
+                OutOfRange,
+                "{} bits, and the most is {}",
+                axis.bits,
+                Axis::MOST_BITS
+            );
             let reach = axis.furthest();
-            ensure!(!is_rotation || reach <= Self::MOST_TURN, Invalid, "a rotation's axis reaches {reach}");
+            ensure!(!is_rotation || reach <= Self::MOST_TURN, OutOfRange, "a rotation's axis reaches {reach}");
         }
         let is_sound = match is_rotation {
             true => (self.centre.numbers().length() - Centre::UNIT).abs() <= Centre::UNIT_SLACK,
             false => Centre::EXPONENTS.contains(&self.centre.0[3]),
         };
-        ensure!(is_sound, Invalid, "the centre {:?} is out of range", self.centre.0);
+        ensure!(is_sound, OutOfRange, "the centre {:?} is out of range", self.centre.0);
         Ok(())
     }
 
@@ -210,7 +216,7 @@ impl Quantised {
                 let (keys, _) = values[start..].as_chunks::<4>();
                 for (pair, key) in keys.windows(2).zip(index * SEGMENT_INTERVALS..) {
                     let is_near = super::dot(&pair[0], &pair[1]) >= 0.0;
-                    ensure!(is_near, Invalid, "key {key}: the next rotation is more than half a turn on");
+                    ensure!(is_near, OutOfRange at Place::Key(key), "the next rotation is more than half a turn on");
                 }
             }
             if index + 1 < segments.len() {

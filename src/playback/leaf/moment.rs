@@ -44,7 +44,7 @@ impl<'a> Moment<'a> {
                 let later = self.later_share(index, |other| self.share(other).into()) as f32;
                 let layer = match leaf.additive {
                     true => Layer::additive(clip, time, share),
-                    false => Layer { reserved: later.to_bits(), ..Layer::blend(clip, time, share.min(1.0 - later)) },
+                    false => Layer { later_weight: later, ..Layer::blend(clip, time, share.min(1.0 - later)) },
                 };
                 push(leaf.mask.map_or(layer, |mask| layer.with_mask(mask)));
             }

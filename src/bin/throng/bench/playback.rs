@@ -12,7 +12,7 @@ use super::timing::in_turn;
 use super::workload::{ALLOWED_ERROR, Character};
 use crate::Result;
 use crate::backend::{simd_level, wait};
-use crate::files::pack;
+use crate::files::bank_of;
 
 pub const DEFAULT_INSTANCES: u32 = 200_000;
 /// Every instance blends a walk and a run.
@@ -30,7 +30,7 @@ pub fn measure(
     let pools = threads.iter().map(|&threads| rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build());
     let pools = pools.collect::<Result<Vec<_>, _>>()?;
     // The character's own bank has the same ids, but no root motion.
-    let bank = pack(&mannequin::rig(), &mannequin::clips(), BankOptions::default())?;
+    let bank = bank_of(&mannequin::rig(), &mannequin::clips(), BankOptions::default())?;
     let mut battles = Kind::ALL.iter().map(|&kind| Battle::new(kind, &bank, count, gpu)).collect::<Result<Vec<_>>>()?;
     let workload = character.workload_of(battles[0].crowd.records(&mut Records::new()), LAYERS as usize)?;
     let mut sampler = cpu::Sampler::new(&character.bank).with_simd_level(simd_level()?);

@@ -7,7 +7,7 @@ use throng::{
 
 use crate::Result;
 use crate::backend::Expected;
-use crate::files::{RIG, pack, unpacked};
+use crate::files::{RIG, bank_of, pack_of};
 
 /// How many instances of each result are checked.
 const CHECKED: usize = 128;
@@ -63,12 +63,12 @@ impl Character {
         }
         // The baseline knows nothing of root motion, and all must do the same work.
         let clips: Vec<_> = clips.iter().map(|clip| clip.clone().with_in_place(InPlace::None)).collect();
-        let bank = pack(&rig, &clips, BankOptions::default())?;
+        let bank = bank_of(&rig, &clips, BankOptions::default())?;
         if palette == Palette::Compact {
             bank.check_compact(RIG)?;
         }
         let levels = if levels.is_empty() { vec![0] } else { levels.into() };
-        Ok(Self { bank, reference: unpacked(&rig, &clips)?, rig, clips, levels, palette })
+        Ok(Self { bank, reference: pack_of(&rig, &clips)?.reference()?, rig, clips, levels, palette })
     }
 
     /// Whether it asks for every joint's matrix, which is all that the baseline can make.

@@ -1,0 +1,144 @@
+//! Carrying a clip from the rig that it was made for to another, by name.
+//!
+//! A file's tracks name their nodes by index, and the clip remembers that file's nodes as its *origin*. Whatever is given
+//! a clip and a rig first asks whether those indices mean the same there. If they do not, each node is exchanged for its
+//! *counterpart*: the node of the other rig that stands for it, which is found by name.
+
+mod morphs;
+mod skeletons;
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use super::clip::node_pointer;
+use crate::{Clip, NodeRef, Rig, Target, Track, Warning, WarningKind};
+
+/// The most warnings that rebinding leaves on a clip.
+const MOST_NOTES: usize = 2;
+
+impl Clip {
+    /// The clip for use on `to`, when it was made for `from`. A clip from a file needs none of this, because it remembers
+    /// its own rig.
+    ///
+    /// Nodes are matched by name, and nodes that share a name by the names of their ancestors. Failing that, namespaces and
+    /// prefixes are ignored, if that leaves one node on each side. Morph weights are matched by their targets' names.
+    /// Binding reports the tracks that found no node, and a skeleton so unlike that the clip needs
+    /// [retargeting](crate::Retargeting).
+    #[must_use]
+    pub fn rebind(&self, from: &Rig, to: &Rig) -> Self {
+        self.for_rig(from).carried(from, to)
+    }
+
+    /// The clip with indices that are `rig`'s.
+    pub(crate) fn for_rig(&self, rig: &Rig) -> Cow<'_, Self> {
+        let Some(origin) = self.origin.as_deref() else { return Cow::Borrowed(self) };
+        // A clip document on its own has no nodes yet.
+        let is_own_rig = rig.nodes().is_empty() || std::ptr::eq(origin, &**rig.skeleton());
+        if is_own_rig || self.indices().all(|node| rig.has_same_node(origin, node)) {
+            Cow::Borrowed(self)
+        } else {
+            Cow::Owned(self.carried(origin, rig))
+        }
+    }
+
+    /// Has it remember the rig that its indices are of.
+    pub(crate) fn made_for(mut self, rig: &Rig) -> Self {
+        self.origin = Some(rig.skeleton().clone());
+        self
+    }
+
+    /// The clip, whose indices are `from`'s, with each node exchanged for its counterpart in `to`.
+    fn carried(&self, from: &Rig, to: &Rig) -> Self {
+        let mut clip = self.clone();
+        let mut counterparts = Counterparts::new(from, to);
+        let mut notes = Vec::new();
+        for track in &mut clip.tracks {
+            notes.extend(counterparts.carry(track));
+        }
+        clip.root_node = clip.root_node.as_ref().map(|node| counterparts.of(node));
+
+        if let Some(difference) = skeletons::difference(&clip, from, to, counterparts.pairs()) {
+            let cause = format!("its skeleton differs from the rig's in {difference}, so it may look wrong");
+            notes.push(Warning::new(WarningKind::SkeletonDiffers, cause));
+        }
+        notes.truncate(MOST_NOTES);
+        clip.notes.append(&mut notes);
+        clip.made_for(to)
+    }
+
+    /// Every node that it gives by index.
+    fn indices(&self) -> impl Iterator<Item = usize> {
+        let index = |node: &NodeRef| if let NodeRef::Index(index) = node { Some(*index) } else { None };
+        let of_track = move |track: &Track| match track.target.node() {
+            Some(node) => index(node),
+            None => node_pointer(track.target.name()).map(|(node, _)| node),
+        };
+        self.tracks.iter().filter_map(of_track).chain(self.root_node.as_ref().and_then(index))
+    }
+
+    /// The clip with a name or a path in place of each index, where its rig has one that finds just that node.
+    pub(crate) fn by_name(&self) -> Cow<'_, Self> {
+        let Some(origin) = &self.origin else { return Cow::Borrowed(self) };
+        let mut names = HashMap::new();
+        let mut named = |node: &NodeRef| match node {
+            NodeRef::Index(index) => names.entry(*index).or_insert_with(|| origin.reference_to(*index)).clone(),
+            name => name.clone(),
+        };
+        let mut clip = self.clone();
+        for track in &mut clip.tracks {
+            if let Some(node) = track.target.node() {
+                track.target = track.target.on(named(node));
+            }
+        }
+        clip.root_node = self.root_node.as_ref().map(named);
+        Cow::Owned(clip)
+    }
+}
+
+/// Finds the counterparts of one rig's nodes in another, once each.
+struct Counterparts<'a> {
+    from: &'a Rig,
+    to: &'a Rig,
+    keeps_indices: bool,
+    /// By the index in `from`. A node that has no counterpart gets a name that binding will report.
+    found: BTreeMap<usize, NodeRef>,
+}
+
+impl<'a> Counterparts<'a> {
+    fn new(from: &'a Rig, to: &'a Rig) -> Self {
+        Self { from, to, keeps_indices: to.is_renamed_copy_of(from), found: BTreeMap::new() }
+    }
+
+    /// A node that `from` lacks is left as it is.
+    fn of(&mut self, node: &NodeRef) -> NodeRef {
+        let Some(&own) = self.from.matches(node).first() else { return node.clone() };
+        let find = || if self.keeps_indices { own.into() } else { self.to.counterpart(self.from, own) };
+        self.found.entry(own).or_insert_with(find).clone()
+    }
+
+    /// Points a track at the counterpart of its node. Morph weights may give a warning.
+    fn carry(&mut self, track: &mut Track) -> Option<Warning> {
+        if let Some(node) = track.target.node() {
+            let own = self.from.matches(node).first().copied();
+            let counterpart = self.of(node);
+            track.target = track.target.on(counterpart.clone());
+            if let (Target::Weights(_), Some(own), NodeRef::Index(other)) = (&track.target, own, counterpart) {
+                return morphs::match_weights(track, &self.from.nodes()[own], &self.to.nodes()[other]);
+            }
+        } else if let Some((node, member)) = node_pointer(track.target.name()) {
+            track.target = match self.of(&node.into()) {
+                NodeRef::Index(other) => Target::property(&format!("/nodes/{other}/{member}")),
+                missing => track.target.on(missing),
+            };
+        }
+        None
+    }
+
+    /// Each node that has been asked for and has a counterpart, with that counterpart.
+    fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.found.iter().filter_map(|(&own, counterpart)| match counterpart {
+            NodeRef::Index(other) => Some((own, *other)),
+            NodeRef::Name(_) => None,
+        })
+    }
+}
