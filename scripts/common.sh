@@ -40,15 +40,28 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Makes sure that there is a GPU adapter, if only a software one. The arguments go to `cargo build`.
+# tests_cargo COMMAND ARGUMENT...: runs cargo with the tests' features, which are the default ones less the window.
+tests_cargo() { cargo "$1" --locked --no-default-features --features _windowless "${@:2}"; }
+
+# ensure_adapter FOLDER COMMAND...: makes sure that there is a GPU adapter, if only a software one. Where that takes
+# asking, COMMAND builds the `throng` that is asked, into that FOLDER of cargo's.
 ensure_adapter() {
     [ "$(uname)" = Linux ] || return 0
     command -v cc >/dev/null || install_packages gcc libc6-dev
-    # Asking takes a build of its own.
     ! compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json' >/dev/null || return 0
-    cargo build --locked "$@"
-    if ! cargo run --quiet --locked "$@" -- sample --backend gpu >/dev/null 2>&1; then
+    "${@:2}"
+    if ! "${CARGO_TARGET_DIR:-target}/$1/throng" sample --backend gpu >/dev/null 2>&1; then
         echo "There is no GPU adapter, so Mesa's software Vulkan driver will stand in for one." >&2
         install_packages mesa-vulkan-drivers libvulkan1
     fi
+}
+
+# on_driver NAME COMMAND...: runs a command on one of the software drivers lavapipe, GL and SwiftShader.
+on_driver() {
+    case $1 in
+    lavapipe) WGPU_BACKEND=vulkan VK_ICD_FILENAMES=$(echo /usr/share/vulkan/icd.d/lvp_icd*.json) "${@:2}" ;;
+    GL) WGPU_BACKEND=gl "${@:2}" ;;
+    SwiftShader) WGPU_BACKEND=vulkan VK_ICD_FILENAMES=$(dpkg -L chromium chromium-common | grep vk_swiftshader_icd.json) "${@:2}" ;;
+    *) echo "There is no driver $1." >&2 && return 1 ;;
+    esac
 }

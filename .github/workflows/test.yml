@@ -16,7 +16,7 @@ jobs:
         # Linux gets Mesa's software driver from scripts/test. Windows has WARP, and macOS a virtual Metal device.
         os: [ubuntu-latest, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 90
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
