@@ -36,7 +36,7 @@ const _: () = assert!(REACH_MASK & SCALE_BITS == 0);
 pub(super) const PADDING: usize = 3;
 
 /// Stores the tracks' segments, and returns the part of the timeline that describes them.
-pub(super) fn pack(tracks: &[&Track], storage: &mut Additions) -> Result<Timeline> {
+pub(super) fn store(tracks: &[&Track], storage: &mut Additions) -> Result<Timeline> {
     let columns: Vec<(&Quantised, bool)> = tracks
         .iter()
         .filter_map(|track| Some((track.quantised.as_deref()?, track.kind() == Kind::Quaternion)))

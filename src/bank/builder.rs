@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::layout::MaskHeader;
-use super::pack_clip::PackedClip;
-use super::pack_rig::PackedRig;
 use super::sharing::Known;
 use super::storage::{Additions, Storage};
-use super::{Bank, ClipInfo, Contents, evenness, pack_clip};
+use super::store_clip::StoredClip;
+use super::store_rig::StoredRig;
+use super::{Bank, ClipInfo, Contents, evenness, store_clip};
 use crate::error::{Result, Within, ensure};
 use crate::root::bind_and_centre;
 use crate::sampling::validation::Catalogue;
 use crate::{Clip, ClipId, Mask, MaskId, Rig, RigId, Warning};
 
-/// How a bank is packed.
+/// How a bank is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BankOptions {
@@ -34,7 +34,7 @@ impl Default for BankOptions {
     }
 }
 
-/// Packs rigs, clips and masks into a [`Bank`]. A call that fails leaves the builder as it was.
+/// Lays rigs, clips and masks out in a [`Bank`]. A call that fails leaves the builder as it was.
 #[derive(Debug)]
 pub struct BankBuilder {
     /// Its storage lacks the additions until the bank is built.
@@ -72,8 +72,8 @@ impl BankBuilder {
     /// # Errors
     /// If the bank would pass its size limit.
     pub fn add_rig(&mut self, rig: &Rig) -> Result<RigId> {
-        let packed = self.additions.transaction(|storage| PackedRig::new(rig, storage))?;
-        self.contents.rigs.push(packed);
+        let stored = self.additions.transaction(|storage| StoredRig::new(rig, storage))?;
+        self.contents.rigs.push(stored);
         self.contents.has_levels |= rig.level_count() > 1;
         self.stamp();
         Ok(RigId(self.contents.rigs.len() as u32 - 1))
@@ -87,16 +87,16 @@ impl BankBuilder {
     pub fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<ClipId> {
         self.contents.known_rig(rig)?;
         let Contents { options, rigs, .. } = &mut self.contents;
-        let packed = &mut rigs[rig.index()];
-        let properties = packed.rig.properties().len();
-        let mut bound = bind_and_centre(&mut packed.rig, clip)?;
-        let PackedClip { header, mut searched, has_splines, is_compressed } = self
+        let stored = &mut rigs[rig.index()];
+        let properties = stored.rig.properties().len();
+        let mut bound = bind_and_centre(&mut stored.rig, clip)?;
+        let StoredClip { header, mut searched, has_splines, is_compressed } = self
             .additions
             .transaction(|storage| {
-                packed.add_cells(storage)?;
-                pack_clip::pack(rig, packed, &bound.tracks, options.fold_constants, clip.is_compressed, storage)
+                stored.add_cells(storage)?;
+                store_clip::store(rig, stored, &bound.tracks, options.fold_constants, clip.is_compressed, storage)
             })
-            .inspect_err(|_| packed.truncate_properties(properties))
+            .inspect_err(|_| stored.truncate_properties(properties))
             .within(|| clip.place())?;
         self.contents.has_splines |= has_splines;
         self.contents.has_compressed |= is_compressed;

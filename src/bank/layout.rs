@@ -1,4 +1,4 @@
-//! The packed layout, which is private. `shaders/library/bank.wgsl` holds the WGSL twin of each struct.
+//! The stored layout, which is private. `shaders/library/bank.wgsl` holds the WGSL twin of each struct.
 //!
 //! A bank is two arrays that only ever grow, and a small directory that is written afresh:
 //!

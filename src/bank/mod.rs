@@ -1,4 +1,4 @@
-//! Rigs, clips and masks packed into flat arrays that every sampler reads.
+//! Rigs, clips and masks laid out in flat arrays that every sampler reads.
 
 pub(crate) mod bit_rows;
 mod builder;
@@ -7,22 +7,22 @@ pub(crate) mod fold;
 pub(crate) mod layout;
 mod lineage;
 pub(crate) mod node_table;
-mod pack_clip;
-mod pack_level;
-mod pack_rig;
-mod pack_timeline;
 pub(crate) mod scan;
 mod sharing;
 mod storage;
+mod store_clip;
+mod store_level;
+mod store_rig;
+mod store_timeline;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use builder::{BankBuilder, BankOptions};
 use layout::{ClipHeader, MaskHeader, RigHeader};
-pub(crate) use pack_level::PackedLevel;
-pub(crate) use pack_rig::{PackedRig, Place};
 pub(crate) use storage::Storage;
+pub(crate) use store_level::StoredLevel;
+pub(crate) use store_rig::{StoredRig, TableEntry};
 
 use crate::error::{Result, ensure, error, quoted};
 use crate::model::event::Events;
@@ -30,7 +30,7 @@ use crate::root::RootPath;
 use crate::sampling::validation::Catalogue;
 use crate::{ClipId, Event, MaskId, Rig, RigId, SlotSize};
 
-/// Rigs, clips and masks, packed for sampling. It never changes, and clones share it.
+/// Rigs, clips and masks, laid out for sampling. It never changes, and clones share it.
 ///
 /// ```
 /// use throng::{Bank, mannequin};
@@ -52,7 +52,7 @@ pub struct Bank(pub(crate) Arc<Contents>);
 pub(crate) struct Contents {
     pub options: BankOptions,
     pub storage: Storage,
-    pub rigs: Vec<PackedRig>,
+    pub rigs: Vec<StoredRig>,
     pub clips: Vec<ClipHeader>,
     pub infos: Vec<Arc<ClipInfo>>,
     pub masks: Vec<MaskHeader>,
@@ -64,7 +64,7 @@ pub(crate) struct Contents {
     stamps: Vec<u64>,
 }
 
-/// What a bank keeps of a clip besides its packed keys.
+/// What a bank keeps of a clip besides its stored keys.
 #[derive(Debug)]
 pub struct ClipInfo {
     name: String,
@@ -162,10 +162,10 @@ impl Bank {
 
     /// The smallest slot that fits every rig.
     pub fn slot_size(&self) -> SlotSize {
-        self.0.rigs.iter().map(|packed| SlotSize::of(&packed.rig)).fold(SlotSize::default(), SlotSize::union)
+        self.0.rigs.iter().map(|stored| SlotSize::of(&stored.rig)).fold(SlotSize::default(), SlotSize::union)
     }
 
-    /// The bytes of packed keys, values and tables: what a GPU sampler uploads.
+    /// The bytes of stored keys, values and tables: what a GPU sampler uploads.
     pub fn size_in_bytes(&self) -> usize {
         self.0.bytes()
     }
@@ -194,7 +194,7 @@ impl Contents {
 impl Catalogue for Contents {
     #[inline]
     fn find_rig(&self, rig: RigId) -> Option<&Rig> {
-        self.rigs.get(rig.index()).map(|packed| &packed.rig)
+        self.rigs.get(rig.index()).map(|stored| &stored.rig)
     }
 
     #[inline]

@@ -48,7 +48,7 @@ pub(super) const COMPACT_GAIN: f64 = 6.0;
 /// A folded sample and its default are each off by the fold's tolerance, and a product of rotations doubles that.
 pub(super) const FOLDED_LOCAL_TOLERANCE: f64 = LOCAL_TOLERANCE + 4.0 * fold::LOCAL_TOLERANCE;
 
-/// A step or linear key's rotation is normalised once, when it is packed, and from there on only copied. The bank's
+/// A step or linear key's rotation is normalised once, when it is stored, and from there on only copied. The bank's
 /// rounding costs ½ ε, and a back end that normalises in f32 on a CPU has room for its own.
 pub(super) const KEY_ROTATION_TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 

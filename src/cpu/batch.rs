@@ -7,7 +7,7 @@ use super::lanes::{Lanes, Quad, each};
 use super::math::slerp_shortest;
 use super::playhead::Playhead;
 use crate::bank::layout::{Cell, HALF_BITS, NodeEntry, ROTATION, SCALE, TRANSLATION, source};
-use crate::bank::{Contents, PackedRig};
+use crate::bank::{Contents, StoredRig};
 use crate::{Instance, Layer, RigId};
 
 /// Nodes go through each stage in blocks of this many: short loops keep the processor busy, and a block's poses
@@ -41,7 +41,7 @@ impl<V: Copy> Locals<V> {
 
 pub(super) struct Batch<'a, const N: usize> {
     pub bank: &'a Contents,
-    pub rig: &'a PackedRig,
+    pub rig: &'a StoredRig,
     /// The rig's rest pose, by position.
     rest: &'a [[Quad; 3]],
     base: Playhead<'a, N>,

@@ -1,4 +1,4 @@
-//! The packing of `shaders/library/compact.wgsl`, with an instance in each lane.
+//! The encoding of `shaders/library/compact.wgsl`, with an instance in each lane.
 
 use fearless_simd::prelude::*;
 

@@ -9,7 +9,7 @@ use glam::{DVec4, Vec3, Vec4};
 use super::seek::Cursor;
 use super::{Outputs, Sampler, decode};
 use crate::bank::layout::{ClipHeader, NodeEntry, ROTATION, SCALE, TRANSLATION, Timeline, source};
-use crate::bank::{Contents, PackedRig, node_table};
+use crate::bank::{Contents, StoredRig, node_table};
 use crate::error::{Place, Result, ensure};
 use crate::model::search::unordered;
 use crate::{Bank, Bounds, ClipId, Instance, RigId};
@@ -105,7 +105,7 @@ struct Curve {
 
 struct Stored<'a> {
     bank: &'a Contents,
-    rig: &'a PackedRig,
+    rig: &'a StoredRig,
     clip: &'a ClipHeader,
     timelines: &'a [Timeline],
     /// By position: how far a corner of the node's box is from it, at any level.

@@ -85,7 +85,7 @@ impl<V> Between<V> {
         Self { series: [near_series(-t + 1.0), near_series(t)] }
     }
 
-    /// Slerp between keys, whose arc was chosen when packing. A lane that `stands` gives `a`, as a fraction of 0 would.
+    /// Slerp between keys, whose arc was chosen when the bank was built. A lane that `stands` gives `a`, as a fraction of 0 would.
     #[cfg_attr(optimised, inline(always))]
     pub fn slerp<S: Simd>(&self, simd: S, a: [V; 4], b: [V; 4], stands: Option<V::Mask>) -> [V; 4]
     where

@@ -8,7 +8,7 @@ use super::batch::{Batch, Locals};
 use super::lanes::each;
 use super::math::Affine;
 use super::nodes::model_of;
-use crate::bank::Place;
+use crate::bank::TableEntry;
 use crate::bind::Channel;
 use crate::error::{Result, ensure, error};
 use crate::sampling::validation::Catalogue;
@@ -60,7 +60,7 @@ impl Sampler {
         ensure!(width <= room, TooSmall, "the {target} has {width} numbers, but there is room for {room}");
         let mut batch = Batch::new(&self.bank.0, instance.rig);
         batch.open([instance; 4], layers);
-        dispatch!(self.level.level, simd => value(simd, &batch, batch.rig.place(channel), &mut out[..width]));
+        dispatch!(self.level.level, simd => value(simd, &batch, batch.rig.table_entry(channel), &mut out[..width]));
         Ok(&out[..width])
     }
 }
@@ -72,11 +72,11 @@ fn model<S: Simd>(simd: S, batch: &Batch<4>, node: usize) -> Matrix3x4 {
 }
 
 #[cfg_attr(optimised, inline(always))]
-fn value<S: Simd>(simd: S, batch: &Batch<4>, place: Place, out: &mut [f32]) {
+fn value<S: Simd>(simd: S, batch: &Batch<4>, entry: TableEntry, out: &mut [f32]) {
     for (number, out) in out.chunks_mut(4).enumerate() {
-        let quad = match place {
-            Place::Cells(first) => batch.sample_cell(simd, first + number),
-            Place::Node(position, part) => {
+        let quad = match entry {
+            TableEntry::Cells(first) => batch.sample_cell(simd, first + number),
+            TableEntry::Node(position, part) => {
                 batch.sample_one(simd, position, &mut Locals::new(f32x4::splat(simd, 0.0)))[part]
             }
         };

@@ -12,7 +12,7 @@ use super::math::{Affine, compose, identity, multiply, multiply_row};
 use super::staging::{Staging, Streams};
 use super::targets::Targets;
 use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
-use crate::bank::{Contents, PackedLevel};
+use crate::bank::{Contents, StoredLevel};
 use crate::model::transform::BOUNDS_MARGIN;
 use crate::{Input, Output, RigId};
 
@@ -125,7 +125,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
     fn nodes<'bank, V: Lanes<S, N>>(
         &mut self,
         batch: &Batch<N>,
-        level: &'bank PackedLevel,
+        level: &'bank StoredLevel,
         placement: Option<&Affine<V>>,
         workspace: &mut Workspace<V>,
         staging: &mut Staging<'bank, '_>,

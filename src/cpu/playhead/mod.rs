@@ -43,7 +43,7 @@ use super::tables::Tables;
 use crate::Layer;
 use crate::bank::layout::{ClipHeader, Timeline, Word, source};
 use crate::bank::node_table::FIRST_KEYS;
-use crate::bank::{Contents, PackedRig, node_table};
+use crate::bank::{Contents, StoredRig, node_table};
 
 /// The busiest timelines are searched when a batch opens. Any other is searched where it is needed.
 const OPEN_TIMELINES: usize = 4;
@@ -98,7 +98,7 @@ enum Busiest {
 
 impl<'a, const N: usize> Playhead<'a, N> {
     #[cfg_attr(optimised, inline(always))]
-    pub fn new(bank: &'a Contents, rig: &'a PackedRig) -> Self {
+    pub fn new(bank: &'a Contents, rig: &'a StoredRig) -> Self {
         Self {
             bank,
             values: Values::new(&bank.storage),
@@ -125,7 +125,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
 
     /// Moves on to another batch, and searches its open timelines. `layer` gives each lane's record, which has been checked.
     #[cfg_attr(optimised, inline(always))]
-    pub fn open(&mut self, rig: &'a PackedRig, layer: impl Fn(usize) -> Layer) {
+    pub fn open(&mut self, rig: &'a StoredRig, layer: impl Fn(usize) -> Layer) {
         let (bank, first) = (self.bank, layer(0).clip);
         let (mut is_uniform, mut timelines, mut tangents, mut segments) = (true, 0, 0, 0);
         let (mut channels, mut masks, mut additive) = ([0; N], 0, 0);
@@ -172,7 +172,7 @@ impl<'a, const N: usize> Playhead<'a, N> {
     }
 
     /// Finds what the additive lanes measure from: a table of default values, or else their tracks' first keys.
-    fn open_defaults(&mut self, rig: &PackedRig) {
+    fn open_defaults(&mut self, rig: &StoredRig) {
         let has_table = |clip: &ClipHeader| clip.defaults & FIRST_KEYS == 0;
         self.defaults =
             Tables::new(self.clips.map(|clip| if has_table(clip) { clip.defaults } else { rig.header.blank }));

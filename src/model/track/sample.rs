@@ -1,4 +1,4 @@
-//! Sampling one unpacked track.
+//! Sampling one track as it was authored.
 
 use glam::{DVec4, Vec4};
 

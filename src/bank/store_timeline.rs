@@ -1,4 +1,4 @@
-//! Packing tracks that share their key times: the times once, and the values as one row a key.
+//! Storing tracks that share their key times: the times once, and the values as one row a key.
 
 use super::bit_rows;
 use super::layout::{Timeline, Word, word};
@@ -14,12 +14,12 @@ pub(super) fn width(track: &Track) -> usize {
 }
 
 /// The tracks have the same times and interpolation, and either all or none are compressed.
-pub(super) fn pack(tracks: &[&Track], storage: &mut Additions) -> Result<Timeline> {
+pub(super) fn store(tracks: &[&Track], storage: &mut Additions) -> Result<Timeline> {
     let first = tracks[0];
     let (count, interpolation) = (first.key_count(), first.interpolation());
     let rows = match first.quantised {
-        Some(_) => bit_rows::pack(tracks, storage)?,
-        None => pack_words(tracks, storage)?,
+        Some(_) => bit_rows::store(tracks, storage)?,
+        None => store_words(tracks, storage)?,
     };
 
     let times = first.times().iter().map(|&time| ordered(time));
@@ -34,7 +34,7 @@ pub(super) fn pack(tracks: &[&Track], storage: &mut Additions) -> Result<Timelin
 }
 
 /// Stores rows of plain floats, and returns the part of the timeline that describes them.
-fn pack_words(tracks: &[&Track], storage: &mut Additions) -> Result<Timeline> {
+fn store_words(tracks: &[&Track], storage: &mut Additions) -> Result<Timeline> {
     let (count, interpolation) = (tracks[0].key_count(), tracks[0].interpolation());
     let row: usize = tracks.iter().copied().map(width).sum();
     let stride = row * interpolation.values_per_key();

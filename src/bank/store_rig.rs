@@ -1,18 +1,18 @@
-//! Packing a rig: its rest pose and cells, and a hierarchy for each level of detail.
+//! Storing a rig: its rest pose and cells, and a hierarchy for each level of detail.
 
 use super::layout::{Cell, ClipHeader, RigHeader, word};
-use super::pack_level::PackedLevel;
 use super::storage::Additions;
+use super::store_level::StoredLevel;
 use crate::bind::Channel;
 use crate::error::Result;
 use crate::{Kind, Rig};
 
 #[derive(Clone, Debug)]
-pub(crate) struct PackedRig {
+pub(crate) struct StoredRig {
     pub rig: Rig,
     pub header: RigHeader,
     /// As many as the rig has.
-    pub levels: Vec<PackedLevel>,
+    pub levels: Vec<StoredLevel>,
     /// Each node's position in the tables.
     pub positions: Vec<usize>,
     /// The most nodes from a root to a leaf.
@@ -25,7 +25,7 @@ pub(crate) struct PackedRig {
     first_cells: Vec<usize>,
 }
 
-impl PackedRig {
+impl StoredRig {
     pub fn new(rig: &Rig, storage: &mut Additions) -> Result<Self> {
         let walk = depth_first(rig);
         let mut positions = vec![0; walk.len()];
@@ -38,7 +38,7 @@ impl PackedRig {
             blank: storage.reserve(walk.len())?,
             ..RigHeader::default()
         };
-        let levels = (0..rig.level_count()).map(|level| PackedLevel::new(rig, &walk, level, shared, storage));
+        let levels = (0..rig.level_count()).map(|level| StoredLevel::new(rig, &walk, level, shared, storage));
         let levels = levels.collect::<Result<Vec<_>>>()?;
         let mut header = levels[0].header;
         if let [_, .., last] = &levels[..] {
@@ -49,7 +49,7 @@ impl PackedRig {
         for &node in &walk {
             depths[node] = 1 + rig.nodes()[node].parent().map_or(0, |parent| depths[parent]);
         }
-        let mut packed = Self {
+        let mut stored = Self {
             rig: rig.clone(),
             header,
             levels,
@@ -59,13 +59,13 @@ impl PackedRig {
             cells: Vec::new(),
             first_cells: Vec::new(),
         };
-        packed.add_cells(storage)?;
-        Ok(packed)
+        stored.add_cells(storage)?;
+        Ok(stored)
     }
 
     /// The level that an instance at `level` is sampled at.
     #[inline]
-    pub fn level(&self, level: usize) -> &PackedLevel {
+    pub fn level(&self, level: usize) -> &StoredLevel {
         &self.levels[level.min(self.levels.len() - 1)]
     }
 
@@ -106,19 +106,19 @@ impl PackedRig {
     }
 
     /// Where a channel's entry lies in a clip's tables.
-    pub fn place(&self, channel: Channel) -> Place {
+    pub fn table_entry(&self, channel: Channel) -> TableEntry {
         match channel {
-            Channel::Translation(node) => Place::Node(self.positions[node], 0),
-            Channel::Rotation(node) => Place::Node(self.positions[node], 1),
-            Channel::Scale(node) => Place::Node(self.positions[node], 2),
-            Channel::Weights(node) => Place::Cells(self.first_cells[node]),
-            Channel::Property(index) => Place::Cells(self.first_cells[self.positions.len() + index]),
+            Channel::Translation(node) => TableEntry::Node(self.positions[node], 0),
+            Channel::Rotation(node) => TableEntry::Node(self.positions[node], 1),
+            Channel::Scale(node) => TableEntry::Node(self.positions[node], 2),
+            Channel::Weights(node) => TableEntry::Cells(self.first_cells[node]),
+            Channel::Property(index) => TableEntry::Cells(self.first_cells[self.positions.len() + index]),
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Place {
+pub(crate) enum TableEntry {
     /// A position, and the part of its transform.
     Node(usize, usize),
     /// The first of its cells.

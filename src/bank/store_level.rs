@@ -1,4 +1,4 @@
-//! Packing the nodes, joints and boxes of one level of detail.
+//! Storing the nodes, joints and boxes of one level of detail.
 
 use std::ops::Range;
 
@@ -11,13 +11,13 @@ use crate::error::Result;
 use crate::{Bounds, Rig};
 
 #[derive(Clone, Debug)]
-pub(crate) struct PackedLevel {
+pub(crate) struct StoredLevel {
     pub header: RigHeader,
     /// The parts of the palette that it writes.
     pub runs: Vec<Range<usize>>,
 }
 
-impl PackedLevel {
+impl StoredLevel {
     /// `walk` has every node by position, and `shared` what the headers of all levels have in common.
     pub fn new(rig: &Rig, walk: &[usize], level: usize, shared: RigHeader, storage: &mut Additions) -> Result<Self> {
         let walk = Walk::new(rig, walk, level);

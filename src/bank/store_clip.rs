@@ -1,4 +1,4 @@
-//! Packing a bound clip.
+//! Storing a bound clip.
 //!
 //! Each track takes a *column* in some row of words. Tracks that do not move share one row of constants, unless they
 //! equal the rest pose, which is a row already. The others are grouped by their key times into *timelines*, each with a
@@ -9,9 +9,9 @@ use std::collections::HashMap;
 
 use super::fold::{self, Fold};
 use super::layout::{ClipHeader, Timeline, Word, source, words};
-use super::pack_rig::{PackedRig, Place};
 use super::storage::Additions;
-use super::{bit_rows, node_table, pack_timeline};
+use super::store_rig::{StoredRig, TableEntry};
+use super::{bit_rows, node_table, store_timeline};
 use crate::bind::{BoundTrack, BoundTracks, Channel};
 use crate::error::Result;
 use crate::model::track::normalised;
@@ -19,7 +19,7 @@ use crate::{DefaultValue, Kind, RigId, Track};
 
 type Member<'a> = (Channel, &'a BoundTrack);
 
-pub(super) struct PackedClip {
+pub(super) struct StoredClip {
     pub header: ClipHeader,
     /// The index and timeline address of each track that kept its keys.
     pub searched: Vec<(usize, u32)>,
@@ -29,18 +29,18 @@ pub(super) struct PackedClip {
 }
 
 /// `is_measured` says that the clip has been through compression, and so may be folded only where that costs nothing.
-pub(super) fn pack(
+pub(super) fn store(
     id: RigId,
-    rig: &PackedRig,
+    rig: &StoredRig,
     tracks: &BoundTracks,
     fold: bool,
     is_measured: bool,
     storage: &mut Additions,
-) -> Result<PackedClip> {
+) -> Result<StoredClip> {
     let folds = if fold && !is_measured && !tracks.is_empty() { fold::folds(&rig.rig, tracks) } else { HashMap::new() };
     // Columns go in the kernels' order, so that a cache line of a row is used up before the next is needed.
     let mut members: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
-    members.sort_by_cached_key(|&(channel, _)| rig.place(channel));
+    members.sort_by_cached_key(|&(channel, _)| rig.table_entry(channel));
     let mut tables = Tables::new(rig, tracks);
     let (mut moving, mut off_rest) = (Vec::new(), Vec::new());
     for member @ (channel, bound) in members {
@@ -59,12 +59,12 @@ pub(super) fn pack(
         }
     }
 
-    let constants = pack_constants(off_rest, &mut tables, storage)?;
+    let constants = store_constants(off_rest, &mut tables, storage)?;
     let mut groups = group_by_times(moving.into_iter());
     let mut timelines = Vec::with_capacity(groups.len());
     for (group, source) in groups.iter_mut().zip(source::FIRST_TIMELINE..) {
         storage.known.order_as_before(group, |(_, bound)| &bound.track);
-        let timeline = pack_timeline::pack(&Vec::from_iter(group.iter().map(|(_, bound)| &bound.track)), storage)?;
+        let timeline = store_timeline::store(&Vec::from_iter(group.iter().map(|(_, bound)| &bound.track)), storage)?;
         point_at_timeline(group, &timeline, source, &mut tables, storage)?;
         timelines.push(timeline);
     }
@@ -75,11 +75,11 @@ pub(super) fn pack(
         searched.extend(group.iter().filter_map(|(_, bound)| Some((bound.index?, address))));
     }
     let has_splines = timelines.iter().any(|timeline| timeline.tangents != 0);
-    Ok(PackedClip { header, searched, has_splines, is_compressed: tables.is_compressed })
+    Ok(StoredClip { header, searched, has_splines, is_compressed: tables.is_compressed })
 }
 
 /// Stores the first key of each member in one row, and returns its address.
-fn pack_constants(mut members: Vec<Member>, tables: &mut Tables, storage: &mut Additions) -> Result<u32> {
+fn store_constants(mut members: Vec<Member>, tables: &mut Tables, storage: &mut Additions) -> Result<u32> {
     storage.known.order_as_before(&mut members, |(_, bound)| &bound.track);
     let (row, mut column) = (storage.next_address(), 0);
     for member @ (channel, bound) in members {
@@ -90,7 +90,7 @@ fn pack_constants(mut members: Vec<Member>, tables: &mut Tables, storage: &mut A
     Ok(storage.share_from(row))
 }
 
-/// Enters each member of a packed timeline in the tables, with its default value.
+/// Enters each member of a stored timeline in the tables, with its default value.
 fn point_at_timeline(
     group: &[Member],
     timeline: &Timeline,
@@ -115,7 +115,7 @@ fn point_at_timeline(
 
 /// The words of one value.
 fn width((_, bound): Member) -> usize {
-    pack_timeline::width(&bound.track)
+    store_timeline::width(&bound.track)
 }
 
 /// Stores a constant or default value as the kernels want it.
@@ -127,7 +127,7 @@ fn push_value(track: &Track, value: &[f32], storage: &mut Additions) -> Result<u
 }
 
 struct Tables<'a> {
-    rig: &'a PackedRig,
+    rig: &'a StoredRig,
     channels: Vec<Word>,
     defaults: Vec<Word>,
     cells: Vec<Word>,
@@ -137,12 +137,12 @@ struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    fn new(rig: &'a PackedRig, tracks: &BoundTracks) -> Self {
+    fn new(rig: &'a StoredRig, tracks: &BoundTracks) -> Self {
         let of_nodes = || tracks.range(..Channel::Weights(0)).map(|(_, bound)| &bound.track);
         let nodes = if of_nodes().next().is_some() { rig.positions.len() } else { 0 };
         let is_compressed = of_nodes().any(Track::is_compressed);
-        let last = tracks.last_key_value().map(|(&channel, bound)| (rig.place(channel), width((channel, bound))));
-        let cells = if let Some((Place::Cells(first), width)) = last { first + width } else { 0 };
+        let last = tracks.last_key_value().map(|(&channel, bound)| (rig.table_entry(channel), width((channel, bound))));
+        let cells = if let Some((TableEntry::Cells(first), width)) = last { first + width } else { 0 };
         Self {
             rig,
             channels: vec![[0; 4]; nodes],
@@ -174,18 +174,18 @@ impl<'a> Tables<'a> {
     }
 
     fn set_channel(&mut self, channel: Channel, source: u32, column: usize, width: usize) {
-        match self.rig.place(channel) {
-            Place::Node(position, part) => self.channels[position][part] = source::channel(source, column),
-            Place::Cells(first) => {
+        match self.rig.table_entry(channel) {
+            TableEntry::Node(position, part) => self.channels[position][part] = source::channel(source, column),
+            TableEntry::Cells(first) => {
                 (0..width).for_each(|i| self.cells[first + i][0] = source::channel(source, column + i))
             }
         }
     }
 
     fn set_default(&mut self, channel: Channel, address: u32, width: usize) {
-        match self.rig.place(channel) {
-            Place::Node(position, part) => self.defaults[position][part] = address,
-            Place::Cells(first) => (0..width).for_each(|i| self.cells[first + i][1] = address + i as u32),
+        match self.rig.table_entry(channel) {
+            TableEntry::Node(position, part) => self.defaults[position][part] = address,
+            TableEntry::Cells(first) => (0..width).for_each(|i| self.cells[first + i][1] = address + i as u32),
         }
     }
 
