@@ -26,7 +26,7 @@ trait Sampler {
 
 impl Sampler for cpu::Sampler {
     fn sample(&mut self, input: Input, palettes: &mut [Matrix3x4]) -> Result {
-        Ok(cpu::Sampler::sample(self, input, palettes)?)
+        Ok(cpu::Sampler::sample(self, input, cpu::Outputs::new().with(throng::Output::Palette, palettes))?)
     }
 }
 
@@ -96,7 +96,7 @@ fn measure(character: &Character, scenario: Scenario) -> Result {
                 cpu::write_floor(&mut palettes);
             }
             let start = Instant::now();
-            sampler.sample(input, cpu::Outputs::new().with(throng::Output::Palette, &mut palettes))?;
+            sampler.sample(input, &mut palettes)?;
             times[number].extend((frame >= WARM_UP).then(|| start.elapsed()));
             if is_last {
                 errors[number] =
