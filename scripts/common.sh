@@ -56,12 +56,19 @@ ensure_adapter() {
     fi
 }
 
-# on_driver NAME COMMAND...: runs a command on one of the software drivers lavapipe, GL and SwiftShader.
+# on_driver NAME COMMAND...: runs a command on one of the software drivers lavapipe, GL and SwiftShader, and on no other.
 on_driver() {
+    local manifest
     case $1 in
-    lavapipe) WGPU_BACKEND=vulkan VK_ICD_FILENAMES=$(echo /usr/share/vulkan/icd.d/lvp_icd*.json) "${@:2}" ;;
-    GL) WGPU_BACKEND=gl "${@:2}" ;;
-    SwiftShader) WGPU_BACKEND=vulkan VK_ICD_FILENAMES=$(dpkg -L chromium chromium-common | grep vk_swiftshader_icd.json) "${@:2}" ;;
+    lavapipe)
+        manifest=$(compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json')
+        WGPU_BACKEND=vulkan WGPU_ADAPTER_NAME=llvmpipe VK_ICD_FILENAMES=$manifest "${@:2}"
+        ;;
+    GL) WGPU_BACKEND=gl WGPU_ADAPTER_NAME=llvmpipe "${@:2}" ;;
+    SwiftShader)
+        manifest=$(dpkg -L chromium chromium-common | grep vk_swiftshader_icd.json)
+        WGPU_BACKEND=vulkan WGPU_ADAPTER_NAME=SwiftShader VK_ICD_FILENAMES=$manifest "${@:2}"
+        ;;
     *) echo "There is no driver $1." >&2 && return 1 ;;
     esac
 }

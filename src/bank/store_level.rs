@@ -65,7 +65,11 @@ impl<'a> Walk<'a> {
         let count = self.nodes.len();
         let parent_of = |step: usize| self.steps[self.rig.nodes()[self.nodes[step].1].parent()?];
         let mut last_children = vec![0; count];
-        (0..count).for_each(|step| parent_of(step).into_iter().for_each(|parent| last_children[parent] = step));
+        for step in 0..count {
+            if let Some(parent) = parent_of(step) {
+                last_children[parent] = step;
+            }
+        }
         let mut sockets = vec![NO_LINK; self.steps.len()];
         self.rig.sockets().iter().zip(0..).for_each(|(&node, socket)| sockets[node] = socket);
         let mut slots = vec![0; count];

@@ -44,7 +44,9 @@ impl Outcome {
             let rig = instance.rig().map(|rig| case.bank.rig(rig)).transpose()?;
             let mut judge = Judge { outcome: self, case, poses, index, instance, arithmetic };
             judge.coverage(rig);
-            rig.into_iter().for_each(|rig| judge.pose(rig));
+            if let Some(rig) = rig {
+                judge.pose(rig);
+            }
         }
         Ok(())
     }

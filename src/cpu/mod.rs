@@ -45,7 +45,7 @@ use schedule::Scratch;
 pub use targets::Outputs;
 use targets::Targets;
 
-use crate::{Bank, Input, Matrix3x4, Result, SlotSize};
+use crate::{Bank, Input, Result, SlotSize};
 
 /// Palettes of more bytes than this bypass the cache, which they would not stay in.
 const STREAMING_BYTES: usize = 2 << 20;
@@ -113,8 +113,9 @@ impl Sampler {
 }
 
 /// Overwrites palettes as [`Sampler`] would, but computes nothing. It is the benchmarks' floor, and no part of the API.
+#[cfg(feature = "_benchmarks")]
 #[doc(hidden)]
-pub fn write_floor(palettes: &mut [Matrix3x4]) {
+pub fn write_floor(palettes: &mut [crate::Matrix3x4]) {
     let quads = palettes.as_flattened_mut();
     let count = quads.len();
     Palettes::lend(quads, count, Some(&mut [0]), |palettes| {

@@ -31,6 +31,10 @@ impl<'a> Format<'a> {
         if bytes.starts_with(b"Kaydara FBX Binary") {
             return Ok(Self::BinaryFbx);
         }
+        // Decoding can triple a file that is not text.
+        if !may_be_text(bytes) {
+            return Err(unknown(bytes));
+        }
         let text = Text::decode(bytes)?;
         ensure!(!text.contents.trim().is_empty(), Empty, "the file is empty");
         if is_bvh(&text.contents) {
@@ -45,6 +49,15 @@ impl<'a> Format<'a> {
         let json = text.exact()?;
         Ok(if is_gltf(&json)? { Self::Gltf(json) } else { Self::Document(json) })
     }
+}
+
+/// Whether a file opens as JSON, a BVH or an FBX does, or with a comment of theirs.
+fn may_be_text(bytes: &[u8]) -> bool {
+    let (start, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(64)]);
+    start
+        .chars()
+        .find(|letter| !letter.is_whitespace() && *letter != '\0')
+        .is_none_or(|first| "{Hh#/F;".contains(first))
 }
 
 fn unknown(bytes: &[u8]) -> Error {

@@ -91,7 +91,8 @@ fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -
 /// The clips of one file mostly lack the same nodes, and have the same skeleton. So of those warnings, each clip's given
 /// here, only the first clip's are kept, with a count of the others.
 fn once_per_file(mut by_clip: Vec<Vec<Warning>>) -> impl Iterator<Item = Warning> {
-    for kind in [WarningKind::UnboundTrack, WarningKind::UnboundClip, WarningKind::SkeletonDiffers] {
+    use WarningKind::{SkeletonDiffers, UnboundClip, UnboundTrack, UnmatchedMorphs};
+    for kind in [UnboundTrack, UnboundClip, UnmatchedMorphs, SkeletonDiffers] {
         let is_of_kind = |warning: &Warning| warning.kind() == kind;
         let mut clips_with_kind = by_clip.iter_mut().filter(|warnings| warnings.iter().any(is_of_kind));
         let Some(first) = clips_with_kind.next() else { continue };

@@ -17,7 +17,7 @@ pub(super) struct Text<'a> {
 impl<'a> Text<'a> {
     pub fn decode(bytes: &'a [u8]) -> Result<Self> {
         let (contents, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        // No format starts so, and its parser could only complain of a character that no editor shows.
+        // The parser could only complain of a character that no editor shows.
         ensure!(
             !contents.chars().take(2).any(|letter| letter == '\0'),
             Unsupported,

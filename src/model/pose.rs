@@ -70,7 +70,9 @@ impl Transform {
     pub(crate) fn posed(mut self, tracks: [Option<&Track>; 3], time: f32) -> Self {
         let parts: [&mut [f32]; 3] = [&mut self.translation, &mut self.rotation, &mut self.scale];
         for (track, part) in tracks.into_iter().zip(parts) {
-            track.into_iter().for_each(|track| track.sample(time, part));
+            if let Some(track) = track {
+                track.sample(time, part);
+            }
         }
         self
     }

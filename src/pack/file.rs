@@ -71,7 +71,7 @@ pub(super) fn read(bytes: &[u8], mut budget: Budget) -> Result<Pack> {
     pack.rigs = reader.list(|index| Place::Rig(index as u32), MOST_RIGS, rigs::read)?;
     pack.bound = vec![None; pack.rigs.len()];
     let clips = reader.list(item("clip"), budget.limits.clips, |reader| {
-        let id = RigId(reader.number()? as u32);
+        let id = rig_id(reader, &pack)?;
         budget.clip(pack.rig(id)?)?;
         let clip = clips::read(reader, pack.rig(id)?, &mut keys, &mut budget)?;
         if can_fail_to_bind(&clip) {
@@ -80,12 +80,19 @@ pub(super) fn read(bytes: &[u8], mut budget: Budget) -> Result<Pack> {
         Ok((id, clip))
     })?;
     let masks = reader.list(item("mask"), usize::MAX, |reader| {
-        let (id, name) = (RigId(reader.number()? as u32), reader.text()?);
+        let id = rig_id(reader, &pack)?;
+        let name = reader.text()?;
         let weights = reader.floats(pack.rig(id)?.nodes().len())?.collect();
         Ok((id, name.into(), Mask::from_weights(weights, reader.float()?).within(|| Place::part(quoted(name)))?))
     })?;
     ensure!(reader.0.is_empty(), Damaged, "{} bytes follow its last part", reader.0.len());
     Ok(Pack { clips, masks, budget, ..pack })
+}
+
+fn rig_id(reader: &mut Reader, pack: &Pack) -> Result<RigId> {
+    let id = reader.number()? as u32;
+    ensure!((id as usize) < pack.rigs.len(), Damaged, "there is no rig {id}");
+    Ok(RigId(id))
 }
 
 /// Transforms of nodes that exist always bind, unless they must be centred.

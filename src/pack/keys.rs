@@ -126,7 +126,7 @@ impl KeyReader {
                 .ok_or_else(|| error!(Damaged, "there are no earlier times {number}"));
         }
         let count = reader.number()?;
-        ensure!(count > 0, Empty, "a track needs at least one key");
+        ensure!(count > 0, Damaged, "a track needs at least one key");
         ensure!(count <= Track::MAX_KEYS, Limit, "{count} keys, and a track may have {}", Track::MAX_KEYS);
         let times = Arc::from_iter(reader.floats(count)?);
         check_times(&times)?;

@@ -83,6 +83,16 @@ fn the_tiled_shape_conforms_with_each_switch_on_and_off() {
     conforms_with_each_switch_on_and_off(Shape::Tiled);
 }
 
+#[test]
+#[ignore = "it takes minutes; `scripts/platforms drivers` runs it on wgpu 30, which the binary does not use"]
+fn every_case_conforms_in_every_shape() {
+    let Some(gpu) = gpu() else { return };
+    for &shape in Shape::ALL {
+        let outcome = gpu.with_shape(shape).conform(&Suite::generated(200)).unwrap();
+        assert!(outcome.passed() && outcome.samples > 10_000_000 && outcome.clip_times > 10_000, "{outcome}");
+    }
+}
+
 /// The first of the quick suite's cases that fails.
 fn first_failure(gpu: &Headless) -> Option<String> {
     let suite = Suite::quick(200);

@@ -94,7 +94,8 @@ fn morph_weights_bind_by_their_targets_names() {
         json!([{"primitives": [], "weights": [0, 0], "extras": {"targetNames": ["blendShape1.smile.Left", "frown"]}}]),
     );
     let values = file.accessor("SCALAR", 5126, 4, &[0.25f32, 0.5, 0.25, 0.5]);
-    let asset = read(&file.with("/nodes/0/mesh", json!(0)).driving(json!({"node": 0, "path": "weights"}), values));
+    let file = file.with("/nodes/0/mesh", json!(0)).driving(json!({"node": 0, "path": "weights"}), values);
+    let asset = read(&file);
     let face = Node::new("a", None, Transform::IDENTITY)
         .with_weights([0.75, 0.0])
         .with_weight_names(["blink.Left", "smile.Left"].map(String::from));
@@ -104,6 +105,12 @@ fn morph_weights_bind_by_their_targets_names() {
     assert_eq!(warning.kind(), WarningKind::UnmatchedMorphs);
     assert_eq!(warning.places(), [Place::Clip("slide".into()), Place::NamedNode("a".into())]);
     assert!(warning.to_string().contains("\"frown\""), "{warning}");
+
+    // A file of such clips still gives one.
+    let animation = file.json["animations"][0].clone();
+    let mut later = Asset::new(face, []);
+    Loader::new().add_bytes(&mut later, &file.with("/animations", json!([animation, animation])).glb()).unwrap();
+    assert_eq!(later.warnings().iter().filter(|warning| warning.kind() == WarningKind::UnmatchedMorphs).count(), 1);
 }
 
 #[test]

@@ -148,7 +148,7 @@ fn what_cannot_be_played_is_refused_by_name() {
     let (bank, walk) = (Scene::mannequin().bank, Play::new(WALK));
     for (play, kind, cause) in [
         (walk.speed(f32::NAN), ErrorKind::NotFinite, "NaN"),
-        (walk.speed(2000.0), ErrorKind::Limit, "1024"),
+        (walk.speed(2000.0), ErrorKind::OutOfRange, "1024"),
         (walk.range(1.0..=0.5), ErrorKind::OutOfRange, "not a range"),
         (walk.range(0.0..=9000.0), ErrorKind::Limit, "8192"),
         (walk.range(0.0..=1e-4), ErrorKind::Limit, "under the limit"),

@@ -74,7 +74,7 @@ impl<'a> Buffers<'a> {
             "ATTRIBUTES" => codec::decode_vertex_buffer(count, stride, source, workspace),
             "TRIANGLES" => codec::decode_index_buffer(count, stride, source, workspace),
             "INDICES" => codec::decode_index_sequence(count, stride, source, workspace),
-            mode => return Err(error!(Unsupported, "{mode:?} is not a meshopt mode")),
+            mode => return Err(error!(Schema, "{mode:?} is not a meshopt mode")),
         }
         .map_err(failed)?;
         let filter = match compressed.filter.as_deref() {
@@ -83,7 +83,7 @@ impl<'a> Buffers<'a> {
             Some("QUATERNION") => codec::decode_filter_quat,
             Some("EXPONENTIAL") => codec::decode_filter_exp,
             Some("COLOR") => codec::decode_filter_color,
-            Some(filter) => return Err(error!(Unsupported, "{filter:?} is not a meshopt filter")),
+            Some(filter) => return Err(error!(Schema, "{filter:?} is not a meshopt filter")),
         };
         filter(&mut bytes, count, stride, workspace).map_err(failed)?;
         Ok(bytes)

@@ -21,7 +21,7 @@ impl Clip {
     /// its own rig.
     ///
     /// Nodes are matched by name, and nodes that share a name by the names of their ancestors. Failing that, namespaces and
-    /// prefixes are ignored, if that leaves one node on each side. Morph weights are matched by their targets' names.
+    /// prefixes are ignored, if that leaves one node on each side. A renamed copy of a rig keeps its indices. Morph weights are matched by their targets' names.
     /// Binding reports the tracks that found no node, and a skeleton so unlike that the clip needs
     /// [retargeting](crate::Retargeting).
     #[must_use]

@@ -43,7 +43,7 @@ pub(super) const MAX_SPEED: f32 = 1024.0;
 
 pub(super) fn check_speed(speed: f32) -> Result<()> {
     check_finite(&[speed]).within(|| Place::part("speed"))?;
-    ensure!(speed.abs() <= MAX_SPEED, Limit, "the speed {speed} is past the limit of {MAX_SPEED}");
+    ensure!(speed.abs() <= MAX_SPEED, OutOfRange, "the speed {speed} is past the limit of {MAX_SPEED}");
     Ok(())
 }
 

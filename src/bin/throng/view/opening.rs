@@ -75,7 +75,9 @@ impl<'a> Subject<'a> {
         let count = self.arguments.instances.unwrap_or(USUAL_CROWD);
         let (mut stage, mut camera) = Stage::new(&self.character, count as usize)?;
         stage.skip(self.arguments.time)?;
-        self.arguments.camera.into_iter().for_each(|viewpoint| camera.look_from(viewpoint.into()));
+        if let Some(viewpoint) = self.arguments.camera {
+            camera.look_from(viewpoint.into());
+        }
         camera.zoom(self.arguments.zoom);
         Ok((Show::Crowd(Box::new(stage)), camera))
     }
@@ -87,7 +89,9 @@ impl<'a> Subject<'a> {
     /// A camera that shows all of some boxes, from where the flags say.
     pub fn framing(&self, boxes: &[Bounds], aspect: f32) -> Camera {
         let mut camera = Camera::framing(Default::default(), 1.0, 1.0);
-        self.arguments.camera.into_iter().for_each(|viewpoint| camera.look_from(viewpoint.into()));
+        if let Some(viewpoint) = self.arguments.camera {
+            camera.look_from(viewpoint.into());
+        }
         self.reframe(&mut camera, boxes, aspect);
         camera
     }
