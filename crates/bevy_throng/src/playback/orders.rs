@@ -238,7 +238,7 @@ impl Member<'_> {
                     if fade == Fade::NONE {
                         steer(steerings, self.seat, parameter, *value);
                     } else {
-                        let eased = troupe.crowd.ease_parameter(id, name, *value, fade);
+                        let eased = troupe.crowd.ease_parameter(id, &*name, *value, fade);
                         troupe.check(eased);
                     }
                 }
