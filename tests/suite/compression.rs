@@ -75,13 +75,21 @@ fn blend_error(originals: &Scene, compressed: &Scene, clips: &[Clip], count: usi
     let mut random = Rng::with_seed(3);
     let (mut instances, mut layers) = (Vec::new(), Vec::new());
     for index in 0..count {
-        let [(base, base_time), (other, other_time)] = [(); 2].map(|()| {
+        let [base, other] = [(); 2].map(|()| {
             let index = random.usize(..clips.len());
-            (clip(index as u32), random.f32() * clips[index].duration())
+            Instance::new(RIG, clip(index as u32), random.f32() * clips[index].duration())
         });
-        let layer = Layer::blend(other, other_time, random.f32());
+        // Rotations that are half a turn apart may blend either way round, as the manual says.
+        let alone = originals.sample(&[base, other], &[Output::Local]);
+        let is_opposite = |(a, b): (&Transform, &Transform)| {
+            Quat::from_array(a.rotation).dot(Quat::from_array(b.rotation)).abs() < 0.01
+        };
+        if alone.local(0).iter().zip(alone.local(1)).any(is_opposite) {
+            continue;
+        }
+        let layer = Layer::blend(other.clip().unwrap(), other.time(), random.f32());
+        instances.push(base.with_layers(layers.len()..layers.len() + 1));
         layers.push(if index % 2 == 0 { layer } else { layer.with_mask(MASK) });
-        instances.push(Instance::new(RIG, base, base_time).with_layers(index..index + 1));
     }
     errors(originals, compressed, Input::new(&instances).with_layers(&layers), shell).into_iter().fold(0.0, f32::max)
 }
