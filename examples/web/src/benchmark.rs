@@ -138,7 +138,7 @@ impl Bench {
         self.gpu.submit(|encoder| job.record(encoder));
         let mut expected = Poses::new(self.bank.slot_size(), &[Output::Palette], CHECKED)?;
         let first = Input::new(&input.instances()[..CHECKED]).with_layers(input.layers());
-        cpu::Sampler::new(&self.bank).sample(first, cpu::Outputs::new().with(Output::Palette, &mut expected))?;
+        cpu::Sampler::new(&self.bank).sample(first, &mut expected)?;
         let bytes = CHECKED * self.bank.slot_size().joints * size_of::<Matrix3x4>();
         let found = self.gpu.read_async::<f32>(job.page(Output::Palette, 0)?.slice(..bytes as u64)).await?;
         Ok(found.iter().zip(expected.numbers(Output::Palette)).all(|(a, b)| (a - b).abs() <= ALLOWED_ERROR))
