@@ -142,7 +142,7 @@ impl Bank {
     pub fn find_clip(&self, rig: RigId, name: &str) -> Result<ClipId> {
         self.rig(rig)?;
         let found = self.0.infos.iter().position(|info| info.rig == rig && info.name == name);
-        let missing = || error!(UnknownClip, "rig {} has no clip named {}", rig.0, quoted(name));
+        let missing = || error!(UnknownClip at crate::Place::Rig(rig.0), "it has no clip named {}", quoted(name));
         let index = found.ok_or_else(missing)?;
         match &self.0.infos[index].fault {
             Some(fault) => Err(fault.as_faulty_clip()),

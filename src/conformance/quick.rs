@@ -16,9 +16,12 @@ pub(super) const CASES: &[&str] = &[
     // Pages, and the kernels that keep a previous palette.
     "pages",
     "previous",
+    "previous-4x4",
     "previous-4x4-swapped",
     // Local poses that are given.
     "two-stages",
+    // The compact palette, and properties without weights.
+    "compact-previous",
     "compact-swapped",
     // The sort, and the kernel that applies placements.
     "levels-periods",

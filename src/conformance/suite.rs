@@ -72,6 +72,9 @@ impl Suite {
             }
             let place = || place_of(&case.name);
             let mut poses = case.poisoned(|output| backend.supports(output))?;
+            if poses.outputs().next().is_none() {
+                continue;
+            }
             backend.sample(&case, &mut poses).within(place)?;
             outcome.judge_poses(&case, &poses, Arithmetic::Nearest).within(place)?;
             if let Some(indices) = backend.key_indices(&case).within(place)? {

@@ -96,7 +96,7 @@ fn every_case_conforms_in_every_shape() {
 /// The first of the quick suite's cases that fails.
 fn first_failure(gpu: &Headless) -> Option<String> {
     let suite = Suite::quick(200);
-    let fails = |case: &&str| !gpu.conform(&suite.clone().only(case).unwrap()).unwrap().passed();
+    let fails = |case: &&str| gpu.conform(&suite.clone().only(case).unwrap()).unwrap().failures > 0;
     suite.names().find(fails).map(str::to_owned)
 }
 

@@ -115,6 +115,11 @@ fn each_planted_fault_is_caught_and_named() {
 }
 
 #[test]
+fn a_case_with_none_of_a_back_ends_outputs_is_left_out() {
+    assert_eq!(run(Fault::None, &Suite::quick(1), "compact-swapped").cases, 0);
+}
+
+#[test]
 fn a_case_depends_only_on_its_seed_and_name() {
     let outcome = |seed| run(Fault::LayersSwapped, &Suite::generated(seed), "scales").findings;
     assert_eq!(outcome(5), outcome(5));
