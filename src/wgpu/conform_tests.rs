@@ -130,10 +130,11 @@ fn the_quick_suite_catches_the_loss_of_any_switchs_code() {
 }
 
 #[test]
-fn the_quick_suite_catches_a_fault_in_the_search_and_one_in_the_clock() {
+fn the_quick_suite_catches_a_fault_in_the_search_or_the_clock() {
     let Some(gpu) = gpu() else { return };
     let faults = [
         ("tracks", "keys[timeline.keys + middle] <= time", "keys[timeline.keys + middle] < time", "key index"),
+        ("playback-century", "= clip_time(state, now);", "= clip_time(state, now + vec2u(1000u, 0u));", "clip time"),
         ("playback-century", "(3.0 - 2.0 * linear)", "(2.999 - 1.999 * linear)", "weight"),
     ];
     for (case, right, wrong, check) in faults {
