@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::Replaced;
-use crate::bind::{BoundTracks, Channel};
+use crate::bind::{BoundTrack, BoundTracks, Channel};
 use crate::error::{Result, ensure};
 use crate::root::bind_and_centre;
 use crate::{Clip, DefaultValue, Rig, Target, Track};
@@ -32,7 +32,9 @@ impl<'a> Source<'a> {
         let bound = bind_and_centre(&mut rig.clone(), &clip)?;
         let binds = !bound.tracks.is_empty() || clip.tracks().is_empty();
         ensure!(binds, UnboundClip at clip.place(), "none of its tracks finds a node of the rig");
-        let kept = bound.root_path.iter().flat_map(|path| rig.lineage(path.node)).collect();
+        let centred_root = bound.root_path.as_ref().map(|path| path.node);
+        let exact_root = centred_root.or_else(|| root_that_could_drift(rig, &clip, &bound.tracks));
+        let kept = exact_root.iter().flat_map(|&root| rig.lineage(root)).collect();
         // A node that is hidden at rest, by a scale of 0, is taken to be of the usual size when it shows.
         let along = |axis: DVec3| shell / Some(axis.length()).filter(|&length| length > 1e-9).unwrap_or(1.0);
         let shell_of = |at: DAffine3| DVec3::new(along(at.x_axis), along(at.y_axis), along(at.z_axis));
@@ -190,4 +192,17 @@ pub(super) fn size_of_rig(rig: &Rig) -> Option<f64> {
 pub(super) fn without_scale(matrix: DMat3) -> DMat3 {
     let scale = matrix.determinant().cbrt();
     if scale.is_normal() { matrix / scale } else { DMat3::ZERO }
+}
+
+/// The root of a cycle that travels or turns. If the clip is centred later, any error between the root's first key and its
+/// last would add up with each loop.
+fn root_that_could_drift(rig: &Rig, clip: &Clip, tracks: &BoundTracks) -> Option<usize> {
+    let root = clip.root_in(rig)?;
+    let ends_elsewhere = |channel| {
+        let Some(BoundTrack { track, .. }) = tracks.get(&channel) else { return false };
+        let (first, last) = (track.value(0), track.value(track.key_count() - 1));
+        first.iter().zip(last).any(|(a, b)| (a - b).abs() > 1e-4 * a.abs().max(1.0))
+    };
+    let moves_on = |node| ends_elsewhere(Channel::Translation(node)) || ends_elsewhere(Channel::Rotation(node));
+    (rig.lineage(root).any(moves_on) && clip.is_cycle(rig, root)).then_some(root)
 }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Asset, document, text};
 use crate::budget::Budget;
 use crate::error::{Result, quoted};
-use crate::root::bind_and_centre;
+use crate::root::{bind_and_centre, share_roots};
 use crate::{Clip, Error, ErrorKind, JointMap, Retargeting, Rig, Target, Warning, WarningKind};
 
 /// A stand-in that keeps a faulty clip's index. Passing a limit is the whole file's fault.
@@ -69,6 +69,7 @@ fn bound_rig(asset: &Asset) -> Result<Rig> {
 
 fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -> Result<()> {
     let (mut rig, mut noticed) = (bound_rig(asset)?, Vec::new());
+    share_roots(&asset.rig, &mut clips);
     for clip in &mut clips {
         let bound = bind_and_centre(&mut rig, clip).or_else(|cause| {
             *clip = faulty(clip.name(), cause)?;
@@ -131,6 +132,7 @@ pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Re
     let mut originals = document::Originals::new();
     let mut rig = bound_rig(asset)?;
     let read = document::read(text::trim_end(json), asset, &mut originals, budget).and_then(|()| {
+        share_roots(&asset.rig, &mut asset.clips[known_clips..]);
         for index in originals.keys().copied().chain(known_clips..asset.clips.len()) {
             let noticed = new_warnings(&mut rig, &asset.clips[index], originals.get(&index))?;
             asset.warnings.extend(noticed);

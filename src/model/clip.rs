@@ -50,6 +50,8 @@ pub struct Clip {
     pub(crate) tracks: Vec<Track>,
     pub(crate) events: Events,
     pub(crate) root_node: Option<NodeRef>,
+    /// The root that it shares with the other clips of its file. It counts where the clip names none, if the rig has it.
+    pub(crate) shared_root: Option<NodeRef>,
     in_place: InPlace,
     up: [f32; 3],
     /// The nodes that its indices are of, if those are known.
@@ -97,6 +99,7 @@ impl Clip {
             tracks: Vec::new(),
             events: Events::default(),
             root_node: None,
+            shared_root: None,
             in_place: InPlace::None,
             up: [0.0, 1.0, 0.0],
             origin: None,

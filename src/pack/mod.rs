@@ -76,7 +76,10 @@ impl Pack {
     pub fn add_clip(&mut self, id: RigId, clip: &Clip) -> Result<ClipId> {
         let rig = self.rig(id)?;
         let mut own = clip.for_rig(rig).into_owned();
-        own.root_node = own.root_node().and_then(|_| own.root_in(rig)).map(Into::into);
+        // The format knows nothing of a shared root, so that is named wherever the clip alone would choose another.
+        let must_name = own.root_node().is_some() || (own.shared_root.is_some() && own.root_in(rig) != own.own_root(rig));
+        own.root_node = must_name.then(|| own.root_in(rig)).flatten().map(Into::into);
+        own.shared_root = None;
         let duration = own.duration();
         let tracks: Vec<_> = own.tracks().iter().filter_map(|track| on_its_node(rig, track)).collect();
         let mut own = own.without_tracks().with_tracks(tracks).made_for(rig);

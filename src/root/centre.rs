@@ -1,6 +1,6 @@
 //! Rewriting the root's keys so that it plays in place.
 
-use glam::{DQuat, DVec4, Vec4};
+use glam::{DQuat, DVec3, DVec4, Vec4};
 
 use super::RootPath;
 use crate::bind::{BoundTrack, BoundTracks, Channel};
@@ -49,12 +49,16 @@ fn rewrite(track: &Track, path: &RootPath, centred: impl Fn(DVec4, f32) -> DVec4
             if track.kind() == Kind::Quaternion && value.dot(near) < 0.0 { -value } else { value }
         };
         let here = beside(centred(value, time), before);
+        // A smoothed heading changes with time as well as with the root's rotation.
+        let is_spline = track.kind() == Kind::Quaternion && track.interpolation() == Interpolation::Cubic;
+        let spins = if is_spline { path.counter_spins(time) } else { [DVec3::ZERO; 2] };
+        let [spin_in, spin_out] = spins.map(|spin| DVec4::from(DQuat::from_vec4(spin.extend(0.0) / 2.0) * DQuat::from_vec4(here)));
         let slope = |tangent: DVec4| {
             let nudge = 1e-6 * value.length().max(1.0) / tangent.length().max(1e-30);
             (beside(centred(value + tangent * nudge, time), here) - here) / nudge
         };
         if track.interpolation() == Interpolation::Cubic {
-            [slope(tangents[0]), here, slope(tangents[1])].into_iter().for_each(&mut push);
+            [slope(tangents[0]) + spin_in, here, slope(tangents[1]) + spin_out].into_iter().for_each(&mut push);
         } else {
             push(here);
         }

@@ -1,8 +1,18 @@
 //! Choosing the node that carries a clip's root motion.
+//!
+//! The root is on the *trunk* of a skeleton that the clip animates: the line of nodes that have at least half of a skin's
+//! joints at or below them. A node *travels* if it ends the clip elsewhere along the ground. Taken alone, a clip's root is
+//! the highest node that travels. If none does, it is the highest node down to the hips that moves along the ground, or else
+//! moves at all, or else turns, or else the hips.
+//!
+//! Clips that lead into each other need the same root, or the character jumps between them. So the clips of a file *share*
+//! one. It is the highest node on which any of them travels: where the author has moved a root bone, what the hips do under
+//! it belongs to the pose. But a *cycle*, which ends in the pose that it starts in, would snap back if its travel were left
+//! in the pose. So the shared root is never above a node on which a cycle travels.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Quat, Vec3};
 
 use crate::model::pose::Poser;
 use crate::model::rig::Trunk;
@@ -12,20 +22,40 @@ use crate::{Clip, Rig, Target, Track};
 const LEAST_TRAVEL: f64 = 0.02;
 /// A node or a skeleton is in the running if it has this fraction of what the best has.
 const CONTENDING: f64 = 0.25;
+/// A cycle's joints end within this many radians of where they start. Some exporters leave out a loop's last frame.
+const WIDEST_SEAM: f32 = 0.35;
 
 impl Clip {
     /// The index of the node that carries root motion in `rig`, if it has one.
     ///
-    /// Unless the clip [names it](Self::with_root_node), it is on the trunk of a skeleton that the clip animates: the line of
-    /// nodes that have at least half of a skin's joints at or below them. It is the highest that ends up elsewhere along the
-    /// ground. If none does, it is the hips or a node above them: the highest that moves along the ground, or else moves at
-    /// all, or else turns, or else the top.
+    /// Unless the clip [names it](Self::with_root_node), it is the one that it shares with the other clips of its file. For
+    /// a clip that was made in code, it is the highest node that travels, and for one that stays on the spot, the hips or a
+    /// moving node above them.
     pub fn root_in(&self, rig: &Rig) -> Option<usize> {
         let clip = self.for_rig(rig);
         match clip.root_node() {
             Some(node) => rig.bound_node(node).first().copied(),
-            None => Movements::new(&clip, rig).root(),
+            None => {
+                let shared = clip.shared_root.as_ref().and_then(|node| rig.bound_node(node).first().copied());
+                shared.or_else(|| clip.own_root(rig))
+            }
         }
+    }
+
+    /// The root that it would have if it shared none and named none. Its indices must be `rig`'s.
+    pub(crate) fn own_root(&self, rig: &Rig) -> Option<usize> {
+        Movements::new(self, rig).root().map(|root| root.node(rig))
+    }
+
+    /// Whether every node but `root` and its ancestors ends turned as it started. Its indices must be `rig`'s.
+    pub(crate) fn is_cycle(&self, rig: &Rig, root: usize) -> bool {
+        let closes = |track: &Track| {
+            let [first, last] = [0, track.key_count() - 1].map(|key| Quat::from_slice(track.value(key)).normalize());
+            first.angle_between(last) <= WIDEST_SEAM
+        };
+        let rotations = Movements::new(self, rig).rotations;
+        let lineage: HashSet<_> = rig.lineage(root).collect();
+        rotations.iter().all(|(node, track)| lineage.contains(node) || closes(track))
     }
 
     /// How far the [root](Self::root_in) goes along the ground from the clip's start to its end, in model space.
@@ -38,6 +68,70 @@ impl Clip {
             rig.lineage(root).fold(DVec3::ZERO, |point, node| local(node).transform_point3(point))
         };
         (position(self.duration()) - position(0.0)).reject_from(Vec3::from(self.up()).as_dvec3()).as_vec3().to_array()
+    }
+}
+
+/// Gives one root to all of a file's clips of each skeleton, but for those that name their own.
+#[cfg_attr(not(feature = "import"), expect(dead_code))]
+pub(crate) fn share_roots(rig: &Rig, clips: &mut [Clip]) {
+    let own_root = |clip: &Clip| {
+        let chooses = clip.root_node().is_none() && clip.shared_root.is_none() && !clip.tracks().is_empty();
+        chooses.then(|| Movements::new(clip, rig).root()).flatten()
+    };
+    let own_roots: Vec<_> = clips.iter().map(own_root).collect();
+
+    let mut votes = BTreeMap::<usize, Votes>::new();
+    for (clip, own) in clips.iter().zip(&own_roots) {
+        if let Some(own) = own {
+            let is_travelling_cycle = own.travels && clip.is_cycle(rig, own.node(rig));
+            votes.entry(own.skeleton).or_default().count(own, is_travelling_cycle);
+        }
+    }
+    for (clip, own) in clips.iter_mut().zip(own_roots) {
+        if let Some(Root { skeleton, .. }) = own {
+            let node = rig.trunks().all[skeleton].nodes[votes[&skeleton].depth()];
+            // A clip document remembers no rig, so only a name can hold on another.
+            clip.shared_root = Some(if clip.origin.is_some() { node.into() } else { rig.reference_to(node) });
+        }
+    }
+}
+
+/// What a skeleton's clips would each choose, as depths on its trunk.
+#[derive(Default)]
+struct Votes {
+    highest_travelling: Option<usize>,
+    lowest_travelling_cycle: usize,
+    lowest: usize,
+}
+
+impl Votes {
+    fn count(&mut self, root: &Root, is_travelling_cycle: bool) {
+        self.lowest = self.lowest.max(root.depth);
+        if root.travels {
+            self.highest_travelling = Some(self.highest_travelling.map_or(root.depth, |depth| depth.min(root.depth)));
+        }
+        if is_travelling_cycle {
+            self.lowest_travelling_cycle = self.lowest_travelling_cycle.max(root.depth);
+        }
+    }
+
+    /// Where nothing travels it is the lowest, whose path has the movement of all above it.
+    fn depth(&self) -> usize {
+        self.highest_travelling.map_or(self.lowest, |highest| highest.max(self.lowest_travelling_cycle))
+    }
+}
+
+/// The root of one clip, taken alone.
+struct Root {
+    skeleton: usize,
+    /// How far down the skeleton's trunk it is.
+    depth: usize,
+    travels: bool,
+}
+
+impl Root {
+    fn node(&self, rig: &Rig) -> usize {
+        rig.trunks().all[self.skeleton].nodes[self.depth]
     }
 }
 
@@ -65,7 +159,7 @@ impl<'a> Movements<'a> {
         Self { rig, up: Vec3::from(clip.up()).as_dvec3().normalize(), translations, rotations }
     }
 
-    fn root(&self) -> Option<usize> {
+    fn root(&self) -> Option<Root> {
         let trunks = self.rig.trunks();
         let mut counts = BTreeMap::<usize, usize>::new();
         for skeleton in self.translations.keys().chain(self.rotations.keys()).filter_map(|&node| trunks.owners[node]) {
@@ -78,21 +172,25 @@ impl<'a> Movements<'a> {
         let mut contenders = animated.iter().filter(|&&(_, count)| count as f64 >= CONTENDING * most as f64);
         let travelling = contenders.find_map(|&(skeleton, _)| {
             let trunk = &trunks.all[skeleton];
-            self.highest_going(trunk, &trunk.nodes, |track| track.key_count() - 1..track.key_count())
+            let depth = self.highest_going(trunk, &trunk.nodes, |track| track.key_count() - 1..track.key_count())?;
+            Some(Root { skeleton, depth, travels: true })
         });
+        if travelling.is_some() {
+            return travelling;
+        }
 
-        let trunk = trunks.all.get(main)?;
-        let to_hips = &trunk.nodes[..trunk.to_hips];
-        let highest_of =
-            |tracks: &HashMap<usize, &Track>| to_hips.iter().copied().find(|node| tracks.contains_key(node));
-        travelling
-            .or_else(|| self.highest_going(trunk, to_hips, |track| 1..track.key_count()))
+        let trunk = trunks.all.get(main).filter(|trunk| !trunk.nodes.is_empty())?;
+        let to_hips = trunk.down_to_hips();
+        let highest_of = |tracks: &HashMap<usize, &Track>| to_hips.iter().position(|node| tracks.contains_key(node));
+        let depth = self
+            .highest_going(trunk, to_hips, |track| 1..track.key_count())
             .or_else(|| highest_of(&self.translations))
             .or_else(|| highest_of(&self.rotations))
-            .or(trunk.nodes.first().copied())
+            .or(trunk.hips);
+        Some(Root { skeleton: main, depth: depth.unwrap_or(0), travels: false })
     }
 
-    /// The highest of `nodes` that goes a fair way along the ground, from its first key to one of `keys`.
+    /// The depth of the highest of `nodes` that goes a fair way along the ground, from its first key to one of `keys`.
     fn highest_going(
         &self,
         trunk: &Trunk,
@@ -110,6 +208,6 @@ impl<'a> Movements<'a> {
         };
         let distances: Vec<_> = nodes.iter().map(|&node| distance(node)).collect();
         let least = (CONTENDING * distances.iter().copied().fold(0.0, f64::max)).max(LEAST_TRAVEL * trunk.size);
-        distances.iter().position(|&distance| distance > least).map(|index| nodes[index])
+        distances.iter().position(|&distance| distance > least)
     }
 }

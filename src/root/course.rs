@@ -1,7 +1,7 @@
-//! A root's positions and headings in model space, worked out once for each interval between its keys.
+//! A root's positions and twists in model space, worked out once for each interval between its keys.
 //!
 //! Under ancestors that stand still, a linear track is linear in model space too. So a position is a start and a
-//! velocity. A heading is the part of the root's quaternion that lies along up and w, normalised; taking that part is
+//! velocity. A twist is the part of the root's quaternion that lies along up and w, normalised; taking that part is
 //! linear, so it can be done to the two keys before they are slerped. Nothing is resampled.
 
 use glam::{DQuat, DVec2, DVec3};
@@ -105,7 +105,7 @@ impl Positions {
 }
 
 #[derive(Debug)]
-pub(super) struct Headings {
+pub(super) struct Twists {
     arcs: Intervals<Arc>,
     up: DVec3,
 }
@@ -119,7 +119,7 @@ struct Arc {
     per_second: f64,
 }
 
-impl Headings {
+impl Twists {
     /// `at_key` gives the root's rotation from rest, in model space.
     pub fn new(track: Option<&Track>, up: DVec3, at_key: impl Fn(f32) -> DQuat) -> Option<Self> {
         let nearer_to = |other: DQuat, turn: DQuat| if turn.dot(other) < 0.0 { -turn } else { turn };
@@ -136,7 +136,7 @@ impl Headings {
         Intervals::new(track, arc).map(|arcs| Self { arcs, up })
     }
 
-    /// The turn about up. It is `None` where the root is so nearly upside down that it may have no heading.
+    /// The turn about up. It is `None` where the root is so nearly upside down that it may have no twist.
     #[inline]
     pub fn at(&self, time: f64) -> Option<DQuat> {
         const LEAST_LENGTH: f64 = 1e-3;

@@ -3,9 +3,12 @@
 mod centre;
 mod choose;
 mod course;
+mod heading;
 mod path;
 mod rigid;
 
+#[cfg(feature = "import")]
+pub(crate) use choose::share_roots;
 pub(crate) use course::Positions;
 pub(crate) use path::RootPath;
 pub(crate) use rigid::Rigid;

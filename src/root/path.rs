@@ -2,7 +2,8 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
 
-use super::course::{Headings, Positions};
+use super::course::{Positions, Twists};
+use super::heading::Heading;
 use super::rigid::Rigid;
 use crate::bind::{BoundTracks, Channel};
 use crate::error::{Result, ensure};
@@ -40,9 +41,10 @@ pub(crate) struct RootPath {
     up: DVec3,
     rest_position: DVec3,
     rest_axes: DMat3,
-    /// Every key time of the lineage, and the heading there.
+    /// Every key time of the lineage, and the twist there.
     pub(super) times: Vec<f32>,
-    headings: Vec<f64>,
+    twists: Vec<f64>,
+    heading: Heading,
     shortcut: Shortcut,
 }
 
@@ -52,8 +54,10 @@ enum Shortcut {
     None,
     /// It never turns, and these are its translations.
     Straight(Positions),
-    /// The root's positions in model space, and its headings.
-    Turning(Positions, Headings),
+    /// The root's positions in model space, its twists, and the rotation that takes from those what stays in the pose.
+    Followed(Positions, Twists, DQuat),
+    /// The root's positions in model space, under a heading that needs no twist.
+    Smoothed(Positions),
 }
 
 #[derive(Debug)]
@@ -119,15 +123,18 @@ impl RootPath {
             has_moving_ancestor,
             ancestors,
             times,
-            headings: Vec::new(),
+            twists: Vec::new(),
+            heading: Heading::Followed { kept: 0.0 },
             shortcut: Shortcut::None,
         };
         let mut held = 0.0;
-        let heading_at = |&time: &f32| {
+        let twist_at = |&time: &f32| {
             held = path.twist(&path.parent_at(time), rotation_of(&path.root.at(time))).unwrap_or(held);
             held
         };
-        path.headings = path.times.iter().map(heading_at).collect();
+        path.twists = path.times.iter().map(twist_at).collect();
+        path.heading = Heading::new(&path.times, &path.twists);
+        path.centres_rotation &= !path.heading.is_zero();
         path.shortcut = path.find_shortcut().unwrap_or(Shortcut::None);
         Ok(path)
     }
@@ -150,13 +157,17 @@ impl RootPath {
             let travel = |time| position(time) - self.centred(position(time));
             return Positions::new(translations.as_ref(), travel).map(Shortcut::Straight);
         }
+        let Heading::Followed { kept } = self.heading else {
+            return Positions::new(translations.as_ref(), position).map(Shortcut::Smoothed);
+        };
         let axes = directions(&parent);
         if !(axes * axes.transpose()).abs_diff_eq(DMat3::IDENTITY, MOST_SHEAR) {
             return None;
         }
         let turn = |time| self.turn(&parent, rotation_of(&self.root.at(time)));
-        let headings = Headings::new(rotations.as_ref(), self.up, turn)?;
-        Some(Shortcut::Turning(Positions::new(translations.as_ref(), position)?, headings))
+        let twists = Twists::new(rotations.as_ref(), self.up, turn)?;
+        let positions = Positions::new(translations.as_ref(), position)?;
+        Some(Shortcut::Followed(positions, twists, DQuat::from_axis_angle(self.up, -kept)))
     }
 
     pub(super) fn parent_at(&self, time: f32) -> DAffine3 {
@@ -179,8 +190,9 @@ impl RootPath {
     }
 
     fn heading(&self, parent: &DAffine3, rotation: DQuat, time: f32) -> f64 {
-        let held = || self.headings[crate::first_after(&self.times, time).saturating_sub(1)];
-        if self.centres_rotation { self.twist(parent, rotation).unwrap_or_else(held) } else { 0.0 }
+        let held = || self.twists[crate::first_after(&self.times, time).saturating_sub(1)];
+        let twist = || self.twist(parent, rotation).unwrap_or_else(held);
+        if self.centres_rotation { self.heading.at(time.into(), twist) } else { 0.0 }
     }
 
     /// Where a position in model space goes when its travel is taken out.
@@ -200,16 +212,26 @@ impl RootPath {
     /// The local rotation that takes the heading out of the root's, by multiplying from the left.
     pub(super) fn counter_turn(&self, rotation: DQuat, time: f32) -> DQuat {
         let parent = self.parent_at(time);
-        let axes = directions(&parent);
+        DQuat::from_axis_angle(self.up_under(&parent), -self.heading(&parent, rotation, time))
+    }
+
+    /// The angular velocity of that rotation just before a time and just after, while the root itself stands still.
+    pub(super) fn counter_spins(&self, time: f32) -> [DVec3; 2] {
+        self.heading.slopes(time.into()).map(|slope| -slope * self.up_under(&self.parent_at(time)))
+    }
+
+    /// The axis in the parent's space about which the root turns as it does about up in model space.
+    fn up_under(&self, parent: &DAffine3) -> DVec3 {
+        let axes = directions(parent);
         // A mirror reverses the sense of a turn.
-        let angle = -self.heading(&parent, rotation, time) * axes.determinant().signum();
-        DQuat::from_axis_angle((axes.transpose() * self.up).normalize_or(self.up), angle)
+        (axes.transpose() * self.up).normalize_or(self.up) * axes.determinant().signum()
     }
 
     /// The rigid transform that takes the centred root to the authored one.
     fn at(&self, time: f64) -> Rigid {
         let by_shortcut = match &self.shortcut {
-            Shortcut::Turning(positions, headings) => headings.at(time).map(|heading| (positions.at(time), heading)),
+            Shortcut::Followed(positions, twists, less_kept) => twists.at(time).map(|twist| (positions.at(time), twist * *less_kept)),
+            Shortcut::Smoothed(positions) => Some((positions.at(time), DQuat::from_axis_angle(self.up, self.heading.at(time, || 0.0)))),
             _ => None,
         };
         let (position, rotation) = by_shortcut.unwrap_or_else(|| self.sample(time as f32));

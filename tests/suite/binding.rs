@@ -142,7 +142,7 @@ fn the_root_is_the_node_that_travels_in_whichever_skeleton() {
     assert_eq!(root(&rig, vec![go("root", [0.0, 0.0, 1.0]), go("hips", [0.0, 0.0, 2.0])]), "root");
     assert_eq!(
         root(&rig, vec![turns("chest", &[0.0, 1.0], &[glam::Quat::IDENTITY, glam::Quat::from_rotation_y(1.0)])]),
-        "root"
+        "hips"
     );
 
     let nodes = [("cape", None), ("hem", Some(0)), ("body", None)]

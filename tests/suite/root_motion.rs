@@ -14,7 +14,8 @@ fn matrix(transform: Transform) -> Mat4 {
 }
 
 /// Asserts that motion × centred = original at each key of the root, and that the pose keeps what the mode says.
-fn assert_rule(rig: &Rig, clip: &Clip, allowed: f32) {
+/// The centred root may stray from its first heading by `sway` degrees.
+fn assert_rule(rig: &Rig, clip: &Clip, allowed: f32, sway: f32) {
     let root = clip.root_in(rig).unwrap();
     let is_of_root = |track: &&Track| track.target().node().is_some_and(|node| rig.find(node.clone()) == Ok(root));
     let mut times: Vec<f32> = clip.tracks().iter().filter(is_of_root).flat_map(Track::times).copied().collect();
@@ -26,6 +27,12 @@ fn assert_rule(rig: &Rig, clip: &Clip, allowed: f32) {
         let poses = |time| [0, 1].map(|index| model(Instance::new(RIG, crate::support::clip(index), time)));
         let (rest, [original, centred]) = (model(Instance::rest(RIG)), poses(0.0));
         let start = original * centred.inverse();
+        let twist = |pose: Mat4| {
+            let turn = (pose * rest.inverse()).to_scale_rotation_translation().1;
+            Quat::from_xyzw(0.0, turn.y, 0.0, turn.w).normalize()
+        };
+        let faces_ahead = twist(original).angle_between(Quat::IDENTITY) <= 60f32.to_radians();
+        let first_heading = if faces_ahead { twist(original) } else { Quat::IDENTITY };
         for &time in &times {
             let mut player =
                 Player::new(&scene.bank, Play::new(crate::support::clip(1)).looping(Looping::Once)).unwrap();
@@ -38,12 +45,9 @@ fn assert_rule(rig: &Rig, clip: &Clip, allowed: f32) {
             );
             let over = if mode == InPlace::CenterOnlyRotation { original } else { rest };
             assert_close(&centred.w_axis.to_array(), &[over.w_axis.x, original.w_axis.y, over.w_axis.z, 1.0], allowed);
-            let twist = |pose: Mat4| (pose * rest.inverse()).to_scale_rotation_translation().1.y.abs();
-            assert_close(
-                &[twist(centred)],
-                &[if mode == InPlace::CenterOnlyPosition { twist(original) } else { 0.0 }],
-                1e-5,
-            );
+            let (heading, sway) = if mode == InPlace::CenterOnlyPosition { (twist(original), 0.0) } else { (first_heading, sway) };
+            let strays = (twist(centred) * heading.inverse()).y.abs();
+            assert!(strays <= (sway.to_radians() / 2.0).sin() + 1e-5, "{mode:?} at {time}: {strays}");
         }
     }
 }
@@ -60,7 +64,7 @@ fn turning_walk(node: usize) -> Clip {
 
 #[test]
 fn motion_times_centred_is_the_original_at_every_key_of_the_mannequins_walk() {
-    assert_rule(&mannequin::rig(), &mannequin::walk(), 1e-5);
+    assert_rule(&mannequin::rig(), &mannequin::walk(), 1e-5, 0.0);
 }
 
 #[test]
@@ -73,11 +77,12 @@ fn the_roots_ancestors_count_whether_turned_scaled_mirrored_or_moving() {
             Node::new("hips", Some(0), Transform::new([0.1, 1.0, 0.2], Quat::from_rotation_z(0.3).into(), [1.0; 3])),
         ])
         .unwrap();
-        assert_rule(&rig, &turning_walk(1), 2e-5);
+        assert_rule(&rig, &turning_walk(1), 2e-5, 0.0);
         assert_rule(
             &rig,
             &turning_walk(1).with_tracks([moves(0, &[0.0, 1.7], &[[0.0; 3], [2.0, 1.0, 0.0]])]).with_root_node(1),
             2e-5,
+0.0,
         );
     }
 }
@@ -93,7 +98,7 @@ fn splines_are_centred_with_their_tangents() {
             .unwrap()
     };
     let clip = clip_of(turning_walk(0).tracks().iter().map(as_spline));
-    assert_rule(&chain(1), &clip, 1e-5);
+    assert_rule(&chain(1), &clip, 1e-5, 0.0);
     let scene = Scene::new(&chain(1), &[clip.clone().with_in_place(InPlace::CenterOnlyPosition)], &[]);
     for poses in scene.everywhere(Instance::new(RIG, CLIP, 0.3), &[]) {
         assert_close(&poses.local(0)[0].translation, &[0.0, value_at(&clip.tracks()[0], 0.3)[1], 0.0], 1e-6);
@@ -104,7 +109,7 @@ fn splines_are_centred_with_their_tangents() {
 #[ignore = "needs a motion capture file, named by THRONG_TEST_BVH"]
 fn motion_times_centred_is_the_original_at_every_key_of_a_capture() {
     let asset = import::open(std::env::var_os("THRONG_TEST_BVH").expect("THRONG_TEST_BVH is set")).unwrap();
-    assert_rule(asset.rig(), &asset.clips()[0], 2e-4);
+    assert_rule(asset.rig(), &asset.clips()[0], 2e-4, 30.0);
 }
 
 #[test]
@@ -161,7 +166,7 @@ fn without_a_name_the_root_is_the_highest_trunk_node_that_travels() {
     let root = |tracks: Vec<Track>| rig.nodes()[clip_of(tracks).root_in(&rig).unwrap()].name();
     assert_eq!(root(vec![travels("hips"), travels("root")]), "root");
     assert_eq!(root(vec![moves("root", &[0.0, 1.0], &[[0.0; 3]; 2]), travels("hand.l"), travels("hips")]), "hips");
-    assert_eq!(root(vec![travels("hand.l")]), "root");
+    assert_eq!(root(vec![travels("hand.l")]), "hips");
 }
 
 #[test]
@@ -230,4 +235,129 @@ fn the_tables_of_a_simple_root_give_the_motion_that_its_tracks_do() {
             assert_close(&tables, &tracks, 3e-6);
         }
     }
+}
+
+/// Two metres in a second, with hips that swing `sway` degrees each way about `facing`, while that turns by `turn`.
+fn swaying_walk(facing: f32, sway: f32, turn: f32) -> Clip {
+    let times = Vec::from_iter((0..=16).map(|key| key as f32 / 16.0));
+    let yaw = |time: &f32| facing + sway * (time * std::f32::consts::TAU).cos() + turn * time;
+    let rotations = Vec::from_iter(times.iter().map(|time| Quat::from_rotation_y(yaw(time).to_radians())));
+    clip_of([moves(0, &[0.0, 1.0], &[[0.0, 1.0, 0.0], [0.0, 1.0, 2.0]]), turns(0, &times, &rotations)])
+}
+
+/// The placement after each of some sixteenths of a second.
+fn placements(rig: &Rig, clip: Clip, steps: usize) -> Vec<Mat4> {
+    let (mut crowd, id) = one(CLIP, &Scene::new(rig, &[clip.with_in_place(InPlace::Center)], &[]).bank);
+    let mut placement = Mat4::IDENTITY;
+    let step = |_| {
+        pass(&mut crowd, 1.0 / 16.0);
+        placement *= matrix(crowd.root_motion(id).unwrap());
+        placement
+    };
+    (0..steps).map(step).collect()
+}
+
+#[test]
+fn a_straight_walk_goes_straight_however_its_hips_are_held_or_sway() {
+    for (facing, sway, seam) in [(0.0, 10.0, 0.0), (10.0, 0.0, 0.0), (40.0, 14.0, 0.0), (-3.0, 7.0, 1.5)] {
+        let clip = swaying_walk(facing, sway, seam);
+        assert_rule(&chain(1), &clip, 1e-5, 2.0 * sway + seam);
+        for (placement, step) in placements(&chain(1), clip, 160).into_iter().zip(1..) {
+            let expected = Mat4::from_translation(Vec3::Z * step as f32 / 8.0);
+            assert_close(&placement.to_cols_array(), &expected.to_cols_array(), 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_swaying_walk_that_turns_turns_the_placement_steadily() {
+    let clip = swaying_walk(0.0, 12.0, 30.0);
+    assert_rule(&chain(1), &clip, 1e-5, 24.0);
+    for (placement, step) in placements(&chain(1), clip, 40).into_iter().zip(1..) {
+        let heading = placement.z_axis.x.atan2(placement.z_axis.z).to_degrees();
+        assert_close(&[heading], &[30.0 * step as f32 / 16.0], 1e-3);
+    }
+}
+
+#[test]
+fn a_root_that_swings_far_is_followed_and_one_that_starts_far_round_is_turned_ahead() {
+    assert_rule(&chain(1), &swaying_walk(0.0, 55.0, 0.0), 1e-5, 30.0);
+    let end = placements(&chain(1), swaying_walk(90.0, 0.0, 0.0), 16)[15];
+    assert_close(&end.w_axis.to_array(), &[-2.0, 0.0, 0.0, 1.0], 1e-5);
+}
+
+#[test]
+fn a_spline_that_sways_and_turns_is_right_between_its_keys() {
+    let yaws = [0.0, 1.0, 0.6, 1.6, 1.2, 2.0].map(|yaw: f32| Quat::from_rotation_y(0.5 * yaw).to_array());
+    let keys = Vec::from_iter(yaws.into_iter().flat_map(|value| [[0.0; 4], value, [0.0; 4]]).flatten());
+    let times = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0];
+    let clip = clip_of([Track::new(Target::Rotation(0.into()), Kind::Quaternion, Interpolation::Cubic, times, keys).unwrap()]);
+    let scene = Scene::new(&chain(1), &[clip.clone().with_in_place(InPlace::Center), clip], &[]);
+    let mut player = Player::new(&scene.bank, Play::new(CLIP)).unwrap();
+    player.advance(seconds(2.2), |_| {}).unwrap();
+    let [centred, original] = [0, 1].map(|index| to_mat4(&scene.expected(&[Instance::new(RIG, crate::support::clip(index), 2.2)]).model(0)[0]));
+    assert_close(&(matrix(player.root_motion()) * centred).to_cols_array(), &original.to_cols_array(), 1e-3);
+}
+
+/// Clips as if they came from one file, on the mannequin.
+fn from_one_file(clips: &[Clip]) -> Vec<Clip> {
+    let mut asset = import::Asset::new(mannequin::rig(), []);
+    import::Loader::new().add_bytes(&mut asset, import::document::write(clips).unwrap().as_bytes()).unwrap();
+    asset.clips().to_vec()
+}
+
+/// Sitting down, which takes the hips back; sitting; and a dodge on the root bone.
+fn sitting_and_dodging() -> [Clip; 3] {
+    let (standing, seated, bent) = ([0.0, 1.0, 0.0], [0.0, 0.5, -0.4], Quat::from_rotation_x(-1.5));
+    let sit_down = [moves("hips", &[0.0, 1.0], &[standing, seated]), turns("chest", &[0.0, 1.0], &[Quat::IDENTITY, bent])];
+    let sit = [moves("hips", &[0.0, 1.0], &[seated; 2]), turns("chest", &[0.0, 1.0], &[bent; 2])];
+    [clip_of(sit_down), clip_of(sit), clip_of([moves("root", &[0.0, 1.0], &[[0.0; 3], [0.0, 0.0, 1.0]])])]
+}
+
+#[test]
+fn a_files_clips_share_one_root_in_banks_packs_and_pruned_rigs() {
+    let rig = mannequin::rig();
+    let roots = |rig: &Rig, clips: &[Clip]| Vec::from_iter(clips.iter().map(|clip| rig.nodes()[clip.root_in(rig).unwrap()].name().to_owned()));
+    let clips = from_one_file(&sitting_and_dodging());
+    assert_eq!(roots(&rig, &clips), ["root"; 3]);
+    assert_eq!(roots(&rig, &from_one_file(&sitting_and_dodging()[..2])), ["hips"; 2]);
+
+    let mut pack = Pack::new();
+    pack.add_rig(&rig).unwrap();
+    pack.add_clip(RIG, Compression::new(1e-3).unwrap().compress(&rig, &clips[0]).unwrap().clip()).unwrap();
+    let pack = Pack::from_bytes(&pack.to_bytes().unwrap()).unwrap();
+    assert_eq!(roots(&rig, &[pack.clips().next().unwrap().1.clone()]), ["root"]);
+    let pruning = Pruning::new(&rig, ["head"]).unwrap();
+    assert_eq!(roots(pruning.rig(), &[pruning.clip(&clips[0]).unwrap()]), ["root"]);
+
+    // A loop that travels on the hips would snap back under a higher root. A clip may still name its own.
+    let [sit_down, _, dodge] = sitting_and_dodging();
+    let walk = clip_of([moves("hips", &[0.0, 1.0], &[[0.0, 1.0, 0.0], [0.0, 1.0, 2.0]])]);
+    assert_eq!(roots(&rig, &from_one_file(&[walk, dodge, sit_down.with_root_node("root")])), ["hips", "hips", "root"]);
+}
+
+#[test]
+fn a_character_does_not_jump_between_clips_that_lead_into_each_other() {
+    let made_in_code = sitting_and_dodging().to_vec();
+    for clips in [from_one_file(&made_in_code), from_one_file(&made_in_code[..2]), made_in_code] {
+        let clips = Vec::from_iter(clips.into_iter().map(|clip| clip.with_in_place(InPlace::Center)));
+        let bank = Scene::new(&mannequin::rig(), &clips, &[]).bank;
+        let (mut crowd, id) = one(Play::new(clip(0)).looping(Looping::Once), &bank);
+        crowd.queue(id, clip(1), Fade::NONE).unwrap();
+        let mut placement = Mat4::IDENTITY;
+        for step in 1..=20 {
+            pass(&mut crowd, 0.1);
+            placement *= matrix(crowd.root_motion(id).unwrap());
+            let hips = placement * to_mat4(&crowd.node_transform(id, 1).unwrap());
+            assert_close(&[hips.w_axis.z], &[-0.04 * step.min(10) as f32], 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_loop_that_is_centred_after_it_is_compressed_does_not_drift() {
+    let (rig, walk) = (mannequin::rig(), mannequin::walk().with_in_place(InPlace::None));
+    let compressed = Compression::new(1e-3).unwrap().compress(&rig, &walk).unwrap().into_clip();
+    assert!(compressed.tracks().iter().any(Track::is_compressed));
+    assert_eq!(placements(&rig, compressed, 1600).last(), placements(&rig, walk, 1600).last());
 }

@@ -56,6 +56,7 @@ impl Clip {
             notes.extend(counterparts.carry(track));
         }
         clip.root_node = clip.root_node.as_ref().map(|node| counterparts.of(node));
+        clip.shared_root = clip.shared_root.as_ref().map(|node| counterparts.of(node));
 
         if let Some(difference) = skeletons::difference(&clip, from, to, counterparts.pairs()) {
             let cause = format!("its skeleton differs from the rig's in {difference}, so it may look wrong");
@@ -73,7 +74,7 @@ impl Clip {
             Some(node) => index(node),
             None => node_pointer(track.target.name()).map(|(node, _)| node),
         };
-        self.tracks.iter().filter_map(of_track).chain(self.root_node.as_ref().and_then(index))
+        self.tracks.iter().filter_map(of_track).chain(self.root_node.iter().chain(&self.shared_root).filter_map(index))
     }
 
     /// The clip with a name or a path in place of each index, where its rig has one that finds just that node.

@@ -13,10 +13,17 @@ const LEAST_LIMB: usize = 3;
 pub(crate) struct Trunk {
     /// From the top down.
     pub nodes: Vec<usize>,
-    /// How many of them are at or above the hips.
-    pub to_hips: usize,
+    /// Which of them is the hips, if it has any.
+    pub hips: Option<usize>,
     /// The skeleton's longest side at rest.
     pub size: f64,
+}
+
+impl Trunk {
+    /// The nodes at or above the hips, or all if it has none.
+    pub fn down_to_hips(&self) -> &[usize] {
+        self.hips.map_or(&self.nodes, |hips| &self.nodes[..=hips])
+    }
 }
 
 #[derive(Debug)]
@@ -74,7 +81,7 @@ impl Trunks {
         let positions = || joints.iter().map(|&joint| self.rest[joint].translation);
         let sides = positions().reduce(glam::DVec3::max).zip(positions().reduce(glam::DVec3::min));
         let size = sides.map_or(0.0, |(most, least)| (most - least).max_element());
-        Trunk { to_hips: hips.map_or(nodes.len(), |hips| hips + 1), nodes, size }
+        Trunk { hips, nodes, size }
     }
 }
 

@@ -71,7 +71,7 @@ fn is_on_trunk(rig: &Rig, node: usize) -> bool {
     let trunks = rig.trunks();
     let Some(owner) = trunks.owners[node] else { return false };
     let trunk = &trunks.all[owner];
-    trunk.nodes[..trunk.to_hips].contains(&node)
+    trunk.down_to_hips().contains(&node)
 }
 
 /// Whether the clip takes a node from its rest position.
