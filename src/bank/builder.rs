@@ -9,6 +9,7 @@ use super::storage::{Additions, Storage};
 use super::store_clip::StoredClip;
 use super::store_rig::StoredRig;
 use super::{Bank, ClipInfo, Contents, evenness, store_clip};
+use crate::bind::check_some_track_binds;
 use crate::error::{Result, Within, ensure};
 use crate::root::bind_and_centre;
 use crate::sampling::validation::Catalogue;
@@ -82,7 +83,7 @@ impl BankBuilder {
     /// Binds a clip to a rig and adds it. What binding noticed goes to [`warnings`](Self::warnings).
     ///
     /// # Errors
-    /// If there is no such rig, a track's kind clashes with its target's, the clip's root node does not exist,
+    /// If there is no such rig, none of the clip's tracks finds a node, a track's kind clashes with its target's, the clip's root node does not exist,
     /// or the bank would pass its size limit.
     pub fn add_clip(&mut self, rig: RigId, clip: &Clip) -> Result<ClipId> {
         self.contents.known_rig(rig)?;
@@ -90,6 +91,7 @@ impl BankBuilder {
         let stored = &mut rigs[rig.index()];
         let properties = stored.rig.properties().len();
         let mut bound = bind_and_centre(&mut stored.rig, clip)?;
+        check_some_track_binds(clip, &bound.warnings)?;
         let StoredClip { header, mut searched, has_splines, is_compressed } = self
             .additions
             .transaction(|storage| {

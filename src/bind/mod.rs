@@ -114,6 +114,13 @@ fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     Ok(BoundClip { tracks, warnings })
 }
 
+/// Refuses a clip of which no track found a node, given what binding it noticed. It would play as the rest pose.
+pub(crate) fn check_some_track_binds(clip: &Clip, noticed: &[Warning]) -> Result<()> {
+    let binds = noticed.iter().all(|warning| warning.kind() != WarningKind::UnboundClip);
+    ensure!(binds, UnboundClip at clip.place(), "none of its tracks finds a node of the rig");
+    Ok(())
+}
+
 /// Leaves one warning for all the tracks that found nothing, which names the first and counts them.
 fn merge_unbound_tracks(warnings: &mut Vec<Warning>, track_count: usize, rig_has_nodes: bool) {
     let is_unbound = |warning: &Warning| warning.kind() == WarningKind::UnboundTrack;

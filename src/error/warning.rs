@@ -14,7 +14,7 @@ pub struct Warning(Message<WarningKind>);
 pub enum WarningKind {
     /// A track found nothing to animate, and is left out.
     UnboundTrack,
-    /// None of a clip's tracks finds a node of the rig. [Retargeting](crate::Retargeting) may fit it.
+    /// None of a file's clip's tracks finds a node of the rig, so it is left as a faulty clip. [Retargeting](crate::Retargeting) may fit it.
     UnboundClip,
     /// A clip was made for a skeleton of other units, axes or proportions, and needs [retargeting](crate::Retargeting).
     SkeletonDiffers,

@@ -5,6 +5,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Asset, document, text};
+use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, quoted};
 use crate::root::{bind_and_centre, share_roots};
@@ -81,12 +82,23 @@ fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -
     {
         return Err(first.clone());
     }
+    for (clip, noticed) in clips.iter_mut().zip(&noticed) {
+        set_aside_if_unbound(clip, noticed);
+    }
     warnings.extend(once_per_file(noticed));
     warnings.extend(shared_names(&asset.clips, &clips));
     asset.bound = Some(rig);
     asset.clips.append(&mut clips);
     asset.warnings.append(&mut warnings);
     Ok(())
+}
+
+/// Makes a clip faulty if none of its tracks found a node, so that it is an error to ask for and the others can be used.
+fn set_aside_if_unbound(clip: &mut Clip, noticed: &[Warning]) {
+    if let Err(cause) = check_some_track_binds(clip, noticed) {
+        *clip = Clip::new(clip.name());
+        clip.fault = Some(Box::new(cause));
+    }
 }
 
 /// The clips of one file mostly lack the same nodes, and have the same skeleton. So of those warnings, each clip's given
@@ -135,6 +147,7 @@ pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Re
         share_roots(&asset.rig, &mut asset.clips[known_clips..]);
         for index in originals.keys().copied().chain(known_clips..asset.clips.len()) {
             let noticed = new_warnings(&mut rig, &asset.clips[index], originals.get(&index))?;
+            set_aside_if_unbound(&mut asset.clips[index], &noticed);
             asset.warnings.extend(noticed);
         }
         Ok(())

@@ -14,6 +14,7 @@ pub(crate) use file::is_pack;
 use keys::charge_track;
 use rigs::MOST_SKINS;
 
+use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::root::bind_and_centre;
@@ -94,6 +95,7 @@ impl Pack {
         budget.clip(rig).within(|| clip.place())?;
         own.tracks().iter().try_for_each(|track| charge_track(&mut budget, track)).within(|| clip.place())?;
         let mut warnings = self.bind(id, clip, &mut budget)?;
+        check_some_track_binds(clip, &warnings)?;
         self.warnings.append(&mut warnings);
         self.budget = budget;
         self.clips.push((id, own));

@@ -16,11 +16,14 @@ fn row(names: &[&str]) -> Rig {
     Rig::new(names.iter().map(|&name| Node::new(name, None, Transform::IDENTITY))).unwrap()
 }
 
-/// The nodes that a clip moves on a rig, and what binding it said.
+/// The nodes that a clip moves on a rig, and what binding it said. One that finds none is refused.
 fn bound(rig: &Rig, clip: &Clip) -> (Vec<usize>, Vec<Warning>) {
     let mut bank = Bank::builder();
     let id = bank.add_rig(rig).unwrap();
-    bank.add_clip(id, clip).unwrap();
+    if let Err(error) = bank.add_clip(id, clip) {
+        assert_eq!(error.kind(), ErrorKind::UnboundClip);
+        return Default::default();
+    }
     let (posed, rest) = (pose(rig, clip, 1.0), pose(rig, &Clip::new(""), 0.0));
     ((0..posed.len()).filter(|&node| posed[node] != rest[node]).collect(), bank.warnings().into())
 }
@@ -47,11 +50,7 @@ fn a_renamed_copy_of_a_rig_keeps_its_indices_unless_it_rests_otherwise() {
     for clip in [&read(&file).clips()[0], &asset.clips()[0]] {
         assert_eq!(bound(&copy, clip), (vec![0, 1], vec![]));
     }
-    let (moved, warnings) = bound(&other, &read(&file).clips()[0]);
-    assert!(
-        moved.is_empty() && matches!(&warnings[..], [only] if only.kind() == WarningKind::UnboundClip),
-        "{warnings:?}"
-    );
+    assert_eq!(bound(&other, &read(&file).clips()[0]), (vec![], vec![]));
 
     // Names that have only changed places still count.
     let swapped = Rig::new([Node::new("b", None, Transform::IDENTITY), Node::new("a", Some(0), Transform::IDENTITY)]);
@@ -181,4 +180,22 @@ fn a_pointers_property_rests_at_the_files_value_and_a_boolean_is_0_or_1() {
     assert_eq!(property("/materials/1/alphaCutoff", [3, 4]), [0.5, 4.0]);
     assert_eq!(property("/materials/1/extras/glow", [3, 4]), [3.0, 4.0]);
     assert_eq!(property("/nodes/0/extensions/KHR_node_visibility/visible", [0, 255]), [1.0, 1.0]);
+}
+
+#[test]
+fn a_clip_that_binds_nothing_is_refused_and_a_files_is_an_error_to_ask_for() {
+    let (rig, clip) = (row(&["tail", "fin"]), read(&File::new()).clips()[0].clone());
+    let place = [Place::Clip("slide".into())];
+    let (mut bank, mut pack) = (Bank::builder(), Pack::new());
+    bank.add_rig(&rig).and(pack.add_rig(&rig)).unwrap();
+    assert_error(bank.add_clip(RIG, &clip), ErrorKind::UnboundClip, &place);
+    assert_error(pack.add_clip(RIG, &clip), ErrorKind::UnboundClip, &place);
+
+    for file in [File::new().glb(), document::write(&[clip]).unwrap().into_bytes()] {
+        let mut asset = Asset::new(rig.clone(), []);
+        Loader::new().add_bytes(&mut asset, &file).unwrap();
+        assert_eq!(Vec::from_iter(asset.warnings().iter().map(Warning::kind)), [WarningKind::UnboundClip]);
+        assert_error(asset.clip("slide"), ErrorKind::FaultyClip, &place);
+        assert_error(Scene::new(&rig, asset.clips(), &[]).bank.find_clip(RIG, "slide"), ErrorKind::FaultyClip, &place);
+    }
 }

@@ -336,7 +336,7 @@ fn pack_writes_a_file_that_every_command_opens() {
     std::fs::write(folder.join("fish.json"), throng::import::document::write(&[swim]).unwrap()).unwrap();
     let unbound = run("pack m.throng fish.json -o x.throng").output().unwrap();
     assert!(
-        String::from_utf8_lossy(&unbound.stderr).contains("no track of clip \"swim\" finds a node; use --retarget")
+        String::from_utf8_lossy(&unbound.stderr).contains("clip \"swim\": none of its tracks finds a node of the rig; for another skeleton use --retarget")
     );
     assert_exit(&mut run("pack -o x.throng --tolerance -1"), 1, &["tolerance -1"]);
     assert_exit(&mut run("pack -o x.throng --clip fly"), 1, &["\"fly\""]);

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use serde::Serialize;
 use throng::import::Asset;
-use throng::{BankOptions, Clip, Compression, InPlace, Rig, Track};
+use throng::{BankOptions, Clip, Compression, ErrorKind, InPlace, Rig, Track};
 
 use crate::files::{self, Files};
 use crate::{Result, console, levels, play};
@@ -110,6 +110,10 @@ pub fn run(arguments: &Arguments) -> Result {
     arguments.check_output()?;
     let asset = files.load()?;
     let (rig, originals) = (levels::with_boxes(files, asset.rig().clone())?, arguments.chosen(&asset)?);
+    let is_unbound = |fault: &&throng::Error| fault.kind() == ErrorKind::UnboundClip;
+    if let Some(fault) = originals.iter().filter_map(Clip::fault).find(is_unbound) {
+        return files.named(Err(fault.clone()));
+    }
     let bank_bytes =
         |clips: &[Clip]| files::bank_of(&rig, clips, BankOptions::default()).map(|bank| bank.size_in_bytes());
     let (rig_bytes, progress) = (files.named(bank_bytes(&[]))?, console::progress(originals.len()));
@@ -127,11 +131,6 @@ pub fn run(arguments: &Arguments) -> Result {
     let (clips, reports): (Vec<_>, Vec<_>) = files.named(prepared.into_iter().collect())?;
 
     let pack = files.named(files::pack_of(&rig, &clips))?;
-    let is_emptied = |(given, (_, kept)): &(&Clip, (_, &Clip))| !given.tracks().is_empty() && kept.tracks().is_empty();
-    if let Some((clip, _)) = clips.iter().zip(pack.clips()).find(is_emptied) {
-        let advice = "use --retarget, or choose others with --clip";
-        return Err(format!("{}: no track of clip {:?} finds a node; {advice}", files.name(), clip.name()).into());
-    }
     let errors = reports.iter().filter_map(|clip| Some(clip.worst.as_ref()?.error));
     let report = Report {
         output: arguments.output.display().to_string(),
