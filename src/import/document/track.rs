@@ -23,7 +23,7 @@ pub(super) fn reference(json: &str) -> Result<NodeRef> {
 }
 
 pub(super) fn read(fields: &Fields, index: usize, budget: &mut Budget) -> Result<(Track, Option<BorrowedDefault>)> {
-    fields.allow(&[&COMMON[..], &["times", "values", "formula", "framerate"]].concat())?;
+    fields.allow(&[&COMMON[..], &["times", "values", "formula", "framerate", "targetNames"]].concat())?;
     let name: String = fields.required("method")?;
     let method = choose("method", &name, &METHODS)?;
     for foreign in if method == Method::Formula { ["times", "values"] } else { ["formula", "framerate"] } {
@@ -65,8 +65,19 @@ pub(super) fn read(fields: &Fields, index: usize, budget: &mut Budget) -> Result
     if let Some(id) = id {
         track = track.with_id(id);
     }
+    if let Some(names) = fields.optional::<Vec<String>>("targetNames")? {
+        check_target_names(&track, &names).within(|| Place::part("targetNames"))?;
+        track.morph_names = Some(names.into());
+    }
     let Some(json) = fields.raw("defaultValue") else { return Ok((track, None)) };
     with_default(track, json).within(|| Place::part("defaultValue"))
+}
+
+fn check_target_names(track: &Track, names: &[String]) -> Result<()> {
+    ensure!(matches!(track.target(), Target::Weights(_)), WrongKind, "only a node's weights have morph targets");
+    let (names, weights) = (names.len(), track.kind().width());
+    ensure!(names == weights, CountMismatch, "{names} names for {weights} weights per key");
+    Ok(())
 }
 
 /// A list of numbers, or one number alone.

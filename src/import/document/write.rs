@@ -7,7 +7,7 @@ use super::{IN_PLACE, INTERPOLATIONS, METHODS, Method, VERSION};
 use crate::error::{Result, Within, error};
 use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Place, Target, Track};
 
-/// A document that reads back as exactly these clips. The tracks of a clip from a file name their nodes, so that it binds
+/// A document that reads back as exactly these clips. The tracks of a clip from a file name their nodes and morph targets, so that it binds
 /// to other rigs too; a node with no name of its own keeps its index.
 ///
 /// # Errors
@@ -85,6 +85,7 @@ fn track(track: &Track) -> String {
         .node("node", target.node())
         .field("component", Some(target.component()).filter(|component| is_property && !component.is_empty()))
         .field("property", Some(target.name()))
+        .field("targetNames", track.morph_names.as_deref())
         .field(
             "interpolation",
             name_of(&INTERPOLATIONS, interpolation).filter(|_| interpolation != Interpolation::Linear),

@@ -13,9 +13,6 @@ use std::collections::{BTreeMap, HashMap};
 use super::clip::node_pointer;
 use crate::{Clip, NodeRef, Rig, Target, Track, Warning, WarningKind};
 
-/// The most warnings that rebinding leaves on a clip.
-const MOST_NOTES: usize = 2;
-
 impl Clip {
     /// The clip for use on `to`, when it was made for `from`. A clip from a file needs none of this, because it remembers
     /// its own rig.
@@ -29,8 +26,28 @@ impl Clip {
         self.for_rig(from).carried(from, to)
     }
 
-    /// The clip with indices that are `rig`'s.
+    /// The clip with indices that are `rig`'s, and with morph weights in the order of its targets.
     pub(crate) fn for_rig(&self, rig: &Rig) -> Cow<'_, Self> {
+        let mut clip = self.with_nodes_of(rig);
+        if !rig.nodes().is_empty() && clip.tracks.iter().any(|track| track.morph_names.is_some()) {
+            clip.to_mut().match_named_weights(rig);
+        }
+        clip
+    }
+
+    /// Lays out the weights tracks that name their own morph targets.
+    fn match_named_weights(&mut self, rig: &Rig) {
+        for track in &mut self.tracks {
+            let node = track.target.node().and_then(|node| rig.bound_node(node).first().copied());
+            if let Some(node) = node
+                && let Some(names) = track.morph_names.take()
+            {
+                self.notes.extend(morphs::match_weights(track, &names, &rig.nodes()[node]));
+            }
+        }
+    }
+
+    fn with_nodes_of(&self, rig: &Rig) -> Cow<'_, Self> {
         let Some(origin) = self.origin.as_deref() else { return Cow::Borrowed(self) };
         // A clip document on its own has no nodes yet.
         let is_own_rig = rig.nodes().is_empty() || std::ptr::eq(origin, &**rig.skeleton());
@@ -62,7 +79,6 @@ impl Clip {
             let cause = format!("its skeleton differs from the rig's in {difference}, so it may look wrong");
             notes.push(Warning::new(WarningKind::SkeletonDiffers, cause));
         }
-        notes.truncate(MOST_NOTES);
         clip.notes.append(&mut notes);
         clip.made_for(to)
     }
@@ -77,7 +93,8 @@ impl Clip {
         self.tracks.iter().filter_map(of_track).chain(self.root_node.iter().chain(&self.shared_root).filter_map(index))
     }
 
-    /// The clip with a name or a path in place of each index, where its rig has one that finds just that node.
+    /// The clip with a name or a path in place of each index, where its rig has one that finds just that node. Its
+    /// weights tracks name their morph targets.
     pub(crate) fn by_name(&self) -> Cow<'_, Self> {
         let Some(origin) = &self.origin else { return Cow::Borrowed(self) };
         let mut names = HashMap::new();
@@ -87,6 +104,10 @@ impl Clip {
         };
         let mut clip = self.clone();
         for track in &mut clip.tracks {
+            if let (Target::Weights(NodeRef::Index(node)), None) = (&track.target, &track.morph_names) {
+                let given = origin.nodes().get(*node).map_or(&[][..], |node| node.weight_names());
+                track.morph_names = (given.len() == track.kind().width()).then(|| given.into());
+            }
             if let Some(node) = track.target.node() {
                 track.target = track.target.on(named(node));
             }
@@ -123,8 +144,8 @@ impl<'a> Counterparts<'a> {
             let own = self.from.matches(node).first().copied();
             let counterpart = self.of(node);
             track.target = track.target.on(counterpart.clone());
-            if let (Target::Weights(_), Some(own), NodeRef::Index(other)) = (&track.target, own, counterpart) {
-                return morphs::match_weights(track, &self.from.nodes()[own], &self.to.nodes()[other]);
+            if let (Target::Weights(_), Some(own), NodeRef::Index(other)) = (&track.target, own, counterpart) && track.morph_names.is_none() {
+return morphs::match_weights(track, self.from.nodes()[own].weight_names(), &self.to.nodes()[other]);
             }
         } else if let Some((node, member)) = node_pointer(track.target.name()) {
             track.target = match self.of(&node.into()) {

@@ -11,9 +11,9 @@ use crate::{DefaultValue, Kind, Node, Track, Warning, WarningKind};
 /// A weights track is laid out for another mesh only if that takes at most this many numbers.
 const MOST_WEIGHTS: usize = 1 << 24;
 
-/// Lays a weights track of `from` out for `to`. If the names say nothing, it is left as it is.
-pub(super) fn match_weights(track: &mut Track, from: &Node, to: &Node) -> Option<Warning> {
-    let (given, wanted) = (from.weight_names(), to.weight_names());
+/// Lays a weights track, whose columns have the `given` names, out for `to`. If the names say nothing, it is left as it is.
+pub(super) fn match_weights(track: &mut Track, given: &[String], to: &Node) -> Option<Warning> {
+    let wanted = to.weight_names();
     if given == wanted || given.len() != track.kind().width() || wanted.is_empty() {
         return None;
     }

@@ -137,6 +137,8 @@ pub struct Track {
     id: Option<String>,
     /// The formula that the keys were baked from, and its keys a second.
     pub(crate) formula: Option<Arc<(String, f32)>>,
+    /// The morph target of each weight, for a track that remembers no rig to take them from.
+    pub(crate) morph_names: Option<Arc<[String]>>,
     /// If it is compressed, the keys that its values were decoded from.
     pub(crate) quantised: Option<Arc<Quantised>>,
 }
@@ -172,7 +174,7 @@ impl Track {
     ) -> Self {
         let duration = times.last().copied().unwrap_or_default();
         let default = DefaultValue::FirstKey;
-        Self { target, kind, interpolation, times, values, duration, default, id: None, formula: None, quantised: None }
+        Self { target, kind, interpolation, times, values, duration, default, id: None, formula: None, morph_names: None, quantised: None }
     }
 
     /// A compressed translation or rotation. Its times and its segments must have been checked, and `codes` has each
