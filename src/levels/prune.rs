@@ -157,6 +157,7 @@ impl Pruning {
             pruned = pruned.with_frame_rate(rate)?;
         }
         (pruned.notes, pruned.fault) = (clip.notes.clone(), clip.fault.clone());
+        pruned.is_compressed = clip.is_compressed;
         pruned = pruned.made_for(&self.rig);
         Ok(match clip.root_in(&self.original).and_then(|root| self.node(root)) {
             Some(root) => pruned.with_root_node(root).with_in_place(clip.in_place()),

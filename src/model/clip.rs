@@ -209,6 +209,11 @@ impl Clip {
         self.fault.as_deref()
     }
 
+    /// Whether it came from [compression](crate::Compression), even if that left it no compressed track.
+    pub fn is_compressed(&self) -> bool {
+        self.is_compressed || self.tracks.iter().any(Track::is_compressed)
+    }
+
     /// Its name, which need not be unique.
     pub fn name(&self) -> &str {
         &self.name

@@ -130,11 +130,18 @@ impl Pack {
     /// Adds all that another pack holds, and returns the id that each of its rigs has here.
     ///
     /// # Errors
-    /// If this one would pass its limits. It then has a part of the other.
+    /// If this one would pass its limits. It is then unchanged.
     pub fn append(&mut self, other: &Self) -> Result<Vec<RigId>> {
-        let ids = other.rigs.iter().map(|rig| self.add_rig(rig)).collect::<Result<Vec<_>>>()?;
-        other.clips().try_for_each(|(rig, clip)| self.add_clip(ids[rig.index()], clip).map(drop))?;
-        other.masks().try_for_each(|(rig, name, mask)| self.add_mask(ids[rig.index()], name, mask).map(drop))?;
+        // Clips share their keys with their copies, so this copy is cheap.
+        let mut joined = self.clone();
+        let ids = other.rigs.iter().map(|rig| joined.add_rig(rig)).collect::<Result<Vec<_>>>()?;
+        for (rig, clip) in other.clips() {
+            joined.add_clip(ids[rig.index()], clip)?;
+        }
+        for (rig, name, mask) in other.masks() {
+            joined.add_mask(ids[rig.index()], name, mask)?;
+        }
+        *self = joined;
         Ok(ids)
     }
 

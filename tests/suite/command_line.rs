@@ -345,12 +345,34 @@ fn pack_writes_a_file_that_every_command_opens() {
 }
 
 #[test]
-fn a_pack_with_a_mask_samples_as_one_without() {
-    let (mut pack, path) = (Pack::new(), folder("pack-mask").join("masked.throng"));
-    pack.add_rig(&mannequin::rig()).unwrap();
+fn repacking_keeps_every_rig_and_mask_and_compresses_nothing_twice() {
+    let folder = folder("repacking");
+    let [path, again] = ["two.throng", "again.throng"].map(|name| folder.join(name));
+    let (person, worm, mut pack) = (mannequin::rig(), chain(2), Pack::new());
+    let second = pack.add_rig(&person).and(pack.add_rig(&worm)).unwrap();
+    // Compression leaves this clip one key, and so no compressed track.
+    let nearly_still = clip_of([moves(1, &[0.0, 1.0], &[[0.5; 3], [0.5001; 3]])]);
+    let compression = throng::Compression::new(1e-3).unwrap();
+    let small = |rig, clip| compression.compress(rig, &clip).unwrap().into_clip();
     pack.add_clip(RIG, &mannequin::idle()).unwrap();
-    pack.add_mask(RIG, "upper", &Mask::subtree(&mannequin::rig(), "chest").unwrap()).unwrap();
+    pack.add_clip(second, &small(&worm, nearly_still)).unwrap();
+    pack.add_clip(RIG, &small(&person, mannequin::walk())).unwrap();
+    pack.add_mask(second, "tail", &Mask::subtree(&worm, 1).unwrap()).unwrap();
+    pack.add_mask(RIG, "upper", &Mask::subtree(&person, "chest").unwrap()).unwrap();
     pack.save(&path).unwrap();
+
+    let output = throng("pack -o").arg(&again).arg(&path).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert!(std::fs::read(&again).unwrap() == pack.to_bytes().unwrap());
+    let packed: Value = serde_json::from_str(&stdout(throng("pack --json --tolerance 0.01 -o").arg(&again).arg(&path))).unwrap();
+    assert_eq!([0, 1, 2].map(|clip| packed["clips"][clip]["worst"].is_null()), [false, true, true]);
+
+    // As a later file, it gives its first rig's clips and masks to the first file's rig.
+    stdout(throng("pack -o").args([&again, &path, &path]));
+    let twice = Pack::open(&again).unwrap();
+    assert_eq!((twice.rigs().len(), twice.clips().len(), twice.masks().len()), (3, 6, 3));
+
+    assert_exit(throng("pack -o").arg(&path), 1, &["two.throng", "mannequin"]);
     let line = "sample --time 0.4 --backend cpu";
     assert_eq!(serde_json::from_str::<Value>(&stdout(throng(line).arg("--json").arg(&path))).unwrap(), report(line));
 }

@@ -339,3 +339,15 @@ fn the_importer_takes_a_pack_first_or_later_and_converts_neither() {
     let track = &asset.clip("compressed").unwrap().tracks()[0];
     assert!(track.is_compressed() && *track.target() == Target::Rotation(3.into()));
 }
+
+#[test]
+fn an_append_that_fails_changes_nothing() {
+    let (mut pack, mut other) = (Pack::new(), Pack::new());
+    for _ in 0..4095 {
+        pack.add_rig(&chain(1)).unwrap();
+    }
+    other.add_rig(&chain(1)).and(other.add_rig(&chain(2))).unwrap();
+    let before = pack.to_bytes().unwrap();
+    assert_error(pack.append(&other), ErrorKind::Limit, &[]);
+    assert!(pack.to_bytes().unwrap() == before);
+}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use throng::import::{self, Asset, Loader, Up};
-use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, JointMap, Pack, Place, Rig, RigId, mannequin};
+use throng::{Bank, BankBuilder, BankOptions, Clip, ClipId, JointMap, Pack, Place, Rig, RigId, Warning, mannequin};
 
 use crate::{Result, advice, console};
 
@@ -110,14 +110,18 @@ impl Files {
 }
 
 pub fn warn(asset: &Asset) {
+    show(asset.warnings());
+}
+
+pub fn show(warnings: &[Warning]) {
     const SHOWN: usize = 20;
-    for warning in asset.warnings().iter().take(SHOWN) {
+    for warning in warnings.iter().take(SHOWN) {
         console::note(format_args!("warning: {}", advice::on_warning(warning)));
     }
-    if asset.warnings().len() > SHOWN {
+    if warnings.len() > SHOWN {
         console::note(format_args!(
             "warning: and {} more; `throng inspect` lists them all",
-            asset.warnings().len() - SHOWN
+            warnings.len() - SHOWN
         ));
     }
 }

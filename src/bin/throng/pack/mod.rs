@@ -1,19 +1,18 @@
 //! `throng pack`
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+mod inputs;
+
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde::Serialize;
 use throng::import::Asset;
-use throng::{BankOptions, Clip, Compression, ErrorKind, InPlace, Rig, Track};
+use throng::{BankOptions, Clip, Compression, ErrorKind, InPlace, Rig, RigId};
 
-use crate::files::{self, Files};
+use self::inputs::{InputPacks, PACK_START};
+use crate::files::{self, Files, RIG};
 use crate::{Result, console, levels, play};
-
-/// What every pack file starts with.
-const PACK_START: &[u8] = b"\x89THRONG";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,7 +27,7 @@ pub struct Arguments {
     /// How far from each node those points are [default: 0.03 for a rig of 1.8, and in proportion for others]
     #[arg(long, value_name = "X", allow_negative_numbers = true, requires = "tolerance")]
     shell: Option<f32>,
-    /// Pack only this clip, by name or index; give it again for more
+    /// Pack only this clip, by name or index; give it again for more. A pack's further rigs keep all of theirs
     #[arg(long, value_name = "C")]
     clip: Vec<String>,
     /// Set every clip's mode of root motion: None, CenterOnlyPosition, CenterOnlyRotation or Center
@@ -76,16 +75,24 @@ impl Arguments {
         self.shell.map_or(Ok(compression), |shell| compression.with_shell(shell)).map(Some)
     }
 
-    fn chosen(&self, asset: &Asset) -> Result<Vec<Clip>> {
+    /// The clips to pack, each with its rig and its mode of root motion.
+    fn chosen(&self, asset: &Asset, packs: &InputPacks, further: Vec<(RigId, Clip)>) -> Result<Vec<(RigId, Clip)>> {
         let by_name = |wanted: &String| Ok(&asset.clips()[self.files.clip(asset, wanted)?.raw() as usize]);
-        let clips = match self.clip.is_empty() {
+        let own = match self.clip.is_empty() {
             true => asset.clips().iter().collect(),
             false => self.clip.iter().map(by_name).collect::<Result<Vec<_>>>()?,
         };
-        Ok(clips
-            .into_iter()
-            .map(|clip| clip.clone().with_in_place(self.in_place.map_or(clip.in_place(), InPlace::from)))
-            .collect())
+        let is_unbound = |fault: &&throng::Error| fault.kind() == ErrorKind::UnboundClip;
+        if let Some(fault) = own.iter().filter_map(|clip| clip.fault()).find(is_unbound) {
+            return self.files.named(Err(fault.clone()));
+        }
+        let clips = own.into_iter().map(|clip| (RIG, clip.clone())).chain(further).collect();
+        let clips = inputs::in_order_of(&packs.owners_in_first(&self.files.paths), clips);
+        let in_mode = |(rig, clip): (RigId, Clip)| {
+            let mode = self.in_place.map_or(clip.in_place(), InPlace::from);
+            (rig, clip.with_in_place(mode))
+        };
+        Ok(clips.into_iter().map(in_mode).collect())
     }
 
     /// A slip of the hand must cost no file but an earlier pack that can be made again.
@@ -94,12 +101,18 @@ impl Arguments {
         if self.files.paths.iter().any(|path| path.canonicalize().is_ok_and(|path| path == output)) {
             return Err(format!("{name}: the output would replace this input").into());
         }
-        let mut start = Vec::new();
-        if output.is_file() {
-            File::open(&output)?.take(PACK_START.len() as u64).read_to_end(&mut start)?;
-        }
-        if !PACK_START.starts_with(&start) {
+        if !PACK_START.starts_with(&inputs::start_of(&output)?) {
             return Err(format!("{name}: the output would replace this file, which is not a pack").into());
+        }
+        Ok(())
+    }
+
+    /// With no input it packs the mannequin, which is more likely a forgotten file than a wish to replace a character.
+    fn check_mannequin_replaces_nothing(&self, bytes: &[u8]) -> Result {
+        let is_mannequin = self.files.paths.is_empty();
+        if is_mannequin && !inputs::start_of(&self.output)?.is_empty() && std::fs::read(&self.output)? != bytes {
+            let name = self.output.display();
+            return Err(format!("{name}: with no input, the mannequin would replace this pack; give a FILE, or delete it").into());
         }
         Ok(())
     }
@@ -108,37 +121,38 @@ impl Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let (files, compression) = (&arguments.files, arguments.compression()?);
     arguments.check_output()?;
-    let asset = files.load()?;
-    let (rig, originals) = (levels::with_boxes(files, asset.rig().clone())?, arguments.chosen(&asset)?);
-    let is_unbound = |fault: &&throng::Error| fault.kind() == ErrorKind::UnboundClip;
-    if let Some(fault) = originals.iter().filter_map(Clip::fault).find(is_unbound) {
-        return files.named(Err(fault.clone()));
-    }
-    let bank_bytes =
-        |clips: &[Clip]| files::bank_of(&rig, clips, BankOptions::default()).map(|bank| bank.size_in_bytes());
-    let (rig_bytes, progress) = (files.named(bank_bytes(&[]))?, console::progress(originals.len()));
-    let prepare = |original: &Clip| {
+    let asset = files.load_with(&files.loader()?)?;
+    let packs = InputPacks::open(&files.paths)?;
+    files::show(&packs.warnings_that_hold(&asset));
+    let rig = levels::with_boxes(files, asset.rig().clone())?;
+    let (mut pack, further_clips) = packs.rigs_and_masks(&rig)?;
+    let originals = arguments.chosen(&asset, &packs, further_clips)?;
+
+    let progress = console::progress(originals.len());
+    let prepare_one = |(id, original): &(RigId, Clip)| {
         progress.set_message(console::one_line(original.name()));
-        let (clip, worst) = compress(compression, &rig, original)?;
-        let own_bytes = |clip| bank_bytes(std::slice::from_ref(clip)).map(|bytes| bytes - rig_bytes);
-        let report =
-            ClipReport { name: clip.name().into(), bytes: own_bytes(&clip)?, exact_bytes: own_bytes(original)?, worst };
+        let prepared = prepare(compression, &pack.rigs()[id.raw() as usize], original);
         progress.inc(1);
-        Ok((clip, report))
+        prepared
     };
-    let prepared: Vec<throng::Result<_>> = originals.par_iter().map(prepare).collect();
+    let prepared: Vec<throng::Result<_>> = originals.par_iter().map(prepare_one).collect();
     progress.finish_and_clear();
     let (clips, reports): (Vec<_>, Vec<_>) = files.named(prepared.into_iter().collect())?;
 
-    let pack = files.named(files::pack_of(&rig, &clips))?;
+    let mut exact = pack.clone();
+    for ((id, original), clip) in originals.iter().zip(&clips) {
+        files.named(pack.add_clip(*id, clip).and(exact.add_clip(*id, original)))?;
+    }
+    let bytes = pack.to_bytes()?;
+    arguments.check_mannequin_replaces_nothing(&bytes)?;
     let errors = reports.iter().filter_map(|clip| Some(clip.worst.as_ref()?.error));
     let report = Report {
         output: arguments.output.display().to_string(),
         tolerance: arguments.tolerance,
         shell: compression.map(|compression| compression.shell_for(&rig)),
-        file_bytes: pack.to_bytes()?.len(),
+        file_bytes: bytes.len(),
         bank_bytes: files.named(pack.bank())?.size_in_bytes(),
-        exact_bank_bytes: files.named(bank_bytes(&originals))?,
+        exact_bank_bytes: files.named(exact.bank())?.size_in_bytes(),
         max_error: errors.fold(0.0, f32::max),
         clips: reports,
     };
@@ -153,7 +167,7 @@ pub fn run(arguments: &Arguments) -> Result {
             "warning: the tolerance is larger than the shell; both are in the rig's own units, and not millimetres",
         );
     }
-    if compression.is_some() && originals.iter().any(is_compressed) {
+    if compression.is_some() && originals.iter().any(|(_, clip)| clip.is_compressed()) {
         console::note(
             "note: clips that were compressed already are kept as they are, since a second time would add error",
         );
@@ -161,13 +175,19 @@ pub fn run(arguments: &Arguments) -> Result {
     console::report(&report, arguments.json, text)
 }
 
-fn is_compressed(clip: &Clip) -> bool {
-    clip.tracks().iter().any(Track::is_compressed)
+/// The clip as it is to be stored, and its report.
+fn prepare(compression: Option<Compression>, rig: &Rig, original: &Clip) -> throng::Result<(Clip, ClipReport)> {
+    let (clip, worst) = compress(compression, rig, original)?;
+    let bank_bytes = |clips: &[Clip]| files::bank_of(rig, clips, BankOptions::default()).map(|bank| bank.size_in_bytes());
+    let rig_bytes = bank_bytes(&[])?;
+    let own_bytes = |clip| bank_bytes(std::slice::from_ref(clip)).map(|bytes| bytes - rig_bytes);
+    let report = ClipReport { name: clip.name().into(), bytes: own_bytes(&clip)?, exact_bytes: own_bytes(original)?, worst };
+    Ok((clip, report))
 }
 
-/// A faulty clip keeps its place, so that the others keep their indices.
+/// A faulty clip is stored as it is, so that the others keep their indices.
 fn compress(compression: Option<Compression>, rig: &Rig, clip: &Clip) -> throng::Result<(Clip, Option<Worst>)> {
-    let Some(compression) = compression.filter(|_| clip.fault().is_none() && !is_compressed(clip)) else {
+    let Some(compression) = compression.filter(|_| clip.fault().is_none() && !clip.is_compressed()) else {
         return Ok((clip.clone(), None));
     };
     let compressed = compression.compress(rig, clip)?;
