@@ -78,7 +78,8 @@ impl Pack {
         let rig = self.rig(id)?;
         let mut own = clip.for_rig(rig).into_owned();
         // The format knows nothing of a shared root, so that is named wherever the clip alone would choose another.
-        let must_name = own.root_node().is_some() || (own.shared_root.is_some() && own.root_in(rig) != own.own_root(rig));
+        let must_name =
+            own.root_node().is_some() || (own.shared_root.is_some() && own.root_in(rig) != own.own_root(rig));
         own.root_node = must_name.then(|| own.root_in(rig)).flatten().map(Into::into);
         own.shared_root = None;
         let duration = own.duration();

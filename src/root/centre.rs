@@ -52,7 +52,8 @@ fn rewrite(track: &Track, path: &RootPath, centred: impl Fn(DVec4, f32) -> DVec4
         // A smoothed heading changes with time as well as with the root's rotation.
         let is_spline = track.kind() == Kind::Quaternion && track.interpolation() == Interpolation::Cubic;
         let spins = if is_spline { path.counter_spins(time) } else { [DVec3::ZERO; 2] };
-        let [spin_in, spin_out] = spins.map(|spin| DVec4::from(DQuat::from_vec4(spin.extend(0.0) / 2.0) * DQuat::from_vec4(here)));
+        let [spin_in, spin_out] =
+            spins.map(|spin| DVec4::from(DQuat::from_vec4(spin.extend(0.0) / 2.0) * DQuat::from_vec4(here)));
         let slope = |tangent: DVec4| {
             let nudge = 1e-6 * value.length().max(1.0) / tangent.length().max(1e-30);
             (beside(centred(value + tangent * nudge, time), here) - here) / nudge

@@ -49,7 +49,8 @@ impl Heading {
         }
 
         let stays_near = |point: &Corner| (point.angle - first.angle).abs() <= WIDEST_SWAY;
-        let mut corners = if net <= WIDEST_SEAM && points.iter().all(stays_near) { vec![first] } else { corners(&points) };
+        let mut corners =
+            if net <= WIDEST_SEAM && points.iter().all(stays_near) { vec![first] } else { corners(&points) };
         for corner in &mut corners {
             corner.angle -= kept;
         }
@@ -84,7 +85,11 @@ impl Heading {
 
 /// The slope of the line that ends at a corner. It is level before the first corner and after the last.
 fn slope_before(corners: &[Corner], index: usize) -> f64 {
-    if (1..corners.len()).contains(&index) { slope(corners[index - 1], corners[index].time, corners[index].angle) } else { 0.0 }
+    if (1..corners.len()).contains(&index) {
+        slope(corners[index - 1], corners[index].time, corners[index].angle)
+    } else {
+        0.0
+    }
 }
 
 fn slope(from: Corner, time: f64, angle: f64) -> f64 {

@@ -230,8 +230,12 @@ impl RootPath {
     /// The rigid transform that takes the centred root to the authored one.
     fn at(&self, time: f64) -> Rigid {
         let by_shortcut = match &self.shortcut {
-            Shortcut::Followed(positions, twists, less_kept) => twists.at(time).map(|twist| (positions.at(time), twist * *less_kept)),
-            Shortcut::Smoothed(positions) => Some((positions.at(time), DQuat::from_axis_angle(self.up, self.heading.at(time, || 0.0)))),
+            Shortcut::Followed(positions, twists, less_kept) => {
+                twists.at(time).map(|twist| (positions.at(time), twist * *less_kept))
+            }
+            Shortcut::Smoothed(positions) => {
+                Some((positions.at(time), DQuat::from_axis_angle(self.up, self.heading.at(time, || 0.0))))
+            }
             _ => None,
         };
         let (position, rotation) = by_shortcut.unwrap_or_else(|| self.sample(time as f32));

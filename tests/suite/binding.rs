@@ -203,7 +203,11 @@ fn a_clip_that_binds_nothing_is_refused_and_a_files_is_an_error_to_ask_for() {
 /// A rig whose nodes each have these morph targets.
 fn faces(nodes: &[&str], targets: [&str; 2], scale: f32) -> Rig {
     let top = Node::new("top", None, Transform::new([0.0; 3], [0.0, 0.0, 0.0, 1.0], [scale; 3]));
-    let face = |&name: &&str| Node::new(name, Some(0), Transform::IDENTITY).with_weights([0.0; 2]).with_weight_names(targets.map(String::from));
+    let face = |&name: &&str| {
+        Node::new(name, Some(0), Transform::IDENTITY)
+            .with_weights([0.0; 2])
+            .with_weight_names(targets.map(String::from))
+    };
     Rig::new([top].into_iter().chain(nodes.iter().map(face))).unwrap()
 }
 
@@ -220,7 +224,10 @@ fn a_written_document_keeps_the_names_of_morph_targets() {
     assert_eq!((read.clips(), document::write(read.clips()).unwrap()), (&[clip][..], text.clone()));
     for (rig, expected) in [(own, &[0.25, 0.5][..]), (other, &[0.0, 0.0, 0.5, 0.25])] {
         let (scene, instance) = (Scene::new(&rig, read.clips(), &[]), [Instance::new(RIG, CLIP, 0.0)]);
-        assert_eq!([scene.sample(&instance, &[Output::Weights]).weights(0), scene.expected(&instance).weights(0)], [expected; 2]);
+        assert_eq!(
+            [scene.sample(&instance, &[Output::Weights]).weights(0), scene.expected(&instance).weights(0)],
+            [expected; 2]
+        );
     }
     let short = text.replace("\"smile\",", "");
     assert_error(import::from_bytes(short.as_bytes()), ErrorKind::CountMismatch, &[Place::Part("targetNames".into())]);
@@ -228,7 +235,8 @@ fn a_written_document_keeps_the_names_of_morph_targets() {
 
 #[test]
 fn warnings_of_morph_targets_do_not_hide_that_the_skeleton_differs() {
-    let (own, other) = (faces(&["a", "b", "c"], ["smile", "frown"], 1.0), faces(&["a", "b", "c"], ["smile", "blink"], 100.0));
+    let (own, other) =
+        (faces(&["a", "b", "c"], ["smile", "frown"], 1.0), faces(&["a", "b", "c"], ["smile", "blink"], 100.0));
     let clip = clip_of([weights(1), weights(2), weights(3), moves(1, &[0.0], &[[1.0; 3]])]).rebind(&own, &other);
     let kinds = Vec::from_iter(bound(&other, &clip).1.iter().map(Warning::kind));
     assert_eq!(kinds, [[WarningKind::UnmatchedMorphs; 3].as_slice(), &[WarningKind::SkeletonDiffers]].concat());

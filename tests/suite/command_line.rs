@@ -336,7 +336,8 @@ fn pack_writes_a_file_that_every_command_opens() {
     std::fs::write(folder.join("fish.json"), throng::import::document::write(&[swim]).unwrap()).unwrap();
     let unbound = run("pack m.throng fish.json -o x.throng").output().unwrap();
     assert!(
-        String::from_utf8_lossy(&unbound.stderr).contains("clip \"swim\": none of its tracks finds a node of the rig; for another skeleton use --retarget")
+        String::from_utf8_lossy(&unbound.stderr)
+            .contains("clip \"swim\": none of its tracks finds a node of the rig; for another skeleton use --retarget")
     );
     assert_exit(&mut run("pack -o x.throng --tolerance -1"), 1, &["tolerance -1"]);
     assert_exit(&mut run("pack -o x.throng --clip fly"), 1, &["\"fly\""]);
@@ -364,7 +365,8 @@ fn repacking_keeps_every_rig_and_mask_and_compresses_nothing_twice() {
     let output = throng("pack -o").arg(&again).arg(&path).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     assert!(std::fs::read(&again).unwrap() == pack.to_bytes().unwrap());
-    let packed: Value = serde_json::from_str(&stdout(throng("pack --json --tolerance 0.01 -o").arg(&again).arg(&path))).unwrap();
+    let packed: Value =
+        serde_json::from_str(&stdout(throng("pack --json --tolerance 0.01 -o").arg(&again).arg(&path))).unwrap();
     assert_eq!([0, 1, 2].map(|clip| packed["clips"][clip]["worst"].is_null()), [false, true, true]);
 
     // As a later file, it gives its first rig's clips and masks to the first file's rig.

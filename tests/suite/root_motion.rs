@@ -45,7 +45,8 @@ fn assert_rule(rig: &Rig, clip: &Clip, allowed: f32, sway: f32) {
             );
             let over = if mode == InPlace::CenterOnlyRotation { original } else { rest };
             assert_close(&centred.w_axis.to_array(), &[over.w_axis.x, original.w_axis.y, over.w_axis.z, 1.0], allowed);
-            let (heading, sway) = if mode == InPlace::CenterOnlyPosition { (twist(original), 0.0) } else { (first_heading, sway) };
+            let (heading, sway) =
+                if mode == InPlace::CenterOnlyPosition { (twist(original), 0.0) } else { (first_heading, sway) };
             let strays = (twist(centred) * heading.inverse()).y.abs();
             assert!(strays <= (sway.to_radians() / 2.0).sin() + 1e-5, "{mode:?} at {time}: {strays}");
         }
@@ -82,7 +83,7 @@ fn the_roots_ancestors_count_whether_turned_scaled_mirrored_or_moving() {
             &rig,
             &turning_walk(1).with_tracks([moves(0, &[0.0, 1.7], &[[0.0; 3], [2.0, 1.0, 0.0]])]).with_root_node(1),
             2e-5,
-0.0,
+            0.0,
         );
     }
 }
@@ -291,11 +292,13 @@ fn a_spline_that_sways_and_turns_is_right_between_its_keys() {
     let yaws = [0.0, 1.0, 0.6, 1.6, 1.2, 2.0].map(|yaw: f32| Quat::from_rotation_y(0.5 * yaw).to_array());
     let keys = Vec::from_iter(yaws.into_iter().flat_map(|value| [[0.0; 4], value, [0.0; 4]]).flatten());
     let times = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0];
-    let clip = clip_of([Track::new(Target::Rotation(0.into()), Kind::Quaternion, Interpolation::Cubic, times, keys).unwrap()]);
+    let clip =
+        clip_of([Track::new(Target::Rotation(0.into()), Kind::Quaternion, Interpolation::Cubic, times, keys).unwrap()]);
     let scene = Scene::new(&chain(1), &[clip.clone().with_in_place(InPlace::Center), clip], &[]);
     let mut player = Player::new(&scene.bank, Play::new(CLIP)).unwrap();
     player.advance(seconds(2.2), |_| {}).unwrap();
-    let [centred, original] = [0, 1].map(|index| to_mat4(&scene.expected(&[Instance::new(RIG, crate::support::clip(index), 2.2)]).model(0)[0]));
+    let [centred, original] = [0, 1]
+        .map(|index| to_mat4(&scene.expected(&[Instance::new(RIG, crate::support::clip(index), 2.2)]).model(0)[0]));
     assert_close(&(matrix(player.root_motion()) * centred).to_cols_array(), &original.to_cols_array(), 1e-3);
 }
 
@@ -309,7 +312,8 @@ fn from_one_file(clips: &[Clip]) -> Vec<Clip> {
 /// Sitting down, which takes the hips back; sitting; and a dodge on the root bone.
 fn sitting_and_dodging() -> [Clip; 3] {
     let (standing, seated, bent) = ([0.0, 1.0, 0.0], [0.0, 0.5, -0.4], Quat::from_rotation_x(-1.5));
-    let sit_down = [moves("hips", &[0.0, 1.0], &[standing, seated]), turns("chest", &[0.0, 1.0], &[Quat::IDENTITY, bent])];
+    let sit_down =
+        [moves("hips", &[0.0, 1.0], &[standing, seated]), turns("chest", &[0.0, 1.0], &[Quat::IDENTITY, bent])];
     let sit = [moves("hips", &[0.0, 1.0], &[seated; 2]), turns("chest", &[0.0, 1.0], &[bent; 2])];
     [clip_of(sit_down), clip_of(sit), clip_of([moves("root", &[0.0, 1.0], &[[0.0; 3], [0.0, 0.0, 1.0]])])]
 }
@@ -317,7 +321,9 @@ fn sitting_and_dodging() -> [Clip; 3] {
 #[test]
 fn a_files_clips_share_one_root_in_banks_packs_and_pruned_rigs() {
     let rig = mannequin::rig();
-    let roots = |rig: &Rig, clips: &[Clip]| Vec::from_iter(clips.iter().map(|clip| rig.nodes()[clip.root_in(rig).unwrap()].name().to_owned()));
+    let roots = |rig: &Rig, clips: &[Clip]| {
+        Vec::from_iter(clips.iter().map(|clip| rig.nodes()[clip.root_in(rig).unwrap()].name().to_owned()))
+    };
     let clips = from_one_file(&sitting_and_dodging());
     assert_eq!(roots(&rig, &clips), ["root"; 3]);
     assert_eq!(roots(&rig, &from_one_file(&sitting_and_dodging()[..2])), ["hips"; 2]);

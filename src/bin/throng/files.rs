@@ -119,10 +119,7 @@ pub fn show(warnings: &[Warning]) {
         console::note(format_args!("warning: {}", advice::on_warning(warning)));
     }
     if warnings.len() > SHOWN {
-        console::note(format_args!(
-            "warning: and {} more; `throng inspect` lists them all",
-            warnings.len() - SHOWN
-        ));
+        console::note(format_args!("warning: and {} more; `throng inspect` lists them all", warnings.len() - SHOWN));
     }
 }
 

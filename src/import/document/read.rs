@@ -151,7 +151,9 @@ impl Reader<'_> {
             if track.morph_names.is_some() {
                 // It may be laid out for a mesh that has more morph targets.
                 let most = self.asset.rig.nodes().iter().map(|node| node.weight_names().len()).max().unwrap_or(0);
-                self.budget.decode(track.values().len() / track.kind().width(), most * size_of::<f32>()).within(place)?;
+                self.budget
+                    .decode(track.values().len() / track.kind().width(), most * size_of::<f32>())
+                    .within(place)?;
             }
             self.borrowed.extend(borrowed.map(|default| (index, clip.tracks().len(), Rc::new(default))));
             clip = clip.with_tracks([track]);

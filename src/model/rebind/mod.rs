@@ -144,8 +144,10 @@ impl<'a> Counterparts<'a> {
             let own = self.from.matches(node).first().copied();
             let counterpart = self.of(node);
             track.target = track.target.on(counterpart.clone());
-            if let (Target::Weights(_), Some(own), NodeRef::Index(other)) = (&track.target, own, counterpart) && track.morph_names.is_none() {
-return morphs::match_weights(track, self.from.nodes()[own].weight_names(), &self.to.nodes()[other]);
+            if let (Target::Weights(_), Some(own), NodeRef::Index(other)) = (&track.target, own, counterpart)
+                && track.morph_names.is_none()
+            {
+                return morphs::match_weights(track, self.from.nodes()[own].weight_names(), &self.to.nodes()[other]);
             }
         } else if let Some((node, member)) = node_pointer(track.target.name()) {
             track.target = match self.of(&node.into()) {

@@ -174,7 +174,19 @@ impl Track {
     ) -> Self {
         let duration = times.last().copied().unwrap_or_default();
         let default = DefaultValue::FirstKey;
-        Self { target, kind, interpolation, times, values, duration, default, id: None, formula: None, morph_names: None, quantised: None }
+        Self {
+            target,
+            kind,
+            interpolation,
+            times,
+            values,
+            duration,
+            default,
+            id: None,
+            formula: None,
+            morph_names: None,
+            quantised: None,
+        }
     }
 
     /// A compressed translation or rotation. Its times and its segments must have been checked, and `codes` has each

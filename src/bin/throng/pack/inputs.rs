@@ -38,7 +38,8 @@ impl InputPacks {
 
     /// The asset's warnings, but for those that a pack's further rigs are left out.
     pub fn warnings_that_hold(&self, asset: &Asset) -> Vec<Warning> {
-        let is_of_a_pack = |warning: &Warning| self.0.iter().any(|(path, _)| warning.places() == [Place::File(path.clone())]);
+        let is_of_a_pack =
+            |warning: &Warning| self.0.iter().any(|(path, _)| warning.places() == [Place::File(path.clone())]);
         let holds = |warning: &&Warning| warning.kind() != WarningKind::Skipped || !is_of_a_pack(warning);
         asset.warnings().iter().filter(holds).cloned().collect()
     }
@@ -49,7 +50,8 @@ impl InputPacks {
         let mut further_clips = Vec::new();
         joined.add_rig(rig)?;
         for (path, pack) in &self.0 {
-            add_rigs_and_masks(&mut joined, &mut further_clips, pack).map_err(|error| error.within(Place::File(path.clone())))?;
+            add_rigs_and_masks(&mut joined, &mut further_clips, pack)
+                .map_err(|error| error.within(Place::File(path.clone())))?;
         }
         Ok((joined, further_clips))
     }

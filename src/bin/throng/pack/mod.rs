@@ -112,7 +112,10 @@ impl Arguments {
         let is_mannequin = self.files.paths.is_empty();
         if is_mannequin && !inputs::start_of(&self.output)?.is_empty() && std::fs::read(&self.output)? != bytes {
             let name = self.output.display();
-            return Err(format!("{name}: with no input, the mannequin would replace this pack; give a FILE, or delete it").into());
+            return Err(format!(
+                "{name}: with no input, the mannequin would replace this pack; give a FILE, or delete it"
+            )
+            .into());
         }
         Ok(())
     }
@@ -178,10 +181,12 @@ pub fn run(arguments: &Arguments) -> Result {
 /// The clip as it is to be stored, and its report.
 fn prepare(compression: Option<Compression>, rig: &Rig, original: &Clip) -> throng::Result<(Clip, ClipReport)> {
     let (clip, worst) = compress(compression, rig, original)?;
-    let bank_bytes = |clips: &[Clip]| files::bank_of(rig, clips, BankOptions::default()).map(|bank| bank.size_in_bytes());
+    let bank_bytes =
+        |clips: &[Clip]| files::bank_of(rig, clips, BankOptions::default()).map(|bank| bank.size_in_bytes());
     let rig_bytes = bank_bytes(&[])?;
     let own_bytes = |clip| bank_bytes(std::slice::from_ref(clip)).map(|bytes| bytes - rig_bytes);
-    let report = ClipReport { name: clip.name().into(), bytes: own_bytes(&clip)?, exact_bytes: own_bytes(original)?, worst };
+    let report =
+        ClipReport { name: clip.name().into(), bytes: own_bytes(&clip)?, exact_bytes: own_bytes(original)?, worst };
     Ok((clip, report))
 }
 
