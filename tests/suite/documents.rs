@@ -169,7 +169,7 @@ fn a_joint_map_is_read_however_it_was_saved() {
 }
 
 #[test]
-fn the_schema_knows_exactly_the_fields_of_the_document_that_has_them_all() {
+fn the_schema_knows_exactly_the_fields_of_the_documents_that_have_them_all() {
     let (schema, document): (Value, Value) =
         (serde_json::from_str(SCHEMA).unwrap(), serde_json::from_str(EVERY_FIELD).unwrap());
     let fields = |objects: &[&Value]| {
@@ -178,7 +178,13 @@ fn the_schema_knows_exactly_the_fields_of_the_document_that_has_them_all() {
             .flat_map(|object| object.as_object().unwrap().keys().cloned())
             .collect::<std::collections::BTreeSet<_>>()
     };
-    let clips: Vec<_> = document["animations"].as_array().unwrap().iter().collect();
+    let named = include_str!("../compatibility/target-names.json");
+    assert_eq!(
+        import::from_bytes(named.as_bytes()).unwrap().clip("smile").unwrap().tracks()[0].kind(),
+        Kind::Weights(2)
+    );
+    let named: Value = serde_json::from_str(named).unwrap();
+    let clips: Vec<_> = [&document, &named].iter().flat_map(|each| each["animations"].as_array().unwrap()).collect();
     let within = |name: &str| clips.iter().filter_map(|clip| clip[name].as_array()).flatten().collect::<Vec<_>>();
     assert_eq!(fields(&[&schema["properties"]]), fields(&[&document]));
     for (name, objects) in [("animation", clips.clone()), ("track", within("tracks")), ("event", within("events"))] {
