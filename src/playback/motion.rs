@@ -1,7 +1,8 @@
 //! What an instance plays: one clip or a tree of them.
 
 use super::{BlendTree, Play};
-use crate::MaskId;
+use crate::error::Result;
+use crate::{Bank, MaskId};
 
 /// What an instance plays. A [`ClipId`](crate::ClipId), a [`Play`] and a [`BlendTree`] each convert to it.
 #[derive(Clone, Debug)]
@@ -21,6 +22,14 @@ impl Motion {
             Self::Tree(tree) => (None, &tree.compiled.leaves[..]),
         };
         clip.into_iter().chain(leaves.iter().map(|leaf| (&leaf.play, leaf.mask)))
+    }
+
+    /// Checks that it was made for a bank. A clip's id alone does not tell.
+    pub(super) fn check_bank(&self, bank: &Bank) -> Result<()> {
+        match self {
+            Self::Clip(_) => Ok(()),
+            Self::Tree(tree) => tree.compiled.check_bank(bank),
+        }
     }
 
     pub(super) fn can_finish(&self) -> bool {

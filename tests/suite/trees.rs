@@ -93,6 +93,32 @@ fn a_tree_that_could_need_more_than_eight_layers_or_makes_no_sense_is_refused() 
     }
 }
 
+#[test]
+fn a_tree_of_another_bank_is_refused_and_one_of_an_earlier_bank_plays() {
+    let bank = Scene::mannequin().bank;
+    let foreign = pace_tree(&troupe().bank);
+    let (mut crowd, id) = one(Play::new(WALK).looping(Looping::Once), &bank);
+    crowd.grow(2).unwrap();
+    for result in [
+        crowd.spawn(RIG, &foreign).map(drop),
+        crowd.fade_to(id, &foreign, seconds(1.0)),
+        crowd.fade_in_phase(id, &foreign, seconds(1.0)),
+        crowd.queue(id, &foreign, Fade::NONE),
+    ] {
+        assert_error(result, ErrorKind::WrongBank, &[]);
+    }
+
+    let mut later = bank.extend();
+    let added = later.add_clip(RIG, &mannequin::run().with_name("sprint")).unwrap();
+    let later = later.build().unwrap();
+    let sprinting = BlendTree::new(&later, Blend::between("pace", WALK, added)).unwrap();
+    assert_error(crowd.play(id, &sprinting), ErrorKind::UnknownClip, &[]);
+    crowd.play(id, pace_tree(&later)).unwrap();
+    crowd.adopt(&later).unwrap();
+    crowd.play(id, &sprinting).unwrap();
+    crowd.play(id, pace_tree(&bank)).unwrap();
+}
+
 /// A rig of two nodes whose clips 0, 1 and 2 hold both at X = 0, 100 and 10,000, and a mask of 1 and of a half.
 fn posts() -> Scene {
     let hold = |x| clip_of([0, 1].map(|node| moves(node, &[0.0], &[[x, 0.0, 0.0]])));

@@ -21,7 +21,7 @@ impl Crowd {
     /// If that needs more than 8 layers, the smallest outgoing share is dropped. Queued motions are forgotten.
     ///
     /// # Errors
-    /// If the motion is of another rig or cannot be played, or could need more than 8 layers with the overlays.
+    /// If the motion is of another rig or bank, cannot be played, or could need more than 8 layers with the overlays.
     pub fn fade_to(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
         self.edit(id, |mix, bank, rig, now| mix.fade_to(bank, rig, &motion.into(), now, fade.into()))
     }

@@ -185,7 +185,7 @@ impl Crowd {
     ///
     /// # Errors
     /// If the crowd or the slots reserved for the rig are full, there is no such rig, or the motion is of another rig
-    /// or cannot be played.
+    /// or bank or cannot be played.
     pub fn spawn(&mut self, rig: RigId, motion: impl Into<Motion>) -> Result<InstanceId> {
         let can_add_slot = self.slot_count < self.capacity;
         self.vacancies.check_room(rig, can_add_slot, self.instance_count)?;

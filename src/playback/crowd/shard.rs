@@ -83,7 +83,7 @@ impl Shard {
         let slot = &mut self.slots[index];
         slot.rig = rig;
         slot.generation = slot.generation.wrapping_add(1);
-        slot.playing.assign(draft, step.bank, &mut self.spares);
+        slot.playing.assign(draft, &mut self.spares);
         self.finish_change(index, step);
         self.slots[index].generation
     }
@@ -92,7 +92,7 @@ impl Shard {
     pub fn replace(&mut self, index: usize, draft: &Mix, step: Step<'_>) {
         let playing = &mut self.slots[index].playing;
         playing.log_travel(step, &mut self.travel_log, index);
-        playing.assign(draft, step.bank, &mut self.spares);
+        playing.assign(draft, &mut self.spares);
         self.finish_change(index, step);
     }
 

@@ -48,15 +48,13 @@ const EVENT_GROUP: u8 = 1;
 impl Lockstep {
     /// The form that a mix has as a phase, if it has one.
     #[inline]
-    pub fn of(mix: &Mix, bank: &Bank) -> Option<Self> {
+    pub fn of(mix: &Mix) -> Option<Self> {
         let tree = mix.tree.as_ref().filter(|tree| tree.members.len() == mix.leaves.len() && !mix.has_extras())?;
         let first = mix.leaves[0].clock;
         let journey = |clock: &Clock| (clock.offset, clock.epoch, clock.rate, clock.has(Clock::ARMED));
         let is_in_step = |(leaf, member): (&Leaf, &Member)| {
-            // The tree may have been made for another bank.
-            let is_same_clip = Arc::ptr_eq(&member.info, &bank.0.infos[leaf.clock.clip.index()]);
             let runs_forwards = leaf.clock.flags & !Clock::ARMED == member.clock.flags;
-            is_same_clip && runs_forwards && journey(&leaf.clock) == journey(&first)
+            runs_forwards && journey(&leaf.clock) == journey(&first)
         };
         if !mix.leaves.iter().zip(&tree.members).all(is_in_step) {
             return None;

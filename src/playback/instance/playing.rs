@@ -38,10 +38,10 @@ enum Form {
 impl Form {
     /// The form that a mix has without a box, if it has one.
     #[inline]
-    fn unboxed(mix: &Mix, bank: &Bank) -> Option<Self> {
+    fn unboxed(mix: &Mix) -> Option<Self> {
         match mix.as_alone() {
             Some((clock, is_paused)) => Some(Self::Clip { clock, speed: mix.speed, is_paused }),
-            None => Lockstep::of(mix, bank).map(Self::Lockstep),
+            None => Lockstep::of(mix).map(Self::Lockstep),
         }
     }
 }
@@ -169,8 +169,8 @@ impl Playing {
     }
 
     /// Makes it a copy of `draft`, in the smallest form that can hold that.
-    pub fn assign(&mut self, draft: &Mix, bank: &Bank, spares: &mut Spares) {
-        if let Some(form) = Form::unboxed(draft, bank) {
+    pub fn assign(&mut self, draft: &Mix, spares: &mut Spares) {
+        if let Some(form) = Form::unboxed(draft) {
             self.set_form(form, spares);
         } else if let Form::Mix(mix) = &mut self.0 {
             mix.copy_from(draft);
@@ -219,15 +219,15 @@ impl Playing {
         if !is_settled {
             mix.make_due_changes(step.bank, rig, now, now);
         }
-        self.shrink(now, step.bank, spares);
+        self.shrink(now, spares);
     }
 
     /// Drops what a mix had faded out by a time of its own, and unboxes the rest if that is possible.
     #[inline]
-    fn shrink(&mut self, now: u64, bank: &Bank, spares: &mut Spares) {
+    fn shrink(&mut self, now: u64, spares: &mut Spares) {
         let Form::Mix(mix) = &mut self.0 else { return };
         mix.drop_spent(now);
-        if let Some(form) = Form::unboxed(mix, bank) {
+        if let Some(form) = Form::unboxed(mix) {
             self.set_form(form, spares);
         }
     }
@@ -307,7 +307,7 @@ impl Playing {
         }
         // What faded out within this step still counts in its root motion.
         let counts_from = mix.travel_start(step);
-        self.shrink(counts_from, step.bank, spares);
+        self.shrink(counts_from, spares);
         has_changed
     }
 }

@@ -14,7 +14,7 @@ use crate::sampling::validation::Catalogue;
 use crate::{Bank, Instance, MaskId, RigId};
 
 pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
-    let mut builder = Builder { bank, rig: None, tree: CompiledTree::default() };
+    let mut builder = Builder { bank, rig: None, tree: CompiledTree::new(bank) };
     let Built { layers, .. } = builder.node(root, Context::default()).within(|| Place::part("blend tree"))?;
     let most = Instance::MAX_LAYERS;
     ensure!(
@@ -22,9 +22,11 @@ pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
         TooManyLayers,
         "the blend tree could need {layers} layers at once, and the limit is {most}"
     );
-    let members = members(bank, &builder.tree)?;
-    let goes_straight = members.iter().all(|member| member.is_straight);
-    Ok(CompiledTree { most_layers: layers, members, goes_straight, ..builder.tree })
+    let mut tree = builder.tree;
+    tree.most_layers = layers;
+    tree.members = members(bank, &tree)?;
+    tree.goes_straight = tree.members.iter().all(|member| member.is_straight);
+    Ok(tree)
 }
 
 /// The leaves as members, if the tree can be played in lockstep.

@@ -9,9 +9,9 @@ use super::markers::Markers;
 use super::member::Member;
 use super::parameter::{Key, Parameter, ParameterKey};
 use super::space::{Line, Plane};
-use crate::MaskId;
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::playback::Play;
+use crate::{Bank, MaskId};
 
 pub(crate) const MAX_PARAMETERS: usize = 16;
 pub(crate) const MAX_CLIPS: usize = 64;
@@ -21,8 +21,10 @@ pub(crate) const LOCKSTEP_PARAMETERS: usize = 2;
 /// One instance's values. Most trees have few.
 pub(crate) type Parameters = SmallVec<[f32; 4]>;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct CompiledTree {
+    /// The one that its ids, lengths and markers are of.
+    bank: Bank,
     pub leaves: Vec<TreeLeaf>,
     /// Children come before their parents, and the root is last.
     pub nodes: Vec<Node>,
@@ -70,6 +72,28 @@ pub(crate) trait Values: Fn(usize) -> f64 + Copy {}
 impl<F: Fn(usize) -> f64 + Copy> Values for F {}
 
 impl CompiledTree {
+    /// One with no nodes yet.
+    pub fn new(bank: &Bank) -> Self {
+        Self {
+            bank: bank.clone(),
+            leaves: Vec::new(),
+            nodes: Vec::new(),
+            groups: Vec::new(),
+            names: Vec::new(),
+            handles: Vec::new(),
+            most_layers: 0,
+            members: Vec::new(),
+            goes_straight: false,
+        }
+    }
+
+    /// Checks that its ids mean the same in a bank, as they do if either bank extends the other.
+    pub fn check_bank(&self, bank: &Bank) -> Result<()> {
+        let is_related = bank.check_extends(&self.bank).is_ok() || self.bank.check_extends(bank).is_ok();
+        ensure!(is_related, WrongBank, "the blend tree was made for another bank, whose ids differ from the crowd's");
+        Ok(())
+    }
+
     /// The index of a parameter, if it has it.
     #[inline]
     pub fn parameter_index(&self, parameter: ParameterKey<'_>) -> Option<usize> {

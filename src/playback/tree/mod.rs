@@ -47,7 +47,8 @@ pub struct BlendTree {
 }
 
 impl BlendTree {
-    /// Checks a description. Every parameter starts at 0.
+    /// Checks a description. The tree serves for this bank and for any that [extends](Bank::extend) it. Every
+    /// parameter starts at 0.
     ///
     /// # Errors
     /// If it could need more than 8 layers at once, mixes rigs, puts a clip under two masks, synchronises clips

@@ -13,6 +13,7 @@ use crate::{Bank, RigId};
 impl Mix {
     /// Fades to a motion in place of all that is queued.
     pub fn fade_to(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+        motion.check_bank(bank)?;
         if let Some(extras) = self.extras.get_mut() {
             extras.queue.clear();
         }
@@ -96,6 +97,7 @@ impl Mix {
     /// Adds a motion to follow the last one queued, or else the present one.
     pub fn queue(&mut self, bank: &Bank, rig: RigId, motion: Motion, fade: Fade) -> Result<()> {
         // Checked now, so that starting it cannot fail.
+        motion.check_bank(bank)?;
         for (play, mask) in motion.plays() {
             Leaf::start(bank, rig, play, mask, 0)?;
         }
