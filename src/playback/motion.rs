@@ -10,7 +10,7 @@ use crate::{Bank, MaskId};
 pub enum Motion {
     /// One clip.
     Clip(Play),
-    /// A blend tree, with its starting parameters.
+    /// A blend tree, with its starting values.
     Tree(BlendTree),
 }
 

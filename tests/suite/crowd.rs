@@ -86,7 +86,7 @@ fn a_call_that_fails_leaves_the_crowd_unchanged() {
             ErrorKind::UnknownParameter,
             &[Place::Parameter("pace".into())],
         ),
-        &["not playing a blend tree"],
+        &["no such parameter"],
     );
     [&mut crowd, &mut untouched].into_iter().for_each(|crowd| pass(crowd, 0.3));
     assert_eq!(layers(&crowd), layers(&untouched));

@@ -43,7 +43,7 @@ pub struct Meddler {
 }
 
 impl Meddler {
-    const CHANGES: u8 = 19;
+    const CHANGES: u8 = 20;
 
     pub fn new(bank: &Bank, seed: u64) -> Self {
         let gaits = Blend::space_1d("pace", [(0.3, WALK), (0.6, RUN), (1.0, LIMP)]).synchronised_by(STEPS);
@@ -97,17 +97,18 @@ impl Meddler {
             8 => (crowd.remove_overlay(id, channel, fade), None),
             9 => (crowd.set_parameter(id, "pace", value), Some(ErrorKind::UnknownParameter)),
             10 => (crowd.ease_parameter(id, "pace", value, fade), Some(ErrorKind::UnknownParameter)),
-            11 => (crowd.set_parameters(pace, &[id], &[value], fade), Some(ErrorKind::UnknownParameter)),
+            11 => (crowd.set_parameters(pace, &[id], &[value], fade), None),
             12 => (crowd.set_time_scale(id, if value < 0.5 { 1.0 } else { 6.0 * (value - 0.5) }), None),
             13 | 14 => (crowd.queue(id, motion, fade), Some(ErrorKind::NeverFinishes)),
             15 => (crowd.fade_in_phase(id, motion, fade), None),
+            16 => (crowd.clear_parameters(id), None),
             _ => (crowd.fade_to(id, motion, fade), None),
         };
         if let Err(error) = result {
             assert_eq!(Some(error.kind()), excuse, "{error}");
-            // Every one of its trees has the parameter.
+            // Every one of its trees has the parameter, so the crowd has been given none yet.
             if error.kind() == ErrorKind::UnknownParameter {
-                assert_says(error, &["not playing a blend tree"]);
+                assert_says(error, &["only []"]);
             }
         }
     }

@@ -42,6 +42,62 @@ fn a_queue_starts_at_once_after_a_finished_motion_and_is_forgotten_by_a_fade() {
 }
 
 #[test]
+fn a_parameter_outlasts_a_one_shot_and_can_be_set_during_one() {
+    let bank = troupe().bank;
+    for (tree, meanwhile) in [(pace_tree(&bank), None), (pace_tree(&bank), Some(0.25)), (marked_tree(&bank), Some(0.5))]
+    {
+        let (mut crowd, id) = one(&tree, &bank);
+        crowd.set_parameter(id, "pace", 0.75).unwrap();
+        crowd.fade_to(id, once(WAVE), seconds(0.1)).and(crowd.queue(id, &tree, seconds(0.1))).unwrap();
+        pass(&mut crowd, 1.0);
+        assert_eq!(crowd.parameter(id, "pace").unwrap(), 0.75);
+        if let Some(value) = meanwhile {
+            crowd.set_parameters("pace", &[id], &[value], Fade::NONE).unwrap();
+        }
+        crowd.skip(seconds(4.0)).unwrap();
+        let expected = meanwhile.unwrap_or(0.75);
+        assert_eq!((crowd.parameter(id, "pace").unwrap(), layers(&crowd)[1].weight()), (expected, expected));
+    }
+}
+
+#[test]
+fn a_starting_value_is_for_an_instance_that_has_none_of_its_own() {
+    let bank = troupe().bank;
+    let from = |value| pace_tree(&bank).with_parameter("pace", value).unwrap();
+    let (mut crowd, id) = one(pace_tree(&bank), &bank);
+    let play = |crowd: &mut Crowd, tree| crowd.play(id, tree).and(crowd.parameter(id, "pace")).unwrap();
+    assert_eq!([from(0.25), from(0.5), marked_tree(&bank)].map(|tree| play(&mut crowd, tree)), [0.25; 3]);
+    crowd.clear_parameters(id).unwrap();
+    assert_eq!((layers(&crowd).len(), play(&mut crowd, from(0.5))), (1, 0.5));
+    crowd.set_parameter(id, "pace", 0.0).unwrap();
+    assert_eq!(play(&mut crowd, from(0.5)), 0.0);
+
+    // The next instance in the slot inherits nothing.
+    crowd.set_parameter(id, "pace", 1.0).and(crowd.play(id, IDLE)).and(crowd.despawn(id)).unwrap();
+    let next = crowd.spawn(RIG, IDLE).unwrap();
+    assert_eq!(crowd.parameter(next, "pace").unwrap(), 0.0);
+}
+
+#[test]
+fn an_ease_goes_on_in_the_instances_own_time_whatever_plays() {
+    let bank = troupe().bank;
+    let tree = pace_tree(&bank);
+    let ((mut crowd, id), pace) = (one(IDLE, &bank), tree.parameter("pace").unwrap());
+    let after = |crowd: &mut Crowd, length| crowd.skip(seconds(length)).and(crowd.parameter(id, pace)).unwrap();
+    crowd.ease_parameter(id, pace, 1.0, seconds(8.0)).unwrap();
+    assert_eq!(after(&mut crowd, 1.0), 0.125);
+    crowd.set_paused(id, true).unwrap();
+    assert_eq!(after(&mut crowd, 5.0), 0.125);
+    crowd.set_paused(id, false).and(crowd.play(id, &tree)).unwrap();
+    assert_eq!(after(&mut crowd, 1.0), 0.25);
+    assert_close(&[layers(&crowd)[1].weight()], &[0.25], 1e-6);
+    crowd.play(id, WAVE).and(crowd.set_time_scale(id, 2.0)).unwrap();
+    assert_eq!(after(&mut crowd, 1.0), 0.5);
+    crowd.set_parameter(id, "pace", 0.75).unwrap();
+    assert_eq!(after(&mut crowd, 1.0), 0.75);
+}
+
+#[test]
 fn a_one_shot_plays_one_cycle_and_fades_itself_out() {
     let (mut crowd, id) = one(IDLE, &troupe().bank);
     crowd.set_overlay(id, 3, Overlay::masked(WAVE, MASK).one_shot(seconds(1.0)), seconds(0.5)).unwrap();

@@ -210,9 +210,9 @@ fn an_error_names_a_parameter_that_was_given_by_name() {
         assert_error(result, ErrorKind::UnknownParameter, &[Place::Parameter("lean".into())]);
     }
     let other = BlendTree::new(&bank, Blend::between("lean", WALK, RUN)).unwrap();
-    for result in refusals(&bank, other.parameter("lean").unwrap()) {
-        assert_error(result, ErrorKind::UnknownParameter, &[]);
-    }
+    let [of_tree, of_crowd @ ..] = refusals(&bank, other.parameter("lean").unwrap());
+    assert_error(of_tree, ErrorKind::UnknownParameter, &[]);
+    assert!(of_crowd.iter().all(Result::is_ok));
 }
 
 #[test]
@@ -220,19 +220,14 @@ fn one_bad_change_among_many_is_named_and_none_is_made() {
     let bank = troupe().bank;
     let ((mut crowd, ids), pace) = (army(&bank), pace_tree(&bank).parameter("pace").unwrap());
     let other = BlendTree::new(&bank, Blend::between("lean", WALK, RUN)).unwrap();
-    crowd.despawn(ids[8000]).and(crowd.play(ids[8001], WALK)).and(crowd.play(ids[8002], &other)).unwrap();
+    crowd.despawn(ids[8000]).and(crowd.play(ids[1], WALK)).and(crowd.play(ids[2], &other)).unwrap();
     pass(&mut crowd, 0.1);
     let (before, mut values) = ((records(&crowd), crowd.root_motion(ids[0]).unwrap()), vec![0.5; 5001]);
     for call in [Crowd::set_parameters, Crowd::set_parameters_parallel] {
-        for (bad, kind, cause) in [
-            (8000, ErrorKind::StaleInstance, "stale"),
-            (8001, ErrorKind::UnknownParameter, "not playing"),
-            (8002, ErrorKind::UnknownParameter, "no such parameter"),
-        ] {
-            let chosen = [&ids[..5000], &[ids[bad]]].concat();
-            let places = [Place::Item { what: "change", index: 5000 }, Place::Instance(bad)];
-            assert_says(assert_error(call(&mut crowd, pace, &chosen, &values, Fade::NONE), kind, &places), &[cause]);
-        }
+        let chosen = [&ids[..5000], &[ids[8000]]].concat();
+        let places = [Place::Item { what: "change", index: 5000 }, Place::Instance(8000)];
+        let refusal = call(&mut crowd, pace, &chosen, &values, Fade::NONE);
+        assert_says(assert_error(refusal, ErrorKind::StaleInstance, &places), &["stale"]);
         assert_says(
             assert_error(call(&mut crowd, pace, &ids[..600], &values, Fade::NONE), ErrorKind::CountMismatch, &[]),
             &["5001 values for 600"],
@@ -257,6 +252,7 @@ fn one_bad_change_among_many_is_named_and_none_is_made() {
         &["\"lean\""],
     );
     assert!((records(&crowd), crowd.root_motion(ids[0]).unwrap()) == before);
+    assert_eq!([ids[1], ids[2]].map(|id| crowd.parameter(id, pace).unwrap()), [0.0; 2]);
 }
 
 #[test]

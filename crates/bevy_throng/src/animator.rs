@@ -255,8 +255,8 @@ impl Animator {
         self.ease_parameter(name, value, Fade::NONE)
     }
 
-    /// Takes a parameter to a value over a time. Call it once, and not in every frame. A tree that starts before the ease
-    /// is over starts at that value.
+    /// Takes a parameter to a value over a time. Call it once, and not in every frame. The ease goes on through any change of
+    /// motion. If none of the model's trees so far has had the name, the parameter takes the value at once.
     pub fn ease_parameter(
         &mut self,
         name: impl Into<Cow<'static, str>>,

@@ -8,7 +8,7 @@ use crate::playback::clock::{MAX_SPEED, check_speed};
 use crate::playback::{Fade, Motion, Overlay};
 
 impl Crowd {
-    /// Switches to a motion at once. Overlays stay.
+    /// Switches to a motion at once. Overlays and parameters stay.
     ///
     /// # Errors
     /// As for [`fade_to`](Self::fade_to).
@@ -23,7 +23,10 @@ impl Crowd {
     /// # Errors
     /// If the motion is of another rig or bank, cannot be played, or could need more than 8 layers with the overlays.
     pub fn fade_to(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, bank, rig, now| mix.fade_to(bank, rig, &motion.into(), now, fade.into()))
+        let motion = motion.into();
+        self.edit(id, |mix, owner, now| mix.fade_to(owner, &motion, now, fade.into()))?;
+        self.known_parameters.learn(&motion);
+        Ok(())
     }
 
     /// Like [`fade_to`](Self::fade_to), but the motion starts at the present [`phase`](Self::phase), as after
@@ -34,7 +37,10 @@ impl Crowd {
     /// # Errors
     /// As for [`fade_to`](Self::fade_to).
     pub fn fade_in_phase(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, bank, rig, now| mix.fade_in_phase(bank, rig, &motion.into(), now, fade.into()))
+        let motion = motion.into();
+        self.edit(id, |mix, owner, now| mix.fade_in_phase(owner, &motion, now, fade.into()))?;
+        self.known_parameters.learn(&motion);
+        Ok(())
     }
 
     /// Has a motion follow the last one queued, or else the present one. It is faded to at the very instant that that
@@ -43,7 +49,10 @@ impl Crowd {
     /// # Errors
     /// If the motion before it loops for ever, or as for [`fade_to`](Self::fade_to).
     pub fn queue(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, bank, rig, _| mix.queue(bank, rig, motion.into(), fade.into()))
+        let motion = motion.into();
+        self.edit(id, |mix, owner, _| mix.queue(owner.bank, owner.rig, motion.clone(), fade.into()))?;
+        self.known_parameters.learn(&motion);
+        Ok(())
     }
 
     /// Stops or resumes everything that an instance plays, fades and overlays included.
@@ -69,7 +78,7 @@ impl Crowd {
 
     fn set_tempo(&mut self, id: InstanceId, scale: f32, is_paused: bool) -> Result<()> {
         let instant = self.now;
-        self.edit(id, |mix, _, _, _| {
+        self.edit(id, |mix, _, _| {
             mix.set_tempo(instant, scale, is_paused);
             Ok(())
         })
@@ -82,7 +91,7 @@ impl Crowd {
     /// If it is not finite, or past ±1,024.
     pub fn set_speed(&mut self, id: InstanceId, speed: f32) -> Result<()> {
         check_speed(speed)?;
-        self.edit(id, |mix, _, _, now| mix.set_speed(speed, now))
+        self.edit(id, |mix, _, now| mix.set_speed(speed, now))
     }
 
     /// Jumps the motion to a clip time, clamped to the played range, and fires nothing. Events at or behind it count
@@ -92,7 +101,7 @@ impl Crowd {
     /// If the time is not finite.
     pub fn seek(&mut self, id: InstanceId, seconds: f32) -> Result<()> {
         check_finite(&[seconds]).within(|| Place::part("time"))?;
-        self.edit(id, |mix, _, _, now| {
+        self.edit(id, |mix, _, now| {
             mix.seek(now, seconds);
             Ok(())
         })
@@ -105,7 +114,7 @@ impl Crowd {
     /// If the phase is not finite.
     pub fn seek_phase(&mut self, id: InstanceId, phase: f32) -> Result<()> {
         check_finite(&[phase]).within(|| Place::part("phase"))?;
-        self.edit(id, |mix, _, _, now| {
+        self.edit(id, |mix, _, now| {
             mix.seek_phase(now, phase.into());
             Ok(())
         })
@@ -116,7 +125,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn restart(&mut self, id: InstanceId) -> Result<()> {
-        self.edit(id, |mix, _, _, now| {
+        self.edit(id, |mix, _, now| {
             mix.restart(now);
             Ok(())
         })
@@ -130,7 +139,7 @@ impl Crowd {
     /// If the overlay is of another rig or cannot be played, its weight is not finite, or the instance could then
     /// need more than 8 layers.
     pub fn set_overlay(&mut self, id: InstanceId, channel: u8, overlay: Overlay, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, bank, rig, now| mix.set_overlay(bank, rig, channel, &overlay, now, fade.into()))
+        self.edit(id, |mix, owner, now| mix.set_overlay(owner.bank, owner.rig, channel, &overlay, now, fade.into()))
     }
 
     /// Fades an overlay to another weight, clamped to 0 to 1.
@@ -144,7 +153,7 @@ impl Crowd {
         weight: f32,
         fade: impl Into<Fade>,
     ) -> Result<()> {
-        self.edit(id, |mix, _, _, now| mix.set_overlay_weight(channel, weight, now, fade.into()))
+        self.edit(id, |mix, _, now| mix.set_overlay_weight(channel, weight, now, fade.into()))
     }
 
     /// Fades a channel's overlay out, if it has one, and then removes it.
@@ -152,7 +161,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn remove_overlay(&mut self, id: InstanceId, channel: u8, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, _, _, now| {
+        self.edit(id, |mix, _, now| {
             mix.remove_overlay(channel, now, fade.into());
             Ok(())
         })

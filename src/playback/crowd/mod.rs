@@ -23,13 +23,14 @@ use std::time::Duration;
 #[cfg(gpu)]
 pub(crate) use mirror::Mirrored;
 pub use notice::{KeptCue, KeptNotice, Notice};
+use parameters::KnownParameters;
 pub use query::OverlayState;
 use queue::Queue;
 use shard::Shard;
 use slot::Slot;
 use vacancies::Vacancies;
 
-use super::instance::{Mix, Step};
+use super::instance::{Mix, Owner, ParameterTable, Step};
 use super::slot_set::SHARD;
 use super::{Fade, Motion};
 use crate::error::{Place, Result, ensure, error};
@@ -81,6 +82,7 @@ pub struct Crowd {
     now: u64,
     step_start: u64,
     event_threshold: f32,
+    known_parameters: KnownParameters,
     /// These hold nothing between calls, and are kept for their memory.
     queue: Queue,
     changes: steering::Changes,
@@ -110,6 +112,7 @@ impl Crowd {
             now: 0,
             step_start: 0,
             event_threshold: 0.0,
+            known_parameters: KnownParameters::default(),
             queue: Queue::default(),
             changes: Default::default(),
             #[cfg(gpu)]
@@ -191,7 +194,11 @@ impl Crowd {
         self.vacancies.check_room(rig, can_add_slot, self.instance_count)?;
         self.bank.0.known_rig(rig)?;
         self.draft.clear();
-        self.draft.fade_to(&self.bank, rig, &motion.into(), self.now, Fade::NONE)?;
+        let motion = motion.into();
+        // It has no slot yet, and no values of its own.
+        let mut owner = Owner { bank: &self.bank, rig, index: 0, table: &mut ParameterTable::default() };
+        self.draft.fade_to(&mut owner, &motion, self.now, Fade::NONE)?;
+        self.known_parameters.learn(&motion);
         self.draft.settle(self.now);
         let number = self.vacancies.take(rig).unwrap_or_else(|| self.add_slot());
         self.instance_count += 1;
@@ -281,17 +288,18 @@ impl Crowd {
     }
 
     /// Lets `change` edit a copy of an instance's mix at its own present, and keeps the copy if all went well.
-    fn edit(&mut self, id: InstanceId, change: impl FnOnce(&mut Mix, &Bank, RigId, u64) -> Result<()>) -> Result<()> {
+    fn edit(&mut self, id: InstanceId, change: impl FnOnce(&mut Mix, &mut Owner<'_>, u64) -> Result<()>) -> Result<()> {
         let rig = self.slot(id)?.rig;
         let shard = &mut self.shards[id.shard()];
         let draft = &mut self.draft;
         shard.slots[id.index()].playing.copy_to(draft);
         let now = draft.own_time(self.now);
-        change(draft, &self.bank, rig, now)?;
+        let mut owner = Owner { bank: &self.bank, rig, index: id.index(), table: &mut shard.parameters };
+        change(draft, &mut owner, now)?;
         draft.check_layers()?;
         // The change may have been to its time.
         let now = draft.own_time(self.now);
-        draft.make_due_changes(&self.bank, rig, now, now);
+        draft.make_due_changes(&mut owner, now, now);
         shard.replace(id.index(), draft, Step { bank: &self.bank, start: self.step_start, end: self.now });
         Ok(())
     }

@@ -1,50 +1,74 @@
 //! Reading and setting the parameters of one instance. [`steering`](super::steering) sets those of many.
 
-use super::slot::Slot;
 use super::{Crowd, InstanceId};
 use crate::error::{Result, error};
 use crate::playback::instance::Step;
-use crate::playback::{Fade, ParameterKey};
+use crate::playback::{Fade, Motion, Parameter, ParameterKey};
 
-impl Slot {
-    /// The index of a parameter in the tree that it plays, if there is one.
-    #[inline]
-    pub fn parameter_index(&self, parameter: ParameterKey<'_>) -> Option<usize> {
-        self.playing.tree()?.parameter_index(parameter)
+/// The parameters of all the trees that a crowd has been given. Any other name is taken to be mistyped.
+#[derive(Clone, Debug, Default)]
+pub(super) struct KnownParameters {
+    names: Vec<String>,
+    handles: Vec<Parameter>,
+}
+
+impl KnownParameters {
+    pub fn learn(&mut self, motion: &Motion) {
+        let Motion::Tree(tree) = motion else { return };
+        for (name, handle) in tree.compiled.names.iter().zip(&tree.compiled.handles) {
+            if !self.handles.contains(handle) {
+                self.names.push(name.clone());
+                self.handles.push(*handle);
+            }
+        }
     }
 
-    /// The same, or an error that says why not.
     #[inline]
-    pub fn find_parameter(&self, parameter: ParameterKey<'_>) -> Result<usize> {
-        match self.playing.tree() {
-            Some(tree) => tree.find_parameter(parameter),
-            None => Err(parameter.locate(error!(UnknownParameter, "the instance is not playing a blend tree"))),
+    pub fn accepts(&self, parameter: ParameterKey<'_>) -> bool {
+        parameter.is_handle() || self.handles.contains(&parameter.handle())
+    }
+
+    #[inline]
+    pub fn check(&self, parameter: ParameterKey<'_>) -> Result<()> {
+        if self.accepts(parameter) {
+            return Ok(());
         }
+        Err(parameter.locate(error!(
+            UnknownParameter,
+            "the crowd's blend trees so far have no such parameter, only {:?}; for a later tree's, use its handle",
+            self.names
+        )))
     }
 }
 
 impl Crowd {
-    /// Whether an instance is there and is playing a tree with this parameter, as
-    /// [`set_parameters`](Self::set_parameters) needs. A tree that is only queued does not count.
+    /// Whether an instance is there and is playing a tree that uses this parameter. A tree that is only queued does not
+    /// count. The parameter can be set and read either way.
     pub fn has_parameter<'a>(&self, id: InstanceId, parameter: impl Into<ParameterKey<'a>>) -> bool {
         self.occupant(id).is_some_and(|slot| slot.parameter_index(parameter.into()).is_some())
     }
 
-    /// The value of one of the instance's blend tree parameters, as far as any ease has brought it.
+    /// The value of one of an instance's parameters, as far as any ease has brought it. It is 0 until it is given one.
     ///
     /// # Errors
-    /// If its motion is not a tree with that parameter.
+    /// If it is given by a name that none of the trees given to this crowd has.
     pub fn parameter<'a>(&self, id: InstanceId, parameter: impl Into<ParameterKey<'a>>) -> Result<f32> {
-        let slot = self.slot(id)?;
-        let index = slot.find_parameter(parameter.into())?;
-        Ok(slot.playing.parameter(index, self.now))
+        let (slot, parameter) = (self.slot(id)?, parameter.into());
+        if let Some(index) = slot.parameter_index(parameter) {
+            return Ok(slot.playing.parameter(index, self.now));
+        }
+        self.known_parameters.check(parameter)?;
+        let eased = slot.playing.eased_value(parameter.handle(), self.now);
+        let stored = self.shards[id.shard()].parameters.get(id.index(), parameter.handle());
+        Ok(eased.or(stored).unwrap_or(0.0))
     }
 
-    /// Sets one of the instance's blend tree parameters. For many instances, use
-    /// [`set_parameters`](Self::set_parameters).
+    /// Sets one of an instance's parameters, for the tree that it plays and any that it plays later. For many
+    /// instances, use [`set_parameters`](Self::set_parameters).
     ///
     /// # Errors
-    /// If its motion is not a tree with that parameter, or the value is not finite.
+    /// If the value is not finite, or the parameter is given by a name that none of the trees given to this crowd has.
+    /// A [`Parameter`] handle serves even before its tree is given.
     pub fn set_parameter<'a>(
         &mut self,
         id: InstanceId,
@@ -54,9 +78,9 @@ impl Crowd {
         self.send_parameter(id, parameter.into(), value, Fade::NONE)
     }
 
-    /// Takes a parameter from where it is to a value over a time, in place of any ease that it has. The GPU follows
-    /// the ease alone, except for a few uploads: where the blend passes a child, the lead changes hands, or the cadence
-    /// has changed by an eighth.
+    /// Takes a parameter from where it is to a value over a time, in place of any ease that it has. The ease goes on
+    /// through any change of motion. The GPU follows it alone, except for a few uploads: where the blend passes a child,
+    /// the lead changes hands, or the cadence has changed by an eighth.
     ///
     /// # Errors
     /// As for [`set_parameter`](Self::set_parameter).
@@ -70,17 +94,31 @@ impl Crowd {
         self.send_parameter(id, parameter.into(), value, fade.into())
     }
 
+    /// Leaves an instance with no values of its own, as if none had been set. The parameters of the tree that it plays
+    /// go to 0, and the next tree has its [starting values](crate::playback::BlendTree::with_parameter).
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn clear_parameters(&mut self, id: InstanceId) -> Result<()> {
+        self.edit(id, |mix, owner, now| {
+            mix.clear_parameters(owner, now);
+            Ok(())
+        })
+    }
+
     #[inline]
     fn send_parameter(&mut self, id: InstanceId, parameter: ParameterKey<'_>, value: f32, fade: Fade) -> Result<()> {
         let slot = self.slot(id)?;
         slot.playing.prefetch();
-        let index_in_tree = slot.find_parameter(parameter)?;
+        self.known_parameters.check(parameter)?;
         parameter.check_value(value)?;
         let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
         let shard = &mut self.shards[id.shard()];
         shard.prefetch_for_change(id.index());
-        shard.set_parameter(id.index(), index_in_tree, value, fade, step);
-        shard.finish_change(id.index(), step);
+        let must_finish = shard.set_parameter(id.index(), parameter, value, fade, step);
+        if must_finish {
+            shard.finish_change(id.index(), step);
+        }
         Ok(())
     }
 }

@@ -5,10 +5,10 @@
 use super::notice::BufferedNotice;
 use super::schedule::Schedule;
 use super::slot::Slot;
-use crate::playback::Fade;
-use crate::playback::instance::{Context, Mix, Playing, Spares, Step, TravelLog};
+use crate::playback::instance::{Context, Mix, ParameterTable, Playing, Spares, Step, TravelLog};
 use crate::playback::root_motion::Travel;
 use crate::playback::slot_set::SlotSet;
+use crate::playback::{Fade, ParameterKey};
 use crate::sampling::records::NONE;
 use crate::{Rig, RigId};
 
@@ -28,6 +28,7 @@ pub(super) struct Shard {
     /// The slots that a GPU's copy lacks.
     pub changed: SlotSet,
     pub travel_log: TravelLog,
+    pub parameters: ParameterTable,
     spares: Spares,
     /// The notices of the present window that wait to be delivered, in order of slot.
     pub notices: Vec<BufferedNotice>,
@@ -41,6 +42,7 @@ impl Shard {
             schedule: Schedule::new(),
             changed: SlotSet::EMPTY,
             travel_log: TravelLog::new(),
+            parameters: ParameterTable::default(),
             spares: Spares::default(),
             notices: Vec::new(),
         }
@@ -50,6 +52,7 @@ impl Shard {
         self.slots.reserve_exact(capacity - self.slots.len());
         self.schedule.grow(capacity);
         self.travel_log.grow(capacity);
+        self.parameters.grow(capacity);
         self.notices.reserve_exact(notice_buffer_size(capacity));
     }
 
@@ -75,7 +78,8 @@ impl Shard {
     #[inline(always)]
     pub fn playing_mut<'a>(&'a mut self, index: usize, step: Step<'a>) -> (&'a mut Playing, Context<'a>) {
         let Slot { playing, rig, .. } = &mut self.slots[index];
-        (playing, Context { step, rig: *rig, index, log: &mut self.travel_log, spares: &mut self.spares })
+        let (log, table) = (&mut self.travel_log, &mut self.parameters);
+        (playing, Context { step, rig: *rig, index, log, table, spares: &mut self.spares })
     }
 
     /// Puts a new instance in a vacant slot, and gives its generation.
@@ -102,6 +106,7 @@ impl Shard {
         slot.rig = RigId(NONE);
         self.set_level(index, 0);
         self.travel_log.remove(index);
+        self.parameters.clear(index);
         self.finish_change(index, step);
     }
 
@@ -112,11 +117,24 @@ impl Shard {
         self.schedule.prefetch(index);
     }
 
-    /// Sends a parameter of a slot's tree to a value. The change must then be [finished](Self::finish_change).
+    /// Sends one of a slot's parameters to a value, and says whether the change must be
+    /// [finished](Self::finish_change).
     #[inline]
-    pub fn set_parameter(&mut self, index: usize, parameter: usize, value: f32, fade: Fade, step: Step<'_>) {
+    pub fn set_parameter(
+        &mut self,
+        index: usize,
+        parameter: ParameterKey<'_>,
+        value: f32,
+        fade: Fade,
+        step: Step<'_>,
+    ) -> bool {
+        let index_in_tree = self.slots[index].parameter_index(parameter);
         let (playing, context) = self.playing_mut(index, step);
-        playing.set_parameter(parameter, value, fade, context);
+        let Some(index_in_tree) = index_in_tree else {
+            return playing.set_unused_parameter(parameter.handle(), value, fade, context);
+        };
+        playing.set_parameter(index_in_tree, value, fade, context);
+        true
     }
 
     /// Ends any change between steps: schedules the slot's next wake-up, and marks it for upload.

@@ -3,6 +3,7 @@
 use prefetch_index::prefetch_index;
 
 use crate::RigId;
+use crate::playback::ParameterKey;
 use crate::playback::instance::Playing;
 use crate::sampling::records::NONE;
 
@@ -24,6 +25,12 @@ impl Slot {
     #[inline]
     pub fn is_vacant(&self) -> bool {
         self.rig.0 == NONE
+    }
+
+    /// The index of a parameter in the tree that it plays, if there is one.
+    #[inline]
+    pub fn parameter_index(&self, parameter: ParameterKey<'_>) -> Option<usize> {
+        self.playing.tree()?.parameter_index(parameter)
     }
 }
 

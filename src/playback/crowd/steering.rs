@@ -77,9 +77,7 @@ impl Steering<'_> {
         for (position, change) in changes.iter().enumerate() {
             fetch_ahead(position, |later| shard.slots.get(changes.get(later)?.index as usize));
             let Some(slot) = shard.slots.get(change.index as usize) else { return false };
-            let can_be_made = slot.generation == change.generation
-                && slot.parameter_index(self.parameter.into()).is_some()
-                && change.value.is_finite();
+            let can_be_made = slot.generation == change.generation && !slot.is_vacant() && change.value.is_finite();
             if !can_be_made {
                 return false;
             }
@@ -95,11 +93,8 @@ impl Steering<'_> {
             fetch_ahead(position, |later| shard.slots.get(changes.get(later)?.index as usize));
             let index = change.index as usize;
             shard.prefetch_for_change(index);
-            // An earlier change can have started a queued motion, which may lack the parameter.
-            if let Some(parameter) = shard.slots[index].parameter_index(self.parameter.into()) {
-                shard.set_parameter(index, parameter, change.value, self.fade, self.step);
-            }
-            if let Some(previous) = unfinished.replace(index) {
+            let must_finish = shard.set_parameter(index, self.parameter.into(), change.value, self.fade, self.step);
+            if must_finish && let Some(previous) = unfinished.replace(index) {
                 shard.finish_change(previous, self.step);
             }
         }
@@ -131,11 +126,11 @@ impl Steering<'_> {
 
 impl Crowd {
     /// Sends one parameter of each of `ids` to the matching one of `values`: at once with [`Fade::NONE`], and otherwise
-    /// as [`ease_parameter`](Self::ease_parameter) does. The instances may play different trees, and come in any order.
+    /// as [`ease_parameter`](Self::ease_parameter) does. The instances may play anything, and come in any order.
     ///
     /// # Errors
-    /// If the slices differ in length, a handle is stale, an instance's motion is not a tree with that parameter, or a
-    /// value is not finite. Nothing is then changed.
+    /// If the slices differ in length, a handle is stale, or as for [`set_parameter`](Self::set_parameter). Nothing is
+    /// then changed.
     pub fn set_parameters<'a>(
         &mut self,
         parameter: impl Into<ParameterKey<'a>>,
@@ -174,7 +169,7 @@ impl Crowd {
         apply_all: impl FnOnce(&Steering<'_>, &mut [Shard]) -> bool,
     ) -> Result<()> {
         ensure!(ids.len() == values.len(), CountMismatch, "{} values for {} instances", values.len(), ids.len());
-        if self.changes.sort(self.shards.len(), ids, values) {
+        if self.known_parameters.accepts(parameter) && self.changes.sort(self.shards.len(), ids, values) {
             let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
             let steering = Steering { changes: &self.changes, parameter: parameter.handle(), fade, step };
             if apply_all(&steering, &mut self.shards) {
@@ -189,7 +184,8 @@ impl Crowd {
     }
 
     fn check_change(&self, parameter: ParameterKey<'_>, id: InstanceId, value: f32) -> Result<()> {
-        self.slot(id)?.find_parameter(parameter).within(|| Place::Instance(id.slot()))?;
+        self.slot(id)?;
+        self.known_parameters.check(parameter)?;
         parameter.check_value(value)
     }
 }

@@ -30,6 +30,8 @@ pub(super) struct Lockstep {
     rate: u64,
     is_armed: bool,
     pub parameters: [f32; LOCKSTEP_PARAMETERS],
+    /// As a mix has it.
+    given: u16,
     pub speed: f32,
     only_leader_fires: bool,
 }
@@ -68,6 +70,7 @@ impl Lockstep {
             rate: clock.rate,
             is_armed: clock.has(Clock::ARMED),
             parameters: std::array::from_fn(|index| mix.parameters.get(index).copied().unwrap_or_default()),
+            given: mix.given,
             speed: mix.speed,
             only_leader_fires: mix.leaves[0].event_group != 0,
         })
@@ -84,6 +87,7 @@ impl Lockstep {
         }
         mix.parameters.clear();
         mix.parameters.extend_from_slice(&self.parameters[..self.tree.names.len()]);
+        mix.given = self.given;
         mix.tree = Some(self.tree.clone());
         mix.speed = self.speed;
         mix.since = self.epoch;
@@ -156,6 +160,7 @@ impl Lockstep {
     #[inline(always)]
     pub fn set_parameter(&mut self, index: usize, value: f32, now: u64) {
         self.parameters[index] = value;
+        self.given |= 1 << index;
         let mut clock = self.phase();
         let cycle = self.tree.cycle(&self.tree.groups[0], self.values());
         clock.set_speed(now, f64::from(self.speed).abs() / cycle);

@@ -14,12 +14,16 @@
 
 mod lockstep;
 mod mix;
+mod owner;
+mod parameter_table;
 mod playing;
 mod spares;
 mod step;
 mod travel_log;
 
 pub(super) use mix::Mix;
+pub(super) use owner::Owner;
+pub(super) use parameter_table::ParameterTable;
 pub(super) use playing::{Context, Playing};
 pub(super) use spares::Spares;
 pub(super) use step::Step;

@@ -7,16 +7,19 @@ use prefetch_index::prefetch_index;
 
 use super::lockstep::Lockstep;
 use super::mix::Mix;
+use super::owner::Owner;
+use super::parameter_table::ParameterTable;
 use super::spares::Spares;
 use super::step::Step;
 use super::travel_log::{Logged, TravelLog};
 use crate::playback::clock::Clock;
 use crate::playback::clock::tempo::Tempo;
+use crate::playback::fade::Ramp;
 use crate::playback::leaf::Leaf;
 use crate::playback::leaf::moment::Moment;
 use crate::playback::root_motion::Travel;
 use crate::playback::tree::compiled::CompiledTree;
-use crate::playback::{Cue, Fade};
+use crate::playback::{Cue, Fade, Parameter};
 use crate::{Bank, RigId};
 
 /// All that one instance is playing.
@@ -50,9 +53,10 @@ impl Form {
 pub(crate) struct Context<'a> {
     pub step: Step<'a>,
     pub rig: RigId,
-    /// The instance's index in the log.
+    /// The instance's index in the log and the table.
     pub index: usize,
     pub log: &'a mut TravelLog,
+    pub table: &'a mut ParameterTable,
     pub spares: &'a mut Spares,
 }
 
@@ -102,6 +106,12 @@ impl Playing {
             Form::Lockstep(lockstep) => lockstep.parameters[parameter],
             Form::Mix(mix) => mix.parameter(parameter, mix.own_time(instant)),
         }
+    }
+
+    /// The value of a parameter, if it is being eased.
+    pub fn eased_value(&self, parameter: Parameter, instant: u64) -> Option<f32> {
+        let mix = self.mix()?;
+        mix.eased_value(parameter, mix.own_time(instant))
     }
 
     pub fn speed(&self) -> f32 {
@@ -202,22 +212,40 @@ impl Playing {
         }
         match &mut self.0 {
             Form::Lockstep(lockstep) if fade == Fade::NONE => lockstep.set_parameter(parameter, value, step.end),
-            _ => self.set_parameter_as_mix(parameter, value, fade, context),
+            _ => self.change_as_mix(context, |mix, now| mix.set_parameter(parameter, value, now, fade)),
         }
     }
 
-    fn set_parameter_as_mix(&mut self, parameter: usize, value: f32, fade: Fade, context: Context<'_>) {
-        let Context { step, rig, spares, .. } = context;
-        if let Form::Lockstep(lockstep) = &self.0 {
+    /// The same for a parameter that its motion does not use. It says whether more changed than the table.
+    pub fn set_unused_parameter(&mut self, parameter: Parameter, value: f32, fade: Fade, context: Context<'_>) -> bool {
+        let Context { step, index, .. } = context;
+        let eased = self.eased_value(parameter, step.end);
+        let from = eased.or(context.table.get(index, parameter)).unwrap_or(0.0);
+        context.table.set(index, parameter, value);
+        if fade == Fade::NONE && eased.is_none() {
+            return false;
+        }
+        self.log_travel(step, context.log, index);
+        self.change_as_mix(context, |mix, now| {
+            mix.ease_unused_parameter(parameter, Ramp::new(from, value, now, fade));
+            false
+        });
+        true
+    }
+
+    /// Lets `change` edit it as a mix, at its own present. `change` says whether it left the mix settled.
+    fn change_as_mix(&mut self, context: Context<'_>, change: impl FnOnce(&mut Mix, u64) -> bool) {
+        let Context { step, rig, index, table, spares, .. } = context;
+        if self.mix().is_none() {
             let mut mix = spares.take();
-            lockstep.expand(&mut mix);
+            self.copy_to(&mut mix);
             self.0 = Form::Mix(mix);
         }
         let Form::Mix(mix) = &mut self.0 else { return };
         let now = mix.own_time(step.end);
-        let is_settled = mix.set_parameter(parameter, value, now, fade);
+        let is_settled = change(mix, now);
         if !is_settled {
-            mix.make_due_changes(step.bank, rig, now, now);
+            mix.make_due_changes(&mut Owner { bank: step.bank, rig, index, table }, now, now);
         }
         self.shrink(now, spares);
     }
@@ -287,7 +315,8 @@ impl Playing {
         mut visit: Option<impl FnMut(&Leaf, f32, Cue<'_>)>,
     ) -> bool {
         let Form::Mix(mix) = &mut self.0 else { return false };
-        let Context { step, rig, index, log, spares } = context;
+        let Context { step, rig, index, log, table, spares } = context;
+        let mut owner = Owner { bank: step.bank, rig, index, table };
         let (mut from, to) = (mix.own_time(first), mix.own_time(last));
         let mut has_changed = false;
         loop {
@@ -301,7 +330,7 @@ impl Playing {
             let before = log.get(index).map(|logged| logged_travel(logged, None, step));
             log.set(index, join(before, mix.travel(step, change)).into());
             let silent_until = if visit.is_some() { change } else { to };
-            mix.make_due_changes(step.bank, rig, change, silent_until);
+            mix.make_due_changes(&mut owner, change, silent_until);
             has_changed = true;
             from = change;
         }

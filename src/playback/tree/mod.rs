@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use blend::Blend;
 use build::build;
-use compiled::{CompiledTree, MAX_PARAMETERS, Parameters};
+use compiled::{CompiledTree, MAX_PARAMETERS};
 pub use parameter::{Parameter, ParameterKey};
 
 use crate::Bank;
@@ -42,23 +42,27 @@ use crate::error::Result;
 #[derive(Clone, Debug)]
 pub struct BlendTree {
     pub(super) compiled: Arc<CompiledTree>,
-    pub(super) parameters: [f32; MAX_PARAMETERS],
+    pub(super) starting_values: [Option<f32>; MAX_PARAMETERS],
     pub(super) only_leaders_fire: bool,
 }
 
 impl BlendTree {
-    /// Checks a description. The tree serves for this bank and for any that [extends](Bank::extend) it. Every
-    /// parameter starts at 0.
+    /// Checks a description. The tree serves for this bank and for any that [extends](Bank::extend) it.
     ///
     /// # Errors
     /// If it could need more than 8 layers at once, mixes rigs, puts a clip under two masks, synchronises clips
     /// that cannot share a phase or whose markers differ, has a clip that cannot be played, or has more than 64 clips
     /// or 16 parameters.
     pub fn new(bank: &Bank, root: Blend) -> Result<Self> {
-        Ok(Self { compiled: Arc::new(build(bank, &root)?), parameters: Default::default(), only_leaders_fire: false })
+        Ok(Self {
+            compiled: Arc::new(build(bank, &root)?),
+            starting_values: Default::default(),
+            only_leaders_fire: false,
+        })
     }
 
-    /// The same tree, with a parameter starting at another value.
+    /// The same tree, with a starting value for a parameter. An instance that has no value of its own takes this one as
+    /// the tree starts, and it is then its own. One that has a value keeps it.
     ///
     /// # Errors
     /// If there is no such parameter, or the value is not finite.
@@ -66,7 +70,7 @@ impl BlendTree {
         let parameter = parameter.into();
         parameter.check_value(value)?;
         let mut tree = self.clone();
-        tree.parameters[self.compiled.find_parameter(parameter)?] = value;
+        tree.starting_values[self.compiled.find_parameter(parameter)?] = Some(value);
         Ok(tree)
     }
 
@@ -80,16 +84,13 @@ impl BlendTree {
         Self { only_leaders_fire: true, ..self.clone() }
     }
 
-    /// A handle that any call takes instead of the name. It borrows nothing, and is quicker to look up.
+    /// A handle that any call takes instead of the name. It borrows nothing, is quicker to look up, and serves before a
+    /// crowd has been given the tree.
     ///
     /// # Errors
     /// If there is no such parameter.
     pub fn parameter(&self, name: &str) -> Result<Parameter> {
         self.compiled.find_parameter(name.into())?;
         Ok(Parameter::named(name))
-    }
-
-    pub(super) fn starting_values(&self) -> Parameters {
-        Parameters::from_slice(&self.parameters[..self.compiled.names.len()])
     }
 }

@@ -5,7 +5,7 @@ use crate::model::event::hash_name;
 use crate::model::track::check_finite;
 
 /// A handle to a parameter, from [`BlendTree::parameter`](super::BlendTree::parameter). It stands for the name, so it
-/// serves for every tree that has a parameter of that name.
+/// serves for every instance, whatever that plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Parameter(u64);
 
@@ -46,6 +46,11 @@ impl ParameterKey<'_> {
             Key::Name(name) => Parameter::named(name),
             Key::Handle(handle) => handle,
         }
+    }
+
+    /// Whether it was given as a handle, which only a tree that has the parameter gives out.
+    pub(crate) fn is_handle(self) -> bool {
+        matches!(self.0, Key::Handle(_))
     }
 
     /// Gives an error the parameter as its place, if the name is known.

@@ -58,10 +58,6 @@ pub(super) fn follow_queue(animator: &mut Animator, troupe: &Troupe, id: Instanc
     let started = animator.queue.len().saturating_sub(waiting);
     if let Some((motion, _)) = animator.queue.drain(..started).next_back() {
         (animator.motion, animator.speed, animator.has_finished) = (Some(motion), None, false);
-        // It started with the parameters of when it was queued.
-        for setting in &mut animator.parameters {
-            setting.untold = setting.untold.or(Some(Fade::NONE));
-        }
     }
 }
 
@@ -81,6 +77,7 @@ impl Member<'_> {
 
     /// Marks all of the animator as untold, and what another may have left as unwanted.
     fn start_afresh(&mut self) {
+        self.call(|crowd, id| crowd.clear_parameters(id));
         self.animator.untold.no_overlays = Some(Fade::NONE);
         let Animator { queue, parameters, overlays, untold, .. } = &mut *self.animator;
         (untold.entry, untold.queued, untold.speed, untold.clock) = (Some(Entry::default()), queue.len(), true, true);
@@ -100,7 +97,7 @@ impl Member<'_> {
         }
     }
 
-    /// A tree starts with the animator's parameters.
+    /// A tree carries the animator's parameters as its starting values, for those that were set before any tree had them.
     fn resolve(&mut self, motion: &Motion) -> Option<playback::Motion> {
         let resolved = self.troupe.motion(motion, self.travel);
         let mut resolved = self.troupe.check(resolved)?;
@@ -234,17 +231,14 @@ impl Member<'_> {
             }
             *told = *value;
             match troupe.parameter(name) {
-                Some(parameter) if troupe.crowd.has_parameter(id, parameter) => {
-                    if fade == Fade::NONE {
-                        steer(steerings, self.seat, parameter, *value);
-                    } else {
-                        let eased = troupe.crowd.ease_parameter(id, &*name, *value, fade);
-                        troupe.check(eased);
-                    }
+                Some(parameter) if fade == Fade::NONE => steer(steerings, self.seat, parameter, *value),
+                Some(parameter) => {
+                    let eased = troupe.crowd.ease_parameter(id, parameter, *value, fade);
+                    troupe.check(eased);
                 }
                 None if plays_tree => troupe.report(Problem::NoParameter(name.clone())),
                 // It waits for a tree that has it.
-                _ => {}
+                None => {}
             }
         }
     }

@@ -80,7 +80,7 @@ impl Crowds<'_, '_> {
         self.ask(member, |troupe, id| troupe.crowd.is_finished(id))
     }
 
-    /// A parameter of the tree that it is playing, as far as any ease has brought it.
+    /// One of its parameters, as far as any ease has brought it. Some tree of its model must have had that name.
     pub fn parameter(&self, member: Entity, name: &str) -> Result<f32, CrowdError> {
         self.ask(member, |troupe, id| troupe.crowd.parameter(id, name))
     }

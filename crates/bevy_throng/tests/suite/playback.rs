@@ -135,12 +135,16 @@ fn parameters_are_each_members_own_and_outlast_the_tree() {
     stage.animator(members[1]).ease_parameter("x", 0.625, 4 * STEP);
     stage.animator(members[2]).fade_to("nod", Fade::NONE).set_parameter("x", 0.5);
     stage.frames(2);
-    assert_eq!(values(&mut stage), [Some(1.0), Some(0.375), None]);
+    assert_eq!(values(&mut stage), [Some(1.0), Some(0.375), Some(0.5)]);
     assert_eq!(stage.position(members[0]).0, "nod");
 
     stage.animator(members[2]).fade_to(tree(), Fade::NONE).ease_parameter("x", 0.0, 4 * STEP);
     stage.frames(2);
     assert_eq!(values(&mut stage), [Some(1.0), Some(0.625), Some(0.25)]);
+
+    *stage.animator(members[0]) = Animator::play(tree());
+    stage.frames(1);
+    assert_eq!(values(&mut stage)[0], Some(0.0));
 }
 
 #[test]

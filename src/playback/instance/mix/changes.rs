@@ -1,6 +1,6 @@
 //! The changes that a mix makes to itself as time passes.
 //!
-//! There are four kinds. Each has one function that says when it is next due, and one that makes it. Those that are due
+//! There are five kinds. Each has one function that says when it is next due, and one that makes it. Those that are due
 //! at the same time are made in this order.
 //!
 //! | When | Due at | Made by |
@@ -9,14 +9,15 @@
 //! | A piece of an ease ends | `end_of_piece` | `start_next_piece` |
 //! | A one-shot overlay finishes | `next_one_shot_finish` | `remove_finished_one_shots` |
 //! | The motion finishes with another queued | `next_queued_start` | `start_queued_motions` |
+//! | An ease ends, even of an unused parameter | `end_of_ease` | `settle` |
 //!
 //! The end of a fade is no change. A leaf that has faded out has no share, and is dropped whenever the instance is next
 //! woken or changed.
 
 use super::{Mix, earlier};
 use crate::playback::Fade;
+use crate::playback::instance::Owner;
 use crate::playback::leaf::{Leaf, leader};
-use crate::{Bank, RigId};
 
 impl Mix {
     /// When it next changes itself after `now`.
@@ -31,16 +32,16 @@ impl Mix {
     /// The same for every kind but markers, which change only the rates.
     fn next_change_of_blend(&self, now: u64) -> Option<u64> {
         let finishing = earlier(self.next_one_shot_finish(now), self.next_queued_start(now));
-        earlier(self.end_of_piece(), finishing)
+        earlier(earlier(self.end_of_piece(), self.end_of_ease()), finishing)
     }
 
     /// Makes the changes that are due at `now`, and [settles](Self::settle). No cue will be reported before
     /// `silent_until`, which lets a group with markers leap over whole cycles.
-    pub fn make_due_changes(&mut self, bank: &Bank, rig: RigId, now: u64, silent_until: u64) {
+    pub fn make_due_changes(&mut self, owner: &mut Owner<'_>, now: u64, silent_until: u64) {
         self.pass_markers(now, silent_until);
         self.start_next_piece(now);
         self.remove_finished_one_shots(now);
-        self.start_queued_motions(bank, rig, now);
+        self.start_queued_motions(owner, now);
         self.settle(now);
     }
 
@@ -73,6 +74,10 @@ impl Mix {
         Some(self.piece()?.end())
     }
 
+    fn end_of_ease(&self) -> Option<u64> {
+        self.extras.get()?.eases.next_end()
+    }
+
     fn start_next_piece(&mut self, now: u64) {
         if self.end_of_piece().is_some_and(|end| end <= now) {
             self.follow_tree(now);
@@ -100,10 +105,10 @@ impl Mix {
         self.awaited()?.clock.finishing(now)
     }
 
-    fn start_queued_motions(&mut self, bank: &Bank, rig: RigId, now: u64) {
+    fn start_queued_motions(&mut self, owner: &mut Owner<'_>, now: u64) {
         while self.is_queued_motion_due(now) {
             let Some((motion, fade)) = self.extras.claim().queue.pop_front() else { break };
-            self.switch(bank, rig, &motion, now, fade).expect("a motion is checked when it is queued");
+            self.switch(owner, &motion, now, fade).expect("a motion is checked when it is queued");
         }
     }
 

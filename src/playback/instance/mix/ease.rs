@@ -10,7 +10,7 @@
 
 use std::ops::Range;
 
-use crate::playback::Fade;
+use crate::playback::Parameter;
 use crate::playback::fade::Ramp;
 use crate::playback::leaf::piece::Piece;
 use crate::playback::tree::compiled::{CompiledTree, MAX_CLIPS};
@@ -25,9 +25,16 @@ const GRAINS: u64 = 4096;
 /// The parameters that an instance is easing.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Eases {
-    /// Each with its parameter's index.
-    ramps: Vec<(usize, Ramp)>,
+    all: Vec<Ease>,
     pub piece: Option<Piece>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ease {
+    pub parameter: Parameter,
+    /// The parameter's index in the tree, unless it is unused. Only those with one shape the pieces.
+    pub index: Option<usize>,
+    pub ramp: Ramp,
 }
 
 /// Every leaf's share at one instant.
@@ -49,18 +56,18 @@ struct Cell {
 
 impl Eases {
     pub fn clear(&mut self) {
-        self.ramps.clear();
+        self.all.clear();
         self.piece = None;
     }
 
     pub fn copy_from(&mut self, other: &Self) {
-        self.ramps.clone_from(&other.ramps);
+        self.all.clone_from(&other.all);
         self.piece = other.piece;
     }
 
     pub fn delay(&mut self, by: u64) {
-        for (_, ramp) in &mut self.ramps {
-            ramp.start += by;
+        for ease in &mut self.all {
+            ease.ramp.start += by;
         }
         if let Some(piece) = &mut self.piece {
             piece.start += by;
@@ -69,25 +76,48 @@ impl Eases {
 
     /// A parameter's value. `targets` has those that the parameters are at or are heading for.
     pub fn value(&self, targets: &[f32], index: usize, now: u64) -> f64 {
-        let eased = self.ramps.iter().find(|(eased, _)| *eased == index);
-        eased.map_or(targets[index].into(), |(_, ramp)| ramp.precisely_at(now))
+        let ease = self.all.iter().find(|ease| ease.index == Some(index));
+        ease.map_or(targets[index].into(), |ease| ease.ramp.precisely_at(now))
     }
 
-    /// Sends a parameter from where it is to a value.
-    pub fn start(&mut self, targets: &mut [f32], index: usize, value: f32, now: u64, fade: Fade) {
-        let ramp = Ramp::new(self.value(targets, index, now) as f32, value, now, fade);
-        self.ramps.retain(|(eased, _)| *eased != index);
-        if ramp.from != ramp.to {
-            self.ramps.push((index, ramp));
+    pub fn ramp_of(&self, parameter: Parameter) -> Option<&Ramp> {
+        self.all.iter().find(|ease| ease.parameter == parameter).map(|ease| &ease.ramp)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// When the first of them ends.
+    pub fn next_end(&self) -> Option<u64> {
+        self.all.iter().map(|ease| ease.ramp.end()).min()
+    }
+
+    /// Starts an ease in place of any that its parameter has.
+    pub fn start(&mut self, ease: Ease) {
+        self.all.retain(|other| other.parameter != ease.parameter);
+        if ease.ramp.from != ease.ramp.to {
+            self.all.push(ease);
         }
-        targets[index] = value;
     }
 
-    /// Starts the next piece, and gives the shares at its ends. There is none once every ease is over.
+    pub fn drop_finished(&mut self, now: u64) {
+        self.all.retain(|ease| ease.ramp.end() > now);
+    }
+
+    /// Carries the eases over to a motion with these parameters, which has no piece yet.
+    pub fn set_tree(&mut self, handles: &[Parameter]) {
+        self.piece = None;
+        for ease in &mut self.all {
+            ease.index = handles.iter().position(|&handle| handle == ease.parameter);
+        }
+    }
+
+    /// Starts the next piece, and gives the shares at its ends. There is none once the tree's eases are over.
     pub fn next_piece(&mut self, tree: &CompiledTree, targets: &[f32], now: u64) -> Option<[Shares; 2]> {
         self.piece = None;
-        self.ramps.retain(|(_, ramp)| ramp.end() > now);
-        let ramps = || self.ramps.iter().map(|(_, ramp)| ramp);
+        self.drop_finished(now);
+        let ramps = || self.all.iter().filter(|ease| ease.index.is_some()).map(|ease| &ease.ramp);
         // The piece can last no longer than the ease that ends first.
         let latest = ramps().map(Ramp::end).min()?;
         let shortest = ramps().map(|ramp| ramp.duration).min()?;

@@ -19,6 +19,14 @@ pub(super) struct Extras {
     pub one_shots: Vec<(u8, Fade)>,
 }
 
+impl Extras {
+    /// Whether it holds anything but its tempo.
+    pub fn has_plans(&self) -> bool {
+        let Self { tempo: _, eases, beats, queue, one_shots } = self;
+        !eases.is_empty() || !beats.is_empty() || !queue.is_empty() || !one_shots.is_empty()
+    }
+}
+
 /// [`Extras`] that are allocated when first needed, and kept for the next time.
 #[derive(Clone, Debug, Default)]
 pub(super) struct OnDemand {
@@ -55,11 +63,8 @@ impl OnDemand {
     }
 
     pub fn release_if_idle(&mut self) {
-        if let Some(Extras { tempo, eases, beats, queue, one_shots }) = self.get() {
-            let has_plans = eases.piece.is_some() || !beats.is_empty() || !queue.is_empty() || !one_shots.is_empty();
-            if !has_plans && *tempo == Tempo::IN_STEP {
-                self.release();
-            }
+        if self.get().is_some_and(|extras| !extras.has_plans() && extras.tempo == Tempo::IN_STEP) {
+            self.release();
         }
     }
 

@@ -8,36 +8,12 @@
 use super::Mix;
 use super::beat::Beat;
 use super::pace::{Pace, pace_evenly};
-use crate::Instance;
 use crate::error::Result;
-use crate::playback::Fade;
 use crate::playback::clock::{Clock, check_speed};
 use crate::playback::leaf::Leaf;
 use crate::playback::tree::compiled::{CompiledTree, Values};
 
 impl Mix {
-    pub fn parameter(&self, index: usize, now: u64) -> f32 {
-        match self.extras.get() {
-            Some(extras) => extras.eases.value(&self.parameters, index, now) as f32,
-            None => self.parameters[index],
-        }
-    }
-
-    /// Sends a parameter to a value, and says whether that left it [settled](Self::settle). Steering does this for
-    /// much of a crowd in every frame, so it takes the short way when it can.
-    #[inline]
-    pub fn set_parameter(&mut self, index: usize, value: f32, now: u64, fade: Fade) -> bool {
-        if fade == Fade::NONE && self.extras.get().is_none() {
-            self.parameters[index] = value;
-            self.follow_fixed_parameters(now);
-            self.since = now;
-            return self.leaves.len() <= Instance::MAX_LAYERS;
-        }
-        self.extras.claim().eases.start(&mut self.parameters, index, value, now, fade);
-        self.follow_tree(now);
-        false
-    }
-
     pub fn set_speed(&mut self, speed: f32, now: u64) -> Result<()> {
         self.speed = speed;
         let Some(tree) = self.tree.clone() else {
@@ -79,7 +55,7 @@ impl Mix {
 
     /// Sets the weights, the leaders and the rates where nothing is eased. It takes no notice of markers.
     #[inline]
-    fn follow_fixed_parameters(&mut self, now: u64) {
+    pub(super) fn follow_fixed_parameters(&mut self, now: u64) {
         let current = self.current_range();
         let Some(tree) = &self.tree else { return };
         let leaves = &mut self.leaves[current];

@@ -14,6 +14,7 @@ mod follow;
 mod motion;
 mod overlays;
 mod pace;
+mod parameters;
 mod phase;
 mod time_scale;
 
@@ -48,6 +49,8 @@ pub(crate) struct Mix {
     pub tree: Option<Arc<CompiledTree>>,
     /// The values that the tree's parameters have, or are being eased to.
     pub parameters: Parameters,
+    /// A bit for each of those that has been given a value. The others are 0 for want of one.
+    pub given: u16,
     /// Of the motion as a whole.
     pub speed: f32,
     extras: OnDemand,
@@ -78,7 +81,7 @@ impl Mix {
         let ([only], None) = (&self.leaves[..], &self.tree) else { return None };
         let is_paused = match self.extras.get() {
             None => false,
-            Some(extras) if extras.tempo.is_paused && extras.tempo.scale == 1.0 && extras.queue.is_empty() => true,
+            Some(extras) if extras.tempo.is_paused && extras.tempo.scale == 1.0 && !extras.has_plans() => true,
             Some(_) => return None,
         };
         let mut clock = only.clock;
@@ -105,6 +108,7 @@ impl Mix {
         self.leaves.extend_from_slice(&other.leaves);
         self.parameters.clear();
         self.parameters.extend_from_slice(&other.parameters);
+        self.given = other.given;
         self.tree = other.tree.clone();
         self.speed = other.speed;
         self.since = other.since;
@@ -207,6 +211,9 @@ impl Mix {
             }
         }
         self.forget_cues();
+        if let Some(extras) = self.extras.get_mut() {
+            extras.eases.drop_finished(now);
+        }
         self.extras.release_if_idle();
         self.since = now;
     }

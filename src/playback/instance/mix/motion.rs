@@ -6,72 +6,71 @@ use super::pace::{Pace, pace_evenly};
 use crate::error::{Result, ensure};
 use crate::playback::clock::Clock;
 use crate::playback::fade::Ramp;
+use crate::playback::instance::Owner;
 use crate::playback::leaf::{Leaf, Role};
 use crate::playback::{BlendTree, Fade, Motion};
 use crate::{Bank, RigId};
 
 impl Mix {
     /// Fades to a motion in place of all that is queued.
-    pub fn fade_to(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
-        motion.check_bank(bank)?;
+    pub fn fade_to(&mut self, owner: &mut Owner<'_>, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+        motion.check_bank(owner.bank)?;
         if let Some(extras) = self.extras.get_mut() {
             extras.queue.clear();
         }
-        self.switch(bank, rig, motion, now, fade)
+        self.switch(owner, motion, now, fade)
     }
 
     /// Fades from the pose as it is, which is what lets a fade be interrupted without a jump.
-    pub(super) fn switch(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
-        self.leave_motion(now, fade);
+    pub(super) fn switch(&mut self, owner: &mut Owner<'_>, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+        self.leave_motion(owner, now, fade);
         let ramp = Ramp::new(0.0, 1.0, now, fade);
         match motion {
             Motion::Clip(play) => {
-                let mut leaf = Leaf::start(bank, rig, play, None, now)?;
+                let mut leaf = Leaf::start(owner.bank, owner.rig, play, None, now)?;
                 leaf.ramp = ramp;
                 self.insert(leaf);
                 self.speed = play.speed;
                 Ok(())
             }
-            Motion::Tree(tree) => self.start_tree(bank, rig, tree, now, ramp),
+            Motion::Tree(tree) => self.start_tree(owner, tree, now, ramp),
         }
     }
 
-    fn leave_motion(&mut self, now: u64, fade: Fade) {
+    fn leave_motion(&mut self, owner: &mut Owner<'_>, now: u64, fade: Fade) {
         let piece = self.piece().copied();
-        let current = self.current_range();
-        if let (Some(tree), Some(extras)) = (self.tree.take(), self.extras.get_mut()) {
-            // Nothing will meet them at their markers any more, so they go on at the pace of the whole cycle.
-            for group in tree.groups.iter().filter(|group| group.markers.is_some()) {
-                let pace = Pace {
-                    tree: &tree,
-                    group,
-                    eases: &extras.eases,
-                    targets: &self.parameters,
-                    speed: self.speed,
-                    now,
-                };
-                let members = &mut self.leaves[current.clone()][group.leaves.clone()];
-                pace_evenly(members, pace.legs_per_second(), now);
-            }
-            extras.eases.clear();
-            extras.beats.clear();
+        self.leave_markers(now);
+        if let Some(tree) = self.tree.take() {
+            self.store_parameters(&tree.handles, owner);
         }
         for leaf in self.leaves.iter_mut().filter(|leaf| leaf.role <= Role::Current) {
             leaf.leave(Role::Outgoing, now, piece.as_ref(), fade);
         }
     }
 
-    fn start_tree(&mut self, bank: &Bank, rig: RigId, tree: &BlendTree, now: u64, ramp: Ramp) -> Result<()> {
+    /// Nothing will meet a group at its markers once its tree is left, so it goes on at the pace of its whole cycle.
+    fn leave_markers(&mut self, now: u64) {
+        let current = self.current_range();
+        let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return };
+        for group in tree.groups.iter().filter(|group| group.markers.is_some()) {
+            let pace = Pace { tree, group, eases: &extras.eases, targets: &self.parameters, speed: self.speed, now };
+            let members = &mut self.leaves[current.clone()][group.leaves.clone()];
+            pace_evenly(members, pace.legs_per_second(), now);
+        }
+        extras.beats.clear();
+    }
+
+    fn start_tree(&mut self, owner: &Owner<'_>, tree: &BlendTree, now: u64, ramp: Ramp) -> Result<()> {
         let compiled = &tree.compiled;
         for source in &compiled.leaves {
-            let mut leaf = Leaf::start(bank, rig, &source.play, source.mask, now)?;
+            let mut leaf = Leaf::start(owner.bank, owner.rig, &source.play, source.mask, now)?;
             leaf.ramp = ramp;
             leaf.additive = source.additive;
             leaf.tier = source.tier;
             self.insert(leaf);
         }
         self.tree = Some(compiled.clone());
-        self.parameters = tree.starting_values();
+        self.load_parameters(tree, owner);
         self.speed = 1.0;
         for group in &compiled.groups {
             let event_group = if tree.only_leaders_fire { self.free_event_group() } else { 0 };

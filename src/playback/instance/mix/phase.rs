@@ -4,10 +4,10 @@ use super::Mix;
 use super::beat::align;
 use crate::error::Result;
 use crate::playback::clock::{Clock, MAX_SPEED};
+use crate::playback::instance::Owner;
 use crate::playback::leaf::{Leaf, Role};
 use crate::playback::tree::compiled::Group;
 use crate::playback::{Fade, Motion};
-use crate::{Bank, RigId};
 
 impl Mix {
     /// The index among the current leaves of the one with the largest share, and its group.
@@ -70,13 +70,13 @@ impl Mix {
 
     /// Fades to a motion that takes up the present one's phase. The clips that had that phase take the new pace, so
     /// that the two stay in step all through the fade.
-    pub fn fade_in_phase(&mut self, bank: &Bank, rig: RigId, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+    pub fn fade_in_phase(&mut self, owner: &mut Owner<'_>, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
         let old = self.current_range();
         let (leader, group) = self.leading(now);
         let in_step = group.map_or(leader..leader + 1, |group| group.leaves.clone());
         let in_step = old.start + in_step.start..old.start + in_step.end;
         // What goes out keeps its indices until the mix is settled.
-        self.fade_to(bank, rig, motion, now, fade)?;
+        self.fade_to(owner, motion, now, fade)?;
 
         // Markers set a group's clips at different phases, and then a clip that is on both sides must keep its own.
         let new = self.current_range();

@@ -23,7 +23,7 @@ impl Mix {
                 leaf.clock.epoch += behind;
                 leaf.ramp.start += behind;
             }
-        } else if self.has_constant_shares(now) {
+        } else if self.has_stopped_fading_and_easing(now) {
             for leaf in &mut self.leaves {
                 leaf.clock.rebase(now);
                 leaf.clock.epoch = instant;
@@ -39,7 +39,8 @@ impl Mix {
         extras.tempo = Tempo::IN_STEP;
     }
 
-    fn has_constant_shares(&self, now: u64) -> bool {
-        self.piece().is_none() && self.leaves.iter().all(|leaf| leaf.ramp.end() <= now)
+    fn has_stopped_fading_and_easing(&self, now: u64) -> bool {
+        let is_easing = self.extras.get().is_some_and(|extras| !extras.eases.is_empty());
+        !is_easing && self.leaves.iter().all(|leaf| leaf.ramp.end() <= now)
     }
 }
