@@ -71,8 +71,7 @@ fn a_crowd_allocates_nothing_once_warm() {
 fn a_steady_frame_of_a_moving_crowd_allocates_nothing() {
     const COUNT: usize = 100;
     let bank = troupe().bank;
-    let (trees, mut crowd) =
-        ([pace_tree(&bank), marked_tree(&bank).with_leader_events()], Crowd::new(&bank, COUNT).unwrap());
+    let (trees, mut crowd) = ([pace_tree(&bank), marked_tree(&bank)], Crowd::new(&bank, COUNT).unwrap());
     let ids: Vec<_> = (0..COUNT).map(|index| crowd.spawn(RIG, &trees[index % 2]).unwrap()).collect();
     let (pace, mut sampler, mut records) =
         (trees[0].parameter("pace").unwrap(), cpu::Sampler::new(&bank), Records::new());
@@ -98,14 +97,17 @@ fn a_steady_frame_of_a_moving_crowd_allocates_nothing() {
 }
 
 #[test]
-fn a_one_clip_instance_takes_at_most_128_bytes() {
+fn one_clip_or_one_synchronised_tree_takes_at_most_128_bytes() {
     let bank = Scene::mannequin().bank;
-    let counted = measure(|| {
-        let mut crowd = Crowd::new(&bank, 20_000).unwrap();
-        (0..20_000).for_each(|_| _ = crowd.spawn(RIG, WALK).unwrap());
-        crowd.advance(seconds(1.0), |_| {}).unwrap();
-    });
-    assert!(counted.bytes_max <= 128 * 20_000, "{} bytes each", counted.bytes_max / 20_000);
+    let marked = BlendTree::new(&bank, Blend::between("pace", WALK, RUN).synchronised_by(STEPS)).unwrap();
+    for motion in [Motion::from(WALK), pace_tree(&bank).with_parameter("pace", 0.5).unwrap().into(), marked.into()] {
+        let counted = measure(|| {
+            let mut crowd = Crowd::new(&bank, 20_000).unwrap();
+            (0..20_000).for_each(|_| _ = crowd.spawn(RIG, motion.clone()).unwrap());
+            crowd.advance(seconds(1.0), |_| {}).unwrap();
+        });
+        assert!(counted.bytes_max <= 128 * 20_000, "{} bytes each", counted.bytes_max / 20_000);
+    }
 }
 
 #[test]

@@ -117,16 +117,14 @@ fn an_interrupted_fade_does_not_jump_until_the_smallest_share_must_go() {
 }
 
 #[test]
-fn each_layer_fires_with_its_share_at_that_instant_and_a_threshold_silences_the_faint() {
-    for (threshold, expected) in [
-        (0.0, &[(WALK, 0.75), (RUN, 0.1875), (RUN, 0.5625), (WALK, 0.25), (RUN, 0.9375)][..]),
-        (0.5, &[(WALK, 0.75), (RUN, 0.5625), (RUN, 0.9375)]),
-    ] {
-        let ((mut crowd, id), mut heard) = (one(WALK, &Scene::mannequin().bank), Vec::new());
+fn unsynchronised_layers_each_fire_and_a_threshold_silences_all_but_the_largest() {
+    let bank = Scene::mannequin().bank;
+    let tree = BlendTree::new(&bank, Blend::between("x", WALK, RUN)).unwrap().with_parameter("x", 0.25).unwrap();
+    let both = [(RUN, 0.25), (WALK, 0.75)];
+    for (threshold, expected) in [(0.0, &both[..]), (0.25, &both), (0.5, &both[1..]), (0.9, &both[1..])] {
+        let ((mut crowd, _), mut heard) = (one(&tree, &bank), Vec::new());
         crowd.set_event_threshold(threshold).unwrap();
-        crowd.fade_to(id, RUN, seconds(1.0)).unwrap();
-        crowd.advance(seconds(1.3), |notice| heard.push((notice.clip, (notice.share * 1e4).round() / 1e4))).unwrap();
-        heard.sort_by_key(|heard| expected.iter().position(|each| each == heard));
+        crowd.advance(seconds(0.3), |notice| heard.push((notice.clip, notice.share))).unwrap();
         assert_eq!(heard, expected);
     }
 }

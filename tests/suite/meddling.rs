@@ -53,7 +53,7 @@ impl Meddler {
         let ending = Blend::between("pace", once(WALK), once(RUN)).synchronised();
         let others = [standing, waving, ending].map(|root| BlendTree::new(bank, root).unwrap());
         let trees = [pace_tree(bank), marked_tree(bank)].into_iter().chain(others);
-        Self { random: Rng::with_seed(seed), trees: trees.flat_map(|tree| [tree.with_leader_events(), tree]).collect() }
+        Self { random: Rng::with_seed(seed), trees: trees.collect() }
     }
 
     fn play(&mut self, bank: &Bank) -> Play {

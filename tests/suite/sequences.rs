@@ -161,7 +161,7 @@ fn a_pause_keeps_the_time_scale_and_going_back_to_1_makes_no_jump() {
 #[test]
 fn a_notice_tells_whether_its_clip_is_leaving_and_keeps_its_events_id() {
     let ((mut crowd, id), mut kept) = (one(WALK, &troupe().bank), Vec::new());
-    crowd.fade_to(id, RUN, seconds(1.0)).unwrap();
+    crowd.fade_to(id, Play::new(WAVE).start_at(0.875), seconds(1.0)).unwrap();
     let keep = |notice: Notice| {
         let (Cue::Event { event, index, .. }, KeptCue::Event { id, index: kept_index, .. }) =
             (notice.cue, notice.keep().cue)
@@ -173,7 +173,7 @@ fn a_notice_tells_whether_its_clip_is_leaving_and_keeps_its_events_id() {
     };
     crowd.advance(seconds(0.3), keep).unwrap();
     let heard: Vec<_> = kept.iter().map(|notice| (notice.clip, notice.is_leaving)).collect();
-    assert_eq!(heard, [(RUN, false), (WALK, true)]);
+    assert_eq!(heard, [(WAVE, false), (WALK, true)]);
     assert!(kept[1].instant.abs_diff(seconds(0.25)) < Duration::from_nanos(20));
     assert_ne!(EventId::new(STEPS[0]), EventId::new(STEPS[1]));
 }

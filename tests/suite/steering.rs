@@ -119,14 +119,18 @@ fn a_tree_in_lockstep_plays_as_it_would_with_a_clock_for_each_clip() {
     let mut builder = troupe().bank.extend();
     let beats = [0.0, 0.3, 0.3, 0.9].map(|time| Event::new(time, "beat"));
     let drum = builder.add_clip(RIG, &Clip::new("drum").with_events(beats).unwrap()).unwrap();
+    let veering = turns("root", &[0.0, 0.75], &[glam::Quat::IDENTITY, glam::Quat::from_rotation_y(0.4)]);
+    let veering = clip_of(mannequin::run().tracks().iter().cloned().chain([veering])).with_in_place(InPlace::Center);
+    let veering = builder.add_clip(RIG, &veering).unwrap();
     let (bank, mut random) = (builder.build().unwrap(), fastrand::Rng::with_seed(7));
-    let plays = [WALK.into(), Play::new(RUN).range(0.1875..=0.7).speed(2.0), drum.into(), LIMP.into()];
-    for (clips, only_leader) in [3, 4].into_iter().flat_map(|clips| [(clips, false), (clips, true)]) {
-        let gaits = Blend::space_1d("pace", [0.5, 0.0, 1.0, 0.7].into_iter().zip(plays).take(clips)).synchronised();
-        let mut crowds = [gaits.clone(), gaits.additive("never", WAVE)].map(|root| {
-            let tree = BlendTree::new(&bank, root).unwrap();
-            one(if only_leader { tree.with_leader_events() } else { tree }, &bank)
-        });
+    // No shared event lies at different phases, which would give the group markers.
+    let part_of_run = Play::new(RUN).range(0.2..=0.5).speed(2.0);
+    let like = [WALK.into(), part_of_run, Play::new(RUN).speed(2.0), veering.into()];
+    let unlike = [WALK.into(), Play::new(RUN).range(0.09375..=0.46875), drum.into(), veering.into()];
+    for plays in [&like[..3], &like, &unlike[..3], &unlike] {
+        let gaits = Blend::space_1d("pace", [0.5, 0.0, 1.0, 0.7].into_iter().zip(plays.to_vec())).synchronised();
+        let roots = [gaits.clone(), gaits.additive("never", WAVE)];
+        let mut crowds = roots.map(|root| one(BlendTree::new(&bank, root).unwrap(), &bank));
         for _ in 0..2000 {
             let (change, value, step) = (random.u8(..12), 1.2 * random.f32() - 0.1, 2.0 * random.f64().powi(6));
             let [(own, motion), (other, other_motion)] = crowds.each_mut().map(|(crowd, id)| {
@@ -306,7 +310,7 @@ fn chosen_instances_records_give_the_nodes_that_single_queries_do() {
 #[test]
 fn through_an_ease_the_heaviest_clip_leads_and_starts_what_is_queued() {
     let bank = troupe().bank;
-    let gaits = BlendTree::new(&bank, Blend::between("x", RUN, LIMP).synchronised()).unwrap().with_leader_events();
+    let gaits = BlendTree::new(&bank, Blend::between("x", RUN, LIMP).synchronised()).unwrap();
     let (mut crowd, id) = one(&gaits, &bank);
     crowd.ease_parameter(id, "x", 1.0, seconds(4.0)).unwrap();
     let mut heard = Vec::new();

@@ -34,7 +34,7 @@ fn synchronised_clips_share_a_phase_whose_cycle_is_their_lengths_blended() {
     let ((mut crowd, id), mut steps) = (one(pace_tree(&bank).with_parameter("pace", 0.5).unwrap(), &bank), Vec::new());
     crowd.advance(seconds(0.875 / 2.0), |notice| steps.push(notice.instant)).unwrap();
     assert_eq!(layers(&crowd), [Layer::blend(WALK, 0.5, 1.0), Layer::blend(RUN, 0.375, 0.5)]);
-    assert!(steps.len() == 2 && steps[0].abs_diff(steps[1]) < seconds(1e-7), "{steps:?}");
+    assert!(steps.len() == 1 && steps[0].abs_diff(seconds(0.875 / 4.0)) < seconds(1e-7), "{steps:?}");
     crowd.set_parameter(id, "pace", 0.0).unwrap();
     pass(&mut crowd, 0.25);
     assert_close(&[crowd.clip_time(id).unwrap()], &[0.75], 1e-7);

@@ -147,14 +147,13 @@ impl Motion {
         Self::tree(Branch::Layered { base: self, parameter: parameter.into(), top, mask })
     }
 
-    /// Gives all of its clips one phase, so that feet agree between a walk and a run. Only the clip with the largest share
-    /// then fires events, so a step is heard once. The clips must loop alike and play forwards.
+    /// Keeps all of its clips in step, so that feet agree between a walk and a run. They reach the events that they share
+    /// together, and each of those is heard once. The clips must loop alike and play forwards.
     pub fn synchronised(self) -> Self {
         Self::tree(Branch::Synchronised { child: self, markers: Vec::new() })
     }
 
-    /// Like [`synchronised`](Self::synchronised), for clips whose steps fall at different phases: they reach each of
-    /// the events with these names together.
+    /// Like [`synchronised`](Self::synchronised), but only the events with these names keep the clips in step.
     pub fn synchronised_by<S: Into<String>>(self, events: impl IntoIterator<Item = S>) -> Self {
         Self::tree(Branch::Synchronised { child: self, markers: events.into_iter().map(Into::into).collect() })
     }

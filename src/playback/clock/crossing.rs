@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Clock, Progress};
 use crate::model::event::Events;
 use crate::playback::Cue;
+use crate::{Bank, Event, EventId};
 
 impl Events {
     /// The index of the first event at or after `time`.
@@ -20,6 +21,18 @@ impl Events {
 }
 
 impl Clock {
+    /// The events of its clip that lie in the played range.
+    pub fn played_events<'a>(&self, bank: &'a Bank) -> &'a [Event] {
+        let events = &bank.0.infos[self.clip.index()].events;
+        &events.events[events.first_from(self.start)..events.first_after(self.end)]
+    }
+
+    /// Whether it plays an event with this name, in a direction in which that fires.
+    pub fn can_fire(&self, bank: &Bank, id: EventId) -> bool {
+        let fires = self.has(Self::PING_PONG) || self.fires(self.has(Self::BACKWARD));
+        fires && self.played_events(bank).iter().any(|event| event.id() == id)
+    }
+
     #[inline]
     fn fires(&self, backward: bool) -> bool {
         !backward || self.has(Self::REVERSE_EVENTS)

@@ -30,9 +30,10 @@ impl Crowd {
     }
 
     /// Like [`fade_to`](Self::fade_to), but the motion starts at the present [`phase`](Self::phase), as after
-    /// [`seek_phase`](Self::seek_phase), and what it fades from takes its pace. So between two gaits whose steps fall
-    /// at the same phases, the feet agree all through the fade. A clip that is in both motions keeps its own phase, and
-    /// the rest go by it. As after any fade, the speed is the new motion's own.
+    /// [`seek_phase`](Self::seek_phase), and what it fades from takes its pace, so that feet agree. Where both repeat for
+    /// ever and share events, it starts as far from one of those to the next as the old motion is, so no footfall is
+    /// repeated or missed. A clip that is in both motions keeps its own phase, and the rest go by it. As after any fade,
+    /// the speed is the new motion's own.
     ///
     /// # Errors
     /// As for [`fade_to`](Self::fade_to).
@@ -180,8 +181,9 @@ impl Crowd {
         Ok(())
     }
 
-    /// Silences the events of layers whose share is under `share`, so that a fade does not double its footsteps.
-    /// It starts at 0, where every layer with any share fires.
+    /// Silences an event whose share is under `share`, if another layer with a larger one has an event of that name. So
+    /// it thins the footsteps of clips that play side by side unsynchronised, and loses no event that only one has. It
+    /// starts at 0. Fades and synchronised groups need none.
     ///
     /// # Errors
     /// If it is not finite.

@@ -16,8 +16,8 @@ pub struct Notice<'a> {
     pub clip: ClipId,
     /// What. Finishing is reported for the motion and its overlays, but not for clips that are fading out.
     pub cue: Cue<'a>,
-    /// The clip's share of the pose at that instant, or its group's if it
-    /// [leads one](crate::playback::BlendTree::with_leader_events).
+    /// The clip's share of the pose at that instant, with those of the clips that would have fired the same: in its
+    /// synchronised group, or fading out for it.
     pub share: f32,
     /// The overlay's channel, if the clip is one.
     pub overlay: Option<u8>,
@@ -50,7 +50,7 @@ pub struct KeptNotice {
     pub clip: ClipId,
     /// What.
     pub cue: KeptCue,
-    /// The clip's share of the pose, or its group's.
+    /// The clip's share of the pose, with those of the clips that it fires for.
     pub share: f32,
     /// The overlay's channel, if the clip is one.
     pub overlay: Option<u8>,

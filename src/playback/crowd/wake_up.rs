@@ -16,7 +16,7 @@ pub(super) struct Window<'a> {
     pub step: Step<'a>,
     pub first: u64,
     pub last: u64,
-    /// The least share at which an event is reported.
+    /// The crowd's [for events](super::Crowd::set_event_threshold).
     pub threshold: f32,
 }
 
@@ -76,11 +76,9 @@ impl Shard {
     ) -> Option<u64> {
         let generation = self.slots[index].generation;
         let visit = |leaf: &Leaf, share: f32, cue: Cue<'_>| {
-            let is_leaving = leaf.is_leaving();
             let event = match cue {
-                Cue::Event { index, .. } if share > 0.0 && share >= window.threshold => index as u32,
-                Cue::Finished if !is_leaving => BufferedNotice::FINISHED,
-                Cue::Event { .. } | Cue::Finished => return,
+                Cue::Event { index, .. } => index as u32,
+                Cue::Finished => BufferedNotice::FINISHED,
             };
             report(BufferedNotice {
                 into_window: (instant - window.first) as u32,
@@ -90,11 +88,11 @@ impl Shard {
                 event,
                 share,
                 overlay: leaf.channel(),
-                is_leaving,
+                is_leaving: leaf.is_leaving(),
             });
         };
         let (playing, context) = self.playing_mut(index, window.step);
-        let has_changed = playing.wake(instant, context, visit);
+        let has_changed = playing.wake(instant, window.threshold, context, visit);
         if has_changed {
             self.changed.insert(index);
         }

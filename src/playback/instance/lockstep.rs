@@ -33,7 +33,6 @@ pub(super) struct Lockstep {
     /// As a mix has it.
     given: u16,
     pub speed: f32,
-    only_leader_fires: bool,
 }
 
 /// All that setting a parameter changes, as it was at some instant.
@@ -43,9 +42,6 @@ pub(super) struct Course {
     rate: u64,
     parameters: [f32; LOCKSTEP_PARAMETERS],
 }
-
-/// The number of the tree's event group, which has no other beside it.
-const EVENT_GROUP: u8 = 1;
 
 impl Lockstep {
     /// The form that a mix has as a phase, if it has one.
@@ -72,19 +68,13 @@ impl Lockstep {
             parameters: std::array::from_fn(|index| mix.parameters.get(index).copied().unwrap_or_default()),
             given: mix.given,
             speed: mix.speed,
-            only_leader_fires: mix.leaves[0].event_group != 0,
         })
     }
 
     /// Makes `mix` what it stands for.
     pub fn expand(&self, mix: &mut Mix) {
         mix.clear();
-        let event_group = if self.only_leader_fires { EVENT_GROUP } else { 0 };
-        for member in &self.tree.members {
-            let mut leaf = self.leaf(member, 0.0);
-            leaf.event_group = event_group;
-            mix.leaves.push(leaf);
-        }
+        mix.leaves.extend(self.tree.members.iter().map(|member| self.leaf(member, 0.0)));
         mix.parameters.clear();
         mix.parameters.extend_from_slice(&self.parameters[..self.tree.names.len()]);
         mix.given = self.given;
@@ -120,6 +110,7 @@ impl Lockstep {
     fn leaf(&self, member: &Member, share: f32) -> Leaf {
         let mut leaf = Leaf::alone(self.clock(member));
         leaf.weights = [share; 2];
+        leaf.group = Some(0);
         leaf
     }
 
@@ -133,20 +124,18 @@ impl Lockstep {
         );
     }
 
-    /// The same for the members whose events fire. A leader has the share of all.
+    /// The heaviest of the members that have events, and the share of them all, unless that is none. Where their events
+    /// have the same names, it [stands in](crate::playback::leaf::firing) for the others in everything.
     #[inline(always)]
-    fn firing<'a>(&'a self, mut visit: impl FnMut(&'a Member, f32)) {
-        if !self.only_leader_fires {
-            return self.shares(|member, share| visit(member, share as f32));
-        }
+    fn leader(&self) -> Option<(&Member, f32)> {
         let (mut leader, mut most, mut total) = (&self.tree.members[0], 0.0, 0.0f32);
         self.shares(|member, share| {
-            let share = share as f32;
+            let share = if member.has_events { share as f32 } else { 0.0 };
             leader = std::hint::select_unpredictable(share > most, member, leader);
             most = share.max(most);
             total += share;
         });
-        visit(leader, total.min(1.0));
+        (total > 0.0).then_some((leader, total.min(1.0)))
     }
 
     /// Calls `read` with the leaves that have a share.
@@ -188,7 +177,11 @@ impl Lockstep {
         // From a standing start or the very end, the first movement may cross events.
         let may_be_at_once = (self.is_armed && now == self.epoch) || offset == PHASE;
         let mut next = u64::MAX;
-        self.firing(|member, _| next = next.min(member.cue_after(offset)));
+        if self.tree.has_like_events {
+            next = self.leader()?.0.cue_after(offset);
+        } else {
+            self.shares(|member, _| next = next.min(member.cue_after(offset)));
+        }
         if next == u64::MAX {
             return None;
         }
@@ -196,11 +189,25 @@ impl Lockstep {
         clock.instant_after(now, distance.into())
     }
 
-    /// Gives `visit` all that is crossed after `from`, up to and including `to`, with its leaf and its share.
+    /// Gives `visit` all that fires after `from`, up to and including `to`, with its leaf and its share. No threshold
+    /// applies, since one group has no two leaves that fire the same name.
     #[inline]
-    pub fn cross<'a>(&'a self, from: u64, to: u64, mut visit: impl FnMut(&Leaf, f32, Cue<'a>)) {
-        self.firing(|member, share| {
-            self.clock(member).cross(&member.info.events, from, to, |cue| visit(&self.leaf(member, share), share, cue));
+    pub fn cross<'a>(&'a self, bank: &'a Bank, from: u64, to: u64, mut visit: impl FnMut(&Leaf, f32, Cue<'a>)) {
+        if !self.tree.has_like_events {
+            return self.cross_by_leaves(bank, from, to, visit);
+        }
+        if let Some((leader, share)) = self.leader() {
+            self.clock(leader).cross(&leader.info.events, from, to, |cue| visit(&self.leaf(leader, share), share, cue));
+        }
+    }
+
+    #[inline(never)]
+    fn cross_by_leaves<'a>(&self, bank: &'a Bank, from: u64, to: u64, mut visit: impl FnMut(&Leaf, f32, Cue<'a>)) {
+        self.with_leaves(|leaves| {
+            let moment = Moment { leaves, now: to, piece: None };
+            for index in 0..leaves.len() {
+                moment.fire(bank, index, from, 0.0, &mut visit);
+            }
         });
     }
 

@@ -280,9 +280,16 @@ impl Playing {
         }
     }
 
-    /// Plays the nanosecond up to an instant at which it is due, and says whether it changed itself.
+    /// Plays the nanosecond up to an instant at which it is due, and says whether it changed itself. `threshold` is
+    /// the crowd's for events.
     #[inline]
-    pub fn wake(&mut self, instant: u64, context: Context<'_>, mut visit: impl FnMut(&Leaf, f32, Cue<'_>)) -> bool {
+    pub fn wake(
+        &mut self,
+        instant: u64,
+        threshold: f32,
+        context: Context<'_>,
+        mut visit: impl FnMut(&Leaf, f32, Cue<'_>),
+    ) -> bool {
         match &self.0 {
             &Form::Clip { clock, .. } => {
                 let events = &context.step.bank.0.infos[clock.clip.index()].events;
@@ -290,10 +297,10 @@ impl Playing {
                 false
             }
             Form::Lockstep(lockstep) => {
-                lockstep.cross(instant - 1, instant, visit);
+                lockstep.cross(context.step.bank, instant - 1, instant, visit);
                 false
             }
-            Form::Mix(_) => self.play_mix(instant - 1, instant, context, Some(visit)),
+            Form::Mix(_) => self.play_mix(instant - 1, instant, threshold, context, Some(visit)),
         }
     }
 
@@ -301,7 +308,7 @@ impl Playing {
     #[inline]
     pub fn skip(&mut self, context: Context<'_>) -> bool {
         let Step { start, end, .. } = context.step;
-        self.play_mix(start, end, context, None::<fn(&Leaf, f32, Cue<'_>)>)
+        self.play_mix(start, end, 0.0, context, None::<fn(&Leaf, f32, Cue<'_>)>)
     }
 
     /// Takes a mix from one instant of the step to another, stopping at each change that it makes to itself, and says
@@ -311,6 +318,7 @@ impl Playing {
         &mut self,
         first: u64,
         last: u64,
+        threshold: f32,
         context: Context<'_>,
         mut visit: Option<impl FnMut(&Leaf, f32, Cue<'_>)>,
     ) -> bool {
@@ -322,7 +330,7 @@ impl Playing {
         loop {
             let change = mix.next_change(from).filter(|&change| change <= to);
             match &mut visit {
-                Some(visit) => mix.cross(step.bank, from, change.unwrap_or(to), visit),
+                Some(visit) => mix.cross(step.bank, from, change.unwrap_or(to), threshold, visit),
                 None => mix.forget_cues(),
             }
             let Some(change) = change else { break };

@@ -1,5 +1,6 @@
 //! One playing clip of an instance.
 
+pub(super) mod firing;
 pub(crate) mod moment;
 pub(crate) mod piece;
 
@@ -41,10 +42,10 @@ pub(crate) struct Leaf {
     pub additive: bool,
     /// Its tier in its tree.
     pub tier: u8,
-    /// An *event group* is a synchronised group of which only the leader fires. This is its number, or 0 for none.
-    pub event_group: u8,
-    /// Whether it is in an event group and does not lead.
-    pub is_muted: bool,
+    /// The number of its synchronised group in its tree.
+    pub group: Option<u8>,
+    /// How many fades have started since it came in, in the motion or on its channel.
+    pub age: u8,
     /// The offset of its next event, if that is known. It spares a search when only the rate changes.
     cue: u64,
 }
@@ -66,8 +67,8 @@ impl Leaf {
             role: Role::Current,
             additive: false,
             tier: 0,
-            event_group: 0,
-            is_muted: false,
+            group: None,
+            age: 0,
             cue: UNKNOWN,
         }
     }
@@ -145,6 +146,11 @@ impl Leaf {
         self.weights = [self.share(now, piece); 2];
         self.ramp = Ramp::new(1.0, 0.0, now, fade);
         self.role = role;
+        self.grow_older();
+    }
+
+    pub fn grow_older(&mut self) {
+        self.age = self.age.saturating_add(1);
     }
 
     /// To be called whenever its clock has jumped, reversed or passed a cue.
@@ -156,7 +162,7 @@ impl Leaf {
     /// Whether it has anything to report after `now`. An overlay at no weight still has its finishing.
     #[inline]
     fn is_watched(&self, now: u64) -> bool {
-        (self.is_active(now) && !self.is_muted) || matches!(self.role, Role::Overlay(_, Stay::Staying))
+        self.is_active(now) || matches!(self.role, Role::Overlay(_, Stay::Staying))
     }
 
     /// Whether it may cross anything after `from`, up to and including `to`.

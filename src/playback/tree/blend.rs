@@ -16,7 +16,7 @@ pub(crate) enum Description {
     Plane([String; 2], Vec<([f32; 2], Blend)>),
     /// A base, what goes on top of it, the parameter that weighs that, and its mask unless it adds.
     Layered(Box<[Blend; 2]>, String, Option<MaskId>),
-    /// A child, and the names of the events that are its markers.
+    /// A child, and the names of the events that are its markers, unless those are to be found.
     Synchronised(Box<Blend>, Vec<String>),
 }
 
@@ -53,14 +53,17 @@ impl Blend {
         Self(Description::Layered(Box::new([self, other.into()]), parameter.into(), Some(mask)))
     }
 
-    /// Gives every clip below one shared phase, whose cycle is their lengths blended, so that feet agree between a
-    /// walk and a run. The clips must loop alike and have positive speeds.
+    /// Keeps every clip below in step, in a cycle that is their lengths blended, so that feet agree between a walk and a
+    /// run. The clips must loop alike and have positive speeds.
+    ///
+    /// An event that several of them have is heard once, from the one with the largest share. If they repeat for ever,
+    /// such events are also *markers*, as far as their counts and their order agree: the clips reach each one together,
+    /// and take their blended time from one to the next. Without markers they have one phase.
     pub fn synchronised(self) -> Self {
         Self(Description::Synchronised(Box::new(self), Vec::new()))
     }
 
-    /// Like [`synchronised`](Self::synchronised), for clips whose steps fall at different phases. The events with
-    /// these names are *markers*: the clips reach each one together, and take their blended time from one to the next.
+    /// Like [`synchronised`](Self::synchronised), but the markers are the events with these names and no others.
     ///
     /// The clips must [repeat](crate::playback::Looping::Repeat) for ever and have the same markers in the same order,
     /// though each may start anywhere in that order. One with none keeps the phase of the first that has them.

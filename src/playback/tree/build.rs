@@ -1,5 +1,6 @@
 //! Checking a blend tree's description, and compiling it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::blend::Description;
@@ -11,7 +12,7 @@ use crate::error::{Place, Result, Within, ensure};
 use crate::playback::clock::Clock;
 use crate::playback::{Blend, Looping, Parameter, Play};
 use crate::sampling::validation::Catalogue;
-use crate::{Bank, Instance, MaskId, RigId};
+use crate::{Bank, Event, EventId, Instance, MaskId, RigId};
 
 pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
     let mut builder = Builder { bank, rig: None, tree: CompiledTree::new(bank) };
@@ -26,7 +27,14 @@ pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
     tree.most_layers = layers;
     tree.members = members(bank, &tree)?;
     tree.goes_straight = tree.members.iter().all(|member| member.is_straight);
+    tree.has_like_events = has_like_events(bank, &tree.members);
     Ok(tree)
+}
+
+fn has_like_events(bank: &Bank, members: &[Member]) -> bool {
+    let names = |member: &Member| member.clock.played_events(bank).iter().map(Event::id).collect();
+    let sets: BTreeSet<BTreeSet<EventId>> = members.iter().filter(|member| member.has_events).map(names).collect();
+    sets.len() <= 1
 }
 
 /// The leaves as members, if the tree can be played in lockstep.
@@ -168,7 +176,12 @@ impl Builder<'_> {
             check_synchronised(member, members[0].play.looping).within(|| Place::clip(name))?;
         }
         let plays: Vec<_> = members.iter().map(|leaf| leaf.play).collect();
-        let markers = if markers.is_empty() { None } else { Some(Markers::new(self.bank, &plays, markers)?) };
+        let markers = match markers {
+            [] => Markers::shared(self.bank, &plays)?,
+            names => Some(Markers::new(self.bank, &plays, names)?),
+        };
+        // One phase keeps such a group in step, and costs less.
+        let markers = markers.filter(|markers| !markers.are_at_like_phases());
         self.tree.groups.push(Group { node: built.node, leaves: first..self.tree.leaves.len(), markers });
         Ok(built)
     }

@@ -37,6 +37,8 @@ pub(crate) struct CompiledTree {
     pub members: Vec<Member>,
     /// Whether they are all straight.
     pub goes_straight: bool,
+    /// Whether those that have events all have the same names for them.
+    pub has_like_events: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +86,7 @@ impl CompiledTree {
             most_layers: 0,
             members: Vec::new(),
             goes_straight: false,
+            has_like_events: false,
         }
     }
 

@@ -3,6 +3,9 @@
 //! Marker k of every member is the same moment of the gait. A *stretch* runs from one marker to the next, round the
 //! loop. Markers lie at offsets of a synchronised clock, which count from the end of the range when it runs backwards.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::Bank;
 use crate::error::{Place, Result, ensure, error};
 use crate::playback::clock::{Clock, PHASE};
@@ -49,6 +52,40 @@ impl Markers {
         Ok(Self(offsets))
     }
 
+    /// Finds markers among the events that several members have, if any can be.
+    ///
+    /// Not all of those need go together: their counts or their order may differ between the members. So a set is grown
+    /// from one name, by adding each other that leaves it matching. That is tried from each name that the best set so far
+    /// lacks, and the largest set wins.
+    pub fn shared(bank: &Bank, members: &[Play]) -> Result<Option<Self>> {
+        let candidates = shared_names(bank, members)?;
+        let mut best = Vec::new();
+        for seed in &candidates {
+            if best.contains(seed) {
+                continue;
+            }
+            let mut names = Vec::new();
+            for name in std::iter::once(seed).chain(candidates.iter().filter(|&name| name != seed)) {
+                names.push(name.clone());
+                if Self::new(bank, members, &names).is_err() {
+                    names.pop();
+                }
+            }
+            if names.len() > best.len() {
+                best = names;
+            }
+        }
+        if best.is_empty() { Ok(None) } else { Self::new(bank, members, &best).map(Some) }
+    }
+
+    /// Whether each marker lies at one phase in all members, but for the rounding of their times.
+    pub fn are_at_like_phases(&self) -> bool {
+        /// About a millionth of a cycle, which is several steps of an f32.
+        const ROUNDING: u64 = PHASE >> 20;
+        let is_like_first = |own: &Vec<u64>| own.iter().zip(&self.0[0]).all(|(&a, &b)| apart(a, b) <= ROUNDING);
+        self.0.iter().all(is_like_first)
+    }
+
     pub fn count(&self) -> usize {
         self.0[0].len()
     }
@@ -77,6 +114,26 @@ pub(crate) fn ahead(from: u64, to: u64) -> u64 {
     PHASE - (from + PHASE - to) % PHASE
 }
 
+/// The distance between two offsets, the shorter way round the loop.
+fn apart(one: u64, other: u64) -> u64 {
+    let distance = one.abs_diff(other);
+    distance.min(PHASE - distance)
+}
+
+/// The names of the events that several members play, with those that most play first.
+fn shared_names(bank: &Bank, members: &[Play]) -> Result<Vec<String>> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for play in members {
+        let events = Clock::new(bank, play, 0)?.played_events(bank);
+        for name in events.iter().map(|event| event.name()).collect::<BTreeSet<_>>() {
+            *counts.entry(name).or_default() += 1;
+        }
+    }
+    let mut shared: Vec<_> = counts.into_iter().filter(|&(_, count)| count > 1).collect();
+    shared.sort_by_key(|&(_, count)| Reverse(count));
+    Ok(shared.into_iter().take(Markers::MOST).map(|(name, _)| name.into()).collect())
+}
+
 /// One clip's markers, in order of time.
 fn find(bank: &Bank, play: &Play, names: &[String]) -> Result<Vec<Found>> {
     let clip = bank.clip(play.clip)?;
@@ -85,10 +142,8 @@ fn find(bank: &Bank, play: &Play, names: &[String]) -> Result<Vec<Found>> {
     let repeats = play.looping == Looping::Repeat;
     ensure!(repeats, CannotSynchronise at place(), "it has markers, so it must repeat for ever");
     let mut found = Vec::new();
-    for event in clip.events() {
-        if (clock.start..=clock.end).contains(&event.time())
-            && let Some(name) = names.iter().position(|name| name == event.name())
-        {
+    for event in clock.played_events(bank) {
+        if let Some(name) = names.iter().position(|name| name == event.name()) {
             found.push(Found { offset: clock.phase_offset(event.time()) % PHASE, name });
         }
     }
@@ -106,10 +161,7 @@ fn find(bank: &Bank, play: &Play, names: &[String]) -> Result<Vec<Found>> {
 fn match_up(own: &[Found], model: &[Found]) -> Option<Vec<u64>> {
     let rotated = |first: usize| own[first..].iter().chain(&own[..first]);
     let fits = |&first: &usize| rotated(first).map(|marker| marker.name).eq(model.iter().map(|marker| marker.name));
-    let distance = |&first: &usize| {
-        let apart = own[first].offset.abs_diff(model[0].offset);
-        apart.min(PHASE - apart)
-    };
+    let distance = |&first: &usize| apart(own[first].offset, model[0].offset);
     let first = (0..own.len()).filter(fits).min_by_key(distance)?;
     Some(rotated(first).map(|marker| marker.offset).collect())
 }

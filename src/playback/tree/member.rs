@@ -16,6 +16,7 @@ pub(crate) struct Member {
     pub info: Arc<ClipInfo>,
     /// The offsets at which its events fire, in order, and then the first again a cycle later.
     cues: Vec<u64>,
+    pub has_events: bool,
     /// Whether its root never rotates and is simple to follow. If not, `travel` stands still.
     pub is_straight: bool,
     travel: Positions,
@@ -41,6 +42,7 @@ impl Member {
         // An event at the start fires as the cycle before ends.
         let offset = |&time: &f32| if time == clock.start { PHASE } else { clock.offset_reaching(false, time) };
         let mut cues: Vec<_> = played.map(offset).collect();
+        let has_events = !cues.is_empty();
         cues.sort_unstable();
         cues.push(cues.first().map_or(u64::MAX, |first| first + PHASE));
 
@@ -49,7 +51,17 @@ impl Member {
         let travel = straight.flatten().cloned().unwrap_or_else(Positions::still);
         let start = f64::from(clock.start);
         let cycle = travel.at(clock.end.into()) - travel.at(start);
-        Self { seconds_per_unit: clock.seconds() / PHASE as f64, start, cycle, travel, is_straight, clock, info, cues }
+        Self {
+            seconds_per_unit: clock.seconds() / PHASE as f64,
+            start,
+            cycle,
+            travel,
+            is_straight,
+            clock,
+            info,
+            cues,
+            has_events,
+        }
     }
 
     /// The first offset past this one at which an event fires. It is `u64::MAX` if none ever does.

@@ -43,7 +43,6 @@ use crate::error::Result;
 pub struct BlendTree {
     pub(super) compiled: Arc<CompiledTree>,
     pub(super) starting_values: [Option<f32>; MAX_PARAMETERS],
-    pub(super) only_leaders_fire: bool,
 }
 
 impl BlendTree {
@@ -54,11 +53,7 @@ impl BlendTree {
     /// that cannot share a phase or whose markers differ, has a clip that cannot be played, or has more than 64 clips
     /// or 16 parameters.
     pub fn new(bank: &Bank, root: Blend) -> Result<Self> {
-        Ok(Self {
-            compiled: Arc::new(build(bank, &root)?),
-            starting_values: Default::default(),
-            only_leaders_fire: false,
-        })
+        Ok(Self { compiled: Arc::new(build(bank, &root)?), starting_values: Default::default() })
     }
 
     /// The same tree, with a starting value for a parameter. An instance that has no value of its own takes this one as
@@ -74,14 +69,10 @@ impl BlendTree {
         Ok(tree)
     }
 
-    /// The same tree, in which only the leading clip of each synchronised group fires, so that a step is heard once
-    /// whatever the blend. The leader is the clip with the largest share, and its notices carry the whole group's.
-    ///
-    /// Where the clips' steps fall at different phases, make them [markers](Blend::synchronised_by). Otherwise a step
-    /// can be heard twice, or not at all, when the lead changes hands between the two.
+    /// The same tree, since every synchronised group fires a shared event from its leader alone.
     #[must_use]
     pub fn with_leader_events(&self) -> Self {
-        Self { only_leaders_fire: true, ..self.clone() }
+        self.clone()
     }
 
     /// A handle that any call takes instead of the name. It borrows nothing, is quicker to look up, and serves before a

@@ -28,11 +28,11 @@ pub struct ClipEvent {
     pub payload: Option<Arc<str>>,
     /// The clip's name.
     pub clip: Arc<str>,
-    /// The clip's share of the pose, from 0 to 1.
+    /// The clip's share of the pose, from 0 to 1, with those of the clips that would have fired the same.
     pub share: f32,
     /// The overlay's channel, if the clip is one.
     pub overlay: Option<u8>,
-    /// Whether the clip is fading out. Leave those out to hear a step once in a fade.
+    /// Whether the clip is fading out. It then fires only the events that the new motion lacks.
     pub is_leaving: bool,
 }
 

@@ -67,7 +67,7 @@ struct Twins {
 impl Battle {
     pub fn new(kind: Kind, bank: &Bank, count: usize, gpu: Option<&Headless>) -> Result<Self> {
         let gaits = [(SPEEDS[0], bank.find_clip(RIG, "walk")?), (SPEEDS[1], bank.find_clip(RIG, "run")?)];
-        let tree = BlendTree::new(bank, Blend::space_1d("speed", gaits).synchronised())?.with_leader_events();
+        let tree = BlendTree::new(bank, Blend::space_1d("speed", gaits).synchronised())?;
         let mut random = fastrand::Rng::with_seed(1);
         let speeds: Vec<_> = (0..count).map(|_| any_speed(&mut random)).collect();
         let phases: Vec<_> = (0..count).map(|_| random.f32()).collect();

@@ -18,17 +18,22 @@ impl Mix {
         extras.tempo.instant_of(earlier(next_cue, self.next_change(now))?)
     }
 
-    /// Gives `visit` all that is crossed after `from`, up to and including `to`, with its leaf and its share. Leaves
-    /// come in the order of their layers, which has the plain ones first.
+    /// Gives `visit` all that fires after `from`, up to and including `to`, with its leaf and its share. Leaves come in
+    /// the order of their layers, which has the plain ones first.
     #[inline]
-    pub fn cross<'a>(&mut self, bank: &'a Bank, from: u64, to: u64, mut visit: impl FnMut(&Leaf, f32, Cue<'a>)) {
+    pub fn cross<'a>(
+        &mut self,
+        bank: &'a Bank,
+        from: u64,
+        to: u64,
+        threshold: f32,
+        mut visit: impl FnMut(&Leaf, f32, Cue<'a>),
+    ) {
         for plain in [true, false] {
             for index in 0..self.leaves.len() {
                 let leaf = &self.leaves[index];
                 if leaf.is_plain() == plain && leaf.may_cross(from, to) {
-                    let share = self.reported_share(leaf, to);
-                    let events = &bank.0.infos[leaf.clock.clip.index()].events;
-                    leaf.clock.cross(events, from, to, |cue| visit(leaf, share, cue));
+                    self.moment(to).fire(bank, index, from, threshold, &mut visit);
                     self.leaves[index].forget_cue();
                 }
             }
@@ -41,16 +46,5 @@ impl Mix {
         for leaf in &mut self.leaves {
             leaf.forget_cue();
         }
-    }
-
-    /// The share that a leaf's notices carry. The leader of an event group has that of the whole group.
-    #[inline]
-    fn reported_share(&self, leaf: &Leaf, now: u64) -> f32 {
-        let moment = self.moment(now);
-        if leaf.event_group == 0 {
-            return moment.share(leaf);
-        }
-        let is_in_group = |other: &&Leaf| other.event_group == leaf.event_group && other.is_plain() == leaf.is_plain();
-        self.leaves.iter().filter(is_in_group).map(|other| moment.share(other)).sum::<f32>().min(1.0)
     }
 }

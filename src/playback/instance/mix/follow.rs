@@ -1,9 +1,9 @@
 //! Setting the current leaves' weights and rates from the tree's parameters and speed.
 //!
 //! Leaves know nothing of their tree, so they must *follow* it whenever a parameter or the speed changes, and whenever
-//! a piece of an [ease](super::ease) ends. That takes three steps. Each leaf gets its share in the tree as its weight.
-//! Each event group gets the heaviest of its leaves as its leader. Each synchronised group gets the [pace](super::pace)
-//! of its blended cycle, and a new [beat](super::beat) if it has markers.
+//! a piece of an [ease](super::ease) ends. That takes two steps. Each leaf gets its share in the tree as its weight.
+//! Each synchronised group gets the [pace](super::pace) of its blended cycle, and a new [beat](super::beat) if it has
+//! markers.
 
 use super::Mix;
 use super::beat::Beat;
@@ -30,7 +30,7 @@ impl Mix {
         Ok(())
     }
 
-    /// Sets the weights, the leaders and the synchronised groups' rates.
+    /// Sets the weights and the synchronised groups' rates.
     pub(super) fn follow_tree(&mut self, now: u64) {
         if !self.follow_next_piece(now) {
             self.follow_fixed_parameters(now);
@@ -42,18 +42,17 @@ impl Mix {
         }
     }
 
-    /// Sets the weights and the leaders for the next piece of the eases, and says whether there is one.
+    /// Sets the weights for the next piece of the eases, and says whether there is one.
     fn follow_next_piece(&mut self, now: u64) -> bool {
         let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return false };
         let Some([first, last]) = extras.eases.next_piece(tree, &self.parameters, now) else { return false };
         for (index, leaf) in self.current().iter_mut().enumerate() {
             leaf.weights = [first.of[index], last.of[index]];
         }
-        self.choose_leaders();
         true
     }
 
-    /// Sets the weights, the leaders and the rates where nothing is eased. It takes no notice of markers.
+    /// Sets the weights and the rates where nothing is eased. It takes no notice of markers.
     #[inline]
     pub(super) fn follow_fixed_parameters(&mut self, now: u64) {
         let current = self.current_range();
@@ -65,25 +64,14 @@ impl Mix {
         for group in &tree.groups {
             let members = &mut leaves[group.leaves.clone()];
             pace_evenly(members, f64::from(self.speed) / tree.cycle(group, values), now);
-            choose_leader(members);
         }
     }
 
-    /// Sets the weights and the leaders alone, where nothing is eased.
+    /// Sets the weights alone, where nothing is eased.
     pub fn follow_shares(&mut self) {
         let current = self.current_range();
         if let Some(tree) = &self.tree {
             set_weights(tree, |index| f64::from(self.parameters[index]), &mut self.leaves[current]);
-        }
-        self.choose_leaders();
-    }
-
-    fn choose_leaders(&mut self) {
-        let current = self.current_range();
-        let Some(tree) = &self.tree else { return };
-        let leaves = &mut self.leaves[current];
-        for group in &tree.groups {
-            choose_leader(&mut leaves[group.leaves.clone()]);
         }
     }
 
@@ -129,22 +117,4 @@ fn set_weights(tree: &CompiledTree, values: impl Values, leaves: &mut [Leaf]) {
         leaf.weights = [0.0; 2];
     }
     tree.shares(values, |leaf, share| leaves[leaf].weights = [share as f32; 2]);
-}
-
-/// Mutes all of an event group but the first of its heaviest leaves. A plain leaf counts before any other.
-#[inline]
-fn choose_leader(members: &mut [Leaf]) {
-    if members[0].event_group == 0 {
-        return;
-    }
-    let rank = |leaf: &Leaf| (leaf.is_plain(), leaf.summed_weights());
-    let mut leader = 0;
-    for (index, leaf) in members.iter().enumerate().skip(1) {
-        if rank(leaf) > rank(&members[leader]) {
-            leader = index;
-        }
-    }
-    for (index, leaf) in members.iter_mut().enumerate() {
-        leaf.is_muted = index != leader;
-    }
 }

@@ -11,6 +11,7 @@ mod cues;
 mod ease;
 mod extras;
 mod follow;
+mod matching;
 mod motion;
 mod overlays;
 mod pace;
@@ -218,11 +219,10 @@ impl Mix {
         self.since = now;
     }
 
-    /// The index of the leaf with the smallest share, of those that are fading out. Of equal shares a muted one goes
-    /// first, so that its event group keeps its leader.
+    /// The index of the leaf with the smallest share, of those that are fading out.
     fn faintest_leaving(&self, now: u64) -> Option<usize> {
         let leaving = self.leaves.iter().enumerate().filter(|(_, leaf)| leaf.is_leaving());
-        let (index, _) = leaving.min_by_key(|(_, leaf)| (leaf.share(now, None).to_bits(), !leaf.is_muted))?;
+        let (index, _) = leaving.min_by_key(|(_, leaf)| leaf.share(now, None).to_bits())?;
         Some(index)
     }
 

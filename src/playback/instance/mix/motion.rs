@@ -72,11 +72,10 @@ impl Mix {
         self.tree = Some(compiled.clone());
         self.load_parameters(tree, owner);
         self.speed = 1.0;
-        for group in &compiled.groups {
-            let event_group = if tree.only_leaders_fire { self.free_event_group() } else { 0 };
+        for (group, number) in compiled.groups.iter().zip(0..) {
             for leaf in &mut self.current()[group.leaves.clone()] {
                 leaf.clock.set(Clock::SYNCHRONISED, true);
-                leaf.event_group = event_group;
+                leaf.group = Some(number);
             }
         }
         if compiled.groups.iter().any(|group| group.markers.is_some()) {
@@ -85,12 +84,6 @@ impl Mix {
         self.align_markers(None, now);
         self.follow_tree(now);
         Ok(())
-    }
-
-    /// The lowest number that no leaf's event group has.
-    fn free_event_group(&self) -> u8 {
-        let is_free = |&number: &u8| self.leaves.iter().all(|leaf| leaf.event_group != number);
-        (1..=u8::MAX).find(is_free).unwrap_or_default()
     }
 
     /// Adds a motion to follow the last one queued, or else the present one.

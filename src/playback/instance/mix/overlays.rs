@@ -54,6 +54,9 @@ impl Mix {
 
     pub fn remove_overlay(&mut self, channel: u8, now: u64, fade: Fade) {
         if let Some(index) = self.overlay(channel) {
+            for earlier in self.leaves[..index].iter_mut().filter(|leaf| leaf.channel() == Some(channel)) {
+                earlier.grow_older();
+            }
             self.leaves[index].leave(Role::Overlay(channel, Stay::Leaving), now, None, fade);
         }
         if let Some(extras) = self.extras.get_mut() {

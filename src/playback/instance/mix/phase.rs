@@ -1,7 +1,12 @@
 //! Where the motion is in its cycle: reading that, jumping, and carrying it over a fade.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use super::Mix;
 use super::beat::align;
+use super::matching::matching_phase;
+use crate::Bank;
 use crate::error::Result;
 use crate::playback::clock::{Clock, MAX_SPEED};
 use crate::playback::instance::Owner;
@@ -78,16 +83,9 @@ impl Mix {
         // What goes out keeps its indices until the mix is settled.
         self.fade_to(owner, motion, now, fade)?;
 
-        // Markers set a group's clips at different phases, and then a clip that is on both sides must keep its own.
-        let new = self.current_range();
-        let shared = in_step.clone().find_map(|old| {
-            let clip = self.leaves[old].clock.clip;
-            Some((old, self.leaves[new.clone()].iter().position(|leaf| leaf.clock.clip == clip)?))
-        });
-        let source = self.leaves[shared.map_or(in_step.start, |(old, _)| old)].clock;
-        let phase = source.phase(source.progress(now));
+        let (guide, phase) = self.entry_phase(owner.bank, in_step.clone(), now);
         seek_all(self.current(), now, phase);
-        self.align_markers(shared.map(|(_, new)| new), now);
+        self.align_markers(guide, now);
 
         let legs_per_second = self.legs_per_second(now);
         for leaf in &mut self.leaves[in_step] {
@@ -97,6 +95,36 @@ impl Mix {
             leaf.clock.set_speed(now, (legs_per_second * unit).clamp(-most, most));
         }
         Ok(())
+    }
+
+    /// The phase at which the motion takes over from some outgoing leaves that are in step, and the current leaf that
+    /// has that phase, if it matters which.
+    fn entry_phase(&self, bank: &Bank, outgoing: Range<usize>, now: u64) -> (Option<usize>, f64) {
+        let (old, new) = (&self.leaves[outgoing], &self.leaves[self.current_range()]);
+        let phase_of = |leaf: &Leaf| leaf.clock.phase(leaf.clock.progress(now));
+        let pairs = || old.iter().flat_map(|source| new.iter().enumerate().map(move |target| (source, target)));
+
+        // Markers set a group's clips at different phases, and then a clip that is on both sides must keep its own.
+        let by_clip = || {
+            let (source, (index, _)) = pairs().find(|(source, (_, target))| source.clock.clip == target.clock.clip)?;
+            Some((index, phase_of(source)))
+        };
+        // The heaviest leaf on each side is the one that fires.
+        let by_events = || {
+            let matches = pairs().filter_map(|(source, (index, target))| {
+                let weights = [source, target].map(|leaf| leaf.weights[0].to_bits());
+                Some((Reverse(weights), index, matching_phase(bank, &source.clock, &target.clock, now)?))
+            });
+            matches.min_by_key(|&(weights, ..)| weights).map(|(_, index, phase)| (index, phase))
+        };
+        // Clips in step pass an event some nanoseconds apart. At that instant, only the one that fires can be gone by.
+        let is_on_event = |leaf: &Leaf| {
+            let time = leaf.clock.time_at(now);
+            leaf.clock.played_events(bank).iter().any(|event| event.time() == time)
+        };
+        let entry =
+            if old.iter().any(is_on_event) { by_events().or_else(by_clip) } else { by_clip().or_else(by_events) };
+        entry.map_or((None, phase_of(&old[0])), |(index, phase)| (Some(index), phase))
     }
 
     /// The pace of the leading clip, or of its group. A clip of no length has none.
