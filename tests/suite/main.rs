@@ -47,6 +47,7 @@ mod steering;
 mod steps;
 mod support;
 mod tracks;
+mod travel;
 mod trees;
 mod tutorial;
 mod viewer;

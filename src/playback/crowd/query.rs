@@ -131,8 +131,9 @@ impl Crowd {
     }
 
     /// How an instance's root moved in the last step, from where it was and as it faced. Multiply its placement by
-    /// this on the right. Layers count by their share and additive ones not at all, and changes made since the step,
-    /// seeks included, make no difference. For many instances, use [`apply_root_motion`](Self::apply_root_motion).
+    /// this on the right. Layers count by their share at each instant and additive ones not at all, and changes made since
+    /// the step, seeks included, make no difference. For many instances, use
+    /// [`apply_root_motion`](Self::apply_root_motion).
     ///
     /// # Errors
     /// If the handle is stale.

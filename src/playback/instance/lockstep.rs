@@ -227,7 +227,7 @@ impl Lockstep {
 
     #[inline(never)]
     fn travel_by_leaves(&self, bank: &Bank, from: u64, to: u64) -> Travel {
-        self.with_leaves(|leaves| Travel::of(&Moment { leaves, now: to, piece: None }, bank, from))
+        self.with_leaves(|leaves| Travel::of(&Moment { leaves, now: to, piece: None }, bank, from, from))
     }
 
     /// Where the phase goes between two instants, if every root is straight and that is less than a cycle. The root's

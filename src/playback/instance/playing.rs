@@ -374,7 +374,7 @@ impl Playing {
         match &self.0 {
             Form::Clip { clock, is_paused: false, .. } if step.start.max(clock.epoch) < step.end => {
                 let moment = Moment { leaves: &[Leaf::alone(*clock)], now: step.end, piece: None };
-                Some(Travel::of(&moment, step.bank, step.start))
+                Some(Travel::of(&moment, step.bank, clock.epoch, step.start.max(clock.epoch)))
             }
             Form::Lockstep(lockstep) if step.start.max(lockstep.epoch) < step.end => {
                 Some(lockstep.travel(step.bank, step.start.max(lockstep.epoch), step.end))

@@ -1,21 +1,25 @@
-//! The root motion of all that an instance plays: each leaf's own, weighed as its pose is.
+//! The root motion of all that an instance plays, over a short span: each leaf's own, weighed as its pose is.
 
 use glam::DVec3;
 
+use super::twist::Twist;
 use crate::Bank;
 use crate::playback::leaf::moment::Moment;
 use crate::playback::leaf::{Leaf, in_layer_order};
 use crate::root::{Rigid, RootPath};
 
 impl Moment<'_> {
-    /// The root's translation since an earlier instant, if no layer rotates it or has a mask. Blending then comes to a
-    /// weighted mean.
+    /// The root's translation since an earlier instant, if the shares are constant and no layer rotates it or has a
+    /// mask. Blending then comes to a weighted mean, however long the span.
     #[inline(always)]
     pub fn straight_root_motion(&self, bank: &Bank, from: u64) -> Option<DVec3> {
         let (mut sum, mut total) = (DVec3::ZERO, 0.0);
-        for leaf in self.leaves {
-            let share = self.mean_share(leaf, from);
-            if leaf.additive || share == 0.0 {
+        for leaf in self.leaves.iter().filter(|leaf| !leaf.additive) {
+            if self.steady_from(leaf) > from {
+                return None;
+            }
+            let share = f64::from(leaf.weights[0]) * f64::from(leaf.ramp.to);
+            if share == 0.0 {
                 continue;
             }
             if leaf.mask.is_some() {
@@ -29,54 +33,76 @@ impl Moment<'_> {
         (total > 0.0).then(|| sum * total.recip())
     }
 
-    /// The root's motion since an earlier instant: each layer's own, weighed as its pose is, by its mean share.
-    pub fn root_motion(&self, bank: &Bank, from: u64) -> Rigid {
-        let (mut motion, mut plain_total) = (Rigid::IDENTITY, 0.0);
+    /// The leaves that count in the root's motion after an instant.
+    pub fn counting_leaves(&self, bank: &Bank, from: u64) -> impl Iterator<Item = &Leaf> + Clone {
+        let counts =
+            move |leaf: &&Leaf| !leaf.additive && leaf.is_active(from) && self.weight_at_root(bank, leaf) > 0.0;
+        self.leaves.iter().filter(counts)
+    }
+
+    /// The time from which a leaf's share stays as it is.
+    #[inline(always)]
+    pub(super) fn steady_from(&self, leaf: &Leaf) -> u64 {
+        match self.piece {
+            Some(piece) if leaf.weights[0] != leaf.weights[1] => piece.end().max(leaf.ramp.end()),
+            _ => leaf.ramp.end(),
+        }
+    }
+
+    /// The root's motion between two instants, with each layer weighed by its mean share. It also gives the largest
+    /// angle by which any layer turns.
+    pub(super) fn blend_once(&self, bank: &Bank, from: u64, to: u64) -> (Rigid, f64) {
+        let (mut blend, mut largest_squared) = (Twist::NONE, 0.0f64);
+        let mut add = |leaf: &Leaf, weight: f64| {
+            let own = Twist::from(own_motion(bank, leaf, from, to));
+            blend = blend.lerp(own, weight);
+            largest_squared = largest_squared.max(own.turn.length_squared());
+        };
+        let mut plain_total = 0.0;
         for leaf in self.leaves.iter().filter(|leaf| leaf.is_plain()) {
-            let share = self.mean_share(leaf, from);
+            let share = self.mean_share(leaf, from, to);
             if share > 0.0 {
                 plain_total += share;
-                motion = motion.blend(self.own_motion(bank, leaf, from), share / plain_total);
+                add(leaf, share / plain_total);
             }
         }
-        let Some(usual) = in_layer_order(self.leaves).find_map(|leaf| path(bank, leaf)) else { return motion };
-        for (index, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| !leaf.additive) {
-            let Some(mask) = leaf.mask else { continue };
-            let at_root = f64::from(bank.0.mask_weight(mask, path(bank, leaf).unwrap_or(usual).node));
-            let later = self.later_share(index, |other| self.mean_share(other, from));
-            let weight = at_root * self.mean_share(leaf, from).min(1.0 - later);
+        for (index, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| !leaf.additive && !leaf.is_plain()) {
+            let at_root = self.weight_at_root(bank, leaf);
+            let later = self.later_share(index, |other| self.mean_share(other, from, to));
+            let weight = at_root * self.mean_share(leaf, from, to).min(1.0 - later);
             if weight > 0.0 {
-                motion = motion.blend(self.own_motion(bank, leaf, from), weight / (1.0 - at_root * later).max(weight));
+                add(leaf, weight / (1.0 - at_root * later).max(weight));
             }
         }
-        motion
+        (blend.into(), largest_squared.sqrt())
     }
 
-    fn own_motion(&self, bank: &Bank, leaf: &Leaf, from: u64) -> Rigid {
-        match path(bank, leaf) {
-            Some(path) => leaf.clock.motion(path, from, self.now),
-            None => Rigid::IDENTITY,
-        }
+    /// The weight of a leaf's mask at its root or, if its clip has none, at that of the first layer that has one.
+    fn weight_at_root(&self, bank: &Bank, leaf: &Leaf) -> f64 {
+        let Some(mask) = leaf.mask else { return 1.0 };
+        let path = path(bank, leaf).or_else(|| in_layer_order(self.leaves).find_map(|leaf| path(bank, leaf)));
+        path.map_or(0.0, |path| bank.0.mask_weight(mask, path.node).into())
     }
 
-    #[inline(always)]
-    fn mean_share(&self, leaf: &Leaf, from: u64) -> f64 {
-        match self.piece {
-            None if leaf.ramp.end() <= from => f64::from(leaf.weights[0]) * f64::from(leaf.ramp.to),
-            _ => self.changing_mean_share(leaf, from),
-        }
-    }
-
-    #[inline(never)]
-    fn changing_mean_share(&self, leaf: &Leaf, from: u64) -> f64 {
+    fn mean_share(&self, leaf: &Leaf, from: u64, to: u64) -> f64 {
         let weight = |now| f64::from(leaf.weight(now, self.piece));
         // Simpson's rule, which is exact for a cubic.
-        let mean_weight = (weight(from) + 4.0 * weight(from.midpoint(self.now)) + weight(self.now)) / 6.0;
-        mean_weight * leaf.ramp.mean(from, self.now)
+        let mean_weight = match self.piece {
+            Some(_) => (weight(from) + 4.0 * weight(from.midpoint(to)) + weight(to)) / 6.0,
+            None => weight(from),
+        };
+        mean_weight * leaf.ramp.mean(from, to)
+    }
+}
+
+pub(super) fn own_motion(bank: &Bank, leaf: &Leaf, from: u64, to: u64) -> Rigid {
+    match path(bank, leaf) {
+        Some(path) => leaf.clock.motion(path, from, to),
+        None => Rigid::IDENTITY,
     }
 }
 
 #[inline(always)]
-fn path<'a>(bank: &'a Bank, leaf: &Leaf) -> Option<&'a RootPath> {
+pub(super) fn path<'a>(bank: &'a Bank, leaf: &Leaf) -> Option<&'a RootPath> {
     bank.0.infos[leaf.clock.clip.index()].root_path.as_ref()
 }

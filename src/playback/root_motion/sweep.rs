@@ -31,7 +31,19 @@ impl Clock {
         motion.then(path.between(near.into(), to))
     }
 
-    /// The same for a root that never rotates, whose motions simply add.
+    /// The seconds of the clip that it plays per second.
+    pub fn speed(&self) -> f64 {
+        const NANOSECONDS: f64 = 1e9;
+        self.rate as f64 * self.seconds_per_unit() * NANOSECONDS
+    }
+
+    /// How long a cycle takes, unless it stands still.
+    pub fn cycle_nanoseconds(&self) -> Option<f64> {
+        let legs = if self.has(Self::PING_PONG) { 2.0 } else { 1.0 };
+        (self.rate > 0 && self.leg_length() > 0).then(|| legs * self.leg_length() as f64 / self.rate as f64)
+    }
+
+    /// The motion of a root that never rotates, whose motions simply add.
     #[inline(always)]
     pub fn straight_motion(&self, travel: &Positions, from: u64, to: u64) -> DVec3 {
         let Sweep { from, to, wraps } = self.sweep(from, to);

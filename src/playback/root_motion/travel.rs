@@ -17,12 +17,12 @@ pub(crate) struct Travel {
 impl Travel {
     pub const NONE: Self = Self { translation: [0.0; 3], rotation: [0.0, 0.0, 0.0, 1.0] };
 
-    /// The root's motion up to a moment.
+    /// The root's motion from an instant up to a moment, whose leaves have been as they are `since` then or before.
     #[inline(always)]
-    pub fn of(moment: &Moment<'_>, bank: &Bank, from: u64) -> Self {
+    pub fn of(moment: &Moment<'_>, bank: &Bank, since: u64, from: u64) -> Self {
         match moment.straight_root_motion(bank, from) {
             Some(translation) => Rigid::straight(translation).into(),
-            None => moment.root_motion(bank, from).into(),
+            None => moment.root_motion(bank, since, from).into(),
         }
     }
 

@@ -98,8 +98,13 @@ impl Markers {
 
     /// The length of a member's stretch that ends at a marker.
     pub fn stretch(&self, member: usize, marker: usize, backward: bool) -> u64 {
-        let before = if backward { marker + 1 } else { marker + self.count() - 1 } % self.count();
+        let before = self.after(marker, !backward);
         ahead(self.offset(member, before, backward), self.offset(member, marker, backward))
+    }
+
+    /// The marker that follows another.
+    pub fn after(&self, marker: usize, backward: bool) -> usize {
+        (if backward { marker + self.count() - 1 } else { marker + 1 }) % self.count()
     }
 
     /// The marker that a member comes to next from an offset, and how far off it is.

@@ -9,6 +9,7 @@
 //! each is put exactly on its marker, which is less than a nanosecond's travel away, so that nothing drifts and every
 //! cycle is the same.
 
+use super::leap::Leap;
 use super::pace::Pace;
 use crate::playback::clock::{Clock, END_OF_TIME, PHASE};
 use crate::playback::leaf::Leaf;
@@ -17,12 +18,14 @@ use crate::playback::tree::markers::{Markers, ahead};
 /// The marker that a group is heading for, and when it gets there.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Beat {
-    marker: usize,
+    pub marker: usize,
     pub arrival: u64,
+    /// The cycles that it is [leaping](super::leap) over, if its root motion is that of one of them repeated.
+    pub repeated_cycles: u64,
 }
 
 impl Beat {
-    pub const NEVER: Self = Self { marker: 0, arrival: END_OF_TIME };
+    pub const NEVER: Self = Self { marker: 0, arrival: END_OF_TIME, repeated_cycles: 0 };
 
     /// Sets the members' rates for the next marker. Their clocks have been rebased to `now`.
     pub fn start(markers: &Markers, members: &mut [Leaf], now: u64, pace: &Pace<'_>) -> Self {
@@ -35,7 +38,7 @@ impl Beat {
             let distance = heading.distance_from(markers, member, leaf.clock.offset);
             leaf.clock.rate = arrival.map_or(0, |arrival| distance.div_ceil(arrival - now));
         }
-        Self { marker: heading.marker, arrival: arrival.unwrap_or(END_OF_TIME) }
+        Self { marker: heading.marker, arrival: arrival.unwrap_or(END_OF_TIME), repeated_cycles: 0 }
     }
 
     /// Follows a clock that is set from `now` to `then`.
@@ -53,9 +56,9 @@ impl Beat {
         }
     }
 
-    /// Makes one beat of all the whole cycles from this arrival to `horizon`, if there are any. The members pass their
-    /// markers at the wrong times, but end where they would have.
-    pub fn leap(&self, markers: &Markers, members: &mut [Leaf], horizon: u64, pace: &Pace<'_>) -> Option<Self> {
+    /// Makes one beat of all the whole cycles from this arrival to a [leap's](super::leap) horizon, if there are any.
+    pub fn leap(&self, markers: &Markers, members: &mut [Leaf], leap: Leap, pace: &Pace<'_>) -> Option<Self> {
+        let Leap { horizon, repeats_travel } = leap;
         if horizon <= self.arrival {
             return None;
         }
@@ -67,21 +70,14 @@ impl Beat {
         for leaf in members {
             leaf.clock.rate = PHASE.div_ceil(period);
         }
-        Some(Self { marker: self.marker, arrival: self.arrival + cycles * period })
+        let repeated_cycles = if repeats_travel { cycles } else { 0 };
+        Some(Self { marker: self.marker, arrival: self.arrival + cycles * period, repeated_cycles })
     }
 }
 
 /// How long a whole cycle of beats takes, unless the group stands still.
 fn cycle_nanoseconds(markers: &Markers, backward: bool, pace: &Pace<'_>) -> Option<u64> {
-    let mut total = 0;
-    for marker in 0..markers.count() {
-        let rate = pace.rate_towards(markers, marker, backward);
-        if rate == 0 {
-            return None;
-        }
-        total += markers.stretch(0, marker, backward).div_ceil(rate);
-    }
-    Some(total)
+    (0..markers.count()).map(|marker| pace.stretch_nanoseconds(markers, marker, backward)).sum()
 }
 
 /// Puts every member at the moment of the gait that one of them, `guide`, is at. Their clocks have one epoch.

@@ -15,6 +15,7 @@
 //! woken or changed.
 
 use super::{Mix, earlier};
+use crate::Bank;
 use crate::playback::Fade;
 use crate::playback::instance::Owner;
 use crate::playback::leaf::{Leaf, leader};
@@ -38,7 +39,7 @@ impl Mix {
     /// Makes the changes that are due at `now`, and [settles](Self::settle). No cue will be reported before
     /// `silent_until`, which lets a group with markers leap over whole cycles.
     pub fn make_due_changes(&mut self, owner: &mut Owner<'_>, now: u64, silent_until: u64) {
-        self.pass_markers(now, silent_until);
+        self.pass_markers(owner.bank, now, silent_until);
         self.start_next_piece(now);
         self.remove_finished_one_shots(now);
         self.start_queued_motions(owner, now);
@@ -50,11 +51,11 @@ impl Mix {
         self.beats().iter().map(|beat| beat.arrival).min()
     }
 
-    fn pass_markers(&mut self, now: u64, silent_until: u64) {
+    fn pass_markers(&mut self, bank: &Bank, now: u64, silent_until: u64) {
         for group in 0..self.beats().len() {
             if self.beats()[group].arrival <= now {
                 let horizon = self.leap_horizon(now, silent_until);
-                self.pass_marker(group, horizon);
+                self.pass_marker(group, self.plan_leap(bank, group, now, horizon));
             }
         }
     }

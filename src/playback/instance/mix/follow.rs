@@ -7,6 +7,7 @@
 
 use super::Mix;
 use super::beat::Beat;
+use super::leap::Leap;
 use super::pace::{Pace, pace_evenly};
 use crate::error::Result;
 use crate::playback::clock::{Clock, check_speed};
@@ -92,8 +93,8 @@ impl Mix {
         }
     }
 
-    /// Lands a group on the marker that it has reached, and sends it on: by whole cycles, if some fit before `horizon`.
-    pub(super) fn pass_marker(&mut self, number: usize, horizon: u64) {
+    /// Lands a group on the marker that it has reached, and sends it on: by whole cycles, if some fit the leap.
+    pub(super) fn pass_marker(&mut self, number: usize, leap: Leap) {
         let current = self.current_range();
         let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return };
         let group = &tree.groups[number];
@@ -104,8 +105,8 @@ impl Mix {
         beat.arrive(markers, members);
         let now = beat.arrival;
         let pace = Pace { tree, group, eases: &extras.eases, targets: &self.parameters, speed: self.speed, now };
-        extras.beats[number] = match beat.leap(markers, members, horizon, &pace) {
-            Some(leap) => leap,
+        extras.beats[number] = match beat.leap(markers, members, leap, &pace) {
+            Some(leaping) => leaping,
             None => Beat::start(markers, members, now, &pace),
         };
     }

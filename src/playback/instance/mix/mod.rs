@@ -11,6 +11,7 @@ mod cues;
 mod ease;
 mod extras;
 mod follow;
+mod leap;
 mod matching;
 mod motion;
 mod overlays;
@@ -151,7 +152,15 @@ impl Mix {
     #[inline(always)]
     pub fn travel(&self, step: Step<'_>, until: u64) -> Option<Travel> {
         let from = self.travel_start(step);
-        if from < until { Some(Travel::of(&self.moment(until), step.bank, from)) } else { None }
+        if from >= until {
+            return None;
+        }
+        if self.has_extras()
+            && let Some(travel) = self.leap_travel(step.bank, until)
+        {
+            return Some(travel.into());
+        }
+        Some(Travel::of(&self.moment(until), step.bank, self.since, from))
     }
 
     /// The start of the step, or its last change if that came later.

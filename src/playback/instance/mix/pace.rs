@@ -33,6 +33,12 @@ impl Pace<'_> {
         phase_rate(fraction_of(0) * stretches_per_second)
     }
 
+    /// How long that stretch takes, unless the group stands still.
+    pub fn stretch_nanoseconds(&self, markers: &Markers, marker: usize, backward: bool) -> Option<u64> {
+        let rate = self.rate_towards(markers, marker, backward);
+        (rate > 0).then(|| markers.stretch(0, marker, backward).div_ceil(rate))
+    }
+
     /// The parameters that rates are set by. Through a piece of an ease, they are those at its middle.
     fn values(&self) -> impl Values {
         let Self { eases, targets, now, .. } = *self;
