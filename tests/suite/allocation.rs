@@ -97,6 +97,21 @@ fn a_steady_frame_of_a_moving_crowd_allocates_nothing() {
 }
 
 #[test]
+fn many_notices_at_once_allocate_nothing() {
+    let volley = Clip::new("volley").with_events((0..7).map(|shot| Event::new(0.5, format!("shot {shot}")))).unwrap();
+    let bank = Scene::new(&chain(1), &[volley.with_duration(1.0).unwrap()], &[]).bank;
+    let pair = Blend::between("x", CLIP, CLIP);
+    let trees = [pair.clone().synchronised(), pair].map(|root| BlendTree::new(&bank, root).unwrap());
+    let trees = trees.map(|tree| Motion::from(tree.with_parameter("x", 0.5).unwrap()));
+    for (motion, each) in [Motion::from(CLIP)].into_iter().chain(trees).zip([7, 7, 14]) {
+        let (mut crowd, mut heard) = (Crowd::new(&bank, 600).unwrap(), 0);
+        (0..600).for_each(|_| _ = crowd.spawn(RIG, motion.clone()).unwrap());
+        let counted = measure(|| crowd.advance(seconds(1.0), |_| heard += 1).unwrap());
+        assert_eq!((counted.count_total, heard), (0, 600 * each));
+    }
+}
+
+#[test]
 fn one_clip_or_one_synchronised_tree_takes_at_most_128_bytes() {
     let bank = Scene::mannequin().bank;
     let marked = BlendTree::new(&bank, Blend::between("pace", WALK, RUN).synchronised_by(STEPS)).unwrap();

@@ -27,6 +27,12 @@ impl Clock {
         &events.events[events.first_from(self.start)..events.first_after(self.end)]
     }
 
+    /// The most cues that it can cross at once: each event on both sides of a wrap or a turn, and its finishing.
+    #[inline]
+    pub fn most_cues(&self, bank: &Bank) -> usize {
+        2 * bank.0.infos[self.clip.index()].events.times.len() + 1
+    }
+
     /// Whether it plays an event with this name, in a direction in which that fires.
     pub fn can_fire(&self, bank: &Bank, id: EventId) -> bool {
         let fires = self.has(Self::PING_PONG) || self.fires(self.has(Self::BACKWARD));

@@ -18,7 +18,7 @@ use crate::playback::slot_set::SHARD;
 struct Entry(u64);
 
 impl Entry {
-    /// No wake-up's notices start here, since a shard wakes nothing more once its buffer is full.
+    /// No wake-up's notices start here, since all of them lie within the buffer.
     const PENDING: usize = notice_buffer_size(SHARD);
     const NOTICE_BITS: u32 = usize::BITS - Self::PENDING.leading_zeros();
     const SLOT_BITS: u32 = Crowd::MAX_CAPACITY.ilog2();
@@ -57,7 +57,9 @@ pub(super) struct Queue {
 
 impl Queue {
     pub fn grow(&mut self, capacity: usize) {
-        self.sorted.reserve_exact(capacity + notice_buffer_size(capacity));
+        // Each shard rounds the size of its buffer up.
+        let buffered = notice_buffer_size(capacity) + capacity.div_ceil(SHARD);
+        self.sorted.reserve_exact(capacity + buffered);
         self.late.reserve_exact(capacity);
     }
 

@@ -21,13 +21,13 @@ pub(super) struct Window<'a> {
 }
 
 impl Shard {
-    /// The first pass over a window: wakes each slot that is due in it once, and buffers the notices. Once the buffer
-    /// is full, the other slots stay due.
+    /// The first pass over a window: wakes each slot that is due in it once, and buffers the notices. A slot stays
+    /// due if the buffer may lack the room for all of its own.
     pub fn wake_and_buffer(&mut self, window: &Window<'_>) {
         let mut notices = std::mem::take(&mut self.notices);
         let room = notice_buffer_size(self.slots.len());
         self.reschedule_due(window.last, |shard, index, due| {
-            if notices.len() >= room {
+            if notices.len() + shard.slots[index].playing.most_cues(window.step.bank) > room {
                 return Some(due);
             }
             shard.wake(index, due, window, |notice| notices.push(notice))

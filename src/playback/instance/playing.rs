@@ -280,6 +280,16 @@ impl Playing {
         }
     }
 
+    /// No [wake-up](Self::wake) reports more cues than this.
+    #[inline]
+    pub fn most_cues(&self, bank: &Bank) -> usize {
+        match &self.0 {
+            Form::Clip { clock, .. } => clock.most_cues(bank),
+            Form::Lockstep(lockstep) => lockstep.tree.most_cues,
+            Form::Mix(mix) => mix.most_cues(bank),
+        }
+    }
+
     /// Plays the nanosecond up to an instant at which it is due, and says whether it changed itself. `threshold` is
     /// the crowd's for events.
     #[inline]

@@ -28,6 +28,8 @@ pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
     tree.members = members(bank, &tree)?;
     tree.goes_straight = tree.members.iter().all(|member| member.is_straight);
     tree.has_like_events = has_like_events(bank, &tree.members);
+    let most_firing = if tree.has_like_events { 1 } else { layers };
+    tree.most_cues = most_firing * tree.members.iter().map(|member| member.clock.most_cues(bank)).max().unwrap_or(0);
     Ok(tree)
 }
 

@@ -39,6 +39,8 @@ pub(crate) struct CompiledTree {
     pub goes_straight: bool,
     /// Whether those that have events all have the same names for them.
     pub has_like_events: bool,
+    /// The most cues that they can fire at once.
+    pub most_cues: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +89,7 @@ impl CompiledTree {
             members: Vec::new(),
             goes_straight: false,
             has_like_events: false,
+            most_cues: 0,
         }
     }
 

@@ -40,6 +40,13 @@ impl Mix {
         }
     }
 
+    /// The most cues that its leaves can cross at once.
+    #[inline]
+    pub fn most_cues(&self, bank: &Bank) -> usize {
+        let can_fire = |leaf: &&Leaf| leaf.summed_weights() > 0.0;
+        self.leaves.iter().filter(can_fire).map(|leaf| leaf.clock.most_cues(bank)).sum()
+    }
+
     /// To be called when any leaf may have passed its next cue unseen.
     #[inline]
     pub fn forget_cues(&mut self) {
