@@ -42,7 +42,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
     for (var index = invocation - member * page.lanes; index < subject.rig.cell_count; index += page.lanes) {
         let cell = load_cell(subject.rig, index);
         let is_property = (cell.form & CELL_PROPERTY) != 0u;
-        if !select(HAS_WEIGHTS, HAS_PROPERTIES, is_property) {
+        let is_within_slot = cell.offset + (cell.form & CELL_WIDTH) <= page.properties;
+        if !select(HAS_WEIGHTS, HAS_PROPERTIES && is_within_slot, is_property) {
             continue;
         }
         let value = sample_cell(subject, cell, index);

@@ -1,4 +1,5 @@
-// Applies this frame's placements to one output that was sampled without them, maybe some frames ago.
+// Writes one output from the copy that it was sampled into, maybe some frames ago. Local poses are written as they are,
+// and any other output gets this frame's placements.
 
 fn load_unplaced(element: u32) -> mat3x4f {
     return mat3x4f(unplaced[3u * element], unplaced[3u * element + 1u], unplaced[3u * element + 2u]);
@@ -20,14 +21,7 @@ fn follow_joints(subject: Subject, placement: mat3x4f, lane: u32) {
     }
 }
 
-@compute @workgroup_size(COOPERATIVE_GROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) invocation: u32) {
-    let member = invocation / page.lanes;
-    let lane = invocation - member * page.lanes;
-    let subject = open_subject(select(THRONG_NONE, group_index(group) * page.side_by_side + member, member < page.side_by_side));
-    if !subject.valid {
-        return;
-    }
+fn follow_placement(subject: Subject, lane: u32) {
     let placement = placements[subject.index];
     if HAS_BOUNDS {
         let low = unplaced[2u * subject.slot].xyz;
@@ -40,5 +34,23 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
         }
     } else {
         follow_joints(subject, placement, lane);
+    }
+}
+
+@compute @workgroup_size(COOPERATIVE_GROUP)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) invocation: u32) {
+    let member = invocation / page.lanes;
+    let lane = invocation - member * page.lanes;
+    let subject = open_subject(select(THRONG_NONE, group_index(group) * page.side_by_side + member, member < page.side_by_side));
+    if !subject.valid {
+        return;
+    }
+    if HAS_LOCAL {
+        for (var step = lane; step < subject.rig.node_count; step += page.lanes) {
+            let element = subject.slot * page.nodes + load_node(subject.rig, step).index;
+            local_out[element] = load_unplaced(element);
+        }
+    } else {
+        follow_placement(subject, lane);
     }
 }

@@ -13,7 +13,6 @@ struct Page {
     joint_room: u32,
     socket_room: u32,
     weight_room: u32,
-    property_room: u32,
     layer_capacity: u32,
     // Invocations that share an instance, and instances that a workgroup has in hand at once.
     lanes: u32,
@@ -22,6 +21,7 @@ struct Page {
     side: u32,
     // Whether its entries come from the sort, and so have their levels on top.
     is_sorted: u32,
+    unused: u32,
 }
 
 // What one bucket of the page has to do in this frame. An *entry* is one instance to sample, counted from 0 in each bucket.
@@ -104,8 +104,9 @@ fn open_subject(entry: u32) -> Subject {
     subject.index = index;
     if index != THRONG_NONE && instances[index].rig < directory.rig_count {
         let rig = load_rig(instances[index].rig);
+        // A later clip can add properties to a rig, so those never keep it from being sampled.
         if rig.node_count <= page.nodes && rig.joint_count <= page.joint_room && rig.socket_count <= page.socket_room
-            && rig.weight_count <= page.weight_room && rig.property_count <= page.property_room {
+            && rig.weight_count <= page.weight_room {
             let level = select(listed.level, min(instances[index].level_of_detail, LAST_LEVEL), listed.level == THRONG_NONE);
             subject = Subject(true, index, index - page.first_instance, level, instances[index], at_level(rig, level));
         }

@@ -27,7 +27,7 @@ pub(crate) enum Kernel {
     Tiled(Tiling),
     /// Morph weights and properties.
     Cells,
-    /// Applies placements to an output that was sampled without them.
+    /// Writes an output from the copy that it was sampled into, and applies any placements.
     Follow,
     /// Makes a slot's two palettes equal where one has fallen behind.
     CatchUp(History),

@@ -15,12 +15,15 @@
 
 pub(crate) mod buckets;
 mod directory;
+pub(crate) mod fit;
 pub(crate) mod kernel;
 mod layout;
 pub(crate) mod passes;
 pub(crate) mod plan;
 pub(crate) mod pool;
+pub(crate) mod readers;
 mod resource;
+pub(crate) mod roster;
 mod shape;
 pub(crate) mod source;
 pub(crate) mod states;

@@ -1,8 +1,8 @@
 //! Which kernels a job runs, in which order, and on which of its buffers.
 //!
 //! A *pass* is one kernel with the buffers that it binds. There are four kinds, each with its planner here: poses,
-//! which take as many passes as the device's bindings need; cells; following, which applies placements in a job with
-//! update periods; and the history that goes around those.
+//! which take as many passes as the device's bindings need; cells; following, which writes what must not stand still in
+//! a job with update periods; and the history that goes around those.
 
 use super::buckets::{BucketSet, Buckets};
 use super::kernel::{COOPERATIVE_GROUP, HISTORY_GROUP, History, Kernel, MOST_INSTANCES_PER_GROUP, SERIAL_GROUP};
@@ -106,14 +106,17 @@ pub(super) fn for_poses(job: Resources, geometry: Geometry, bucket: usize, stora
     outputs.chunks(outputs_per_pass).chain(apart.chunks(1)).map(pass).collect()
 }
 
-/// A pass for each output that placements affect, which applies them to every listed instance, sampled or idle.
-pub(super) fn for_following(job: Resources, slot: SlotSize, buckets: Buckets) -> Vec<Pass> {
-    let inputs = [Resource::Instances, Resource::Visible, Resource::Placements, Resource::Unplaced];
+/// A pass for each of the `followed` outputs, which writes it for every listed instance, sampled or idle.
+pub(super) fn for_following(followed: Resources, slot: SlotSize, buckets: Buckets) -> Vec<Pass> {
     let pass = |output: Output| {
-        let resources = inputs.into_iter().chain([Resource::Out(output)]).collect();
+        let mut resources =
+            Resources::from_iter([Resource::Instances, Resource::Visible, Resource::Unplaced, Resource::Out(output)]);
+        if output.is_placed() {
+            resources.insert(Resource::Placements);
+        }
         Geometry::for_items(Kernel::Follow, slot.elements(output)).pass(resources, buckets.all())
     };
-    job.outputs().filter(|output| output.is_placed()).map(pass).collect()
+    followed.outputs().map(pass).collect()
 }
 
 /// The pass for morph weights and properties, which need no hierarchy.

@@ -73,10 +73,16 @@ impl PlanRequest {
         self.periods != EVERY_FRAME
     }
 
-    /// An idle instance must still move with its placement. So a job with both samples its poses without placements, and
-    /// applies them to everyone in passes that *follow*.
-    fn follows(&self) -> bool {
-        self.has_update_periods() && self.resources.contains(Resource::Placements)
+    /// The outputs that must be written for an idle instance too. It must still move with its placement, and the user's
+    /// pass must not find its own changes in the local poses. So these are sampled into a copy, without placements, and
+    /// passes that *follow* write them from there for everyone.
+    fn followed(&self) -> Resources {
+        if !self.has_update_periods() {
+            return Resources::default();
+        }
+        let has_placements = self.resources.contains(Resource::Placements);
+        let is_followed = |&output: &Output| output == Output::Local || (has_placements && output.is_placed());
+        self.resources.outputs().filter(is_followed).map(Resource::Out).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -103,8 +109,8 @@ pub(crate) struct Plan {
     pub instances_per_iteration: [usize; Rig::MAX_LEVELS],
     /// Whether its passes read a list that has been sorted by page and bucket.
     pub sorts: bool,
-    /// Whether poses are sampled without placements, which other passes then apply.
-    pub follows: bool,
+    /// The outputs that are sampled into a copy, from which other passes write them in every frame.
+    pub followed: Resources,
     /// These are the request's.
     pub resources: Resources,
     pub known_rigs: usize,
@@ -126,7 +132,7 @@ impl Plan {
             buckets,
             instances_per_iteration: instances_per_iteration(request, &pose_kernels),
             sorts,
-            follows: request.follows(),
+            followed: request.followed(),
             resources: request.resources,
             known_rigs: request.levels.known_rigs,
             periods: request.periods,
@@ -148,7 +154,7 @@ impl Plan {
         match (pass.kernel, resource) {
             (Kernel::Follow, Resource::Unplaced) => pass.resources.outputs().next(),
             (Kernel::Serial | Kernel::Cooperative | Kernel::Tiled(_), Resource::Out(output)) => {
-                (self.follows && output.is_placed()).then_some(output)
+                self.followed.contains(resource).then_some(output)
             }
             _ => None,
         }
@@ -168,12 +174,12 @@ impl Plan {
             joint_room: self.room.joints as u32,
             socket_room: self.room.sockets as u32,
             weight_room: self.room.weights as u32,
-            property_room: self.room.properties as u32,
             layer_capacity: layer_capacity as u32,
             lanes: pass.lanes as u32,
             side_by_side: pass.side_by_side as u32,
             side: side as u32,
             is_sorted: self.sorts.into(),
+            unused: 0,
         }
     }
 }
@@ -228,7 +234,7 @@ fn list_passes(
         bound.insert(Resource::Visible);
     }
     let mut bound_for_poses = bound;
-    if request.follows() {
+    if request.has_update_periods() {
         bound_for_poses.remove(Resource::Placements);
     }
 
@@ -237,9 +243,7 @@ fn list_passes(
         sampling.extend(passes::for_poses(bound_for_poses, geometry, bucket, limits.storage_buffers));
     }
     sampling.extend(passes::for_cells(bound, request.slot, buckets));
-    if request.follows() {
-        sampling.extend(passes::for_following(bound, request.slot, buckets));
-    }
+    sampling.extend(passes::for_following(request.followed(), request.slot, buckets));
     passes::with_history(bound, request.slot, request.history, sampling)
 }
 
@@ -269,10 +273,10 @@ pub(crate) struct Page {
     pub joint_room: u32,
     pub socket_room: u32,
     pub weight_room: u32,
-    pub property_room: u32,
     pub layer_capacity: u32,
     pub lanes: u32,
     pub side_by_side: u32,
     pub side: u32,
     pub is_sorted: u32,
+    pub unused: u32,
 }

@@ -8,8 +8,8 @@ use prefetch_index::prefetch_index;
 
 use super::states::MOST_OTHERS;
 
-/// Slots come in order, often a good few apart, so a span is fetched this many slots before it may be needed.
-const SLOTS_AHEAD: usize = 128;
+/// Slots come in order, often a good few apart, so what is kept for one is fetched this many slots before it may be needed.
+pub(super) const SLOTS_AHEAD: usize = 128;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Span {

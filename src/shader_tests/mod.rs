@@ -90,10 +90,8 @@ fn the_listed_variants_have_every_shader_file_and_every_switch_both_ways() {
         }
     }
     assert!(settings.len() > 40);
-    // The kernel that follows placements always has those and a sorted list, and uses little else of outputs.wgsl.
-    let is_fixed = |switch: &str| {
-        ["HAS_PLACEMENTS", "HAS_VISIBLE", "HAS_LOCAL", "HAS_MODEL", "HAS_COMPACT_PALETTE"].contains(&switch)
-    };
+    // The kernel that follows always has a sorted list, and uses little of outputs.wgsl.
+    let is_fixed = |switch: &str| ["HAS_VISIBLE", "HAS_MODEL", "HAS_COMPACT_PALETTE"].contains(&switch);
     settings.retain(|(kernel, switch), _| !(kernel == "follow" && is_fixed(switch)));
     // These kernels work on whole rigs.
     settings.retain(|(kernel, switch), _| {
@@ -171,7 +169,7 @@ fn shared_structs_match_their_rust_twins() {
     assert_twin!(module, "Timeline", Timeline: keys, key_count, rows, stride, tangents, start, rate, segments);
     assert_twin!(module, "Cell", Cell: offset, form, position, rest);
     assert_twin!(module, "Page", Page: first_instance, end_instance, nodes, joints, sockets, weights, properties,
-        joint_room, socket_room, weight_room, property_room, layer_capacity, lanes, side_by_side, side, is_sorted);
+        joint_room, socket_room, weight_room, layer_capacity, lanes, side_by_side, side, is_sorted, unused);
     assert_twin!(module, "Work", Work: count, first_entry, turns, unused);
     assert_twin!(validate(&source::clock()), "State", State: offset, epoch, rate, fade_start, fade_duration, clip,
         start, end, legs, flags, mask, weights, fade_from, fade_to, rig, generation, run, destination);

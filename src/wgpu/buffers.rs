@@ -37,7 +37,7 @@ pub(super) struct JobBuffers {
     regions: HashMap<Resource, Vec<Region>>,
     pub visible_count: Option<Region>,
     pub draw_lists: Vec<WantedList>,
-    /// The pages of each output as it was sampled, where placements are applied afterwards.
+    /// The pages of each output as it was sampled, where another pass writes it afterwards.
     pub unplaced: HashMap<Output, Vec<Region>>,
     /// Those that the job made itself.
     pub own: Resources,
@@ -64,7 +64,7 @@ impl JobBuffers {
         check_aliasing(&theirs, &regions)?;
         check_draw_lists(given, &theirs, &regions)?;
         let mut unplaced = HashMap::new();
-        for output in used.outputs().filter(|output| plan.follows && output.is_placed()) {
+        for output in plan.followed.outputs() {
             let made = pages(device, Resource::Unplaced, output, &plan.layout, None)
                 .within(|| Place::part(Resource::Unplaced))?;
             unplaced.insert(output, made);

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicUsize;
 
 use super::buffers::{Given, JobBuffers, WantedList};
 use super::dispatches::Dispatches;
+use super::draw_lists::take_levels_past_the_last;
 use super::followers::Followers;
 use super::job::Job;
 use super::limits;
@@ -13,6 +14,7 @@ use super::sampler::{Sampler, Shared};
 use super::wgpu::BufferSlice;
 use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::buckets::LevelSizes;
+use crate::gpu::fit::Fit;
 use crate::gpu::kernel::History;
 use crate::gpu::plan::{Plan, PlanRequest};
 use crate::gpu::{Layout, Resource, Shape};
@@ -30,6 +32,7 @@ pub struct JobBuilder {
     given: Given,
     crowd: Option<FollowedCrowd>,
     fewest_bindings: bool,
+    allows_shear: bool,
 }
 
 /// The crowd that a job reads.
@@ -59,6 +62,7 @@ impl JobBuilder {
             given: Given::default(),
             crowd: None,
             fewest_bindings: false,
+            allows_shear: false,
         }
     }
 
@@ -100,8 +104,9 @@ impl JobBuilder {
 
     /// Reads the [`Instance`] records from your buffer. All are sampled until [`Job::set_count`] says otherwise.
     ///
-    /// They are not checked. A vacant or unknown rig, or one that does not fit its slot, writes nothing; an unknown
-    /// clip gives the rest pose; and a time that is not finite clamps to the end that its sign bit names.
+    /// They are not checked. A vacant or unknown rig, or one that is too large for its slot, writes nothing; a property
+    /// that lies past the slot is left out; an unknown clip gives the rest pose; and a time that is not finite clamps to
+    /// the end that its sign bit names.
     pub fn instance_buffer(self, instances: BufferSlice<'_>) -> Self {
         self.give(Resource::Instances, &[instances])
     }
@@ -158,6 +163,8 @@ impl JobBuilder {
     /// Placements still count in every frame, so nobody's position or bounds freeze. For that the job keeps a second copy
     /// of each output that they affect, and its bounds are a placed box around the unplaced one. An output that they do
     /// not affect, such as [`Output::CompactPalette`], costs nothing between updates.
+    ///
+    /// [`Output::Local`] is written afresh in every frame from such a copy too, so a pass of yours can change it in place.
     pub fn update_periods(mut self, frames: [u32; Rig::MAX_LEVELS]) -> Self {
         self.request.periods = frames;
         self
@@ -169,7 +176,8 @@ impl JobBuilder {
     /// It picks from the [visible](Self::visible) instances if there is such a list, and stops when `list` is full. Ask
     /// for one for each mesh that you draw. `list`, `count` and the instance records must lie in three buffers.
     ///
-    /// It goes by each instance's level as given, even past its rig's last. So leave the coarsest mesh's range open: `2..`.
+    /// A list that reaches the rig's last level also takes the levels past its range, up to one at which another of the
+    /// rig's lists starts.
     pub fn draw_list(
         mut self,
         rig: RigId,
@@ -221,6 +229,13 @@ impl JobBuilder {
         self
     }
 
+    /// Lets the compact palette take any rig, to show that the kernel comes as near to it as the reference does.
+    #[cfg(feature = "conformance")]
+    pub(super) fn allow_shear(mut self) -> Self {
+        self.allows_shear = true;
+        self
+    }
+
     fn give(mut self, resource: Resource, slices: &[BufferSlice<'_>]) -> Self {
         self.request.resources.insert(resource);
         self.given.regions.insert(resource, slices.iter().map(|&slice| slice.into()).collect());
@@ -253,28 +268,50 @@ impl JobBuilder {
     ///
     /// # Errors
     /// If a buffer is too small, lacks a usage, is misaligned or overlaps another, an input is larger than one
-    /// binding, the outputs make no sense together, or the device is lost.
+    /// binding, the outputs make no sense together, or the device is lost. If a crowd's bank is unrelated to the
+    /// sampler's. If the compact palette [can hold](Bank::check_compact) none of the rigs that the slots have room for, or,
+    /// with [unchecked records](Self::instance_buffer), not all of them.
     pub fn build(mut self) -> Result<Job> {
         let bank = self.shared.resident().bank.clone();
         self.request.levels = LevelSizes::of(&bank, self.request.slot);
         let plan = self.plan()?;
+        let is_compact = self.request.resources.contains(Resource::Out(Output::CompactPalette)) && !self.allows_shear;
+        let fit = Arc::new(Fit { room: plan.room, is_compact });
         for (number, WantedList { rig, .. }) in self.given.draw_lists.iter().enumerate() {
-            let fits = bank.rig(*rig).and_then(|found| plan.room.check_fits(found).within(|| Place::Rig(rig.0)));
-            fits.within(|| Place::item("draw list", number))?;
+            fit.check(&bank, *rig).within(|| Place::item("draw list", number))?;
         }
-        let mut follower = None;
+        take_levels_past_the_last(&mut self.given.draw_lists, &bank)?;
+        let has_unchecked_records = self.crowd.is_none() && self.given.regions.contains_key(&Resource::Instances);
+        if has_unchecked_records {
+            self.shared.enrol_unchecked(&fit)?;
+        } else {
+            fit.check_some_rig(&bank)?;
+        }
         if let Some(crowd) = &self.crowd {
-            self.check_crowd(crowd, &bank, plan.room)?;
-            follower = Some(crowd.followers.add(&self.shared)?);
+            self.check_crowd(crowd, &bank, *fit)?;
         }
+
         let buffers = JobBuffers::new(&self.shared.kernels.device, &self.request, &plan, &self.given)?;
+        let mut follower = None;
+        if let Some(crowd) = self.crowd {
+            follower = Some(crowd.followers.add(&self.shared, crowd.slots, *fit)?);
+        }
         let count = if buffers.own.contains(Resource::Instances) { 0 } else { plan.layout.capacity };
-        let dispatches = Dispatches::new(&self.shared, plan, &buffers, count)?;
-        Ok(Job { request: self.request, buffers, dispatches, count, side: AtomicUsize::new(0), follower, placer: None })
+        Ok(Job {
+            dispatches: Dispatches::new(&self.shared, plan, &buffers, count)?,
+            request: self.request,
+            buffers,
+            count,
+            side: AtomicUsize::new(0),
+            fit,
+            verdicts: None,
+            follower,
+            placer: None,
+        })
     }
 
-    /// Checks that the job suits its part of a crowd. `room` is the largest rig that it can sample.
-    fn check_crowd(&self, crowd: &FollowedCrowd, bank: &Bank, room: SlotSize) -> Result<()> {
+    /// Checks that the job suits its part of a crowd.
+    fn check_crowd(&self, crowd: &FollowedCrowd, bank: &Bank, fit: Fit) -> Result<()> {
         let FollowedCrowd { capacity: whole, slots, rigs, .. } = crowd;
         ensure!(slots.end <= *whole, OutOfRange, "the slots {slots:?} go past the crowd's capacity of {whole}");
         let alignment = self.shared.kernels.device.limits().min_storage_buffer_offset_alignment as usize;
@@ -286,8 +323,8 @@ impl JobBuilder {
         );
         for &id in rigs {
             // A rig that the sampler has yet to adopt cannot be checked.
-            if let Ok(rig) = bank.rig(id) {
-                room.check_fits(rig).within(|| Place::Rig(id.0)).within(|| Place::part("the reserved slots"))?;
+            if bank.rig(id).is_ok() {
+                fit.check(bank, id).within(|| Place::part("the reserved slots"))?;
             }
         }
         let (capacity, needed) = (self.request.capacity.max(1), slots.len());

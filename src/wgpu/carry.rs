@@ -103,6 +103,9 @@ impl Job {
         if self.buffers.own.contains(Resource::Instances) {
             self.set_count(earlier.count)?;
         }
+        if let Some(follower) = &earlier.follower {
+            follower.reader.note_replaced();
+        }
         Ok(())
     }
 

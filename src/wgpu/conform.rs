@@ -54,7 +54,7 @@ impl Headless {
     async fn sample_by_route(&self, sampler: &Sampler, case: &Case) -> Result<Poses> {
         let (input, mut poses) = (case.input(), case.poisoned(|_| true)?);
         let builder = self.job_for(sampler, input, &poses);
-        let builder = builder.largest_tiles(case.largest_tiles).fewest_bindings(case.fewest_bindings);
+        let builder = builder.largest_tiles(case.largest_tiles).fewest_bindings(case.fewest_bindings).allow_shear();
         let mut job = match &case.route {
             Route::Direct | Route::Playback(_) => builder,
             Route::Paged(instances) => builder.page_limit(*instances),

@@ -16,6 +16,7 @@ use super::region::{Region, STORAGE};
 use super::wgpu::{self, BufferSlice, BufferUsages, Device, Queue};
 use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::pool::Pool;
+use crate::gpu::roster::Roster;
 use crate::gpu::source;
 use crate::gpu::states::{self, GROUP, MOST_OTHERS, POOL_PAGES, State};
 use crate::gpu::work::group_counts;
@@ -50,12 +51,19 @@ pub struct CrowdBuffers {
     /// Changed states that are yet to be sent.
     pending: Vec<State>,
     pool: Pool,
+    roster: Roster,
     /// How much of the crowd's bank the states sent so far refer to.
     extent: Extent,
     pub(super) followers: Arc<Followers>,
     regions: Regions,
     scatter: Helper,
     clock: Helper,
+}
+
+impl Drop for CrowdBuffers {
+    fn drop(&mut self) {
+        self.followers.source.note_drop();
+    }
 }
 
 #[derive(Debug)]
@@ -141,8 +149,9 @@ impl CrowdBuffers {
             mark: None,
             pending: Vec::with_capacity(upload + MOST_OTHERS),
             pool: Pool::new(capacity, pool_capacity),
+            roster: Roster::new(capacity),
             extent: Extent::default(),
-            followers: Arc::default(),
+            followers: Followers::new(crowd),
             scatter: kernels.helper(SCATTER, &regions.for_scatter()),
             clock: kernels.helper(CLOCK, &regions.for_clock()),
             regions,
@@ -158,8 +167,10 @@ impl CrowdBuffers {
     /// first spares the copy.
     ///
     /// # Errors
-    /// If the crowd has outgrown the buffers, and nothing is then sent; if it plays more clips at once than they hold,
-    /// and some instances then lag until an upload in which it plays fewer; or if such a sampler cannot adopt its bank.
+    /// Nothing is sent if the crowd has outgrown the buffers, or if a job still reads earlier buffers of the crowd that
+    /// are dropped or outgrown. If it plays more clips at once than the buffers hold, some instances lag until an upload
+    /// in which it plays fewer. All is sent, but it is an error, if one of the jobs cannot follow: its sampler has an
+    /// unrelated bank or cannot adopt the crowd's, or a rig in its slots does not [fit](super::Job::check_fits) it.
     pub fn upload(&mut self, crowd: &mut Crowd) -> Result<usize> {
         let slots = crowd.slot_count();
         ensure!(
@@ -168,7 +179,19 @@ impl CrowdBuffers {
             "the crowd uses {slots} slots, but its buffers were made for {}",
             self.capacity
         );
-        let mut bytes = self.write_frame(&self.regions.frame, crowd.elapsed().as_nanos() as u64, slots);
+        if self.mark.is_none() {
+            self.followers.source.check_strands_no_job(crowd)?;
+        }
+        self.roster.begin(slots);
+        let sent = self.send_frame(crowd);
+        // The jobs must learn of whatever was sent, even if that was not all.
+        let followed = self.followers.catch_up(crowd, self.extent, &self.roster);
+        followed.and(sent)
+    }
+
+    /// Sends the time and the changes, and returns their size.
+    fn send_frame(&mut self, crowd: &mut Crowd) -> Result<usize> {
+        let mut bytes = self.write_frame(&self.regions.frame, crowd.elapsed().as_nanos() as u64, crowd.slot_count());
         let had_room = self.send(crowd, &mut bytes)?;
         let mut needed = 0;
         if !had_room {
@@ -179,7 +202,6 @@ impl CrowdBuffers {
                 self.send(crowd, &mut bytes)?;
             }
         }
-        self.followers.catch_up(crowd.bank(), self.extent)?;
         let pool_capacity = self.pool.capacity();
         ensure!(
             needed <= pool_capacity,
@@ -200,6 +222,7 @@ impl CrowdBuffers {
                 return;
             };
             self.extent.include(slot);
+            self.roster.note(slot);
             State::of_slot(slot, span, &mut self.pending);
             let is_nearly_full = self.pending.len() + MOST_OTHERS >= room;
             if is_nearly_full && let Err(error) = self.flush(room, bytes) {

@@ -7,6 +7,26 @@ use super::region::{INDEX_BYTES, Region};
 use super::wgpu::{self, BufferUsages};
 use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::source;
+use crate::{Bank, Rig};
+
+/// A level past a rig's last counts as the last. So each list that reaches its rig's last level is given the levels after
+/// its own, up to one at which another list of that rig starts: a mesh may have more levels than its rig.
+pub(super) fn take_levels_past_the_last(lists: &mut [WantedList], bank: &Bank) -> Result<()> {
+    let starts: Vec<_> = lists.iter().map(|list| (list.rig, list.levels.trailing_zeros() as usize)).collect();
+    for list in lists {
+        let end = (u32::BITS - list.levels.leading_zeros()) as usize;
+        if end < bank.rig(list.rig)?.level_count() {
+            continue;
+        }
+        for level in end..Rig::MAX_LEVELS {
+            if starts.contains(&(list.rig, level)) {
+                break;
+            }
+            list.levels |= 1 << level;
+        }
+    }
+    Ok(())
+}
 
 /// What the sort leaves, with the records that it refers to.
 #[derive(Clone, Copy)]

@@ -1,20 +1,28 @@
-//! Keeping the samplers that read a crowd's records able to sample them.
-//!
-//! A kernel draws the rest pose for a clip that its bank lacks. So when a crowd first plays something that it got by
-//! [adopting](crate::playback::Crowd::adopt) a larger bank, each sampler that is behind adopts that bank too.
+//! Keeping the jobs that read a crowd's records able to sample them.
 //!
 //! A *follower* is a job that reads the crowd's records, and the *extent* is how much of the crowd's bank has been sent.
-//! A follower's sampler is checked against the extent at each upload, and once when the job is built. The list of followers
-//! has a lock of its own, since a job may be built on another thread. A build holds it only to add itself.
+//!
+//! A kernel draws the rest pose for a clip that its bank lacks. So when a crowd first plays something that it got by
+//! [adopting](crate::playback::Crowd::adopt) a larger bank, each sampler that is behind adopts that bank too. Each upload
+//! then checks that the sampler's bank and the crowd's are of one line, and that every rig in the job's slots
+//! [fits](crate::gpu::fit) it. It looks at all of those slots when either bank is new, and otherwise at the few that have
+//! changed hands.
+//!
+//! The list of followers has a lock of its own, since a job may be built on another thread. A build holds it only to add
+//! itself.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::kernels::lock;
 use super::resident::Destination;
 use super::sampler::Shared;
 use crate::Bank;
-use crate::error::{Place, Result, Within};
-use crate::playback::Mirrored;
+use crate::error::{Place, Result, Within, ensure};
+use crate::gpu::fit::{Fit, Verdicts};
+use crate::gpu::readers::{Reader, Source};
+use crate::gpu::roster::Roster;
+use crate::playback::{Crowd, Mirrored};
 use crate::sampling::records::NONE;
 
 /// How many rigs, clips and masks a bank must have for some states to make sense.
@@ -48,57 +56,128 @@ impl Extent {
 pub(super) struct Follower {
     sampler: Arc<Shared>,
     crowd: Arc<Followers>,
+    pub reader: Arc<Reader>,
+    /// The job's part of the crowd.
+    slots: Range<usize>,
+    fit: Fit,
+    /// Present if the last upload passed its checks.
+    checked: Mutex<Option<Checked>>,
+}
+
+#[derive(Debug)]
+struct Checked {
+    crowd_bank: Bank,
+    /// For the sampler's bank.
+    verdicts: Verdicts,
 }
 
 /// What a crowd's buffers share with the jobs that read them.
-#[derive(Debug, Default)]
-pub(super) struct Followers(Mutex<Known>);
+#[derive(Debug)]
+pub(super) struct Followers {
+    pub source: Arc<Source>,
+    known: Mutex<Known>,
+}
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Known {
     followers: Vec<Weak<Follower>>,
-    /// The crowd's bank at the last upload, and how much of it has ever been sent.
-    sent: Option<(Bank, Extent)>,
+    /// The crowd's bank when it was last seen, and how much of it has ever been sent.
+    bank: Bank,
+    extent: Extent,
 }
 
 impl Followers {
+    pub fn new(crowd: &Crowd) -> Arc<Self> {
+        let known = Known { followers: Vec::new(), bank: crowd.bank().clone(), extent: Extent::default() };
+        Arc::new(Self { source: Source::new(crowd), known: Mutex::new(known) })
+    }
+
     /// Adds a job of this sampler, and brings the sampler up to what has been sent.
-    pub fn add(self: &Arc<Self>, sampler: &Arc<Shared>) -> Result<Arc<Follower>> {
-        let follower = Arc::new(Follower { sampler: sampler.clone(), crowd: self.clone() });
-        let sent = {
-            let mut known = lock(&self.0);
+    pub fn add(self: &Arc<Self>, sampler: &Arc<Shared>, slots: Range<usize>, fit: Fit) -> Result<Arc<Follower>> {
+        // A job that is refused must fail no upload meanwhile, so this comes before it is listed.
+        let bank = lock(&self.known).bank.clone();
+        check_same_line(&sampler.resident().bank, &bank)?;
+        let follower = Arc::new(Follower {
+            sampler: sampler.clone(),
+            crowd: self.clone(),
+            reader: Reader::of(&self.source),
+            slots,
+            fit,
+            checked: Mutex::new(None),
+        });
+        let (bank, extent) = {
+            let mut known = lock(&self.known);
             known.followers.retain(|follower| follower.strong_count() > 0);
             known.followers.push(Arc::downgrade(&follower));
-            known.sent.clone()
+            (known.bank.clone(), known.extent)
         };
-        if let Some((bank, extent)) = sent {
-            follower.catch_up(&bank, extent)?;
-        }
+        follower.adopt(&bank, extent)?;
         Ok(follower)
     }
 
-    /// Notes what an upload has sent, and brings every follower's sampler up to it.
-    pub fn catch_up(&self, bank: &Bank, extent: Extent) -> Result<()> {
-        let mut known = lock(&self.0);
-        known.sent = Some((bank.clone(), extent));
+    /// Notes what an upload has sent, and brings every follower up to it. One that fails holds up no other.
+    pub fn catch_up(&self, crowd: &Crowd, extent: Extent, roster: &Roster) -> Result<()> {
+        self.source.note_upload(crowd);
+        let bank = crowd.bank();
+        let mut known = lock(&self.known);
+        known.bank = bank.clone();
+        known.extent = extent;
+        let mut outcome = Ok(());
         for follower in known.followers.iter().filter_map(Weak::upgrade) {
-            follower.catch_up(bank, extent)?;
+            let followed = follower.catch_up(bank, extent, roster);
+            outcome = outcome.and(followed);
         }
-        Ok(())
+        outcome
     }
 }
 
 impl Follower {
     /// Whether the crowd's buffers have ever been sent an instance.
     pub fn has_seen_instances(&self) -> bool {
-        lock(&self.crowd.0).sent.as_ref().is_some_and(|(_, extent)| extent.rigs > 0)
+        lock(&self.crowd.known).extent.rigs > 0
     }
 
-    fn catch_up(&self, bank: &Bank, extent: Extent) -> Result<()> {
+    fn catch_up(&self, bank: &Bank, extent: Extent, roster: &Roster) -> Result<()> {
+        let mut checked = lock(&self.checked);
+        let earlier = checked.take();
+        self.adopt(bank, extent)?;
+        *checked = Some(self.check(earlier, bank, roster).within(|| Place::part("a job that reads the crowd"))?);
+        Ok(())
+    }
+
+    fn adopt(&self, bank: &Bank, extent: Extent) -> Result<()> {
         // This may happen at any moment, so it must leave the earlier buffers whole for a frame that is under way.
         self.sampler
             .adopt(bank, Destination::Apart, |resident| extent.is_within(resident))
             .within(|| Place::part("a job whose sampler lacks what the crowd plays"))?;
         Ok(())
     }
+
+    fn check(&self, earlier: Option<Checked>, crowd_bank: &Bank, roster: &Roster) -> Result<Checked> {
+        let resident = self.sampler.resident();
+        let with_rig = |slot: usize| (slot, roster.rig(slot));
+        if let Some(checked) = earlier
+            && checked.verdicts.are_for(&resident.bank)
+            && Arc::ptr_eq(&checked.crowd_bank.0, &crowd_bank.0)
+        {
+            let changed = roster.turnover.iter().map(|&slot| slot as usize);
+            checked.verdicts.check(changed.filter(|slot| self.slots.contains(slot)).map(with_rig))?;
+            return Ok(checked);
+        }
+        check_same_line(&resident.bank, crowd_bank)?;
+        let verdicts = Verdicts::new(self.fit, &resident.bank);
+        verdicts.check(self.slots.clone().map(with_rig))?;
+        Ok(Checked { crowd_bank: crowd_bank.clone(), verdicts })
+    }
+}
+
+/// Ids mean the same in two banks only if one extends the other.
+fn check_same_line(sampler: &Bank, crowd: &Bank) -> Result<()> {
+    let is_same_line = crowd.check_extends(sampler).is_ok() || sampler.check_extends(crowd).is_ok();
+    ensure!(
+        is_same_line,
+        WrongBank,
+        "neither the sampler's bank nor the crowd's extends the other, so their ids differ"
+    );
+    Ok(())
 }

@@ -13,9 +13,10 @@ use super::placements::Placer;
 use super::region::Region;
 use super::wgpu::{self, BufferSlice, BufferUsages};
 use crate::error::{Place, Result, Within, ensure, error};
+use crate::gpu::fit::{Fit, Verdicts};
 use crate::gpu::plan::PlanRequest;
 use crate::gpu::{Layout, Occupant, Resource, Shape};
-use crate::{Input, Matrix3x4, Output, RigId};
+use crate::{Bank, Input, Instance, Matrix3x4, Output, RigId};
 
 /// The buffers, bind groups and pipelines that sample one set of instances into one set of outputs.
 ///
@@ -30,6 +31,9 @@ pub struct Job {
     pub(super) count: usize,
     /// Which buffer has the current palette, where two are swapped.
     pub(super) side: AtomicUsize,
+    pub(super) fit: Arc<Fit>,
+    /// For the bank of the last records that were written, if the job has the compact palette.
+    pub(super) verdicts: Option<Verdicts>,
     /// Present if its records come from a crowd.
     pub(super) follower: Option<Arc<Follower>>,
     /// Made when it is first needed.
@@ -40,8 +44,8 @@ impl Job {
     /// Checks records and uploads them through the queue. The job then samples that many instances.
     ///
     /// # Errors
-    /// If a record is not valid, its rig does not fit the slot, or the job has no room for something given.
-    /// Nothing is then uploaded.
+    /// If a record is not valid, its rig does not [fit](Self::check_fits), or the job has no room for something
+    /// given. Nothing is then uploaded.
     pub fn write<'a>(&mut self, input: impl Into<Input<'a>>) -> Result<()> {
         ensure!(
             self.follower.is_none(),
@@ -49,7 +53,11 @@ impl Job {
             "this job's records come from its crowd; for placements, use write_placements"
         );
         let input = input.into();
-        input.check(&*self.dispatches.shared.resident().bank.0, self.dispatches.plan.room)?;
+        let resident = self.dispatches.shared.resident();
+        input.check(&*resident.bank.0, self.fit.room)?;
+        if self.fit.is_compact {
+            self.check_rigs(&resident.bank, input.instances)?;
+        }
         let count = self.checked_count(input.instances.len())?;
         let uploads = [
             self.upload(Resource::Instances, input.instances)?,
@@ -60,6 +68,12 @@ impl Job {
             self.write_at(region, 0, bytes);
         }
         self.set_count(count)
+    }
+
+    fn check_rigs(&mut self, bank: &Bank, instances: &[Instance]) -> Result<()> {
+        self.verdicts.take_if(|verdicts| !verdicts.are_for(bank));
+        let verdicts = self.verdicts.get_or_insert_with(|| Verdicts::new(*self.fit, bank));
+        verdicts.check(instances.iter().map(|instance| instance.rig).enumerate())
     }
 
     /// Uploads the placements of the instances from `first` on, and changes nothing else.
@@ -218,13 +232,12 @@ impl Job {
         self.dispatches.plan.shape
     }
 
-    /// Checks that a rig fits this job's slots. One that does not is skipped, so check after adding rigs, or clips
-    /// with new properties, to a bank whose records are written on the GPU.
+    /// Checks that a rig fits this job: the slots have room for it, and any compact palette can hold its joints.
+    /// [`write`](Self::write) and a crowd's upload check this themselves, so it is for records that a shader writes.
     ///
     /// # Errors
-    /// If there is no such rig, or it needs more room.
+    /// If there is no such rig, it needs more room, or it fails [`Bank::check_compact`] in a job with that palette.
     pub fn check_fits(&self, rig: RigId) -> Result<()> {
-        let resident = self.dispatches.shared.resident();
-        self.dispatches.plan.room.check_fits(resident.bank.rig(rig)?).within(|| Place::Rig(rig.0))
+        self.fit.check(&self.dispatches.shared.resident().bank, rig)
     }
 }

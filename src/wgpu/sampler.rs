@@ -17,7 +17,8 @@ use super::limits::check_sampling;
 use super::resident::{Destination, Resident};
 use super::wgpu::{Device, Queue};
 use crate::Bank;
-use crate::error::Result;
+use crate::error::{Place, Result, Within};
+use crate::gpu::fit::Fit;
 use crate::gpu::kernel::{Needs, Variant};
 use crate::gpu::passes::Pass;
 
@@ -47,6 +48,8 @@ struct State {
     prepared: Vec<Needs>,
     /// The passes of each job, to compile again when a new bank needs more of them.
     jobs: Vec<Weak<[Pass]>>,
+    /// What each job whose records are not checked asks of every rig.
+    unchecked: Vec<Weak<Fit>>,
 }
 
 impl Sampler {
@@ -61,7 +64,8 @@ impl Sampler {
 
     pub(super) fn with_kernels(kernels: Arc<Kernels>, queue: Queue, bank: &Bank) -> Result<Self> {
         let (resident, _) = Resident::upload(&kernels, &queue, bank, None)?;
-        let state = Mutex::new(State { prepared: Vec::new(), resident: Arc::new(resident), jobs: Vec::new() });
+        let resident = Arc::new(resident);
+        let state = Mutex::new(State { resident, prepared: Vec::new(), jobs: Vec::new(), unchecked: Vec::new() });
         let shared = Arc::new(Shared { kernels, queue, state, adopting: Mutex::new(()) });
         Ok(Self { shared, given: bank.clone() })
     }
@@ -76,7 +80,9 @@ impl Sampler {
     /// If a [crowd](super::CrowdBuffers::upload) has already taken the sampler past this bank, nothing changes.
     ///
     /// # Errors
-    /// If the bank is no extension of the current one or is larger than one binding, or the device is lost.
+    /// If the bank is no extension of the current one or is larger than one binding, or the device is lost. Also if it
+    /// brings shear or uneven scale to a job that writes the compact palette from
+    /// [unchecked records](super::JobBuilder::instance_buffer). Nothing is then changed.
     pub fn adopt(&mut self, bank: &Bank) -> Result<usize> {
         bank.check_extends(&self.given)?;
         let uploaded = self.shared.adopt(bank, Destination::InPlace, |resident| has_overtaken(resident, bank))?;
@@ -127,6 +133,24 @@ impl Shared {
         }
     }
 
+    /// Checks every rig for a job whose records are not checked, now and in each new bank as long as `fit` lives.
+    pub fn enrol_unchecked(&self, fit: &Arc<Fit>) -> Result<()> {
+        {
+            let mut state = lock(&self.state);
+            state.unchecked.retain(|fit| fit.strong_count() > 0);
+            state.unchecked.push(Arc::downgrade(fit));
+        }
+        fit.check_every_rig(&self.resident().bank)
+    }
+
+    fn check_for_unchecked_jobs(&self, bank: &Bank) -> Result<()> {
+        let fits: Vec<_> = lock(&self.state).unchecked.iter().filter_map(Weak::upgrade).collect();
+        for fit in fits {
+            fit.check_every_rig(bank).within(|| Place::part("a job with unchecked records"))?;
+        }
+        Ok(())
+    }
+
     /// Compiles what a bank needs for every job that there is, and notes it for those to come.
     fn prepare(&self, bank: &Bank) -> Result<()> {
         bank.check_extends(&self.resident().bank)?;
@@ -157,6 +181,7 @@ impl Shared {
             return Ok(0);
         }
         self.prepare(bank)?;
+        self.check_for_unchecked_jobs(bank)?;
         let (resident, uploaded) = Resident::upload(&self.kernels, &self.queue, bank, Some((&earlier, destination)))?;
         let mut state = lock(&self.state);
         state.prepared.retain(|&needs| !resident.needs.covers(needs));

@@ -333,7 +333,7 @@ fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
     let mut buffers = CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd).unwrap();
     let follow =
         |buffers: &CrowdBuffers, sampler: &Sampler| sampler.job(1).crowd(buffers).output(Output::Palette).build();
-    let (mut sampler, stranger) = (gpu.sampler(&bank).unwrap(), gpu.sampler(&ruler().bank).unwrap());
+    let (mut sampler, mut stranger) = (gpu.sampler(&bank).unwrap(), gpu.sampler(&bank).unwrap());
     let (job, strangers_job) = (follow(&buffers, &sampler).unwrap(), follow(&buffers, &stranger).unwrap());
 
     let lagging = || part("a job whose sampler lacks what the crowd plays");
@@ -344,6 +344,9 @@ fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
     crowd.adopt(&larger).and(buffers.upload(&mut crowd)).unwrap();
     assert_eq!(sampler.bank().clips().len(), 1);
 
+    let mut fork = bank.extend();
+    fork.add_rig(&chain(1)).unwrap();
+    stranger.adopt(&fork.build().unwrap()).unwrap();
     crowd.fade_to(id, added, throng::playback::Fade::NONE).unwrap();
     assert_error(buffers.upload(&mut crowd), ErrorKind::WrongBank, &[lagging()]);
     drop(strangers_job);
@@ -351,7 +354,7 @@ fn a_sampler_left_behind_by_its_crowd_catches_up_or_says_that_it_cannot() {
     gpu.submit(|encoder| buffers.record(encoder));
     assert_eq!(readings(&frame(gpu, &job)), [42.0]);
     assert_eq!(readings(&frame(gpu, &follow(&buffers, &gpu.sampler(&bank).unwrap()).unwrap())), [42.0]);
-    assert_error(follow(&buffers, &stranger), ErrorKind::WrongBank, &[lagging()]);
+    assert_error(follow(&buffers, &stranger), ErrorKind::WrongBank, &[]);
     // The crowd's bank has overtaken this one, which the sampler would otherwise still have.
     assert_eq!(sampler.adopt(&bank), Ok(0));
 }

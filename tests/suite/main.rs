@@ -18,6 +18,7 @@ mod documents;
 mod extents;
 mod fbx;
 mod fbx_writer;
+mod following;
 mod formulas;
 mod gait;
 mod gltf;

@@ -210,6 +210,46 @@ fn a_draw_list_has_the_visible_instances_of_its_rig_and_levels_as_far_as_it_has_
 }
 
 #[test]
+fn draw_lists_lose_no_instance_whose_level_is_past_its_rigs_last() {
+    let Some(gpu) = gpu() else { return };
+    let bank = Scene::new(&chain(3).with_levels([[0, 1]]).unwrap(), &[], &[]).bank;
+    let listed = |ranges: &[std::ops::Range<usize>]| {
+        let buffers = Vec::from_iter(ranges.iter().map(|_| [storage(gpu, &[0u32; 4]), storage(gpu, &[0u32])]));
+        let mut builder = gpu.sampler(&bank).unwrap().job(4).output(Output::Bounds);
+        for (levels, [list, count]) in ranges.iter().zip(&buffers) {
+            builder = builder.draw_list(RIG, levels.clone(), list.slice(..), count.slice(..));
+        }
+        let mut job = builder.build().unwrap();
+        job.write(&[0, 1, 2, 3].map(|level| Instance::rest(RIG).with_level(level))).unwrap();
+        frame(gpu, &job);
+        Vec::from_iter(buffers.iter().map(|[list, count]| {
+            let mut list: Vec<u32> = gpu.read(list.slice(..)).unwrap();
+            list.truncate(gpu.read::<u32>(count.slice(..)).unwrap()[0] as usize);
+            list.sort_unstable();
+            list
+        }))
+    };
+    assert_eq!(listed(&[0..1, 1..2, 0..4]), [vec![0], vec![1, 2, 3], vec![0, 1, 2, 3]]);
+    assert_eq!(listed(&[0..2, 3..4]), [vec![0, 1, 2], vec![3]]);
+}
+
+#[test]
+fn changes_to_local_poses_do_not_pile_up_between_updates() {
+    let Some(gpu) = gpu() else { return };
+    let bank = Scene::new(&chain(3).with_levels([[0, 1]]).unwrap(), &[], &[]).bank;
+    let mut job = gpu.sampler(&bank).unwrap().job(2).update_periods([4; 4]).output(Output::Local).build().unwrap();
+    job.write(&[Instance::rest(RIG), Instance::rest(RIG).with_level(1)]).unwrap();
+    let raise = "@group(0) @binding(0) var<storage, read_write> poses: array<ThrongTransform>;
+        @compute @workgroup_size(5) fn main(@builtin(local_invocation_index) i: u32) { poses[i].translation.y += 1.0; }";
+    for _ in 0..3 {
+        frame(gpu, &job);
+        run_shader(gpu, raise, &[job.page(Output::Local, 0).unwrap().buffer()], 1);
+        let heights = read::<Transform>(gpu, &job, Output::Local).into_iter().map(|pose| pose.translation[1]);
+        assert_eq!(Vec::from_iter(heights), [2.0, 2.0, 2.0, 2.0, 2.0, 0.0]);
+    }
+}
+
+#[test]
 fn reserved_slots_go_to_their_rig_alone_and_the_rest_to_any_other() {
     let (bank, worm, crawl) = two_rigs();
     let mut crowd = Crowd::new(&bank, 3).unwrap();

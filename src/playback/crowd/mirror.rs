@@ -28,6 +28,11 @@ impl Crowd {
         self.vacancies.reservations()
     }
 
+    /// A number that it got when it was last mirrored, or 0. Each is greater than all that any crowd got before.
+    pub(crate) fn mark(&self) -> u64 {
+        self.mirrored
+    }
+
     /// Gives `send` the slots that a copy lacks, and returns the copy's new mark. A copy that is new, or was not
     /// the last to be updated, gets everything.
     #[inline]
