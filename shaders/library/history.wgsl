@@ -10,6 +10,9 @@
 // Either way, arrivals follows sampling. It marks the slots that were written, and makes the previous palette of a
 // new occupant equal to its current one, so that it has no past. It does the same for the joints that a finer level of
 // detail brings in. When palettes are swapped, a joint that a coarser level drops gets its last value in both.
+//
+// A past lasts for one update period, which is mostly one frame, and catching up counts it down. An instance that is
+// written later than that has been out of view, and is treated as a new occupant.
 
 struct Occupant {
     // One more than its rig's id, so that a zeroed slot has had nobody in it.
@@ -18,6 +21,8 @@ struct Occupant {
     // One more than the side whose palette is the newer, or EQUAL.
     ahead: u32,
     level: u32,
+    // Its past is good for a write within this many frames.
+    frames_left: u32,
 }
 
 // A slot's two palettes are equal.
@@ -42,10 +47,15 @@ fn ask_for(copy: Copy) {
 }
 
 fn catch_up(slot: u32) {
-    let ahead = occupants[page.first_instance + slot].ahead;
-    let was_sampled_now = SWAPS && ahead == page.side + 1u;
-    if ahead != EQUAL && !was_sampled_now {
-        occupants[page.first_instance + slot].ahead = EQUAL;
+    let index = page.first_instance + slot;
+    let ahead = occupants[index].ahead;
+    // Whether it has been written since this kernel last ran.
+    let is_fresh = select(ahead != EQUAL, ahead == page.side + 1u, SWAPS);
+    if !is_fresh && occupants[index].frames_left != 0u {
+        occupants[index].frames_left -= 1u;
+    }
+    if ahead != EQUAL && !(SWAPS && is_fresh) {
+        occupants[index].ahead = EQUAL;
         ask_for(Copy(slot, select(page.joints, 0u, SWAPS), 0u, 0u, 0u));
     }
 }
@@ -60,9 +70,10 @@ fn note_arrival(entry: u32) {
         return;
     }
     let before = occupants[subject.index];
-    let after = Occupant(subject.record.rig + 1u, subject.record.generation, page.side + 1u, subject.level);
+    let period = page.periods[subject.level];
+    let after = Occupant(subject.record.rig + 1u, subject.record.generation, page.side + 1u, subject.level, period);
     occupants[subject.index] = after;
-    if before.rig != after.rig || before.generation != after.generation {
+    if before.rig != after.rig || before.generation != after.generation || before.frames_left == 0u {
         // A smaller rig leaves the end of the slot as it was last frame, which after a swap is in the other buffer.
         ask_for(Copy(subject.slot, select(page.joints, subject.rig.joint_count, SWAPS), 0u, 0u, 0u));
     } else if after.level < before.level && subject.rig.levels != 0u {

@@ -22,6 +22,8 @@ struct Page {
     // Whether its entries come from the sort, and so have their levels on top.
     is_sorted: u32,
     unused: u32,
+    // By level, the most frames from one write of the pass's outputs to the next, for an instance that stays listed.
+    periods: vec4u,
 }
 
 // What one bucket of the page has to do in this frame. An *entry* is one instance to sample, counted from 0 in each bucket.

@@ -163,6 +163,7 @@ impl Plan {
     /// What a pass is told of a page. `side` is the buffer that has the current palette, where two are swapped.
     pub fn page(&self, pass: &Pass, page: usize, layer_capacity: usize, side: usize) -> Page {
         let (instances, slot) = (self.layout.page_instances(page), self.layout.slot);
+        let is_followed = self.followed.iter().any(|output| pass.resources.contains(output));
         Page {
             first_instance: instances.start as u32,
             end_instance: instances.end as u32,
@@ -180,6 +181,7 @@ impl Plan {
             side: side as u32,
             is_sorted: self.sorts.into(),
             unused: 0,
+            periods: if is_followed { EVERY_FRAME } else { self.periods },
         }
     }
 }
@@ -279,4 +281,5 @@ pub(crate) struct Page {
     pub side: u32,
     pub is_sorted: u32,
     pub unused: u32,
+    pub periods: ByLevel<u32>,
 }

@@ -96,6 +96,7 @@ pub(crate) struct Occupant {
     pub generation: u32,
     pub ahead: u32,
     pub level: u32,
+    pub frames_left: u32,
 }
 
 /// A set of resources.

@@ -1,4 +1,10 @@
 //! Who is in each slot of a crowd's copy on the GPU.
+//!
+//! A job takes a slot to have a new occupant when its record's generation changes. The crowd's own generations do not suffice
+//! for that: after a rollback it gives the same ones again, to instances that may be quite other ones. So each occupant has
+//! the [mark](crate::playback::Crowd::mark) of the upload that first sent it. A crowd whose own last upload is older than that
+//! was cloned before then, so whoever it has there counts as new. Each new occupant is sent with a generation that its slot
+//! has not had, which is the crowd's own as long as nothing is rolled back.
 
 use prefetch_index::prefetch_index;
 
@@ -9,46 +15,78 @@ use crate::sampling::records::NONE;
 
 const NOBODY: RigId = RigId(NONE);
 
+#[derive(Clone, Copy, Debug)]
+struct Seat {
+    rig: RigId,
+    /// The crowd's generation, and the one that the GPU has.
+    generation: u32,
+    sent_generation: u32,
+    /// The mark of the upload that first sent the occupant.
+    since: u64,
+}
+
 #[derive(Debug)]
 pub(crate) struct Roster {
-    by_slot: Vec<RigId>,
+    seats: Vec<Seat>,
     /// The crowd's slot count at the last upload.
     slot_count: usize,
-    /// The slots whose rig changed in that upload.
-    pub turnover: Vec<u32>,
+    /// The slots that an instance left in that upload, and those that one came into. A slot may be in both.
+    pub departures: Vec<u32>,
+    pub arrivals: Vec<u32>,
 }
 
 impl Roster {
     pub fn new(capacity: usize) -> Self {
-        Self { by_slot: vec![NOBODY; capacity], slot_count: 0, turnover: Vec::new() }
+        let vacant = Seat { rig: NOBODY, generation: 0, sent_generation: 0, since: 0 };
+        Self { seats: vec![vacant; capacity], slot_count: 0, departures: Vec::new(), arrivals: Vec::new() }
     }
 
     /// Starts an upload. A crowd that has been rolled back may have fewer slots than before, and the rest are then vacant.
     pub fn begin(&mut self, slot_count: usize) {
-        self.turnover.clear();
+        self.departures.clear();
+        self.arrivals.clear();
         for slot in slot_count..self.slot_count {
-            self.seat(slot, NOBODY);
+            self.vacate(slot);
         }
         self.slot_count = slot_count;
     }
 
-    /// Notes a slot that is being sent.
+    /// Notes a slot that is being sent, and returns the generation to send it with.
     #[inline]
-    pub fn note(&mut self, slot: &Mirrored<'_>) {
-        prefetch_index(&self.by_slot, slot.index as usize + SLOTS_AHEAD);
-        self.seat(slot.index as usize, slot.rig);
+    pub fn note(&mut self, slot: &Mirrored<'_>) -> u32 {
+        let index = slot.index as usize;
+        prefetch_index(&self.seats, index + SLOTS_AHEAD);
+        let before = self.seats[index];
+        let looks_the_same = before.rig == slot.rig && before.generation == slot.generation;
+        if looks_the_same && before.since <= slot.earlier_mark {
+            return before.sent_generation;
+        }
+        if !looks_the_same {
+            self.vacate(index);
+        }
+        if slot.rig != NOBODY {
+            let sent_generation = slot.generation.max(before.sent_generation.wrapping_add(1));
+            self.seats[index] = Seat { rig: slot.rig, generation: slot.generation, sent_generation, since: slot.mark };
+            if !looks_the_same {
+                self.arrivals.push(slot.index);
+            }
+        }
+        self.seats[index].sent_generation
     }
 
-    #[inline]
-    fn seat(&mut self, slot: usize, rig: RigId) {
-        if self.by_slot[slot] != rig {
-            self.by_slot[slot] = rig;
-            self.turnover.push(slot as u32);
+    fn vacate(&mut self, slot: usize) {
+        if self.seats[slot].rig != NOBODY {
+            self.seats[slot].rig = NOBODY;
+            self.departures.push(slot as u32);
         }
     }
 
     /// A slot's rig, which is `NONE` if it is vacant.
     pub fn rig(&self, slot: usize) -> RigId {
-        self.by_slot[slot]
+        self.seats[slot].rig
+    }
+
+    pub fn is_vacant(&self, slot: usize) -> bool {
+        self.rig(slot) == NOBODY
     }
 }

@@ -112,6 +112,13 @@ pub(crate) fn place() -> String {
     source + shader!("place")
 }
 
+/// The kernel that zeroes the outputs of despawned instances.
+pub(crate) fn erase() -> String {
+    let mut source = String::new();
+    declare_integers(&mut source, &[("GROUP", states::GROUP)]);
+    source + shader!("erase")
+}
+
 fn with_states(body: &str) -> String {
     let mut source = String::new();
     declare_integers(&mut source, &State::CONSTANTS.map(|(name, value)| (name, value as usize)));

@@ -90,7 +90,7 @@ impl State {
 
     /// Adds a slot's states to `states`: one for each active leaf and any timing, or an empty one if it is vacant.
     #[inline]
-    pub fn of_slot(slot: &Mirrored<'_>, span_start: u32, states: &mut Vec<Self>) {
+    pub fn of_slot(slot: &Mirrored<'_>, generation: u32, span_start: u32, states: &mut Vec<Self>) {
         let mut destination = slot.index;
         if slot.rig.0 == NONE {
             return states.push(Self { destination, ..Self::zeroed() });
@@ -106,7 +106,7 @@ impl State {
                     states.push(Self {
                         flags: state.flags | flags,
                         rig: slot.rig.0,
-                        generation: slot.generation,
+                        generation,
                         run: span_start,
                         destination,
                         ..state

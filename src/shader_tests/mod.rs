@@ -169,11 +169,11 @@ fn shared_structs_match_their_rust_twins() {
     assert_twin!(module, "Timeline", Timeline: keys, key_count, rows, stride, tangents, start, rate, segments);
     assert_twin!(module, "Cell", Cell: offset, form, position, rest);
     assert_twin!(module, "Page", Page: first_instance, end_instance, nodes, joints, sockets, weights, properties,
-        joint_room, socket_room, weight_room, layer_capacity, lanes, side_by_side, side, is_sorted, unused);
+        joint_room, socket_room, weight_room, layer_capacity, lanes, side_by_side, side, is_sorted, unused, periods);
     assert_twin!(module, "Work", Work: count, first_entry, turns, unused);
     assert_twin!(validate(&source::clock()), "State", State: offset, epoch, rate, fade_start, fade_duration, clip,
         start, end, legs, flags, mask, weights, fade_from, fade_to, rig, generation, run, destination);
-    assert_twin!(module, "Occupant", Occupant: rig, generation, ahead, level);
+    assert_twin!(module, "Occupant", Occupant: rig, generation, ahead, level, frames_left);
     assert_twin!(validate(&source::visible()), "Request", VisibleRequest: count_at, list_capacity, instance_capacity,
         instances_per_page, bucket_count, argument_words, pass_count, buckets_per_page, has_list, has_levels, known_rigs,
         idle_bucket, bucket_of_level, periods, instances_per_iteration, passes);

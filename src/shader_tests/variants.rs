@@ -76,6 +76,7 @@ pub fn helpers() -> Vec<(&'static str, String)> {
         ("clock", source::clock()),
         ("scatter", source::scatter()),
         ("place", source::place()),
+        ("erase", source::erase()),
     ]
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicUsize;
 use super::buffers::{Given, JobBuffers, WantedList};
 use super::dispatches::Dispatches;
 use super::draw_lists::take_levels_past_the_last;
+use super::eraser::Eraser;
 use super::followers::Followers;
 use super::job::Job;
 use super::limits;
@@ -294,7 +295,8 @@ impl JobBuilder {
         let buffers = JobBuffers::new(&self.shared.kernels.device, &self.request, &plan, &self.given)?;
         let mut follower = None;
         if let Some(crowd) = self.crowd {
-            follower = Some(crowd.followers.add(&self.shared, crowd.slots, *fit)?);
+            let eraser = Eraser::new(&self.shared.kernels, &plan, &buffers)?;
+            follower = Some(crowd.followers.add(&self.shared, crowd.slots, *fit, eraser)?);
         }
         let count = if buffers.own.contains(Resource::Instances) { 0 } else { plan.layout.capacity };
         Ok(Job {

@@ -104,7 +104,10 @@ impl Job {
             self.set_count(earlier.count)?;
         }
         if let Some(follower) = &earlier.follower {
-            follower.reader.note_replaced();
+            follower.note_replaced();
+        }
+        if let Some(follower) = &self.follower {
+            follower.note_inherited(earlier.layout().capacity);
         }
         Ok(())
     }

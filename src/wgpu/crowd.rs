@@ -162,6 +162,8 @@ impl CrowdBuffers {
     /// changed, and about 96 more for each clip of a changed instance. Changes go in a small submission of their own.
     /// It never waits for the GPU. Call it before [`record`](Self::record).
     ///
+    /// It zeroes the outputs of each despawned instance in every job that reads these buffers, so that it is not drawn.
+    ///
     /// If the crowd plays something that the sampler of one of its jobs lacks, that sampler
     /// [adopts](super::Sampler::adopt) the crowd's bank here, into a new copy of its buffers. Adopting it yourself
     /// first spares the copy.
@@ -222,8 +224,8 @@ impl CrowdBuffers {
                 return;
             };
             self.extent.include(slot);
-            self.roster.note(slot);
-            State::of_slot(slot, span, &mut self.pending);
+            let generation = self.roster.note(slot);
+            State::of_slot(slot, generation, span, &mut self.pending);
             let is_nearly_full = self.pending.len() + MOST_OTHERS >= room;
             if is_nearly_full && let Err(error) = self.flush(room, bytes) {
                 failure = Some(error);
@@ -284,7 +286,8 @@ impl CrowdBuffers {
         self.clock.dispatch(pass, group_counts(self.capacity, GROUP));
     }
 
-    /// The [`Instance`] record of every slot. A vacant one has the rig `THRONG_NONE`.
+    /// The [`Instance`] record of every slot. A vacant one has the rig `THRONG_NONE`. After a rollback, generations may
+    /// be greater than in the crowd's own records.
     pub fn instances(&self) -> BufferSlice<'_> {
         self.regions.instances.slice()
     }

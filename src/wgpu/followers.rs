@@ -6,14 +6,16 @@
 //! [adopting](crate::playback::Crowd::adopt) a larger bank, each sampler that is behind adopts that bank too. Each upload
 //! then checks that the sampler's bank and the crowd's are of one line, and that every rig in the job's slots
 //! [fits](crate::gpu::fit) it. It looks at all of those slots when either bank is new, and otherwise at the few that have
-//! changed hands.
+//! changed hands. It also [erases](super::eraser) whoever has left them.
 //!
 //! The list of followers has a lock of its own, since a job may be built on another thread. A build holds it only to add
 //! itself.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::eraser::Eraser;
 use super::kernels::lock;
 use super::resident::Destination;
 use super::sampler::Shared;
@@ -56,12 +58,15 @@ impl Extent {
 pub(super) struct Follower {
     sampler: Arc<Shared>,
     crowd: Arc<Followers>,
-    pub reader: Arc<Reader>,
+    reader: Arc<Reader>,
     /// The job's part of the crowd.
     slots: Range<usize>,
     fit: Fit,
     /// Present if the last upload passed its checks.
     checked: Mutex<Option<Checked>>,
+    eraser: Mutex<Eraser>,
+    /// How many of its slots have outputs that were sampled from other records, and may be vacant in these.
+    inherited: AtomicUsize,
 }
 
 #[derive(Debug)]
@@ -93,7 +98,13 @@ impl Followers {
     }
 
     /// Adds a job of this sampler, and brings the sampler up to what has been sent.
-    pub fn add(self: &Arc<Self>, sampler: &Arc<Shared>, slots: Range<usize>, fit: Fit) -> Result<Arc<Follower>> {
+    pub fn add(
+        self: &Arc<Self>,
+        sampler: &Arc<Shared>,
+        slots: Range<usize>,
+        fit: Fit,
+        eraser: Eraser,
+    ) -> Result<Arc<Follower>> {
         // A job that is refused must fail no upload meanwhile, so this comes before it is listed.
         let bank = lock(&self.known).bank.clone();
         check_same_line(&sampler.resident().bank, &bank)?;
@@ -104,6 +115,8 @@ impl Followers {
             slots,
             fit,
             checked: Mutex::new(None),
+            eraser: Mutex::new(eraser),
+            inherited: AtomicUsize::new(0),
         });
         let (bank, extent) = {
             let mut known = lock(&self.known);
@@ -137,7 +150,30 @@ impl Follower {
         lock(&self.crowd.known).extent.rigs > 0
     }
 
+    /// Notes that another job has continued from this one.
+    pub fn note_replaced(&self) {
+        self.reader.note_replaced();
+    }
+
+    /// Notes that its first `count` slots have been taken over from another job.
+    pub fn note_inherited(&self, count: usize) {
+        self.inherited.store(count, Ordering::Relaxed);
+    }
+
+    fn erase_departed(&self, roster: &Roster) {
+        let inherited = self.slots.clone().take(self.inherited.swap(0, Ordering::Relaxed));
+        let departed = self.own(&roster.departures).chain(inherited.filter(|&slot| roster.is_vacant(slot)));
+        let instances = departed.map(|slot| slot - self.slots.start);
+        lock(&self.eraser).erase(&self.sampler.kernels.device, &self.sampler.queue, instances);
+    }
+
+    /// Those of some slots that are the job's.
+    fn own(&self, slots: &[u32]) -> impl Iterator<Item = usize> {
+        slots.iter().map(|&slot| slot as usize).filter(|slot| self.slots.contains(slot))
+    }
+
     fn catch_up(&self, bank: &Bank, extent: Extent, roster: &Roster) -> Result<()> {
+        self.erase_departed(roster);
         let mut checked = lock(&self.checked);
         let earlier = checked.take();
         self.adopt(bank, extent)?;
@@ -160,8 +196,7 @@ impl Follower {
             && checked.verdicts.are_for(&resident.bank)
             && Arc::ptr_eq(&checked.crowd_bank.0, &crowd_bank.0)
         {
-            let changed = roster.turnover.iter().map(|&slot| slot as usize);
-            checked.verdicts.check(changed.filter(|slot| self.slots.contains(slot)).map(with_rig))?;
+            checked.verdicts.check(self.own(&roster.arrivals).map(with_rig))?;
             return Ok(checked);
         }
         check_same_line(&resident.bank, crowd_bank)?;

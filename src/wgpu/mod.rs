@@ -15,6 +15,7 @@ mod crowd;
 mod culling;
 mod dispatches;
 mod draw_lists;
+mod eraser;
 mod followers;
 mod headless;
 mod job;

@@ -183,3 +183,60 @@ fn the_compact_palette_refuses_shear_wherever_the_records_come_from() {
     crowd.spawn(jelly, wobble).unwrap();
     refused(buffers.upload(&mut crowd).map(drop), 1);
 }
+
+/// Whether each instance's slot in an output has anything but zeros.
+fn is_drawn(gpu: &Headless, job: &Job, output: Output) -> Vec<bool> {
+    let matrices = palettes(gpu, job, output);
+    let slots = matrices.chunks(matrices.len() / job.layout().capacity());
+    slots.map(|slot| flat(slot).iter().any(|&number| number != 0.0)).collect()
+}
+
+#[test]
+fn a_despawned_instance_collapses_in_every_page_and_job_even_off_the_visible_list() {
+    let Some(gpu) = gpu() else { return };
+    let rig = ruler().rig().clone().with_sockets([0]).unwrap();
+    let bank = Scene::new(&rig, &[clip_of([moves(0, &[0.0], &[[1.0; 3]])])], &[]).bank;
+    let (sampler, mut crowd) = (gpu.sampler(&bank).unwrap(), Crowd::new(&bank, 64).unwrap());
+    let slots = crowd.reserve(RIG, 5).unwrap();
+    let ids = [(); 5].map(|()| crowd.spawn(RIG, CLIP).unwrap());
+    let mut buffers = buffers_for(gpu, &crowd);
+    let (list, count) = (storage(gpu, &[0u32, 1, 2, 3, 4]), storage(gpu, &[5u32]));
+    let outputs = [Output::Palette, Output::PreviousPalette, Output::Sockets];
+    let builder = sampler.job(5).crowd_slots(&buffers, slots).page_limit(2).visible(list.slice(..), count.slice(..));
+    let builder = outputs.into_iter().fold(builder, JobBuilder::output);
+    let jobs = [builder.clone(), builder.swap_palettes()].map(|builder| builder.build().unwrap());
+    let mut assert_drawn = |crowd: &mut Crowd, expected: [bool; 5]| {
+        for job in jobs.iter().cycle().take(4) {
+            play(gpu, crowd, &mut buffers, job).unwrap();
+            for output in outputs {
+                assert_eq!(is_drawn(gpu, job, output), expected, "{output:?}");
+            }
+        }
+    };
+    assert_drawn(&mut crowd, [true; 5]);
+    crowd.despawn(ids[1]).and(crowd.despawn(ids[4])).unwrap();
+    gpu.queue().write_buffer(&count, 0, &3u32.to_le_bytes());
+    assert_drawn(&mut crowd, [true, false, true, true, false]);
+    // The slot of one in view, and of one out of it, each get a new instance before the next upload.
+    for id in [ids[0], ids[3]] {
+        crowd.despawn(id).and(crowd.spawn(RIG, CLIP)).unwrap();
+    }
+    assert_drawn(&mut crowd, [true, false, true, false, false]);
+}
+
+#[test]
+fn an_instance_that_is_despawned_as_its_crowd_grows_collapses_too() {
+    let (Some(gpu), bank) = (gpu(), ruler().bank) else { return };
+    let (sampler, mut crowd) = (gpu.sampler(&bank).unwrap(), Crowd::new(&bank, 2).unwrap());
+    let ids = [(); 2].map(|()| crowd.spawn(RIG, counting()).unwrap());
+    let mut buffers = buffers_for(gpu, &crowd);
+    let old = palette_job(&sampler, &buffers, 2).build().unwrap();
+    play(gpu, &mut crowd, &mut buffers, &old).unwrap();
+
+    crowd.despawn(ids[0]).and(crowd.grow(3)).unwrap();
+    buffers = buffers_for(gpu, &crowd);
+    let mut job = palette_job(&sampler, &buffers, 3).build().unwrap();
+    job.continue_from(&old).unwrap();
+    play(gpu, &mut crowd, &mut buffers, &job).unwrap();
+    assert_eq!(is_drawn(gpu, &job, Output::Palette), [false, true, false]);
+}

@@ -25,7 +25,8 @@ fn the_previous_palette_is_right_at_first_after_a_spawn_and_after_a_skipped_upda
     assert_eq!(step(2.0, &[2, 1, 0], 0), [[2.0, 2.0, 2.0], [1.0, 1.0, 1.0]]);
     assert_eq!(step(3.0, &[0, 2], 1), [[3.0, 2.0, 3.0], [2.0, 2.0, 3.0]]);
     assert_eq!(step(4.0, &[], 1), [[3.0, 2.0, 3.0], [3.0, 2.0, 3.0]]);
-    assert_eq!(step(5.0, &[1, 2], 1), [[3.0, 5.0, 5.0], [3.0, 2.0, 3.0]]);
+    assert_eq!(step(5.0, &[1, 2], 1), [[3.0, 5.0, 5.0], [3.0, 5.0, 5.0]]);
+    assert_eq!(step(6.0, &[0, 1], 1), [[6.0, 6.0, 5.0], [6.0, 5.0, 5.0]]);
 }
 
 fn with_history(builder: JobBuilder, swaps: bool) -> JobBuilder {
@@ -36,6 +37,50 @@ fn with_history(builder: JobBuilder, swaps: bool) -> JobBuilder {
 /// Runs a frame, and reads the current and the previous palette.
 fn both(gpu: &Headless, job: &Job) -> [Vec<f32>; 2] {
     [readings(&frame(gpu, job)), readings(&palettes(gpu, job, Output::PreviousPalette))]
+}
+
+#[test]
+fn an_update_period_keeps_the_past_and_a_longer_absence_does_not() {
+    let Some(gpu) = gpu() else { return };
+    for (swaps, is_placed) in [(false, false), (true, false), (true, true)] {
+        let (list, count) = (storage(gpu, &[0u32]), storage(gpu, &[1u32]));
+        let builder = gpu.sampler(&ruler().bank).unwrap().job(1).visible(list.slice(..), count.slice(..));
+        let builder = if is_placed { builder.placements() } else { builder };
+        let mut job = with_history(builder.update_periods([4; 4]), swaps).build().unwrap();
+        // It is due in frames 4, 8 and so on, and out of view from 9 to 13.
+        let motions = (1..=20u8).map(|number| {
+            gpu.queue().write_buffer(&count, 0, bytemuck::bytes_of(&u32::from(!(9..=13).contains(&number))));
+            job.write(&at([f32::from(number)])).unwrap();
+            let [current, previous] = both(gpu, &job);
+            (current[0] - previous[0]) as i32
+        });
+        assert_eq!(Vec::from_iter(motions), [0, 0, 0, 3, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 4]);
+    }
+}
+
+#[test]
+fn a_rollback_keeps_the_past_of_whoever_was_in_the_snapshot_and_of_nobody_else() {
+    let (Some(gpu), bank) = (gpu(), ruler().bank) else { return };
+    let mut crowd = Crowd::new(&bank, 3).unwrap();
+    let mut buffers = CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd).unwrap();
+    let job = with_history(gpu.sampler(&bank).unwrap().job(3).crowd(&buffers), false).build().unwrap();
+    let spawn = |crowd: &mut Crowd, start| crowd.spawn(RIG, Play::new(CLIP).range(0.0..=64.0).start_at(start)).unwrap();
+    let mut play = |crowd: &mut Crowd, time| {
+        crowd.advance(seconds(time), |_| {}).and(buffers.upload(crowd)).unwrap();
+        gpu.submit(|encoder| buffers.record(encoder));
+        both(gpu, &job)
+    };
+    spawn(&mut crowd, 0.0);
+    play(&mut crowd, 1.0);
+    let snapshot = crowd.clone();
+    spawn(&mut crowd, 8.0);
+    spawn(&mut crowd, 16.0);
+    assert_eq!(play(&mut crowd, 1.0), [[2.0, 9.0, 17.0], [1.0, 9.0, 17.0]]);
+
+    crowd = snapshot;
+    spawn(&mut crowd, 32.0);
+    assert_eq!(play(&mut crowd, 2.0), [[3.0, 34.0, 0.0], [2.0, 34.0, 0.0]]);
+    assert_eq!(play(&mut crowd, 1.0), [[4.0, 35.0, 0.0], [3.0, 34.0, 0.0]]);
 }
 
 /// The ruler, and a rig of three joints with a clip of its own.

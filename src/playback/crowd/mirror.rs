@@ -21,6 +21,9 @@ pub(crate) struct Mirrored<'a> {
     pub level: u8,
     pub moment: Moment<'a>,
     pub tempo: Tempo,
+    /// The crowd's [mark](Crowd::mark) before it was mirrored this time, and after.
+    pub earlier_mark: u64,
+    pub mark: u64,
 }
 
 impl Crowd {
@@ -38,26 +41,33 @@ impl Crowd {
     #[inline]
     pub(crate) fn mirror(&mut self, mark: Option<u64>, mut send: impl FnMut(&Mirrored<'_>)) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(1);
+        let earlier_mark = std::mem::replace(&mut self.mirrored, NEXT.fetch_add(1, Ordering::Relaxed));
         let mut indices = SmallVec::<[u16; SHARD]>::new();
         for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
             indices.clear();
-            if mark == Some(self.mirrored) {
+            if mark == Some(earlier_mark) {
                 for index in shard.changed.iter() {
                     indices.push(index as u16);
                 }
             } else {
                 indices.extend(0..shard.slots.len() as u16);
             }
-            send_slots(shard, first, &indices, self.now, &mut send);
+            send_slots(shard, first, &indices, self.now, [earlier_mark, self.mirrored], &mut send);
             shard.changed.clear();
         }
-        self.mirrored = NEXT.fetch_add(1, Ordering::Relaxed);
         self.mirrored
     }
 }
 
 #[inline]
-fn send_slots(shard: &Shard, first: usize, indices: &[u16], now: u64, send: &mut impl FnMut(&Mirrored<'_>)) {
+fn send_slots(
+    shard: &Shard,
+    first: usize,
+    indices: &[u16],
+    now: u64,
+    [earlier_mark, mark]: [u64; 2],
+    send: &mut impl FnMut(&Mirrored<'_>),
+) {
     for (position, &index) in indices.iter().enumerate() {
         fetch_ahead(position, |later| shard.slots.get(usize::from(*indices.get(later)?)));
         let index = usize::from(index);
@@ -72,6 +82,8 @@ fn send_slots(shard: &Shard, first: usize, indices: &[u16], now: u64, send: &mut
                 level,
                 moment,
                 tempo,
+                earlier_mark,
+                mark,
             });
         });
     }
