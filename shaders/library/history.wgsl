@@ -13,6 +13,8 @@
 //
 // A past lasts for one update period, which is mostly one frame, and catching up counts it down. An instance that is
 // written later than that has been out of view, and is treated as a new occupant.
+//
+// Previous sockets are kept in the same way, by passes of their own. For those, read "socket" for "joint". No level drops one.
 
 struct Occupant {
     // One more than its rig's id, so that a zeroed slot has had nobody in it.
@@ -27,6 +29,7 @@ struct Occupant {
 
 // A slot's two palettes are equal.
 const EQUAL = 0u;
+// A word is one element of the output's array, which for a socket is its whole matrix.
 const WORDS_PER_JOINT = select(select(1u, 4u, HAS_PREVIOUS_PALETTE_4X4), 3u, HAS_PREVIOUS_PALETTE);
 
 // A slot to make equal. Its first `current_joints` take the current palette's value, and the rest the previous one's.
@@ -42,6 +45,10 @@ struct Copy {
 var<workgroup> copies: array<Copy, HISTORY_GROUP>;
 var<workgroup> copy_count: atomic<u32>;
 
+fn joints_per_slot() -> u32 {
+    return select(page.joints, page.sockets, HAS_PREVIOUS_SOCKETS);
+}
+
 fn ask_for(copy: Copy) {
     copies[atomicAdd(&copy_count, 1u)] = copy;
 }
@@ -56,7 +63,7 @@ fn catch_up(slot: u32) {
     }
     if ahead != EQUAL && !(SWAPS && is_fresh) {
         occupants[index].ahead = EQUAL;
-        ask_for(Copy(slot, select(page.joints, 0u, SWAPS), 0u, 0u, 0u));
+        ask_for(Copy(slot, select(joints_per_slot(), 0u, SWAPS), 0u, 0u, 0u));
     }
 }
 
@@ -73,12 +80,14 @@ fn note_arrival(entry: u32) {
     let period = page.periods[subject.level];
     let after = Occupant(subject.record.rig + 1u, subject.record.generation, page.side + 1u, subject.level, period);
     occupants[subject.index] = after;
+    let drops_joints = !HAS_PREVIOUS_SOCKETS && subject.rig.levels != 0u;
     if before.rig != after.rig || before.generation != after.generation || before.frames_left == 0u {
         // A smaller rig leaves the end of the slot as it was last frame, which after a swap is in the other buffer.
-        ask_for(Copy(subject.slot, select(page.joints, subject.rig.joint_count, SWAPS), 0u, 0u, 0u));
-    } else if after.level < before.level && subject.rig.levels != 0u {
+        let written = select(subject.rig.joint_count, subject.rig.socket_count, HAS_PREVIOUS_SOCKETS);
+        ask_for(Copy(subject.slot, select(joints_per_slot(), written, SWAPS), 0u, 0u, 0u));
+    } else if after.level < before.level && drops_joints {
         ask_for(Copy(subject.slot, page.joints, subject.rig.joints, subject.rig.joint_count, before.level));
-    } else if SWAPS && after.level > before.level && subject.rig.levels != 0u {
+    } else if SWAPS && after.level > before.level && drops_joints {
         ask_for(Copy(subject.slot, 0u, subject.rig.joints, subject.rig.joint_count, after.level));
     }
 }
@@ -88,6 +97,8 @@ fn keep_word(at: u32) {
         previous_palette_out[at] = palette_out[at];
     } else if HAS_PREVIOUS_PALETTE_4X4 {
         previous_palette_4x4_out[at] = palette_4x4_out[at];
+    } else if HAS_PREVIOUS_SOCKETS {
+        previous_sockets_out[at] = sockets_out[at];
     } else {
         previous_compact_palette_out[at] = compact_palette_out[at];
     }
@@ -98,14 +109,16 @@ fn restore_word(at: u32) {
         palette_out[at] = previous_palette_out[at];
     } else if HAS_PREVIOUS_PALETTE_4X4 {
         palette_4x4_out[at] = previous_palette_4x4_out[at];
+    } else if HAS_PREVIOUS_SOCKETS {
+        sockets_out[at] = previous_sockets_out[at];
     } else {
         compact_palette_out[at] = previous_compact_palette_out[at];
     }
 }
 
 fn make_equal(copy: Copy, lane: u32) {
-    for (var word = lane; word < WORDS_PER_JOINT * page.joints; word += HISTORY_GROUP) {
-        let at = WORDS_PER_JOINT * copy.slot * page.joints + word;
+    for (var word = lane; word < WORDS_PER_JOINT * joints_per_slot(); word += HISTORY_GROUP) {
+        let at = WORDS_PER_JOINT * copy.slot * joints_per_slot() + word;
         let joint = word / WORDS_PER_JOINT;
         if copy.joints == 0u || (joint < copy.joint_count && load_last_level(copy.joints, joint) < copy.absent_at) {
             if joint < copy.current_joints {

@@ -35,7 +35,7 @@ pub(crate) enum Route {
     LevelBuffer(usize),
     /// With long update periods, in the frame after one that had other placements.
     Periods,
-    /// A palette is read from this previous form of it, a frame later.
+    /// An output is read from this previous form of it, a frame later.
     Previous(Output),
     /// The same, with the two swapped and not copied.
     Swapped(Output),

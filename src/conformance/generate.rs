@@ -89,6 +89,8 @@ pub(super) fn generated() -> Vec<Recipe> {
         ("previous-swapped", Route::Swapped(Output::PreviousPalette)),
         ("previous-4x4", Route::Previous(Output::PreviousPalette4x4)),
         ("previous-4x4-swapped", Route::Swapped(Output::PreviousPalette4x4)),
+        ("previous-sockets", Route::Previous(Output::PreviousSockets)),
+        ("previous-sockets-swapped", Route::Swapped(Output::PreviousSockets)),
         ("two-stages", Route::TwoStages),
     ];
     recipes.extend(routes.map(|(name, route)| {

@@ -274,8 +274,11 @@ impl<'a> Judge<'a> {
                 Output::Bounds => self.bounds(rig, pose, &scales),
                 // These have been judged channel by channel.
                 Output::Local | Output::Weights | Output::Properties => {}
-                // These are judged as the palette that they were.
-                Output::PreviousPalette | Output::PreviousPalette4x4 | Output::PreviousCompactPalette => {}
+                // These are judged as the output that they were.
+                Output::PreviousPalette
+                | Output::PreviousPalette4x4
+                | Output::PreviousCompactPalette
+                | Output::PreviousSockets => {}
             }
         }
     }

@@ -257,7 +257,10 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
                         ),
                         // These are staged, or are not made node by node.
                         Output::Palette | Output::Weights | Output::Properties => {}
-                        Output::PreviousPalette | Output::PreviousPalette4x4 | Output::PreviousCompactPalette => {}
+                        Output::PreviousPalette
+                        | Output::PreviousPalette4x4
+                        | Output::PreviousCompactPalette
+                        | Output::PreviousSockets => {}
                     }
                 }
             },

@@ -35,7 +35,7 @@ pub(crate) enum Kernel {
     Arrivals(History),
 }
 
-/// How a previous palette is kept.
+/// How previous palettes and sockets are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum History {
     Copied,

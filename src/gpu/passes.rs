@@ -8,7 +8,7 @@ use super::buckets::{BucketSet, Buckets};
 use super::kernel::{COOPERATIVE_GROUP, HISTORY_GROUP, History, Kernel, MOST_INSTANCES_PER_GROUP, SERIAL_GROUP};
 use super::tiling::Tiling;
 use super::{Resource, Resources, Shape};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure};
 use crate::sampling::output::Stage;
 use crate::{Output, SlotSize};
 
@@ -19,8 +19,8 @@ pub(crate) const BANK_BUFFERS: usize = 2;
 const MOST_COPIES_PER_LANE: usize = 1 << 15;
 /// Many joints on few nodes still need lanes, or one invocation would write too many of them.
 const MOST_JOINTS_PER_LANE: usize = 8;
-/// The 16-byte words of the larger form of a joint's matrix.
-const MOST_WORDS_PER_JOINT: usize = 4;
+/// The 16-byte words of the largest matrix that has a previous form.
+const MOST_WORDS_PER_ELEMENT: usize = 4;
 /// The numbers that the kernel for weights and properties samples at a time.
 const CELL_WIDTH: usize = 4;
 
@@ -132,30 +132,38 @@ pub(super) fn for_cells(job: Resources, slot: SlotSize, buckets: Buckets) -> Opt
     Some(Geometry::for_items(Kernel::Cells, numbers.div_ceil(CELL_WIDTH)).pass(resources, buckets.sampled()))
 }
 
-/// Puts the passes that keep a previous palette around those that sample. `shaders/library/history.wgsl` explains them.
+/// Puts the passes that keep each previous form around those that sample. `shaders/library/history.wgsl` explains them.
 pub(super) fn with_history(job: Resources, slot: SlotSize, history: History, sampling: Vec<Pass>) -> Result<Vec<Pass>> {
-    let (previous, current) = match job.kept_palettes()[..] {
-        [] => {
-            ensure!(history == History::Copied, Conflict, "swapping palettes needs a previous palette as an output");
-            return Ok(sampling);
-        }
-        [pair] => pair,
-        _ => return Err(error!(Conflict, "a job keeps the previous palette in one form only")),
-    };
-    ensure!(job.contains(Resource::Out(current)), Conflict, "the {previous:?} output needs the {current:?} output");
+    let histories = job.histories();
+    let can_swap = !histories.is_empty();
+    ensure!(
+        can_swap || history == History::Copied,
+        Conflict,
+        "swapping needs a previous palette or sockets as an output"
+    );
+    let palettes = histories.iter().filter(|&&(_, current)| current != Output::Sockets).count();
+    ensure!(palettes <= 1, Conflict, "a job keeps the previous palette in one form only");
 
-    let mut bound = job.among(&[Resource::Instances, Resource::Visible]);
-    bound.extend([Resource::Occupants, Resource::Out(previous), Resource::Out(current)]);
-    let resources = bound.into_iter().collect();
-    let copies_per_lane = (MOST_WORDS_PER_JOINT * slot.joints).div_ceil(HISTORY_GROUP).max(1);
-    let side_by_side = (MOST_COPIES_PER_LANE / copies_per_lane).min(HISTORY_GROUP);
-    let pass = |kernel, buckets| Geometry { kernel, lanes: 1, side_by_side }.pass(resources, buckets);
-    // Catching up covers every slot, so it runs once per page. Arrivals go wherever the palette is written.
-    let catch_up = pass(Kernel::CatchUp(history), BucketSet::only(0));
-    let writers = sampling.iter().filter(|pass| pass.resources.contains(Resource::Out(current)));
-    let arrivals = pass(Kernel::Arrivals(history), writers.flat_map(|pass| pass.buckets.iter()).collect());
-    Ok(match history {
-        History::Copied => [&[catch_up], &sampling[..], &[arrivals]].concat(),
-        History::Swapped => [&sampling[..], &[arrivals, catch_up]].concat(),
-    })
+    let mut passes = sampling;
+    for (previous, current) in histories {
+        ensure!(job.contains(Resource::Out(current)), Conflict, "the {previous:?} output needs the {current:?} output");
+        let occupants = if current == Output::Sockets { Resource::SocketOccupants } else { Resource::Occupants };
+        let mut bound = job.among(&[Resource::Instances, Resource::Visible]);
+        bound.extend([occupants, Resource::Out(previous), Resource::Out(current)]);
+        let resources = bound.into_iter().collect();
+        let copies_per_lane = (MOST_WORDS_PER_ELEMENT * slot.elements(current)).div_ceil(HISTORY_GROUP).max(1);
+        let side_by_side = (MOST_COPIES_PER_LANE / copies_per_lane).min(HISTORY_GROUP);
+        let pass = |kernel, buckets| Geometry { kernel, lanes: 1, side_by_side }.pass(resources, buckets);
+
+        // Arrivals go wherever the output is written. Catching up covers every slot, so it runs once per page.
+        let writers = passes.iter().filter(|pass| pass.resources.contains(Resource::Out(current)));
+        let written = writers.flat_map(|pass| pass.buckets.iter()).collect();
+        passes.push(pass(Kernel::Arrivals(history), written));
+        let catch_up = pass(Kernel::CatchUp(history), BucketSet::only(0));
+        match history {
+            History::Copied => passes.insert(0, catch_up),
+            History::Swapped => passes.push(catch_up),
+        }
+    }
+    Ok(passes)
 }

@@ -13,7 +13,10 @@ pub(crate) enum Resource {
     Visible,
     Placements,
     GivenPoses,
+    /// Who was last sampled into each slot of the palette, and of the sockets. With update periods the two may be written
+    /// in different frames. A pass binds one of them.
     Occupants,
+    SocketOccupants,
     /// The user's level for each instance, which only the sort reads.
     Levels,
     /// An output as it was sampled, before this frame's placements.
@@ -22,16 +25,19 @@ pub(crate) enum Resource {
 }
 
 impl Resource {
-    const INPUTS: [Self; 8] = [
+    const INPUTS: [Self; 9] = [
         Self::Instances,
         Self::Layers,
         Self::Visible,
         Self::Placements,
         Self::GivenPoses,
         Self::Occupants,
+        Self::SocketOccupants,
         Self::Levels,
         Self::Unplaced,
     ];
+
+    pub const OCCUPANTS: [Self; 2] = [Self::Occupants, Self::SocketOccupants];
 
     /// Every resource, in the order of their bindings.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
@@ -51,7 +57,7 @@ impl Resource {
             Self::Visible => ("visible", "u32"),
             Self::Placements => ("placements", "mat3x4f"),
             Self::GivenPoses => ("given_poses", "ThrongTransform"),
-            Self::Occupants => ("occupants", "Occupant"),
+            Self::Occupants | Self::SocketOccupants => ("occupants", "Occupant"),
             Self::Levels => ("given_levels", "u32"),
             Self::Unplaced => ("unplaced", "vec4f"),
             Self::Out(output) => (output.description().name, output.description().wgsl_type),
@@ -59,7 +65,7 @@ impl Resource {
     }
 
     pub fn is_written(self) -> bool {
-        matches!(self, Self::Occupants | Self::Out(_))
+        matches!(self, Self::Occupants | Self::SocketOccupants | Self::Out(_))
     }
 
     /// The output whose pages it is cut like, if it is cut at all.
@@ -81,6 +87,7 @@ impl std::fmt::Display for Resource {
             Self::Placements => f.write_str("the placement buffer"),
             Self::GivenPoses => f.write_str("the local poses"),
             Self::Occupants => f.write_str("the previous palette's state"),
+            Self::SocketOccupants => f.write_str("the previous sockets' state"),
             Self::Levels => f.write_str("the level buffer"),
             Self::Unplaced => f.write_str("the outputs before placement"),
             Self::Out(output) => write!(f, "the {output:?} output"),
@@ -126,8 +133,8 @@ impl Resources {
         wanted.iter().copied().filter(|&each| self.contains(each)).collect()
     }
 
-    /// Each previous palette that is here, with the output whose past it keeps.
-    pub fn kept_palettes(self) -> Vec<(Output, Output)> {
+    /// Each previous form that is here, with the output whose past it keeps.
+    pub fn histories(self) -> Vec<(Output, Output)> {
         let pair = |output: Output| {
             if let Stage::History { of } = output.description().stage { Some((output, of)) } else { None }
         };

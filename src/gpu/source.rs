@@ -136,6 +136,10 @@ pub(crate) fn probe() -> String {
 fn bindings(resources: Resources) -> String {
     let mut source = String::new();
     for resource in Resource::all() {
+        // These share a name, and only a kernel that binds one has code for it.
+        if Resource::OCCUPANTS.contains(&resource) && !resources.contains(resource) {
+            continue;
+        }
         let (name, element) = resource.declaration();
         let flag = format!("HAS_{}", name.to_uppercase());
         let name = format!("{name}{}", if matches!(resource, Resource::Out(_)) { "_out" } else { "" });
@@ -143,7 +147,7 @@ fn bindings(resources: Resources) -> String {
         if let Some((binding, _)) = resources.bindings().find(|&(_, bound)| bound == resource) {
             let access = if resource.is_written() { "read_write" } else { "read" };
             let _ = writeln!(source, "@group(1) @binding({binding}) var<storage, {access}> {name}: array<{element}>;");
-        } else if resource != Resource::Occupants {
+        } else {
             let _ = writeln!(source, "var<private> {name}: array<{element}, 1>;");
         }
     }

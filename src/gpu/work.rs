@@ -16,7 +16,7 @@ use crate::Rig;
 use crate::bank::layout::halves;
 use crate::sampling::records::NONE;
 
-/// More than a job can have: four for poses in each bucket, one for cells, five that follow and two for history.
+/// More than a job can have: four for poses in each bucket, one for cells, five that follow and four for history.
 pub(crate) const MOST_PASSES: usize = 31;
 
 /// An instance's level lies above this in an entry of the sorted list, and in the tiled kernel above its rig.

@@ -146,7 +146,9 @@ impl<'a> Pose<'a> {
                 let joint = |(node, bind): (usize, _)| compact::compact(self.model[node] * to_mat4(bind).as_dmat4()).0;
                 self.rig.joints().flat_map(joint).collect()
             }
-            Output::Sockets => floats(self.rig.sockets().iter().flat_map(|&node| rows(placed(node)))),
+            Output::Sockets | Output::PreviousSockets => {
+                floats(self.rig.sockets().iter().flat_map(|&node| rows(placed(node))))
+            }
             Output::Bounds => floats(self.bounds().into_iter().flat_map(|corner| corner.extend(0.0).to_array())),
             Output::Weights => floats(self.weights.iter().copied()),
             Output::Properties => floats(self.properties.iter().copied()),

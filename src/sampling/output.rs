@@ -61,6 +61,8 @@ outputs! {
     /// What [`CompactPalette`](Self::CompactPalette) held a frame earlier. GPU only.
     PreviousCompactPalette =
         describe(COMPACT, Joints, History { of: Self::CompactPalette }, "previous_compact_palette", "vec4u");
+    /// What [`Sockets`](Self::Sockets) held a frame earlier, for the motion vectors of props. GPU only.
+    PreviousSockets = describe(MATRIX_3X4, Sockets, History { of: Self::Sockets }, "previous_sockets", "mat3x4f");
 }
 
 /// All that the back ends need to know of an output, short of computing it.

@@ -45,7 +45,12 @@ fn every_kernel_is_valid_and_within_default_limits() {
     let mut requests = Vec::new();
     for (inputs, &shape) in inputs.iter().flat_map(|inputs| Shape::ALL.iter().map(move |shape| (inputs, shape))) {
         for previous in [Output::PreviousPalette, Output::PreviousPalette4x4, Output::PreviousCompactPalette] {
-            requests.push(request(55, shape, inputs, &Vec::from_iter(Output::stateless().chain([previous]))));
+            requests.push(request(
+                55,
+                shape,
+                inputs,
+                &Vec::from_iter(Output::stateless().chain([previous, Output::PreviousSockets])),
+            ));
         }
     }
     for lanes in Tiling::lane_counts() {

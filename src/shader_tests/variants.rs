@@ -51,6 +51,7 @@ pub fn job_kernels() -> Vec<Variant> {
         (History::Copied, &[][..], [Output::Palette, Output::PreviousPalette]),
         (History::Swapped, &[Visible], [Output::Palette4x4, Output::PreviousPalette4x4]),
         (History::Copied, &[], [Output::CompactPalette, Output::PreviousCompactPalette]),
+        (History::Swapped, &[], [Output::Sockets, Output::PreviousSockets]),
     ];
     for (history, inputs, outputs) in histories {
         jobs.push((PlanRequest { history, ..request(55, Shape::Tiled, inputs, &outputs) }, FEWEST_NEEDS));

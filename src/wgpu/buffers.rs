@@ -41,8 +41,8 @@ pub(super) struct JobBuffers {
     pub unplaced: HashMap<Output, Vec<Region>>,
     /// Those that the job made itself.
     pub own: Resources,
-    /// The two outputs that trade buffers each frame, if any do.
-    swapped: Option<(Output, Output)>,
+    /// Each two outputs that trade buffers in every frame.
+    swapped: Vec<(Output, Output)>,
 }
 
 impl JobBuffers {
@@ -75,23 +75,31 @@ impl JobBuffers {
             unplaced,
             visible_count: given.visible_count.clone(),
             own: own.into_iter().collect(),
-            swapped: used.kept_palettes().pop().filter(|_| request.history == History::Swapped),
+            swapped: if request.history == History::Swapped { used.histories() } else { Vec::new() },
         })
     }
 
     /// In how many ways the buffers are bound: two if palettes are swapped, and else one.
     pub fn sides(&self) -> usize {
-        1 + usize::from(self.swapped.is_some())
+        1 + usize::from(!self.swapped.is_empty())
     }
 
     /// The regions that hold a resource while the current palette is on `side`.
     pub fn regions(&self, resource: Resource, side: usize) -> Option<&[Region]> {
-        let holder = match (resource, self.swapped.filter(|_| side == 1)) {
-            (Resource::Out(output), Some((previous, current))) if output == current => Resource::Out(previous),
-            (Resource::Out(output), Some((previous, current))) if output == previous => Resource::Out(current),
-            _ => resource,
-        };
+        let mut holder = resource;
+        for &(previous, current) in &self.swapped {
+            if side == 1 && resource == Resource::Out(current) {
+                holder = Resource::Out(previous);
+            } else if side == 1 && resource == Resource::Out(previous) {
+                holder = Resource::Out(current);
+            }
+        }
         self.regions.get(&holder).map(Vec::as_slice)
+    }
+
+    /// The occupants of each output that has a previous form.
+    pub fn occupants(&self) -> impl Iterator<Item = &Region> {
+        Resource::OCCUPANTS.into_iter().filter_map(|resource| self.regions.get(&resource)).flatten()
     }
 
     /// What a page's passes bind for a resource that the job has.
@@ -138,7 +146,7 @@ fn whole(device: &Device, resource: Resource, layout: &Layout, given: &Given) ->
         Resource::Visible => (size_of::<u32>(), holds(size_of::<u32>()).unwrap_or_default()),
         Resource::Placements => (size_of::<Matrix3x4>(), layout.capacity),
         Resource::Levels => (size_of::<u32>(), layout.capacity),
-        Resource::Occupants => (size_of::<Occupant>(), layout.capacity),
+        Resource::Occupants | Resource::SocketOccupants => (size_of::<Occupant>(), layout.capacity),
         _ => (size_of::<Instance>(), layout.capacity),
     };
     let count = count.max(1);

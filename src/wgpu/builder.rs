@@ -79,7 +79,8 @@ impl JobBuilder {
     }
 
     /// Keeps the previous palette by swapping two buffers each frame, where it is otherwise copied. The results are
-    /// the same, for a third of the memory traffic. Ask for the palette and its previous form as usual.
+    /// the same, for a third of the memory traffic. Ask for the palette and its previous form as usual. Previous sockets
+    /// are swapped along with it.
     ///
     /// The two outputs then trade buffers at each [`Job::record`], so [`Job::page`] changes with it. Make a bind
     /// group for each side once, from [`Job::page_on_side`], and pick one by [`Job::palette_side`] after recording.

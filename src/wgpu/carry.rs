@@ -35,7 +35,7 @@ impl<'a> Slots<'a> {
             Resource::Instances => size_of::<Instance>(),
             Resource::Layers => size_of::<Layer>(),
             Resource::Placements => size_of::<Matrix3x4>(),
-            Resource::Occupants => size_of::<Occupant>(),
+            Resource::Occupants | Resource::SocketOccupants => size_of::<Occupant>(),
             Resource::Visible | Resource::GivenPoses | Resource::Levels | Resource::Unplaced => return None,
         };
         let count = pages[0].size as usize / bytes;
@@ -77,7 +77,7 @@ impl Job {
     ///
     /// # Errors
     /// If the other job is on another device; has a larger capacity or slot, more layers, or placements that this one
-    /// lacks; or keeps its previous palette in another way. Also if an output would be moved onto one of the earlier
+    /// lacks; or keeps other previous forms, or in another way. Also if an output would be moved onto one of the earlier
     /// job's within one of your buffers. Nothing is then changed.
     pub fn continue_from(&mut self, earlier: &Job) -> Result<()> {
         self.check_can_continue(earlier)?;
@@ -118,13 +118,13 @@ impl Job {
         let (had, has) = (earlier.layout().capacity, self.layout().capacity);
         ensure!(had <= has, TooSmall, "the earlier job's capacity is {had}, and this one's only {has}");
 
-        let (had, has) = (earlier.request.resources.kept_palettes(), self.request.resources.kept_palettes());
+        let (had, has) = (earlier.request.resources.histories(), self.request.resources.histories());
         let has_same_history = had == has && earlier.request.history == self.request.history;
         let can_drop_history = has.is_empty() && earlier.buffers.sides() == 1;
         ensure!(
             has_same_history || can_drop_history,
             Conflict,
-            "the two jobs must keep the previous palette in the same form, and both by copying or both by swapping"
+            "the two jobs must keep the same previous palette and sockets, and both by copying or both by swapping"
         );
 
         let (had, has) = (earlier.layout().slot.nodes, self.layout().slot.nodes);

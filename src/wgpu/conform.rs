@@ -112,7 +112,7 @@ impl Headless {
         Ok(poses)
     }
 
-    /// Samples the rest pose, and gives what has become the previous palette.
+    /// Samples the rest pose, and gives what has become the previous form.
     async fn previous_after_rest(&self, job: &mut Job, input: Input<'_>, previous: Output) -> Result<Vec<f32>> {
         let at_rest = |instance: &Instance| Instance::rest(instance.rig).with_level(instance.level());
         job.write(&input.instances.iter().map(at_rest).collect::<Vec<_>>())?;
@@ -149,7 +149,7 @@ impl Headless {
     }
 }
 
-/// The palette whose past an output keeps.
+/// The output whose past another keeps.
 fn current_form(previous: Output) -> Output {
     if let Stage::History { of } = previous.description().stage { of } else { previous }
 }

@@ -117,8 +117,8 @@ impl Job {
         Ok(())
     }
 
-    /// Forgets one instance's past, as after a teleport: the next time that it is sampled, its previous palette is
-    /// made equal to its current one. A job without a previous palette has nothing to forget.
+    /// Forgets one instance's past, as after a teleport: the next time that it is sampled, its previous palette and
+    /// sockets are made equal to its current ones. A job with neither has nothing to forget.
     ///
     /// It works wherever the records come from. For those that you write,
     /// [`Instance::with_generation`](crate::Instance::with_generation) does the same without a call.
@@ -128,7 +128,7 @@ impl Job {
     pub fn forget_previous(&mut self, instance: usize) -> Result<()> {
         let capacity = self.layout().capacity;
         ensure!(instance < capacity, OutOfRange, "no instance {instance}: the job's capacity is {capacity}");
-        if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
+        for occupants in self.buffers.occupants() {
             // A slot with no rig has a new occupant next time.
             self.write_at(occupants, instance * size_of::<Occupant>() + offset_of!(Occupant, rig), bytes_of(&0u32));
         }

@@ -13,8 +13,8 @@ use super::region::Region;
 use super::wgpu::{self, BufferUsages};
 use super::{Job, limits, wait};
 use crate::error::{Result, ensure};
+use crate::gpu::Shape;
 use crate::gpu::plan::{Plan, PlanRequest};
-use crate::gpu::{Resource, Shape};
 
 const ROUNDS: usize = 5;
 const ROUND_LENGTH: Duration = Duration::from_millis(10);
@@ -79,7 +79,7 @@ impl Job {
 
     /// After several frames of the same records, every slot's two palettes are equal, which is what a zeroed occupant says.
     fn forget_every_past(&self) {
-        if let Some([occupants]) = self.buffers.regions(Resource::Occupants, 0) {
+        for occupants in self.buffers.occupants() {
             let shared = &self.dispatches.shared;
             let mut encoder = shared.kernels.device.create_command_encoder(&Default::default());
             encoder.clear_buffer(&occupants.buffer, 0, None);

@@ -309,3 +309,62 @@ fn a_job_grows_in_place_in_the_users_buffer_and_refuses_what_would_lose_somethin
         &["two devices"],
     );
 }
+
+#[test]
+fn previous_sockets_keep_their_past_beside_the_palettes_through_churn_and_growth() {
+    let Some(gpu) = gpu() else { return };
+    // Each joint is a socket too, and has no inverse bind, so the two outputs must agree.
+    let mut builder = Bank::builder();
+    let kinds = [1, 3].map(|nodes| {
+        let rig = chain(nodes).with_skin(Skin::new(0..nodes)).unwrap().with_sockets(0..nodes).unwrap();
+        let rig = builder.add_rig(&rig).unwrap();
+        (rig, builder.add_clip(rig, &clip_of([moves(0, &[0.0, 100.0], &[[0.0; 3], [7.0, 8.0, 9.0]])])).unwrap())
+    });
+    let (sampler, mut churn) = (gpu.sampler(&builder.build().unwrap()).unwrap(), Churn::new(gpu, kinds));
+    let build = |churn: &Churn, capacity, swaps| {
+        let builder = with_history(churn.visible(sampler.job(capacity).page_limit(7)), swaps);
+        builder.output(Output::Sockets).output(Output::PreviousSockets).build().unwrap()
+    };
+    let mut jobs = [false, true].map(|swaps| build(&churn, 9, swaps));
+    let mut frames_with_motion = 0;
+    for count in [9, 20] {
+        for (job, swaps) in jobs.iter_mut().zip([false, true]) {
+            let mut larger = build(&churn, count, swaps);
+            larger.continue_from(job).unwrap();
+            *job = larger;
+        }
+        for _ in 0..19 {
+            churn.step(gpu, count, &mut jobs);
+            let expected = [Output::Palette, Output::PreviousPalette].map(|output| numbers(gpu, &jobs[0], output));
+            for job in &jobs {
+                assert_eq!(
+                    [Output::Sockets, Output::PreviousSockets].map(|output| numbers(gpu, job, output)),
+                    expected
+                );
+            }
+            frames_with_motion += usize::from(expected[0] != expected[1]);
+        }
+    }
+    assert!(frames_with_motion > 12);
+    let alone = sampler.job(1).output(Output::PreviousSockets).build();
+    assert_says(assert_error(alone, ErrorKind::Conflict, &[]), &["needs the Sockets"]);
+}
+
+#[test]
+fn sockets_move_with_their_placement_while_a_compact_palette_waits_for_its_update() {
+    let Some(gpu) = gpu() else { return };
+    let rig = ruler().rig().clone().with_sockets([0]).unwrap();
+    let bank = Scene::new(&rig, &[clip_of([moves(0, &[0.0, 64.0], &[[0.0; 3], [64.0, 0.0, 0.0]])])], &[]).bank;
+    let outputs = [Output::Sockets, Output::PreviousSockets, Output::CompactPalette, Output::PreviousCompactPalette];
+    let builder = gpu.sampler(&bank).unwrap().job(1).placements().update_periods([4; 4]).swap_palettes();
+    let mut job = outputs.into_iter().fold(builder, JobBuilder::output).build().unwrap();
+    let motions = (1..=5u8).map(|number| {
+        let placements = [Transform::from_translation([10.0 * f32::from(number), 0.0, 0.0]).to_matrix()];
+        job.write(Input::new(&at([f32::from(number)])).with_placements(&placements)).unwrap();
+        gpu.submit(|encoder| job.record(encoder));
+        let socket = |output| palettes(gpu, &job, output)[0][0][3];
+        let joint = |output| gpu.read::<CompactJoint>(job.page(output, 0).unwrap()).unwrap()[0].to_matrix()[0][3];
+        [socket(outputs[0]) - socket(outputs[1]), joint(outputs[2]) - joint(outputs[3])].map(|by| by.round() as i32)
+    });
+    assert_eq!(Vec::from_iter(motions), [[0, 0], [10, 0], [10, 0], [13, 3], [10, 0]]);
+}
