@@ -1,5 +1,7 @@
 //! The GPU sampler on wgpu 30. It is `wgpu_31` built from the same source, and a program may use both.
 //!
+//! A [`CrowdSampler`] is all that a crowd usually needs. Its parts serve for the rest.
+//!
 //! A [`Sampler`] holds a bank on your device, and a [`Job`] holds the buffers and pipelines for one set of
 //! instances and outputs.
 
@@ -14,7 +16,7 @@ macro_rules! this_module {
 #[allow(clippy::duplicate_mod, reason = "it is one source for every version")]
 mod shared;
 
-pub use shared::{CrowdBuffers, Headless, Job, JobBuilder, Sampler};
+pub use shared::{Batch, CrowdBuffers, CrowdSampler, Headless, Job, JobBuilder, Sampler};
 /// The version of wgpu that this module is built on.
 pub use wgpu30 as wgpu;
 

@@ -1,5 +1,7 @@
 //! The GPU sampler on wgpu 31. For wgpu 30, `wgpu_30` has the same API.
 //!
+//! A [`CrowdSampler`] is all that a crowd usually needs. Its parts serve for the rest.
+//!
 //! A [`Sampler`] holds a bank on your device, and a [`Job`] holds the buffers and pipelines for one set of
 //! instances and outputs. Both stay within WebGPU's default limits and need no features.
 //!
@@ -38,7 +40,7 @@ macro_rules! this_module {
 #[allow(clippy::duplicate_mod, reason = "it is one source for every version")]
 pub(crate) mod shared;
 
-pub use shared::{CrowdBuffers, Headless, Job, JobBuilder, Sampler};
+pub use shared::{Batch, CrowdBuffers, CrowdSampler, Headless, Job, JobBuilder, Sampler};
 /// The version of wgpu that this module is built on.
 pub use wgpu31 as wgpu;
 

@@ -1,5 +1,18 @@
 // Skinning from throng's palette, an `array<mat3x4f>`, or its compact palette, an `array<vec4u>`. No bindings.
 
+// What `Batch::list` holds. The instance that is drawn as number `n` lies at `instances[n]` in the batch's outputs, so its
+// first joint is `instances[n] * joints`. Its slot in the crowd is `first_slot + instances[n]`.
+struct ThrongBatch {
+    first_slot: u32,
+    // The elements that each instance has in the outputs.
+    nodes: u32,
+    joints: u32,
+    sockets: u32,
+    weights: u32,
+    properties: u32,
+    instances: array<u32>,
+}
+
 // The matrix of a vertex, from its four joints' palette entries and weights that sum to 1.
 fn throng_skin(a: mat3x4f, b: mat3x4f, c: mat3x4f, d: mat3x4f, weights: vec4f) -> mat3x4f {
     return a * weights.x + b * weights.y + c * weights.z + d * weights.w;

@@ -41,6 +41,13 @@ impl Roster {
         Self { seats: vec![vacant; capacity], slot_count: 0, departures: Vec::new(), arrivals: Vec::new() }
     }
 
+    /// The same occupants, for larger buffers.
+    pub fn with_capacity(&self, capacity: usize) -> Self {
+        let mut larger = Self { slot_count: self.slot_count, ..Self::new(capacity) };
+        larger.seats[..self.seats.len()].copy_from_slice(&self.seats);
+        larger
+    }
+
     /// Starts an upload. A crowd that has been rolled back may have fewer slots than before, and the rest are then vacant.
     pub fn begin(&mut self, slot_count: usize) {
         self.departures.clear();

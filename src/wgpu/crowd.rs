@@ -51,7 +51,7 @@ pub struct CrowdBuffers {
     /// Changed states that are yet to be sent.
     pending: Vec<State>,
     pool: Pool,
-    roster: Roster,
+    pub(super) roster: Roster,
     /// How much of the crowd's bank the states sent so far refer to.
     extent: Extent,
     pub(super) followers: Arc<Followers>,

@@ -4,6 +4,7 @@
 //! parent too.
 
 pub(crate) mod adapter;
+mod batches;
 mod buffers;
 mod builder;
 mod carry;
@@ -12,6 +13,7 @@ mod conform;
 #[cfg(all(test, feature = "conformance"))]
 mod conform_tests;
 mod crowd;
+mod crowd_sampler;
 mod culling;
 mod dispatches;
 mod draw_lists;
@@ -30,8 +32,10 @@ mod sampler;
 mod tune;
 mod wait;
 
+pub use batches::Batch;
 pub use builder::JobBuilder;
 pub use crowd::CrowdBuffers;
+pub use crowd_sampler::CrowdSampler;
 pub use headless::Headless;
 pub use job::Job;
 pub use sampler::Sampler;

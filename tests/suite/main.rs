@@ -12,6 +12,7 @@ mod conformance;
 mod cpu;
 mod crowd;
 mod crowd_buffers;
+mod crowd_sampler;
 mod damaged;
 mod device;
 mod documents;

@@ -87,6 +87,35 @@ fn the_readmes_crowd_plays() {
 }
 
 #[test]
+fn a_first_program_goes_from_a_file_to_palettes_in_15_lines() {
+    include_markdown!("docs/rendering.md", "first_palettes");
+    let _files = among_files(&[("Knight.glb", &knight())]);
+    on_the_gpu(|gpu| {
+        gpu.submit(|encoder| run(gpu.device(), gpu.queue(), encoder).unwrap());
+        Ok(())
+    });
+    let mut programs = blocks(include_str!("../../docs/rendering.md"));
+    let (_, program) = programs.find(|(first_line, _)| first_line.contains("first_palettes")).unwrap();
+    assert!(program.lines().count() <= 15);
+}
+
+#[test]
+fn batches_are_bound() {
+    include_markdown!("docs/rendering.md", "batches");
+    on_the_gpu(|gpu| {
+        let mut crowd = Crowd::new(&Scene::mannequin().bank, 1)?;
+        crowd.spawn(RIG, WALK)?;
+        let sampler = CrowdSampler::new(gpu.device(), gpu.queue(), &crowd, &[Output::Palette])?;
+        let mut renderer = Renderer { sampler, layout: layout(gpu, 2), groups: Vec::new() };
+        for _ in 0..2 {
+            frame(&mut renderer, gpu.device(), gpu.queue(), &mut crowd)?;
+            assert_eq!(renderer.groups.len(), 1);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_renderers_frame_runs() {
     include_markdown!("docs/rendering.md", "whole_frame");
     let _files = among_files(&[("Knight.glb", &knight())]);

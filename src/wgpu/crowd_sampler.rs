@@ -1,0 +1,256 @@
+//! The usual case in one object: a whole crowd, sampled in every frame.
+//!
+//! It owns a [`Sampler`], [`CrowdBuffers`] and one [`Job`] over all of the crowd's slots. Each frame first brings those up
+//! to the crowd. A larger bank is adopted. A larger capacity takes new buffers and a new job, and a rig that needs more room a
+//! new job alone, which continues from the old one. A bank that is unrelated takes all three anew. The placements are kept
+//! here, since a slot may be placed before the job has grown to have it.
+
+use std::sync::Arc;
+
+use super::batches::{Batch, Batches};
+use super::wgpu::{self, BufferSlice, Device, Queue};
+use super::{CrowdBuffers, Job, JobBuilder, Sampler};
+use crate::error::Result;
+use crate::gpu::Resource;
+use crate::playback::{Crowd, InstanceId};
+use crate::{Bank, Matrix3x4, Output, Transform};
+
+/// Once one placement in so many has changed, it is cheaper to send them all.
+const DENSE: usize = 4;
+
+/// Samples a [`Crowd`] on your device. It follows the crowd's bank and capacity by itself, and gives its instances in
+/// [batches](Self::batches) to draw.
+///
+/// For culling, update periods, or records and buffers of your own, use the [`Sampler`], [`CrowdBuffers`] and [`Job`] that it
+/// is made of. If the device is lost, make a new one from the same crowd.
+///
+/// ```
+#[doc = concat!("use ", this_module!(), "::{CrowdSampler, Headless};")]
+/// use throng::{Bank, Output, Transform, mannequin, playback::Crowd};
+///
+/// let mut bank = Bank::builder();
+/// let rig = bank.add_rig(&mannequin::rig())?;
+/// let walk = bank.add_clip(rig, &mannequin::walk())?;
+/// let mut crowd = Crowd::new(&bank.build()?, 100)?;
+/// # if std::env::var_os("THRONG_SKIP_GPU_TESTS").is_some() { return Ok(()); }
+/// # let gpu = Headless::new()?;
+/// # let (device, queue) = (gpu.device(), gpu.queue());
+/// let mut sampler = CrowdSampler::new(device, queue, &crowd, &[Output::Palette])?;
+/// sampler.place(crowd.spawn(rig, walk)?, Transform::from_translation([2.0, 0.0, 0.0]).to_matrix());
+///
+/// // Each frame:
+/// let mut encoder = device.create_command_encoder(&Default::default());
+/// let needs_bind_groups = sampler.record(&mut crowd, &mut encoder)?;
+/// for batch in sampler.batches() {
+///     let (palettes, count) = (batch.output(Output::Palette)?, batch.count());
+/// }
+/// queue.submit([encoder.finish()]);
+/// # Ok::<(), throng::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct CrowdSampler {
+    outputs: Vec<Output>,
+    /// The crowd's bank when it was last followed. After a rollback the sampler's may be larger.
+    bank: Bank,
+    sampler: Sampler,
+    buffers: CrowdBuffers,
+    job: Job,
+    /// Present if the last frame was recorded.
+    batches: Option<Batches>,
+    placements: Placements,
+}
+
+impl CrowdSampler {
+    /// Uploads the crowd's bank, and makes room for `outputs` of all of its slots. Compiling can take seconds.
+    ///
+    /// # Errors
+    /// If there is no output, or a previous form without its present one; if the compact palette can hold none of the
+    /// bank's rigs; or if the device is lost or too small.
+    pub fn new(device: &Device, queue: &Queue, crowd: &Crowd, outputs: &[Output]) -> Result<Self> {
+        let sampler = Sampler::new(device, queue, crowd.bank())?;
+        let buffers = buffers_for(&sampler, crowd)?;
+        Ok(Self {
+            job: job_for(&sampler, &buffers, outputs)?,
+            outputs: outputs.into(),
+            bank: crowd.bank().clone(),
+            sampler,
+            buffers,
+            batches: None,
+            placements: Placements::default(),
+        })
+    }
+
+    /// Sets the placement of an instance's slot, which is the identity at first.
+    pub fn place(&mut self, id: InstanceId, placement: Matrix3x4) {
+        self.placements.set(id.slot(), placement);
+    }
+
+    /// Like [`place`](Self::place), and the instance shows no motion for a frame.
+    pub fn teleport(&mut self, id: InstanceId, placement: Matrix3x4) {
+        self.place(id, placement);
+        // This fails only for a slot that the job has yet to grow to, which has no past.
+        _ = self.job.forget_previous(id.slot());
+    }
+
+    /// The placement of each of the crowd's slots, to change many at once, as
+    /// [`apply_root_motion`](Crowd::apply_root_motion) does. All of them are then sent with the next frame.
+    pub fn placements_mut(&mut self, crowd: &Crowd) -> &mut [Matrix3x4] {
+        self.placements.first_mut(crowd.slot_count())
+    }
+
+    /// Uploads what has changed, and records the frame's sampling as one compute pass. Submit it before the next call.
+    ///
+    /// It returns whether your bind groups are stale, which they are at first, and then whenever a buffer or the set of
+    /// batches has changed. A steady frame creates no buffer or bind group, and no frame waits for the GPU.
+    ///
+    /// # Errors
+    /// If the crowd or its bank has outgrown the device, the compact palette cannot hold a rig that is spawned, or the
+    /// device is lost. Nothing is then recorded, and there are no batches until a later call succeeds.
+    pub fn record(&mut self, crowd: &mut Crowd, encoder: &mut wgpu::CommandEncoder) -> Result<bool> {
+        let earlier_batches = self.batches.take();
+        let has_new_job = self.follow(crowd)?;
+        self.buffers.upload(crowd)?;
+        self.job.set_count(crowd.slot_count())?;
+        self.placements.send(&mut self.job)?;
+        let mut batches = match earlier_batches {
+            Some(mut batches) if !has_new_job => {
+                batches.update(&self.buffers.roster)?;
+                batches
+            }
+            _ => Batches::new(&self.job, &self.buffers.roster)?,
+        };
+        let is_stale = std::mem::take(&mut batches.has_new_buffers);
+        self.batches = Some(batches);
+
+        let descriptor = wgpu::ComputePassDescriptor { label: Some("throng"), timestamp_writes: None };
+        let mut pass = encoder.begin_compute_pass(&descriptor);
+        self.buffers.record_in(&mut pass);
+        self.job.record_in(&mut pass);
+        Ok(is_stale)
+    }
+
+    /// Every instance of the frame last recorded, in batches of one rig. They keep their order until bind groups are stale.
+    pub fn batches(&self) -> impl Iterator<Item = Batch<'_>> {
+        self.batches.iter().flat_map(|batches| batches.iter(&self.job))
+    }
+
+    /// The [`Instance`](crate::Instance) record of every slot, which has its level of detail.
+    pub fn instances(&self) -> BufferSlice<'_> {
+        self.buffers.instances()
+    }
+
+    /// The placement of every slot, for the outputs that are in model space.
+    pub fn placements(&self) -> BufferSlice<'_> {
+        self.job.buffers.region(Resource::Placements, 0, 0).slice()
+    }
+
+    /// Brings the parts up to the crowd's bank and capacity, and says whether that took a new job.
+    fn follow(&mut self, crowd: &Crowd) -> Result<bool> {
+        let bank = crowd.bank();
+        if !Arc::ptr_eq(&self.bank.0, &bank.0) {
+            let resident = self.sampler.bank();
+            if bank.check_extends(&resident).is_ok() {
+                self.sampler.adopt(bank)?;
+            } else if resident.check_extends(bank).is_err() {
+                self.start_again(crowd)?;
+                return Ok(true);
+            }
+        } else if crowd.capacity() <= self.buffers.capacity {
+            return Ok(false);
+        }
+        let has_grown = self.grow(crowd)?;
+        self.bank = bank.clone();
+        Ok(has_grown)
+    }
+
+    /// Replaces the job if it has too few slots or they are too small, and says whether it did.
+    fn grow(&mut self, crowd: &Crowd) -> Result<bool> {
+        let room = self.job.fit.room;
+        let mut larger_buffers = None;
+        if crowd.capacity() > self.buffers.capacity {
+            let mut buffers = buffers_for(&self.sampler, crowd)?;
+            buffers.roster = self.buffers.roster.with_capacity(buffers.capacity);
+            larger_buffers = Some(buffers);
+        } else if room.union(crowd.bank().slot_size()) == room {
+            return Ok(false);
+        }
+        let mut job = job_for(&self.sampler, larger_buffers.as_ref().unwrap_or(&self.buffers), &self.outputs)?;
+        job.continue_from(&self.job)?;
+        self.job = job;
+        if let Some(buffers) = larger_buffers {
+            self.buffers = buffers;
+        }
+        self.placements.have_all_changed = true;
+        Ok(true)
+    }
+
+    /// Replaces every part, for a crowd whose ids mean other things.
+    fn start_again(&mut self, crowd: &Crowd) -> Result<()> {
+        let shared = &self.sampler.shared;
+        let sampler = Sampler::with_kernels(shared.kernels.clone(), shared.queue.clone(), crowd.bank())?;
+        let buffers = buffers_for(&sampler, crowd)?;
+        self.job = job_for(&sampler, &buffers, &self.outputs)?;
+        self.buffers = buffers;
+        self.sampler = sampler;
+        self.bank = crowd.bank().clone();
+        self.placements.have_all_changed = true;
+        Ok(())
+    }
+}
+
+fn buffers_for(sampler: &Sampler, crowd: &Crowd) -> Result<CrowdBuffers> {
+    CrowdBuffers::with_kernels(&sampler.shared.kernels, &sampler.shared.queue, crowd)
+}
+
+fn job_for(sampler: &Sampler, buffers: &CrowdBuffers, outputs: &[Output]) -> Result<Job> {
+    let builder = sampler.job(buffers.capacity).crowd(buffers).placements();
+    outputs.iter().copied().fold(builder, JobBuilder::output).build()
+}
+
+/// Each slot's placement, and which of them the job lacks.
+#[derive(Debug, Default)]
+struct Placements {
+    by_slot: Vec<Matrix3x4>,
+    have_all_changed: bool,
+    /// Otherwise, the slots that have been placed, and where.
+    changed_slots: Vec<usize>,
+    changes: Vec<Matrix3x4>,
+}
+
+impl Placements {
+    fn set(&mut self, slot: usize, placement: Matrix3x4) {
+        self.make_room(slot + 1);
+        self.by_slot[slot] = placement;
+        self.have_all_changed |= self.changes.len() * DENSE >= self.by_slot.len();
+        if !self.have_all_changed {
+            self.changed_slots.push(slot);
+            self.changes.push(placement);
+        }
+    }
+
+    fn first_mut(&mut self, count: usize) -> &mut [Matrix3x4] {
+        self.make_room(count);
+        self.have_all_changed = true;
+        &mut self.by_slot[..count]
+    }
+
+    fn make_room(&mut self, count: usize) {
+        if self.by_slot.len() < count {
+            self.by_slot.resize(count, Transform::IDENTITY.to_matrix());
+        }
+    }
+
+    fn send(&mut self, job: &mut Job) -> Result<()> {
+        // A slot may have been placed in a larger crowd, which was then rolled back.
+        let count = self.by_slot.len().min(job.layout().capacity);
+        if self.have_all_changed || self.changed_slots.iter().any(|&slot| slot >= count) {
+            job.write_placements(0, &self.by_slot[..count])?;
+        } else if !self.changes.is_empty() {
+            job.write_placements_at(&self.changed_slots, &self.changes)?;
+        }
+        self.have_all_changed = false;
+        self.changed_slots.clear();
+        self.changes.clear();
+        Ok(())
+    }
+}
