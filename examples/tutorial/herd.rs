@@ -50,8 +50,7 @@ impl Herd {
 
     pub fn advance(&mut self, fox: &Fox, step: Duration) -> Result<()> {
         self.crowd.advance(step, |notice| {
-            // Both clips of a fade fire their events. Listen to the one that is arriving.
-            if matches!(notice.cue, Cue::Event { event, .. } if event.name() == "footstep") && !notice.is_leaving {
+            if matches!(notice.cue, Cue::Event { event, .. } if event.name() == "footstep") {
                 self.footsteps += 1;
             }
         })?;

@@ -57,7 +57,7 @@ pub enum ErrorKind {
     UnknownNode,
     /// The rig has no such property.
     UnknownProperty,
-    /// The blend tree has no such parameter, or the instance is playing no tree.
+    /// No blend tree that the crowd has been given has such a parameter, or this tree has none.
     UnknownParameter,
     /// No clip of a synchronised group has an event of the marker's name.
     UnknownMarker,
@@ -75,7 +75,7 @@ pub enum ErrorKind {
     // Things that do not belong together.
     /// A clip or a mask belongs to another rig.
     WrongRig,
-    /// The bank was not made by extending the one in use.
+    /// A bank was not made by extending the one in use, or a blend tree or a sampler is of another bank.
     WrongBank,
     /// None of a clip's tracks finds a node of the rig. [Retargeting](crate::Retargeting) may fit it.
     UnboundClip,

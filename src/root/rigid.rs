@@ -43,21 +43,6 @@ impl Rigid {
         }
         total
     }
-
-    /// Moves towards another motion by `weight`, as a layer moves a pose.
-    #[inline(always)]
-    pub fn blend(self, other: Self, weight: f64) -> Self {
-        /// Rotations this near are within 1.6 degrees, where lerping is under 1e-7 radians from slerping.
-        const NEAR_DOT: f64 = 0.9999;
-        let rotation = if self.rotation == other.rotation || weight == 1.0 {
-            other.rotation
-        } else if self.rotation.dot(other.rotation) > NEAR_DOT {
-            self.rotation.lerp(other.rotation, weight)
-        } else {
-            self.rotation.slerp(other.rotation, weight)
-        };
-        Self { rotation, translation: self.translation.lerp(other.translation, weight) }
-    }
 }
 
 impl From<Rigid> for Transform {

@@ -81,6 +81,12 @@ fn a_rollback_keeps_the_past_of_whoever_was_in_the_snapshot_and_of_nobody_else()
     spawn(&mut crowd, 32.0);
     assert_eq!(play(&mut crowd, 2.0), [[3.0, 34.0, 0.0], [2.0, 34.0, 0.0]]);
     assert_eq!(play(&mut crowd, 1.0), [[4.0, 35.0, 0.0], [3.0, 34.0, 0.0]]);
+
+    // A game may draw only copies of its confirmed crowd, which is itself never uploaded.
+    let mut confirmed = Crowd::new(&bank, 3).unwrap();
+    spawn(&mut confirmed, 50.0);
+    play(&mut confirmed.clone(), 1.0);
+    assert_eq!(play(&mut confirmed.clone(), 2.0), [[52.0, 0.0, 0.0], [51.0, 0.0, 0.0]]);
 }
 
 /// The ruler, and a rig of three joints with a clip of its own.

@@ -134,7 +134,7 @@ impl Troupe {
             return built.clone().map(Into::into);
         }
         let blend = self.blend(motion, travel);
-        let built = blend.and_then(|blend| Ok(BlendTree::new(self.crowd.bank(), blend)?.with_leader_events()));
+        let built = blend.and_then(|blend| Ok(BlendTree::new(self.crowd.bank(), blend)?));
         if let Ok(built) = &built {
             motion.for_each_parameter(&mut |name| {
                 if self.parameter(name).is_none() {

@@ -22,6 +22,10 @@ pub(super) const fn notice_buffer_size(slots: usize) -> usize {
 pub(super) struct Shard {
     /// As many as have ever been in use.
     pub slots: Vec<Slot>,
+    /// For each slot, a number that its latest spawn got and no other in the process did. Unlike a generation, it is not
+    /// given again after a rollback.
+    #[cfg(gpu)]
+    pub serials: Vec<u32>,
     /// For each bit of a level of detail, the slots that have it.
     levels: [SlotSet; Rig::MAX_LEVELS.ilog2() as usize],
     pub schedule: Schedule,
@@ -38,6 +42,8 @@ impl Shard {
     pub fn new() -> Self {
         Self {
             slots: Vec::new(),
+            #[cfg(gpu)]
+            serials: Vec::new(),
             levels: [SlotSet::EMPTY; _],
             schedule: Schedule::new(),
             changed: SlotSet::EMPTY,
@@ -49,6 +55,8 @@ impl Shard {
     }
 
     pub fn grow(&mut self, capacity: usize) {
+        #[cfg(gpu)]
+        self.serials.resize(capacity, 0);
         self.slots.reserve_exact(capacity - self.slots.len());
         self.schedule.grow(capacity);
         self.travel_log.grow(capacity);
@@ -84,6 +92,12 @@ impl Shard {
 
     /// Puts a new instance in a vacant slot, and gives its generation.
     pub fn occupy(&mut self, index: usize, rig: RigId, draft: &Mix, step: Step<'_>) -> u32 {
+        #[cfg(gpu)]
+        {
+            use std::sync::atomic::{AtomicU32, Ordering};
+            static NEXT: AtomicU32 = AtomicU32::new(0);
+            self.serials[index] = NEXT.fetch_add(1, Ordering::Relaxed);
+        }
         let slot = &mut self.slots[index];
         slot.rig = rig;
         slot.generation = slot.generation.wrapping_add(1);
