@@ -7,7 +7,7 @@ use super::case::{Case, CaseBuilder, Route};
 use super::random::{Random, Style};
 use crate::error::Result;
 use crate::model::track::quantised::{Axis, Centre, Segment, segment_keys};
-use crate::{Clip, Compression, DefaultValue, Interpolation, Output, Target, Track};
+use crate::{Clip, Compression, DefaultValue, Instance, Interpolation, Output, Target, Track};
 
 /// Several segments' worth.
 const MOST_KEYS: usize = 150;
@@ -38,6 +38,8 @@ pub(super) fn visible(random: &mut Random) -> Result<Case> {
     case.add_random(random, 400, 0..=3);
     case.add_levels(random);
     case.add_placements(random);
+    // The list leaves these out, so a kernel that ignored it would stop short.
+    case.instances[..20].fill(Instance::VACANT);
     let outputs = vec![Output::Local, Output::Palette, Output::Bounds, Output::Weights];
     Ok(Case { route: Route::Visible(100), outputs, ..case })
 }

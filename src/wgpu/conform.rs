@@ -66,10 +66,13 @@ impl Headless {
             Route::Previous(previous) => builder.output(*previous),
             Route::Swapped(previous) => builder.output(*previous).swap_palettes(),
             Route::Visible(page_limit) => {
-                // Every instance, backwards, then one that does not exist, then one past the count.
-                let count = input.instances.len() as u32;
-                let list = self.storage(&(0..count).rev().chain([count, 0]).collect::<Vec<_>>())?;
-                builder.page_limit(*page_limit).visible(list.slice(..), self.storage(&[0, count + 1])?.slice(4..))
+                // Every instance but any vacant ones at the start, backwards, then one that does not exist, then one past
+                // the count.
+                let first = input.instances.iter().take_while(|instance| instance.rig().is_none()).count() as u32;
+                let end = input.instances.len() as u32;
+                let list = self.storage(&(first..end).rev().chain([end, 0]).collect::<Vec<_>>())?;
+                let count = self.storage(&[0, end - first + 1])?;
+                builder.page_limit(*page_limit).visible(list.slice(..), count.slice(4..))
             }
             Route::TwoStages => {
                 let mut local = case.poisoned(|output| output == Output::Local)?;
