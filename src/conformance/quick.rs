@@ -18,6 +18,7 @@ pub(super) const CASES: &[&str] = &[
     "previous",
     "previous-4x4",
     "previous-4x4-swapped",
+    "previous-sockets",
     // Local poses that are given.
     "two-stages",
     // The compact palette, and properties without weights.

@@ -1,9 +1,11 @@
 //! Who is in each slot of a crowd's copy on the GPU.
 //!
 //! A job takes a slot to have a new occupant when its record's generation changes. The crowd's own generations do not suffice
-//! for that: after a rollback it gives the same ones again, to instances that may be quite other ones. So each occupant also has
-//! the *serial* number of its spawn, which is never given again. Each new occupant is sent with a generation that its slot has
-//! not had, which is the crowd's own as long as nothing is rolled back.
+//! for that: after a rollback it gives the same ones again, to instances that may be quite other ones. So each occupant has
+//! the [mark](crate::playback::Crowd::mark) of the upload that first sent it. A crowd whose own last upload is older than that
+//! was cloned before then, or is a copy of a crowd that is never uploaded itself. Whoever it has there counts as new, unless
+//! the *serial* number of the latest spawn in that row of slots is the same as before. Each new occupant is sent with a
+//! generation that its slot has not had, which is the crowd's own as long as nothing is rolled back.
 
 use prefetch_index::prefetch_index;
 
@@ -20,7 +22,10 @@ struct Seat {
     /// The crowd's generation, and the one that the GPU has.
     generation: u32,
     sent_generation: u32,
-    serial: u32,
+    /// The mark of the upload that first sent the occupant.
+    since: u64,
+    /// Its row's, when it was last sent.
+    serial: u64,
 }
 
 #[derive(Debug)]
@@ -35,7 +40,7 @@ pub(crate) struct Roster {
 
 impl Roster {
     pub fn new(capacity: usize) -> Self {
-        let vacant = Seat { rig: NOBODY, generation: 0, sent_generation: 0, serial: 0 };
+        let vacant = Seat { rig: NOBODY, generation: 0, sent_generation: 0, since: 0, serial: 0 };
         Self { seats: vec![vacant; capacity], slot_count: 0, departures: Vec::new(), arrivals: Vec::new() }
     }
 
@@ -63,7 +68,8 @@ impl Roster {
         prefetch_index(&self.seats, index + SLOTS_AHEAD);
         let before = self.seats[index];
         let looks_the_same = before.rig == slot.rig && before.generation == slot.generation;
-        if looks_the_same && (slot.follows_on || before.serial == *slot.serial) {
+        if looks_the_same && (before.since <= slot.earlier_mark || before.serial == slot.serial) {
+            self.seats[index].serial = slot.serial;
             return before.sent_generation;
         }
         if !looks_the_same {
@@ -71,8 +77,13 @@ impl Roster {
         }
         if slot.rig != NOBODY {
             let sent_generation = slot.generation.max(before.sent_generation.wrapping_add(1));
-            self.seats[index] =
-                Seat { rig: slot.rig, generation: slot.generation, sent_generation, serial: *slot.serial };
+            self.seats[index] = Seat {
+                rig: slot.rig,
+                generation: slot.generation,
+                sent_generation,
+                since: slot.mark,
+                serial: slot.serial,
+            };
             if !looks_the_same {
                 self.arrivals.push(slot.index);
             }

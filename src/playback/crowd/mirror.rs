@@ -21,10 +21,11 @@ pub(crate) struct Mirrored<'a> {
     pub level: u8,
     pub moment: Moment<'a>,
     pub tempo: Tempo,
-    /// The number that tells its spawn from any other. It lies apart from the slot, so read it only where it is needed.
-    pub serial: &'a u32,
-    /// Whether the copy was last updated from this very crowd, with no rollback since.
-    pub follows_on: bool,
+    /// The crowd's [mark](Crowd::mark) before it was mirrored this time, and after.
+    pub earlier_mark: u64,
+    pub mark: u64,
+    /// The number of the latest spawn in its row of slots.
+    pub serial: u64,
 }
 
 impl Crowd {
@@ -42,19 +43,18 @@ impl Crowd {
     #[inline]
     pub(crate) fn mirror(&mut self, mark: Option<u64>, mut send: impl FnMut(&Mirrored<'_>)) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let follows_on = mark == Some(self.mirrored);
-        self.mirrored = NEXT.fetch_add(1, Ordering::Relaxed);
+        let earlier_mark = std::mem::replace(&mut self.mirrored, NEXT.fetch_add(1, Ordering::Relaxed));
         let mut indices = SmallVec::<[u16; SHARD]>::new();
         for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
             indices.clear();
-            if follows_on {
+            if mark == Some(earlier_mark) {
                 for index in shard.changed.iter() {
                     indices.push(index as u16);
                 }
             } else {
                 indices.extend(0..shard.slots.len() as u16);
             }
-            send_slots(shard, first, &indices, self.now, follows_on, &mut send);
+            send_slots(shard, first, &indices, self.now, [earlier_mark, self.mirrored], &mut send);
             shard.changed.clear();
         }
         self.mirrored
@@ -67,7 +67,7 @@ fn send_slots(
     first: usize,
     indices: &[u16],
     now: u64,
-    follows_on: bool,
+    [earlier_mark, mark]: [u64; 2],
     send: &mut impl FnMut(&Mirrored<'_>),
 ) {
     for (position, &index) in indices.iter().enumerate() {
@@ -84,8 +84,9 @@ fn send_slots(
                 level,
                 moment,
                 tempo,
-                serial: &shard.serials[index],
-                follows_on,
+                earlier_mark,
+                mark,
+                serial: shard.serial(index),
             });
         });
     }

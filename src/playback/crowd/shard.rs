@@ -8,6 +8,8 @@ use super::slot::Slot;
 use crate::playback::instance::{Context, Mix, ParameterTable, Playing, Spares, Step, TravelLog};
 use crate::playback::root_motion::Travel;
 use crate::playback::slot_set::SlotSet;
+#[cfg(gpu)]
+use crate::playback::slot_set::{ROW, SHARD};
 use crate::playback::{Fade, ParameterKey};
 use crate::sampling::records::NONE;
 use crate::{Rig, RigId};
@@ -22,10 +24,10 @@ pub(super) const fn notice_buffer_size(slots: usize) -> usize {
 pub(super) struct Shard {
     /// As many as have ever been in use.
     pub slots: Vec<Slot>,
-    /// For each slot, a number that its latest spawn got and no other in the process did. Unlike a generation, it is not
-    /// given again after a rollback.
+    /// For each row of slots, a number that its latest spawn got and no other in the process did. So two crowds that agree
+    /// in it have had the same spawns there.
     #[cfg(gpu)]
-    pub serials: Vec<u32>,
+    serials: [u64; SHARD / ROW],
     /// For each bit of a level of detail, the slots that have it.
     levels: [SlotSet; Rig::MAX_LEVELS.ilog2() as usize],
     pub schedule: Schedule,
@@ -43,7 +45,7 @@ impl Shard {
         Self {
             slots: Vec::new(),
             #[cfg(gpu)]
-            serials: Vec::new(),
+            serials: [0; _],
             levels: [SlotSet::EMPTY; _],
             schedule: Schedule::new(),
             changed: SlotSet::EMPTY,
@@ -55,8 +57,6 @@ impl Shard {
     }
 
     pub fn grow(&mut self, capacity: usize) {
-        #[cfg(gpu)]
-        self.serials.resize(capacity, 0);
         self.slots.reserve_exact(capacity - self.slots.len());
         self.schedule.grow(capacity);
         self.travel_log.grow(capacity);
@@ -94,9 +94,9 @@ impl Shard {
     pub fn occupy(&mut self, index: usize, rig: RigId, draft: &Mix, step: Step<'_>) -> u32 {
         #[cfg(gpu)]
         {
-            use std::sync::atomic::{AtomicU32, Ordering};
-            static NEXT: AtomicU32 = AtomicU32::new(0);
-            self.serials[index] = NEXT.fetch_add(1, Ordering::Relaxed);
+            use std::sync::atomic::{AtomicU64, Ordering};
+            static NEXT: AtomicU64 = AtomicU64::new(1);
+            self.serials[index / ROW] = NEXT.fetch_add(1, Ordering::Relaxed);
         }
         let slot = &mut self.slots[index];
         slot.rig = rig;
@@ -104,6 +104,13 @@ impl Shard {
         slot.playing.assign(draft, &mut self.spares);
         self.finish_change(index, step);
         self.slots[index].generation
+    }
+
+    /// The number of the latest spawn in a slot's row.
+    #[cfg(gpu)]
+    #[inline]
+    pub fn serial(&self, index: usize) -> u64 {
+        self.serials[index / ROW]
     }
 
     /// Makes an instance play what a draft does.
