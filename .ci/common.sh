@@ -31,3 +31,20 @@ shared_step() {
 # The binary that the tests built.
 # shellcheck disable=SC2034
 throng=target/debug/throng
+
+# hold RULE REPORT: holds each result of a conformance report to a jq rule as well as to its own bounds.
+hold() {
+    # jq passes an empty file, which is what a crash leaves.
+    [ -s "$2" ] || { echo "there is no report in $2" >&2 && exit 1; }
+    jq -r '.results[] | "\(.variant) on \(.adapter): \(.samples) values, local error \(.max_error), displacement \(.max_displacement)"' "$2"
+    jq -e ".passed and (.results | length > 2 and all(.key_mismatches == 0 and .max_error <= 2e-6 and ($1)))" "$2" >/dev/null ||
+        { jq '.results[].findings' "$2" && echo "a result breaks the rule: $1" >&2 && exit 1; }
+}
+
+# conform REPORT RULE ARGUMENT...
+conform() {
+    local status=0
+    $throng conform "${@:3}" --json >"$1" || status=$?
+    hold "$2" "$1"
+    return $status
+}
