@@ -16,7 +16,7 @@ const TOLERANCE: f64 = 1e-4;
 
 impl Bank {
     /// Checks that [`Output::CompactPalette`](crate::Output::CompactPalette) can hold every pose of a rig's clips, and
-    /// every blend of them. Where it cannot, a joint gets a rotation and one scale that are only roughly its own.
+    /// every blend of them. The samplers refuse a rig that fails this, so it tells beforehand which palette to ask for.
     ///
     /// # Errors
     /// If there is no such rig, or a joint could be sheared or unevenly scaled by more than 1 part in 10,000: by its

@@ -22,7 +22,7 @@ impl Backend for SimdLevel {
     }
 
     fn sample(&mut self, case: &Case, poses: &mut Poses) -> Result<()> {
-        Sampler::new(case.bank()).with_simd_level(*self).sample(case.input(), poses)
+        Sampler::new(case.bank()).with_simd_level(*self).allow_shear().sample(case.input(), poses)
     }
 
     fn key_indices(&mut self, case: &Case) -> Result<Option<Vec<usize>>> {

@@ -45,7 +45,8 @@ use schedule::Scratch;
 pub use targets::Outputs;
 use targets::Targets;
 
-use crate::{Bank, Input, Result, SlotSize};
+use crate::error::Within;
+use crate::{Bank, Input, Instance, Output, Place, Result, RigId, SlotSize};
 
 /// Palettes of more bytes than this bypass the cache, which they would not stay in.
 const STREAMING_BYTES: usize = 2 << 20;
@@ -61,12 +62,20 @@ pub struct Sampler {
     level: SimdLevel,
     /// One for each thread.
     scratch: Vec<Scratch>,
+    /// The rigs that the compact palette cannot hold, once that has been asked for.
+    uneven_rigs: Option<Vec<RigId>>,
 }
 
 impl Sampler {
     /// A sampler with the best instruction set that the machine has. It shares the bank, and is cheap to make.
     pub fn new(bank: &Bank) -> Self {
-        Self { bank: bank.clone(), slot: bank.slot_size(), level: SimdLevel::best(), scratch: Vec::new() }
+        Self {
+            bank: bank.clone(),
+            slot: bank.slot_size(),
+            level: SimdLevel::best(),
+            scratch: Vec::new(),
+            uneven_rigs: None,
+        }
     }
 
     /// Uses another instruction set.
@@ -76,10 +85,17 @@ impl Sampler {
         self
     }
 
+    /// Lets the compact palette take any rig, to show that the kernel comes as near to it as the reference does.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn allow_shear(self) -> Self {
+        Self { uneven_rigs: Some(Vec::new()), ..self }
+    }
+
     /// Samples on this thread.
     ///
     /// # Errors
-    /// If a record is not valid, its rig does not fit the slot, or an output is too short. Nothing is then written.
+    /// If a record is not valid, its rig does not fit the slot or the [compact palette](Bank::check_compact), or an
+    /// output is too short. Nothing is then written.
     pub fn sample<'a, 'b>(&mut self, input: impl Into<Input<'a>>, outputs: impl Into<Outputs<'b>>) -> Result<()> {
         self.sample_on(1, input.into(), outputs.into())
     }
@@ -103,12 +119,24 @@ impl Sampler {
     fn sample_on(&mut self, threads: usize, input: Input, outputs: Outputs) -> Result<()> {
         let (targets, room) = outputs.checked(self.slot, input.instances.len())?;
         input.check(&*self.bank.0, room)?;
+        if targets.has(Output::CompactPalette) {
+            self.check_compact(input.instances)?;
+        }
         if self.scratch.len() < threads {
             self.scratch.resize_with(threads, Scratch::default);
         }
         let work = Work { bank: &self.bank, level: self.level, streams: targets.staged_bytes() > STREAMING_BYTES };
         work.run(&mut self.scratch[..threads], input, targets);
         Ok(())
+    }
+
+    fn check_compact(&mut self, instances: &[Instance]) -> Result<()> {
+        let bank = &self.bank;
+        let find = || bank.rigs().filter(|&rig| bank.check_compact(rig).is_err()).collect();
+        let uneven = self.uneven_rigs.get_or_insert_with(find);
+        let Some(index) = instances.iter().position(|instance| uneven.contains(&instance.rig)) else { return Ok(()) };
+        let rig = instances[index].rig;
+        bank.check_compact(rig).within(|| Place::Rig(rig.0)).within(|| Place::Instance(index))
     }
 }
 

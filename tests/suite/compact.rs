@@ -130,3 +130,18 @@ fn the_wgsl_blends_linearly_and_by_dual_quaternions_and_applies_the_placement() 
         [averaged, mirrored, hidden, turned, mirrored, hidden].map(|skin| from_mat4(placement.to_mat4() * skin));
     assert_close(flat(&gpu.read(out.slice(..)).unwrap()), flat(&expected), 1e-3);
 }
+
+#[test]
+fn the_cpu_refuses_only_the_rigs_that_it_cannot_hold() {
+    let flattened = Rig::new([Node::new("", None, Transform::new([0.0; 3], Quat::IDENTITY.into(), [1.0, 0.5, 1.0]))]);
+    let mut bank = Scene::mannequin().bank.extend();
+    let uneven = bank.add_rig(&flattened.unwrap().with_skin(Skin::new([0])).unwrap()).unwrap();
+    let bank = bank.build().unwrap();
+    let mut sampler = cpu::Sampler::new(&bank);
+    let mut sample = |rigs: [RigId; 2], output| {
+        sampler.sample(&rigs.map(Instance::rest), &mut Poses::new(bank.slot_size(), &[output], 2).unwrap())
+    };
+    sample([RIG; 2], Output::CompactPalette).and(sample([RIG, uneven], Output::Palette)).unwrap();
+    let places = [Place::Instance(1), Place::Rig(1), Place::Node(0)];
+    assert_error(sample([RIG, uneven], Output::CompactPalette), ErrorKind::UnevenScale, &places);
+}
