@@ -59,6 +59,7 @@ impl BankBuilder {
             has_compressed: false,
             known: Known::default(),
             stamps: Vec::new(),
+            parameter_names: Arc::default(),
         })
     }
 

@@ -15,8 +15,9 @@ mod store_level;
 mod store_rig;
 mod store_timeline;
 
+use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use builder::{BankBuilder, BankOptions};
 use layout::{ClipHeader, MaskHeader, RigHeader};
@@ -62,6 +63,8 @@ pub(crate) struct Contents {
     known: sharing::Known,
     /// A number unique in the process for each thing added, to tell an extension from an unrelated bank.
     stamps: Vec<u64>,
+    /// The parameters of every blend tree that has been made for it, or for a bank that it extends or that extends it.
+    pub parameter_names: Arc<Mutex<BTreeSet<String>>>,
 }
 
 /// What a bank keeps of a clip besides its stored keys.

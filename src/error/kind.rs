@@ -57,7 +57,7 @@ pub enum ErrorKind {
     UnknownNode,
     /// The rig has no such property.
     UnknownProperty,
-    /// No blend tree that the crowd has been given has such a parameter, or this tree has none.
+    /// No blend tree made for the crowd's bank has such a parameter, or this tree has none.
     UnknownParameter,
     /// No clip of a synchronised group has an event of the marker's name.
     UnknownMarker,

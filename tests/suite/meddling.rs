@@ -95,8 +95,8 @@ impl Meddler {
             6 => (crowd.set_overlay(id, channel, overlay.one_shot(fade_out), fade), None),
             7 => (crowd.set_overlay_weight(id, 0, value - 0.2, fade), Some(ErrorKind::UnknownOverlay)),
             8 => (crowd.remove_overlay(id, channel, fade), None),
-            9 => (crowd.set_parameter(id, "pace", value), Some(ErrorKind::UnknownParameter)),
-            10 => (crowd.ease_parameter(id, "pace", value, fade), Some(ErrorKind::UnknownParameter)),
+            9 => (crowd.set_parameter(id, "pace", value), None),
+            10 => (crowd.ease_parameter(id, "pace", value, fade), None),
             11 => (crowd.set_parameters(pace, &[id], &[value], fade), None),
             12 => (crowd.set_time_scale(id, if value < 0.5 { 1.0 } else { 6.0 * (value - 0.5) }), None),
             13 | 14 => (crowd.queue(id, motion, fade), Some(ErrorKind::NeverFinishes)),
@@ -106,10 +106,6 @@ impl Meddler {
         };
         if let Err(error) = result {
             assert_eq!(Some(error.kind()), excuse, "{error}");
-            // Every one of its trees has the parameter, so the crowd has been given none yet.
-            if error.kind() == ErrorKind::UnknownParameter {
-                assert_says(error, &["only []"]);
-            }
         }
     }
 }

@@ -217,6 +217,9 @@ fn an_error_names_a_parameter_that_was_given_by_name() {
     let [of_tree, of_crowd @ ..] = refusals(&bank, other.parameter("lean").unwrap());
     assert_error(of_tree, ErrorKind::UnknownParameter, &[]);
     assert!(of_crowd.iter().all(Result::is_ok));
+    // The name is now known too, though no crowd has been given that tree.
+    let [_, of_crowd @ ..] = refusals(&bank, "lean");
+    assert!(of_crowd.iter().all(Result::is_ok));
 }
 
 #[test]

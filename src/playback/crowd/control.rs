@@ -23,10 +23,7 @@ impl Crowd {
     /// # Errors
     /// If the motion is of another rig or bank, cannot be played, or could need more than 8 layers with the overlays.
     pub fn fade_to(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        let motion = motion.into();
-        self.edit(id, |mix, owner, now| mix.fade_to(owner, &motion, now, fade.into()))?;
-        self.known_parameters.learn(&motion);
-        Ok(())
+        self.edit(id, |mix, owner, now| mix.fade_to(owner, &motion.into(), now, fade.into()))
     }
 
     /// Like [`fade_to`](Self::fade_to), but the motion starts at the present [`phase`](Self::phase), as after
@@ -38,10 +35,7 @@ impl Crowd {
     /// # Errors
     /// As for [`fade_to`](Self::fade_to).
     pub fn fade_in_phase(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        let motion = motion.into();
-        self.edit(id, |mix, owner, now| mix.fade_in_phase(owner, &motion, now, fade.into()))?;
-        self.known_parameters.learn(&motion);
-        Ok(())
+        self.edit(id, |mix, owner, now| mix.fade_in_phase(owner, &motion.into(), now, fade.into()))
     }
 
     /// Has a motion follow the last one queued, or else the present one. It is faded to at the very instant that that
@@ -50,10 +44,7 @@ impl Crowd {
     /// # Errors
     /// If the motion before it loops for ever, or as for [`fade_to`](Self::fade_to).
     pub fn queue(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        let motion = motion.into();
-        self.edit(id, |mix, owner, _| mix.queue(owner.bank, owner.rig, motion.clone(), fade.into()))?;
-        self.known_parameters.learn(&motion);
-        Ok(())
+        self.edit(id, |mix, owner, _| mix.queue(owner.bank, owner.rig, motion.into(), fade.into()))
     }
 
     /// Stops or resumes everything that an instance plays, fades and overlays included.

@@ -50,6 +50,11 @@ impl InstanceId {
         self.slot as usize
     }
 
+    #[cfg(gpu)]
+    pub(crate) fn generation(self) -> u32 {
+        self.generation
+    }
+
     #[inline]
     fn shard(self) -> usize {
         self.slot() / SHARD
@@ -198,7 +203,6 @@ impl Crowd {
         // It has no slot yet, and no values of its own.
         let mut owner = Owner { bank: &self.bank, rig, index: 0, table: &mut ParameterTable::default() };
         self.draft.fade_to(&mut owner, &motion, self.now, Fade::NONE)?;
-        self.known_parameters.learn(&motion);
         self.draft.settle(self.now);
         let number = self.vacancies.take(rig).unwrap_or_else(|| self.add_slot());
         self.instance_count += 1;

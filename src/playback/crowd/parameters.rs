@@ -1,44 +1,39 @@
 //! Reading and setting the parameters of one instance. [`steering`](super::steering) sets those of many.
 
-use super::{Crowd, InstanceId};
-use crate::error::{Result, error};
-use crate::playback::instance::Step;
-use crate::playback::{Fade, Motion, Parameter, ParameterKey};
+use std::sync::PoisonError;
 
-/// The parameters of all the trees that a crowd has been given. Any other name is taken to be mistyped.
+use super::{Crowd, InstanceId};
+use crate::Bank;
+use crate::error::{Place, Result, ensure};
+use crate::playback::instance::Step;
+use crate::playback::{Fade, Parameter, ParameterKey};
+
+/// Tells a parameter's name from a mistyped one: some tree that has been made for the crowd's bank must have it. The bank
+/// keeps those names behind a lock, so the ones that have passed are noted here.
 #[derive(Clone, Debug, Default)]
-pub(super) struct KnownParameters {
-    names: Vec<String>,
-    handles: Vec<Parameter>,
-}
+pub(super) struct KnownParameters(Vec<Parameter>);
 
 impl KnownParameters {
-    pub fn learn(&mut self, motion: &Motion) {
-        let Motion::Tree(tree) = motion else { return };
-        for (name, handle) in tree.compiled.names.iter().zip(&tree.compiled.handles) {
-            if !self.handles.contains(handle) {
-                self.names.push(name.clone());
-                self.handles.push(*handle);
-            }
-        }
-    }
-
     #[inline]
-    pub fn accepts(&self, parameter: ParameterKey<'_>) -> bool {
-        parameter.is_handle() || self.handles.contains(&parameter.handle())
-    }
-
-    #[inline]
-    pub fn check(&self, parameter: ParameterKey<'_>) -> Result<()> {
-        if self.accepts(parameter) {
-            return Ok(());
+    pub fn check(&mut self, bank: &Bank, parameter: ParameterKey<'_>) -> Result<()> {
+        let Some(name) = parameter.name() else { return Ok(()) };
+        let handle = parameter.handle();
+        if !self.0.contains(&handle) {
+            check_name(bank, name)?;
+            self.0.push(handle);
         }
-        Err(parameter.locate(error!(
-            UnknownParameter,
-            "the crowd's blend trees so far have no such parameter, only {:?}; for a later tree's, use its handle",
-            self.names
-        )))
+        Ok(())
     }
+}
+
+fn check_name(bank: &Bank, name: &str) -> Result<()> {
+    let names = bank.0.parameter_names.lock().unwrap_or_else(PoisonError::into_inner);
+    ensure!(
+        names.contains(name),
+        UnknownParameter at Place::Parameter(name.into()),
+        "the bank's blend trees have no such parameter, only {names:?}"
+    );
+    Ok(())
 }
 
 impl Crowd {
@@ -51,13 +46,15 @@ impl Crowd {
     /// The value of one of an instance's parameters, as far as any ease has brought it. It is 0 until it is given one.
     ///
     /// # Errors
-    /// If it is given by a name that none of the trees given to this crowd has.
+    /// If it is given by a name that no tree made for the bank has.
     pub fn parameter<'a>(&self, id: InstanceId, parameter: impl Into<ParameterKey<'a>>) -> Result<f32> {
         let (slot, parameter) = (self.slot(id)?, parameter.into());
         if let Some(index) = slot.parameter_index(parameter) {
             return Ok(slot.playing.parameter(index, self.now));
         }
-        self.known_parameters.check(parameter)?;
+        if let Some(name) = parameter.name() {
+            check_name(&self.bank, name)?;
+        }
         let eased = slot.playing.eased_value(parameter.handle(), self.now);
         let stored = self.shards[id.shard()].parameters.get(id.index(), parameter.handle());
         Ok(eased.or(stored).unwrap_or(0.0))
@@ -67,8 +64,7 @@ impl Crowd {
     /// instances, use [`set_parameters`](Self::set_parameters).
     ///
     /// # Errors
-    /// If the value is not finite, or the parameter is given by a name that none of the trees given to this crowd has.
-    /// A [`Parameter`] handle serves even before its tree is given.
+    /// If the value is not finite, or the parameter is given by a name that no tree made for the bank has.
     pub fn set_parameter<'a>(
         &mut self,
         id: InstanceId,
@@ -110,7 +106,7 @@ impl Crowd {
     fn send_parameter(&mut self, id: InstanceId, parameter: ParameterKey<'_>, value: f32, fade: Fade) -> Result<()> {
         let slot = self.slot(id)?;
         slot.playing.prefetch();
-        self.known_parameters.check(parameter)?;
+        self.known_parameters.check(&self.bank, parameter)?;
         parameter.check_value(value)?;
         let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
         let shard = &mut self.shards[id.shard()];

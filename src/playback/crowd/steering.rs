@@ -169,7 +169,8 @@ impl Crowd {
         apply_all: impl FnOnce(&Steering<'_>, &mut [Shard]) -> bool,
     ) -> Result<()> {
         ensure!(ids.len() == values.len(), CountMismatch, "{} values for {} instances", values.len(), ids.len());
-        if self.known_parameters.accepts(parameter) && self.changes.sort(self.shards.len(), ids, values) {
+        self.known_parameters.check(&self.bank, parameter)?;
+        if self.changes.sort(self.shards.len(), ids, values) {
             let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
             let steering = Steering { changes: &self.changes, parameter: parameter.handle(), fade, step };
             if apply_all(&steering, &mut self.shards) {
@@ -185,7 +186,6 @@ impl Crowd {
 
     fn check_change(&self, parameter: ParameterKey<'_>, id: InstanceId, value: f32) -> Result<()> {
         self.slot(id)?;
-        self.known_parameters.check(parameter)?;
         parameter.check_value(value)
     }
 }

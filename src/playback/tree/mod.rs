@@ -9,7 +9,7 @@ pub(super) mod member;
 mod parameter;
 mod space;
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 pub use blend::Blend;
 use build::build;
@@ -53,7 +53,9 @@ impl BlendTree {
     /// that cannot share a phase or whose markers differ, has a clip that cannot be played, or has more than 64 clips
     /// or 16 parameters.
     pub fn new(bank: &Bank, root: Blend) -> Result<Self> {
-        Ok(Self { compiled: Arc::new(build(bank, &root)?), starting_values: Default::default() })
+        let compiled = build(bank, &root)?;
+        bank.0.parameter_names.lock().unwrap_or_else(PoisonError::into_inner).extend(compiled.names.iter().cloned());
+        Ok(Self { compiled: Arc::new(compiled), starting_values: Default::default() })
     }
 
     /// The same tree, with a starting value for a parameter. An instance that has no value of its own takes this one as
@@ -75,8 +77,7 @@ impl BlendTree {
         self.clone()
     }
 
-    /// A handle that any call takes instead of the name. It borrows nothing, is quicker to look up, and serves before a
-    /// crowd has been given the tree.
+    /// A handle that any call takes instead of the name. It borrows nothing, and is quicker to look up.
     ///
     /// # Errors
     /// If there is no such parameter.

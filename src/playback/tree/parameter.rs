@@ -40,7 +40,7 @@ impl From<Parameter> for ParameterKey<'_> {
     }
 }
 
-impl ParameterKey<'_> {
+impl<'a> ParameterKey<'a> {
     pub(crate) fn handle(self) -> Parameter {
         match self.0 {
             Key::Name(name) => Parameter::named(name),
@@ -48,9 +48,12 @@ impl ParameterKey<'_> {
         }
     }
 
-    /// Whether it was given as a handle, which only a tree that has the parameter gives out.
-    pub(crate) fn is_handle(self) -> bool {
-        matches!(self.0, Key::Handle(_))
+    /// Its name, unless it was given as a handle.
+    pub(crate) fn name(self) -> Option<&'a str> {
+        match self.0 {
+            Key::Name(name) => Some(name),
+            Key::Handle(_) => None,
+        }
     }
 
     /// Gives an error the parameter as its place, if the name is known.
