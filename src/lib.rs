@@ -101,7 +101,6 @@ pub use model::clip::{Clip, InPlace, Sink};
 pub use model::event::{Event, EventId};
 pub use model::formula::Formula;
 pub use model::mask::Mask;
-#[cfg(feature = "mesh")]
 pub use model::mesh;
 pub use model::rig::{Node, Property, Rig, Skin};
 pub use model::search::first_after;

@@ -68,7 +68,7 @@ impl Warning {
     }
 
     /// An error that was survived by leaving something out. It has the error's places.
-    #[cfg(feature = "mesh")]
+    #[cfg(feature = "import")]
     pub(crate) fn left_out(kind: WarningKind, what: &str, error: &super::Error) -> Self {
         let is_outside = error.kind() == super::ErrorKind::OutsideAssetRoot;
         let kind = if is_outside { WarningKind::OutsideAssetRoot } else { kind };

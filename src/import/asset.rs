@@ -1,6 +1,7 @@
 //! What files give: a rig and its clips.
 
 use crate::error::{Result, error};
+use crate::root::SharedRoots;
 use crate::{Clip, Retargeting, Rig, Warning};
 
 /// A rig, the clips that go with it, and what was noticed while reading them.
@@ -11,18 +12,21 @@ pub struct Asset {
     pub(super) warnings: Vec<Warning>,
     /// The rig with the properties of every clip so far, so that a further file binds only its own.
     pub(super) bound: Option<Rig>,
+    pub(super) roots: SharedRoots,
     pub(super) retargetings: Vec<Retargeting>,
-    #[cfg(feature = "mesh")]
     pub(super) meshes: Vec<crate::mesh::Mesh>,
 }
 
 impl Asset {
-    /// An asset made in code, for files to add to.
+    /// An asset made in code, for files to add to. Its clips [share a root](Clip::root_in).
     pub fn new(rig: Rig, clips: impl IntoIterator<Item = Clip>) -> Self {
-        Self { rig, clips: clips.into_iter().collect(), ..Self::default() }
+        let mut asset = Self { rig, clips: clips.into_iter().collect(), ..Self::default() };
+        asset.roots.share(&asset.rig, &mut asset.clips);
+        asset
     }
 
-    /// The rig. Node and skin indices are the file's own. A clip document's rig has no nodes.
+    /// The rig, with [boxes](Rig::with_boxes) around the file's meshes. Node and skin indices are the file's own. A clip
+    /// document's rig has no nodes.
     pub fn rig(&self) -> &Rig {
         &self.rig
     }
@@ -98,7 +102,6 @@ impl Asset {
     }
 
     /// The meshes of the first file, if it was read [with them](super::Loader::with_meshes).
-    #[cfg(feature = "mesh")]
     pub fn meshes(&self) -> &[crate::mesh::Mesh] {
         &self.meshes
     }

@@ -60,7 +60,6 @@ impl Conversion {
         for clip in &mut asset.clips {
             self.clip(clip)?;
         }
-        #[cfg(feature = "mesh")]
         for mesh in asset.meshes.iter_mut().filter(|mesh| mesh.skinning.is_none()) {
             self.vertices(&mut mesh.positions, &mut mesh.normals);
             for morph in &mut mesh.morphs {
@@ -70,7 +69,6 @@ impl Conversion {
         Ok(())
     }
 
-    #[cfg(feature = "mesh")]
     fn vertices(self, positions: &mut [[f32; 3]], normals: &mut [[f32; 3]]) {
         for position in positions {
             *position = self.position(*position);

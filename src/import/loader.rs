@@ -4,12 +4,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::convert::{Conversion, Up};
+use super::detail::MeshDetail;
 use super::files::{self, Resolver, Source};
 use super::format::Format;
 use super::{Asset, Limits, bvh, gltf, merge, pack};
 use crate::budget::Budget;
 use crate::error::{Result, Within};
-use crate::{JointMap, Place, Warning, WarningKind, retarget};
+use crate::{Bounds, JointMap, Place, Warning, WarningKind, retarget};
 
 /// Reads files with your own limits, URI resolver, conversions and retargeting.
 ///
@@ -33,7 +34,7 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    /// A loader with the default limits, which reads data URIs and files under the asset's folder, and no meshes.
+    /// A loader with the default limits, which reads data URIs and files under the asset's folder.
     pub fn new() -> Self {
         Self::default()
     }
@@ -84,8 +85,7 @@ impl<'a> Loader<'a> {
         self
     }
 
-    /// Also reads the file's [meshes](Asset::meshes). One that cannot be read is a warning, not an error.
-    #[cfg(feature = "mesh")]
+    /// Also gives the first file's [meshes](Asset::meshes), to draw. One that cannot be read is a warning, not an error.
     #[must_use]
     pub fn with_meshes(mut self) -> Self {
         self.meshes = true;
@@ -164,7 +164,11 @@ impl<'a> Loader<'a> {
             resolver: self.resolver.as_deref(),
             limit: self.limits.file_bytes,
         };
-        let meshes = self.meshes && role == Role::First;
+        let meshes = match role {
+            Role::First if self.meshes => MeshDetail::Whole,
+            Role::First => MeshDetail::Shapes,
+            Role::Later => MeshDetail::None,
+        };
         let stem = path.and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
         let format = Format::of(bytes)?;
         let is_pack = matches!(format, Format::Pack);
@@ -199,6 +203,7 @@ impl<'a> Loader<'a> {
             let cause = "a pack is not turned or scaled; convert its sources when you make it";
             file.warnings.push(Warning::new(WarningKind::PackNotConverted, cause));
         }
+        enclose_meshes(&mut file, meshes)?;
         match role {
             Role::First => merge::first(file).map(|first| *asset = first),
             Role::Later => merge::later(asset, file, self.joint_map.as_ref(), &mut budget),
@@ -218,6 +223,25 @@ impl<'a> Loader<'a> {
         };
         Some(Warning::new(kind, "it looks Z-up"))
     }
+}
+
+/// Gives a file's rig the boxes of its meshes. If those were read only for that, it drops them, and the warnings that bear
+/// only on drawing them.
+fn enclose_meshes(file: &mut Asset, detail: MeshDetail) -> Result<()> {
+    use WarningKind::{FaultyMesh, IncompleteMeshes, OutsideAssetRoot, UnsupportedMesh};
+    file.rig.enclose(&file.meshes, &file.clips);
+    let lacks_a_mesh = file.warnings.iter().any(|warning| matches!(warning.kind(), FaultyMesh | OutsideAssetRoot));
+    if lacks_a_mesh && file.rig.has_boxes() {
+        // Any node may move that mesh, so each must count as it does in a bare skeleton.
+        for node in 0..file.rig.nodes().len() {
+            file.rig.add_box(node, Bounds::default())?;
+        }
+    }
+    if detail != MeshDetail::Whole {
+        file.meshes = Vec::new();
+        file.warnings.retain(|warning| !matches!(warning.kind(), IncompleteMeshes | UnsupportedMesh));
+    }
+    Ok(())
 }
 
 /// The first file gives the rig, and later ones only clips.

@@ -8,7 +8,7 @@ use super::{Asset, document, text};
 use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, quoted};
-use crate::root::{bind_and_centre, share_roots};
+use crate::root::{SharedRoots, bind_and_centre};
 use crate::{Clip, Error, ErrorKind, JointMap, Retargeting, Rig, Target, Warning, WarningKind};
 
 /// A stand-in that keeps a faulty clip's index. Passing a limit is the whole file's fault.
@@ -70,7 +70,8 @@ fn bound_rig(asset: &Asset) -> Result<Rig> {
 
 fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -> Result<()> {
     let (mut rig, mut noticed) = (bound_rig(asset)?, Vec::new());
-    share_roots(&asset.rig, &mut clips);
+    let mut roots = asset.roots.clone();
+    roots.share(&asset.rig, &mut clips);
     for clip in &mut clips {
         let bound = bind_and_centre(&mut rig, clip).or_else(|cause| {
             *clip = faulty(clip.name(), cause)?;
@@ -88,9 +89,16 @@ fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -
     warnings.extend(once_per_file(noticed));
     warnings.extend(shared_names(&asset.clips, &clips));
     asset.bound = Some(rig);
+    adopt_roots(asset, roots, asset.clips.len());
     asset.clips.append(&mut clips);
     asset.warnings.append(&mut warnings);
     Ok(())
+}
+
+/// A new file's clips can change the root of the `earlier` ones before them.
+fn adopt_roots(asset: &mut Asset, roots: SharedRoots, earlier: usize) {
+    roots.revise(&asset.roots, &asset.rig, &mut asset.clips[..earlier]);
+    asset.roots = roots;
 }
 
 /// Makes a clip faulty if none of its tracks found a node, so that it is an error to ask for and the others can be used.
@@ -143,8 +151,9 @@ pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Re
     let known_warnings = asset.warnings.len();
     let mut originals = document::Originals::new();
     let mut rig = bound_rig(asset)?;
+    let mut roots = asset.roots.clone();
     let read = document::read(text::trim_end(json), asset, &mut originals, budget).and_then(|()| {
-        share_roots(&asset.rig, &mut asset.clips[known_clips..]);
+        roots.share(&asset.rig, &mut asset.clips[known_clips..]);
         for index in originals.keys().copied().chain(known_clips..asset.clips.len()) {
             let noticed = new_warnings(&mut rig, &asset.clips[index], originals.get(&index))?;
             set_aside_if_unbound(&mut asset.clips[index], &noticed);
@@ -154,6 +163,7 @@ pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Re
     });
     if read.is_ok() {
         asset.bound = Some(rig);
+        adopt_roots(asset, roots, known_clips);
     } else {
         asset.clips.truncate(known_clips);
         asset.warnings.truncate(known_warnings);

@@ -12,6 +12,7 @@
 mod asset;
 mod bvh;
 mod convert;
+mod detail;
 pub mod document;
 #[cfg(fbx)]
 mod fbx;

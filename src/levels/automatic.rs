@@ -30,8 +30,8 @@ impl Rig {
     /// of its size at rest, even if they were turned right round. On a person of usual build, level 1 drops fingers and toes, level 2
     /// hands, feet and head, and level 3 forearms.
     ///
-    /// `clips` tell how far nodes are moved and scaled. Give the rig its [boxes](Self::with_boxes) first: a node that
-    /// carries none then costs nothing to drop. Without them, each end of the hierarchy is guessed from the length of its
+    /// `clips` tell how far nodes are moved and scaled. Where the rig has [boxes](Self::with_boxes), a node that
+    /// carries none costs nothing to drop. Without them, each end of the hierarchy is guessed from the length of its
     /// own bone.
     ///
     /// # Errors

@@ -1,18 +1,19 @@
 //! Cutting a rig down to the nodes that matter, and carrying its clips and meshes over.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use crate::error::{Place, Result, Within};
-#[cfg(feature = "mesh")]
+use crate::error::{Place, Result, Within, ensure, error};
 use crate::mesh::{Mesh, Skinning};
-use crate::model::clip::node_pointer;
-use crate::{Bounds, Clip, InPlace, NodeRef, Rig, Skin, Target, Track, to_mat4};
+use crate::model::rig::PrunedFrom;
+use crate::{Bounds, Clip, InPlace, NodeRef, Rig, Skin, to_mat4};
 
 /// A rig without the nodes that you have no use for, such as controls and helpers, and the way there from the original.
 /// What is left moves exactly as it did, and costs less to store, sample and write.
 ///
-/// **Indices change, so pass every mesh through it, once.** Pass clips through it too: one from a file would be bound by
-/// name, but with a warning of the tracks that were dropped.
+/// Indices change, so the pruned rig is drawn with the meshes that [`mesh`](Self::mesh) gives. A clip from a file, or one
+/// that names its nodes, can be added to it as it is. One that was made in code with indices is refused until it has been
+/// through [`clip`](Self::clip).
 ///
 /// If the rig has [levels of detail](Rig::with_levels), each skin's joints are also put in order of level, coarsest first.
 /// A level then writes one unbroken run of the skin's palette, which is much quicker than several, above all on the CPU.
@@ -31,8 +32,7 @@ use crate::{Bounds, Clip, InPlace, NodeRef, Rig, Skin, Target, Track, to_mat4};
 pub struct Pruning {
     original: Rig,
     rig: Rig,
-    /// The new index of each node.
-    nodes: Vec<Option<usize>>,
+    renumbering: Arc<PrunedFrom>,
     /// For each skin, the new index of each joint or of its stand-in.
     joints: Vec<Vec<Option<usize>>>,
 }
@@ -56,13 +56,8 @@ impl Pruning {
     ///
     /// # Errors
     /// If there are none, or one does not fit the rig.
-    #[cfg(feature = "mesh")]
     pub fn for_meshes(rig: &Rig, meshes: &[Mesh]) -> Result<Self> {
-        crate::error::ensure!(
-            !meshes.is_empty(),
-            Empty,
-            "there are no meshes to prune to; a loader reads them only `with_meshes`"
-        );
+        ensure!(!meshes.is_empty(), Empty, "there are no meshes to prune to; a loader reads them only `with_meshes`");
         let (mut is_needed, mut weighted) = (vec![false; rig.nodes().len()], std::collections::HashSet::new());
         for (number, mesh) in meshes.iter().enumerate() {
             mesh.check(rig).within(|| Place::item("mesh", number))?;
@@ -108,15 +103,16 @@ impl Pruning {
             joints.push(pruned.new_joints());
         }
         let level = |level| kept().filter(move |&(old, _)| original.is_in_level(old, level)).map(|(_, new)| new);
-        let rig = rig.with_levels((1..original.level_count()).map(level))?;
+        let mut rig = rig.with_levels((1..original.level_count()).map(level))?;
 
-        let mut pruning = Self { original: original.clone(), rig, nodes, joints };
+        let renumbering = Arc::new(PrunedFrom { original: original.skeleton().clone(), nodes });
         for property in original.properties() {
-            if let Some(target) = pruning.target(property.target()) {
-                pruning.rig.add_property(target, property.kind(), property.rest())?;
+            if let Some(target) = renumbering.target(property.target()) {
+                rig.add_property(target, property.kind(), property.rest())?;
             }
         }
-        Ok(pruning)
+        rig.set_pruned_from(renumbering.clone());
+        Ok(Self { original: original.clone(), rig, renumbering, joints })
     }
 
     /// The pruned rig.
@@ -126,7 +122,7 @@ impl Pruning {
 
     /// The index that one of the original's nodes has now, if it was kept.
     pub fn node(&self, node: usize) -> Option<usize> {
-        *self.nodes.get(node)?
+        *self.renumbering.nodes.get(node)?
     }
 
     /// The index that one of a skin's joints has in it now, for remapping vertices. For one that was dropped, it is that
@@ -141,43 +137,29 @@ impl Pruning {
     /// # Errors
     /// If the root node that it names is not in the original.
     pub fn clip(&self, clip: &Clip) -> Result<Clip> {
-        let clip = &*clip.for_rig(&self.original);
+        let mut clip = clip.for_rig(&self.original).into_owned();
         if let Some(root) = clip.root_node().filter(|root| self.original.bound_node(root).is_empty()) {
             self.original.find(root.clone()).within(|| Place::part("root node")).within(|| clip.place())?;
         }
-        let carried = |track: &Track| {
-            let mut track = track.clone();
-            track.target = self.target(&track.target)?;
-            Some(track)
+        // Left to itself, it might choose another root among the nodes that remain.
+        clip = match clip.root_in(&self.original) {
+            Some(root) => clip.with_root_node(root),
+            None => clip.with_in_place(InPlace::None),
         };
-        let mut pruned = Clip::new(clip.name()).with_tracks(clip.tracks().iter().filter_map(carried));
-        pruned =
-            pruned.with_events(clip.events().iter().cloned())?.with_duration(clip.duration())?.with_up(clip.up())?;
-        if let Some(rate) = clip.frame_rate() {
-            pruned = pruned.with_frame_rate(rate)?;
-        }
-        (pruned.notes, pruned.fault) = (clip.notes.clone(), clip.fault.clone());
-        pruned.is_compressed = clip.is_compressed;
-        pruned = pruned.made_for(&self.rig);
-        Ok(match clip.root_in(&self.original).and_then(|root| self.node(root)) {
-            Some(root) => pruned.with_root_node(root).with_in_place(clip.in_place()),
-            None => pruned.with_in_place(InPlace::None),
-        })
+        clip.shared_root = None;
+        Ok(self.renumbering.clip(&clip).made_for(&self.rig))
     }
 
     /// A mesh of the original for the pruned rig. A skinned one whose own node was dropped goes to node 0.
     ///
     /// # Errors
     /// If it does not fit the original, or it needs a node that was dropped, or a joint with none kept at or above it.
-    #[cfg(feature = "mesh")]
     pub fn mesh(&self, mesh: &Mesh) -> Result<Mesh> {
-        use crate::error::error;
-
         mesh.check(&self.original)?;
         let node = self.node(mesh.node).or((!mesh.needs_its_node()).then_some(0));
         let node =
             node.ok_or_else(|| error!(UnknownNode, "the mesh needs its node {}, which was dropped", mesh.node))?;
-        let visibility = mesh.visibility.iter().filter_map(|target| self.target(target)).collect();
+        let visibility = mesh.visibility.iter().filter_map(|target| self.renumbering.target(target)).collect();
         let renumbered = |skinning: &Skinning| {
             skinning.renumbered(|old, weight| {
                 let skin = skinning.skin;
@@ -190,17 +172,6 @@ impl Pruning {
         };
         let skinning = mesh.skinning.as_ref().map(renumbered).transpose()?;
         Ok(Mesh { node, visibility, skinning, ..mesh.clone() })
-    }
-
-    /// A target in the pruned rig, unless its node was dropped. One that found no node is left for binding to report.
-    fn target(&self, target: &Target) -> Option<Target> {
-        match (target.node().map(|node| self.original.find(node.clone())), node_pointer(target.name())) {
-            (Some(Ok(node)), _) => Some(target.on(self.node(node)?.into())),
-            (None, Some((node, member))) if node < self.nodes.len() => {
-                Some(Target::property(&format!("/nodes/{}/{member}", self.node(node)?)))
-            }
-            _ => Some(target.clone()),
-        }
     }
 }
 

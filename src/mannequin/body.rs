@@ -5,13 +5,13 @@ use std::f32::consts::TAU;
 use glam::Vec3;
 
 use super::FIXED;
-use super::skeleton::{FINGERS, SIDES, position, rig};
+use super::skeleton::{FINGERS, SIDES, position, skeleton};
 use crate::Rig;
 use crate::mesh::{Mesh, Skinning};
 
-/// The mannequin's body and visor, skinned to its [rig].
+/// The mannequin's body and visor, skinned to its [rig](super::rig).
 pub fn meshes() -> Vec<Mesh> {
-    let rig = rig();
+    let rig = skeleton();
     let mut body = Tubes::new(&rig, "body", [0.8, 0.8, 0.8, 1.0]);
     let trunk = [
         ring("hips", -0.13, 0.08, 0.06),

@@ -12,8 +12,8 @@ pub(super) const FINGERS: [&str; 5] = ["thumb", "index", "middle", "ring", "litt
 /// Each side's suffix and sign of X.
 pub(super) const SIDES: [(&str, f32); 2] = [("l", 1.0), ("r", -1.0)];
 
-/// The mannequin's rig, with one skin over every joint.
-pub fn rig() -> Rig {
+/// The rig without its boxes.
+pub(super) fn skeleton() -> Rig {
     let mut nodes: Vec<Node> = Vec::new();
     let mut add = |name: &str, parent: &str, offset: [f32; 3]| {
         let parent = nodes.iter().position(|node| node.name() == parent);

@@ -50,7 +50,7 @@ pub struct Clip {
     pub(crate) tracks: Vec<Track>,
     pub(crate) events: Events,
     pub(crate) root_node: Option<NodeRef>,
-    /// The root that it shares with the other clips of its file. It counts where the clip names none, if the rig has it.
+    /// The root that it shares with the other clips of its asset. It counts where the clip names none, if the rig has it.
     pub(crate) shared_root: Option<NodeRef>,
     in_place: InPlace,
     up: [f32; 3],

@@ -4,7 +4,6 @@ pub(crate) mod clip;
 pub(crate) mod event;
 pub(crate) mod formula;
 pub(crate) mod mask;
-#[cfg(feature = "mesh")]
 pub mod mesh;
 pub(crate) mod pose;
 mod rebind;

@@ -180,7 +180,9 @@ impl Retargeting {
             .within(|| Place::part("retargeting, with a bone of no length or scale"))
             .within(in_clip)?;
         made = made.with_tracks(tracks);
-        made.root_node = self.root_of(&clip, &fit).map(NodeRef::Index);
+        // Only a root that the clip named is fixed. Any other can give way to that of the character's other clips.
+        made.shared_root = self.root_of(&clip, &fit).map(NodeRef::Index);
+        made.root_node = made.shared_root.clone().filter(|_| clip.root_node().is_some());
         made.with_up(fit.up().as_vec3().to_array())
     }
 
@@ -198,7 +200,7 @@ impl Retargeting {
         (0..followed.len()).filter(|&node| followed[node]).flat_map(|node| poser.tracks_of(node)).flatten().collect()
     }
 
-    /// The character's node to name as the root of a fitted clip. It is the carrier if there is one. Otherwise, for a clip
+    /// The character's node that is the root of a fitted clip. It is the carrier if there is one. Otherwise, for a clip
     /// that has a use for a root, it is the mover that follows the clip's own, or else the lowest mover.
     fn root_of(&self, clip: &Clip, fit: &Fit<'_>) -> Option<usize> {
         let needs_root = clip.root_node().is_some() || clip.in_place() != InPlace::None;

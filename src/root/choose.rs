@@ -5,12 +5,14 @@
 //! the highest node that travels. If none does, it is the highest node down to the hips that moves along the ground, or else
 //! moves at all, or else turns, or else the hips.
 //!
-//! Clips that lead into each other need the same root, or the character jumps between them. So the clips of a file *share*
-//! one. It is the highest node on which any of them travels: where the author has moved a root bone, what the hips do under
+//! Clips that lead into each other need the same root, or the character jumps between them. So the clips of an asset
+//! *share* one, whichever of its files they come from.
+//! It is the highest node on which any of them travels: where the author has moved a root bone, what the hips do under
 //! it belongs to the pose. But a *cycle*, which ends in the pose that it starts in, would snap back if its travel were left
 //! in the pose. So the shared root is never above a node on which a cycle travels.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use glam::{DVec3, Quat, Vec3};
 
@@ -28,7 +30,7 @@ const WIDEST_SEAM: f32 = 0.35;
 impl Clip {
     /// The index of the node that carries root motion in `rig`, if it has one.
     ///
-    /// Unless the clip [names it](Self::with_root_node), it is the one that it shares with the other clips of its file. For
+    /// Unless the clip [names it](Self::with_root_node), it is the one that it shares with the other clips of its asset. For
     /// a clip that was made in code, it is the highest node that travels, and for one that stays on the spot, the hips or a
     /// moving node above them.
     pub fn root_in(&self, rig: &Rig) -> Option<usize> {
@@ -45,6 +47,12 @@ impl Clip {
     /// The root that it would have if it shared none and named none. Its indices must be `rig`'s.
     pub(crate) fn own_root(&self, rig: &Rig) -> Option<usize> {
         Movements::new(self, rig).root().map(|root| root.node(rig))
+    }
+
+    fn share_root(&mut self, rig: &Rig, node: usize) {
+        // For a clip that remembers no rig, or another one, only a name can hold.
+        let has_its_indices = self.origin.as_ref().is_some_and(|origin| Arc::ptr_eq(origin, rig.skeleton()));
+        self.shared_root = Some(if has_its_indices { node.into() } else { rig.reference_to(node) });
     }
 
     /// Whether every node but `root` and its ancestors ends turned as it started. Its indices must be `rig`'s.
@@ -71,33 +79,52 @@ impl Clip {
     }
 }
 
-/// Gives one root to all of a file's clips of each skeleton, but for those that name their own.
-#[cfg_attr(not(feature = "import"), expect(dead_code))]
-pub(crate) fn share_roots(rig: &Rig, clips: &mut [Clip]) {
-    let own_root = |clip: &Clip| {
-        let chooses = clip.root_node().is_none() && clip.shared_root.is_none() && !clip.tracks().is_empty();
-        chooses.then(|| Movements::new(clip, rig).root()).flatten()
-    };
-    let own_roots: Vec<_> = clips.iter().map(own_root).collect();
+/// What the clips of an asset so far would choose, by skeleton.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SharedRoots(BTreeMap<usize, Votes>);
 
-    let mut votes = BTreeMap::<usize, Votes>::new();
-    for (clip, own) in clips.iter().zip(&own_roots) {
-        if let Some(own) = own {
+#[cfg_attr(not(feature = "import"), expect(dead_code))]
+impl SharedRoots {
+    /// Counts some more clips in, and gives each its skeleton's root, unless it names its own.
+    pub fn share(&mut self, rig: &Rig, clips: &mut [Clip]) {
+        let vote = |clip: &Clip| {
+            let chooses = clip.root_node().is_none() && !clip.tracks().is_empty();
+            let clip = chooses.then(|| clip.for_rig(rig))?;
+            let own = Movements::new(&clip, rig).root()?;
             let is_travelling_cycle = own.travels && clip.is_cycle(rig, own.node(rig));
-            votes.entry(own.skeleton).or_default().count(own, is_travelling_cycle);
+            self.0.entry(own.skeleton).or_default().count(&own, is_travelling_cycle);
+            Some(own.skeleton)
+        };
+        let skeletons: Vec<_> = clips.iter().map(vote).collect();
+        for (clip, skeleton) in clips.iter_mut().zip(skeletons) {
+            if let Some(skeleton) = skeleton {
+                clip.share_root(rig, self.node(rig, skeleton));
+            }
         }
     }
-    for (clip, own) in clips.iter_mut().zip(own_roots) {
-        if let Some(Root { skeleton, .. }) = own {
-            let node = rig.trunks().all[skeleton].nodes[votes[&skeleton].depth()];
-            // A clip document remembers no rig, so only a name can hold on another.
-            clip.shared_root = Some(if clip.origin.is_some() { node.into() } else { rig.reference_to(node) });
+
+    /// Gives the present roots to clips that got theirs from `earlier`.
+    pub fn revise(&self, earlier: &Self, rig: &Rig, clips: &mut [Clip]) {
+        for &skeleton in earlier.0.keys() {
+            let (old, new) = (earlier.node(rig, skeleton), self.node(rig, skeleton));
+            if old == new {
+                continue;
+            }
+            for clip in clips.iter_mut() {
+                if clip.shared_root.as_ref().is_some_and(|root| rig.bound_node(root).first() == Some(&old)) {
+                    clip.share_root(rig, new);
+                }
+            }
         }
+    }
+
+    fn node(&self, rig: &Rig, skeleton: usize) -> usize {
+        rig.trunks().all[skeleton].nodes[self.0[&skeleton].depth()]
     }
 }
 
 /// What a skeleton's clips would each choose, as depths on its trunk.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 struct Votes {
     highest_travelling: Option<usize>,
     lowest_travelling_cycle: usize,

@@ -8,7 +8,7 @@ mod path;
 mod rigid;
 
 #[cfg(feature = "import")]
-pub(crate) use choose::share_roots;
+pub(crate) use choose::SharedRoots;
 pub(crate) use course::Positions;
 pub(crate) use path::RootPath;
 pub(crate) use rigid::Rigid;

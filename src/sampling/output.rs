@@ -56,7 +56,7 @@ outputs! {
     /// What [`Palette4x4`](Self::Palette4x4) held a frame earlier. GPU only.
     PreviousPalette4x4 = describe(MATRIX_4X4, Joints, History { of: Self::Palette4x4 }, "previous_palette_4x4", "vec4f");
     /// A [`CompactJoint`](crate::CompactJoint) a joint: model × inverse bind in 16 bytes. Placements do not affect it, so
-    /// apply them when skinning. A GPU job refuses a rig that fails [`Bank::check_compact`](crate::Bank::check_compact).
+    /// apply them when skinning. The samplers refuse a rig that fails [`Bank::check_compact`](crate::Bank::check_compact).
     CompactPalette = describe(COMPACT, Joints, Pose { rank: 0 }, "compact_palette", "vec4u");
     /// What [`CompactPalette`](Self::CompactPalette) held a frame earlier. GPU only.
     PreviousCompactPalette =

@@ -405,3 +405,15 @@ fn limits_hold() {
     let refused = import::from_bytes(&file.binary());
     assert_says(assert_error(refused, ErrorKind::Limit, &[Place::Clip("long".into())]), &["of its size"]);
 }
+
+#[test]
+fn a_rig_has_its_meshes_boxes_unasked() {
+    let mut character = Character::new();
+    character.square("shield", &[]);
+    let asset = import::from_bytes(&character.file.binary()).unwrap();
+    let with_meshes = Loader::new().with_meshes().read(&character.file.binary()).unwrap();
+    let [mesh] = with_meshes.meshes() else { panic!("{}", said(&with_meshes)) };
+    let own = asset.rig().node_box(mesh.node).unwrap();
+    assert!(asset.meshes().is_empty() && own.min != own.max);
+    assert!(mesh.positions.iter().all(|&position| holds(own, position)));
+}

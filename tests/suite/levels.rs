@@ -33,7 +33,8 @@ fn a_level_has_its_ancestors_the_later_levels_the_sockets_and_each_skins_top() {
 
 #[test]
 fn automatic_levels_drop_fingers_first_with_boxes_or_without() {
-    for rig in [Scene::distant().rig().clone(), mannequin::rig().with_automatic_levels(&[]).unwrap()] {
+    let bare = Rig::new(mannequin::rig().nodes().to_vec()).unwrap().with_skin(mannequin::rig().skins()[0].clone());
+    for rig in [Scene::distant().rig().clone(), bare.unwrap().with_automatic_levels(&[]).unwrap()] {
         let first = names(&rig, 1);
         assert!(["hand.l", "foot.r", "head"].iter().all(|name| first.contains(name)), "{first:?}");
         assert!(first.len() <= 23 && !names(&rig, 2).contains(&"hand.l"), "{first:?}");

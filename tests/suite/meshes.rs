@@ -1,4 +1,4 @@
-//! What the `mesh` feature gives a program. `pictures` holds what the same kinds of file look like.
+//! What a file's meshes give a program. `pictures` holds what the same kinds of file look like.
 
 use serde_json::json;
 use throng::import::Asset;
@@ -178,4 +178,51 @@ fn a_draco_mesh_is_decoded_and_a_damaged_one_is_a_warning() {
         assert_eq!(warning_kinds(&asset), [WarningKind::FaultyMesh], "{cut} bytes of {length}");
         assert!(asset.warnings()[0].places().contains(&part("Draco stream")), "{cut} bytes of {length}");
     }
+}
+
+/// Bounds have a margin for rounding, of a few millionths of their size.
+fn assert_bounds_at_rest(rig: &Rig, highest: [f32; 3]) {
+    let poses = Scene::new(rig, &[], &[]).sample(&[Instance::rest(RIG)], &[Output::Bounds]);
+    let bounds = poses.bounds(0).unwrap();
+    assert_close(&[bounds.min, bounds.max].concat(), &[[0.0; 3], highest].concat(), 1e-4);
+}
+
+#[test]
+fn bounds_hold_a_files_meshes_unasked_however_far_they_are_morphed_and_in_any_units() {
+    let mut squares = Squares::new();
+    squares.add("textured", textured(json!({"index": 0})), json!({}));
+    squares.file.push("images", json!({"uri": "never-read.png"}));
+    squares.file.push("textures", json!({"source": 0}));
+    let node = squares.compressed();
+    let offsets = squares.file.accessor("VEC3", FLOAT, 4, &[[0.0f32, 0.0, 1.0]; 4]);
+    squares.last_primitive()["targets"] = json!([{"POSITION": offsets}]);
+    squares.node(node)["weights"] = json!([3.0]);
+
+    let loader = import::Loader::new().with_resolver(|uri| panic!("{uri} is of no use for boxes"));
+    let asset = loader.read(&squares.file.glb()).unwrap();
+    assert!(asset.meshes().is_empty() && asset.warnings().is_empty(), "{}", said(&asset));
+    assert_bounds_at_rest(asset.rig(), [PITCH + 1.0, 1.0, 3.0]);
+    assert_eq!(asset.rig(), squares.read().rig());
+    let doubled = loader.with_scale(2.0).read(&squares.file.glb()).unwrap();
+    assert_bounds_at_rest(doubled.rig(), [2.0 * PITCH + 2.0, 2.0, 6.0]);
+}
+
+#[test]
+fn bounds_hold_the_mannequins_meshes() {
+    let poses = Scene::mannequin().sample(&[Instance::new(RIG, RUN, 0.2)], &[Output::Palette, Output::Bounds]);
+    for mesh in &mannequin::meshes() {
+        let vertices = skinned(mesh, poses.palette(0), |joint| joint);
+        assert!(vertices.into_iter().all(|vertex| holds(poses.bounds(0).unwrap(), vertex)));
+    }
+}
+
+#[test]
+fn a_mesh_that_cannot_be_measured_is_a_warning_and_leaves_every_node_in_the_bounds() {
+    let mut squares = Squares::new();
+    squares.plain("sound", RED);
+    squares.plain("damaged", RED);
+    squares.last_primitive()["attributes"]["POSITION"] = 99.into();
+    let asset = import::from_bytes(&squares.file.glb()).unwrap();
+    assert_eq!(warning_kinds(&asset), [WarningKind::FaultyMesh]);
+    assert!(bounds_at_rest(asset.rig())[1][0] >= PITCH);
 }

@@ -113,3 +113,51 @@ fn bounds_hold_the_vertices_of_dropped_joints_and_a_new_top_joint_comes_first() 
     let rig = chain(4).with_skin(Skin::new([3, 0, 2])).unwrap().with_levels([["n0"]]).unwrap();
     assert_eq!(Pruning::new(&rig, ["n2", "n3"]).unwrap().rig().skins()[0].joints(), [2, 3]);
 }
+
+/// A control and then two bones, none of which has a name. The clip moves the control and the first bone.
+fn nameless() -> (Rig, Clip) {
+    let node = |parent| Node::new("", parent, Transform::IDENTITY);
+    let rig = Rig::new([node(None), node(None), node(Some(1))]).unwrap();
+    let (control, bone) = ([[0.0; 3], [9.0, 0.0, 0.0]], [[0.0; 3], [0.0, 1.0, 0.0]]);
+    (rig, clip_of([moves(0, &[0.0, 2.0], &control), moves(1, &[0.0, 1.0], &bone)]))
+}
+
+#[test]
+fn a_clip_that_remembers_the_original_is_pruned_by_itself() {
+    let (rig, clip) = nameless();
+    let pruning = Pruning::new(&rig, [2]).unwrap();
+    let mut bank = Bank::builder();
+    bank.add_rig(pruning.rig()).and(bank.add_clip(RIG, &clip.rebind(&rig, &rig))).unwrap();
+    assert_eq!(bank.warnings(), []);
+    let bank = bank.build().unwrap();
+    assert_eq!(bank.clip(CLIP).unwrap().duration(), 2.0);
+    let top = cpu::Sampler::new(&bank).node_transform(&Instance::new(RIG, CLIP, 1.0), &[], 0).unwrap();
+    assert_eq!(top, Transform::from_translation([0.0, 1.0, 0.0]).to_matrix());
+}
+
+#[test]
+fn indices_that_could_be_of_either_rig_are_refused() {
+    let (rig, clip) = nameless();
+    let pruning = Pruning::new(&rig, [2]).unwrap();
+    let (pruned, mut bank, mut pack) = (pruning.rig(), Bank::builder(), Pack::new());
+    bank.add_rig(pruned).and(pack.add_rig(pruned)).unwrap();
+    assert_error(bank.add_clip(RIG, &clip), ErrorKind::WrongRig, &[Place::Clip("test".into())]);
+    assert_error(pack.add_clip(RIG, &clip), ErrorKind::WrongRig, &[Place::Clip("test".into())]);
+    for clear in [pruning.clip(&clip).unwrap(), clip.rebind(pruned, pruned)] {
+        bank.add_clip(RIG, &clear).and(pack.add_clip(RIG, &clear)).unwrap();
+    }
+}
+
+#[test]
+fn what_the_library_makes_for_a_pruned_rig_is_taken() {
+    let rig = mannequin::rig();
+    let pruning = Pruning::new(&rig, ["head", "hand.l", "hand.r", "toes.l", "toes.r"]).unwrap();
+    let (pruned, walk) = (pruning.rig(), mannequin::walk());
+    let clips = [
+        Compression::new(1e-3).unwrap().compress(pruned, &walk).unwrap().into_clip(),
+        Retargeting::new(&rig, pruned).unwrap().clip(&walk).unwrap(),
+        walk.mirrored(pruned).unwrap(),
+        walk,
+    ];
+    assert_eq!(Scene::new(pruned, &clips, &[]).bank.clips().len(), 4);
+}

@@ -343,6 +343,38 @@ fn a_files_clips_share_one_root_in_banks_packs_and_pruned_rigs() {
 }
 
 #[test]
+fn the_clips_of_an_asset_made_in_code_share_a_root_and_so_do_retargeted_ones() {
+    let rig = mannequin::rig();
+    let (mut pack, mut retargeted) = (Pack::new(), import::Asset::new(rig.clone(), []));
+    pack.add_rig(&rig).unwrap();
+    for clip in &sitting_and_dodging() {
+        pack.add_clip(RIG, clip).unwrap();
+    }
+    let loader = import::Loader::new().with_retargeting(JointMap::new());
+    loader.add_bytes(&mut retargeted, &pack.to_bytes().unwrap()).unwrap();
+    for asset in [import::Asset::new(rig.clone(), sitting_and_dodging()), retargeted] {
+        assert_eq!(Vec::from_iter(asset.clips().iter().map(|clip| clip.root_in(&rig))), [Some(0); 3]);
+    }
+}
+
+#[test]
+fn clips_share_a_root_from_however_many_files_and_in_any_order() {
+    for order in [[0, 1, 2], [2, 0, 1], [1, 2, 0]] {
+        let mut asset = import::Asset::new(mannequin::rig(), []);
+        for (number, clip) in order.map(|index| sitting_and_dodging()[index].clone()).into_iter().enumerate() {
+            let mut pack = Pack::new();
+            pack.add_rig(asset.rig()).and(pack.add_clip(RIG, &clip)).unwrap();
+            let file = match number {
+                1 => import::document::write(&[clip]).unwrap().into_bytes(),
+                _ => pack.to_bytes().unwrap(),
+            };
+            import::Loader::new().add_bytes(&mut asset, &file).unwrap();
+        }
+        assert!(asset.clips().iter().all(|clip| clip.root_in(asset.rig()) == Some(0)), "{order:?}");
+    }
+}
+
+#[test]
 fn a_character_does_not_jump_between_clips_that_lead_into_each_other() {
     let made_in_code = sitting_and_dodging().to_vec();
     for clips in [from_one_file(&made_in_code), from_one_file(&made_in_code[..2]), made_in_code] {

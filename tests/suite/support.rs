@@ -198,11 +198,10 @@ impl Scene {
         Self::new(&mannequin::rig(), &mannequin::clips(), &[Mask::subtree(&mannequin::rig(), "chest").unwrap()])
     }
 
-    /// The mannequin with its boxes, a socket on one hand, and automatic levels.
+    /// The mannequin with a socket on one hand, and automatic levels.
     pub fn distant() -> Self {
-        let boxes = |mesh: &mesh::Mesh| mesh.boxes(&mannequin::rig(), 0.0..=0.0).unwrap();
-        let rig = mannequin::rig().with_boxes(mannequin::meshes().iter().flat_map(boxes)).unwrap();
-        let rig = rig.with_automatic_levels(&mannequin::clips()).unwrap().with_sockets(["hand.r"]).unwrap();
+        let rig =
+            mannequin::rig().with_automatic_levels(&mannequin::clips()).unwrap().with_sockets(["hand.r"]).unwrap();
         Self::new(&rig, &mannequin::clips(), &[])
     }
 

@@ -15,12 +15,12 @@ const JPEG: &[u8] = b"\xff\xd8\xff";
 type Origin = (String, Option<u32>);
 
 pub(super) struct Images<'a> {
-    source: Source<'a>,
+    source: Option<Source<'a>>,
     found: BTreeMap<Origin, Result<Arc<[u8]>>>,
 }
 
 impl<'a> Images<'a> {
-    pub fn new(source: Source<'a>) -> Self {
+    pub fn new(source: Option<Source<'a>>) -> Self {
         Self { source, found: BTreeMap::new() }
     }
 
@@ -32,7 +32,7 @@ impl<'a> Images<'a> {
         let path =
             paths.into_iter().find(|path| !path.is_empty()).map_or(String::new(), |path| path.replace('\\', "/"));
         let key = (path.clone(), path.is_empty().then_some(texture.element.element_id));
-        let source = self.source;
+        let source = self.source?;
         self.found.entry(key).or_insert_with(|| load(&texture.content, &path, source, budget)).clone().ok()
     }
 

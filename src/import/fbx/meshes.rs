@@ -22,11 +22,12 @@ const BYTES_PER_CORNER: usize = 160;
 /// Many nodes can share a mesh of many parts, and each pair leaves a mesh or a warning.
 const BYTES_PER_PART: usize = 1024;
 
+/// Without a source for them, no images are read.
 pub(super) fn read(
     scene: &Scene,
     skin: &SharedSkin,
     rig: &Rig,
-    source: Source,
+    source: Option<Source>,
     budget: &mut Budget,
     warnings: &mut Vec<Warning>,
 ) -> Vec<Mesh> {

@@ -29,7 +29,6 @@ pub(super) struct SharedSkin {
 }
 
 /// How one mesh uses the skin.
-#[cfg_attr(not(feature = "mesh"), expect(dead_code))]
 pub(super) struct Binding {
     pub to_shared_space: DAffine3,
     /// The joint of each of its clusters.

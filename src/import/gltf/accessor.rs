@@ -71,7 +71,6 @@ impl Component {
 pub(super) enum Numbers {
     Float,
     FloatOrNormalized,
-    #[cfg(feature = "mesh")]
     Unsigned,
     Any,
 }
@@ -86,7 +85,6 @@ pub(super) struct Typed<'a> {
     component: Component,
 }
 
-#[cfg(feature = "mesh")]
 impl Typed<'_> {
     /// What a number stands for that is stored as this accessor's are.
     pub fn meaning_of(&self, stored: f32) -> f32 {
@@ -114,7 +112,6 @@ impl<'a> Buffers<'a> {
                 Numbers::FloatOrNormalized => {
                     (component == Component::Float || accessor.normalized, "floats or normalised integers")
                 }
-                #[cfg(feature = "mesh")]
                 Numbers::Unsigned => (component.is_unsigned() && !accessor.normalized, "unsigned integers"),
                 Numbers::Any => (true, ""),
             };

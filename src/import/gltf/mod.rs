@@ -4,7 +4,6 @@ mod accessor;
 mod animation;
 mod buffers;
 mod glb;
-#[cfg(feature = "mesh")]
 mod meshes;
 mod pointers;
 mod rig;
@@ -14,13 +13,14 @@ use std::collections::BTreeSet;
 
 pub(super) use glb::Glb;
 
+use super::detail::MeshDetail;
 use super::files::{self, Source};
 use super::{Asset, text};
 use crate::budget::Budget;
 use crate::error::{Result, ensure, error};
 use crate::{Warning, WarningKind};
 
-pub(super) fn read_binary(bytes: &[u8], source: Source, meshes: bool, budget: &mut Budget) -> Result<Asset> {
+pub(super) fn read_binary(bytes: &[u8], source: Source, meshes: MeshDetail, budget: &mut Budget) -> Result<Asset> {
     let glb = Glb::split(bytes)?;
     let mut asset = read(&glb.json, glb.binary, source, meshes, budget)?;
     asset.warnings.extend(glb.warning);
@@ -45,7 +45,7 @@ pub(super) fn read(
     json: &str,
     binary: Option<&[u8]>,
     source: Source,
-    meshes: bool,
+    meshes: MeshDetail,
     budget: &mut Budget,
 ) -> Result<Asset> {
     let json = text::trim_end(json);
@@ -68,9 +68,8 @@ pub(super) fn read(
     }
     animation::read(&buffers, &mut asset, budget)?;
     pointers::declare(json, &mut asset)?;
-    if meshes {
-        #[cfg(feature = "mesh")]
-        meshes::read(json, &buffers, &mut asset, budget);
+    if meshes != MeshDetail::None {
+        asset.meshes = meshes::read(json, &buffers, &asset.rig, meshes, budget, &mut asset.warnings);
     }
     Ok(asset)
 }

@@ -1,18 +1,17 @@
 //! Triangle meshes that go with a rig, and the boxes that bound them.
 
+mod boxes;
 mod skinning;
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use glam::Vec3;
-
 pub use self::skinning::{Influence, Skinning};
-use crate::error::{Place, Result, Within, ensure, error};
+use crate::error::{Result, ensure, error};
 use crate::model::track::check_finite;
-use crate::{Bounds, Rig, Target, to_mat4};
+use crate::{Rig, Target};
 
 /// How the glTF pointer to a node's visibility ends.
+#[cfg(feature = "import")]
 pub(crate) const VISIBILITY: &str = "/extensions/KHR_node_visibility/visible";
 
 /// Triangles of one material. A skinned mesh is drawn with the palette, and any other with its node's
@@ -111,43 +110,6 @@ impl Mesh {
             is_pixelated: false,
             visibility: Vec::new(),
         }
-    }
-
-    /// A box for each node that moves this mesh, in that node's space, for [`Rig::with_boxes`]. They hold every
-    /// vertex in any pose, while each morph weight stays within `morph_weights`.
-    ///
-    /// # Errors
-    /// If the mesh does not fit the rig, or its arrays do not fit each other.
-    pub fn boxes(&self, rig: &Rig, morph_weights: RangeInclusive<f32>) -> Result<Vec<(usize, Bounds)>> {
-        self.check(rig)?;
-        check_finite(&[*morph_weights.start(), *morph_weights.end()]).within(|| Place::part("morph weights"))?;
-        let mut boxes: Vec<Option<Bounds>> = vec![None; rig.nodes().len()];
-        let mut grow = |node: usize, centre: Vec3, half: Vec3| {
-            let bounds = Bounds::new((centre - half).into(), (centre + half).into());
-            boxes[node] = Some(boxes[node].map_or(bounds, |earlier| earlier.union(bounds)));
-        };
-        let (middle, spread) = (
-            morph_weights.start().midpoint(*morph_weights.end()),
-            (morph_weights.end() - morph_weights.start()).abs() / 2.0,
-        );
-        for (vertex, &position) in self.positions.iter().enumerate() {
-            let displacements =
-                || self.morphs.iter().filter_map(|morph| morph.positions.get(vertex).copied().map(Vec3::from));
-            let centre = Vec3::from(position) + middle * displacements().sum::<Vec3>();
-            let Some(skinning) = &self.skinning else {
-                grow(self.node, centre, spread * displacements().map(Vec3::abs).sum::<Vec3>());
-                continue;
-            };
-            // A skinned vertex is an average of where each joint alone would put it, so boxes that hold those hold it.
-            let skin = &rig.skins()[skinning.skin];
-            let weighted = skinning.influences(vertex).filter(|&(_, weight)| weight > 0.0);
-            for joint in weighted.map(|(joint, _)| usize::from(joint)) {
-                let bind = to_mat4(&skin.inverse_binds()[joint]);
-                let half = spread * displacements().map(|each| bind.transform_vector3(each).abs()).sum::<Vec3>();
-                grow(skin.joints()[joint], bind.transform_point3(centre), half);
-            }
-        }
-        Ok(boxes.into_iter().enumerate().filter_map(|(node, bounds)| Some((node, bounds?))).collect())
     }
 
     /// Whether its own node moves, morphs or hides it, as opposed to its joints.

@@ -31,9 +31,11 @@ pub struct Influence {
 
 impl Skinning {
     /// What each joint past a vertex's fourth takes in memory.
+    #[cfg(feature = "import")]
     pub(crate) const BYTES_PER_FURTHER_JOINT: usize = size_of::<Influence>();
 
     /// One with no vertices yet.
+    #[cfg(feature = "import")]
     pub(crate) fn of(skin: usize) -> Self {
         Self { skin, ..Self::default() }
     }
@@ -50,6 +52,7 @@ impl Skinning {
     }
 
     /// Adds a vertex with these joints and weights.
+    #[cfg(feature = "import")]
     pub(crate) fn push(&mut self, influences: &mut [(u16, f32)]) {
         influences.iter_mut().for_each(|(_, weight)| *weight = weight.max(0.0));
         influences.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -5,6 +5,7 @@
 //! *counterpart*: the node of the other rig that stands for it, which is found by name.
 
 mod morphs;
+mod pruned;
 mod skeletons;
 
 use std::borrow::Cow;
@@ -18,8 +19,8 @@ impl Clip {
     /// its own rig.
     ///
     /// Nodes are matched by name, and nodes that share a name by the names of their ancestors. Failing that, namespaces and
-    /// prefixes are ignored, if that leaves one node on each side. A renamed copy of a rig keeps its indices. Morph weights are matched by their targets' names.
-    /// Binding reports the tracks that found no node, and a skeleton so unlike that the clip needs
+    /// prefixes are ignored, if that leaves one node on each side. A renamed copy of a rig keeps its indices. Morph weights
+    /// are matched by their targets' names. Binding reports the tracks that found no node, and a skeleton so unlike that the clip needs
     /// [retargeting](crate::Retargeting).
     #[must_use]
     pub fn rebind(&self, from: &Rig, to: &Rig) -> Self {
@@ -51,7 +52,12 @@ impl Clip {
         let Some(origin) = self.origin.as_deref() else { return Cow::Borrowed(self) };
         // A clip document on its own has no nodes yet.
         let is_own_rig = rig.nodes().is_empty() || std::ptr::eq(origin, &**rig.skeleton());
-        if is_own_rig || self.indices().all(|node| rig.has_same_node(origin, node)) {
+        let means_the_same_in = |rig: &Rig| self.indices().all(|node| rig.has_same_node(origin, node));
+        if is_own_rig {
+            Cow::Borrowed(self)
+        } else if let Some(pruned) = rig.pruned_from().filter(|pruned| means_the_same_in(&pruned.original)) {
+            Cow::Owned(pruned.clip(self).made_for(rig))
+        } else if means_the_same_in(rig) {
             Cow::Borrowed(self)
         } else {
             Cow::Owned(self.carried(origin, rig))

@@ -1,4 +1,5 @@
-//! What is worked out from a rig when it is first needed, and shared by its clones.
+//! What a rig knows that makes it no other rig: what is worked out when it is first needed, and where it came from. Its
+//! clones share it.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -14,9 +15,18 @@ pub(super) struct Derived {
     bare_names: Arc<OnceLock<BareNames>>,
     /// This goes by the skins too.
     pub trunks: Arc<OnceLock<Trunks>>,
+    pruned_from: Option<Arc<PrunedFrom>>,
 }
 
-/// It holds nothing that the rest of the rig does not.
+/// The rig that a pruned one was cut down from.
+#[derive(Debug)]
+pub(crate) struct PrunedFrom {
+    /// Its nodes alone.
+    pub original: Arc<Rig>,
+    /// The new index of each.
+    pub nodes: Vec<Option<usize>>,
+}
+
 impl PartialEq for Derived {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -37,6 +47,14 @@ impl Rig {
             let (nodes, weight_starts) = (self.nodes.clone(), self.weight_starts.clone());
             Arc::new(Rig { nodes, by_name, indices, order, weight_starts, ..Rig::default() })
         })
+    }
+
+    pub(crate) fn pruned_from(&self) -> Option<&PrunedFrom> {
+        self.derived.pruned_from.as_deref()
+    }
+
+    pub(crate) fn set_pruned_from(&mut self, pruned_from: Arc<PrunedFrom>) {
+        self.derived.pruned_from = Some(pruned_from);
     }
 
     pub(crate) fn bare_names(&self) -> &BareNames {

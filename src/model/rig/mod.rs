@@ -10,6 +10,7 @@ mod trunk;
 use std::collections::HashMap;
 use std::ops::Range;
 
+pub(crate) use derived::PrunedFrom;
 pub use parts::{Node, Property, Skin};
 pub(crate) use trunk::Trunk;
 
@@ -124,21 +125,28 @@ impl Rig {
         Ok(self)
     }
 
-    /// Gives nodes boxes in their own space, around all that moves with them. The bounds output holds every
-    /// box; for a rig with none, it holds every node's origin. Boxes of one node are merged.
+    /// Gives nodes boxes in their own space, around all that moves with them. Boxes of one node are merged.
+    ///
+    /// The bounds output holds every box. A rig from a file has those of the file's meshes already. One with none is taken
+    /// for a bare skeleton, whose bounds hold every node's origin.
     ///
     /// # Errors
     /// If a node does not exist, or a box is inside out or not finite.
     pub fn with_boxes(mut self, boxes: impl IntoIterator<Item = (usize, Bounds)>) -> Result<Self> {
         for (node, bounds) in boxes {
-            self.find(node)?;
-            let Bounds { min, max, .. } = bounds;
-            let sound = (0..3).all(|axis| min[axis] <= max[axis] && (max[axis] - min[axis]).is_finite());
-            ensure!(sound, OutOfRange at Place::Node(node), "{min:?} to {max:?} is not a finite box");
-            self.boxes.resize(self.nodes.len(), None);
-            self.boxes[node] = Some(self.boxes[node].map_or(bounds, |earlier| earlier.union(bounds)));
+            self.add_box(node, bounds)?;
         }
         Ok(self)
+    }
+
+    pub(crate) fn add_box(&mut self, node: usize, bounds: Bounds) -> Result<()> {
+        self.find(node)?;
+        let Bounds { min, max, .. } = bounds;
+        let sound = (0..3).all(|axis| min[axis] <= max[axis] && (max[axis] - min[axis]).is_finite());
+        ensure!(sound, OutOfRange at Place::Node(node), "{min:?} to {max:?} is not a finite box");
+        self.boxes.resize(self.nodes.len(), None);
+        self.boxes[node] = Some(self.boxes[node].map_or(bounds, |earlier| earlier.union(bounds)));
+        Ok(())
     }
 
     /// Declares a property with its kind and rest value. One that is not declared gets both from the first

@@ -12,7 +12,7 @@ use throng::{BankOptions, Clip, Compression, ErrorKind, InPlace, Rig, RigId};
 
 use self::inputs::{InputPacks, PACK_START};
 use crate::files::{self, Files, RIG};
-use crate::{Result, console, levels, play};
+use crate::{Result, console, play};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -127,8 +127,8 @@ pub fn run(arguments: &Arguments) -> Result {
     let asset = files.load_with(&files.loader()?)?;
     let packs = InputPacks::open(&files.paths)?;
     files::show(&packs.warnings_that_hold(&asset));
-    let rig = levels::with_boxes(files, asset.rig().clone())?;
-    let (mut pack, further_clips) = packs.rigs_and_masks(&rig)?;
+    let rig = asset.rig();
+    let (mut pack, further_clips) = packs.rigs_and_masks(rig)?;
     let originals = arguments.chosen(&asset, &packs, further_clips)?;
 
     let progress = console::progress(originals.len());
@@ -152,7 +152,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let report = Report {
         output: arguments.output.display().to_string(),
         tolerance: arguments.tolerance,
-        shell: compression.map(|compression| compression.shell_for(&rig)),
+        shell: compression.map(|compression| compression.shell_for(rig)),
         file_bytes: bytes.len(),
         bank_bytes: files.named(pack.bank())?.size_in_bytes(),
         exact_bank_bytes: files.named(exact.bank())?.size_in_bytes(),

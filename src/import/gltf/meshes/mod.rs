@@ -16,7 +16,7 @@ use super::buffers::Buffers;
 use super::schema::{item, parse};
 use crate::budget::Budget;
 use crate::error::{Result, Within};
-use crate::import::Asset;
+use crate::import::detail::MeshDetail;
 use crate::mesh::{Mesh, Morph};
 use crate::{Error, ErrorKind, Place, Rig, Warning, WarningKind};
 
@@ -28,13 +28,24 @@ const BYTES_PER_SWITCH: usize = 160;
 /// What the file has that its meshes are read without.
 type Omissions = BTreeSet<&'static str>;
 
-pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) {
+pub(super) fn read(
+    json: &str,
+    buffers: &Buffers,
+    rig: &Rig,
+    detail: MeshDetail,
+    budget: &mut Budget,
+    warnings: &mut Vec<Warning>,
+) -> Vec<Mesh> {
+    let mut meshes = Vec::new();
     let root: Root = match parse(json) {
         Ok(root) => root,
-        Err(cause) => return asset.warnings.push(left_out(&cause)),
+        Err(cause) => {
+            warnings.push(left_out(&cause));
+            return meshes;
+        }
     };
-    let (rig, materials) = (&asset.rig, Materials::new(&root, buffers));
-    let mut reader = Reader { root: &root, buffers, rig, budget, materials, omissions: Omissions::new() };
+    let materials = Materials::new(&root, buffers);
+    let mut reader = Reader { root: &root, buffers, rig, detail, budget, materials, omissions: Omissions::new() };
     let scene = Scene::new(&root, rig);
     for (index, node) in root.nodes.iter().enumerate().take(rig.nodes().len()) {
         let Some(json) = node.mesh.and_then(|mesh| root.meshes.get(mesh.0)) else { continue };
@@ -42,20 +53,25 @@ pub(super) fn read(json: &str, buffers: &Buffers, asset: &mut Asset, budget: &mu
         let presence = scene.presence(index);
         for (number, primitive) in json.primitives.iter().enumerate() {
             if let Err(cause) = reader.budget.decode(1, BYTES_PER_PRIMITIVE + name.len()) {
-                return asset.warnings.push(left_out(&cause));
+                warnings.push(left_out(&cause));
+                return meshes;
+            }
+            if detail == MeshDetail::Shapes && !primitive.attributes.contains_key("POSITION") {
+                continue;
             }
             let mesh = reader.mesh(index, primitive, &presence);
             match mesh.within(|| Place::item("primitive", number)).within(|| Place::Node(index)) {
-                Ok(mesh) => asset.meshes.extend(mesh.map(|mesh| Mesh { name: name.into(), ..mesh })),
-                Err(cause) => asset.warnings.push(left_out(&cause)),
+                Ok(mesh) => meshes.extend(mesh.map(|mesh| Mesh { name: name.into(), ..mesh })),
+                Err(cause) => warnings.push(left_out(&cause)),
             }
         }
     }
-    asset.warnings.extend(reader.materials.missing_images());
+    warnings.extend(reader.materials.missing_images());
     if !reader.omissions.is_empty() {
         let cause = format!("its meshes lack {}", Vec::from_iter(reader.omissions).join("; "));
-        asset.warnings.push(Warning::new(WarningKind::IncompleteMeshes, cause));
+        warnings.push(Warning::new(WarningKind::IncompleteMeshes, cause));
     }
+    meshes
 }
 
 fn left_out(cause: &Error) -> Warning {
@@ -70,6 +86,7 @@ struct Reader<'a, 'file> {
     root: &'a Root,
     buffers: &'a Buffers<'file>,
     rig: &'a Rig,
+    detail: MeshDetail,
     budget: &'a mut Budget,
     materials: Materials<'a, 'file>,
     omissions: Omissions,
@@ -83,7 +100,9 @@ impl Reader<'_, '_> {
         let mut mesh = Mesh { is_double_sided: false, ..self.geometry(node, primitive, &vertices)? };
         mesh.check(self.rig)?;
         let mut omissions = Omissions::new();
-        if let Some(material) = primitive.material {
+        if let Some(material) = primitive.material
+            && self.detail == MeshDetail::Whole
+        {
             let material = item(&self.root.materials, "material", material)?;
             self.materials.apply(material, &vertices, &mut mesh, self.budget, &mut omissions)?;
         }
