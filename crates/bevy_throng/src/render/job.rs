@@ -111,6 +111,12 @@ impl TroupeJob {
         Ok(())
     }
 
+    /// Takes the past from these slots, so that they show no motion in this frame.
+    pub fn forget_previous(&mut self, slots: impl Iterator<Item = usize>) -> throng::Result<()> {
+        let Some(live) = &mut self.live else { return Ok(()) };
+        slots.filter(|&slot| slot < live.slots).try_for_each(|slot| live.job.forget_previous(slot))
+    }
+
     /// Sends the frame's changes, or every placement if the job `is_new`. Slots that have no room leave the roster's lists.
     pub fn upload(&mut self, gpu: Gpu<'_>, crowd: &mut Crowd, roster: &mut Roster, is_new: bool) -> throng::Result<()> {
         let Some(live) = &mut self.live else { return Ok(()) };

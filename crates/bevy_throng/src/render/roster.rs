@@ -51,8 +51,6 @@ pub(super) struct Roster {
     pub moved: Vec<usize>,
     /// The slots that some camera or light may see.
     pub visible: Vec<u32>,
-    /// The slots whose last pose is not that of the frame before, because they were out of view or have teleported.
-    pub without_past: Vec<usize>,
     /// By slot.
     sightings: Vec<Sighting>,
 }
@@ -90,7 +88,6 @@ pub(super) fn extract(
         roster.sightings.resize(slots, default());
         roster.moved.clear();
         roster.visible.clear();
-        roster.without_past.clear();
     }
 
     for (seat, transform) in &moved {
@@ -113,7 +110,6 @@ pub(super) fn extract(
             *sighting = Sighting { frame: *frame, is_in_view, was_in_view };
             if is_in_view {
                 roster.visible.push(part.slot as u32);
-                roster.without_past.extend((!was_in_view).then_some(part.slot));
             }
         }
         if sighting.is_in_view != sighting.was_in_view {

@@ -6,11 +6,9 @@ use bevy::render::renderer::{RenderContext, RenderDevice, RenderQueue};
 use throng::Output;
 
 use super::copy::{Copier, Run};
-use super::job::{Gpu, MATRIX_BYTES};
+use super::job::Gpu;
 use super::roster::Rosters;
 use super::skins::Skins;
-
-const MATRIX_WORDS: usize = MATRIX_BYTES / size_of::<u32>();
 
 pub(super) fn record(
     mut context: RenderContext,
@@ -20,13 +18,11 @@ pub(super) fn record(
     (device, queue): (Res<RenderDevice>, Res<RenderQueue>),
 ) {
     skins.current ^= 1;
-    let Some(buffers) = skins.buffers.as_ref().filter(|_| skins.jobs.iter().any(Option::is_some)) else { return };
+    if skins.buffers.is_none() || skins.jobs.iter().all(Option::is_none) {
+        return;
+    }
     let (gpu, encoder) = (Gpu { device: &device, queue: &queue }, context.command_encoder());
     skins.jobs.iter().flatten().for_each(|job| job.record(encoder));
-
-    // Whoever has no past gets the present for one, and so no motion vectors.
-    let [current, previous] = [skins.current, skins.current ^ 1].map(|side| &*buffers[side]);
-    copier.record(gpu, encoder, 0, &palettes_without_past(&skins, &rosters), [current, previous]);
 
     // Bevy has uploaded zeros for each morphed part. It keeps the buffer, with the true weights, as the next frame's past.
     let Some(destination) = morphs.current_buffer.buffer() else { return };
@@ -34,20 +30,9 @@ pub(super) fn record(
         if let Some(job) = skins.jobs[troupe].as_ref().and_then(|job| job.job())
             && let Ok(weights) = job.page(Output::Weights, 0)
         {
-            copier.record(gpu, encoder, 1 + troupe, runs, [weights.buffer(), destination]);
+            copier.record(gpu, encoder, troupe, runs, [weights.buffer(), destination]);
         }
     }
-}
-
-fn palettes_without_past(skins: &Skins, rosters: &Rosters) -> Vec<Run> {
-    let mut runs = Vec::new();
-    for (troupe, (roster, share)) in rosters.troupes.iter().zip(&skins.plan.shares).enumerate() {
-        let firsts = roster.without_past.iter().filter_map(|&slot| skins.first_matrix(troupe, slot));
-        runs.extend(
-            firsts.map(|first| Run::new(first * MATRIX_WORDS, first * MATRIX_WORDS, share.joints * MATRIX_WORDS)),
-        );
-    }
-    runs
 }
 
 /// For each troupe, the runs from its job's weights to where Bevy reads those of the parts in view.

@@ -114,8 +114,8 @@ pub(super) fn upload(
                 (room.matrices * MATRIX_BYTES) >> 20,
             )));
         }
-        roster.without_past.append(&mut troupe.teleported);
-        let uploaded = job.upload(gpu, &mut troupe.crowd, roster, needs_job);
+        let forgotten = job.forget_previous(troupe.teleported.drain(..));
+        let uploaded = forgotten.and(job.upload(gpu, &mut troupe.crowd, roster, needs_job));
         troupe.check(uploaded);
     }
 }
