@@ -2,7 +2,7 @@ use bytemuck::cast_slice;
 use throng::Output;
 use throng::glam::Vec3;
 use throng::glam::camera::rh::{proj::directx::perspective, view::look_at_mat4};
-use throng::wgpu_31::{CrowdBuffers, Job, Sampler, wgpu};
+use throng::wgpu_31::{Batch, CrowdSampler, wgpu};
 use wgpu::BufferUsages;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
@@ -12,10 +12,10 @@ const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 const GRASS: wgpu::Color = wgpu::Color { r: 0.16, g: 0.25, b: 0.12, a: 1.0 };
 
 pub struct Painter {
-    buffers: CrowdBuffers,
-    job: Job,
+    sampler: CrowdSampler,
     pipeline: wgpu::RenderPipeline,
-    bindings: wgpu::BindGroup,
+    /// One for each batch.
+    bindings: Vec<wgpu::BindGroup>,
     camera: wgpu::Buffer,
     vertices: [wgpu::Buffer; 3],
     indices: wgpu::Buffer,
@@ -30,10 +30,8 @@ impl Painter {
         fox: &Fox,
         herd: &Herd,
     ) -> Result<Self> {
-        // throng's part: the crowd's clocks on the GPU, and a job that turns them into palettes.
-        let buffers = CrowdBuffers::new(device, queue, &herd.crowd)?;
-        let sampler = Sampler::new(device, queue, &fox.bank)?;
-        let job = sampler.job(herd.crowd.capacity()).crowd(&buffers).placements().output(Output::Palette).build()?;
+        // throng's part: what turns the crowd's clocks into palettes.
+        let sampler = CrowdSampler::new(device, queue, &herd.crowd, &[Output::Palette])?;
 
         // The rest is plain wgpu.
         let mesh = fox.meshes.first().ok_or("the file has no mesh")?;
@@ -42,22 +40,19 @@ impl Painter {
             |contents, usage| device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
         let vertices = [cast_slice(&mesh.positions), cast_slice(&skinning.joints), cast_slice(&skinning.weights)];
         let camera = buffer(&[0; 64], BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        let pipeline = pipeline(device, format, fox.bank.slot_size().joints);
-        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pipeline.get_bind_group_layout(0),
-            entries: &[
-                wgpu::BindGroupEntry {
-                    binding: 0,
-                    resource: job.page(Output::Palette, 0)?.buffer().as_entire_binding(),
-                },
-                wgpu::BindGroupEntry { binding: 1, resource: camera.as_entire_binding() },
-            ],
-        });
+        let pipeline = pipeline(device, format);
         let vertices = vertices.map(|bytes| buffer(bytes, BufferUsages::VERTEX));
         let indices = buffer(cast_slice(&mesh.triangles), BufferUsages::INDEX);
         let index_count = 3 * mesh.triangles.len() as u32;
-        Ok(Self { buffers, job, pipeline, bindings, camera, vertices, indices, index_count })
+        Ok(Self { sampler, pipeline, bindings: Vec::new(), camera, vertices, indices, index_count })
+    }
+
+    fn bind(&self, device: &wgpu::Device, batch: Batch) -> Result<wgpu::BindGroup> {
+        let buffers = [batch.list().buffer(), batch.output(Output::Palette)?.buffer(), &self.camera];
+        let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
+        let entries = &Vec::from_iter((0..).zip(buffers.map(wgpu::Buffer::as_entire_binding)).map(entry));
+        let layout = &self.pipeline.get_bind_group_layout(0);
+        Ok(device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }))
     }
 
     pub fn draw(
@@ -67,12 +62,12 @@ impl Painter {
         herd: &mut Herd,
         target: &wgpu::Texture,
     ) -> Result<()> {
-        // throng's part: send what has changed, and record the compute passes.
+        // throng's part: place everyone and sample them. It says when there are new buffers to bind.
         let mut encoder = device.create_command_encoder(&Default::default());
-        self.buffers.upload(&mut herd.crowd)?;
-        self.job.write_placements(0, &herd.placements)?;
-        self.buffers.record(&mut encoder);
-        self.job.record(&mut encoder);
+        self.sampler.placements_mut(&herd.crowd).copy_from_slice(&herd.placements);
+        if self.sampler.record(&mut herd.crowd, &mut encoder)? {
+            self.bindings = self.sampler.batches().map(|batch| self.bind(device, batch)).collect::<Result<_>>()?;
+        }
 
         let projection = perspective(0.7, target.width() as f32 / target.height() as f32, 0.5, 200.0);
         let camera = projection * look_at_mat4(Vec3::new(36.0, 5.0, 40.0), Vec3::new(27.0, 0.0, 31.0), Vec3::Y);
@@ -104,20 +99,22 @@ impl Painter {
             ..Default::default()
         });
         pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, &self.bindings, &[]);
         for (slot, buffer) in (0..).zip(&self.vertices) {
             pass.set_vertex_buffer(slot, buffer.slice(..));
         }
         pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
-        pass.draw_indexed(0..self.index_count, 0, 0..herd.crowd.slot_count() as u32);
+        for (batch, bindings) in self.sampler.batches().zip(&self.bindings) {
+            pass.set_bind_group(0, bindings, &[]);
+            pass.draw_indexed(0..self.index_count, 0, 0..batch.count());
+        }
         drop(pass);
         queue.submit([encoder.finish()]);
         Ok(())
     }
 }
 
-fn pipeline(device: &wgpu::Device, format: wgpu::TextureFormat, joints: usize) -> wgpu::RenderPipeline {
-    let source = format!("{}\nconst JOINTS = {joints}u;\n{}", throng::wgsl::SKINNING, include_str!("draw.wgsl"));
+fn pipeline(device: &wgpu::Device, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
+    let source = [throng::wgsl::SKINNING, include_str!("draw.wgsl")].concat();
     let source = wgpu::ShaderSource::Wgsl(source.into());
     let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
     let attributes = wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint16x4, 2 => Float32x4];

@@ -1,5 +1,6 @@
-@group(0) @binding(0) var<storage, read> palette: array<mat3x4f>;
-@group(0) @binding(1) var<uniform> camera: mat4x4f;
+@group(0) @binding(0) var<storage, read> batch: ThrongBatch;
+@group(0) @binding(1) var<storage, read> palette: array<mat3x4f>;
+@group(0) @binding(2) var<uniform> camera: mat4x4f;
 
 struct Surface {
     @builtin(position) clip: vec4f,
@@ -8,12 +9,12 @@ struct Surface {
 
 @vertex
 fn vertex(
-    @builtin(instance_index) slot: u32,
+    @builtin(instance_index) instance_index: u32,
     @location(0) position: vec3f,
     @location(1) joints: vec4u,
     @location(2) weights: vec4f,
 ) -> Surface {
-    let j = slot * JOINTS + joints;
+    let j = batch.instances[instance_index] * batch.joints + joints;
     let skin = throng_skin(palette[j.x], palette[j.y], palette[j.z], palette[j.w], weights);
     let world = throng_skin_position(skin, position);
     return Surface(camera * vec4f(world, 1.0), world);

@@ -19,7 +19,7 @@ struct Material {
 
 @group(0) @binding(1) var<uniform> page: Page;
 @group(0) @binding(2) var<storage, read> visible: array<u32>;
-// In model space: three words a joint, or one if it is compact.
+// Three words per joint with the placement in them, or one in model space if it is compact.
 @group(0) @binding(3) var<storage, read> palette: array<vec4u>;
 @group(0) @binding(4) var<storage, read> morph_weights: array<f32>;
 // What vertices have varying numbers of. `Geometry::extras` describes them.
@@ -81,7 +81,7 @@ fn blend_joints(joints: vec4u, weights: vec4f) -> mat3x4f {
     return throng_skin_dual(palette[joints.x], palette[joints.y], palette[joints.z], palette[joints.w], weights);
 }
 
-// The matrix of a vertex in model space. Its joints are blended four at a time, and each set counts by its share.
+// The matrix of a vertex, in the palette's space. Its joints are blended four at a time, and each set counts by its share.
 fn blend_sets(vertex: Vertex, slot: u32, level: u32) -> mat3x4f {
     var sum = mat3x4f();
     var joints = vertex.joints;
@@ -123,7 +123,10 @@ fn skinned(vertex: Vertex, instance: u32) -> Surface {
     for (var morph = 0u; morph < vertex.morphs.y; morph++) {
         rest += extras[vertex.morphs.x + morph] * morph_weights[slot * page.weights + vertex.morphs.z + morph];
     }
-    let skin = throng_place(placements[instance], blend_sets(vertex, slot, levels[instance]));
+    var skin = blend_sets(vertex, slot, levels[instance]);
+    if scene.skinning != MATRICES {
+        skin = throng_place(placements[instance], skin);
+    }
     var surface: Surface;
     surface.world = throng_skin_position(skin, rest[0].xyz);
     surface.clip = scene.view_projection * vec4f(surface.world, 1.0);

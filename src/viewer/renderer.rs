@@ -1,6 +1,6 @@
 //! A frame: cull, choose levels of detail, sample what is visible, and draw it, all on the GPU.
 
-use crate::wgpu_31::{CrowdBuffers, Job, Sampler, wgpu};
+use crate::wgpu_31::{CrowdSampler, Job, JobBuilder, Sampler, wgpu};
 use crate::{Error, ErrorKind, Matrix3x4, Matrix4x4, Output, Result};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::Vec4;
@@ -36,13 +36,27 @@ struct Scene {
     skinning: u32,
 }
 
+/// What turns a show into palettes. One character is shown at any time of any clip, so its record is written directly.
+enum Sampling {
+    Crowd(Box<CrowdSampler>),
+    Solo(Box<Job>),
+}
+
+impl Sampling {
+    fn job(&self) -> &Job {
+        match self {
+            Self::Crowd(sampler) => sampler.job(),
+            Self::Solo(job) => job,
+        }
+    }
+}
+
 pub struct Renderer {
     device: Device,
     queue: Queue,
     format: TextureFormat,
     pipelines: Pipelines,
-    crowd: Option<CrowdBuffers>,
-    job: Job,
+    sampling: Sampling,
     scene: Scene,
     level: Option<usize>,
     scene_buffer: Buffer,
@@ -84,21 +98,24 @@ impl Renderer {
         let levels = storage(&vec![0; count * 4]);
         let skinning = show.skinning(character)?;
         let palette = if skinning == Skinning::Matrices { Output::Palette } else { Output::CompactPalette };
-        // The vertex shader applies the placements, so an instance costs nothing between its updates.
-        let job = Sampler::new(device, queue, show.bank())?
-            .job(count)
-            .visible(visible.slice(..), visible_count.slice(..))
-            .level_buffer(levels.slice(..))
-            .output(palette)
-            .output(Output::Weights)
-            .output(Output::Properties);
-        let (job, crowd) = match show {
-            Show::Crowd(stage) => {
-                let crowd = CrowdBuffers::new(device, queue, &stage.crowd)?;
-                (job.crowd(&crowd).update_periods(UPDATE_PERIODS).build()?, Some(crowd))
-            }
-            Show::Solo(_) => (job.build()?, None),
+        let culled = [&placements, &visible, &visible_count, &levels].map(Buffer::clone);
+        let describe_job = move |job: JobBuilder| {
+            let [placements, visible, visible_count, levels] = culled.each_ref().map(|buffer| buffer.slice(..));
+            let job = job.placement_buffer(placements).visible(visible, visible_count).level_buffer(levels);
+            job.output(palette).output(Output::Weights).output(Output::Properties)
         };
+        let sampling = match show {
+            Show::Crowd(stage) => {
+                let with_periods = move |job| describe_job(job).update_periods(UPDATE_PERIODS);
+                Sampling::Crowd(CrowdSampler::with_job(device, queue, &stage.crowd, with_periods)?.into())
+            }
+            Show::Solo(solo) => {
+                Sampling::Solo(describe_job(Sampler::new(device, queue, &solo.bank)?.job(1)).build()?.into())
+            }
+        };
+        // A stage's crowd never grows or changes its bank, so this is its job for good.
+        let job = sampling.job();
+        let is_crowd = matches!(show, Show::Crowd(_));
 
         let pipelines = Pipelines::new(device, format);
         let scene_buffer = buffer(bytes_of(&Scene::zeroed()), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
@@ -146,19 +163,18 @@ impl Renderer {
             scene: Scene {
                 ground,
                 tile: size,
-                reach: if crowd.is_some() { character.reach } else { f32::MAX },
+                reach: if is_crowd { character.reach } else { f32::MAX },
                 encodes: (!format.has_srgb_suffix()).into(),
                 skinning: skinning as u32,
                 ..Scene::zeroed()
             },
-            level: character.level.or(crowd.is_none().then_some(0)),
+            level: character.level.or((!is_crowd).then_some(0)),
             device: device.clone(),
             queue: queue.clone(),
             targets: None,
             format,
             pipelines,
-            crowd,
-            job,
+            sampling,
             scene_buffer,
             placements,
             visible_count,
@@ -184,11 +200,6 @@ impl Renderer {
         };
         self.queue.write_buffer(&self.scene_buffer, 0, bytes_of(&self.scene));
         self.queue.write_buffer(&self.placements, 0, cast_slice(show.placements()));
-        match (&mut *show, &mut self.crowd) {
-            (Show::Crowd(stage), Some(buffers)) => _ = buffers.upload(&mut stage.crowd)?,
-            (Show::Solo(solo), None) => self.job.write(&[solo.instance()])?,
-            _ => return Err(Error::new(ErrorKind::Conflict, "the renderer was made for another show")),
-        }
 
         encoder.clear_buffer(&self.visible_count, 0, None);
         let mut pass =
@@ -196,10 +207,14 @@ impl Renderer {
         pass.set_pipeline(&self.pipelines.cull);
         pass.set_bind_group(0, &self.culling, &[]);
         pass.dispatch_workgroups(show.placements().len().div_ceil(64) as u32, 1, 1);
-        if let Some(crowd) = &self.crowd {
-            crowd.record_in(&mut pass);
+        match (show, &mut self.sampling) {
+            (Show::Crowd(stage), Sampling::Crowd(sampler)) => _ = sampler.record_in(&mut stage.crowd, &mut pass)?,
+            (Show::Solo(solo), Sampling::Solo(job)) => {
+                job.write(&[solo.instance()])?;
+                job.record_in(&mut pass);
+            }
+            _ => return Err(Error::new(ErrorKind::Conflict, "the renderer was made for another show")),
         }
-        self.job.record_in(&mut pass);
         drop(pass);
         for draw in 0..self.materials.len() {
             let instance_count = draw * size_of::<DrawIndexedIndirectArgs>()

@@ -5,23 +5,22 @@
 //! new job alone, which continues from the old one. A bank that is unrelated takes all three anew. The placements are kept
 //! here, since a slot may be placed before the job has grown to have it.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::batches::{Batch, Batches};
-use super::wgpu::{self, BufferSlice, Device, Queue};
+use super::slot_placements::SlotPlacements;
+use super::wgpu::{self, BufferSlice, Device, Queue, WasmNotSendSync};
 use super::{CrowdBuffers, Job, JobBuilder, Sampler};
 use crate::error::Result;
 use crate::gpu::Resource;
 use crate::playback::{Crowd, InstanceId};
-use crate::{Bank, Matrix3x4, Output, Transform};
-
-/// Once one placement in so many has changed, it is cheaper to send them all.
-const DENSE: usize = 4;
+use crate::{Bank, Matrix3x4, Output};
 
 /// Samples a [`Crowd`] on your device. It follows the crowd's bank and capacity by itself, and gives its instances in
 /// [batches](Self::batches) to draw.
 ///
-/// For culling, update periods, or records and buffers of your own, use the [`Sampler`], [`CrowdBuffers`] and [`Job`] that it
+/// For records of your own, use the [`Sampler`], [`CrowdBuffers`] and [`Job`] that it
 /// is made of. If the device is lost, make a new one from the same crowd.
 ///
 /// ```
@@ -49,7 +48,7 @@ const DENSE: usize = 4;
 /// ```
 #[derive(Debug)]
 pub struct CrowdSampler {
-    outputs: Vec<Output>,
+    description: Description,
     /// The crowd's bank when it was last followed. After a rollback the sampler's may be larger.
     bank: Bank,
     sampler: Sampler,
@@ -57,7 +56,7 @@ pub struct CrowdSampler {
     job: Job,
     /// Present if the last frame was recorded.
     batches: Option<Batches>,
-    placements: Placements,
+    placements: SlotPlacements,
 }
 
 impl CrowdSampler {
@@ -67,22 +66,40 @@ impl CrowdSampler {
     /// If there is no output, or a previous form without its present one; if the compact palette can hold none of the
     /// bank's rigs; or if the device is lost or too small.
     pub fn new(device: &Device, queue: &Queue, crowd: &Crowd, outputs: &[Output]) -> Result<Self> {
+        let outputs = outputs.to_vec();
+        Self::with_job(device, queue, crowd, move |job| outputs.iter().copied().fold(job, JobBuilder::output))
+    }
+
+    /// Like [`new`](Self::new), with outputs and other settings that `describe` gives the job, such as update periods or a
+    /// visible list. The job has its crowd and placements already. It is described again whenever it must grow.
+    ///
+    /// Buffers that you give it do not grow, so a crowd that outgrows them is an error from [`record`](Self::record).
+    ///
+    /// # Errors
+    /// As for [`JobBuilder::build`].
+    pub fn with_job(
+        device: &Device,
+        queue: &Queue,
+        crowd: &Crowd,
+        describe: impl Fn(JobBuilder) -> JobBuilder + WasmNotSendSync + 'static,
+    ) -> Result<Self> {
+        let description = Description(Box::new(describe));
         let sampler = Sampler::new(device, queue, crowd.bank())?;
         let buffers = buffers_for(&sampler, crowd)?;
         Ok(Self {
-            job: job_for(&sampler, &buffers, outputs)?,
-            outputs: outputs.into(),
+            job: description.job(&sampler, &buffers)?,
+            description,
             bank: crowd.bank().clone(),
             sampler,
             buffers,
             batches: None,
-            placements: Placements::default(),
+            placements: SlotPlacements::default(),
         })
     }
 
-    /// Sets the placement of an instance's slot, which is the identity at first.
+    /// Sets an instance's placement, which is the identity when it is spawned.
     pub fn place(&mut self, id: InstanceId, placement: Matrix3x4) {
-        self.placements.set(id.slot(), placement);
+        self.placements.place(id, placement);
     }
 
     /// Like [`place`](Self::place), and the instance shows no motion for a frame.
@@ -95,7 +112,7 @@ impl CrowdSampler {
     /// The placement of each of the crowd's slots, to change many at once, as
     /// [`apply_root_motion`](Crowd::apply_root_motion) does. All of them are then sent with the next frame.
     pub fn placements_mut(&mut self, crowd: &Crowd) -> &mut [Matrix3x4] {
-        self.placements.first_mut(crowd.slot_count())
+        self.placements.all_mut(crowd)
     }
 
     /// Uploads what has changed, and records the frame's sampling as one compute pass. Submit it before the next call.
@@ -107,10 +124,20 @@ impl CrowdSampler {
     /// If the crowd or its bank has outgrown the device, the compact palette cannot hold a rig that is spawned, or the
     /// device is lost. Nothing is then recorded, and there are no batches until a later call succeeds.
     pub fn record(&mut self, crowd: &mut Crowd, encoder: &mut wgpu::CommandEncoder) -> Result<bool> {
+        let descriptor = wgpu::ComputePassDescriptor { label: Some("throng"), timestamp_writes: None };
+        self.record_in(crowd, &mut encoder.begin_compute_pass(&descriptor))
+    }
+
+    /// Like [`record`](Self::record), into a compute pass of your own. It changes the pipeline and bind groups 0 and 1.
+    ///
+    /// # Errors
+    /// As for [`record`](Self::record).
+    pub fn record_in(&mut self, crowd: &mut Crowd, pass: &mut wgpu::ComputePass<'_>) -> Result<bool> {
         let earlier_batches = self.batches.take();
         let has_new_job = self.follow(crowd)?;
         self.buffers.upload(crowd)?;
         self.job.set_count(crowd.slot_count())?;
+        self.placements.admit_newcomers(crowd);
         self.placements.send(&mut self.job)?;
         let mut batches = match earlier_batches {
             Some(mut batches) if !has_new_job => {
@@ -119,19 +146,23 @@ impl CrowdSampler {
             }
             _ => Batches::new(&self.job, &self.buffers.roster)?,
         };
-        let is_stale = std::mem::take(&mut batches.has_new_buffers);
+        let swaps_palettes = self.job.buffers.sides() > 1;
+        let is_stale = std::mem::take(&mut batches.has_new_buffers) || swaps_palettes;
         self.batches = Some(batches);
 
-        let descriptor = wgpu::ComputePassDescriptor { label: Some("throng"), timestamp_writes: None };
-        let mut pass = encoder.begin_compute_pass(&descriptor);
-        self.buffers.record_in(&mut pass);
-        self.job.record_in(&mut pass);
+        self.buffers.record_in(pass);
+        self.job.record_in(pass);
         Ok(is_stale)
     }
 
     /// Every instance of the frame last recorded, in batches of one rig. They keep their order until bind groups are stale.
     pub fn batches(&self) -> impl Iterator<Item = Batch<'_>> {
         self.batches.iter().flat_map(|batches| batches.iter(&self.job))
+    }
+
+    /// The job in use, for its layout and pages. It may be another whenever bind groups are stale.
+    pub fn job(&self) -> &Job {
+        &self.job
     }
 
     /// The [`Instance`](crate::Instance) record of every slot, which has its level of detail.
@@ -174,13 +205,13 @@ impl CrowdSampler {
         } else if room.union(crowd.bank().slot_size()) == room {
             return Ok(false);
         }
-        let mut job = job_for(&self.sampler, larger_buffers.as_ref().unwrap_or(&self.buffers), &self.outputs)?;
+        let mut job = self.description.job(&self.sampler, larger_buffers.as_ref().unwrap_or(&self.buffers))?;
         job.continue_from(&self.job)?;
         self.job = job;
         if let Some(buffers) = larger_buffers {
             self.buffers = buffers;
         }
-        self.placements.have_all_changed = true;
+        self.placements.resend();
         Ok(true)
     }
 
@@ -189,11 +220,11 @@ impl CrowdSampler {
         let shared = &self.sampler.shared;
         let sampler = Sampler::with_kernels(shared.kernels.clone(), shared.queue.clone(), crowd.bank())?;
         let buffers = buffers_for(&sampler, crowd)?;
-        self.job = job_for(&sampler, &buffers, &self.outputs)?;
+        self.job = self.description.job(&sampler, &buffers)?;
         self.buffers = buffers;
         self.sampler = sampler;
         self.bank = crowd.bank().clone();
-        self.placements.have_all_changed = true;
+        self.placements.resend();
         Ok(())
     }
 }
@@ -202,55 +233,21 @@ fn buffers_for(sampler: &Sampler, crowd: &Crowd) -> Result<CrowdBuffers> {
     CrowdBuffers::with_kernels(&sampler.shared.kernels, &sampler.shared.queue, crowd)
 }
 
-fn job_for(sampler: &Sampler, buffers: &CrowdBuffers, outputs: &[Output]) -> Result<Job> {
-    let builder = sampler.job(buffers.capacity).crowd(buffers).placements();
-    outputs.iter().copied().fold(builder, JobBuilder::output).build()
+trait Describe: Fn(JobBuilder) -> JobBuilder + WasmNotSendSync {}
+
+impl<T: Fn(JobBuilder) -> JobBuilder + WasmNotSendSync> Describe for T {}
+
+/// What the user asks of each job.
+struct Description(Box<dyn Describe>);
+
+impl Description {
+    fn job(&self, sampler: &Sampler, buffers: &CrowdBuffers) -> Result<Job> {
+        (self.0)(sampler.job(buffers.capacity).crowd(buffers).placements()).build()
+    }
 }
 
-/// Each slot's placement, and which of them the job lacks.
-#[derive(Debug, Default)]
-struct Placements {
-    by_slot: Vec<Matrix3x4>,
-    have_all_changed: bool,
-    /// Otherwise, the slots that have been placed, and where.
-    changed_slots: Vec<usize>,
-    changes: Vec<Matrix3x4>,
-}
-
-impl Placements {
-    fn set(&mut self, slot: usize, placement: Matrix3x4) {
-        self.make_room(slot + 1);
-        self.by_slot[slot] = placement;
-        self.have_all_changed |= self.changes.len() * DENSE >= self.by_slot.len();
-        if !self.have_all_changed {
-            self.changed_slots.push(slot);
-            self.changes.push(placement);
-        }
-    }
-
-    fn first_mut(&mut self, count: usize) -> &mut [Matrix3x4] {
-        self.make_room(count);
-        self.have_all_changed = true;
-        &mut self.by_slot[..count]
-    }
-
-    fn make_room(&mut self, count: usize) {
-        if self.by_slot.len() < count {
-            self.by_slot.resize(count, Transform::IDENTITY.to_matrix());
-        }
-    }
-
-    fn send(&mut self, job: &mut Job) -> Result<()> {
-        // A slot may have been placed in a larger crowd, which was then rolled back.
-        let count = self.by_slot.len().min(job.layout().capacity);
-        if self.have_all_changed || self.changed_slots.iter().any(|&slot| slot >= count) {
-            job.write_placements(0, &self.by_slot[..count])?;
-        } else if !self.changes.is_empty() {
-            job.write_placements_at(&self.changed_slots, &self.changes)?;
-        }
-        self.have_all_changed = false;
-        self.changed_slots.clear();
-        self.changes.clear();
-        Ok(())
+impl fmt::Debug for Description {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
     }
 }

@@ -29,6 +29,7 @@ mod probe;
 mod region;
 mod resident;
 mod sampler;
+mod slot_placements;
 mod tune;
 mod wait;
 

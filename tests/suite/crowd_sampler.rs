@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use throng::playback::{Crowd, Play, Records};
-use throng::wgpu_31::{CrowdSampler, Headless, wgpu};
+use throng::wgpu_31::{CrowdSampler, Headless, JobBuilder, wgpu};
 use throng::*;
 
 use crate::device::open;
@@ -184,4 +184,40 @@ fn the_wgsl_reads_a_batchs_list() {
     run_shader(gpu, source, &[batch.list().buffer(), &out], 1);
     assert_eq!(gpu.read::<u32>(out.slice(..)).unwrap(), [0, 4, 3, 2, 0, 1, 1]);
     assert_error(batch.output(Output::Palette), ErrorKind::UnknownOutput, &[]);
+}
+
+#[test]
+fn a_described_job_keeps_its_settings_as_it_grows_and_swapped_palettes_are_never_drawn_stale() {
+    let Some(gpu) = gpu() else { return };
+    let mut crowd = Crowd::new(&ruler().bank, 1).unwrap();
+    let describe = |job: JobBuilder| job.output(OUTPUTS[0]).output(OUTPUTS[1]).swap_palettes().page_limit(2);
+    let sampler = CrowdSampler::with_job(gpu.device(), gpu.queue(), &crowd, describe).unwrap();
+    let mut renderer = Renderer { gpu: gpu.clone(), sampler, bound: Vec::new(), stale_frames: 0 };
+    crowd.spawn(RIG, counting(CLIP)).unwrap();
+    for time in [1.0, 2.0, 3.0] {
+        assert_eq!(renderer.readings(&mut crowd), [[time, f32::max(time - 1.0, 1.0)]]);
+    }
+    crowd.grow(3).and(crowd.spawn(RIG, counting(CLIP))).and(crowd.spawn(RIG, counting(CLIP))).unwrap();
+    assert_eq!(renderer.readings(&mut crowd), [[4.0, 3.0], [1.0, 1.0], [1.0, 1.0]]);
+    assert_eq!((renderer.sampler.job().layout().page_count(), renderer.bound.len()), (2, 2));
+}
+
+#[test]
+fn a_new_instance_does_not_take_the_placement_of_the_last_in_its_slot() {
+    let Some(gpu) = gpu() else { return };
+    let mut crowd = Crowd::new(&ruler().bank, 1).unwrap();
+    let mut renderer = Renderer::new(gpu, &crowd);
+    let mut id = crowd.spawn(RIG, counting(CLIP)).unwrap();
+    // It is left alone, placed, or moved on from where it is.
+    for (way, expected) in [1.0, 8.0, 3.0].into_iter().enumerate() {
+        renderer.sampler.place(id, along(50.0));
+        assert!(renderer.readings(&mut crowd)[0][0] > 50.0);
+        id = crowd.despawn(id).and(crowd.spawn(RIG, counting(CLIP))).unwrap();
+        match way {
+            1 => renderer.sampler.place(id, along(7.0)),
+            2 => renderer.sampler.placements_mut(&crowd)[0][0][3] += 2.0,
+            _ => {}
+        }
+        assert_eq!(renderer.readings(&mut crowd), [[expected; 2]]);
+    }
 }

@@ -80,22 +80,14 @@ fn on_the_gpu(program: impl FnOnce(&Headless) -> throng::Result<()>) {
 }
 
 #[test]
-fn the_readmes_crowd_plays() {
+fn the_readmes_program_goes_from_a_file_to_palettes_in_15_lines() {
     include_markdown!("README.md", "first_crowd");
-    let _files = among_files(&[("Knight.glb", &knight())]);
-    on_the_gpu(|gpu| run(gpu.device(), gpu.queue(), 2));
-}
-
-#[test]
-fn a_first_program_goes_from_a_file_to_palettes_in_15_lines() {
-    include_markdown!("docs/rendering.md", "first_palettes");
     let _files = among_files(&[("Knight.glb", &knight())]);
     on_the_gpu(|gpu| {
         gpu.submit(|encoder| run(gpu.device(), gpu.queue(), encoder).unwrap());
         Ok(())
     });
-    let mut programs = blocks(include_str!("../../docs/rendering.md"));
-    let (_, program) = programs.find(|(first_line, _)| first_line.contains("first_palettes")).unwrap();
+    let (_, program) = blocks(include_str!("../../README.md")).next().unwrap();
     assert!(program.lines().count() <= 15);
 }
 
@@ -173,15 +165,17 @@ fn levels_are_chosen() {
     let id = crowd.spawn(RIG, WALK).unwrap();
     choose_level(&mut crowd, id, 25.0).unwrap();
     assert_eq!((rig.level_count(), crowd.level(id).unwrap()), (4, 2));
-    on_the_gpu(|gpu| job(&gpu.sampler(&bank)?, &CrowdBuffers::new(gpu.device(), gpu.queue(), &crowd)?, 1).map(drop));
+    on_the_gpu(|gpu| sampler(gpu.device(), gpu.queue(), &crowd).map(drop));
 }
 
 #[test]
 fn stand_ins_are_bound() {
     include_markdown!("docs/how-to/levels.md", "binding");
+    use throng::Output;
     let bank = Scene::distant().bank;
     on_the_gpu(|gpu| {
-        bind(gpu.device(), &bank, RIG, &CrowdBuffers::new(gpu.device(), gpu.queue(), &Crowd::new(&bank, 1)?)?)
+        let sampler = CrowdSampler::new(gpu.device(), gpu.queue(), &Crowd::new(&bank, 1)?, &[Output::Palette])?;
+        bind(gpu.device(), &bank, RIG, &sampler)
     });
 }
 
@@ -233,10 +227,9 @@ fn the_manuals_wgsl_is_valid() {
     let mut count = 0;
     for (path, page) in pages() {
         for (_, code) in blocks(&page).filter(|&(language, _)| language == "wgsl") {
-            // The tutorial's program declares this constant, and the how-to adds to the tutorial's shader.
-            let joints = if code.contains("override JOINTS") { "" } else { "const JOINTS = 24u;" };
+            // The how-to adds to the tutorial's shader.
             let base = if path.ends_with("levels.md") { include_str!("../../examples/tutorial/draw.wgsl") } else { "" };
-            let source = [wgsl::RECORDS, wgsl::SKINNING, joints, base, code].concat();
+            let source = [wgsl::RECORDS, wgsl::SKINNING, base, code].concat();
             let checked = naga::front::wgsl::parse_str(&source).map_err(|error| error.emit_to_string(&source));
             let mut validator = naga::valid::Validator::new(Default::default(), naga::valid::Capabilities::empty());
             let checked =

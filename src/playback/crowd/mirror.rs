@@ -1,5 +1,6 @@
 //! Bringing a GPU's copy of the crowd up to date.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
@@ -10,7 +11,7 @@ use super::slot::fetch_ahead;
 use crate::RigId;
 use crate::playback::clock::tempo::Tempo;
 use crate::playback::leaf::moment::Moment;
-use crate::playback::slot_set::SHARD;
+use crate::playback::slot_set::{ROW, SHARD};
 
 /// One slot, as a copy of the crowd needs it.
 pub(crate) struct Mirrored<'a> {
@@ -31,6 +32,18 @@ pub(crate) struct Mirrored<'a> {
 impl Crowd {
     pub(crate) fn reservations(&self) -> Vec<(RigId, std::ops::Range<usize>)> {
         self.vacancies.reservations()
+    }
+
+    /// Each row of its slots, with the number of the latest spawn there.
+    pub(crate) fn latest_spawns(&self) -> impl Iterator<Item = (Range<usize>, u64)> {
+        let row =
+            |first: usize| (first..self.slot_count.min(first + ROW), self.shards[first / SHARD].serial(first % SHARD));
+        (0..self.slot_count).step_by(ROW).map(row)
+    }
+
+    /// The generation of a slot's latest occupant.
+    pub(crate) fn generation_at(&self, slot: usize) -> u32 {
+        self.shards[slot / SHARD].slots[slot % SHARD].generation
     }
 
     /// A number that it got when it was last mirrored, or 0. Each is greater than all that any crowd got before.
