@@ -180,11 +180,15 @@ fn a_draco_mesh_is_decoded_and_a_damaged_one_is_a_warning() {
     }
 }
 
-/// Bounds have a margin for rounding, of a few millionths of their size.
-fn assert_bounds_at_rest(rig: &Rig, highest: [f32; 3]) {
+fn bounds_at_rest(rig: &Rig) -> [[f32; 3]; 2] {
     let poses = Scene::new(rig, &[], &[]).sample(&[Instance::rest(RIG)], &[Output::Bounds]);
     let bounds = poses.bounds(0).unwrap();
-    assert_close(&[bounds.min, bounds.max].concat(), &[[0.0; 3], highest].concat(), 1e-4);
+    [bounds.min, bounds.max]
+}
+
+/// Bounds have a margin for rounding, of a few millionths of their size.
+fn assert_bounds_at_rest(rig: &Rig, highest: [f32; 3]) {
+    assert_close(&bounds_at_rest(rig).concat(), &[[0.0; 3], highest].concat(), 1e-4);
 }
 
 #[test]
