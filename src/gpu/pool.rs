@@ -8,9 +8,6 @@ use prefetch_index::prefetch_index;
 
 use super::states::MOST_OTHERS;
 
-/// Slots come in order, often a good few apart, so what is kept for one is fetched this many slots before it may be needed.
-pub(super) const SLOTS_AHEAD: usize = 128;
-
 #[derive(Clone, Copy, Debug, Default)]
 struct Span {
     first: u32,
@@ -49,10 +46,15 @@ impl Pool {
         self.capacity
     }
 
+    /// Starts to fetch what a slot's reservation will need.
+    #[inline]
+    pub fn prefetch(&self, slot: usize) {
+        prefetch_index(&self.by_slot, slot);
+    }
+
     /// The start of a span of `length` states for a slot. If there is no room, the slot keeps what it has.
     #[inline]
     pub fn reserve(&mut self, slot: usize, length: usize) -> Option<u32> {
-        prefetch_index(&self.by_slot, slot + SLOTS_AHEAD);
         let old = self.by_slot[slot];
         if (1..=old.length as usize).contains(&length) {
             return Some(old.first);

@@ -9,14 +9,15 @@
 
 use prefetch_index::prefetch_index;
 
-use super::pool::SLOTS_AHEAD;
 use crate::RigId;
 use crate::playback::Mirrored;
 use crate::sampling::records::NONE;
 
 const NOBODY: RigId = RigId(NONE);
 
+/// It lies within one line of the cache.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
 struct Seat {
     rig: RigId,
     /// The crowd's generation, and the one that the GPU has.
@@ -65,7 +66,7 @@ impl Roster {
     #[inline]
     pub fn note(&mut self, slot: &Mirrored<'_>) -> u32 {
         let index = slot.index as usize;
-        prefetch_index(&self.seats, index + SLOTS_AHEAD);
+        prefetch_index(&self.seats, slot.upcoming as usize);
         let before = self.seats[index];
         let looks_the_same = before.rig == slot.rig && before.generation == slot.generation;
         if looks_the_same && (before.since <= slot.earlier_mark || before.serial == slot.serial) {

@@ -219,6 +219,7 @@ impl CrowdBuffers {
         let mut failure = None;
         let room = self.regions.updates.size as usize / size_of::<State>();
         let mark = crowd.mirror(self.mark.take(), |slot| {
+            self.pool.prefetch(slot.upcoming as usize);
             let Some(span) = self.pool.reserve(slot.index as usize, State::run_length(slot)) else {
                 is_whole = false;
                 return;

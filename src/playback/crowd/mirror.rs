@@ -5,13 +5,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
-use super::Crowd;
 use super::shard::Shard;
 use super::slot::fetch_ahead;
+use super::{Crowd, InstanceId};
 use crate::RigId;
+use crate::error::Result;
 use crate::playback::clock::tempo::Tempo;
 use crate::playback::leaf::moment::Moment;
 use crate::playback::slot_set::{ROW, SHARD};
+
+/// How many sends ahead a slot is announced.
+const SENDS_AHEAD: usize = 8;
 
 /// One slot, as a copy of the crowd needs it.
 pub(crate) struct Mirrored<'a> {
@@ -27,6 +31,8 @@ pub(crate) struct Mirrored<'a> {
     pub mark: u64,
     /// The number of the latest spawn in its row of slots.
     pub serial: u64,
+    /// A slot that will be sent soon. Changed slots lie too far apart for the processor to fetch what a copy keeps for them.
+    pub upcoming: u32,
 }
 
 impl Crowd {
@@ -39,6 +45,11 @@ impl Crowd {
         let row =
             |first: usize| (first..self.slot_count.min(first + ROW), self.shards[first / SHARD].serial(first % SHARD));
         (0..self.slot_count).step_by(ROW).map(row)
+    }
+
+    /// Refuses a stale handle.
+    pub(crate) fn check_handle(&self, id: InstanceId) -> Result<()> {
+        self.slot(id).map(drop)
     }
 
     /// The generation of a slot's latest occupant.
@@ -86,6 +97,9 @@ fn send_slots(
     for (position, &index) in indices.iter().enumerate() {
         fetch_ahead(position, |later| shard.slots.get(usize::from(*indices.get(later)?)));
         let index = usize::from(index);
+        // The next shard's slots are not known yet, so one of its first is a guess.
+        let ahead = position + SENDS_AHEAD;
+        let upcoming = indices.get(ahead).map_or_else(|| SHARD + 2 * (ahead - indices.len()), |&later| later.into());
         let slot = &shard.slots[index];
         let level = shard.level(index) as u8;
         let tempo = slot.playing.tempo();
@@ -100,6 +114,7 @@ fn send_slots(
                 earlier_mark,
                 mark,
                 serial: shard.serial(index),
+                upcoming: (first + upcoming) as u32,
             });
         });
     }
