@@ -45,16 +45,15 @@ impl<'a> Values<'a> {
     #[cfg_attr(optimised, inline(always))]
     pub fn gather<S: Simd, V: Lanes<S, N>, const N: usize>(self, simd: S, addresses: V::Bits) -> [V; 4] {
         debug_assert!(addresses.reduce_max() <= self.last);
-        let mut offsets = [0; N];
-        (addresses.min(self.last) << 4).store_slice(&mut offsets);
+        let mut offsets = LaneNumbers([0; N]);
+        offsets.store::<S, V>(simd, addresses.min(self.last) << 4);
         V::transpose_in(
             simd,
             #[cfg_attr(optimised, inline(always))]
             |lane| {
                 // SAFETY: each offset is 16 times an index no greater than `last`, so it is that of a quad in the
-                // slice. The volatile read is of a local; it keeps the compiler from extracting lanes one by one,
-                // which is slower than loading them.
-                unsafe { *self.quads.as_ptr().byte_add(std::ptr::read_volatile(&offsets[lane]) as usize) }
+                // slice.
+                unsafe { *self.quads.as_ptr().byte_add(offsets.load(lane)) }
             },
         )
     }
@@ -80,18 +79,54 @@ impl<'a> Keys<'a> {
     #[cfg_attr(optimised, inline(always))]
     pub fn gather<S: Simd, V: Lanes<S, N>, const N: usize>(self, simd: S, addresses: V::Bits) -> [V::Bits; 2] {
         debug_assert!(addresses.reduce_max() <= self.last);
-        let mut indices = [0; N];
-        addresses.min(self.last).store_slice(&mut indices);
+        let mut indices = LaneNumbers([0; N]);
+        indices.store::<S, V>(simd, addresses.min(self.last));
         let [first, second, ..] = V::transpose_in(
             simd,
             #[cfg_attr(optimised, inline(always))]
             |lane| {
                 // SAFETY: each index is no greater than `last`, so four numbers from it are in the slice. They have a
-                // quad's alignment, and any bits are floats. The volatile read is as in `Values::gather`.
-                unsafe { *self.numbers.as_ptr().add(std::ptr::read_volatile(&indices[lane]) as usize).cast::<Quad>() }
+                // quad's alignment, and any bits are floats.
+                unsafe { *self.numbers.as_ptr().add(indices.load(lane)).cast::<Quad>() }
             },
         );
         [first.to_bits(), second.to_bits()]
+    }
+}
+
+/// A vector's numbers on the stack, since to load each from there is quicker than to extract it.
+#[cfg_attr(target_arch = "x86_64", repr(C, align(32)))]
+struct LaneNumbers<const N: usize>([u32; N]);
+
+impl<const N: usize> LaneNumbers<N> {
+    /// A load takes its number straight from a store that is still on its way to the cache. Intel's Ice Lake cannot do that
+    /// from the upper half of a 64-byte store, and stalls. So a vector of that size is stored in two parts.
+    #[cfg_attr(optimised, inline(always))]
+    fn store<S: Simd, V: Lanes<S, N>>(&mut self, simd: S, numbers: V::Bits) {
+        #[cfg(target_arch = "x86_64")]
+        if N == 16 && simd.level().as_avx512().is_some() {
+            use std::arch::x86_64::{__m256i, _mm512_extracti64x4_epi64, _mm512_loadu_si512};
+
+            let mut plain = [0; N];
+            numbers.store_slice(&mut plain);
+            let parts = (&raw mut self.0).cast::<__m256i>();
+            // SAFETY: `plain` has the 64 bytes that are loaded. `self` has two parts' worth, at their alignment. `simd` proves
+            // that AVX-512 is there. The stores are volatile so that the compiler does not merge them.
+            unsafe {
+                let vector = _mm512_loadu_si512(plain.as_ptr().cast());
+                parts.write_volatile(_mm512_extracti64x4_epi64::<0>(vector));
+                parts.add(1).write_volatile(_mm512_extracti64x4_epi64::<1>(vector));
+            }
+            return;
+        }
+        let _ = simd;
+        numbers.store_slice(&mut self.0);
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn load(&self, lane: usize) -> usize {
+        // SAFETY: the pointer is a reference. The read is volatile so that the compiler does not extract the lane instead.
+        unsafe { std::ptr::read_volatile(&self.0[lane]) as usize }
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod compact;
 pub(crate) mod input;
+mod numbers;
 pub(crate) mod output;
 pub(crate) mod poses;
 pub(crate) mod records;

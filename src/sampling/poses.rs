@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use super::numbers::Numbers;
 use crate::error::{Result, error};
 use crate::{Bounds, CompactJoint, Matrix3x4, Matrix4x4, Output, SlotSize, Transform};
 
@@ -13,7 +14,7 @@ pub struct Poses {
     slot: SlotSize,
     count: usize,
     /// Each output's words. They are only ever copied and cast, so they need not hold floats.
-    pub(crate) outputs: [Option<Vec<f32>>; Output::COUNT],
+    pub(crate) outputs: [Option<Numbers>; Output::COUNT],
 }
 
 impl Poses {
@@ -27,8 +28,8 @@ impl Poses {
         for &output in outputs {
             output.check_stateless()?;
             let length = slot.words(output).saturating_mul(count);
-            let numbers = bytemuck::try_zeroed_vec(length)
-                .map_err(|()| error!(Limit, "there is no memory for {output:?} of {count} instances"))?;
+            let numbers = Numbers::zeroed(length)
+                .ok_or_else(|| error!(Limit, "there is no memory for {output:?} of {count} instances"))?;
             poses.outputs[output as usize] = Some(numbers);
         }
         Ok(poses)
