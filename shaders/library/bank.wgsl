@@ -127,19 +127,28 @@ fn load_clip(id: u32, rig_id: u32, rig: RigHeader) -> ClipHeader {
     return ClipHeader(THRONG_NONE, rig.blank, 0u, 0u, 0u, 0u, 0u, 0u);
 }
 
+fn is_narrow(table: u32) -> bool {
+    return (table & NARROW) != 0u;
+}
+
+// A node's entry in a narrow table, as a wide one would have it.
+fn widened(entry: u32) -> vec3u {
+    let parts = vec3u(entry) >> (vec3u(0u, 1u, 2u) * NARROW_BITS);
+    let sources = (parts << vec3u(HALF_BITS - NARROW_COLUMN_BITS)) & vec3u(NARROW_SOURCES);
+    return sources | (parts & vec3u(NARROW_COLUMNS));
+}
+
 // A node's word in one of a clip's tables, which src/bank/node_table.rs explains.
-fn node_word(table: u32, position: u32) -> vec4u {
-    if HAS_COMPRESSED && (table & NARROW) != 0u {
-        let narrow = vec3u(keys[table - NARROW + position]) >> (vec3u(0u, 1u, 2u) * NARROW_BITS);
-        let sources = (narrow << vec3u(HALF_BITS - NARROW_COLUMN_BITS)) & vec3u(NARROW_SOURCES);
-        return vec4u(sources | (narrow & vec3u(NARROW_COLUMNS)), 0u);
+fn node_word(table: u32, position: u32) -> vec3u {
+    if is_narrow(table) {
+        return widened(keys[table - NARROW + position]);
     }
     var address = table + position;
     if HAS_PAGED_TABLES && table >= PAGED {
         let table_page = position / PAGE_WORDS;
         address = values[table - PAGED + table_page / 4u][table_page % 4u] + position % PAGE_WORDS;
     }
-    return values[address];
+    return values[address].xyz;
 }
 
 fn load_timeline(address: u32) -> Timeline {
@@ -209,8 +218,8 @@ fn first_after(timeline: Timeline, time: u32) -> u32 {
     return low;
 }
 
-// Where a time falls in a timeline: the rows on either side, and how far it is between them. At a fraction of 0
-// the first row is the value, and the next may not exist.
+// Where a time falls in a timeline: the rows on either side, and how far it is between them. Where nothing
+// moves, the fraction is 0 and the two rows are the same.
 //
 // In a compressed timeline, `row` has the descriptors, `next_row` is the first key's row of codes, and `tangents` is
 // CODED and the way from there to the second's.
@@ -231,7 +240,7 @@ fn cursor_at(timeline: Timeline, key: u32, moves: bool, fraction: f32) -> Cursor
         return Cursor(entry.x, codes, select(0.0, fraction, moves), CODED | select(0u, entry.z, moves));
     }
     let row = timeline.rows + key * timeline.stride;
-    return Cursor(row, row + timeline.stride, select(0.0, fraction, moves), timeline.tangents);
+    return Cursor(row, row + select(0u, timeline.stride, moves), select(0.0, fraction, moves), timeline.tangents);
 }
 
 fn seek(address: u32, time: u32) -> Cursor {

@@ -28,7 +28,11 @@ fn clear() {
 // A workgroup counts among itself, and takes its range of the list all at once.
 @compute @workgroup_size(HELPER_GROUP)
 fn fill(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let item = (group.y * GROUPS_PER_ROW + group.x) * HELPER_GROUP + lane;
+    let first_item = (group.y * GROUPS_PER_ROW + group.x) * HELPER_GROUP;
+    if first_item >= sorted_count {
+        return;
+    }
+    let item = first_item + lane;
     var index = THRONG_NONE;
     if item < sorted_count && ((wanted.levels >> (sorted[item] >> LEVEL_SHIFT)) & 1u) != 0u {
         let listed = sorted[item] & UNDER_LEVEL;

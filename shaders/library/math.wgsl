@@ -27,6 +27,19 @@ fn slerp_weights(x: f32, t: f32) -> vec2f {
     return shares * (1.0 + s * (SINE_OVER_ANGLE_0 + s * (SINE_OVER_ANGLE_1 + s * (SINE_OVER_ANGLE_2 + s * SINE_OVER_ANGLE_3))));
 }
 
+// Where x is at most NEAR, each weight is a short power series in x, and needs no normalising. These are the coefficients of x
+// in the two, and then those of its square. They depend on t alone.
+fn near_series(t: f32) -> vec4f {
+    let shares = vec2f(1.0 - t, t);
+    let linear = shares * (NEAR_WHOLE_0 - shares * shares * NEAR_LESS_0);
+    return vec4f(linear, linear * (NEAR_WHOLE_1 - shares * shares * NEAR_LESS_1));
+}
+
+fn near_weights(series: vec4f, x: f32, t: f32) -> vec2f {
+    let higher_powers = x * x * (1.0 + NEAR_THIRD_FACTOR * x);
+    return series.zw * higher_powers + (series.xy * x + vec2f(1.0 - t, t));
+}
+
 fn unit_sum(a: vec4f, b: vec4f, weights: vec2f) -> vec4f {
     let q = a * weights.x + b * weights.y;
     return q * inverseSqrt(dot(q, q));

@@ -18,11 +18,15 @@ struct Resident {
     node: Node,
     // For each round, the index of the matrix to multiply by, in 16 bits.
     sources: vec4u,
-    read_in: u32,
-    joint: u32,
+    // A bit for the round in which its matrix is read, if there is one, and its joint in the high half. Registers are scarce.
+    round_and_joint: u32,
     inverse_bind: mat3x4f,
     // With levels, where in the palette it writes: its three staged rows in 16 bits each, or its one compact joint.
     destinations: vec2u,
+}
+
+fn joint_of(resident: Resident) -> u32 {
+    return high_half(resident.round_and_joint);
 }
 
 // Where in the palette a staged row belongs, if the level has so many.
@@ -39,8 +43,7 @@ fn load_resident(rig_and_level: u32, rig: RigHeader, first_lane: u32, lane: u32)
     resident.has_node = lane < rig.node_count;
     resident.position = select(min(lane, max(rig.node_count, 1u) - 1u), 0u, HAS_LEVELS);
     resident.sources = vec4u(IDENTITY_AT | (IDENTITY_AT << HALF_BITS));
-    resident.read_in = NO_LINK;
-    resident.joint = NO_LINK;
+    resident.round_and_joint = NO_LINK << HALF_BITS;
     if resident.has_node {
         resident.node = load_node(rig, lane);
         resident.position = select(resident.position, resident.node.position, HAS_LEVELS);
@@ -48,8 +51,8 @@ fn load_resident(rig_and_level: u32, rig: RigHeader, first_lane: u32, lane: u32)
         let even = source_indices(entry.sources.xxyy >> vec4u(0u, 16u, 0u, 16u), first_lane, lane);
         let odd = source_indices(entry.sources.xxyy >> vec4u(8u, 24u, 8u, 24u), first_lane, lane);
         resident.sources = even | (odd << vec4u(HALF_BITS));
-        resident.read_in = entry.read_in;
-        resident.joint = entry.joint;
+        let round_bit = select(0u, 1u << entry.read_in, entry.read_in < ROUNDS);
+        resident.round_and_joint = round_bit | (entry.joint << HALF_BITS);
         if entry.joint != NO_LINK {
             resident.inverse_bind = load_inverse_bind(rig, entry.joint);
             if HAS_COMPACT_PALETTE {
@@ -76,9 +79,9 @@ fn regrouped(m: mat3x4f) -> mat3x4f {
     return mat3x4f(vec4f(m[0].xyz, m[2].x), vec4f(m[1].xyz, m[2].y), vec4f(m[0].w, m[1].w, m[2].zw));
 }
 
-fn scan_round(round: u32, pair: u32, read_in: u32, invocation: u32, model: ptr<function, mat3x4f>) {
+fn scan_round(round: u32, pair: u32, round_bits: u32, invocation: u32, model: ptr<function, mat3x4f>) {
     if round < ROUNDS {
-        if read_in == round {
+        if (round_bits & (1u << round)) != 0u {
             matrices[invocation] = regrouped(*model);
         }
         workgroupBarrier();
@@ -88,15 +91,15 @@ fn scan_round(round: u32, pair: u32, read_in: u32, invocation: u32, model: ptr<f
 }
 
 // Turns a lane's local matrix into its model matrix. The rounds are written out, so that each one's sums are constant.
-fn scan(sources: vec4u, read_in: u32, invocation: u32, model: ptr<function, mat3x4f>) {
-    scan_round(0u, sources.x, read_in, invocation, model);
-    scan_round(1u, sources.x, read_in, invocation, model);
-    scan_round(2u, sources.y, read_in, invocation, model);
-    scan_round(3u, sources.y, read_in, invocation, model);
-    scan_round(4u, sources.z, read_in, invocation, model);
-    scan_round(5u, sources.z, read_in, invocation, model);
-    scan_round(6u, sources.w, read_in, invocation, model);
-    scan_round(7u, sources.w, read_in, invocation, model);
+fn scan(sources: vec4u, round_bits: u32, invocation: u32, model: ptr<function, mat3x4f>) {
+    scan_round(0u, sources.x, round_bits, invocation, model);
+    scan_round(1u, sources.x, round_bits, invocation, model);
+    scan_round(2u, sources.y, round_bits, invocation, model);
+    scan_round(3u, sources.y, round_bits, invocation, model);
+    scan_round(4u, sources.z, round_bits, invocation, model);
+    scan_round(5u, sources.z, round_bits, invocation, model);
+    scan_round(6u, sources.w, round_bits, invocation, model);
+    scan_round(7u, sources.w, round_bits, invocation, model);
 }
 
 // The palette's rows pass through workgroup memory in the order in which they are written out: a lane's matrix there
@@ -115,12 +118,12 @@ fn write_rows(subject: Subject, first_lane: u32, lane: u32) {
     let count = 3u * subject.rig.leading_joints;
     if lane < count {
         palette_out[first] = rows[0];
-    }
-    if lane + LANES < count {
-        palette_out[first + LANES] = rows[1];
-    }
-    if lane + 2u * LANES < count {
-        palette_out[first + 2u * LANES] = rows[2];
+        if lane + LANES < count {
+            palette_out[first + LANES] = rows[1];
+            if lane + 2u * LANES < count {
+                palette_out[first + 2u * LANES] = rows[2];
+            }
+        }
     }
 }
 
@@ -168,15 +171,15 @@ fn write_palettes(subject: Subject, resident: Resident, first_lane: u32, lane: u
     workgroupBarrier();
     // A compact joint is one word, and joints mostly come in the order of their nodes, so it needs no staging.
     if HAS_COMPACT_PALETTE {
-        if resident.joint != NO_LINK {
+        if joint_of(resident) != NO_LINK {
             compact_palette_out[subject.slot * page.joints + resident.destinations.x] = pack_joint(skin);
         }
         return;
     }
-    if resident.joint != NO_LINK {
-        stage_row(first_lane, 3u * resident.joint, skin[0]);
-        stage_row(first_lane, 3u * resident.joint + 1u, skin[1]);
-        stage_row(first_lane, 3u * resident.joint + 2u, skin[2]);
+    if joint_of(resident) != NO_LINK {
+        stage_row(first_lane, 3u * joint_of(resident), skin[0]);
+        stage_row(first_lane, 3u * joint_of(resident) + 1u, skin[1]);
+        stage_row(first_lane, 3u * joint_of(resident) + 2u, skin[2]);
     }
     workgroupBarrier();
     if HAS_PALETTE && HAS_LEVELS {
@@ -192,6 +195,33 @@ fn write_palettes(subject: Subject, resident: Resident, first_lane: u32, lane: u
     }
 }
 
+// The rest of an iteration, once each lane has its node's local pose.
+fn resolve_and_write(subject: Subject, resident: Resident, pose: ThrongTransform, member: u32, lane: u32) {
+    let first_lane = member * LANES;
+    var model = compose(pose);
+    // Others may still be reading the last iteration's matrices.
+    workgroupBarrier();
+    scan(resident.sources, resident.round_and_joint, first_lane + lane, &model);
+
+    var bounds = empty_bounds();
+    var placed = model;
+    if resident.has_node {
+        placed = write_node(subject, resident.node, lane, model, &bounds);
+    }
+    if HAS_BOUNDS {
+        grow_corners(member, bounds);
+    }
+    if WRITES_JOINTS {
+        write_palettes(subject, resident, first_lane, lane, placed);
+    } else if HAS_BOUNDS {
+        workgroupBarrier();
+    }
+    if HAS_BOUNDS && subject.valid && lane == 0u {
+        write_bounds(subject, read_corners(member));
+        clear_corners(member);
+    }
+}
+
 // Every invocation of a workgroup with work reaches every barrier, so one without any goes along.
 @compute @workgroup_size(GROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) invocation: u32) {
@@ -200,78 +230,72 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
     if first_entry >= work.count {
         return;
     }
-    open_tile(first_entry, size, invocation);
+    let pool = share_pool(first_entry, size, invocation);
 
     // Where the lanes do not fill the workgroup, those left over go with the last instance and have no node.
-    let place = min(invocation / LANES, MOST_SIDE_BY_SIDE - 1u);
-    let first_lane = place * LANES;
+    let member = min(invocation / LANES, MOST_SIDE_BY_SIDE - 1u);
+    let first_lane = member * LANES;
     let lane = invocation - first_lane;
     var subject: Subject;
     var resident = load_resident(THRONG_NONE, subject.rig, first_lane, lane);
+    var kept: KeptPose;
     if invocation == 0u {
         matrices[IDENTITY_AT] = regrouped(mat3x4f(1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0));
     }
     if HAS_BOUNDS && lane == 0u {
-        clear_corners(place);
+        clear_corners(member);
     }
-    workgroupBarrier();
 
-    let end = min(size, work.count - first_entry);
-    var kept: Kept;
-    var done = 0u;
-    loop {
-        let member = done + place;
-        let base = heads[member];
-        let state = base.state;
-        if state.y != resident.rig_and_level {
-            subject = Subject();
-            if state.y != THRONG_NONE && lane < LANES {
-                subject.valid = true;
-                subject.rig = at_level(load_rig(select(state.y, state.y & UNDER_LEVEL, HAS_LEVELS)), state.y >> LEVEL_SHIFT);
-            }
-            resident = load_resident(state.y, subject.rig, first_lane, lane);
-            kept.off_rest = BOTH;
-        }
-        subject.index = state.z;
-        subject.slot = state.z - page.first_instance;
-
-        var pose = ThrongTransform();
-        if !HAS_GIVEN_POSES {
-            let rotation = sample_member(member, base, subject.rig, resident.position, &kept);
-            pose = ThrongTransform(kept.translation, rotation, kept.scale);
-        } else if resident.has_node {
-            pose = given_pose(subject, resident.node);
-        }
-        if resident.has_node {
-            write_local(subject, resident.node, pose);
-        }
-        if NEEDS_HIERARCHY {
-            var model = compose(pose);
-            // Others may still be reading the last iteration's matrices.
+    let end = min(first_entry + size, work.count);
+    for (var first = first_entry; first < end; first += pool.batch_size) {
+        // With a hierarchy, every lane has passed a barrier since it last read a head.
+        if !NEEDS_HIERARCHY {
             workgroupBarrier();
-            scan(resident.sources, resident.read_in, invocation, &model);
-
-            var bounds = empty_bounds();
-            var placed = model;
-            if resident.has_node {
-                placed = write_node(subject, resident.node, lane, model, &bounds);
-            }
-            if HAS_BOUNDS {
-                grow_corners(place, bounds);
-            }
-            if WRITES_JOINTS {
-                write_palettes(subject, resident, first_lane, lane, placed);
-            } else if HAS_BOUNDS {
-                workgroupBarrier();
-            }
-            if HAS_BOUNDS && subject.valid && lane == 0u {
-                write_bounds(subject, read_corners(place));
-                clear_corners(place);
-            }
         }
-        done += MOST_SIDE_BY_SIDE;
-        if done >= end {
-            break;
+        var iterations_left = (min(pool.batch_size, end - first) + MOST_SIDE_BY_SIDE - 1u) / MOST_SIDE_BY_SIDE;
+        open_batch(pool, first, iterations_left * MOST_SIDE_BY_SIDE, invocation);
+        workgroupBarrier();
+        var pair = member * pool.pairs_per_instance;
+        var entries = fetch_entries(pair, resident.position);
+        loop {
+            let state = pairs[pair][BASE].state;
+            if state.y != resident.rig_and_level {
+                subject = Subject();
+                if state.y != THRONG_NONE && lane < LANES {
+                    let rig = load_rig(select(state.y, state.y & UNDER_LEVEL, HAS_LEVELS));
+                    subject.valid = true;
+                    subject.rig = at_level(rig, state.y >> LEVEL_SHIFT);
+                }
+                // The lane has another node now, so what it kept and fetched is of no use.
+                resident = load_resident(state.y, subject.rig, first_lane, lane);
+                kept.off_rest = BOTH_OFF_REST;
+                entries = fetch_entries(pair, resident.position);
+            }
+            subject.index = state.z;
+            subject.slot = state.z - page.first_instance;
+
+            var pose = ThrongTransform();
+            if !HAS_GIVEN_POSES {
+                let place = Place(resident.position, at_rest(subject.rig, resident.position, TRANSLATION));
+                sample_member(pair, state.w, entries, place, &kept);
+                pose = ThrongTransform(kept.translation, kept.rotation, kept.scale);
+            } else if resident.has_node {
+                pose = given_pose(subject, resident.node);
+            }
+            if resident.has_node {
+                write_local(subject, resident.node, pose);
+            }
+
+            // The last iteration fetches its own entries again, which costs less than to branch.
+            iterations_left -= 1u;
+            pair += select(0u, MOST_SIDE_BY_SIDE * pool.pairs_per_instance, iterations_left != 0u);
+            entries = fetch_entries(pair, resident.position);
+            if NEEDS_HIERARCHY {
+                resolve_and_write(subject, resident, pose, member, lane);
+            }
+            if iterations_left == 0u {
+                break;
+            }
         }
     }
 }

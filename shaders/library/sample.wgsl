@@ -65,7 +65,7 @@ fn sample_channel(head: Playhead, channel: u32, rest: u32, is_rotation: bool) ->
 }
 
 fn sample_node(head: Playhead, rig: RigHeader, position: u32) -> ThrongTransform {
-    let channels = node_word(head.clip.channels, position).xyz;
+    let channels = node_word(head.clip.channels, position);
     return ThrongTransform(
         sample_channel(head, channels.x, at_rest(rig, position, TRANSLATION), false).xyz,
         sample_channel(head, channels.y, at_rest(rig, position, ROTATION), true),
@@ -191,7 +191,7 @@ fn blend_node(pose: ThrongTransform, layer: OpenLayer, rig: RigHeader, position:
         return pose;
     }
     let sampled = sample_node(layer.head, rig, position);
-    let channels = node_word(layer.head.clip.channels, position).xyz;
+    let channels = node_word(layer.head.clip.channels, position);
     let manner = layer.manner;
     return ThrongTransform(
         blend_part(pose.translation.xyzz, sampled.translation.xyzz, channels.x, manner, position, TRANSLATION, weight).xyz,

@@ -57,6 +57,16 @@ fn item_index(group: vec3u, lane: u32) -> u32 {
     return (group.y * GROUPS_PER_ROW + group.x) * HELPER_GROUP + lane;
 }
 
+var<workgroup> shared_list_length: u32;
+
+// Whether a workgroup has no entry of the list, as most have in a dispatch that is large enough for any count.
+fn is_past_the_list(group: vec3u, lane: u32) -> bool {
+    if lane == 0u {
+        shared_list_length = tallies.list_length;
+    }
+    return item_index(group, 0u) >= workgroupUniformLoad(&shared_list_length);
+}
+
 // A whole list adding to a few tallies would queue up. So a workgroup first counts among itself, for as many buckets as
 // it has lanes, and adds each sum once.
 var<workgroup> own_tallies: array<atomic<u32>, HELPER_GROUP>;

@@ -49,6 +49,9 @@ fn choose(index: u32) -> Choice {
 
 @compute @workgroup_size(HELPER_GROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+    if is_past_the_list(group, lane) {
+        return;
+    }
     let item = item_index(group, lane);
     var choice = Choice(0u, THRONG_NONE);
     if item < tallies.list_length {

@@ -1,164 +1,143 @@
-// The sampling half of the tiled kernel. What belongs to an instance and not to a node is done once: one invocation
-// opens each clip of each instance in the tile, and leaves a *head* in workgroup memory for the lanes that sample.
+// The sampling half of the tiled kernel: a lane's node in one instance, from that instance's heads.
 //
-// A head is laid out in whole 16-byte words, each of which is one load. Clip 0 of a member is its base, and the rest
-// are its layers.
+// A key's address comes from the node's *entry* in the clip's channel table, and to load the one after the other would mean
+// waiting on memory twice. So a lane fetches its entries for the next instance as soon as it has sampled this one, and they
+// arrive while it resolves the hierarchy. An entry of a narrow table takes one register meanwhile. A wide table is rare, and
+// is read when it is needed.
 
-const HEADS = TILE * CLIPS_PER_INSTANCE;
-const KEEPS_TANGENTS = HAS_SPLINES || HAS_COMPRESSED;
-
-struct Head {
-    // The clip's channel table and its constants; the rows on either side of the time in its first timeline.
-    rows: vec4u,
-    // The fraction between those rows. Then a base has its instance's rig with its level on top, its index and its layer
-    // count, and a layer has its weight, mask and manner, as in an `OpenLayer`.
-    state: vec4u,
+// Where a lane's node lies in its rig's tables, and the address of its rest pose.
+struct Place {
+    position: u32,
+    rest: u32,
 }
 
-var<workgroup> heads: array<Head, HEADS>;
-// The clip's timelines and the time; the first timeline's tangents.
-var<workgroup> head_searches: array<vec2u, select(1u, HEADS, HAS_OTHER_TIMELINES)>;
-var<workgroup> head_tangents: array<u32, select(1u, HEADS, KEEPS_TANGENTS)>;
-
-fn head_index(member: u32, clip: u32) -> u32 {
-    return clip * TILE + member;
+// A lane's pose, which it keeps from one instance to the next. Most translations and scales are at rest in most clips, and
+// while they stay so they need no sampling, blending or loading.
+struct KeptPose {
+    translation: vec3f,
+    rotation: vec4f,
+    scale: vec3f,
+    // Like a narrow entry, it has a source other than 0 for each part that may be off its rest value.
+    off_rest: u32,
 }
 
-// Opens a base and a layer by the same instructions, so that the lanes of a warp do not diverge.
-fn open_head(subject: Subject, member: u32, clip: u32, layer_count: u32) {
-    var record = LayerBits(subject.record.clip, subject.record.time, 0u, THRONG_NONE, THRONG_OVERRIDE, 0u);
-    if HAS_LAYERS && clip != 0u {
-        record = layers[subject.record.first_layer + clip - 1u];
-    }
-    let rig_and_level = subject.record.rig | select(0u, subject.level << LEVEL_SHIFT, HAS_LEVELS);
-    var state = vec3u(select(THRONG_NONE, rig_and_level, subject.valid), subject.index, layer_count);
-    var head: Playhead;
-    if !HAS_GIVEN_POSES {
-        let layer = open_record(subject, record);
-        head = layer.head;
-        if HAS_LAYERS && clip != 0u {
-            state = vec3u(bitcast<u32>(layer.weight), layer.mask, layer.manner);
-        }
-    }
-    let at = head_index(member, clip);
-    // Idle lanes sample position 0. A rig with no nodes has none, and gets the zeros at address 0 instead.
-    let channels = select(head.clip.channels, 0u, subject.rig.node_count == 0u);
-    let rows = vec4u(channels, head.clip.constants, head.first.row, head.first.next_row);
-    heads[at] = Head(rows, vec4u(bitcast<u32>(head.first.fraction), state));
-    if HAS_OTHER_TIMELINES {
-        head_searches[at] = vec2u(head.clip.timelines, head.time);
-    }
-    if KEEPS_TANGENTS {
-        head_tangents[at] = head.first.tangents;
-    }
+const TRANSLATION_OFF_REST = (NARROW_SOURCES >> HALF_BITS) << NARROW_COLUMN_BITS;
+const SCALE_OFF_REST = TRANSLATION_OFF_REST << (SCALE * NARROW_BITS);
+const BOTH_OFF_REST = TRANSLATION_OFF_REST | SCALE_OFF_REST;
+
+fn off_rest(is_translation_off: bool, is_scale_off: bool) -> u32 {
+    return select(0u, TRANSLATION_OFF_REST, is_translation_off) | select(0u, SCALE_OFF_REST, is_scale_off);
 }
 
-// Opens the `size` instances from `first_entry` on. Those past the page's count open as vacant.
-fn open_tile(first_entry: u32, size: u32, invocation: u32) {
-    const CLIPS_AT_ONCE = min(GROUP / TILE, CLIPS_PER_INSTANCE);
-    let member = invocation % TILE;
-    if member < size && invocation < TILE * CLIPS_AT_ONCE {
-        let subject = open_subject(first_entry + member);
-        let layer_count = select(0u, count_layers(subject), HAS_LAYERS && subject.rig.node_count != 0u);
-        var clip = invocation / TILE;
-        while clip <= layer_count {
-            open_head(subject, member, clip, layer_count);
-            if CLIPS_AT_ONCE == CLIPS_PER_INSTANCE {
-                break;
-            }
-            clip += CLIPS_AT_ONCE;
-        }
-    }
+// For a wide table, or before a change of rig, it loads a number that is never used. That costs less than to branch, and
+// WebGPU's checks of bounds make it safe.
+fn fetch_entry(head: Head, position: u32) -> u32 {
+    return keys[head.rows.x + position];
 }
 
-// As `sample_channel`, for the head at index `at`. It reads the rest of the head only where that is needed.
-fn sample_head(at: u32, head: Head, channel: u32, rest: u32, is_rotation: bool) -> vec4f {
-    let is_keyed = channel >= FIRST_TIMELINE << HALF_BITS;
-    let still_row = select(head.rows.y, rest, is_at_rest(channel));
-    let fraction = select(0.0, bitcast<f32>(head.state.x), is_keyed);
-    var cursor = Cursor(select(still_row, head.rows.z, is_keyed), head.rows.w, fraction, 0u);
-    if KEEPS_TANGENTS && is_keyed {
-        cursor.tangents = head_tangents[at];
-    }
-    if HAS_OTHER_TIMELINES && channel >= (FIRST_TIMELINE + 1u) << HALF_BITS {
-        let search = head_searches[at];
-        cursor = seek(search.x + TIMELINE_WORDS * (high_half(channel) - FIRST_TIMELINE), search.y);
-    }
-    return sample_column(cursor, low_half(channel), is_rotation);
+// The entries for the base and the first layer.
+fn fetch_entries(pair: u32, position: u32) -> vec2u {
+    return vec2u(fetch_entry(pairs[pair][BASE], position), fetch_entry(pairs[pair][FIRST_LAYER], position));
 }
 
-// The rest pose is source 0, so this holds for several channels joined by `|` only if it does for each.
+fn channels_of(head: Head, entry: u32, place: Place) -> vec3u {
+    if is_narrow(head.detail.w) {
+        return widened(entry);
+    }
+    return node_word(head.detail.w, place.position);
+}
+
 fn is_at_rest(channel: u32) -> bool {
     return channel < (SOURCE_REST + 1u) << HALF_BITS;
 }
 
-// A lane's translation and scale, which it keeps from one instance to the next. Most are at rest in most clips, and
-// while they stay so they need no sampling, blending or loading.
-struct Kept {
-    translation: vec3f,
-    scale: vec3f,
-    // Which of the two may be off their rest values: NEITHER, ONLY_TRANSLATION or BOTH. Scale is rarely animated.
-    off_rest: u32,
-}
-
-const NEITHER = 0u;
-const ONLY_TRANSLATION = 1u;
-const BOTH = 2u;
-
-fn off_rest(channels: vec3u) -> u32 {
-    return select(BOTH, select(ONLY_TRANSLATION, NEITHER, is_at_rest(channels.x)), is_at_rest(channels.z));
-}
-
-// Samples a node in one member of the tile. It returns the rotation, and leaves the rest in `kept`.
-fn sample_member(member: u32, base: Head, rig: RigHeader, position: u32, kept: ptr<function, Kept>) -> vec4f {
-    let channels = node_word(base.rows.x, position).xyz;
-    var rotation = sample_head(member, base, channels.y, at_rest(rig, position, ROTATION), true);
-    if (*kept).off_rest != NEITHER || !is_at_rest(channels.x | channels.z) {
-        (*kept).translation = sample_head(member, base, channels.x, at_rest(rig, position, TRANSLATION), false).xyz;
-        if (*kept).off_rest == BOTH || !is_at_rest(channels.z) {
-            (*kept).scale = sample_head(member, base, channels.z, at_rest(rig, position, SCALE), false).xyz;
-        }
-        (*kept).off_rest = off_rest(channels);
+// One part of a node's pose, in a clip that is not plain.
+fn sample_part(head: Head, channels: vec3u, place: Place, part: u32) -> vec4f {
+    let channel = channels[part];
+    let is_keyed = channel >= FIRST_TIMELINE << HALF_BITS;
+    let still_row = select(head.rows.y & ~NOT_PLAIN, place.rest + part, is_at_rest(channel));
+    var cursor = Cursor(select(still_row, head.rows.z, is_keyed), head.rows.w, select(0.0, fraction_of(head), is_keyed), 0u);
+    if (HAS_SPLINES || HAS_COMPRESSED) && is_keyed {
+        cursor.tangents = head.detail.z;
     }
-    if HAS_LAYERS && base.state.w != 0u {
-        var at = member;
+    if HAS_OTHER_TIMELINES && channel >= (FIRST_TIMELINE + 1u) << HALF_BITS {
+        cursor = seek(head.detail.x + TIMELINE_WORDS * (high_half(channel) - FIRST_TIMELINE), head.detail.y);
+    }
+    return sample_column(cursor, low_half(channel), part == ROTATION);
+}
+
+fn sample_base(head: Head, entry: u32, place: Place, pose: ptr<function, KeptPose>) {
+    let channels = channels_of(head, entry, place);
+    (*pose).rotation = sample_part(head, channels, place, ROTATION);
+    let own = off_rest(!is_at_rest(channels.x), !is_at_rest(channels.z));
+    let due = own | (*pose).off_rest;
+    if (due & BOTH_OFF_REST) != 0u {
+        (*pose).translation = sample_part(head, channels, place, TRANSLATION).xyz;
+        if (due & SCALE_OFF_REST) != 0u {
+            (*pose).scale = sample_part(head, channels, place, SCALE).xyz;
+        }
+    }
+    (*pose).off_rest = own;
+}
+
+fn apply_layer(layer: Head, entry: u32, place: Place, pose: ptr<function, KeptPose>) {
+    let position = place.position;
+    let manner = layer.state.w;
+    let weight = weight_at(bitcast<f32>(layer.state.y), layer.state.z, manner, position);
+    if weight == 0.0 {
+        return;
+    }
+    let channels = channels_of(layer, entry, place);
+    let sampled = sample_part(layer, channels, place, ROTATION);
+    var due = (*pose).off_rest | off_rest(!is_at_rest(channels.x), !is_at_rest(channels.z));
+    if !is_additive(manner) {
+        (*pose).rotation = blend_towards((*pose).rotation, sampled, weight, true);
+    } else if adds_to_first_keys(manner) {
+        (*pose).rotation = blend_part((*pose).rotation, sampled, channels.y, manner, position, ROTATION, weight);
+    } else {
+        let bases = values[manner + position].xyz;
+        // Even a channel at rest adds something, if it is measured from another value.
+        due |= off_rest(bases.x != 0u, bases.z != 0u);
+        (*pose).rotation = blend_onto((*pose).rotation, sampled, bases.y, weight, true);
+    }
+    if (due & BOTH_OFF_REST) != 0u {
+        let translation = sample_part(layer, channels, place, TRANSLATION);
+        (*pose).translation =
+            blend_part((*pose).translation.xyzz, translation, channels.x, manner, position, TRANSLATION, weight).xyz;
+        if (due & SCALE_OFF_REST) != 0u {
+            let scale = sample_part(layer, channels, place, SCALE);
+            (*pose).scale = blend_part((*pose).scale.xyzz, scale, channels.z, manner, position, SCALE, weight).xyz;
+        }
+    }
+    (*pose).off_rest = due;
+}
+
+// Samples a node in the instance whose heads start at `pair`.
+fn sample_member(pair: u32, layer_count: u32, entries: vec2u, place: Place, pose: ptr<function, KeptPose>) {
+    var applied = 0u;
+    if HAS_LAYERS && are_both_plain(pairs[pair][BASE], pairs[pair][FIRST_LAYER]) {
+        sample_plain_pair(pairs[pair][BASE], pairs[pair][FIRST_LAYER], entries, place, pose);
+        applied = 1u;
+    } else if is_plain(pairs[pair][BASE]) {
+        sample_plain(pairs[pair][BASE], entries.x, place, pose);
+    } else {
+        sample_base(pairs[pair][BASE], entries.x, place, pose);
+    }
+    if HAS_LAYERS && applied < layer_count {
         loop {
-            at += TILE;
-            apply_layer(at, rig, position, &rotation, kept);
-            if at >= head_index(member, base.state.w) {
-                break;
+            applied += 1u;
+            let layer = head_at(PAIR * pair + applied);
+            var entry = entries.y;
+            if applied != 1u {
+                entry = fetch_entry(layer, place.position);
             }
-        }
-    }
-    return rotation;
-}
-
-fn apply_layer(at: u32, rig: RigHeader, position: u32, rotation: ptr<function, vec4f>, kept: ptr<function, Kept>) {
-    let layer = heads[at];
-    let weight = weight_at(bitcast<f32>(layer.state.y), layer.state.z, layer.state.w, position);
-    if weight != 0.0 {
-        let channels = node_word(layer.rows.x, position).xyz;
-        let sampled = sample_head(at, layer, channels.y, at_rest(rig, position, ROTATION), true);
-        let manner = layer.state.w;
-        if !is_additive(manner) {
-            *rotation = blend_towards(*rotation, sampled, weight, true);
-        } else if adds_to_first_keys(manner) {
-            *rotation = blend_part(*rotation, sampled, channels.y, manner, position, ROTATION, weight);
-        } else {
-            let bases = values[manner + position].xyz;
-            // Even a channel at rest adds something, if it is measured from another value.
-            let adds = select(select(NEITHER, ONLY_TRANSLATION, bases.x != 0u), BOTH, bases.z != 0u);
-            (*kept).off_rest = max((*kept).off_rest, adds);
-            *rotation = blend_onto(*rotation, sampled, bases.y, weight, true);
-        }
-        if (*kept).off_rest != NEITHER || !is_at_rest(channels.x | channels.z) {
-            (*kept).off_rest = max((*kept).off_rest, off_rest(channels));
-            let translation = sample_head(at, layer, channels.x, at_rest(rig, position, TRANSLATION), false);
-            (*kept).translation =
-                blend_part((*kept).translation.xyzz, translation, channels.x, manner, position, TRANSLATION, weight).xyz;
-            if (*kept).off_rest == BOTH {
-                let scale = sample_head(at, layer, channels.z, at_rest(rig, position, SCALE), false);
-                (*kept).scale = blend_part((*kept).scale.xyzz, scale, channels.z, manner, position, SCALE, weight).xyz;
+            if is_plain(layer) {
+                apply_plain_layer(layer, entry, place, pose);
+            } else {
+                apply_layer(layer, entry, place, pose);
+            }
+            if applied == layer_count {
+                break;
             }
         }
     }

@@ -71,6 +71,9 @@ fn plan_buckets(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
 
 @compute @workgroup_size(HELPER_GROUP)
 fn place(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+    if is_past_the_list(group, lane) {
+        return;
+    }
     let item = item_index(group, lane);
     var choice = Choice(0u, THRONG_NONE);
     if item < tallies.list_length {

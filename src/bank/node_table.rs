@@ -1,10 +1,13 @@
 //! A clip's tables with a word for each node. A table's address is marked with the form that it is stored in.
 //!
-//! Most are stored whole. But a clip that moves a few nodes of a large rig would then be nearly all table, so its tables
-//! are cut into *pages*. Only the pages that are not blank are stored, and a list gives the address of every page.
+//! A clip's channels are *narrow* if they can be: one number a node, in `keys`. That takes a quarter of the room, and a lane of
+//! the tiled kernel can fetch it ahead into one register.
 //!
-//! A compressed clip would also be much table. So its channels are *narrow* if they can be: one number a node, in `keys`.
-//! And if its additive layers measure from first keys, as most do, it needs no table of default values at all.
+//! Other tables are *wide*, and most of those are stored whole. But a clip that moves a few nodes of a large rig would then be
+//! nearly all table, so its tables are cut into *pages*. Only the pages that are not blank are stored, and a list gives the
+//! address of every page.
+//!
+//! A compressed clip whose additive layers measure from first keys, as most do, needs no table of default values at all.
 
 use super::layout::{HALF_BITS, Word, source};
 use super::storage::{Additions, Storage};
@@ -23,7 +26,9 @@ pub(crate) const PAGE_WORDS: usize = 64;
 pub(crate) const NARROW_BITS: u32 = 10;
 pub(crate) const NARROW_COLUMN_BITS: u32 = 8;
 pub(crate) const NARROW_COLUMNS: u32 = (1 << NARROW_COLUMN_BITS) - 1;
-/// Where its source lies once it is widened.
+/// The bits of an entry that are its rotation's. Most nodes only turn, and have no others.
+pub(crate) const NARROW_ROTATION: u32 = ((1 << NARROW_BITS) - 1) << NARROW_BITS;
+/// Where a channel's source lies once it is widened.
 pub(crate) const NARROW_SOURCES: u32 = ((1 << (NARROW_BITS - NARROW_COLUMN_BITS)) - 1) << HALF_BITS;
 
 /// Stores a table, and returns its address. `blank` is that of as many zeros.
@@ -44,10 +49,10 @@ pub(super) fn store(table: &[Word], blank: u32, storage: &mut Additions) -> Resu
     Ok(storage.share(&list)? | PAGED)
 }
 
-/// The same for the channels of a compressed clip.
+/// The same for a clip's channels.
 pub(super) fn store_narrow(channels: &[Word], blank: u32, storage: &mut Additions) -> Result<u32> {
     let fits = |channel: &u32| channel & !(NARROW_SOURCES | NARROW_COLUMNS) == 0;
-    if channels.len() > scan::MOST_NODES || !channels.as_flattened().iter().all(fits) {
+    if !(1..=scan::MOST_NODES).contains(&channels.len()) || !channels.as_flattened().iter().all(fits) {
         return store(channels, blank, storage);
     }
     let narrowed = |&channel: &u32| {
@@ -72,6 +77,9 @@ pub(crate) fn word(storage: &Storage, table: u32, position: usize) -> Word {
         let number = storage.keys[(table - NARROW) as usize + position];
         let widened =
             |narrow: u32| narrow & NARROW_COLUMNS | narrow << (HALF_BITS - NARROW_COLUMN_BITS) & NARROW_SOURCES;
+        if number & !NARROW_ROTATION == 0 {
+            return [0, widened(number >> NARROW_BITS), 0, 0];
+        }
         return [widened(number), widened(number >> NARROW_BITS), widened(number >> (2 * NARROW_BITS)), 0];
     }
     let page = position / PAGE_WORDS;

@@ -158,9 +158,8 @@ impl<'a> Tables<'a> {
     fn store(&self, timelines: &[Timeline], storage: &mut Additions) -> Result<ClipHeader> {
         let (blank, timeline_count) = (self.rig.header.blank, timelines.len() as u32);
         let timelines = if timelines.is_empty() { 0 } else { storage.share(timelines)? };
-        let store_channels = if self.is_compressed { node_table::store_narrow } else { node_table::store };
         Ok(ClipHeader {
-            channels: store_channels(&self.channels, blank, storage)?,
+            channels: node_table::store_narrow(&self.channels, blank, storage)?,
             defaults: match self.measures_from_first_keys {
                 true => timelines | node_table::FIRST_KEYS,
                 false => node_table::store(&self.defaults, blank, storage)?,

@@ -27,7 +27,7 @@ pub(super) fn keys(random: &mut Random) -> Result<Case> {
 /// The same in layers, at any level of detail.
 pub(super) fn layers(random: &mut Random) -> Result<Case> {
     let mut case = scene(random, &[4, 16], Style { has_levels: true, most_keys: MOST_KEYS, ..Style::MIXED }, true)?;
-    case.add_random(random, 1500, 0..=4);
+    case.add_every_layer_count(random, 150);
     case.add_levels(random);
     Ok(case)
 }

@@ -140,6 +140,7 @@ fn tiles() -> Vec<Recipe> {
             // with invocations left over, and the largest. The rest are shallow, so that both their cases share one.
             let style = if matches!(nodes, 74 | 256) { Style::MIXED } else { Style { chain: 0.1, ..Style::PLAIN } };
             let mut case = crowd(random, &[nodes, nodes / 2], style, 37, MOST_LAYERS)?;
+            case.add_random(random, 100, 0..=1);
             case.add_placements(random);
             Ok(Case { outputs: vec![Output::Palette, Output::Bounds], ..case })
         }));
@@ -157,6 +158,20 @@ fn tiles() -> Vec<Recipe> {
             Ok(Case { fewest_bindings: count == 17, ..crowd(random, &[55], Style::PLAIN, count, 3)? })
         }));
     }
+    // Two rigs, and then one, which a lane can fetch ahead for. The runs are longer than two tiles.
+    for (name, sizes) in [("pool", &[55, 20][..]), ("pool-one-rig", &[55]), ("pool-side-by-side", &[19])] {
+        recipes.push(recipe(name, move |random| {
+            let mut case = scene(random, sizes, Style::PLAIN, false)?;
+            case.add_every_layer_count(random, 97);
+            Ok(Case { outputs: vec![Output::Local, Output::Palette], ..case })
+        }));
+    }
+    // Lanes are left over in this layout, and a pair of heads is a single one.
+    recipes.push(recipe("pool-no-layers", |random| crowd(random, &[19], Style::PLAIN, 300, 0)));
+    // With no hierarchy to resolve, the kernel has no other barrier between one batch and the next.
+    recipes.push(recipe("pool-local", |random| {
+        Ok(Case { outputs: vec![Output::Local], ..crowd(random, &[55], Style::PLAIN, 200, MOST_LAYERS)? })
+    }));
     recipes.push(recipe("largest-tiled", |random| {
         let case = fullest(random, 256, MOST_LAYERS)?;
         Ok(Case { instances: case.instances.repeat(4), ..case })

@@ -90,6 +90,14 @@ impl Case {
         }
     }
 
+    /// Adds a run of instances with up to each number of layers, so that tiles share out their heads in every way.
+    pub(super) fn add_every_layer_count(&mut self, random: &mut Random, run: usize) {
+        for most in 0..=Instance::MAX_LAYERS {
+            self.add_random(random, run / 2, 0..=most);
+            self.add_random(random, run - run / 2, most..=most);
+        }
+    }
+
     /// Gives each instance any level, even one that its rig lacks.
     pub(super) fn add_levels(&mut self, random: &mut Random) {
         for instance in &mut self.instances {

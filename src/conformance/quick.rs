@@ -7,6 +7,8 @@
 pub(super) const CASES: &[&str] = &[
     // Most switches off, as for most characters.
     "plain-17",
+    // Every number of layers in a tile.
+    "pool",
     // Splines, several timelines and shared nodes; the search; large rigs, in chunks and with tables in pages.
     "tracks",
     "instances-65",

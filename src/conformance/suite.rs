@@ -45,13 +45,14 @@ impl Suite {
         self.recipes.iter().map(|(name, _)| name.as_str())
     }
 
-    /// Keeps one case.
+    /// Keeps one case, or with a `*` at the end of `name`, all whose names start so.
     ///
     /// # Errors
     /// If there is none of that name.
     pub fn only(mut self, name: &str) -> Result<Self> {
         let names = self.names().collect::<Vec<_>>().join(", ");
-        self.recipes.retain(|(known, _)| known == name);
+        let is_wanted = |known: &str| name.strip_suffix('*').map_or(known == name, |start| known.starts_with(start));
+        self.recipes.retain(|(known, _)| is_wanted(known));
         ensure!(!self.recipes.is_empty(), UnknownCase, "there is no case {name:?}; the cases are {names}");
         Ok(self)
     }

@@ -6,7 +6,9 @@ use super::lanes::{Lanes, each};
 use super::memory::{Keys, Values};
 use crate::bank::Storage;
 use crate::bank::layout::{HALF_BITS, Word};
-use crate::bank::node_table::{self, NARROW, NARROW_BITS, NARROW_COLUMN_BITS, NARROW_COLUMNS, NARROW_SOURCES};
+use crate::bank::node_table::{
+    self, NARROW, NARROW_BITS, NARROW_COLUMN_BITS, NARROW_COLUMNS, NARROW_ROTATION, NARROW_SOURCES,
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Tables<const N: usize> {
@@ -42,21 +44,35 @@ impl<const N: usize> Tables<N> {
             let [x, y, z, _] = V::transpose_in(simd, |lane| words[lane].map(f32::from_bits));
             return [x, y, z];
         }
+        if self.all_marks == NARROW {
+            let [numbers, _] = keys.gather::<S, V, N>(simd, addresses - NARROW);
+            return widened(simd, numbers);
+        }
         let (is_narrow, zero) = (addresses.simd_ge(NARROW), V::Bits::splat(simd, 0));
         let [numbers, _] = keys.gather::<S, V, N>(simd, V::select_bits(is_narrow, addresses - NARROW, zero));
-        let widened = each!(3, |part| {
-            let narrow = numbers >> (part as u32 * NARROW_BITS);
-            V::from_bits(narrow & NARROW_COLUMNS | (narrow << (HALF_BITS - NARROW_COLUMN_BITS)) & NARROW_SOURCES)
-        });
-        if self.all_marks == NARROW {
-            return widened;
-        }
+        let narrow: [V; 3] = widened(simd, numbers);
         let whole: [V; 4] = values.gather(simd, V::select_bits(is_narrow, zero, addresses));
-        each!(3, |part| is_narrow.select(widened[part], whole[part]))
+        each!(3, |part| is_narrow.select(narrow[part], whole[part]))
     }
 
     #[cold]
     fn one_by_one(&self, storage: &Storage, position: usize) -> [Word; N] {
         self.addresses.map(|table| node_table::word(storage, table, position))
     }
+}
+
+/// The channels in each lane's entry of a narrow table.
+#[cfg_attr(optimised, inline(always))]
+fn widened<S: Simd, V: Lanes<S, N>, const N: usize>(simd: S, entries: V::Bits) -> [V; 3] {
+    if (entries & !NARROW_ROTATION).simd_eq(0).all_true() {
+        let at_rest = V::splat(simd, 0.0);
+        return [at_rest, channel::<S, V, N>(entries, 1), at_rest];
+    }
+    each!(3, |part| channel::<S, V, N>(entries, part))
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn channel<S: Simd, V: Lanes<S, N>, const N: usize>(entries: V::Bits, part: usize) -> V {
+    let narrow = entries >> (part as u32 * NARROW_BITS);
+    V::from_bits(narrow & NARROW_COLUMNS | (narrow << (HALF_BITS - NARROW_COLUMN_BITS)) & NARROW_SOURCES)
 }

@@ -6,7 +6,7 @@
 
 use super::buckets::{BucketSet, Buckets};
 use super::kernel::{COOPERATIVE_GROUP, HISTORY_GROUP, History, Kernel, MOST_INSTANCES_PER_GROUP, SERIAL_GROUP};
-use super::tiling::Tiling;
+use super::tiling::{Setting, Tiling};
 use super::{Resource, Resources, Shape};
 use crate::error::{Result, ensure};
 use crate::sampling::output::Stage;
@@ -36,16 +36,19 @@ impl Geometry {
     /// That of the pose kernel for instances of one size.
     pub fn for_poses(shape: Shape, size: SlotSize, blends: bool) -> Self {
         let lanes = size.nodes.max(size.joints.div_ceil(MOST_JOINTS_PER_LANE)).clamp(1, COOPERATIVE_GROUP);
+        let tiled = |setting| {
+            let tiling = Tiling::new(lanes, blends, setting);
+            Self { kernel: Kernel::Tiled(tiling), lanes: tiling.lanes(), side_by_side: tiling.side_by_side }
+        };
         match shape {
             Shape::Serial => Self { kernel: Kernel::Serial, lanes: 1, side_by_side: SERIAL_GROUP },
             Shape::Cooperative => {
                 let side_by_side = (COOPERATIVE_GROUP / lanes).min(MOST_INSTANCES_PER_GROUP);
                 Self { kernel: Kernel::Cooperative, lanes, side_by_side }
             }
-            Shape::Tiled => {
-                let tiling = Tiling::new(lanes, blends);
-                Self { kernel: Kernel::Tiled(tiling), lanes: tiling.lanes(), side_by_side: tiling.side_by_side }
-            }
+            Shape::Tiled => tiled(Setting::Usual),
+            Shape::TiledRoomy => tiled(Setting::Roomy),
+            Shape::TiledWide => tiled(Setting::Wide),
         }
     }
 

@@ -189,7 +189,14 @@ impl Plan {
 fn choose_shape(request: &PlanRequest, limits: DeviceLimits) -> Result<Shape> {
     let (slot, blends) = (request.slot, request.blends());
     let shape = request.shape.unwrap_or(Shape::default_for(slot, blends, limits.is_software));
-    ensure!(shape.supports(slot, blends), Limit, "the {} shape cannot run {slot:?}", shape.name());
+    ensure!(
+        shape.supports(slot, blends),
+        Limit,
+        "the {} shape cannot run {} nodes and {} joints; name no shape, to get one that can",
+        shape.name(),
+        slot.nodes,
+        slot.joints
+    );
     Ok(shape)
 }
 
@@ -210,7 +217,7 @@ fn choose_buckets(request: &PlanRequest, shape: Shape) -> (Buckets, Vec<Geometry
     let buckets = match shape {
         // The serial kernel is the same for all, but its neighbouring invocations wait for the one with the most nodes.
         Shape::Serial => Buckets::new(sizes, request.has_update_periods()),
-        Shape::Cooperative | Shape::Tiled => Buckets::new(&by_level, request.has_update_periods()),
+        _ => Buckets::new(&by_level, request.has_update_periods()),
     };
     (buckets, buckets.finest_levels().map(|level| by_level[level]).collect())
 }

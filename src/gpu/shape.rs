@@ -21,11 +21,17 @@ pub enum Shape {
     Serial,
     /// One invocation per node, which it keeps through a tile of several instances. It is the choice for hardware.
     Tiled,
+    /// The tiled kernel with twice the workgroup memory for clips. It may win on a GPU that has much of that.
+    TiledRoomy,
+    /// The tiled kernel in workgroups of twice the size. It may win on a GPU whose cores hold few workgroups.
+    TiledWide,
 }
 
 impl Shape {
     /// Every shape. Ask each whether it [`supports`](Self::supports) your rigs.
-    pub const ALL: &'static [Self] = &[Self::Cooperative, Self::Serial, Self::Tiled];
+    pub const ALL: &'static [Self] = &[Self::Cooperative, Self::Serial, Self::Tiled, Self::TiledRoomy, Self::TiledWide];
+    /// The rivals of [`Tiled`](Self::Tiled): the same kernel with other sizes.
+    pub const RIVALS: &'static [Self] = &[Self::TiledRoomy, Self::TiledWide];
 
     /// Whether this shape can run rigs of a size, with or without layers.
     ///
@@ -38,17 +44,24 @@ impl Shape {
                 let most_nodes = if layers { MOST_SERIAL_NODES_WITH_LAYERS } else { MOST_SERIAL_NODES };
                 slot.nodes <= most_nodes && slot.joints <= MOST_SERIAL_JOINTS
             }
-            Self::Tiled => slot.nodes <= scan::MOST_NODES,
+            Self::Tiled | Self::TiledRoomy | Self::TiledWide => slot.nodes <= scan::MOST_NODES,
         }
     }
 
-    /// Its name in reports: `cooperative`, `serial` or `tiled`.
+    /// Its name, to report or store: `cooperative`, `serial`, `tiled`, `tiled-roomy` or `tiled-wide`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Cooperative => "cooperative",
             Self::Serial => "serial",
             Self::Tiled => "tiled",
+            Self::TiledRoomy => "tiled-roomy",
+            Self::TiledWide => "tiled-wide",
         }
+    }
+
+    /// The shape with this [name](Self::name), if this version has one.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|shape| shape.name() == name.trim())
     }
 
     /// The shape of a job that names none.

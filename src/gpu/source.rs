@@ -8,7 +8,6 @@ use std::fmt::Write;
 
 use super::kernel::{self, History, Kernel, Variant};
 use super::states::{self, State};
-use super::tiling::Tiling;
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
 use crate::bank::{bit_rows, node_table};
@@ -56,13 +55,12 @@ pub(crate) fn kernel(variant: Variant) -> String {
                 ("MOST_SIDE_BY_SIDE", tiling.side_by_side),
                 ("MOST_TURNS", tiling.most_iterations),
                 ("LANES", tiling.lanes()),
-                ("TILE", tiling.largest_tile()),
-                ("CLIPS_PER_INSTANCE", Tiling::clips_per_instance(resources.contains(Resource::Layers))),
+                ("HEADS", tiling.heads),
                 ("ROUNDS", needs.rounds as usize),
             ];
             declare_integers(&mut source, &sizes);
             declare_flags(&mut source, &[("HAS_SHARED_NODES", needs.shared_nodes)]);
-            &[POSES, NODE_LANES, shader!("tile"), shader!("pose_tiled")]
+            &[POSES, NODE_LANES, shader!("heads"), shader!("tile"), shader!("plain"), shader!("pose_tiled")]
         }
         Kernel::Cells => &[shader!("decode"), shader!("sample"), shader!("cells")],
         Kernel::Follow => &[shader!("outputs"), shader!("follow")],
@@ -156,9 +154,15 @@ fn bindings(resources: Resources) -> String {
 
 fn constants() -> String {
     let mut source = format!("const BOUNDS_MARGIN = {:e};\n", crate::model::transform::BOUNDS_MARGIN);
-    for (name, coefficients) in
-        [("ANGLE_SQUARED", &slerp::ANGLE_SQUARED[..]), ("SINE_OVER_ANGLE", &slerp::SINE_OVER_ANGLE)]
-    {
+    let _ = writeln!(source, "const NEAR = {:e};", slerp::NEAR);
+    let _ = writeln!(source, "const NEAR_THIRD_FACTOR = {:e};", slerp::NEAR_THIRD_FACTOR);
+    let polynomials = [
+        ("ANGLE_SQUARED", &slerp::ANGLE_SQUARED[..]),
+        ("SINE_OVER_ANGLE", &slerp::SINE_OVER_ANGLE),
+        ("NEAR_WHOLE", &slerp::NEAR_FACTORS.map(|[whole, _]| whole)),
+        ("NEAR_LESS", &slerp::NEAR_FACTORS.map(|[_, less]| less)),
+    ];
+    for (name, coefficients) in polynomials {
         for (power, coefficient) in coefficients.iter().enumerate() {
             let _ = writeln!(source, "const {name}_{power} = {coefficient:e};");
         }
@@ -188,6 +192,7 @@ fn constants() -> String {
         ("SLOT_MASK", layout::SLOT_MASK as usize),
         ("NO_LINK", layout::NO_LINK as usize),
         ("SOURCE_REST", layout::source::REST as usize),
+        ("SOURCE_CONSTANT", layout::source::CONSTANT as usize),
         ("FIRST_TIMELINE", layout::source::FIRST_TIMELINE as usize),
         ("PAGED", node_table::PAGED as usize),
         ("PAGE_WORDS", node_table::PAGE_WORDS),

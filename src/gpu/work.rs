@@ -1,8 +1,12 @@
 //! How much each bucket has to do in a frame.
 //!
 //! That is known only when the frame is submitted: a later write may change the count, and a visible list is written on
-//! the GPU. So dispatches are indirect, and each bucket of each page has its [`Arguments`] in a buffer: the [`Work`] that
-//! its kernels read, and then the size of each pass's dispatch.
+//! the GPU. So each bucket of each page has its [`Arguments`] in a buffer: the [`Work`] that its kernels read, and then the
+//! size of each pass's indirect dispatch.
+//!
+//! wgpu puts a checking dispatch and a barrier before each indirect one, which can take longer than a small crowd does.
+//! So most dispatches are *direct*: they are as large as any count could need, and the workgroups past the count leave at
+//! once. Only a large one whose count comes from the GPU is indirect.
 //!
 //! A job with no visible list and no sort knows its count, and [`Plan::arguments`] fills them on the CPU. For any other,
 //! that function's twin in `shaders/library/visible.wgsl` fills them, from what a [`VisibleRequest`] tells it of the plan.
@@ -10,7 +14,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Resource;
-use super::kernel::GROUPS_PER_ROW;
+use super::kernel::{GROUPS_PER_ROW, HELPER_GROUP};
+use super::passes::Pass;
 use super::plan::Plan;
 use crate::Rig;
 use crate::bank::layout::halves;
@@ -18,6 +23,10 @@ use crate::sampling::records::NONE;
 
 /// More than a job can have: four for poses in each bucket, one for cells, five that follow and four for history.
 pub(crate) const MOST_PASSES: usize = 31;
+
+/// A dispatch whose count comes from the GPU is direct up to this many workgroups. A GPU starts about a thousand idle ones
+/// per microsecond, and an indirect dispatch costs some tens of microseconds.
+const MOST_DIRECT_GROUPS: usize = 16_384;
 
 /// An instance's level lies above this in an entry of the sorted list, and in the tiled kernel above its rig.
 pub(crate) const LEVEL_SHIFT: u32 = u32::BITS - Rig::MAX_LEVELS.ilog2();
@@ -107,6 +116,27 @@ impl Plan {
         Arguments { work, dispatches }
     }
 
+    /// Whether only the GPU knows how many instances each bucket has.
+    pub fn is_counted_on_gpu(&self) -> bool {
+        self.sorts || self.resources.contains(Resource::Visible)
+    }
+
+    /// The workgroups of a pass that cover any count up to `most_entries`, unless it is better dispatched indirectly.
+    pub fn direct_dispatch(&self, pass: &Pass, most_entries: usize) -> Option<[u32; 2]> {
+        // A pass with iterations runs on one bucket.
+        let per_iteration = pass.buckets.iter().find_map(|bucket| self.instances_per_iteration.get(bucket));
+        let per_iteration = per_iteration.copied().unwrap_or_default();
+        let groups_for = |count: usize| {
+            count.div_ceil(pass.side_by_side * iterations_for(count, per_iteration).min(pass.most_iterations()))
+        };
+        // A smaller count can take more workgroups. The most are just before the tiles first grow.
+        let before_growth = (2 * per_iteration).saturating_sub(1).min(most_entries);
+        let groups = groups_for(most_entries).max(groups_for(before_growth));
+        // Every page is dispatched for the whole of a list.
+        let is_small = groups * self.layout.page_count() <= MOST_DIRECT_GROUPS;
+        (is_small || !self.is_counted_on_gpu()).then(|| group_counts(groups, 1))
+    }
+
     /// What `shaders/library/visible.wgsl` needs to do the same. The count is the `u32` at index `count_at` of its
     /// binding, and the buckets' arguments lie `stride` bytes apart.
     pub fn visible_request(&self, count_at: u32, list_capacity: u32, stride: u64) -> VisibleRequest {
@@ -133,6 +163,11 @@ impl Plan {
             passes,
         }
     }
+}
+
+/// The same for a step of the sort, over a list of up to so many entries.
+pub(crate) fn direct_dispatch_over_list(most_entries: usize) -> Option<[u32; 2]> {
+    (most_entries <= MOST_DIRECT_GROUPS * HELPER_GROUP).then(|| group_counts(most_entries, HELPER_GROUP))
 }
 
 /// Tiles grow with the crowd, so that a small one still has enough workgroups to fill the GPU.

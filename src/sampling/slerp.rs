@@ -19,13 +19,17 @@ pub(crate) const SINE_OVER_ANGLE: [f32; 4] = [-0.166_666_66, 8.333_242_5e-3, -1.
 pub(crate) const ANGLE_OVER_SINE: [f32; 6] =
     [0.166_666_61, 0.019_446_151, 2.042_461_4e-3, 2.228_259e-4, 1.208_285_5e-5, 4.999_191e-6];
 
-/// Neighbouring keys are mostly near, and the CPU then takes a shorter way. As a power series in x, a weight's first term
+/// Neighbouring keys are mostly near, and the CPU and the tiled kernel then take a shorter way. As a power series in x, a weight's first term
 /// is t, and term k is the one before times x (k² - t²) / (k (2k + 1)). Up to this x, which is a turn of 33 degrees, three
 /// such terms are as exact as the polynomials above.
 pub(crate) const NEAR: f32 = 1.0 / 24.0;
 
 /// Each of those three factors, as what it is at t = 0 and what t² takes from it.
 pub(crate) const NEAR_FACTORS: [[f32; 2]; 3] = [[1.0 / 3.0; 2], [4.0 / 10.0, 1.0 / 10.0], [9.0 / 21.0, 1.0 / 21.0]];
+
+/// The third factor varies little with t, and its term is tiny. So the tiled kernel takes this for it, and keeps two
+/// coefficients fewer.
+pub(crate) const NEAR_THIRD_FACTOR: f32 = 0.42;
 
 /// The most that these polynomials, worked out exactly, put a weight off: about two units in the last place.
 #[cfg_attr(not(test), expect(dead_code))]
@@ -104,6 +108,16 @@ mod tests {
             let (weight, angle) =
                 (t * factors.iter().rev().fold(1.0, |sum, factor| 1.0 + x * factor * sum), (1.0 - x).acos());
             assert!((weight - (t * angle).sin() / angle.sin()).abs() <= WEIGHT_ERROR / 8.0, "{x} {t}");
+        }
+    }
+
+    #[test]
+    fn so_is_the_one_with_a_constant_third_factor() {
+        for (x, t) in steps(NEAR.into()).flat_map(|x| steps(1.0).map(move |t| (x, t))) {
+            let [first, second, _] = NEAR_FACTORS.map(|[whole, less]| f64::from(whole) - f64::from(less) * t * t);
+            let weight = t * (1.0 + x * first * (1.0 + x * second * (1.0 + x * f64::from(NEAR_THIRD_FACTOR))));
+            let angle = (1.0 - x).acos();
+            assert!((weight - (t * angle).sin() / angle.sin()).abs() <= WEIGHT_ERROR / 4.0, "{x} {t}");
         }
     }
 }

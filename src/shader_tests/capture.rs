@@ -19,7 +19,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const INSTANCES: usize = 128;
 /// With levels, there are enough for each of four buckets to fill whole tiles of any size.
-const INSTANCES_WITH_LEVELS: usize = 384;
+const INSTANCES_WITH_LEVELS: usize = 768;
 
 struct Wanted {
     /// The clips that each instance blends.
@@ -44,7 +44,7 @@ fn write() -> Result {
     let clips =
         std::env::var("CAPTURE_LAYERS")?.parse().ok().filter(|clips| (1..=1 + Instance::MAX_LAYERS).contains(clips));
     let clips = clips.ok_or("LAYERS is the number of clips that an instance blends, from 1 to 9")?;
-    let named = |name: String| Shape::ALL.iter().copied().find(|shape| shape.name() == name).ok_or("no such shape");
+    let named = |name: String| Shape::from_name(&name).ok_or("no such shape");
     let shape = std::env::var("CAPTURE_SHAPE").ok().map(named).transpose()?;
     let levels = std::env::var("CAPTURE_LEVELS").unwrap_or_default();
     let levels = levels.split_terminator(',').map(str::parse).collect::<std::result::Result<_, _>>()?;
@@ -215,8 +215,8 @@ fn a_capture_has_the_tiled_kernel_in_whole_tiles_and_a_file_for_each_binding() -
     write_job(&folder, &mannequin::rig(), &mannequin::clips(), &wanted)?;
     let description: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join("capture.json"))?)?;
     let (dispatch, source) = (&description["dispatches"][0], std::fs::read_to_string(folder.join("pose.wgsl"))?);
-    assert!(source.contains("const TILE = 16u;"));
-    assert_eq!(dispatch["groups"], json!([INSTANCES / 16, 1]));
+    assert!(source.contains("const MOST_TURNS = 32u;"));
+    assert_eq!(dispatch["groups"], json!([INSTANCES / 32, 1]));
     for binding in super::validate(&source).global_variables.iter().filter_map(|(_, global)| global.binding) {
         let file = dispatch["bindings"][format!("{}.{}", binding.group, binding.binding)].as_str().unwrap();
         assert!(std::fs::metadata(folder.join(file))?.len() >= 16, "{file}");

@@ -42,8 +42,8 @@ fn assert_within_default_limits(module: &naga::Module) {
 fn every_kernel_is_valid_and_within_default_limits() {
     use Resource::{GivenPoses, Layers, Placements, Visible};
     let inputs: [&[Resource]; 3] = [&[], &[Layers, Visible, Placements], &[Layers, Visible, Placements, GivenPoses]];
-    let mut requests = Vec::new();
-    for (inputs, &shape) in inputs.iter().flat_map(|inputs| Shape::ALL.iter().map(move |shape| (inputs, shape))) {
+    let (kernels, mut requests) = ([Shape::Cooperative, Shape::Serial, Shape::Tiled], Vec::new());
+    for (inputs, &shape) in inputs.iter().flat_map(|inputs| kernels.iter().map(move |shape| (inputs, shape))) {
         for previous in [Output::PreviousPalette, Output::PreviousPalette4x4, Output::PreviousCompactPalette] {
             requests.push(request(
                 55,
@@ -54,7 +54,9 @@ fn every_kernel_is_valid_and_within_default_limits() {
         }
     }
     for lanes in Tiling::lane_counts() {
-        requests.extend([&[][..], &[Layers]].map(|inputs| request(lanes, Shape::Tiled, inputs, &[Output::Bounds])));
+        for &shape in [Shape::Tiled].iter().chain(Shape::RIVALS) {
+            requests.extend([&[][..], &[Layers]].map(|inputs| request(lanes, shape, inputs, &[Output::Bounds])));
+        }
     }
     let with_needs = |request| [FEWEST_NEEDS, MOST_NEEDS].map(|needs| variants_of(request, HARDWARE, needs)).concat();
     let kernels: HashSet<_> = requests.iter().flat_map(with_needs).collect();
@@ -124,10 +126,28 @@ fn hardware_gets_the_tiled_shape_where_it_fits_and_software_the_serial() {
 }
 
 #[test]
+fn a_direct_dispatch_covers_every_count_and_only_large_work_from_the_gpu_is_indirect() {
+    let plan = |capacity, inputs: &[Resource]| {
+        Plan::new(&PlanRequest { capacity, ..request(55, Shape::Tiled, inputs, &[Output::Bounds]) }, HARDWARE).unwrap()
+    };
+    for capacity in [1, 4095, 8191, 8192, 10_000, 70_000, 1_000_000] {
+        let plan = plan(capacity, &[]);
+        let [width, height] = plan.direct_dispatch(&plan.passes[0], capacity).unwrap();
+        for count in (0..=capacity.min(70_000)).chain([capacity]) {
+            let [x, y, ..] = plan.arguments(0, count).dispatches[0];
+            assert!(x <= width && y <= height, "{count} of {capacity}");
+        }
+    }
+    let listed = plan(1_000_000, &[Resource::Visible]);
+    let is_direct = |entries| listed.direct_dispatch(&listed.passes[0], entries).is_some();
+    assert_eq!([10_000, 1_000_000].map(is_direct), [true, false]);
+}
+
+#[test]
 fn tiles_grow_with_the_count_and_always_cover_it() {
     let request = PlanRequest { capacity: 1_000_000, ..request(55, Shape::Tiled, &[], &[Output::Bounds]) };
     let plan = Plan::new(&request, HARDWARE).unwrap();
-    for (count, tile) in [(1usize, 1), (1000, 1), (10_000, 2), (40_000, 9), (1_000_000, 16)] {
+    for (count, tile) in [(1usize, 1), (1000, 1), (10_000, 2), (40_000, 9), (1_000_000, 32)] {
         let [x, y, ..] = plan.arguments(0, count).dispatches[0].map(|groups| groups as usize);
         assert_eq!((x, y), (count.div_ceil(tile).min(4096), count.div_ceil(tile).div_ceil(4096)), "{count}");
     }

@@ -32,7 +32,7 @@ pub fn job_kernels() -> Vec<Variant> {
     use Resource::{GivenPoses, Layers, Placements, Visible};
     let roomy = DeviceLimits { storage_buffers: 16, ..HARDWARE };
     let mut jobs = Vec::new();
-    for &shape in Shape::ALL {
+    for shape in [Shape::Cooperative, Shape::Serial, Shape::Tiled] {
         jobs.push((request(55, shape, &[], &[Output::Palette]), FEWEST_NEEDS));
         jobs.push((request(55, shape, &[Layers], &[Output::Palette]), FEWEST_NEEDS));
         jobs.push((

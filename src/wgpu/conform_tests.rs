@@ -84,6 +84,15 @@ fn the_tiled_shape_conforms_with_each_switch_on_and_off() {
 }
 
 #[test]
+fn the_tiled_shapes_rivals_conform() {
+    let Some(gpu) = gpu() else { return };
+    for &shape in Shape::RIVALS {
+        let outcome = gpu.with_shape(shape).conform(&Suite::quick(200).only("pool").unwrap()).unwrap();
+        assert!(outcome.passed() && outcome.samples > 100_000, "{outcome}");
+    }
+}
+
+#[test]
 #[ignore = "it takes minutes; `scripts/platforms drivers` runs it on wgpu 30, which the binary does not use"]
 fn every_case_conforms_in_every_shape() {
     let Some(gpu) = gpu() else { return };
@@ -105,7 +114,7 @@ fn first_failure(gpu: &Headless) -> Option<String> {
 fn the_quick_suite_catches_the_loss_of_any_switchs_code() {
     let Some(gpu) = gpu() else { return };
     let mut missed = Vec::new();
-    for &shape in Shape::ALL {
+    for shape in [Shape::Cooperative, Shape::Serial, Shape::Tiled] {
         let gpu = gpu.with_shape(shape);
         for (switch, settings) in pass_quick_suite(&gpu) {
             // Only the pose kernel differs from shape to shape.

@@ -7,14 +7,14 @@ use bytemuck::bytes_of;
 
 use super::buffers::JobBuffers;
 use super::draw_lists::{DrawList, SortedList};
-use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
+use super::kernels::{Groups, Helper, Kernels, Program, READ, UNIFORM, WRITE};
 use super::limits::binding_bytes;
 use super::region::{INDEX_BYTES, Region};
 use super::wgpu::{self, BufferUsages, Device, Queue};
 use crate::error::{Place, Result, Within};
 use crate::gpu::kernel::HELPER_GROUP;
 use crate::gpu::plan::Plan;
-use crate::gpu::work::{Choice, TALLIES_HEADER, Update, group_counts};
+use crate::gpu::work::{Choice, TALLIES_HEADER, Update, direct_dispatch_over_list, group_counts};
 use crate::gpu::{Resource, source};
 
 #[derive(Debug)]
@@ -36,8 +36,8 @@ pub(super) struct Sort {
     rigs_last_frame: AtomicUsize,
     /// The workgroups that cover a tally for each bucket.
     over_tallies: [u32; 2],
-    /// Where `plan_sort` puts those that cover the list.
-    over_list: Region,
+    /// Those that cover the list.
+    over_list: Groups,
     /// How many instances to take, if there is no visible list.
     own_count: Option<Region>,
 }
@@ -134,7 +134,10 @@ impl Sort {
                 .then(|| kernels.helper(program("throng make all due", "make_all_due"), &[tallies])),
             rigs_last_frame: AtomicUsize::new(0),
             over_tallies: group_counts(buckets, HELPER_GROUP),
-            over_list: arguments.region.part(buckets as u64 * arguments.stride, arguments.stride),
+            over_list: match direct_dispatch_over_list(length as usize) {
+                Some(groups) => Groups::Direct(groups),
+                None => Groups::Indirect(arguments.region.part(buckets as u64 * arguments.stride, arguments.stride)),
+            },
             own_count,
         };
         Ok((sort, sorted))
@@ -183,9 +186,9 @@ impl Culling {
                     make_all_due.dispatch(pass, [1, 1]);
                 }
                 sort.plan_sort.dispatch(pass, sort.over_tallies);
-                sort.tally.dispatch_indirect(pass, &sort.over_list);
+                sort.tally.dispatch_over(pass, &sort.over_list);
                 sort.plan_buckets.dispatch(pass, sort.over_tallies);
-                sort.place.dispatch_indirect(pass, &sort.over_list);
+                sort.place.dispatch_over(pass, &sort.over_list);
                 for list in &sort.draw_lists {
                     list.record_in(pass, &sort.over_list);
                 }

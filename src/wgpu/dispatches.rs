@@ -6,9 +6,9 @@ use bytemuck::{Zeroable, bytes_of};
 
 use super::buffers::JobBuffers;
 use super::culling::{ArgumentBuffer, Culling};
-use super::kernels::bind;
+use super::kernels::{Groups, bind};
 use super::limits::uniform_stride;
-use super::region::Region;
+use super::region::{INDEX_BYTES, Region};
 use super::sampler::Shared;
 use super::wgpu::{self, BindGroup, BufferUsages, Device};
 use crate::Layer;
@@ -34,16 +34,14 @@ pub(super) struct Dispatches {
 /// One bucket of one page, bound for one pass.
 #[derive(Debug)]
 struct Target {
-    page: usize,
-    /// The byte offset of the bucket's [`Arguments`].
-    arguments_at: u64,
-    group: BindGroup,
+    bindings: BindGroup,
+    groups: Groups,
 }
 
 impl Dispatches {
     /// Compiles and binds a plan. Without a visible list, it samples the first `count` instances.
     pub fn new(shared: &Arc<Shared>, plan: Plan, buffers: &JobBuffers, count: usize) -> Result<Self> {
-        let is_planned_on_gpu = plan.sorts || buffers.visible_count.is_some();
+        let is_planned_on_gpu = plan.is_counted_on_gpu();
         let known_count = (!is_planned_on_gpu).then_some(count);
         let arguments = argument_buffer(&shared.kernels.device, &plan, known_count)?;
         let cull = || Culling::new(&shared.kernels, &plan, buffers, &arguments, count);
@@ -53,8 +51,8 @@ impl Dispatches {
         shared.enrol(&passes);
         let mut dispatches = Self { shared: shared.clone(), plan, passes, targets: Vec::new(), arguments, culling };
         for side in 0..buffers.sides() {
-            let bind_pass = |pass| dispatches.bind_pages(pass, buffers, visible.as_ref(), side);
-            let targets = dispatches.passes.iter().map(bind_pass).collect::<Result<_>>()?;
+            let bind_pass = |number| dispatches.bind_pages(number, buffers, visible.as_ref(), side);
+            let targets = (0..dispatches.passes.len()).map(bind_pass).collect::<Result<_>>()?;
             dispatches.targets.push(targets);
         }
         Ok(dispatches)
@@ -63,12 +61,13 @@ impl Dispatches {
     /// A pass's bind group for each bucket. `visible` is the list that the passes read, which may be a sorted copy.
     fn bind_pages(
         &self,
-        pass: &Pass,
+        number: usize,
         buffers: &JobBuffers,
         visible: Option<&Region>,
         side: usize,
     ) -> Result<Vec<Target>> {
         let (kernels, device) = (&self.shared.kernels, &self.shared.kernels.device);
+        let pass = &self.passes[number];
         let pages = 0..self.plan.layout.page_count();
         let stride = uniform_stride::<Page>(&device.limits());
         let layer_capacity = buffers.room::<Layer>(Resource::Layers);
@@ -87,11 +86,34 @@ impl Dispatches {
                 let arguments_at = self.plan.bucket_index(page, bucket) as u64 * self.arguments.stride;
                 let work = self.arguments.region.part(arguments_at, size_of::<Work>() as u64);
                 let storage = pass.resources.bindings().map(|(binding, resource)| (binding, region(resource)));
-                let group = bind(device, &layout, [(0, &uniform), (1, &work)].into_iter().chain(storage));
-                targets.push(Target { page, arguments_at, group });
+                let bindings = bind(device, &layout, [(0, &uniform), (1, &work)].into_iter().chain(storage));
+                let groups = match self.direct_dispatch(pass, page, buffers, visible) {
+                    Some(groups) => Groups::Direct(groups),
+                    None => {
+                        let offset = arguments_at + Arguments::dispatch_offset(number);
+                        Groups::Indirect(self.arguments.region.part(offset, size_of::<[u32; 3]>() as u64))
+                    }
+                };
+                targets.push(Target { bindings, groups });
             }
         }
         Ok(targets)
+    }
+
+    fn direct_dispatch(
+        &self,
+        pass: &Pass,
+        page: usize,
+        buffers: &JobBuffers,
+        visible: Option<&Region>,
+    ) -> Option<[u32; 2]> {
+        let slots = self.plan.layout.page_instances(page).len();
+        if pass.covers_every_slot() {
+            return Some(group_counts(slots, pass.side_by_side));
+        }
+        // The user's list may name an instance more than once, so only its length bounds a page's entries.
+        let users_list = visible.filter(|_| buffers.visible_count.is_some());
+        self.plan.direct_dispatch(pass, users_list.map_or(slots, |list| (list.size / INDEX_BYTES) as usize))
     }
 
     /// Changes the count from the next submission on, even for work that is already recorded.
@@ -119,20 +141,13 @@ impl Dispatches {
         if let Some(culling) = &self.culling {
             culling.record_in(compute, resident.bank.rigs().len());
         }
-        for (number, (pass, targets)) in self.passes.iter().zip(&self.targets[side]).enumerate() {
+        for (pass, targets) in self.passes.iter().zip(&self.targets[side]) {
             let variant = Variant::new(pass.kernel, pass.resources, resident.needs);
             compute.set_pipeline(&self.shared.kernels.pipeline(variant));
             compute.set_bind_group(0, &resident.buffers.group, &[]);
             for target in targets {
-                compute.set_bind_group(1, &target.group, &[]);
-                if pass.covers_every_slot() {
-                    let slots = self.plan.layout.page_instances(target.page);
-                    let [x, y] = group_counts(slots.len(), pass.side_by_side);
-                    compute.dispatch_workgroups(x, y, 1);
-                } else {
-                    let offset = target.arguments_at + Arguments::dispatch_offset(number);
-                    compute.dispatch_workgroups_indirect(&self.arguments.region.buffer, offset);
-                }
+                compute.set_bind_group(1, &target.bindings, &[]);
+                target.groups.dispatch(compute);
             }
         }
     }

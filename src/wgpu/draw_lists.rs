@@ -1,7 +1,7 @@
 //! Lists of the instances to draw with one mesh, picked from a job's sorted list.
 
 use super::buffers::WantedList;
-use super::kernels::{Helper, Kernels, Program, READ, UNIFORM, WRITE};
+use super::kernels::{Groups, Helper, Kernels, Program, READ, UNIFORM, WRITE};
 use super::limits::binding_bytes;
 use super::region::{INDEX_BYTES, Region};
 use super::wgpu::{self, BufferUsages};
@@ -71,8 +71,8 @@ impl DrawList {
     }
 
     /// `over_list` has the workgroups that cover the sorted list.
-    pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>, over_list: &Region) {
+    pub fn record_in(&self, pass: &mut wgpu::ComputePass<'_>, over_list: &Groups) {
         self.clear.dispatch(pass, [1, 1]);
-        self.fill.dispatch_indirect(pass, over_list);
+        self.fill.dispatch_over(pass, over_list);
     }
 }

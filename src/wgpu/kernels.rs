@@ -153,6 +153,23 @@ pub(super) fn bind<'a>(
     device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some("throng"), layout, entries: &entries })
 }
 
+/// The workgroups of a dispatch.
+#[derive(Debug)]
+pub(super) enum Groups {
+    Direct([u32; 2]),
+    /// Where the GPU writes their numbers.
+    Indirect(Region),
+}
+
+impl Groups {
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>) {
+        match self {
+            &Self::Direct([x, y]) => pass.dispatch_workgroups(x, y, 1),
+            Self::Indirect(arguments) => pass.dispatch_workgroups_indirect(&arguments.buffer, arguments.offset),
+        }
+    }
+}
+
 /// A [`Program`] with its bind group.
 #[derive(Debug)]
 pub(super) struct Helper {
@@ -172,9 +189,9 @@ impl Helper {
         pass.dispatch_workgroups(x, y, 1);
     }
 
-    pub fn dispatch_indirect(&self, pass: &mut wgpu::ComputePass<'_>, arguments: &Region) {
+    pub fn dispatch_over(&self, pass: &mut wgpu::ComputePass<'_>, groups: &Groups) {
         self.set(pass);
-        pass.dispatch_workgroups_indirect(&arguments.buffer, arguments.offset);
+        groups.dispatch(pass);
     }
 
     fn set(&self, pass: &mut wgpu::ComputePass<'_>) {

@@ -25,8 +25,8 @@ const WORTH_CHANGING: f64 = 0.97;
 const HOPELESS: u32 = 3;
 
 impl Job {
-    /// Times every shape that can run this job on its device, switches the job to the fastest, and returns that. Keep
-    /// the answer for [`JobBuilder::shape`](super::JobBuilder::shape), to spare later runs the wait.
+    /// Times every shape that can run this job on its device, switches the job to the fastest, and returns that. Store
+    /// its [name](Shape::name) for [`JobBuilder::shape`](super::JobBuilder::shape), to spare later runs the wait.
     ///
     /// It samples the job's present records, so first write some that are like a real frame's, or run a crowd's pass
     /// and your culling once. It compiles each shape, and submits and waits for up to several hundred whole frames, so
@@ -160,7 +160,7 @@ mod tests {
         let sampler = gpu.sampler(&bank.build().unwrap()).unwrap();
         let mut job = sampler.job(100).shape(Shape::Cooperative).output(Output::Palette).build().unwrap();
 
-        for (fastest, time) in [(Shape::Serial, 1.0), (Shape::Tiled, 2.0), (Shape::Cooperative, 3.0)] {
+        for (fastest, time) in [(Shape::Serial, 1.0), (Shape::TiledWide, 2.0), (Shape::Cooperative, 3.0)] {
             job.write(&[Instance::new(rig, clip, time); 100]).unwrap();
             let rivals = job.rivals().unwrap();
             let shapes = [job.shape()].into_iter().chain(rivals.iter().map(|rival| rival.plan.shape));

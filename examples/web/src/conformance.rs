@@ -13,7 +13,7 @@ const SEED: u64 = 1;
 /// The CPU has one thread here, which the page needs too, so it gets one case.
 const CPU_CASE: &str = "layers";
 
-/// Runs the named cases, or all if there are none, in every shape.
+/// Runs the named cases, or all if there are none, in every shape but the rivals, which differ only in their sizes.
 #[wasm_bindgen]
 pub async fn conform(mut cases: Vec<String>, progress: Function) -> Result<Report> {
     let (gpu, suite) = (Headless::new_async().await?, Suite::generated(SEED));
@@ -21,8 +21,9 @@ pub async fn conform(mut cases: Vec<String>, progress: Function) -> Result<Repor
     if is_whole {
         cases = suite.names().map(String::from).collect();
     }
-    let (mut groups, steps) = (Vec::new(), Shape::ALL.len() * cases.len() + 1);
-    for &shape in Shape::ALL.iter() {
+    let shapes = Vec::from_iter(Shape::ALL.iter().copied().filter(|shape| !Shape::RIVALS.contains(shape)));
+    let (mut groups, steps) = (Vec::new(), shapes.len() * cases.len() + 1);
+    for shape in shapes {
         let mut outcomes = Vec::new();
         for case in &cases {
             let done = groups.len() * cases.len() + outcomes.len();
