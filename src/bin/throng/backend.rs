@@ -40,8 +40,8 @@ pub fn simd_level() -> Result<SimdLevel> {
 /// The device, sampling in the shape that `THRONG_SHAPE` names wherever that applies.
 pub fn with_named_shape(gpu: Headless) -> Result<Headless> {
     let Ok(wanted) = std::env::var("THRONG_SHAPE") else { return Ok(gpu) };
-    let shape = Shape::ALL.iter().find(|shape| shape.name().eq_ignore_ascii_case(&wanted));
-    shape.map(|&shape| gpu.with_shape(shape)).ok_or_else(|| {
+    let shape = Shape::from_name(&wanted.to_ascii_lowercase());
+    shape.map(|shape| gpu.with_shape(shape)).ok_or_else(|| {
         let names: Vec<_> = Shape::ALL.iter().map(|shape| shape.name()).collect();
         format!("THRONG_SHAPE is {wanted:?}, but the shapes are {}", names.join(", ")).into()
     })

@@ -1,6 +1,7 @@
 //! `throng conform`
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use throng::conformance::{Outcome, Suite};
@@ -86,40 +87,56 @@ pub fn run(arguments: &Arguments) -> Result {
     let backend = Backend::from(arguments.backend);
     let gpu = backend.gpu(Headless::with_adapter_limits)?;
     let checks_cpu = backend != Backend::Gpu;
-    let report = check(&suite, gpu.as_ref(), checks_cpu, &files.paths, &|_| {})?;
+    let report = check(&suite, gpu.as_ref(), checks_cpu, &files.paths)?;
     console::report(&report, arguments.json, text)?;
     if report.passed { Ok(()) } else { Err("conformance failed".into()) }
 }
 
-/// `announce` gets a line with the verdict on each shape and level as it comes.
-pub fn check(
-    suite: &Suite,
-    gpu: Option<&Headless>,
-    cpu: bool,
-    paths: &[std::path::PathBuf],
-    announce: &dyn Fn(&str),
-) -> Result<Report> {
-    let shapes: Vec<_> =
-        gpu.iter().flat_map(|gpu| Shape::ALL.iter().map(|&shape| (shape.name(), gpu.with_shape(shape)))).collect();
-    let levels: Vec<_> = SimdLevel::available().filter(|_| cpu).collect();
-    let progress = console::progress(shapes.len() + levels.len());
-    let mut results = Vec::new();
-    let mut run = |variant: &'static str, run: &mut dyn FnMut() -> throng::Result<Outcome>| -> Result {
-        progress.set_message(variant);
-        let outcome = run()?;
-        progress.inc(1);
-        progress.suspend(|| announce(&format!("{variant}: {}", if outcome.passed() { "passed" } else { "FAILED" })));
+impl Report {
+    /// Puts one shape's or level's run in place of any earlier one that passed. It returns a line with the verdict.
+    pub fn add(&mut self, variant: &'static str, outcome: Outcome, paths: &[PathBuf]) -> String {
+        let passed = outcome.passed();
         let repeat = outcome.findings.first().map(|finding| repeat_command(paths, &outcome, &finding.case));
         // A shape runs no case when the rig is too large for it.
-        results.extend((outcome.cases > 0).then(|| Run { passed: outcome.passed(), outcome, variant, repeat }));
-        Ok(())
-    };
-    shapes.iter().try_for_each(|(name, gpu)| run(name, &mut || gpu.conform(suite)))?;
-    levels.into_iter().try_for_each(|mut level| run(level.name(), &mut || suite.run(&mut level)))?;
-    Ok(Report { passed: !results.is_empty() && results.iter().all(|run| run.passed), seed: suite.seed(), results })
+        if outcome.cases > 0 {
+            self.results.retain(|run| run.variant != variant || !run.passed);
+            self.results.push(Run { passed, outcome, variant, repeat });
+        }
+        self.passed = !self.results.is_empty() && self.results.iter().all(|run| run.passed);
+        format!("{variant}: {}", if passed { "passed" } else { "FAILED" })
+    }
+
+    pub fn new(seed: u64) -> Self {
+        Self { passed: false, seed, results: Vec::new() }
+    }
 }
 
-fn repeat_command(paths: &[std::path::PathBuf], outcome: &Outcome, case: &str) -> String {
+/// Runs a suite in one shape. A rival of the tiled shape differs from it only in its sizes, so of the generated cases it
+/// gets those that try the sizes.
+pub fn in_shape(gpu: &Headless, shape: Shape, suite: &Suite) -> throng::Result<Outcome> {
+    let of_sizes = Shape::RIVALS.contains(&shape).then(|| suite.clone().only("pool*").ok()).flatten();
+    gpu.with_shape(shape).conform(of_sizes.as_ref().unwrap_or(suite))
+}
+
+fn check(suite: &Suite, gpu: Option<&Headless>, cpu: bool, paths: &[PathBuf]) -> Result<Report> {
+    let shapes: Vec<_> = gpu.iter().flat_map(|&gpu| Shape::ALL.iter().map(move |&shape| (gpu, shape))).collect();
+    let levels: Vec<_> = SimdLevel::available().filter(|_| cpu).collect();
+    let progress = console::progress(shapes.len() + levels.len());
+    let mut report = Report::new(suite.seed());
+    for (gpu, shape) in shapes {
+        progress.set_message(shape.name());
+        report.add(shape.name(), in_shape(gpu, shape, suite)?, paths);
+        progress.inc(1);
+    }
+    for mut level in levels {
+        progress.set_message(level.name());
+        report.add(level.name(), suite.run(&mut level)?, paths);
+        progress.inc(1);
+    }
+    Ok(report)
+}
+
+fn repeat_command(paths: &[PathBuf], outcome: &Outcome, case: &str) -> String {
     let quote = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
     let variables = ["WGPU_BACKEND", "WGPU_ADAPTER_NAME", "VK_ICD_FILENAMES"].into_iter();
     let variables: String =

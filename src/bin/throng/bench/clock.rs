@@ -1,6 +1,6 @@
 //! Timing one compute pass.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use throng::wgpu_31::{Headless, wgpu};
 use wgpu::{BufferUsages, ComputePass};
@@ -8,6 +8,11 @@ use wgpu::{BufferUsages, ComputePass};
 use super::timing::by_wall_clock;
 use crate::Result;
 use crate::backend::wait;
+
+/// A GPU that has been idle runs slowly until it has been busy for about this long.
+const WARMING: Duration = Duration::from_millis(200);
+/// A submission of this many frames keeps it busy however small they are.
+const MOST_WARMING_FRAMES: usize = 256;
 
 /// Times a compute pass by the GPU's own clock where it has one, and else from submitting to finishing.
 pub struct Clock<'a> {
@@ -41,6 +46,16 @@ impl<'a> Clock<'a> {
     /// `timestamps` or `wall`.
     pub fn name(&self) -> &'static str {
         if self.queries.is_some() { "timestamps" } else { "wall" }
+    }
+
+    /// Keeps the device busy with a frame until its clocks have risen.
+    pub fn warm_up(&self, record: impl Fn(&mut ComputePass)) -> Result {
+        let (start, mut frames) = (Instant::now(), 1);
+        while start.elapsed() < WARMING {
+            self.time(|pass| (0..frames).for_each(|_| record(pass)))?;
+            frames = (2 * frames).min(MOST_WARMING_FRAMES);
+        }
+        Ok(())
     }
 
     pub fn time(&self, record: impl FnOnce(&mut ComputePass)) -> Result<Duration> {

@@ -25,13 +25,28 @@ pub enum Entry {
     Visible,
 }
 
+/// Which entries compete.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    /// Every shape, and the yardsticks.
+    Usual,
+    /// Those, and the jobs that a sweep adds.
+    Sweep,
+    /// The default shape and its rivals, in one row of this name.
+    Variation(&'static str),
+}
+
 impl Entry {
-    /// Those that can run a workload.
-    pub fn all(workload: &Workload, is_sweep: bool) -> Vec<Self> {
+    /// Those of a field that can run a workload.
+    pub fn all(workload: &Workload, field: Field, default: Shape) -> Vec<Self> {
         let slot = workload.character.bank.slot_size();
-        let shapes = Shape::ALL.iter().filter(|shape| shape.supports(slot, workload.layer_count > 1));
-        let swept = [Self::Previous, Self::PreviousCopied, Self::Visible].into_iter().filter(|_| is_sweep);
-        let baseline = workload.character.is_in_full().then_some(Self::Baseline);
+        let is_variation = matches!(field, Field::Variation(_));
+        let is_rival = |shape: &Shape| default == Shape::Tiled && Shape::RIVALS.contains(shape);
+        let competes = |shape: &Shape| !is_variation || *shape == default || is_rival(shape);
+        let shapes =
+            Shape::ALL.iter().filter(|shape| shape.supports(slot, workload.layer_count > 1) && competes(shape));
+        let swept = [Self::Previous, Self::PreviousCopied, Self::Visible].into_iter().filter(|_| field == Field::Sweep);
+        let baseline = (workload.character.is_in_full() && !is_variation).then_some(Self::Baseline);
         shapes.copied().map(Self::Shape).chain(baseline).chain([Self::Floor]).chain(swept).collect()
     }
 

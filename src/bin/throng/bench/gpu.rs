@@ -6,7 +6,7 @@ use throng::Output;
 use throng::wgpu_31::{Headless, Job};
 
 use super::clock::Clock;
-use super::contenders::{Arena, Contender, Entry, VISIBLE_STEP, pages};
+use super::contenders::{Arena, Contender, Entry, Field, VISIBLE_STEP, pages};
 use super::guard::{Paces, if_it_fits};
 use super::report::{Measurement, Rows};
 use super::timing::{Timing, by_wall_clock, in_turn};
@@ -19,23 +19,22 @@ const ALLOWED_BASELINE_ERROR: f32 = 2e-2;
 /// Reading back goes in pieces, so that it needs little memory of its own.
 const READBACK_BYTES: u64 = 64 << 20;
 
-/// Measures a workload. A sweep gives its `paces`: it then has more rows, and skips what would be too slow or too
-/// large.
-pub fn measure(gpu: &Headless, workload: &Workload, mut paces: Option<&mut Paces>) -> Result<Rows> {
+/// Measures a workload. In a sweep it warms the device first, and skips what would be too large, or too slow by its `paces`.
+pub fn measure(gpu: &Headless, workload: &Workload, field: Field, paces: &mut Paces) -> Result<Rows> {
+    let name = if let Field::Variation(name) = field { name } else { "gpu" };
     let (count, layers, mut rows) = (workload.instances.len(), workload.layer_count, Rows::default());
     let mut arena = match if_it_fits(gpu, || Arena::new(gpu, workload))? {
         Ok(arena) => arena,
-        Err(reason) if paces.is_none() => return Err(reason.into()),
+        Err(reason) if field == Field::Usual => return Err(reason.into()),
         Err(reason) => {
-            rows.skip("gpu", count, layers, reason);
+            rows.skip(name, count, layers, reason);
             return Ok(rows);
         }
     };
     let mut contenders = Vec::new();
-    for entry in Entry::all(workload, paces.is_some()) {
+    for entry in Entry::all(workload, field, arena.default.shape()) {
         // A software driver has no watchdog.
-        let too_slow =
-            paces.as_ref().filter(|_| !gpu.is_software()).and_then(|paces| paces.objection(entry, layers, count));
+        let too_slow = paces.objection(entry, layers, count).filter(|_| !gpu.is_software());
         match too_slow.map_or_else(|| if_it_fits(gpu, || arena.contender(entry)), |reason| Ok(Err(reason)))? {
             Ok(contender) => contenders.push((entry, contender)),
             Err(reason) => rows.skip(entry, count, layers, reason),
@@ -45,11 +44,14 @@ pub fn measure(gpu: &Headless, workload: &Workload, mut paces: Option<&mut Paces
     let Some(floor) = contenders.iter().position(|&(entry, _)| entry == Entry::Floor) else { return Ok(rows) };
 
     let clock = Clock::new(gpu);
+    if field != Field::Usual {
+        clock.warm_up(|pass| contenders[floor].1.record_in(pass))?;
+    }
     let timings = in_turn(contenders.len(), |index| clock.time(|pass| contenders[index].1.record_in(pass)))?;
     let judge = Judge { gpu, workload, clock, default: &arena.default, floor: (&contenders[floor].1, timings[floor]) };
     let mut shapes = Vec::new();
     for ((entry, contender), timing) in contenders.iter().zip(timings) {
-        paces.iter_mut().for_each(|paces| paces.note(*entry, layers, count, timing.ms_high));
+        paces.note(*entry, layers, count, timing.ms_high);
         match (entry, judge.row(*entry, contender, timing)) {
             (Entry::Shape(_), row) => shapes.push(row?),
             // On a large rig, the baseline's one long invocation can outrun a software driver's limit on loops.
@@ -60,9 +62,14 @@ pub fn measure(gpu: &Headless, workload: &Workload, mut paces: Option<&mut Paces
 
     if let Some(default) = shapes.iter().find(|row| row.details.default == Some(true)).or(shapes.first()) {
         let mut row = default.clone();
-        row.details.upload_ms = Some(time_upload(gpu, &mut arena.default, workload)?.ms_per_frame);
-        row.details.readback_ms =
-            Some(time_readback(gpu, &arena.default, workload.character.palette.output())?.as_secs_f64() * 1e3);
+        if let Field::Variation(_) = field {
+            row.name = name;
+            rows.results.clear();
+        } else {
+            let output = workload.character.palette.output();
+            row.details.upload_ms = Some(time_upload(gpu, &mut arena.default, workload)?.ms_per_frame);
+            row.details.readback_ms = Some(time_readback(gpu, &arena.default, output)?.as_secs_f64() * 1e3);
+        }
         row.details.shapes = shapes;
         rows.results.insert(0, row);
     }

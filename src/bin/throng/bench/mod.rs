@@ -11,12 +11,14 @@ mod playback;
 mod report;
 mod sweep;
 mod timing;
+mod variations;
 mod workload;
 
-use throng::Pruning;
 use throng::wgpu_31::Headless;
 pub use timing::Timing;
 
+use self::contenders::Field;
+use self::guard::Paces;
 use self::report::{Measurement, Report};
 use self::workload::{Character, Palette, Workload};
 use crate::backend::Backend;
@@ -46,7 +48,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1", value_parser = clap::value_parser!(u32).range(1..=1024))]
     threads: Vec<u32>,
     /// Everything wanted from a new GPU: conformance, then 1,000 to 1,000,000 instances at 1, 2, 4 and 8 layers.
-    /// It skips what the device cannot take, and ends with a report to send us
+    /// It takes up to three minutes on hardware, skips what the device cannot take, and ends with a report to send us
     #[arg(long)]
     sweep: bool,
     /// The CPU's share of a game's frames instead: mannequins that blend a walk and a run, with footsteps, steering,
@@ -81,9 +83,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let asset = files.load()?;
     let mut rig = workload::skinned(asset.rig())?;
     if !arguments.level.is_empty() {
-        // This keeps every node, and puts the joints in order of level, as a program that uses levels should.
-        let whole = levels::with_levels(files, &asset, rig)?;
-        rig = Pruning::new(&whole, 0..whole.nodes().len())?.rig().clone();
+        rig = workload::in_order_of_level(&levels::with_levels(files, &asset, rig)?)?;
     }
     let character = Character::new(rig, asset.clips(), &arguments.level, arguments.palette);
     let character = character.map_err(|cause| format!("{}: {cause}", files.name()))?;
@@ -107,7 +107,7 @@ pub fn run(arguments: &Arguments) -> Result {
         } else {
             let workload = character.workload(count, layers)?;
             if let Some(gpu) = &gpu {
-                report.rows.append(gpu::measure(gpu, &workload, None)?);
+                report.rows.append(gpu::measure(gpu, &workload, Field::Usual, &mut Paces::default())?);
             }
             report.rows.results.extend(measure_cpu(arguments, &workload)?);
         }

@@ -30,6 +30,9 @@ pub struct Report {
     pub rows: Rows,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conformance: Option<conform::Report>,
+    /// The shapes for which a sweep had time to run only the quick suite.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quick_shapes: Vec<&'static str>,
 }
 
 impl Report {
@@ -49,6 +52,7 @@ impl Report {
             device: gpu.map(device),
             rows: Rows::default(),
             conformance: None,
+            quick_shapes: Vec::new(),
         }
     }
 }
@@ -102,7 +106,7 @@ pub struct Measurement {
     instances: usize,
     layers: usize,
     #[serde(flatten)]
-    timing: Timing,
+    pub timing: Timing,
     /// For each of the rig's joints, whether or not the level has it.
     ns_per_joint: f64,
     /// Palette bytes written.
@@ -194,6 +198,10 @@ pub fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     if let Some(conformance) = &report.conformance {
         writeln!(out)?;
         conform::text(out, conformance)?;
+    }
+    if !report.quick_shapes.is_empty() {
+        let shapes = report.quick_shapes.join(", ");
+        writeln!(out, "there was time for only the quick suite of {shapes}; `throng conform` runs it all")?;
     }
     rows(out, &report.rows)
 }

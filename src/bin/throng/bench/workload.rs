@@ -1,8 +1,8 @@
 //! What is sampled: instances in random order, each with its own clips and times.
 
 use throng::{
-    Bank, BankOptions, Clip, ClipId, CompactJoint, InPlace, Input, Instance, Layer, Matrix3x4, Output, Rig, Skin,
-    reference,
+    Bank, BankOptions, Clip, ClipId, CompactJoint, InPlace, Input, Instance, Layer, Matrix3x4, Output, Pruning, Rig,
+    Skin, reference,
 };
 
 use crate::Result;
@@ -54,6 +54,11 @@ pub struct Character {
 /// A rig with no joints gets one for each node.
 pub fn skinned(rig: &Rig) -> throng::Result<Rig> {
     if rig.joint_count() == 0 { rig.clone().with_skin(Skin::new(0..rig.nodes().len())) } else { Ok(rig.clone()) }
+}
+
+/// The rig with every node, and its joints in order of level, as a program that uses levels should have them.
+pub fn in_order_of_level(rig: &Rig) -> throng::Result<Rig> {
+    Ok(Pruning::new(rig, 0..rig.nodes().len())?.rig().clone())
 }
 
 impl Character {
