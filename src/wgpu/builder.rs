@@ -244,6 +244,13 @@ impl JobBuilder {
         self
     }
 
+    /// Forgets a shape that cannot run the slot size.
+    pub(super) fn without_unfit_shape(mut self) -> Self {
+        let (slot, blends) = (self.request.slot, self.request.blends());
+        self.request.shape.take_if(|shape| !shape.supports(slot, blends));
+        self
+    }
+
     /// How the outputs asked for so far would be cut into pages: what your own buffers must hold.
     ///
     /// # Errors

@@ -14,6 +14,7 @@ use super::wgpu::{self, BufferSlice, Device, Queue, WasmNotSendSync};
 use super::{CrowdBuffers, Job, JobBuilder, Sampler};
 use crate::error::Result;
 use crate::gpu::Resource;
+use crate::gpu::Shape;
 use crate::playback::{Crowd, InstanceId};
 use crate::{Bank, Matrix3x4, Output};
 
@@ -35,7 +36,8 @@ use crate::{Bank, Matrix3x4, Output};
 /// # let gpu = Headless::new()?;
 /// # let (device, queue) = (gpu.device(), gpu.queue());
 /// let mut sampler = CrowdSampler::new(device, queue, &crowd, &[Output::Palette])?;
-/// sampler.place(crowd.spawn(rig, walk)?, Transform::from_translation([2.0, 0.0, 0.0]).to_matrix());
+/// let id = crowd.spawn(rig, walk)?;
+/// sampler.place(&crowd, id, Transform::from_translation([2.0, 0.0, 0.0]).to_matrix())?;
 ///
 /// // Each frame:
 /// let mut encoder = device.create_command_encoder(&Default::default());
@@ -73,7 +75,8 @@ impl CrowdSampler {
     /// Like [`new`](Self::new), with outputs and other settings that `describe` gives the job, such as update periods or a
     /// visible list. The job has its crowd and placements already. It is described again whenever it must grow.
     ///
-    /// Buffers that you give it do not grow, so a crowd that outgrows them is an error from [`record`](Self::record).
+    /// A [shape](JobBuilder::shape) that you name is used for as long as it can run the bank's rigs, and the default one after
+    /// that. Buffers that you give it do not grow, so a crowd that outgrows them is an error from [`record`](Self::record).
     ///
     /// # Errors
     /// As for [`JobBuilder::build`].
@@ -83,7 +86,7 @@ impl CrowdSampler {
         crowd: &Crowd,
         describe: impl Fn(JobBuilder) -> JobBuilder + WasmNotSendSync + 'static,
     ) -> Result<Self> {
-        let description = Description(Box::new(describe));
+        let description = Description { describe: Box::new(describe), tuned: None };
         let sampler = Sampler::new(device, queue, crowd.bank())?;
         let buffers = buffers_for(&sampler, crowd)?;
         Ok(Self {
@@ -98,18 +101,27 @@ impl CrowdSampler {
     }
 
     /// Sets an instance's placement, which is the identity when it is spawned.
-    pub fn place(&mut self, id: InstanceId, placement: Matrix3x4) {
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn place(&mut self, crowd: &Crowd, id: InstanceId, placement: Matrix3x4) -> Result<()> {
+        crowd.check_handle(id)?;
         self.placements.place(id, placement);
+        Ok(())
     }
 
     /// Like [`place`](Self::place), and the instance shows no motion for a frame.
-    pub fn teleport(&mut self, id: InstanceId, placement: Matrix3x4) {
-        self.place(id, placement);
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn teleport(&mut self, crowd: &Crowd, id: InstanceId, placement: Matrix3x4) -> Result<()> {
+        self.place(crowd, id, placement)?;
         // This fails only for a slot that the job has yet to grow to, which has no past.
         _ = self.job.forget_previous(id.slot());
+        Ok(())
     }
 
-    /// The placement of each of the crowd's slots, to change many at once, as
+    /// The placement of each of the crowd's [slots](Crowd::slot_count), to change many at once, as
     /// [`apply_root_motion`](Crowd::apply_root_motion) does. All of them are then sent with the next frame.
     pub fn placements_mut(&mut self, crowd: &Crowd) -> &mut [Matrix3x4] {
         self.placements.all_mut(crowd)
@@ -153,6 +165,27 @@ impl CrowdSampler {
         self.buffers.record_in(pass);
         self.job.record_in(pass);
         Ok(is_stale)
+    }
+
+    /// [Tunes](Job::tune_async) its job on the frame that was last recorded and submitted, and keeps to the answer as it grows.
+    ///
+    /// # Errors
+    /// If that frame had no instances, or the device fails.
+    pub async fn tune_async(&mut self) -> Result<Shape> {
+        let shape = self.job.tune_async().await?;
+        self.description.tuned = Some(shape);
+        // Tuning may leave swapped palettes on either side.
+        self.batches = None;
+        Ok(shape)
+    }
+
+    /// The blocking form of [`tune_async`](Self::tune_async).
+    ///
+    /// # Errors
+    /// As for that.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn tune(&mut self) -> Result<Shape> {
+        pollster::block_on(self.tune_async())
     }
 
     /// Every instance of the frame last recorded, in batches of one rig. They keep their order until bind groups are stale.
@@ -219,14 +252,25 @@ impl CrowdSampler {
     fn start_again(&mut self, crowd: &Crowd) -> Result<()> {
         let shared = &self.sampler.shared;
         let sampler = Sampler::with_kernels(shared.kernels.clone(), shared.queue.clone(), crowd.bank())?;
-        let buffers = buffers_for(&sampler, crowd)?;
-        self.job = self.description.job(&sampler, &buffers)?;
+        let mut buffers = buffers_for(&sampler, crowd)?;
+        let mut job = self.description.job(&sampler, &buffers)?;
+        // After a rollback, the same clips may be added again. The instances are then those that were drawn, and keep their
+        // past unless the new job has less room than the old.
+        if has_same_rigs(&self.bank, crowd.bank()) && job.continue_from(&self.job).is_ok() {
+            buffers.roster = self.buffers.roster.with_capacity(buffers.capacity);
+        }
+        self.job = job;
         self.buffers = buffers;
         self.sampler = sampler;
         self.bank = crowd.bank().clone();
         self.placements.resend();
         Ok(())
     }
+}
+
+/// Whether each id that both banks have is of one rig.
+fn has_same_rigs(one: &Bank, other: &Bank) -> bool {
+    one.rigs().take(other.rigs().len()).all(|rig| one.rig(rig).ok() == other.rig(rig).ok())
 }
 
 fn buffers_for(sampler: &Sampler, crowd: &Crowd) -> Result<CrowdBuffers> {
@@ -238,11 +282,15 @@ trait Describe: Fn(JobBuilder) -> JobBuilder + WasmNotSendSync {}
 impl<T: Fn(JobBuilder) -> JobBuilder + WasmNotSendSync> Describe for T {}
 
 /// What the user asks of each job.
-struct Description(Box<dyn Describe>);
+struct Description {
+    describe: Box<dyn Describe>,
+    tuned: Option<Shape>,
+}
 
 impl Description {
     fn job(&self, sampler: &Sampler, buffers: &CrowdBuffers) -> Result<Job> {
-        (self.0)(sampler.job(buffers.capacity).crowd(buffers).placements()).build()
+        let described = (self.describe)(sampler.job(buffers.capacity).crowd(buffers).placements());
+        self.tuned.into_iter().fold(described, JobBuilder::shape).without_unfit_shape().build()
     }
 }
 

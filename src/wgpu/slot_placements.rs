@@ -15,9 +15,10 @@ const DENSE: usize = 4;
 #[derive(Debug, Default)]
 pub(super) struct SlotPlacements {
     by_slot: Vec<Matrix3x4>,
-    /// For each slot, the generation of the occupant that was last seen there, and of the one that was last placed.
-    seen: Vec<u32>,
-    placed: Vec<u32>,
+    /// For each slot, the generation of the occupant whose placement it has.
+    owners: Vec<Option<u32>>,
+    /// The crowd's slots when it was last looked at.
+    slot_count: usize,
     /// For each row of slots, the number of the latest spawn that has been seen.
     spawns: Vec<u64>,
     have_all_changed: bool,
@@ -29,13 +30,19 @@ pub(super) struct SlotPlacements {
 impl SlotPlacements {
     pub fn place(&mut self, id: InstanceId, placement: Matrix3x4) {
         self.make_room(id.slot() + 1);
-        self.placed[id.slot()] = id.generation();
+        self.slot_count = self.slot_count.max(id.slot() + 1);
+        self.owners[id.slot()] = Some(id.generation());
         self.set(id.slot(), placement);
     }
 
     /// Takes the placements of earlier occupants from the crowd's new instances.
     pub fn admit_newcomers(&mut self, crowd: &Crowd) {
         self.make_room(crowd.slot_count());
+        // A rollback can take slots away, and whatever is spawned there later has the same generations again.
+        if crowd.slot_count() < self.slot_count {
+            self.owners[crowd.slot_count()..].fill(None);
+        }
+        self.slot_count = crowd.slot_count();
         for (row, (slots, spawn)) in crowd.latest_spawns().enumerate() {
             if row == self.spawns.len() {
                 self.spawns.push(0);
@@ -44,10 +51,10 @@ impl SlotPlacements {
                 continue;
             }
             for slot in slots {
-                let generation = crowd.generation_at(slot);
-                let is_new = std::mem::replace(&mut self.seen[slot], generation) != generation;
+                let occupant = Some(crowd.generation_at(slot));
+                let is_new = std::mem::replace(&mut self.owners[slot], occupant) != occupant;
                 let identity = Transform::IDENTITY.to_matrix();
-                if is_new && self.placed[slot] != generation && self.by_slot[slot] != identity {
+                if is_new && self.by_slot[slot] != identity {
                     self.set(slot, identity);
                 }
             }
@@ -77,8 +84,7 @@ impl SlotPlacements {
     fn make_room(&mut self, count: usize) {
         if self.by_slot.len() < count {
             self.by_slot.resize(count, Transform::IDENTITY.to_matrix());
-            self.seen.resize(count, 0);
-            self.placed.resize(count, 0);
+            self.owners.resize(count, None);
         }
     }
 

@@ -108,7 +108,7 @@ fn every_instance_is_drawn_once_and_rightly_as_a_mixed_crowd_churns_and_grows_pa
             let (rig, clip) = kinds[random.usize(..kinds.len())];
             let id = crowd.spawn(rig, counting(clip)).unwrap();
             placements[id.slot()] = along(f32::from(random.u8(..)));
-            renderer.sampler.place(id, placements[id.slot()]);
+            renderer.sampler.place(&crowd, id, placements[id.slot()]).unwrap();
         }
         let drawn = renderer.frame(&mut crowd).unwrap();
 
@@ -139,7 +139,7 @@ fn it_follows_placements_teleports_rollbacks_and_another_bank_and_outlives_an_er
     assert_eq!(renderer.readings(&mut crowd), [[1.0, 1.0]]);
     renderer.sampler.placements_mut(&crowd)[0] = along(10.0);
     assert_eq!(renderer.readings(&mut crowd), [[12.0, 1.0]]);
-    renderer.sampler.teleport(first, along(100.0));
+    renderer.sampler.teleport(&crowd, first, along(100.0)).unwrap();
     assert_eq!(renderer.readings(&mut crowd), [[103.0, 103.0]]);
     assert_eq!(gpu.read::<Matrix3x4>(renderer.sampler.placements()).unwrap(), [along(100.0)]);
     assert_eq!(renderer.stale_frames, 1);
@@ -154,7 +154,7 @@ fn it_follows_placements_teleports_rollbacks_and_another_bank_and_outlives_an_er
     assert_eq!(renderer.readings(&mut crowd), [[105.0, 104.0]]);
     let (other, (rig, clip)) = with_chain(crowd.bank(), 3);
     crowd.adopt(&other).and(crowd.grow(2)).and(crowd.spawn(rig, counting(clip))).unwrap();
-    assert_eq!(renderer.readings(&mut crowd), [[106.0, 106.0], [2.0, 2.0]]);
+    assert_eq!(renderer.readings(&mut crowd), [[106.0, 105.0], [2.0, 2.0]]);
 
     // No binding holds the states of so many.
     let snapshot = crowd.clone();
@@ -210,14 +210,72 @@ fn a_new_instance_does_not_take_the_placement_of_the_last_in_its_slot() {
     let mut id = crowd.spawn(RIG, counting(CLIP)).unwrap();
     // It is left alone, placed, or moved on from where it is.
     for (way, expected) in [1.0, 8.0, 3.0].into_iter().enumerate() {
-        renderer.sampler.place(id, along(50.0));
+        renderer.sampler.place(&crowd, id, along(50.0)).unwrap();
         assert!(renderer.readings(&mut crowd)[0][0] > 50.0);
         id = crowd.despawn(id).and(crowd.spawn(RIG, counting(CLIP))).unwrap();
         match way {
-            1 => renderer.sampler.place(id, along(7.0)),
+            1 => renderer.sampler.place(&crowd, id, along(7.0)).unwrap(),
             2 => renderer.sampler.placements_mut(&crowd)[0][0][3] += 2.0,
             _ => {}
         }
         assert_eq!(renderer.readings(&mut crowd), [[expected; 2]]);
     }
+}
+
+#[test]
+fn a_stale_handle_moves_nobody() {
+    let Some(gpu) = gpu() else { return };
+    let mut crowd = Crowd::new(&ruler().bank, 1).unwrap();
+    let mut renderer = Renderer::new(gpu, &crowd);
+    let stale = crowd.spawn(RIG, counting(CLIP)).unwrap();
+    crowd.despawn(stale).and(crowd.spawn(RIG, counting(CLIP))).unwrap();
+    assert_error(renderer.sampler.place(&crowd, stale, along(7.0)), ErrorKind::StaleInstance, &[Place::Instance(0)]);
+    assert_error(renderer.sampler.teleport(&crowd, stale, along(7.0)), ErrorKind::StaleInstance, &[Place::Instance(0)]);
+    assert_eq!(renderer.readings(&mut crowd), [[1.0; 2]]);
+}
+
+#[test]
+fn after_a_rollback_a_new_instance_is_at_the_origin_and_an_old_one_keeps_its_past() {
+    let Some(gpu) = gpu() else { return };
+    let bank = ruler().bank;
+    let add_a_clip = |crowd: &mut Crowd| {
+        let mut larger = bank.extend();
+        larger.add_clip(RIG, &Clip::new("later")).unwrap();
+        crowd.adopt(&larger.build().unwrap()).unwrap();
+    };
+    let mut crowd = Crowd::new(&bank, 2).unwrap();
+    let mut renderer = Renderer::new(gpu, &crowd);
+    crowd.spawn(RIG, counting(CLIP)).unwrap();
+    renderer.readings(&mut crowd);
+    let snapshot = (crowd.clone(), renderer.sampler.placements_mut(&crowd).to_vec());
+
+    add_a_clip(&mut crowd);
+    let discarded = crowd.spawn(RIG, counting(CLIP)).unwrap();
+    renderer.sampler.place(&crowd, discarded, along(50.0)).unwrap();
+    assert_eq!(renderer.readings(&mut crowd), [[2.0, 1.0], [51.0; 2]]);
+
+    crowd = snapshot.0;
+    renderer.sampler.placements_mut(&crowd).copy_from_slice(&snapshot.1);
+    add_a_clip(&mut crowd);
+    crowd.skip(seconds(1.0)).and(crowd.spawn(RIG, counting(CLIP))).unwrap();
+    assert_eq!(renderer.readings(&mut crowd), [[3.0, 2.0], [1.0; 2]]);
+}
+
+#[test]
+fn it_can_be_tuned_and_leaves_a_shape_that_a_new_rig_has_outgrown() {
+    let Some(gpu) = gpu() else { return };
+    let mut crowd = Crowd::new(&ruler().bank, 2).unwrap();
+    let mut renderer = Renderer::new(gpu, &crowd);
+    assert_error(renderer.sampler.tune(), ErrorKind::Empty, &[]);
+    crowd.spawn(RIG, counting(CLIP)).unwrap();
+    renderer.readings(&mut crowd);
+    let shape = renderer.sampler.tune().unwrap();
+    crowd.grow(3).unwrap();
+    assert_eq!((renderer.readings(&mut crowd), renderer.sampler.job().shape()), (vec![[2.0; 2]], shape));
+
+    let serial = |job: JobBuilder| OUTPUTS.into_iter().fold(job, JobBuilder::output).shape(wgpu_31::Shape::Serial);
+    renderer.sampler = CrowdSampler::with_job(gpu.device(), gpu.queue(), &crowd, serial).unwrap();
+    crowd.adopt(&with_chain(crowd.bank(), 100).0).unwrap();
+    assert_eq!(renderer.readings(&mut crowd), [[3.0; 2]]);
+    assert_ne!(renderer.sampler.job().shape(), wgpu_31::Shape::Serial);
 }

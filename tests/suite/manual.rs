@@ -121,6 +121,17 @@ fn swapped_palettes_are_bound() {
 }
 
 #[test]
+fn a_shape_is_tuned_or_taken_from_store() {
+    include_markdown!("docs/rendering.md", "tuning");
+    on_the_gpu(|gpu| {
+        let mut crowd = Crowd::new(&Scene::mannequin().bank, 1)?;
+        crowd.spawn(RIG, WALK)?;
+        assert_eq!(tuned(gpu.device(), gpu.queue(), &mut crowd, "cooperative\n")?.job().shape(), Shape::Cooperative);
+        tuned(gpu.device(), gpu.queue(), &mut crowd, "").map(drop)
+    });
+}
+
+#[test]
 fn a_crowd_grows() {
     include_markdown!("docs/rendering.md", "growing");
     on_the_gpu(|gpu| {
