@@ -83,6 +83,9 @@ pub(crate) fn bind(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
 
 fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     clip.check_indices_are_clear(rig)?;
+    if let Some(misfit) = &clip.misfit {
+        return Err((**misfit).clone());
+    }
     let mut tracks = BoundTracks::new();
     let mut warnings = clip.notes.clone();
     if let Some(fault) = clip.fault() {

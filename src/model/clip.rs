@@ -31,7 +31,7 @@ pub trait Sink {
 
 /// An animation: tracks in the order given, and events in time order.
 ///
-/// A clip from a file remembers that file's nodes, so on another rig it is [bound by name](Self::rebind).
+/// A clip from a file remembers that file's nodes, so on another rig it is [bound by name or retargeted](Self::rebind).
 ///
 /// ```
 /// use throng::{Clip, Event};
@@ -59,6 +59,8 @@ pub struct Clip {
     /// What rebinding it has noticed, for binding to report.
     pub(crate) notes: Vec<Warning>,
     pub(crate) fault: Option<Box<Error>>,
+    /// Why it could not be fitted to the rig that it was last given to. Binding gives this as its error.
+    pub(crate) misfit: Option<Box<Error>>,
     /// Whether it has been compressed. Its error has then been measured, and a bank must add none by folding.
     pub(crate) is_compressed: bool,
 }
@@ -105,6 +107,7 @@ impl Clip {
             origin: None,
             notes: Vec::new(),
             fault: None,
+            misfit: None,
             is_compressed: false,
         }
     }

@@ -11,3 +11,4 @@ pub(crate) mod rig;
 pub(crate) mod search;
 pub(crate) mod track;
 pub(crate) mod transform;
+pub(crate) mod two_bone;

@@ -12,6 +12,7 @@ pub(crate) struct Poser<'a> {
 }
 
 /// Every node in model space.
+#[derive(Clone, Debug)]
 pub(crate) struct Pose {
     pub matrices: Vec<DAffine3>,
     /// The product of the local rotations, whatever the scales.
@@ -37,7 +38,17 @@ impl<'a> Poser<'a> {
     }
 
     pub fn tracks_of(&self, node: usize) -> [Option<&'a Track>; 3] {
-        self.tracks[node]
+        self.tracks.get(node).copied().unwrap_or_default()
+    }
+
+    /// Whether a node has any.
+    pub fn is_keyed(&self, node: usize) -> bool {
+        self.tracks.get(node).is_some_and(|tracks| tracks.iter().any(Option::is_some))
+    }
+
+    /// Whether any of a node's changes.
+    pub fn moves(&self, node: usize) -> bool {
+        self.tracks.get(node).is_some_and(|tracks| tracks.iter().flatten().any(|track| track.moves()))
     }
 
     pub fn at(&self, time: f32) -> Pose {
@@ -50,18 +61,34 @@ impl Pose {
         Self::new(rig, |node| rig.nodes()[node].rest())
     }
 
-    fn new(rig: &Rig, local: impl Fn(usize) -> Transform) -> Self {
+    pub fn new(rig: &Rig, local: impl Fn(usize) -> Transform) -> Self {
         let locals: Vec<_> = (0..rig.nodes().len()).map(local).collect();
         let mut rotations = vec![DQuat::IDENTITY; locals.len()];
         for &node in rig.order() {
             let above = rig.nodes()[node].parent().map_or(DQuat::IDENTITY, |parent| rotations[parent]);
-            rotations[node] = above * Quat::from_array(locals[node].rotation).as_dquat().normalize();
+            rotations[node] = (above * Quat::from_array(locals[node].rotation).as_dquat().normalize()).normalize();
         }
         Self { matrices: rig.model_of(|node| locals[node]), rotations }
     }
 
     pub fn position(&self, node: usize) -> DVec3 {
         self.matrices[node].translation
+    }
+
+    /// The matrix of a node's parent, given as [`Node::parent`](crate::Node::parent) gives it.
+    pub fn matrix_of(&self, parent: Option<usize>) -> DAffine3 {
+        parent.map_or(DAffine3::IDENTITY, |parent| self.matrices[parent])
+    }
+
+    /// Its rotation likewise.
+    pub fn rotation_of(&self, parent: Option<usize>) -> DQuat {
+        parent.map_or(DQuat::IDENTITY, |parent| self.rotations[parent])
+    }
+
+    /// A node's translation and rotation in the space of a parent, which need not be its own.
+    pub fn local(&self, node: usize, parent: Option<usize>) -> (DVec3, DQuat) {
+        let translation = self.matrix_of(parent).inverse().transform_point3(self.position(node));
+        (translation, (self.rotation_of(parent).inverse() * self.rotations[node]).normalize())
     }
 }
 

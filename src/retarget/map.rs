@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::body::{Body, Limb};
+use super::skeleton::Skeleton;
 use crate::error::{Place, Result, Within, error};
 use crate::model::pose::Pose;
 use crate::{NodeRef, Rig};
@@ -11,7 +12,7 @@ use crate::{NodeRef, Rig};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Link {
     pub source: usize,
-    /// In a spine of more joints than the source's: the source's joint before that one, and its share.
+    /// Another joint of the source's, and the share of the turn that is taken from that one.
     pub blend: Option<(usize, f64)>,
 }
 
@@ -24,40 +25,60 @@ impl Map {
         self.0.insert(target, Link { source, blend: None });
     }
 
-    pub fn of_bodies(rigs: [&Rig; 2], [from, to]: [&Body; 2]) -> Self {
-        let (mut map, rests) = (Self::default(), rigs.map(Pose::at_rest));
-        map.link(from.hips, to.hips);
-        if let Some((source, target)) = from.pelvis.zip(to.pelvis) {
-            map.link(source, target);
-        }
-        let chests = [from, to].map(|body| body.spine.last().copied().unwrap_or(body.hips));
-        map.link_chains(&rests, [from.hips, to.hips], [&from.spine, &to.spine]);
-        map.link_chains(&rests, chests, [&from.neck, &to.neck]);
-        for (from, to) in from.arms.iter().zip(&to.arms).chain(from.legs.iter().zip(&to.legs)) {
+    /// Pairs two people limb by limb, and then whatever else they share by name, such as a tail or a prop. A joint that lies
+    /// above one that is paired already is left out.
+    pub fn of_people(skeletons: [&Skeleton; 2], [from, to]: &[Body; 2]) -> Self {
+        let mut map = Self::default();
+        // Hips with no pelvis below them carry the legs, and so turn as the other's pelvis does.
+        let blend = from.pelvis.filter(|_| to.pelvis.is_none()).map(|pelvis| (pelvis, 1.0));
+        map.0.insert(to.hips, Link { source: from.hips, blend });
+        map.link_each(&from.pelvis, &to.pelvis);
+        let bases = skeletons.map(|skeleton| &skeleton.base);
+        map.link_chains(bases, [from.hips, to.hips], [&from.spine, &to.spine]);
+        map.link_chains(bases, [from.chest(), to.chest()], [&from.neck, &to.neck]);
+        for (from, to) in from.limbs().zip(to.limbs()) {
             map.link_limbs(from, to);
         }
+
+        let [from, to] = skeletons;
+        let inner_from: HashSet<_> = map.0.values().flat_map(|link| from.tree.lineage(link.source)).collect();
+        let inner_to: HashSet<_> = map.0.keys().flat_map(|&joint| to.tree.lineage(joint)).collect();
+        map.add_namesakes(&from.rig, &to.rig, |own, other| {
+            !inner_from.contains(&own) && !inner_to.contains(&other) && !to.twins.contains(&other)
+        });
         map
     }
 
-    fn link_limbs(&mut self, from: &Limb, to: &Limb) {
-        let digits = from.digits.iter().zip(&to.digits).flat_map(|(from, to)| from.iter().zip(to));
-        for (&source, &target) in from.base.iter().zip(&to.base).chain(from.joints.iter().zip(&to.joints)).chain(digits)
-        {
+    fn link_each<'a>(&mut self, from: impl IntoIterator<Item = &'a usize>, to: impl IntoIterator<Item = &'a usize>) {
+        for (&source, &target) in from.into_iter().zip(to) {
             self.link(source, target);
+        }
+    }
+
+    fn link_limbs(&mut self, from: &Limb, to: &Limb) {
+        self.link_each(&from.base, &to.base);
+        self.link_each(&from.joints, &to.joints);
+        for (from, to) in from.digits.iter().zip(&to.digits) {
+            self.link_each(&from.in_palm, &to.in_palm);
+            self.link_each(&from.joints, &to.joints);
+        }
+        for (from, to) in from.segments.iter().zip(&to.segments).filter(|(from, to)| from.len() == to.len()) {
+            self.link_each(from, to);
+        }
+        // The elbow bends about the axes of the joint just above it, so the upper arm must have all of that one's roll.
+        if from.segments[0].len() != to.segments[0].len() {
+            self.0.insert(to.joints[0], Link { source: from.joints[0], blend: Some((from.above_middle(), 1.0)) });
         }
     }
 
     /// Links two lines of joints that start after `bases` and end at the same point of the body. With as many joints
     /// each, they go one to one. Otherwise each of the target's turns as the source does that far along.
-    fn link_chains(&mut self, rests: &[Pose; 2], bases: [usize; 2], chains: [&[usize]; 2]) {
+    fn link_chains(&mut self, poses: [&Pose; 2], bases: [usize; 2], chains: [&[usize]; 2]) {
         let [from, to] = chains;
         if from.len() == to.len() || from.is_empty() {
-            for (&source, &target) in from.iter().zip(to) {
-                self.link(source, target);
-            }
-            return;
+            return self.link_each(from, to);
         }
-        let [from_fractions, to_fractions] = [0, 1].map(|side| fractions(&rests[side], bases[side], chains[side]));
+        let [from_fractions, to_fractions] = [0, 1].map(|side| fractions(poses[side], bases[side], chains[side]));
         for (&target, fraction) in to.iter().zip(to_fractions) {
             let next = from_fractions.partition_point(|&passed| passed < fraction).min(from.len() - 1);
             let (before, start) =

@@ -1,31 +1,48 @@
 //! Making a clip of one skeleton into a clip of another.
 //!
-//! `body` looks for a person in each rig, and `map` pairs their joints. That is done once for two rigs. For each clip,
-//! `fit` then works out how a pose of the one becomes a pose of the other, and `bake` makes tracks of the result.
+//! `skeleton` studies each rig: `body` looks for a person in it, and `bind_pose` for the pose that it was modelled in. `map` then
+//! pairs the two rigs' joints. That is done once for two rigs. For each clip, `choice` says whether it needs retargeting at all.
+//! If so, `fit` works out how a pose of the one becomes a pose of the other, and `bake` makes tracks of the result.
 
+mod avatar;
 mod bake;
+mod bind_pose;
 mod body;
-mod branches;
+mod choice;
 mod fit;
+mod likeness;
 mod map;
 mod mirror;
+mod neutral;
+mod people;
+mod skeleton;
 mod stance;
+mod tree;
 mod words;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use body::{Body, Survey};
-use fit::{Fit, Motion, Pair};
+#[cfg(feature = "import")]
+pub(crate) use avatar::with_constraints;
+use body::Body;
+pub(crate) use choice::Fitter;
+#[cfg(feature = "import")]
+pub(crate) use choice::Method;
+use fit::{Channels, Fit, Motion, Pair};
 use map::Map;
+use skeleton::Skeleton;
 
 use crate::error::{Place, Result, Within, ensure};
-use crate::model::pose::{Pose, Poser};
+use crate::model::pose::Poser;
 use crate::{Clip, InPlace, NodeRef, Rig, Target, Track};
 
 /// The most joint poses that one clip may take to make: its keys times the nodes of both rigs.
 const MAX_POSES: usize = 1 << 25;
 
 /// The way from one skeleton's clips to another's. What it makes are ordinary clips, which cost no more to play.
+///
+/// Banks, packs and the loader do this by themselves for a clip that needs it. Make one to force it, or to correct it.
 ///
 /// Two people are matched limb by limb, whatever their joints are called, and anything else by name. Units, up axes,
 /// headings, bone axes and rest poses may all differ. The target keeps its own bone lengths, and travels in proportion.
@@ -39,8 +56,8 @@ const MAX_POSES: usize = 1 << 25;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Retargeting {
-    from: Rig,
-    to: Rig,
+    from: Arc<Skeleton>,
+    to: Arc<Skeleton>,
     map: Map,
     bodies: Option<[Body; 2]>,
 }
@@ -83,58 +100,60 @@ impl Retargeting {
     /// # Errors
     /// If one of those names no joint or several, or no joints match.
     pub fn with_map(from: &Rig, to: &Rig, corrections: &JointMap) -> Result<Self> {
-        let mut by_name = Map::default();
-        by_name.add_namesakes(from, to, |_, _| true);
-        let bodies = Survey::new(from).body().zip(Survey::new(to).body()).map(<[Body; 2]>::from);
-        // A beast has four limbs too. Where names tell its joints apart, they are the better guide.
-        let is_beast = |[_, body]: &[Body; 2]| body.upright(&Pose::at_rest(to)).is_none();
-        let bodies = bodies.filter(|bodies| !(is_beast(bodies) && by_name.0.contains_key(&bodies[1].hips)));
+        Self::of_skeletons(Skeleton::new(from).into(), Skeleton::new(to).into(), corrections)
+    }
 
-        let mut map = match &bodies {
-            Some(bodies) => map_people(from, to, bodies),
-            None => by_name,
-        };
-        map.correct(from, to, &corrections.0).within(|| Place::part("the joint map"))?;
+    fn of_skeletons(from: Arc<Skeleton>, to: Arc<Skeleton>, corrections: &JointMap) -> Result<Self> {
+        let mut by_name = Map::default();
+        by_name.add_namesakes(&from.rig, &to.rig, |_, _| true);
+        let bodies = from.body.clone().ok().zip(to.body.clone().ok()).map(<[Body; 2]>::from);
+        // A beast has four limbs too. Where names tell its joints apart, they are the better guide.
+        let bodies = bodies.filter(|[_, body]| !(body.is_beast(&to.base) && by_name.0.contains_key(&body.hips)));
+
+        let mut map = bodies.as_ref().map_or(by_name, |bodies| Map::of_people([&from, &to], bodies));
+        map.correct(&from.rig, &to.rig, &corrections.0).within(|| Place::part("the joint map"))?;
         // Whatever now follows the hips carries the person about.
         let bodies = bodies.and_then(|[source, target]| {
-            let hips = to.order().iter().copied().find(|&node| map.source_of(node) == Some(source.hips))?;
+            let hips = to.tree.order().iter().copied().find(|&node| map.source_of(node) == Some(source.hips))?;
             Some([source, Body { hips, ..target }])
         });
-        ensure!(
-            !map.0.is_empty(),
-            NoMatchingJoints,
-            "no joints match: the rigs share no names, and are not both people"
-        );
-        Ok(Self { from: from.clone(), to: to.clone(), map, bodies })
+        ensure!(!map.0.is_empty(), NoMatchingJoints, "no joints match: the rigs share no names, and {}", lack_of_people(&from, &to));
+        Ok(Self { from, to, map, bodies })
     }
 
     /// The rig that the clips were made for.
     pub fn source(&self) -> &Rig {
-        &self.from
+        &self.from.rig
     }
 
     /// Each of the source's nodes that is followed, with the character's node that follows it, in the order of the latter.
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
-        self.map.0.iter().map(|(&target, link)| (link.source, target))
+        let pairs = self.map.0.iter().map(|(&target, link)| (link.source, target));
+        pairs.filter(|&(source, target)| self.from.is_real(source) && self.to.is_real(target))
     }
 
     /// The source's nodes that a clip turns to no effect, because nothing follows them or any node below them.
     pub fn unmapped(&self, clip: &Clip) -> Vec<usize> {
-        let (clip, followed) = (clip.for_rig(&self.from), self.followed());
+        let (rig, followed) = (&self.from.rig, self.followed());
+        let clip = clip.for_rig(rig);
         let turned =
             clip.tracks().iter().filter(|track| matches!(track.target(), Target::Rotation(_)) && track.moves());
-        let nodes = turned.filter_map(|track| self.from.bound_node(track.target().node()?).first().copied());
-        nodes.filter(|&node| !followed[node]).collect::<BTreeSet<_>>().into_iter().collect()
+        let nodes = turned.filter_map(|track| rig.bound_node(track.target().node()?).first().copied());
+        // A twist joint's roll comes through in the joints on either side of it.
+        let is_lost = |&node: &usize| !followed[node] && !self.from.words[node].is_twist() && !self.from.twins.contains(&node);
+        nodes.filter(is_lost).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// For each of the source's nodes, whether it or one below it is followed.
     fn followed(&self) -> Vec<bool> {
-        let mut followed = vec![false; self.from.nodes().len()];
-        for (source, _) in self.pairs() {
-            followed[source] = true;
+        let tree = &self.from.tree;
+        let mut followed = vec![false; tree.len()];
+        for link in self.map.0.values() {
+            followed[link.source] = true;
         }
-        for &node in self.from.order().iter().rev() {
-            if let Some(parent) = self.from.nodes()[node].parent() {
+        for &node in tree.order().iter().rev() {
+            let in_rig = self.from.rig.nodes().get(node).and_then(|node| node.parent());
+            for parent in tree.parent(node).into_iter().chain(in_rig) {
                 followed[parent] |= followed[node];
             }
         }
@@ -142,7 +161,8 @@ impl Retargeting {
     }
 
     /// A clip of the source, for the character. It has the same name, duration and events. Morph weights and properties are
-    /// [bound by name](Clip::rebind). Bones do not stretch, so only the root's position is carried over, and no scale.
+    /// [bound by name](Clip::rebind). A person's bones do not stretch, so their own translations and scales are not carried
+    /// over.
     ///
     /// # Errors
     /// If it is not of the source, its keys times the nodes of both rigs are more than 33,554,432, or it needs a bone
@@ -153,37 +173,42 @@ impl Retargeting {
 
     /// `charge` is first told how many tracks of how many keys it will make.
     pub(crate) fn clip_within(&self, clip: &Clip, charge: &mut dyn FnMut(usize, usize) -> Result<()>) -> Result<Clip> {
-        let clip = clip.for_rig(&self.from);
+        let (from, to) = (&self.from.rig, &self.to.rig);
+        let (clip, expressions) = avatar::take_expressions(clip.for_rig(from), from, to)?;
         let in_clip = || Place::clip(clip.name());
-        let poser = Poser::new(&self.from, &clip);
-        let is_of_source = (0..self.from.nodes().len()).any(|node| poser.tracks_of(node) != [None; 3]);
+        let poser = Poser::new(from, &clip);
         ensure!(
-            is_of_source || !clip.tracks().iter().any(is_transform),
+            (0..from.nodes().len()).any(|node| poser.is_keyed(node)) || !clip.tracks().iter().any(is_transform),
             UnboundClip at in_clip(),
             "it moves no node of the rig that is being retargeted from, so it was made for another"
         );
-        let mut made = self.without_transforms(&clip)?;
+        let mut made = self.without_transforms(&clip)?.with_tracks(expressions);
         let followed_tracks = self.followed_tracks(&poser);
         if followed_tracks.is_empty() {
             return Ok(made);
         }
 
         let times = bake::key_times(&followed_tracks);
-        let poses = times.len().saturating_mul(self.from.nodes().len() + self.to.nodes().len());
+        let poses = times.len().saturating_mul(from.nodes().len() + to.nodes().len());
         ensure!(poses <= MAX_POSES, Limit at in_clip(), "retargeting would take {poses} poses, and the limit is {MAX_POSES}");
         charge(poses.div_ceil(2 * times.len()), times.len()).within(in_clip)?;
 
-        let pair = Pair { from: &self.from, to: &self.to, map: &self.map };
-        let motion = Motion { poser: &poser, times: &times, root: clip.root_in(&self.from) };
-        let fit = Fit::new(pair, self.bodies.as_ref(), motion);
-        let tracks = bake::tracks(&fit, &self.map, &poser, times)
+        let motion = Motion { poser: &poser, duration: clip.duration(), times: &times, root: clip.root_in(from) };
+        let fit = Fit::new(self.pair(), self.bodies.as_ref(), motion);
+        let channels = fit.channels(&poser);
+        let base = bake::additive_base(from, &poser)?.map(|base| self.from.pose(&Poser::new(from, &base), 0.0));
+        let tracks = bake::tracks(&fit, &channels, &poser, times, base.as_ref())
             .within(|| Place::part("retargeting, with a bone of no length or scale"))
             .within(in_clip)?;
-        made = made.with_tracks(tracks);
+        made = avatar::with_constraints(made.with_tracks(tracks), to)?;
         // Only a root that the clip named is fixed. Any other can give way to that of the character's other clips.
-        made.shared_root = self.root_of(&clip, &fit).map(NodeRef::Index);
+        made.shared_root = self.root_of(&clip, fit.carrier(), &channels).map(NodeRef::Index);
         made.root_node = made.shared_root.clone().filter(|_| clip.root_node().is_some());
         made.with_up(fit.up().as_vec3().to_array())
+    }
+
+    fn pair(&self) -> Pair<'_> {
+        Pair { from: &self.from, to: &self.to, map: &self.map }
     }
 
     /// All of a clip that needs no fitting, bound to the character.
@@ -191,7 +216,8 @@ impl Retargeting {
         let mut rest = clip.clone().with_duration(clip.duration())?;
         rest.tracks.retain(|track| !is_transform(track));
         rest.root_node = None;
-        Ok(rest.rebind(&self.from, &self.to))
+        rest.is_compressed = false;
+        Ok(rest.bound_by_name(&self.from.rig, &self.to.rig))
     }
 
     /// The tracks that have an effect on some joint that is followed.
@@ -202,14 +228,14 @@ impl Retargeting {
 
     /// The character's node that is the root of a fitted clip. It is the carrier if there is one. Otherwise, for a clip
     /// that has a use for a root, it is the mover that follows the clip's own, or else the lowest mover.
-    fn root_of(&self, clip: &Clip, fit: &Fit<'_>) -> Option<usize> {
+    fn root_of(&self, clip: &Clip, carrier: Option<usize>, Channels { movers, .. }: &Channels) -> Option<usize> {
         let needs_root = clip.root_node().is_some() || clip.in_place() != InPlace::None;
-        if fit.carrier().is_some() || !needs_root {
-            return fit.carrier();
+        if carrier.is_some() || !needs_root {
+            return carrier;
         }
-        let movers = fit.movers();
         let follower_of = |root| movers.iter().find(|&&node| self.map.source_of(node) == Some(root));
-        clip.root_in(&self.from).and_then(follower_of).or(movers.last()).copied()
+        let hips = self.bodies.as_ref().map(|[_, body]| &body.hips);
+        clip.root_in(&self.from.rig).and_then(follower_of).or(movers.last()).or(hips).copied()
     }
 }
 
@@ -217,23 +243,25 @@ fn is_transform(track: &Track) -> bool {
     matches!(track.target(), Target::Translation(_) | Target::Rotation(_) | Target::Scale(_))
 }
 
-/// Pairs two people limb by limb, and then whatever else they share by name below the hips, such as a tail. A joint that
-/// lies above one that is paired already is left out.
-fn map_people(from: &Rig, to: &Rig, [source, target]: &[Body; 2]) -> Map {
-    let mut map = Map::of_bodies([from, to], [source, target]);
-    let inner_from: BTreeSet<_> = map.0.values().flat_map(|link| from.lineage(link.source)).collect();
-    let inner_to: BTreeSet<_> = map.0.keys().flat_map(|&joint| to.lineage(joint)).collect();
-    map.add_namesakes(from, to, |own, other| {
-        let is_inner = inner_from.contains(&own) || inner_to.contains(&other);
-        !is_inner && to.lineage(other).any(|above| above == target.hips)
-    });
-    map
+/// Why two rigs are not matched as people.
+fn lack_of_people(from: &Skeleton, to: &Skeleton) -> String {
+    let lack = |skeleton: &Skeleton| match &skeleton.body {
+        Ok(body) => body.is_beast(&skeleton.base).then(|| "four legs".to_owned()),
+        Err(lack) => Some(lack.to_string()),
+    };
+    match (lack(from), lack(to)) {
+        (Some(_), Some(_)) | (None, None) => "they are not both people".into(),
+        (Some(lack), None) => format!("the clip's skeleton is no person's: it has {lack}"),
+        (None, Some(lack)) => format!("the character is no person: it has {lack}"),
+    }
 }
 
 /// Whether a file's person stands along +Z: in its first clip, or else at rest.
 #[cfg(feature = "import")]
 pub(crate) fn looks_z_up(rig: &Rig, clip: Option<&Clip>) -> bool {
-    let Some(body) = Survey::new(rig).named_body() else { return false };
-    let in_clip = clip.and_then(|clip| body.up_in(stance::glances(&Poser::new(rig, clip), clip.duration())));
-    in_clip.or_else(|| body.upright(&Pose::at_rest(rig)).map(stance::nearest_axis)) == Some(glam::DVec3::Z)
+    let skeleton = Skeleton::new(rig);
+    let Some(body) = skeleton.body.as_ref().ok().filter(|body| body.is_named) else { return false };
+    let glances = clip.map(|clip| stance::glances(&skeleton, &Poser::new(rig, clip), clip.duration()));
+    let rest = skeleton.pose(&Poser::new(rig, &Clip::new("")), 0.0);
+    body.up_in(&glances.unwrap_or_default(), &rest) == glam::DVec3::Z
 }

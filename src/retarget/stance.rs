@@ -1,16 +1,26 @@
-//! Which way a skeleton stands and faces.
+//! Where a skeleton stands, and which way it faces.
 
 use glam::{DMat3, DQuat, DVec3};
 
 use super::body::{Body, Limb};
+use super::skeleton::Skeleton;
 use crate::model::pose::{Pose, Poser};
 
 /// A clip is judged by its pose at this many times.
-const GLANCES: usize = 12;
+const GLANCES: usize = 16;
 /// A direction within 25 degrees of an axis is taken to mean that axis.
 const NEAR_AXIS: f64 = 0.9;
 /// A person stands if the legs and the trunk are within 45 degrees of one line.
 const STRAIGHT: f64 = 0.7;
+/// Two bones point alike if they are within 12 degrees.
+const ALIKE: f64 = 0.978;
+
+/// These are in lengths of a leg. A skeleton rests on the ground if its ankles' height is in the range.
+const ANKLE_HEIGHTS: std::ops::Range<f64> = -0.1..ON_THE_GROUND;
+const ON_THE_GROUND: f64 = 0.45;
+const USUAL_ANKLE_HEIGHT: f64 = 0.09;
+const AT_THE_ORIGIN: f64 = 0.3;
+const SAME_HEIGHT: f64 = 0.05;
 
 pub(super) fn nearest_axis(direction: DVec3) -> DVec3 {
     let axis = DVec3::AXES[direction.abs().max_position()];
@@ -25,8 +35,9 @@ pub(super) fn frame(up: DVec3, left: DVec3) -> DQuat {
     DQuat::from_mat3(&DMat3::from_cols(left, up, left.cross(up)))
 }
 
-pub(super) fn glances<'a>(poser: &'a Poser<'_>, duration: f32) -> impl Iterator<Item = Pose> + 'a {
-    (0..GLANCES).map(move |glance| poser.at(duration * glance as f32 / GLANCES as f32))
+/// A clip's pose at its start, and at even steps from there.
+pub(super) fn glances(skeleton: &Skeleton, poser: &Poser<'_>, duration: f32) -> Vec<Pose> {
+    (0..GLANCES).map(|glance| skeleton.pose(poser, duration * glance as f32 / GLANCES as f32)).collect()
 }
 
 impl Body {
@@ -77,29 +88,129 @@ impl Body {
         self.legs.iter().map(|leg| pose.position(leg.joints[2]).dot(up)).fold(f64::MAX, f64::min)
     }
 
-    /// The axis along which it stands on the ground in most of these poses, if there is one. A swimmer is straight too, but
-    /// has no feet at a height of 0 with the hips above them.
-    pub fn up_in(&self, poses: impl Iterator<Item = Pose>) -> Option<DVec3> {
-        /// In lengths of a leg.
-        const ON_THE_GROUND: f64 = 0.45;
-        let standing = |pose: Pose| {
-            let up = nearest_axis(self.upright(&pose)?);
-            (self.footing(&pose, up).abs() < ON_THE_GROUND * self.leg(&pose)).then_some(up)
+    /// Whether its limbs point alike on both sides.
+    pub fn is_symmetric(&self, pose: &Pose) -> bool {
+        let left = self.left(pose).normalize_or_zero();
+        let is_mirrored = |[one, other]: &[Limb; 2], bone: usize| {
+            let [one, other] = [one, other].map(|limb| limb.bone(pose, bone).normalize_or_zero());
+            one.reflect(left).dot(other) > ALIKE
         };
-        let ups: Vec<_> = poses.map(standing).collect();
-        ups.iter().flatten().copied().find(|&up| 2 * ups.iter().filter(|&&other| other == Some(up)).count() > ups.len())
+        left != DVec3::ZERO && (0..2).all(|bone| is_mirrored(&self.arms, bone) && is_mirrored(&self.legs, bone))
+    }
+
+    /// Whether it stands on all fours.
+    pub fn is_beast(&self, pose: &Pose) -> bool {
+        let arms = Self::middle(pose, &self.arms, 0) - Self::middle(pose, &self.arms, 2);
+        let [legs, trunk] = self.legs_and_trunk(pose).map(DVec3::normalize_or_zero);
+        legs.dot(trunk).abs() < STRAIGHT && legs.dot(arms.normalize_or_zero()) > STRAIGHT
+    }
+
+    /// Whether a pose is one that a character is modelled in, and so shows how its trunk and feet are held at ease. A frame
+    /// of a walk is not, and nor is a pose with every bone in one line.
+    pub fn is_modelled_in(&self, pose: &Pose) -> bool {
+        let is_straight = |leg: &Limb| leg.bone(pose, 0).normalize_or_zero().dot(leg.bone(pose, 1).normalize_or_zero()) > STRAIGHT;
+        let stands = self.upright(pose).is_some() && self.legs.iter().all(is_straight);
+        self.is_beast(pose) || (stands && self.is_symmetric(pose))
+    }
+
+    /// Whether it stands on the ground with this axis up. A swimmer is straight too, but has no feet at a height of 0 with
+    /// the hips above them.
+    fn stands_along(&self, pose: &Pose, up: DVec3) -> bool {
+        self.upright(pose).map(nearest_axis) == Some(up) && self.footing(pose, up).abs() < ON_THE_GROUND * self.leg(pose)
+    }
+
+    /// The axis that is up in these poses of a clip, of a skeleton whose base pose is `base`. Some captures rest along one
+    /// axis and move along another. But a person who lies on the floor looks much the same.
+    pub fn up_in(&self, poses: &[Pose], base: &Pose) -> DVec3 {
+        let at_rest = if self.upright(base).is_some() || self.is_beast(base) { self.up(base) } else { DVec3::Y };
+        let lies = |pose: &Pose| {
+            let height = |point: DVec3| point.dot(at_rest) / self.leg(pose);
+            let joints = self.arms.iter().chain(&self.legs).flat_map(|limb| limb.joints);
+            (0.0..1.0).contains(&height(self.pelvis(pose))) && joints.into_iter().all(|joint| height(pose.position(joint)) > -0.1)
+        };
+        let stands_as_at_rest = poses.iter().any(|pose| self.stands_along(pose, at_rest));
+        if stands_as_at_rest || (self.stands_along(base, at_rest) && poses.iter().all(lies)) {
+            return at_rest;
+        }
+        let is_up_in_most = |&up: &DVec3| 2 * poses.iter().filter(|pose| self.stands_along(pose, up)).count() > poses.len();
+        [DVec3::Y, DVec3::Z, DVec3::NEG_Z, DVec3::X].into_iter().find(is_up_in_most).unwrap_or(at_rest)
     }
 }
 
-/// Of the 24 ways to turn axes onto axes, the one that best lays the first of each pair along the second. It prefers no
+/// Where a person's ground is, and which way they face on it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stance {
+    /// The rotation from a character that stands along +Y with its left along +X.
+    pub frame: DQuat,
+    /// The point midway between the ankles of one who stands where the clips start from.
+    pub origin: DVec3,
+}
+
+impl Stance {
+    pub fn up(&self) -> DVec3 {
+        nearest_axis(self.frame * DVec3::Y)
+    }
+
+    /// That of a character, which goes by its base pose alone.
+    pub fn of_character(body: &Body, base: &Pose) -> Self {
+        let stands = body.upright(base).is_some() || body.is_beast(base);
+        if !stands {
+            return Self { frame: DQuat::IDENTITY, origin: DVec3::Y * USUAL_ANKLE_HEIGHT * body.leg(base) };
+        }
+        let up = body.up(base);
+        let left = if body.is_modelled_in(base) { body.left(base) } else { nearest_axis(body.left(base)) };
+        let origin = body.pelvis(base).reject_from_normalized(up) + up * body.footing(base, up);
+        Self { frame: frame(up, left), origin }
+    }
+
+    /// That of a clip, of which `poses` are the glances. `lowest_footing` goes through all of it, for an axis that is up.
+    pub fn of_clip(body: &Body, base: &Pose, poses: &[Pose], lowest_footing: impl Fn(DVec3) -> f64) -> Self {
+        let up = body.up_in(poses, base);
+        let is_as_modelled = body.is_modelled_in(base) && body.up(base) == up;
+        let left = if is_as_modelled { body.left(base) } else { usual_left(up, body.left(&poses[0])) };
+        let floor = floor(body, Some(base).filter(|_| is_as_modelled), poses, up, lowest_footing);
+
+        // A file may rest at the end of its clip, far from where that starts.
+        let [at_rest, at_start] = [base, &poses[0]].map(|pose| body.pelvis(pose).reject_from_normalized(up));
+        let starts_from_rest = match at_rest.length() < AT_THE_ORIGIN * body.leg(base) {
+            true => is_as_modelled,
+            false => at_start.distance(at_rest) < at_start.length(),
+        };
+        Self { frame: frame(up, left), origin: if starts_from_rest { at_rest } else { DVec3::ZERO } + up * floor }
+    }
+}
+
+/// The left of a clip whose file does not say. It is that of most files, unless the clip starts facing clearly another way.
+fn usual_left(up: DVec3, at_start: DVec3) -> DVec3 {
+    let at_start = at_start.reject_from_normalized(up).normalize_or(DVec3::X);
+    if at_start.x > 0.5 { DVec3::X } else { nearest_axis(at_start) }
+}
+
+/// The height of the ankles of one who stands. That is their height in the pose that the person is `modelled` in, if that
+/// stands on the clip's ground. Otherwise the clip is taken to touch the ground at its lowest.
+fn floor(body: &Body, modelled: Option<&Pose>, poses: &[Pose], up: DVec3, lowest_footing: impl Fn(DVec3) -> f64) -> f64 {
+    let on_the_ground = |base: &&Pose| ANKLE_HEIGHTS.contains(&(body.footing(base, up) / body.leg(base)));
+    let Some(base) = modelled.filter(on_the_ground) else { return lowest_footing(up) };
+    let at_rest = body.footing(base, up);
+    // Some captures count the hips' position from where they rest, and so have their ground that much lower.
+    let lowered = at_rest - base.position(body.hips).dot(up);
+    let in_clip = poses.iter().map(|pose| body.footing(pose, up)).fold(f64::MAX, f64::min);
+    if (in_clip - lowered).abs() < SAME_HEIGHT * body.leg(base) { lowered } else { at_rest }
+}
+
+/// The 24 ways to turn axes onto axes.
+pub(super) fn right_turns() -> impl Iterator<Item = DQuat> {
+    let axes = || DVec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
+    axes().flat_map(move |y| axes().filter(move |x| x.dot(y) == 0.0).map(move |x| frame(y, x)))
+}
+
+/// Of those, the one that best lays the first of each pair along the second. It prefers no
 /// turn unless another is clearly better.
 pub(super) fn best_turn(pairs: &[(DVec3, DVec3)]) -> DQuat {
     const CLEARLY: f64 = 0.1;
-    let axes = DVec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
-    let turns = axes.clone().flat_map(|y| axes.clone().filter(move |x| x.dot(y) == 0.0).map(move |x| frame(y, x)));
     let agreement = |turn: DQuat| pairs.iter().map(|&(from, to)| (turn * from).dot(to)).sum::<f64>();
     let margin = CLEARLY * pairs.iter().map(|(from, to)| from.length() * to.length()).sum::<f64>();
     // The smaller turn wins a tie.
     let score = |turn: DQuat| agreement(turn) + margin * turn.w.abs();
-    turns.max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or_default()
+    right_turns().max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or_default()
 }

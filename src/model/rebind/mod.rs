@@ -2,17 +2,18 @@
 //!
 //! A file's tracks name their nodes by index, and the clip remembers that file's nodes as its *origin*. Whatever is given
 //! a clip and a rig first asks whether those indices mean the same there. If they do not, each node is exchanged for its
-//! *counterpart*: the node of the other rig that stands for it, which is found by name.
+//! *counterpart*: the node of the other rig that stands for it, which is found by name. Where that would not give the right
+//! pose, [`Fitter`] retargets the clip instead.
 
 mod morphs;
 mod pruned;
-mod skeletons;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use super::clip::node_pointer;
-use crate::{Clip, NodeRef, Rig, Target, Track, Warning, WarningKind};
+use crate::retarget::Fitter;
+use crate::{Clip, NodeRef, Rig, Target, Track, Warning};
 
 impl Clip {
     /// The clip for use on `to`, when it was made for `from`. A clip from a file needs none of this, because it remembers
@@ -20,11 +21,13 @@ impl Clip {
     ///
     /// Nodes are matched by name, and nodes that share a name by the names of their ancestors. Failing that, namespaces and
     /// prefixes are ignored, if that leaves one node on each side. A renamed copy of a rig keeps its indices. Morph weights
-    /// are matched by their targets' names. Binding reports the tracks that found no node, and a skeleton so unlike that the clip needs
-    /// [retargeting](crate::Retargeting).
+    /// are matched by their targets' names. Binding reports the tracks that found no node.
+    ///
+    /// If that would not give the right pose, the clip is [retargeted](crate::Retargeting). If neither can be done, it is left
+    /// with no tracks, and to add it to a bank or a pack is an error that says why.
     #[must_use]
     pub fn rebind(&self, from: &Rig, to: &Rig) -> Self {
-        self.for_rig(from).carried(from, to)
+        Fitter::new(from, to).fit(&self.for_rig(from))
     }
 
     /// The clip with indices that are `rig`'s, and with morph weights in the order of its targets.
@@ -60,7 +63,7 @@ impl Clip {
         } else if means_the_same_in(rig) {
             Cow::Borrowed(self)
         } else {
-            Cow::Owned(self.carried(origin, rig))
+            Cow::Owned(Fitter::new(origin, rig).fit(self))
         }
     }
 
@@ -71,7 +74,7 @@ impl Clip {
     }
 
     /// The clip, whose indices are `from`'s, with each node exchanged for its counterpart in `to`.
-    fn carried(&self, from: &Rig, to: &Rig) -> Self {
+    pub(crate) fn bound_by_name(&self, from: &Rig, to: &Rig) -> Self {
         let mut clip = self.clone();
         let mut counterparts = Counterparts::new(from, to);
         let mut notes = Vec::new();
@@ -80,11 +83,6 @@ impl Clip {
         }
         clip.root_node = clip.root_node.as_ref().map(|node| counterparts.of(node));
         clip.shared_root = clip.shared_root.as_ref().map(|node| counterparts.of(node));
-
-        if let Some(difference) = skeletons::difference(&clip, from, to, counterparts.pairs()) {
-            let cause = format!("its skeleton differs from the rig's in {difference}, so it may look wrong");
-            notes.push(Warning::new(WarningKind::SkeletonDiffers, cause));
-        }
         clip.notes.append(&mut notes);
         clip.made_for(to)
     }
@@ -162,13 +160,5 @@ impl<'a> Counterparts<'a> {
             };
         }
         None
-    }
-
-    /// Each node that has been asked for and has a counterpart, with that counterpart.
-    fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.found.iter().filter_map(|(&own, counterpart)| match counterpart {
-            NodeRef::Index(other) => Some((own, *other)),
-            NodeRef::Name(_) => None,
-        })
     }
 }

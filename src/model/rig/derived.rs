@@ -5,23 +5,33 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::Rig;
+use super::avatar::Avatar;
 use super::names::BareNames;
 use super::trunk::Trunks;
 
 #[derive(Clone, Default)]
 pub(super) struct Derived {
-    /// These two follow from the nodes, which never change.
-    skeleton: Arc<OnceLock<Arc<Rig>>>,
+    /// This follows from the nodes, which never change.
     bare_names: Arc<OnceLock<BareNames>>,
-    /// This goes by the skins too.
-    pub trunks: Arc<OnceLock<Trunks>>,
+    /// These two go by the skins too.
+    skeleton: Arc<OnceLock<Arc<Rig>>>,
+    trunks: Arc<OnceLock<Trunks>>,
     pruned_from: Option<Arc<PrunedFrom>>,
+    avatar: Arc<Avatar>,
+}
+
+impl Derived {
+    /// Forgets all that goes by more than the nodes.
+    pub fn forget(&mut self) {
+        self.skeleton = Default::default();
+        self.trunks = Default::default();
+    }
 }
 
 /// The rig that a pruned one was cut down from.
 #[derive(Debug)]
 pub(crate) struct PrunedFrom {
-    /// Its nodes alone.
+    /// Its [skeleton](Rig::skeleton).
     pub original: Arc<Rig>,
     /// The new index of each.
     pub nodes: Vec<Option<usize>>,
@@ -40,13 +50,33 @@ impl fmt::Debug for Derived {
 }
 
 impl Rig {
-    /// Its nodes alone, for clips to remember.
+    /// Its nodes, its skins and what a VRM says of it, for clips to remember.
     pub(crate) fn skeleton(&self) -> &Arc<Rig> {
         self.derived.skeleton.get_or_init(|| {
-            let (by_name, indices, order) = (self.by_name.clone(), self.indices.clone(), self.order.clone());
-            let (nodes, weight_starts) = (self.nodes.clone(), self.weight_starts.clone());
-            Arc::new(Rig { nodes, by_name, indices, order, weight_starts, ..Rig::default() })
+            Arc::new(Rig {
+                nodes: self.nodes.clone(),
+                skins: self.skins.clone(),
+                by_name: self.by_name.clone(),
+                indices: self.indices.clone(),
+                order: self.order.clone(),
+                weight_starts: self.weight_starts.clone(),
+                joint_count: self.joint_count,
+                humanoid_bones: self.humanoid_bones.clone(),
+                derived: Derived { avatar: self.derived.avatar.clone(), ..Derived::default() },
+                ..Rig::default()
+            })
         })
+    }
+
+    pub(crate) fn avatar(&self) -> &Avatar {
+        &self.derived.avatar
+    }
+
+    #[cfg(feature = "import")]
+    pub(crate) fn with_avatar(mut self, avatar: Avatar) -> Self {
+        self.derived.avatar = avatar.into();
+        self.derived.forget();
+        self
     }
 
     pub(crate) fn pruned_from(&self) -> Option<&PrunedFrom> {

@@ -1,5 +1,6 @@
 //! A hierarchy of nodes with its skins, sockets, boxes, properties and levels of detail.
 
+pub(crate) mod avatar;
 mod derived;
 mod levels;
 mod lookup;
@@ -105,7 +106,7 @@ impl Rig {
         self.joint_count += skin.joints().len();
         ensure!(self.joint_count <= Self::MAX_JOINTS, Limit, "a rig's skins may have {} joints", Self::MAX_JOINTS);
         self.skins.push(skin);
-        self.derived.trunks = Default::default();
+        self.derived.forget();
         self.complete_levels(self.skins.len() - 1);
         Ok(self)
     }
@@ -260,7 +261,8 @@ impl Rig {
         model
     }
 
-    pub(crate) fn with_humanoid_bones(self, humanoid_bones: Vec<(String, usize)>) -> Self {
+    pub(crate) fn with_humanoid_bones(mut self, humanoid_bones: Vec<(String, usize)>) -> Self {
+        self.derived.forget();
         Self { humanoid_bones, ..self }
     }
 

@@ -5,80 +5,100 @@
 //! the *reference pose*, and in the target the *matched pose*. From then on, each of the target's joints turns from the
 //! matched pose as the joint that it follows turns from the reference.
 //!
-//! These stages run once per clip. Each is a function of the ones above it, and a *creature* is whatever is no person.
-//!
-//! | Stage | What it gives | For people | For creatures |
-//! | --- | --- | --- | --- |
-//! | Reference | The source's reference pose | `person::reference_pose` | Its rest pose |
-//! | Alignment | The rotation and scale from the source's space to the target's | `person::align` | `creature::align` |
-//! | Aims | The target's bones that must point as the source's do | `person::aims` | `creature::aims` |
-//! | Matching | The target's matched pose | `matching::swing_bones`, `matching::level_feet` | `matching::swing_bones` |
-//! | Travel | The joints that move as well as turn, and how | `person::floor`, `Carrier::find` | `creature::divide` |
-//!
-//! The first four make a [`Transfer`], which gives the rotations of any key. `Person::key` and `Creature::key` add the
-//! travel to those.
+//! For two people, that pose is the neutral one. A *creature* is whatever is no person, and its matched pose is made by
+//! swinging its bones to point as the source's do. Either way, the result is a [`Transfer`], which gives the rotations of any
+//! key. `Gait::pose` and `Creature::pose` add the travel to those.
 
 mod carrier;
 mod creature;
-mod key;
-mod matching;
+mod extras;
+mod feet;
+mod goals;
 mod person;
 mod skeletons;
 mod transfer;
+mod twist;
+
+use std::collections::BTreeSet;
 
 use creature::Creature;
 use glam::DVec3;
-use key::Key;
-use person::Person;
+use person::Gait;
 pub(super) use skeletons::{Motion, Pair};
 use transfer::Transfer;
 
 use super::body::Body;
-use crate::model::pose::Pose;
+use crate::Track;
+use crate::model::pose::{Pose, Poser};
 
-/// All that is needed to turn any pose of one clip into a key of the target.
+/// All that is needed to turn any pose of one clip into a pose of the target.
 pub(super) struct Fit<'a> {
     transfer: Transfer<'a>,
     travel: Travel<'a>,
 }
 
 enum Travel<'a> {
-    Person(Person<'a>),
+    Person(Box<Gait<'a>>),
     Creature(Creature),
+}
+
+/// The target's nodes that get baked tracks.
+pub(super) struct Channels {
+    /// Those that travel, from the top down.
+    pub movers: Vec<usize>,
+    pub turners: BTreeSet<usize>,
 }
 
 impl<'a> Fit<'a> {
     /// `bodies` are the source's and the target's, if both are people.
     pub fn new(pair: Pair<'a>, bodies: Option<&'a [Body; 2]>, motion: Motion<'_>) -> Self {
-        if let Some([from, to]) = bodies {
-            let (transfer, person) = person::fit(pair, from, to, motion);
-            Self { transfer, travel: Travel::Person(person) }
+        if let Some(bodies) = bodies {
+            let (transfer, gait) = person::fit(pair, bodies, motion);
+            Self { transfer, travel: Travel::Person(Box::new(gait)) }
         } else {
             let (transfer, creature) = creature::fit(pair, motion);
             Self { transfer, travel: Travel::Creature(creature) }
         }
     }
 
-    /// The target's key for one pose of the source.
-    pub fn key(&self, source: &Pose) -> Key {
+    pub fn pair(&self) -> Pair<'a> {
+        self.transfer.skeletons.pair
+    }
+
+    /// The target's pose for one of the source's.
+    pub fn pose(&self, source: &Pose) -> Pose {
         match &self.travel {
-            Travel::Person(person) => person.key(&self.transfer, source),
-            Travel::Creature(creature) => creature.key(&self.transfer, source),
+            Travel::Person(gait) => gait.pose(&self.transfer, source),
+            Travel::Creature(creature) => creature.pose(&self.transfer, source),
         }
     }
 
-    /// The target's joints that are moved as well as turned, from the top down.
-    pub fn movers(&self) -> Vec<usize> {
+    pub fn channels(&self, poser: &Poser<'_>) -> Channels {
         match &self.travel {
-            Travel::Person(person) => self.carrier().into_iter().chain([person.hips()]).collect(),
-            Travel::Creature(creature) => creature.movers.clone(),
+            Travel::Person(gait) => gait.channels(self.pair(), poser),
+            Travel::Creature(creature) => creature.channels(self.pair(), poser),
         }
+    }
+
+    /// The tracks that are [carried over](extras) and not baked. `movers` have their translations already.
+    pub fn extra_tracks(&self, poser: &Poser<'_>, movers: &[usize]) -> Vec<Track> {
+        let Pair { to, map, .. } = self.pair();
+        let of_body = match &self.travel {
+            Travel::Person(gait) => BTreeSet::from_iter(gait.body().joints()),
+            Travel::Creature(_) => BTreeSet::new(),
+        };
+        let mut tracks = Vec::new();
+        for &node in map.0.keys().filter(|&&node| !of_body.contains(&node) && to.is_real(node) && !to.is_loose(node)) {
+            let [translation, scale] = extras::tracks(&self.transfer, poser, node);
+            tracks.extend(translation.filter(|_| !movers.contains(&node)).into_iter().chain(scale));
+        }
+        tracks
     }
 
     /// The target's node above the hips that takes the clip's root motion, if there is one.
     pub fn carrier(&self) -> Option<usize> {
         match &self.travel {
-            Travel::Person(person) => person.carrier(),
+            Travel::Person(gait) => gait.carrier(),
             Travel::Creature(_) => None,
         }
     }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use glam::{DQuat, DVec3};
 
-use crate::Rig;
 use crate::model::pose::{Pose, Poser};
 use crate::retarget::map::Map;
+use crate::retarget::skeleton::Skeleton;
 
 /// The source, the target, and which joints follow which.
 #[derive(Clone, Copy)]
 pub(in crate::retarget) struct Pair<'a> {
-    pub from: &'a Rig,
-    pub to: &'a Rig,
+    pub from: &'a Skeleton,
+    pub to: &'a Skeleton,
     pub map: &'a Map,
 }
 
@@ -20,10 +20,27 @@ pub(in crate::retarget) struct Pair<'a> {
 #[derive(Clone, Copy)]
 pub(in crate::retarget) struct Motion<'a> {
     pub poser: &'a Poser<'a>,
+    pub duration: f32,
     /// The times of the keys to be made.
     pub times: &'a [f32],
     /// The source's node that has the clip's root motion.
     pub root: Option<usize>,
+}
+
+impl Pair<'_> {
+    /// The source's nodes that bear on one of the target's alone: the one that it follows, and those above that which nothing
+    /// follows.
+    pub fn drivers_of(&self, node: usize) -> Vec<usize> {
+        let Some(link) = self.map.0.get(&node) else { return Vec::new() };
+        let above = self.to.tree.lineage(node).skip(1).find_map(|above| self.map.source_of(above));
+        let is_own = |&source: &usize| source == link.source || above.is_none_or(|above| !self.from.tree.is_within(above, source));
+        self.from.tree.lineage(link.source).take_while(is_own).chain(link.blend.map(|(other, _)| other)).collect()
+    }
+
+    /// Whether the clip has a track for any of those.
+    pub fn is_keyed(&self, node: usize, poser: &Poser<'_>) -> bool {
+        self.drivers_of(node).into_iter().any(|source| poser.is_keyed(source))
+    }
 }
 
 /// A pair, with the pose from which each side is measured.
@@ -31,17 +48,14 @@ pub(super) struct Skeletons<'a> {
     pub pair: Pair<'a>,
     /// The source's reference pose.
     pub reference: Pose,
-    /// The target's rest pose.
+    /// The target's: a person's neutral pose, or a creature's base pose.
     pub rest: Pose,
 }
 
 /// The way from the source's model space to the target's.
 #[derive(Clone, Copy)]
 pub(super) struct Alignment {
-    /// The rotation for poses of the clip.
-    pub of_clip: DQuat,
-    /// The rotation for the reference pose. It differs where a file rests along one axis and moves along another.
-    pub of_reference: DQuat,
+    pub turn: DQuat,
     /// The target's size over the source's.
     pub scale: f64,
     /// The target's up.

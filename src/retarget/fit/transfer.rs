@@ -7,7 +7,7 @@
 
 use glam::DQuat;
 
-use super::key::Goal;
+use super::goals::Goal;
 use super::skeletons::{Aims, Alignment, Skeletons};
 use crate::model::pose::Pose;
 use crate::retarget::map::Link;
@@ -27,7 +27,7 @@ impl Transfer<'_> {
         let mut goals = vec![Goal::default(); self.matched.len()];
         for (&node, link) in &self.skeletons.pair.map.0 {
             let change = self.change(link, source);
-            let rotation = self.alignment.of_clip * change * self.alignment.of_reference.inverse() * self.matched[node];
+            let rotation = self.alignment.turn * change * self.alignment.turn.inverse() * self.matched[node];
             let correction = self.aim(node, rotation, source).unwrap_or(DQuat::IDENTITY);
             goals[node].rotation = Some((correction * rotation).normalize());
         }
@@ -48,7 +48,7 @@ impl Transfer<'_> {
         let child = *self.aims.get(&node)?;
         let in_own_axes = self.skeletons.rest.rotations[node].inverse() * self.skeletons.target_bone(node, child)?;
         let pointing = (rotation * in_own_axes).normalize();
-        let wanted = self.alignment.of_clip * self.skeletons.source_bone(source, node, child)?;
+        let wanted = self.alignment.turn * self.skeletons.source_bone(source, node, child)?;
         Some(DQuat::from_rotation_arc(pointing, wanted))
     }
 }

@@ -6,8 +6,8 @@
 
 use glam::DVec3;
 
-use crate::Rig;
 use crate::model::pose::Pose;
+use crate::retarget::tree::Tree;
 
 /// The shorter of a pair is at least this fraction of the longer.
 const LEAST_LIKENESS: f64 = 0.9;
@@ -49,12 +49,13 @@ impl Branches<'_> {
     }
 }
 
-pub(super) fn ends(rig: &Rig, rest: &Pose, children: &[Vec<usize>]) -> Option<Ends> {
-    let mut branches = Branches { rest, children: children.into(), reach: vec![0.0; children.len()] };
-    for &node in rig.order().iter().rev() {
+pub(super) fn ends(tree: &Tree, rest: &Pose) -> Option<Ends> {
+    let children = Vec::from_iter((0..tree.len()).map(|node| tree.children(node).to_vec()));
+    let mut branches = Branches { rest, children: children.clone(), reach: vec![0.0; children.len()] };
+    for &node in tree.order().iter().rev() {
         let reach = &mut branches.reach;
         branches.children[node].sort_by(|&a, &b| reach[b].total_cmp(&reach[a]));
-        let own = rig.nodes()[node].parent().map_or(0.0, |parent| rest.position(parent).distance(rest.position(node)));
+        let own = tree.parent(node).map_or(0.0, |parent| rest.position(parent).distance(rest.position(node)));
         reach[node] = own + branches.children[node].first().map_or(0.0, |&child| reach[child]);
     }
 
@@ -62,7 +63,7 @@ pub(super) fn ends(rig: &Rig, rest: &Pose, children: &[Vec<usize>]) -> Option<En
     const MOST_SPINE: usize = 16;
     let with_legs = |chest: usize| {
         let arms = branches.pair(chest, None)?;
-        let above = rig.lineage(chest).zip(rig.lineage(chest).skip(1)).take(MOST_SPINE);
+        let above = tree.lineage(chest).zip(tree.lineage(chest).skip(1)).take(MOST_SPINE);
         let (hips, legs) = above.filter_map(|(spine, hips)| Some((hips, branches.pair(hips, Some(spine))?))).next()?;
         Some((chest, arms, hips, legs))
     };
