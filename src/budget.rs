@@ -91,6 +91,12 @@ impl Budget {
         self.decode(numbers, size_of::<f32>())
     }
 
+    /// Charges for some tracks that are about to be baked, of up to four numbers per key.
+    #[cfg(feature = "import")]
+    pub fn baked_tracks(&mut self, tracks: usize, keys: usize) -> Result<()> {
+        (0..tracks).try_for_each(|_| self.track(keys, 4 * keys))
+    }
+
     /// Charges for one of a pack's clips, without its tracks.
     pub fn clip(&mut self, rig: &Rig) -> Result<()> {
         charge(&mut self.clips, 1, self.limits.clips, "clips")?;

@@ -1,5 +1,6 @@
 //! What files give: a rig and its clips.
 
+use super::Fitting;
 use crate::error::{Result, error};
 use crate::root::SharedRoots;
 use crate::{Clip, Retargeting, Rig, Warning};
@@ -14,6 +15,7 @@ pub struct Asset {
     pub(super) bound: Option<Rig>,
     pub(super) roots: SharedRoots,
     pub(super) retargetings: Vec<Retargeting>,
+    pub(super) fittings: Vec<Fitting>,
     pub(super) meshes: Vec<crate::mesh::Mesh>,
 }
 
@@ -81,7 +83,12 @@ impl Asset {
         }
     }
 
-    /// How the joints were matched for each file that was [retargeted](super::Loader::with_retargeting).
+    /// For each later file that had clips, whether they were bound by name or retargeted, and why.
+    pub fn fittings(&self) -> &[Fitting] {
+        &self.fittings
+    }
+
+    /// How the joints were matched for each file that was retargeted.
     pub fn retargetings(&self) -> &[Retargeting] {
         &self.retargetings
     }

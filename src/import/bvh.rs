@@ -199,8 +199,12 @@ fn hierarchy(words: &mut Words, budget: &Budget) -> Result<(Vec<Joint>, usize)> 
             ("end" | "endsite", Some(_)) => {
                 words.name();
                 words.keyword("{")?;
-                words.keyword("OFFSET")?;
-                offset(words)?;
+                // Some writers leave its offset out.
+                words.skip_space();
+                if !words.rest.starts_with('}') {
+                    words.keyword("OFFSET")?;
+                    offset(words)?;
+                }
                 words.keyword("}")?;
             }
             ("}", Some(_)) => _ = open.pop(),

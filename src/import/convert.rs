@@ -6,6 +6,7 @@
 
 use super::Asset;
 use crate::error::{Result, ensure};
+use crate::model::rig::avatar::Rule;
 use crate::{Clip, Matrix4x4, Rig, Skin, Target, Track, Transform, to_mat4};
 
 /// The axis that is up in a file.
@@ -58,7 +59,7 @@ impl Conversion {
         }
         asset.rig = self.rig(&asset.rig)?;
         for clip in &mut asset.clips {
-            self.clip(clip)?;
+            self.clip(clip, &asset.rig)?;
         }
         for mesh in asset.meshes.iter_mut().filter(|mesh| mesh.skinning.is_none()) {
             self.vertices(&mut mesh.positions, &mut mesh.normals);
@@ -93,11 +94,20 @@ impl Conversion {
         for property in rig.properties() {
             converted.add_property(property.target().clone(), property.kind(), property.rest())?;
         }
-        Ok(converted.with_humanoid_bones(rig.humanoid_bones().into()))
+        let mut avatar = rig.avatar().clone();
+        for constraint in &mut avatar.constraints {
+            if let Rule::Roll(axis) | Rule::Aim(axis) = &mut constraint.rule {
+                *axis = glam::Vec3::from(self.direction(axis.as_vec3().into())).as_dvec3();
+            }
+        }
+        Ok(converted.with_humanoid_bones(rig.humanoid_bones().into()).with_avatar(avatar))
     }
 
-    fn clip(self, clip: &mut Clip) -> Result<()> {
-        for track in &mut clip.tracks {
+    fn clip(self, clip: &mut Clip, rig: &Rig) -> Result<()> {
+        // The position of an expression's node is a weight, and no length.
+        let is_expression =
+            |track: &Track| rig.avatar().drivers.iter().any(|&(_, node)| track.target().node() == Some(&node.into()));
+        for track in clip.tracks.iter_mut().filter(|track| !is_expression(track)) {
             let vectors = || track.values().as_chunks().0.iter().copied();
             let values: Vec<f32> = match track.target() {
                 Target::Translation(_) => vectors().flat_map(|value| self.position(value)).collect(),

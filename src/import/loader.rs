@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::convert::{Conversion, Up};
 use super::detail::MeshDetail;
 use super::files::{self, Resolver, Source};
+use super::fitting::Policy;
 use super::format::Format;
 use super::{Asset, Limits, bvh, gltf, merge, pack};
 use crate::budget::Budget;
@@ -30,7 +31,7 @@ pub struct Loader<'a> {
     meshes: bool,
     asset_root: Option<PathBuf>,
     conversion: Conversion,
-    joint_map: Option<JointMap>,
+    policy: Policy,
 }
 
 impl<'a> Loader<'a> {
@@ -77,11 +78,18 @@ impl<'a> Loader<'a> {
         self
     }
 
-    /// [Retargets](crate::Retargeting) the clips of the files that are added to an asset, where they are otherwise bound
-    /// by name. The map may be [empty](JointMap::new).
+    /// [Retargets](crate::Retargeting) the clips of every file that is added to an asset, and not just those that need it. The
+    /// map corrects which joints follow which, and may be [empty](JointMap::new).
     #[must_use]
     pub fn with_retargeting(mut self, map: JointMap) -> Self {
-        self.joint_map = Some(map);
+        self.policy = Policy::Always(map);
+        self
+    }
+
+    /// Binds the clips of every file that is added to an asset by name, and takes their keys as they are.
+    #[must_use]
+    pub fn without_retargeting(mut self) -> Self {
+        self.policy = Policy::Never;
         self
     }
 
@@ -110,11 +118,11 @@ impl<'a> Loader<'a> {
         self.load(&mut asset, Role::First, bytes, None).map(|()| asset)
     }
 
-    /// Adds a file's clips to an asset, [matching nodes by name](crate::Clip::rebind). A clip document may also extend
-    /// the clips that are there.
+    /// Adds a file's clips to an asset, [bound by name or retargeted](crate::Clip::rebind) as they need. A clip document may
+    /// also extend the clips that are there.
     ///
     /// # Errors
-    /// As for [`open`](Self::open). The asset is then unchanged.
+    /// As for [`open`](Self::open), or if none of its clips can be fitted to the rig. The asset is then unchanged.
     pub fn add_file(&self, asset: &mut Asset, path: impl AsRef<Path>) -> Result<()> {
         self.load_file(asset, Role::Later, path.as_ref())
     }
@@ -205,14 +213,14 @@ impl<'a> Loader<'a> {
         }
         enclose_meshes(&mut file, meshes)?;
         match role {
-            Role::First => merge::first(file).map(|first| *asset = first),
-            Role::Later => merge::later(asset, file, self.joint_map.as_ref(), &mut budget),
+            Role::First => merge::first(file, &mut budget).map(|first| *asset = first),
+            Role::Later => merge::later(asset, file, &self.policy, &mut budget),
         }
     }
 
     /// A warning if the file has a person who stands along +Z, and nothing is set to turn them upright.
     fn z_up_warning(&self, file: &Asset, role: Role) -> Option<Warning> {
-        let is_retargeted = role == Role::Later && self.joint_map.is_some();
+        let is_retargeted = role == Role::Later && !matches!(self.policy, Policy::Never);
         let is_turned = self.conversion.up != Up::Y;
         if is_retargeted || is_turned || !retarget::looks_z_up(&file.rig, file.clips.first()) {
             return None;

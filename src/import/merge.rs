@@ -4,12 +4,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::fitting::{self, Policy};
 use super::{Asset, document, text};
 use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, quoted};
+use crate::retarget::with_constraints;
 use crate::root::{SharedRoots, bind_and_centre};
-use crate::{Clip, Error, ErrorKind, JointMap, Retargeting, Rig, Target, Warning, WarningKind};
+use crate::{Clip, Error, ErrorKind, Rig, Target, Warning, WarningKind};
 
 /// A stand-in that keeps a faulty clip's index. Passing a limit is the whole file's fault.
 pub(super) fn faulty(name: &str, cause: Error) -> Result<Clip> {
@@ -22,39 +24,29 @@ pub(super) fn faulty(name: &str, cause: Error) -> Result<Clip> {
 }
 
 /// An asset of a file's own rig and clips.
-pub(super) fn first(mut file: Asset) -> Result<Asset> {
-    let clips = std::mem::take(&mut file.clips).into_iter().map(|clip| clip.made_for(&file.rig)).collect();
+pub(super) fn first(mut file: Asset, budget: &mut Budget) -> Result<Asset> {
+    let mut charge = |tracks, keys| budget.baked_tracks(tracks, keys);
+    let own = |clip: Clip| with_constraints(clip.made_for(&file.rig), &file.rig, &mut charge);
+    let clips = std::mem::take(&mut file.clips).into_iter().map(own).collect::<Result<_>>()?;
     append(&mut file, clips, Vec::new()).map(|()| file)
 }
 
-/// Adds the clips of another rig: retargeted if there is a map, and else bound by name.
-pub(super) fn later(asset: &mut Asset, file: Asset, map: Option<&JointMap>, budget: &mut Budget) -> Result<()> {
+/// Adds the clips of another rig.
+pub(super) fn later(asset: &mut Asset, file: Asset, policy: &Policy, budget: &mut Budget) -> Result<()> {
     let Asset { rig, clips, mut warnings, .. } = file;
     // Morph weights may be laid out for a mesh that has more of them.
     let most_weights = asset.rig.nodes().iter().map(|node| node.weight_names().len()).max().unwrap_or(0);
     for track in clips.iter().flat_map(Clip::tracks).filter(|track| matches!(track.target(), Target::Weights(_))) {
         budget.decode(track.values().len() / track.kind().width(), most_weights * size_of::<f32>())?;
     }
-    let Some(map) = map.filter(|_| !clips.is_empty()) else {
-        return append(asset, clips.iter().map(|clip| clip.rebind(&rig, &asset.rig)).collect(), warnings);
-    };
-
-    let retargeting = Retargeting::with_map(&rig, &asset.rig, map)?;
-    let mut charge = |tracks: usize, keys: usize| (0..tracks).try_for_each(|_| budget.track(keys, 4 * keys));
-    let retarget = |clip: &Clip| retargeting.clip_within(clip, &mut charge).or_else(|cause| faulty(clip.name(), cause));
-    let made = clips.iter().map(retarget).collect::<Result<_>>()?;
-    let unmapped: std::collections::BTreeSet<_> = clips.iter().flat_map(|clip| retargeting.unmapped(clip)).collect();
-    if !unmapped.is_empty() {
-        const NAMED: usize = 6;
-        let names =
-            Vec::from_iter(unmapped.iter().take(NAMED).map(|&node| quoted(rig.nodes()[node].name()))).join(", ");
-        let more = if unmapped.len() > NAMED { " and others" } else { "" };
-        let message =
-            format!("the character has nothing to follow {} of the joints that move: {names}{more}", unmapped.len());
-        warnings.push(Warning::new(WarningKind::UnboundTrack, message));
+    if clips.is_empty() {
+        return append(asset, clips, warnings);
     }
-    append(asset, made, warnings)?;
-    asset.retargetings.push(retargeting);
+    let fitted = fitting::fit(&clips, [&rig, &asset.rig], asset.clips.len(), policy, budget)?;
+    warnings.extend(fitted.warnings);
+    append(asset, fitted.clips, warnings)?;
+    asset.fittings.push(fitted.fitting);
+    asset.retargetings.extend(fitted.retargeting);
     Ok(())
 }
 
@@ -109,11 +101,11 @@ fn set_aside_if_unbound(clip: &mut Clip, noticed: &[Warning]) {
     }
 }
 
-/// The clips of one file mostly lack the same nodes, and have the same skeleton. So of those warnings, each clip's given
+/// The clips of one file mostly lack the same nodes. So of those warnings, each clip's given
 /// here, only the first clip's are kept, with a count of the others.
 fn once_per_file(mut by_clip: Vec<Vec<Warning>>) -> impl Iterator<Item = Warning> {
-    use WarningKind::{SkeletonDiffers, UnboundClip, UnboundTrack, UnmatchedMorphs};
-    for kind in [UnboundTrack, UnboundClip, UnmatchedMorphs, SkeletonDiffers] {
+    use WarningKind::{UnboundClip, UnboundTrack, UnmatchedMorphs};
+    for kind in [UnboundTrack, UnboundClip, UnmatchedMorphs] {
         let is_of_kind = |warning: &Warning| warning.kind() == kind;
         let mut clips_with_kind = by_clip.iter_mut().filter(|warnings| warnings.iter().any(is_of_kind));
         let Some(first) = clips_with_kind.next() else { continue };

@@ -17,6 +17,7 @@ pub mod document;
 #[cfg(fbx)]
 mod fbx;
 mod files;
+mod fitting;
 mod format;
 mod gltf;
 mod joint_map;
@@ -29,6 +30,7 @@ use std::path::Path;
 
 pub use asset::Asset;
 pub use convert::Up;
+pub use fitting::Fitting;
 pub use joint_map::open_joint_map;
 pub use loader::Loader;
 

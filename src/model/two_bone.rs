@@ -19,7 +19,8 @@ pub(crate) fn solve(joints: [DVec3; 3], goal: DVec3, usual_pole: DVec3) -> [DQua
 fn try_solve([start, middle, end]: [DVec3; 3], goal: DVec3, usual_pole: DVec3) -> Option<[DQuat; 2]> {
     let (upper, lower) = (middle - start, end - middle);
     let (upper_length, lower_length) = (upper.length(), lower.length());
-    let line = (end - start).try_normalize().or(usual_pole.try_normalize().map(|pole| pole.any_orthonormal_vector()))?;
+    let line =
+        (end - start).try_normalize().or(usual_pole.try_normalize().map(|pole| pole.any_orthonormal_vector()))?;
     let wanted_line = (goal - start).try_normalize()?;
     let swing = DQuat::from_rotation_arc(line, wanted_line);
 

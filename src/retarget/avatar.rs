@@ -6,14 +6,19 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, Quat};
 
-use super::{MAX_POSES, bake};
+use super::{Charge, MAX_POSES, bake};
 use crate::error::{Result, Within, ensure};
 use crate::model::pose::Poser;
 use crate::model::rig::avatar::{Constraint, Expression, Rule};
 use crate::{Clip, Kind, Rig, Target, Track};
 
 /// Takes from a clip of `from` the tracks that are weights of expressions, and makes of them tracks of the morph weights of `to`.
-pub(super) fn take_expressions<'a>(clip: Cow<'a, Clip>, from: &Rig, to: &Rig) -> Result<(Cow<'a, Clip>, Vec<Track>)> {
+pub(super) fn take_expressions<'a>(
+    clip: Cow<'a, Clip>,
+    from: &Rig,
+    to: &Rig,
+    charge: Charge<'_>,
+) -> Result<(Cow<'a, Clip>, Vec<Track>)> {
     let drivers = &from.avatar().drivers;
     if drivers.is_empty() {
         return Ok((clip, Vec::new()));
@@ -28,7 +33,7 @@ pub(super) fn take_expressions<'a>(clip: Cow<'a, Clip>, from: &Rig, to: &Rig) ->
         }
     }
     let mut left = MAX_POSES;
-    let tracks = by_node.into_iter().map(|(node, driven)| morph_weights(to, node, &driven, &mut left));
+    let tracks = by_node.into_iter().map(|(node, driven)| morph_weights(to, node, &driven, &mut left, charge));
     let tracks = tracks.collect::<Result<_>>().within(|| clip.place())?;
 
     let is_driver = |track: &Track| {
@@ -47,11 +52,18 @@ fn spend(left: &mut usize, work: usize) -> Result<()> {
     Ok(())
 }
 
-fn morph_weights(rig: &Rig, node: usize, driven: &[(&Expression, &Track)], left: &mut usize) -> Result<Track> {
+fn morph_weights(
+    rig: &Rig,
+    node: usize,
+    driven: &[(&Expression, &Track)],
+    left: &mut usize,
+    charge: Charge<'_>,
+) -> Result<Track> {
     let rest = rig.nodes()[node].weights();
     let times: Arc<[f32]> = bake::key_times(&Vec::from_iter(driven.iter().map(|&(_, track)| track))).into();
     let shares: usize = driven.iter().map(|(expression, _)| expression.morphs.len()).sum();
     spend(left, times.len().saturating_mul(rest.len() + shares))?;
+    charge(rest.len().div_ceil(4), times.len())?;
     let mut values = Vec::new();
     for &time in times.iter() {
         let mut weights = rest.to_vec();
@@ -69,7 +81,7 @@ fn morph_weights(rig: &Rig, node: usize, driven: &[(&Expression, &Track)], left:
 }
 
 /// A clip of `rig`, with a rotation track for each constrained node whose constraint it has a bearing on.
-pub(crate) fn with_constraints(mut clip: Clip, rig: &Rig) -> Result<Clip> {
+pub(crate) fn with_constraints(mut clip: Clip, rig: &Rig, charge: Charge<'_>) -> Result<Clip> {
     let mut left = MAX_POSES;
     for constraint in in_order(rig) {
         let poser = Poser::new(rig, &clip);
@@ -80,6 +92,7 @@ pub(crate) fn with_constraints(mut clip: Clip, rig: &Rig) -> Result<Clip> {
         }
         let times: Arc<[f32]> = bake::key_times(&tracks).into();
         spend(&mut left, times.len().saturating_mul(read.len()) + rig.nodes().len()).within(|| clip.place())?;
+        charge(1, times.len()).within(|| clip.place())?;
         let mut before = DQuat::IDENTITY;
         let key = |&time: &f32| {
             let rotation = constrained(rig, &poser, constraint, time);
@@ -125,7 +138,12 @@ fn in_order(rig: &Rig) -> Vec<&Constraint> {
 }
 
 /// A constrained node's local rotation at a time.
-fn constrained(rig: &Rig, poser: &Poser<'_>, &Constraint { node, source, weight, rule }: &Constraint, time: f32) -> DQuat {
+fn constrained(
+    rig: &Rig,
+    poser: &Poser<'_>,
+    &Constraint { node, source, weight, rule }: &Constraint,
+    time: f32,
+) -> DQuat {
     let posed = |node: usize| rig.nodes()[node].rest().posed(poser.tracks_of(node), time);
     let unit = |rotation: [f32; 4]| Quat::from_array(rotation).as_dquat().normalize();
     let [rest, source_rest] = [node, source].map(|node| unit(rig.nodes()[node].rest().rotation));
@@ -137,8 +155,12 @@ fn constrained(rig: &Rig, poser: &Poser<'_>, &Constraint { node, source, weight,
             rest * DQuat::from_rotation_arc(axis, (turn * axis).normalize()).inverse() * turn
         }
         Rule::Aim(axis) => {
-            let matrix = |node| rig.lineage(node).fold(DAffine3::IDENTITY, |below, node| posed(node).to_affine() * below);
-            let above = rig.lineage(node).skip(1).fold(DQuat::IDENTITY, |below, node| (unit(posed(node).rotation) * below).normalize());
+            let matrix =
+                |node| rig.lineage(node).fold(DAffine3::IDENTITY, |below, node| posed(node).to_affine() * below);
+            let above = rig
+                .lineage(node)
+                .skip(1)
+                .fold(DQuat::IDENTITY, |below, node| (unit(posed(node).rotation) * below).normalize());
             let wanted = above.inverse() * (matrix(source).translation - matrix(node).translation);
             wanted.try_normalize().map_or(rest, |wanted| DQuat::from_rotation_arc(rest * axis, wanted) * rest)
         }

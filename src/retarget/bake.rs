@@ -60,10 +60,14 @@ pub(super) fn tracks(
 ) -> Result<Vec<Track>> {
     let (from, to) = (fit.pair().from, fit.pair().to);
     // A loose joint needs keys to stay with the joint that carries it.
-    let is_carried = |node: usize| to.tree.lineage(node).any(|above| channels.turners.contains(&above) || channels.movers.contains(&above));
+    let is_carried = |node: usize| {
+        to.tree.lineage(node).any(|above| channels.turners.contains(&above) || channels.movers.contains(&above))
+    };
     let loose = Vec::from_iter((0..to.tree.len()).filter(|&node| to.is_loose(node) && is_carried(node)));
     let movers = Vec::from_iter(channels.movers.iter().chain(&loose).copied());
-    let turners = Vec::from_iter((0..to.rig.nodes().len()).filter(|node| channels.turners.contains(node) || loose.contains(node)));
+    let turners = Vec::from_iter(
+        (0..to.rig.nodes().len()).filter(|node| channels.turners.contains(node) || loose.contains(node)),
+    );
 
     let local = |pose: &Pose, node: usize| pose.local(node, to.rig.nodes()[node].parent());
     let rotation_of = |pose: &Pose, node: usize| {
@@ -86,7 +90,9 @@ pub(super) fn tracks(
 
     let times: Arc<[f32]> = times.into();
     let base = base.map(|base| fit.pose(base));
-    let default = |value: &dyn Fn(&Pose) -> Vec<f32>| base.as_ref().map_or(DefaultValue::FirstKey, |base| DefaultValue::Given(value(base)));
+    let default = |value: &dyn Fn(&Pose) -> Vec<f32>| {
+        base.as_ref().map_or(DefaultValue::FirstKey, |base| DefaultValue::Given(value(base)))
+    };
     let mut tracks = Vec::new();
     for (&node, values) in movers.iter().zip(translations) {
         let track = track(Target::Translation(node.into()), Kind::Vec3, &times, values)?;

@@ -57,7 +57,8 @@ fn is_invertible(matrix: DAffine3) -> bool {
 
 /// The rotation that a matrix is, if it is near enough to one.
 fn rigid_part(matrix: DMat3) -> Option<DQuat> {
-    let is_rigid = (matrix.transpose() * matrix).abs_diff_eq(DMat3::IDENTITY, 2.0 * SAME_SIZE) && matrix.determinant() > 0.0;
+    let is_rigid =
+        (matrix.transpose() * matrix).abs_diff_eq(DMat3::IDENTITY, 2.0 * SAME_SIZE) && matrix.determinant() > 0.0;
     let axes = is_rigid.then(|| [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|axis| axis.normalize()))?;
     Some(DQuat::from_mat3(&DMat3::from_cols(axes[0], axes[1], axes[2])).normalize())
 }

@@ -11,7 +11,7 @@ use glam::Quat;
 
 use super::likeness::{self, Namesakes};
 use super::skeleton::Skeleton;
-use super::{JointMap, Retargeting, avatar, is_transform, lack_of_people};
+use super::{Charge, JointMap, Retargeting, avatar, is_transform, lack_of_people};
 use crate::error::{Result, error, quoted};
 use crate::model::pose::Poser;
 use crate::{Clip, Interpolation, Kind, Rig, Target, Track};
@@ -46,7 +46,7 @@ impl<'a> Fitter<'a> {
     /// A clip of the one rig, for the other. One that cannot be fitted has no tracks, and keeps the cause.
     pub fn fit(&self, clip: &Clip) -> Clip {
         let fitted = self.choose(clip).and_then(|method| match method {
-            Method::ByName => self.bind(clip),
+            Method::ByName => self.bind(clip, &mut |_, _| Ok(())),
             Method::Retargeting(_) => self.retargeting()?.clip(clip),
         });
         fitted.unwrap_or_else(|cause| {
@@ -62,7 +62,10 @@ impl<'a> Fitter<'a> {
 
     pub fn retargeting(&self) -> Result<&Retargeting> {
         let [from, to] = self.skeletons().clone();
-        self.retargeting.get_or_init(|| Retargeting::of_skeletons(from, to, &JointMap::new())).as_ref().map_err(Clone::clone)
+        self.retargeting
+            .get_or_init(|| Retargeting::of_skeletons(from, to, &JointMap::new()))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// # Errors
@@ -70,7 +73,8 @@ impl<'a> Fitter<'a> {
     pub fn choose(&self, clip: &Clip) -> Result<Method> {
         let poser = Poser::new(self.from, clip);
         let is_driver = |node: usize| self.from.avatar().drivers.iter().any(|&(_, driver)| driver == node);
-        let keyed = Vec::from_iter((0..self.from.nodes().len()).filter(|&node| poser.is_keyed(node) && !is_driver(node)));
+        let keyed =
+            Vec::from_iter((0..self.from.nodes().len()).filter(|&node| poser.is_keyed(node) && !is_driver(node)));
         if keyed.is_empty() || self.to.nodes().is_empty() || self.namesakes.are_the_same_skeleton(&keyed) {
             return Ok(Method::ByName);
         }
@@ -82,7 +86,8 @@ impl<'a> Fitter<'a> {
                 likeness::of_creatures(self.skeletons().each_ref().map(|skeleton| &**skeleton), &self.namesakes, &poser)
             }
         };
-        let can_retarget = self.retargeting().is_ok_and(|retargeting| as_people.is_some() || retargeting.bodies.is_none());
+        let can_retarget =
+            self.retargeting().is_ok_and(|retargeting| as_people.is_some() || retargeting.bodies.is_none());
         Ok(objection.filter(|_| can_retarget).map_or(Method::ByName, Method::Retargeting))
     }
 
@@ -108,10 +113,11 @@ impl<'a> Fitter<'a> {
     }
 
     /// Binds a clip by name, and bakes what a VRM adds to it.
-    pub fn bind(&self, clip: &Clip) -> Result<Clip> {
-        let (clip, expressions) = avatar::take_expressions(Cow::Borrowed(clip), self.from, self.to)?;
-        let bound = clip.bound_by_name(self.from, self.to).with_tracks(expressions).with_tracks(self.held_joints(&clip)?);
-        avatar::with_constraints(bound, self.to)
+    pub fn bind(&self, clip: &Clip, charge: Charge<'_>) -> Result<Clip> {
+        let (clip, expressions) = avatar::take_expressions(Cow::Borrowed(clip), self.from, self.to, charge)?;
+        let bound =
+            clip.bound_by_name(self.from, self.to).with_tracks(expressions).with_tracks(self.held_joints(&clip)?);
+        avatar::with_constraints(bound, self.to, charge)
     }
 
     /// Some exporters let a file rest in its clip's first frame, and then leave out the tracks that never change. This makes
@@ -123,7 +129,8 @@ impl<'a> Fitter<'a> {
         let rest_of = |rig: &Rig, node: usize| Quat::from_array(rig.nodes()[node].rest().rotation);
         let rests_in = |key: fn(&Track) -> usize| {
             (0..self.from.nodes().len()).all(|node| {
-                let in_clip = poser.tracks_of(node)[1].map(|track| Quat::from_slice(track.value(key(track))).normalize());
+                let in_clip =
+                    poser.tracks_of(node)[1].map(|track| Quat::from_slice(track.value(key(track))).normalize());
                 in_clip.is_none_or(|in_clip| in_clip.angle_between(rest_of(self.from, node)) < SAME_ROTATION)
             })
         };

@@ -39,10 +39,11 @@ pub(super) struct Namesakes {
 impl Namesakes {
     pub fn new(from: &Rig, to: &Rig) -> Self {
         let keeps_indices = to.is_renamed_copy_of(from);
-        let namesake = |node: usize| match keeps_indices.then_some(node.into()).unwrap_or_else(|| to.counterpart(from, node)) {
-            NodeRef::Index(other) => Some(other),
-            NodeRef::Name(_) => None,
-        };
+        let namesake =
+            |node: usize| match if keeps_indices { node.into() } else { to.counterpart(from, node) } {
+                NodeRef::Index(other) => Some(other),
+                NodeRef::Name(_) => None,
+            };
         let nodes = Vec::from_iter((0..from.nodes().len()).map(namesake));
         let is_alike = |(node, other): (usize, &Option<usize>)| {
             let (own, Some(other)) = (&from.nodes()[node], other.map(|other| &to.nodes()[other])) else { return true };
@@ -80,7 +81,11 @@ struct Case<'a> {
     poser: &'a Poser<'a>,
 }
 
-pub(super) fn of_creatures([from, to]: [&Skeleton; 2], namesakes: &Namesakes, poser: &Poser<'_>) -> Option<&'static str> {
+pub(super) fn of_creatures(
+    [from, to]: [&Skeleton; 2],
+    namesakes: &Namesakes,
+    poser: &Poser<'_>,
+) -> Option<&'static str> {
     let case = Case { from, to, namesakes, poser };
     let posed = || namesakes.pairs().filter(|&(source, _)| poser.is_keyed(source));
     // A joint at the end of a line that has a position of its own is a prop, which may be held anywhere.
@@ -96,10 +101,17 @@ pub(super) fn of_creatures([from, to]: [&Skeleton; 2], namesakes: &Namesakes, po
     objections.into_iter().find_map(|(holds, objection)| holds.then_some(objection))
 }
 
-pub(super) fn of_people(retargeting: &Retargeting, namesakes: &Namesakes, poser: &Poser<'_>, duration: f32) -> Option<&'static str> {
+pub(super) fn of_people(
+    retargeting: &Retargeting,
+    namesakes: &Namesakes,
+    poser: &Poser<'_>,
+    duration: f32,
+) -> Option<&'static str> {
     let Retargeting { from, to, map, bodies: Some(bodies) } = retargeting else { return None };
     let case = Case { from, to, namesakes, poser };
-    let joints = || bodies[1].joints().filter(|&joint| to.is_real(joint)).filter_map(|joint| Some((map.source_of(joint)?, joint)));
+    let joints = || {
+        bodies[1].joints().filter(|&joint| to.is_real(joint)).filter_map(|joint| Some((map.source_of(joint)?, joint)))
+    };
     if joints().any(|(source, joint)| poser.is_keyed(source) && namesakes.of(source) != Some(joint)) {
         return Some("its joints have other names");
     }
@@ -116,16 +128,22 @@ pub(super) fn of_people(retargeting: &Retargeting, namesakes: &Namesakes, poser:
     let places_hips = from.rig.lineage(source.body.hips).any(|node| poser.tracks_of(node)[0].is_some());
     let source_up = (placement * source.stance.up()).normalize_or_zero();
     let source_left = (placement * (source.stance.frame * DVec3::X)).normalize_or_zero();
-    let stands_otherwise = source_up.dot(target.stance.up()) < 0.5 || (is_sure && source_left.dot(target.stance.frame * DVec3::X) < 0.5);
+    let stands_otherwise =
+        source_up.dot(target.stance.up()) < 0.5 || (is_sure && source_left.dot(target.stance.frame * DVec3::X) < 0.5);
     let legs = placement.x_axis.length() * source.body.leg(&from.base) / leg;
     let depth = target.stance.origin.dot(target.stance.up()) - source.body.footing(&from.base, source.stance.up());
     let is_placed = placement != DMat3::IDENTITY || case.origin_above(source.body.hips) != DVec3::ZERO;
 
-    let with_positions = joints().filter(|&(source, _)| poser.tracks_of(source)[0].is_some() && source != bodies[0].hips);
+    let with_positions =
+        joints().filter(|&(source, _)| poser.tracks_of(source)[0].is_some() && source != bodies[0].hips);
     let whole_length: f64 = joints().map(|(_, joint)| offset(&to.rig, joint).length()).sum();
     let objections = [
         (stands_otherwise, "it stands or faces another way"),
-        (people.angle_of_bones() > MOST_SWING || people.angle_of_axes() > if is_sure { MOST_ROLL } else { DOUBT_OF_AXES }, OTHER_AXES),
+        (
+            people.angle_of_bones() > MOST_SWING
+                || people.angle_of_axes() > if is_sure { MOST_ROLL } else { DOUBT_OF_AXES },
+            OTHER_AXES,
+        ),
         (places_hips && (legs - 1.0).abs() > MOST_LEG_DIFFERENCE, "its legs are of another length"),
         (case.differences(with_positions).0 > MOST_DIFFERENCE * whole_length, OTHER_BONES),
         (places_hips && is_modelled && !is_placed && depth > MOST_DEPTH * leg, "its ground is at another height"),
@@ -141,8 +159,12 @@ impl Case<'_> {
 
     /// How far the space above a node of the source's is from that above its namesake.
     fn origin_above(&self, source: usize) -> DVec3 {
-        let origin = |rig: &Rig, node: usize| rig.nodes()[node].parent().map_or(DVec3::ZERO, |parent| rig.trunks().rest[parent].translation);
-        self.namesakes.of(source).map_or(DVec3::ZERO, |node| origin(&self.to.rig, node) - origin(&self.from.rig, source))
+        let origin = |rig: &Rig, node: usize| {
+            rig.nodes()[node].parent().map_or(DVec3::ZERO, |parent| rig.trunks().rest[parent].translation)
+        };
+        self.namesakes
+            .of(source)
+            .map_or(DVec3::ZERO, |node| origin(&self.to.rig, node) - origin(&self.from.rig, source))
     }
 
     /// How the target has been turned and scaled as a whole, against the source. There is no such thing if a top bone's keys
@@ -173,17 +195,27 @@ impl Case<'_> {
             is_posed[node] = self.poser.is_keyed(source);
         }
         let has_other_parent = |(source, node): (usize, usize)| {
-            let in_source = self.from.rig.lineage(source).skip(1).filter_map(|above| self.namesakes.of(above)).find(|&above| is_posed[above]);
+            let in_source = self
+                .from
+                .rig
+                .lineage(source)
+                .skip(1)
+                .filter_map(|above| self.namesakes.of(above))
+                .find(|&above| is_posed[above]);
             in_source != self.to.rig.lineage(node).skip(1).find(|&above| is_posed[above])
         };
-        let is_missed = |node: usize| self.namesakes.of(node).is_none() && self.namesakes.leads_to_one[node] && self.poser.moves(node);
+        let is_missed = |node: usize| {
+            self.namesakes.of(node).is_none() && self.namesakes.leads_to_one[node] && self.poser.moves(node)
+        };
         pairs.any(has_other_parent) || (0..self.from.rig.nodes().len()).any(is_missed)
     }
 
     /// How far these bones' offsets differ in all, and their whole length. A top bone's offset says nothing of the skeleton, and
     /// nor does one that the clip changes.
     fn differences(&self, bones: impl Iterator<Item = (usize, usize)>) -> (f64, f64) {
-        let is_bone = |&(source, _): &(usize, usize)| !self.is_top(source) && !self.poser.tracks_of(source)[0].is_some_and(travels);
+        let is_bone = |&(source, _): &(usize, usize)| {
+            !self.is_top(source) && !self.poser.tracks_of(source)[0].is_some_and(travels)
+        };
         bones.filter(is_bone).fold((0.0, 0.0), |(difference, length), (source, node)| {
             let (given, wanted) = (offset(&self.from.rig, source), offset(&self.to.rig, node));
             (difference + given.distance(wanted), length + given.length().max(wanted.length()))
@@ -198,10 +230,14 @@ impl Case<'_> {
     /// Whether a joint was bound with its bone pointing alike on its parent in both rigs, but rolled otherwise about it.
     fn is_rolled(&self, source: usize, node: usize) -> bool {
         let &[child] = self.to.tree.children(node) else { return false };
-        let Some(bone) = Vec3::from(self.to.tree.rests[child].translation).as_dvec3().try_normalize() else { return false };
+        let Some(bone) = Vec3::from(self.to.tree.rests[child].translation).as_dvec3().try_normalize() else {
+            return false;
+        };
         let local = |skeleton: &Skeleton, node: usize| skeleton.base.local(node, skeleton.rig.nodes()[node].parent()).1;
         let turn = local(self.from, source).inverse() * local(self.to, node);
-        !self.is_top(source) && (turn * bone).angle_between(bone) < MOST_SWING && turn.angle_between(DQuat::IDENTITY) > MOST_ROLL
+        !self.is_top(source)
+            && (turn * bone).angle_between(bone) < MOST_SWING
+            && turn.angle_between(DQuat::IDENTITY) > MOST_ROLL
     }
 }
 

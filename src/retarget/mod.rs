@@ -40,6 +40,9 @@ use crate::{Clip, InPlace, NodeRef, Rig, Target, Track};
 /// The most joint poses that one clip may take to make: its keys times the nodes of both rigs.
 const MAX_POSES: usize = 1 << 25;
 
+/// What is told, before any baking, how many tracks of how many keys it will make. It may refuse.
+pub(crate) type Charge<'a> = &'a mut dyn FnMut(usize, usize) -> Result<()>;
+
 /// The way from one skeleton's clips to another's. What it makes are ordinary clips, which cost no more to play.
 ///
 /// Banks, packs and the loader do this by themselves for a clip that needs it. Make one to force it, or to correct it.
@@ -117,7 +120,12 @@ impl Retargeting {
             let hips = to.tree.order().iter().copied().find(|&node| map.source_of(node) == Some(source.hips))?;
             Some([source, Body { hips, ..target }])
         });
-        ensure!(!map.0.is_empty(), NoMatchingJoints, "no joints match: the rigs share no names, and {}", lack_of_people(&from, &to));
+        ensure!(
+            !map.0.is_empty(),
+            NoMatchingJoints,
+            "no joints match: the rigs share no names, and {}",
+            lack_of_people(&from, &to)
+        );
         Ok(Self { from, to, map, bodies })
     }
 
@@ -140,7 +148,8 @@ impl Retargeting {
             clip.tracks().iter().filter(|track| matches!(track.target(), Target::Rotation(_)) && track.moves());
         let nodes = turned.filter_map(|track| rig.bound_node(track.target().node()?).first().copied());
         // A twist joint's roll comes through in the joints on either side of it.
-        let is_lost = |&node: &usize| !followed[node] && !self.from.words[node].is_twist() && !self.from.twins.contains(&node);
+        let is_lost =
+            |&node: &usize| !followed[node] && !self.from.words[node].is_twist() && !self.from.twins.contains(&node);
         nodes.filter(is_lost).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
@@ -171,10 +180,9 @@ impl Retargeting {
         self.clip_within(clip, &mut |_, _| Ok(()))
     }
 
-    /// `charge` is first told how many tracks of how many keys it will make.
-    pub(crate) fn clip_within(&self, clip: &Clip, charge: &mut dyn FnMut(usize, usize) -> Result<()>) -> Result<Clip> {
+    pub(crate) fn clip_within(&self, clip: &Clip, charge: Charge<'_>) -> Result<Clip> {
         let (from, to) = (&self.from.rig, &self.to.rig);
-        let (clip, expressions) = avatar::take_expressions(clip.for_rig(from), from, to)?;
+        let (clip, expressions) = avatar::take_expressions(clip.for_rig(from), from, to, charge)?;
         let in_clip = || Place::clip(clip.name());
         let poser = Poser::new(from, &clip);
         ensure!(
@@ -200,7 +208,7 @@ impl Retargeting {
         let tracks = bake::tracks(&fit, &channels, &poser, times, base.as_ref())
             .within(|| Place::part("retargeting, with a bone of no length or scale"))
             .within(in_clip)?;
-        made = avatar::with_constraints(made.with_tracks(tracks), to)?;
+        made = avatar::with_constraints(made.with_tracks(tracks), to, charge)?;
         // Only a root that the clip named is fixed. Any other can give way to that of the character's other clips.
         made.shared_root = self.root_of(&clip, fit.carrier(), &channels).map(NodeRef::Index);
         made.root_node = made.shared_root.clone().filter(|_| clip.root_node().is_some());

@@ -190,9 +190,11 @@ impl Posing<'_> {
         let Some([first, last]) = outer_knuckles(arm) else { return };
         let wrist = arm.joints[2];
         let swing = swing(self.between(wrist, first) + self.between(wrist, last), outwards);
-        let turn = roll(outwards, swing * self.between(last, first), DVec3::Z) * swing;
-        if self.evidence.compares_knuckles || turn.angle_between(DQuat::IDENTITY) > PALM_DOUBT {
-            self.turn(wrist, turn);
+        let roll = roll(outwards, swing * self.between(last, first), DVec3::Z);
+        if self.evidence.compares_knuckles || (roll * swing).angle_between(DQuat::IDENTITY) > PALM_DOUBT {
+            self.turn(wrist, swing);
+            // In a frame of a clip, it is the forearm that has turned the palm.
+            self.turn(if self.is_modelled { wrist } else { arm.joints[1] }, roll);
         }
     }
 

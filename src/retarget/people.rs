@@ -27,7 +27,13 @@ pub(super) struct People<'a> {
 
 impl<'a> People<'a> {
     /// `times` are those at which the clip has keys.
-    pub fn new(skeletons: [&Skeleton; 2], bodies: &'a [Body; 2], poser: &Poser<'_>, duration: f32, times: &[f32]) -> Self {
+    pub fn new(
+        skeletons: [&Skeleton; 2],
+        bodies: &'a [Body; 2],
+        poser: &Poser<'_>,
+        duration: f32,
+        times: &[f32],
+    ) -> Self {
         let ([from, to], [from_body, to_body]) = (skeletons, bodies);
         let glances = glances(from, poser, duration);
         let lowest_footing =
@@ -62,7 +68,12 @@ impl<'a> People<'a> {
             let direction = to.bone(&self.to.neutral, bone).normalize_or(DVec3::X);
             direction.angle_between(self.between_axes(from.joints[bone], to.joints[bone]) * direction)
         };
-        self.from.body.limbs().zip(self.to.body.limbs()).flat_map(|limbs| [0, 1].map(|bone| angle(limbs, bone))).fold(0.0, f64::max)
+        self.from
+            .body
+            .limbs()
+            .zip(self.to.body.limbs())
+            .flat_map(|limbs| [0, 1].map(|bone| angle(limbs, bone)))
+            .fold(0.0, f64::max)
     }
 
     /// A clip's file that rests in mid-stride shows its neutral pose only roughly. But many such files are of a rig with the

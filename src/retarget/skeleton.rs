@@ -2,10 +2,10 @@
 
 use glam::DVec3;
 
+use super::bind_pose;
 use super::body::{self, Body, Lack};
 use super::tree::Tree;
 use super::words::Words;
-use super::bind_pose;
 use crate::model::pose::{Pose, Poser};
 use crate::{Rig, Transform};
 
@@ -82,7 +82,8 @@ impl Skeleton {
     pub fn hang(&mut self, node: usize, parent: usize) {
         let (translation, rotation) = self.base.local(node, Some(parent));
         let size = |node: Option<usize>| self.base.matrix_of(node).matrix3.x_axis.length();
-        let scale = glam::Vec3::from(self.tree.rests[node].scale) * (size(self.tree.parent(node)) / size(Some(parent))) as f32;
+        let scale =
+            glam::Vec3::from(self.tree.rests[node].scale) * (size(self.tree.parent(node)) / size(Some(parent))) as f32;
         if translation.is_finite() && scale.is_finite() && !self.tree.is_within(parent, node) {
             let rest = Transform::new(translation.as_vec3().into(), rotation.as_quat().into(), scale.into());
             self.tree.hang(node, parent, rest);

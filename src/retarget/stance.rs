@@ -108,7 +108,8 @@ impl Body {
     /// Whether a pose is one that a character is modelled in, and so shows how its trunk and feet are held at ease. A frame
     /// of a walk is not, and nor is a pose with every bone in one line.
     pub fn is_modelled_in(&self, pose: &Pose) -> bool {
-        let is_straight = |leg: &Limb| leg.bone(pose, 0).normalize_or_zero().dot(leg.bone(pose, 1).normalize_or_zero()) > STRAIGHT;
+        let is_straight =
+            |leg: &Limb| leg.bone(pose, 0).normalize_or_zero().dot(leg.bone(pose, 1).normalize_or_zero()) > STRAIGHT;
         let stands = self.upright(pose).is_some() && self.legs.iter().all(is_straight);
         self.is_beast(pose) || (stands && self.is_symmetric(pose))
     }
@@ -116,7 +117,8 @@ impl Body {
     /// Whether it stands on the ground with this axis up. A swimmer is straight too, but has no feet at a height of 0 with
     /// the hips above them.
     fn stands_along(&self, pose: &Pose, up: DVec3) -> bool {
-        self.upright(pose).map(nearest_axis) == Some(up) && self.footing(pose, up).abs() < ON_THE_GROUND * self.leg(pose)
+        self.upright(pose).map(nearest_axis) == Some(up)
+            && self.footing(pose, up).abs() < ON_THE_GROUND * self.leg(pose)
     }
 
     /// The axis that is up in these poses of a clip, of a skeleton whose base pose is `base`. Some captures rest along one
@@ -126,13 +128,15 @@ impl Body {
         let lies = |pose: &Pose| {
             let height = |point: DVec3| point.dot(at_rest) / self.leg(pose);
             let joints = self.arms.iter().chain(&self.legs).flat_map(|limb| limb.joints);
-            (0.0..1.0).contains(&height(self.pelvis(pose))) && joints.into_iter().all(|joint| height(pose.position(joint)) > -0.1)
+            (0.0..1.0).contains(&height(self.pelvis(pose)))
+                && joints.into_iter().all(|joint| height(pose.position(joint)) > -0.1)
         };
         let stands_as_at_rest = poses.iter().any(|pose| self.stands_along(pose, at_rest));
         if stands_as_at_rest || (self.stands_along(base, at_rest) && poses.iter().all(lies)) {
             return at_rest;
         }
-        let is_up_in_most = |&up: &DVec3| 2 * poses.iter().filter(|pose| self.stands_along(pose, up)).count() > poses.len();
+        let is_up_in_most =
+            |&up: &DVec3| 2 * poses.iter().filter(|pose| self.stands_along(pose, up)).count() > poses.len();
         [DVec3::Y, DVec3::Z, DVec3::NEG_Z, DVec3::X].into_iter().find(is_up_in_most).unwrap_or(at_rest)
     }
 }
@@ -188,7 +192,13 @@ fn usual_left(up: DVec3, at_start: DVec3) -> DVec3 {
 
 /// The height of the ankles of one who stands. That is their height in the pose that the person is `modelled` in, if that
 /// stands on the clip's ground. Otherwise the clip is taken to touch the ground at its lowest.
-fn floor(body: &Body, modelled: Option<&Pose>, poses: &[Pose], up: DVec3, lowest_footing: impl Fn(DVec3) -> f64) -> f64 {
+fn floor(
+    body: &Body,
+    modelled: Option<&Pose>,
+    poses: &[Pose],
+    up: DVec3,
+    lowest_footing: impl Fn(DVec3) -> f64,
+) -> f64 {
     let on_the_ground = |base: &&Pose| ANKLE_HEIGHTS.contains(&(body.footing(base, up) / body.leg(base)));
     let Some(base) = modelled.filter(on_the_ground) else { return lowest_footing(up) };
     let at_rest = body.footing(base, up);

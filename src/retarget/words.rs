@@ -103,8 +103,10 @@ pub(super) struct Words {
 impl Words {
     pub fn new(name: &str) -> Self {
         /// The original CMU names join the side to these, as in `lfoot`.
-        const JOINED: [&str; 12] =
-            ["hip", "hipjoint", "femur", "tibia", "foot", "toes", "clavicle", "humerus", "radius", "wrist", "hand", "thumb"];
+        const JOINED: [&str; 12] = [
+            "hip", "hipjoint", "femur", "tibia", "foot", "toes", "clavicle", "humerus", "radius", "wrist", "hand",
+            "thumb",
+        ];
         let (mut side, mut words) = (None, Vec::new());
         let mut name = name.to_owned();
         if !name.is_ascii() {

@@ -12,6 +12,8 @@ use image::RgbaImage;
 
 /// Images are shrunk to this many pixels a side, which every adapter allows.
 const LARGEST_SIDE: u32 = 2048;
+/// An image with a longer side is refused by its header.
+const LARGEST_DECODED_SIDE: u32 = 8192;
 /// The most that a character's images may take together, as they are decoded.
 const MOST_IMAGE_BYTES: u64 = 1 << 30;
 const MOST_MESHES: u64 = 1 << 14;
@@ -218,6 +220,8 @@ fn too_large(what: String) -> Error {
 /// Decodes an image, and takes its size from the bytes that are `left`.
 fn decode(file: &[u8], left: &mut u64) -> image::ImageResult<RgbaImage> {
     let mut limits = image::Limits::default();
+    limits.max_image_width = Some(LARGEST_DECODED_SIDE);
+    limits.max_image_height = Some(LARGEST_DECODED_SIDE);
     limits.max_alloc = limits.max_alloc.min(Some(*left));
     let mut reader = image::ImageReader::new(Cursor::new(file)).with_guessed_format()?;
     reader.limits(limits);

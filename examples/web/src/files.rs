@@ -2,7 +2,7 @@
 
 use throng::import::{Limits, Loader};
 use throng::viewer::Character;
-use throng::{Error, ErrorKind, JointMap, Place, Warning, WarningKind};
+use throng::{Error, ErrorKind, Place, Warning, WarningKind};
 use wasm_bindgen::prelude::*;
 
 /// The page has 4 GiB of addresses in all, so it allows less than the library does.
@@ -48,7 +48,6 @@ impl Files {
         let mut limits = Limits::default();
         (limits.file_bytes, limits.decoded_bytes) = (MOST_BYTES, 2 * MOST_BYTES);
         let loader = Loader::new().with_limits(limits).with_meshes().with_resolver(|uri| self.resolve(uri));
-        let loader = loader.with_retargeting(JointMap::new());
         let mut asset = loader.read(first).map_err(|cause| named(name, cause))?;
         for (name, contents) in later {
             loader.add_bytes(&mut asset, contents).map_err(|cause| named(name, cause))?;

@@ -4,15 +4,14 @@ use std::error::Error;
 
 use throng::{ErrorKind, Warning, WarningKind};
 
-const RETARGET: &str = "; for another skeleton use --retarget";
+const MAP: &str = "; say which joints follow which with --map";
 const ASSET_ROOT: &str = ", unless --asset-root allows more";
 
 /// The error's message, with advice if it is the library's and a flag can help.
 pub fn on_error(error: &(dyn Error + 'static)) -> String {
     let advice = match error.downcast_ref().map(throng::Error::kind) {
         Some(ErrorKind::OutsideAssetRoot) => ASSET_ROOT,
-        Some(ErrorKind::UnboundClip) => RETARGET,
-        Some(ErrorKind::NoMatchingJoints) => "; give a map with --map",
+        Some(ErrorKind::UnboundClip | ErrorKind::NoMatchingJoints) => MAP,
         _ => "",
     };
     format!("{error}{advice}")
@@ -22,10 +21,9 @@ pub fn on_error(error: &(dyn Error + 'static)) -> String {
 pub fn on_warning(warning: &Warning) -> String {
     let advice = match warning.kind() {
         WarningKind::OutsideAssetRoot => ASSET_ROOT,
-        WarningKind::UnboundClip => RETARGET,
-        WarningKind::SkeletonDiffers => "; use --retarget",
+        WarningKind::SkeletonDiffers => "; leave out --no-retarget to have it fitted",
         WarningKind::RigLooksZUp => "; if so, use --up z",
-        WarningKind::ClipsLookZUp => "; if so, use --retarget, or --up z if every file is",
+        WarningKind::ClipsLookZUp => "; if so, leave out --no-retarget, or use --up z if every file is",
         _ => "",
     };
     format!("{warning}{advice}")

@@ -21,9 +21,12 @@ pub struct Files {
     /// glTF, FBX, BVH, packs or clip documents; the first gives the rig [default: the built-in mannequin]
     #[arg(value_name = "FILE")]
     pub paths: Vec<PathBuf>,
-    /// Fit the clips of later files to the first file's skeleton, whatever their own
+    /// Retarget the clips of later files, even those that could be bound by name
     #[arg(long, help_heading = "Reading files")]
     retarget: bool,
+    /// Bind the clips of later files by name, and take their keys as they are
+    #[arg(long, conflicts_with_all = ["retarget", "map"], help_heading = "Reading files")]
+    no_retarget: bool,
     /// Retarget with a JSON object of corrections: {"clip's joint": "character's joint" or null}
     #[arg(long, value_name = "FILE", help_heading = "Reading files")]
     map: Option<PathBuf>,
@@ -67,6 +70,7 @@ impl Files {
         Ok(match &self.map {
             Some(path) => loader.with_retargeting(import::open_joint_map(path)?),
             None if self.retarget => loader.with_retargeting(JointMap::new()),
+            None if self.no_retarget => loader.without_retargeting(),
             None => loader,
         })
     }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
+use throng::import::Fitting;
 use throng::{BankOptions, Clip, Retargeting, Rig, Track};
 
 use crate::events::EventReport;
@@ -24,6 +25,8 @@ struct Report<'a> {
     skins: Vec<SkinReport<'a>>,
     properties: Vec<PropertyReport<'a>>,
     clips: Vec<ClipReport<'a>>,
+    /// For each later file that had clips.
+    fittings: Vec<FittingReport>,
     /// For each retargeted file.
     joint_maps: Vec<Vec<PairReport<'a>>>,
     levels: Vec<LevelReport>,
@@ -41,6 +44,26 @@ struct NodeReport<'a> {
     morph_targets: usize,
     /// The last automatic level that has it.
     last_level: usize,
+}
+
+#[derive(Serialize)]
+struct FittingReport {
+    clips: Vec<usize>,
+    retargeted: bool,
+    reason: String,
+    #[serde(skip)]
+    text: String,
+}
+
+impl FittingReport {
+    fn new(fitting: &Fitting) -> Self {
+        Self {
+            clips: fitting.clips().collect(),
+            retargeted: fitting.is_retargeted(),
+            reason: fitting.reason().into(),
+            text: fitting.to_string(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -161,6 +184,7 @@ pub fn run(arguments: &Arguments) -> Result {
             .map(|of| PropertyReport { name: of.target().name(), kind: of.kind().to_string(), rest: of.rest() })
             .collect(),
         clips: asset.clips().iter().enumerate().map(|(index, clip)| ClipReport::new(index, clip, rig)).collect(),
+        fittings: asset.fittings().iter().map(FittingReport::new).collect(),
         joint_maps: asset.retargetings().iter().map(|retargeting| PairReport::all(retargeting, rig)).collect(),
         levels: (0..Rig::MAX_LEVELS).map(|level| LevelReport::new(&with_levels, level)).collect(),
         compact_palette_error: bank.check_compact(RIG).err().map(|error| error.to_string()),
@@ -184,6 +208,13 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     }
     writeln!(out, "compact palette: {}", report.compact_palette_error.as_deref().unwrap_or("holds every clip"))?;
 
+    for FittingReport { clips, text, .. } in &report.fittings {
+        match clips[..] {
+            [first, .., last] => writeln!(out, "clips {first} to {last}: {text}")?,
+            [only] => writeln!(out, "clip {only}: {text}")?,
+            [] => {}
+        }
+    }
     for (number, pairs) in report.joint_maps.iter().enumerate() {
         writeln!(out, "\njoint map {number}: {} joints", pairs.len())?;
         for PairReport { from, to, node } in pairs {

@@ -32,16 +32,19 @@ pub(super) fn read(
     warnings: &mut Vec<Warning>,
 ) -> Vec<Mesh> {
     let (mut meshes, mut images) = (Vec::new(), Images::new(source));
+    let is_shown = shown_nodes(scene);
     for (index, node) in nodes(scene) {
-        let Some(polygons) = node.mesh.as_deref().filter(|_| node.visible) else { continue };
+        let Some(polygons) = node.mesh.as_deref().filter(|_| is_shown[node.element.typed_id as usize]) else {
+            continue;
+        };
         if let Err(cause) = budget.decode(polygons.material_parts.len(), BYTES_PER_PART) {
             warnings.push(Warning::left_out(WarningKind::FaultyMesh, "mesh", &cause));
             break;
         }
         let binding = skin.bindings.get(&index);
         let space = binding.map_or(affine(&node.geometry_to_node), |binding| binding.to_shared_space);
-        let reader =
-            Reader { index, node, polygons, binding, space, normal_space: space.matrix3.inverse().transpose() };
+        let normal_space = space.matrix3.inverse().transpose();
+        let reader = Reader { index, node, polygons, binding, space, normal_space, scales_uvs: scales_uvs(scene) };
         for part in polygons.material_parts.iter().filter(|part| part.num_triangles > 0) {
             let mesh = reader.mesh(part, &mut images, budget).and_then(|mesh| mesh.check(rig).map(|()| mesh));
             match mesh.within(|| Place::named_node(&node.element.name)) {
@@ -51,8 +54,36 @@ pub(super) fn read(
         }
     }
     warnings.extend(images.warnings());
-    warnings.extend(simplifications(scene).map(|cause| Warning::new(WarningKind::IncompleteMeshes, cause)));
+    warnings.extend(simplifications(scene, &is_shown).map(|cause| Warning::new(WarningKind::IncompleteMeshes, cause)));
     meshes
+}
+
+/// For each of ufbx's nodes, whether it can be seen. One that is hidden, in a hidden layer or a coarser level of an LOD group
+/// hides all below it. A joint does not, since riggers hide those to see the mesh, and nor does anything in Blender.
+fn shown_nodes(scene: &Scene) -> Vec<bool> {
+    let is_blenders = matches!(scene.metadata.exporter, ufbx::Exporter::BlenderBinary | ufbx::Exporter::BlenderAscii);
+    let mut is_shown = Vec::from_iter(scene.nodes.iter().map(|node| node.visible));
+    let in_hidden_layers =
+        scene.display_layers.iter().filter(|layer| !layer.visible).flat_map(|layer| layer.nodes.iter());
+    let groups = scene.lod_groups.iter().flat_map(|group| group.element.instances.iter());
+    for node in in_hidden_layers.chain(groups.flat_map(|group| group.children.iter().skip(1))) {
+        is_shown[node.element.typed_id as usize] = false;
+    }
+    // ufbx lists parents before their children.
+    let mut hides_children = vec![false; is_shown.len()];
+    for (index, node) in scene.nodes.iter().enumerate() {
+        let is_in_hidden =
+            node.parent.as_deref().is_some_and(|parent| hides_children[parent.element.typed_id as usize]);
+        hides_children[index] = is_in_hidden || (!is_shown[index] && node.bone.is_none() && !is_blenders);
+        is_shown[index] &= !is_in_hidden;
+    }
+    is_shown
+}
+
+/// Whether a texture's transform applies to the coordinates, so that a scale of 4 is four repeats. That is what 3ds Max means
+/// by it. For Maya and Blender it places the image, which is the inverse.
+fn scales_uvs(scene: &Scene) -> bool {
+    scene.metadata.original_application.name.to_ascii_lowercase().contains("3ds max")
 }
 
 /// If a material has a map of its opacity, whether that is its colour's image, as exporters say that its alpha counts.
@@ -63,16 +94,16 @@ fn opacity_is_in_colour(material: &ufbx::Material) -> Option<bool> {
     Some(colour.is_some_and(|colour| *colour.filename == *opacity.filename))
 }
 
-fn simplifications(scene: &Scene) -> impl Iterator<Item = &'static str> {
+fn simplifications(scene: &Scene, is_shown: &[bool]) -> impl Iterator<Item = &'static str> + use<> {
     use ufbx::SkinningMethod::{BlendedDqLinear, DualQuaternion};
     let has_dual =
         scene.skin_deformers.iter().any(|skin| matches!(skin.skinning_method, DualQuaternion | BlendedDqLinear));
     let has_several_skins = scene.meshes.iter().any(|mesh| mesh.skin_deformers.len() > 1);
     let has_in_betweens = scene.blend_channels.iter().any(|channel| channel.keyframes.len() > 1);
-    let has_hidden = scene.nodes.iter().any(|node| node.mesh.is_some() && !node.visible);
+    let has_hidden = scene.nodes.iter().zip(is_shown).any(|(node, &is_shown)| node.mesh.is_some() && !is_shown);
     let has_opacity_maps = scene.materials.iter().any(|material| opacity_is_in_colour(material) == Some(false));
     [
-        (has_hidden, "its hidden meshes are left out"),
+        (has_hidden, "its hidden meshes, and all but the first level of each LOD group, are left out"),
         (has_opacity_maps, "its opacity maps are left out, where they are not the colour's own image"),
         (has_dual, "its dual-quaternion skinning is read as linear"),
         (has_several_skins, "a mesh has several skins, and only its first is read"),
@@ -92,6 +123,7 @@ struct Reader<'a> {
     /// From the polygons' space to the mesh's.
     space: DAffine3,
     normal_space: DMat3,
+    scales_uvs: bool,
 }
 
 fn double(vector: ufbx::Vec3) -> DVec3 {
@@ -138,7 +170,9 @@ impl Reader<'_> {
         let polygons = self.polygons;
         let named = texture.and_then(|texture| polygons.uv_sets.iter().find(|set| set.name == &*texture.uv_set));
         let uvs = named.map_or(&polygons.vertex_uv, |set| &set.vertex_uv);
-        let uv_space = texture.map_or(DAffine3::IDENTITY, |texture| affine(&texture.uv_to_texture));
+        let transform =
+            texture.map(|texture| if self.scales_uvs { &texture.texture_to_uv } else { &texture.uv_to_texture });
+        let uv_space = transform.map_or(DAffine3::IDENTITY, affine);
         let uv_at = |corner: usize| {
             let uv = uv_space.transform_point3(DVec3::new(uvs[corner].x, uvs[corner].y, 0.0));
             // FBX counts rows from the bottom of an image.
@@ -207,7 +241,12 @@ impl Reader<'_> {
 
     fn morph(&self, channel: &BlendChannel, points: &[usize]) -> Morph {
         let Some(shape) = channel.target_shape.as_deref() else { return Morph::default() };
-        let offset = |&point: &usize| double(ufbx::get_blend_shape_vertex_offset(shape, point));
+        let offset = |&point: &usize| {
+            // A point that the shape does not move has an index past the end. The weights are Blender's vertex group.
+            let index = ufbx::get_blend_shape_offset_index(shape, point) as usize;
+            let weight = shape.offset_weights.get(index).copied().unwrap_or(1.0);
+            shape.position_offsets.get(index).map_or(DVec3::ZERO, |&offset| weight * double(offset))
+        };
         let positions = points.iter().map(|point| self.space.transform_vector3(offset(point)).as_vec3().into());
         Morph { positions: positions.collect(), normals: Vec::new() }
     }

@@ -32,7 +32,6 @@ pub(super) fn read(
     let skin = skin::SharedSkin::of(&scene)?;
     let mut asset = Asset::new(skin.added_to(rig::read(&scene, budget)?)?, []);
     asset.clips = takes::read(&scene, stem, &asset.rig, budget, &mut warnings)?;
-    warnings.extend(rig::scale_warning(&scene, &asset.rig, &asset.clips));
     asset.meshes = match meshes {
         MeshDetail::None => Vec::new(),
         MeshDetail::Shapes => meshes::read(&scene, &skin, &asset.rig, None, budget, &mut warnings),

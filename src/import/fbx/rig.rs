@@ -1,13 +1,10 @@
 //! Nodes and their morph weights.
 
-use ufbx::{BlendChannel, InheritMode, Scene};
+use ufbx::{BlendChannel, Scene};
 
 use crate::budget::Budget;
 use crate::error::{Result, ensure};
-use crate::{Clip, Node, NodeRef, Place, Rig, Target, Transform, Warning, WarningKind};
-
-/// Scales within this part of each other differ only by exporters' noise.
-const SAME_SCALE: f32 = 1e-3;
+use crate::{Node, Rig, Transform};
 
 /// A node's index in the rig. ufbx's first node is a root that it adds, and that the rig goes without.
 pub(super) fn index_of(node: &ufbx::Node) -> Option<usize> {
@@ -34,37 +31,19 @@ pub(super) fn read(scene: &Scene, budget: &mut Budget) -> Result<Rig> {
         let ufbx::Transform { translation, rotation, scale } = node.local_transform;
         let rest = Transform::new(vector(translation), quaternion(rotation), vector(scale));
         let parent = node.parent.as_deref().and_then(index_of);
-        made.push(Node::new(&*node.element.name, parent, rest).with_weights(weights).with_weight_names(names));
+        made.push(Node::new(name_of(node), parent, rest).with_weights(weights).with_weight_names(names));
     }
     let rig = Rig::new(made)?;
     budget.check_depth(&rig).map(|()| rig)
 }
 
-/// A warning if some node should not inherit its parent's scale as glTF's do, and that could not be made up for. An even
-/// scale that never changes can be.
-pub(super) fn scale_warning(scene: &Scene, rig: &Rig, clips: &[Clip]) -> Option<Warning> {
-    let differs = |a: f32, b: f32| (a - b).abs() > SAME_SCALE * a.abs().max(b.abs());
-    let is_uneven = |scale: &[f32]| differs(scale[0], scale[1]) || differs(scale[0], scale[2]);
-    let mut uneven: Vec<_> = rig.nodes().iter().map(|node| is_uneven(&node.rest().scale)).collect();
-    let mut changes = vec![false; uneven.len()];
-    for track in clips.iter().flat_map(Clip::tracks) {
-        if let &Target::Scale(NodeRef::Index(node)) = track.target() {
-            uneven[node] |= track.values().chunks(3).any(is_uneven);
-            changes[node] |= track.values().chunks(3).any(|scale| differs(scale[0], rig.nodes()[node].rest().scale[0]));
-        }
+/// Where a joint's children do not inherit its scale, and no constant can make up for that, ufbx moves the scale to a new
+/// child. That is named after the joint, so that clips find it in other files too.
+fn name_of(node: &ufbx::Node) -> String {
+    match node.parent.as_deref().filter(|_| node.is_scale_helper) {
+        Some(joint) => format!("{} (scale)", joint.element.name),
+        None => node.element.name.to_string(),
     }
-    let is_misread = |&(index, node): &(usize, &ufbx::Node)| {
-        let Some(parent) = rig.nodes()[index].parent() else { return false };
-        match node.original_inherit_mode {
-            InheritMode::Normal => false,
-            InheritMode::ComponentwiseScale => uneven[parent],
-            InheritMode::IgnoreParentScale => uneven[parent] || changes[parent],
-        }
-    };
-    let (_, node) = nodes(scene).find(is_misread)?;
-    let cause = "it is set not to inherit its parent's uneven or changing scale in full, but here it does, as in glTF; \
-                 switch off segment scale compensation before you animate";
-    Some(Warning::new(WarningKind::Approximated, cause).within(Place::named_node(&node.element.name)))
 }
 
 /// A node's morph targets in the order of its weights, with their names.

@@ -75,8 +75,7 @@ fn load_as(space_conversion: SpaceConversion, bytes: &[u8], images: bool, budget
         clean_skin_weights: true,
         use_blender_pbr_material: true,
         node_depth_limit: u32::try_from(budget.limits.depth).unwrap_or(u32::MAX),
-        // The fallback adds nodes for some takes, so that a character and its clips' files would have unlike skeletons.
-        inherit_mode_handling: ufbx::InheritModeHandling::CompensateNoFallback,
+        inherit_mode_handling: ufbx::InheritModeHandling::Compensate,
         space_conversion,
         target_axes: ufbx::CoordinateAxes::right_handed_y_up(),
         target_unit_meters: 1.0,
@@ -93,11 +92,6 @@ pub(super) fn warnings(scene: &Scene) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for cause in BTreeSet::from_iter(mended) {
         warnings.push(Warning::new(WarningKind::Guessed, cause));
-    }
-    let goes_on = |ends: &ufbx::Extrapolation| ends.mode != ufbx::ExtrapolationMode::Constant;
-    if scene.anim_curves.iter().any(|curve| goes_on(&curve.pre_extrapolation) || goes_on(&curve.post_extrapolation)) {
-        let cause = "some curves repeat or go on past their keys, and are held there; bake them on export";
-        warnings.push(Warning::new(WarningKind::Approximated, cause));
     }
     if scene.constraints.iter().any(|constraint| constraint.active) {
         warnings.push(Warning::new(WarningKind::Skipped, "its constraints are not applied; bake them on export"));

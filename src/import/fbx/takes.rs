@@ -2,8 +2,9 @@
 //!
 //! An FBX transform comes from Euler angles, pivots and layers of curves, which no track can hold. ufbx bakes it into
 //! linear keys of translation, rotation and scale. Those are then cut to the take's span, since takes can share curves.
+//! Baking stops at a curve's last key, so whatever has a curve that repeats is evaluated at even steps through the span too.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ufbx::{AnimStack, BakedAnim, BakedKeyFlags, BakedVec3, Scene};
 
@@ -30,7 +31,6 @@ pub(super) fn read(
     scene: &Scene,
     stem: Option<&str>,
     rig: &Rig,
-
     budget: &mut Budget,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Clip>> {
@@ -62,7 +62,6 @@ pub(super) fn read(
 struct Reader<'a> {
     scene: &'a Scene,
     rig: &'a Rig,
-
     budget: &'a mut Budget,
     /// By the element of a morph channel.
     morphs: HashMap<u32, Vec<DrivenWeight>>,
@@ -74,6 +73,14 @@ struct DrivenWeight {
     node: usize,
     weight: usize,
     per_percent: f64,
+}
+
+/// The curve of one of a node's morph weights.
+struct WeightCurve<'a> {
+    weight: usize,
+    per_percent: f64,
+    keys: &'a [BakedVec3],
+    element: u32,
 }
 
 /// The part of the baked times that a take plays.
@@ -104,13 +111,54 @@ impl Span {
     }
 }
 
+/// The elements that have a curve which repeats, or goes on in a line, into some part of a take.
+struct Repeats<'a> {
+    take: &'a AnimStack,
+    span: Span,
+    elements: HashSet<u32>,
+    /// Even steps through the span, if there are any such elements.
+    steps: Vec<f64>,
+}
+
+impl<'a> Repeats<'a> {
+    fn of(take: &'a AnimStack, span: Span, rate: f64, budget: &mut Budget) -> Result<Self> {
+        let goes_on = |curve: &ufbx::AnimCurve| {
+            let is_held = |end: &ufbx::Extrapolation| end.mode == ufbx::ExtrapolationMode::Constant;
+            (span.start < curve.min_time && !is_held(&curve.pre_extrapolation))
+                || (span.end > curve.max_time && !is_held(&curve.post_extrapolation))
+        };
+        let properties = take.layers.iter().flat_map(|layer| layer.anim_props.iter());
+        let repeating =
+            properties.filter(|property| property.anim_value.curves.iter().flatten().any(|curve| goes_on(curve)));
+        let elements = HashSet::from_iter(repeating.map(|property| property.element.element_id));
+        let count =
+            if elements.is_empty() { 0 } else { (((span.end - span.start) * rate).ceil() as usize).saturating_add(1) };
+        budget.ufbx(count.saturating_mul(size_of::<f64>()))?;
+        Ok(Self { take, span, elements, steps: (0..count).map(|step| span.start + step as f64 / rate).collect() })
+    }
+
+    /// A scale that is not inherited bears on the transforms of its node's children.
+    fn bear_on(&self, node: &ufbx::Node) -> bool {
+        let has_one = |node: &ufbx::Node| self.elements.contains(&node.element.element_id);
+        has_one(node) || node.parent.as_deref().is_some_and(|parent| has_one(parent) && parent.scale_helper.is_some())
+    }
+
+    /// Some baked times and the steps, in order.
+    fn times_with(&self, baked: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut times = Vec::from_iter(baked.chain(self.steps.iter().copied()));
+        times.sort_by(f64::total_cmp);
+        times
+    }
+}
+
 impl Reader<'_> {
     fn clip(&mut self, take: &AnimStack, name: &str) -> Result<Clip> {
         let frame_rate = Some(self.scene.settings.frames_per_second).filter(|rate| FRAME_RATES.contains(rate));
+        let sample_rate = frame_rate.map_or(LEAST_SAMPLE_RATE, |rate| rate * (LEAST_SAMPLE_RATE / rate).ceil());
         let options = ufbx::BakeOpts {
             temp_allocator: allocator(self.budget),
             result_allocator: allocator(self.budget),
-            resample_rate: frame_rate.map_or(LEAST_SAMPLE_RATE, |rate| rate * (LEAST_SAMPLE_RATE / rate).ceil()),
+            resample_rate: sample_rate,
             max_keyframe_segments: MOST_SAMPLES_BETWEEN_KEYS,
             step_handling: ufbx::BakeStepHandling::CustomDuration,
             step_custom_duration: STEP_SECONDS,
@@ -121,13 +169,18 @@ impl Reader<'_> {
         self.budget.ufbx(baked.metadata.result_memory_used)?;
 
         let span = Span::of(take, &baked);
+        let repeats = Repeats::of(take, span, sample_rate, self.budget)?;
         let mut tracks = Vec::new();
         for node in &baked.nodes {
-            let Some(index) = index_of(&self.scene.nodes[node.typed_id as usize]) else { continue };
-            let place = || Place::named_node(self.rig.nodes()[index].name());
-            tracks.extend(self.transform(index, node, span).within(place)?);
+            let source = &self.scene.nodes[node.typed_id as usize];
+            let Some(index) = index_of(source) else { continue };
+            let made = match repeats.bear_on(source) {
+                true => self.repeating_transform(index, node, &repeats),
+                false => self.transform(index, node, span),
+            };
+            tracks.extend(made.within(|| Place::named_node(self.rig.nodes()[index].name()))?);
         }
-        tracks.extend(self.weights(&baked, span)?);
+        tracks.extend(self.weights(&baked, &repeats)?);
         let clip = Clip::new(name).with_tracks(tracks).with_duration(span.clip_time(span.end))?;
         match frame_rate {
             Some(rate) => clip.with_frame_rate(rate as f32),
@@ -158,9 +211,26 @@ impl Reader<'_> {
         Ok(tracks)
     }
 
+    fn repeating_transform(&mut self, index: usize, node: &ufbx::BakedNode, repeats: &Repeats) -> Result<Vec<Track>> {
+        let source = &self.scene.nodes[node.typed_id as usize];
+        let of_vectors = node.translation_keys.iter().chain(&node.scale_keys).map(|key| key.time);
+        let all_times = repeats.times_with(of_vectors.chain(node.rotation_keys.iter().map(|key| key.time)));
+        let (span, times) = (repeats.span, || all_times.iter().copied());
+        let at = |time| ufbx::evaluate_transform(&repeats.take.anim, source, time);
+        Ok(vec![
+            self.track(Target::Translation(index.into()), Kind::Vec3, span, times(), |time| {
+                vector(at(time).translation)
+            })?,
+            self.track(Target::Scale(index.into()), Kind::Vec3, span, times(), |time| vector(at(time).scale))?,
+            self.track(Target::Rotation(index.into()), Kind::Quaternion, span, times(), |time| {
+                quaternion(at(time).rotation)
+            })?,
+        ])
+    }
+
     /// A track for each node whose morph weights have curves, with a key wherever any of them has one.
-    fn weights(&mut self, baked: &BakedAnim, span: Span) -> Result<Vec<Track>> {
-        let mut by_node = std::collections::BTreeMap::<usize, Vec<(usize, f64, &[BakedVec3])>>::new();
+    fn weights(&mut self, baked: &BakedAnim, repeats: &Repeats) -> Result<Vec<Track>> {
+        let mut by_node = BTreeMap::<usize, Vec<WeightCurve>>::new();
         for element in &baked.elements {
             let is_layer = self.scene.elements[element.element_id as usize].type_ == ufbx::ElementType::AnimLayer;
             for property in element.props.iter().filter(|property| !property.keys.is_empty() && !is_layer) {
@@ -170,24 +240,45 @@ impl Reader<'_> {
                 let driven = self.morphs.get(&element.element_id).filter(|_| property.name == MORPH_PERCENT);
                 for &DrivenWeight { node, weight, per_percent } in driven.into_iter().flatten() {
                     self.budget.ufbx(size_of::<f64>() * property.keys.len())?;
-                    by_node.entry(node).or_default().push((weight, per_percent, &property.keys));
+                    by_node.entry(node).or_default().push(WeightCurve {
+                        weight,
+                        per_percent,
+                        keys: &property.keys,
+                        element: element.element_id,
+                    });
                 }
             }
         }
         let mut tracks = Vec::new();
         for (index, curves) in by_node {
             let node = &self.rig.nodes()[index];
-            let mut times: Vec<_> = curves.iter().flat_map(|(_, _, keys)| keys.iter().map(|key| key.time)).collect();
+            let does_repeat = |curve: &WeightCurve| repeats.elements.contains(&curve.element);
+            let mut times: Vec<_> = curves.iter().flat_map(|curve| curve.keys.iter().map(|key| key.time)).collect();
+            times.extend(repeats.steps.iter().filter(|_| curves.iter().any(does_repeat)));
             times.sort_by(f64::total_cmp);
+            let scene = self.scene;
+            let percent_at = |curve: &WeightCurve, time| match does_repeat(curve) {
+                true => {
+                    ufbx::evaluate_prop(
+                        &repeats.take.anim,
+                        &scene.elements[curve.element as usize],
+                        MORPH_PERCENT,
+                        time,
+                    )
+                    .value_vec4
+                    .x
+                }
+                false => ufbx::evaluate_baked_vec3(curve.keys, time).x,
+            };
             let values_at = |time| {
                 let mut values = node.weights().to_vec();
-                for &(weight, per_percent, keys) in &curves {
-                    values[weight] = (per_percent * ufbx::evaluate_baked_vec3(keys, time).x) as f32;
+                for curve in &curves {
+                    values[curve.weight] = (curve.per_percent * percent_at(curve, time)) as f32;
                 }
                 values
             };
             let (target, kind) = (Target::Weights(index.into()), Kind::Weights(node.weights().len()));
-            let track = self.track(target, kind, span, times.into_iter(), values_at);
+            let track = self.track(target, kind, repeats.span, times.into_iter(), values_at);
             tracks.push(track.within(|| Place::named_node(node.name()))?);
         }
         Ok(tracks)

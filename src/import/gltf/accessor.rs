@@ -151,15 +151,42 @@ impl<'a> Buffers<'a> {
                 }
             }
             if let Some(sparse) = &accessor.sparse {
-                for (index, element) in
-                    self.replacements(sparse, count, size, budget).within(|| Place::part("sparse"))?
-                {
-                    ensure!(
-                        index < count,
-                        OutOfRange,
-                        "the sparse index {index} is out of bounds: there are {count} elements"
-                    );
+                for replacement in self.replacements(sparse, count, size, budget).within(|| Place::part("sparse"))? {
+                    let (index, element) = replacement?;
                     decode(element, &mut numbers[index * width..][..width]);
+                }
+            }
+            Ok(numbers)
+        };
+        read().within(|| Place::item("accessor", typed.index))
+    }
+
+    /// The same for just some of its elements, whose indices are in order and in bounds. The rest cost nothing.
+    pub fn read_some(&self, typed: Typed, wanted: &[u32], budget: &mut Budget) -> Result<Vec<f32>> {
+        let Typed { accessor, component, count, width, .. } = typed;
+        let size = width * component.size();
+        let decode = |element: &[u8], out: &mut [f32]| {
+            for (out, bytes) in out.iter_mut().zip(element.chunks_exact(component.size())) {
+                *out = component.read(bytes, accessor.normalized) as f32;
+            }
+        };
+        let mut read = || {
+            budget.decode(wanted.len(), width * size_of::<f32>())?;
+            let mut numbers = vec![0.0; wanted.len() * width];
+            if let Some(view) = accessor.buffer_view {
+                let elements = self.elements(view, accessor.byte_offset, count, size, budget)?;
+                for (&index, out) in wanted.iter().zip(numbers.chunks_exact_mut(width)) {
+                    decode(elements.clone().nth(index as usize).unwrap_or_default(), out);
+                }
+            }
+            if let Some(sparse) = &accessor.sparse {
+                // Every one of them is looked at, so they count as work.
+                budget.decode(sparse.count.0, 1)?;
+                for replacement in self.replacements(sparse, count, size, budget).within(|| Place::part("sparse"))? {
+                    let (index, element) = replacement?;
+                    if let Ok(at) = wanted.binary_search(&(index as u32)) {
+                        decode(element, &mut numbers[at * width..][..width]);
+                    }
                 }
             }
             Ok(numbers)
@@ -173,14 +200,18 @@ impl<'a> Buffers<'a> {
         limit: usize,
         size: usize,
         budget: &mut Budget,
-    ) -> Result<impl Iterator<Item = (usize, &[u8])> + use<'_>> {
+    ) -> Result<impl Iterator<Item = Result<(usize, &[u8])>> + use<'_>> {
         let Sparse { count: Whole(count), indices, values } = sparse;
         ensure!(*count <= limit, OutOfRange, "it replaces {count} of {limit} elements");
         let component = Component::new(indices.component_type)?;
         ensure!(component.is_unsigned(), Schema, "its indices are of type {component:?}, not unsigned integers");
         let indices = self.elements(indices.buffer_view, indices.byte_offset, *count, component.size(), budget)?;
         let values = self.elements(values.buffer_view, values.byte_offset, *count, size, budget)?;
-        Ok(indices.map(move |bytes| component.read(bytes, false) as usize).zip(values))
+        Ok(indices.zip(values).map(move |(index, element)| {
+            let index = component.read(index, false) as usize;
+            ensure!(index < limit, OutOfRange, "the sparse index {index} is out of bounds: there are {limit} elements");
+            Ok((index, element))
+        }))
     }
 
     /// `count` slices, each starting with an element of `size` bytes.

@@ -47,7 +47,7 @@ impl<'a> Glb<'a> {
                 b"BIN\0" => binary = binary.or(Some(contents)),
                 _ => {}
             }
-            rest = after;
+            rest = past_padding(after, size);
         }
 
         let json = json.ok_or_else(|| error!(Damaged, "it has no JSON chunk"))?;
@@ -65,6 +65,17 @@ fn word_at(header: &[u8], at: usize) -> usize {
     u32::from_le_bytes([header[at], header[at + 1], header[at + 2], header[at + 3]]) as usize
 }
 
+/// What comes after a chunk of `size` bytes. That should count the padding up to a multiple of four. Some writers pad the chunk
+/// and leave that out, and others do not pad it.
+fn past_padding(after: &[u8], size: usize) -> &[u8] {
+    let padding = size.wrapping_neg() % 4;
+    let is_chunk = |bytes: &[u8]| matches!(bytes.get(4..CHUNK_HEADER_BYTES), Some(b"JSON" | b"BIN\0"));
+    match after.split_at_checked(padding) {
+        Some((padding, rest)) if !is_chunk(after) && padding.iter().all(|byte| b" \0".contains(byte)) => rest,
+        _ => after,
+    }
+}
+
 /// Whether the chunks end just where the file does, so that its header's length is what is wrong. A file that is
 /// shorter than that length may have been cut after its JSON, so it must have its binary chunk.
 fn is_all_chunks(bytes: &[u8], may_lack_binary: bool) -> bool {
@@ -72,7 +83,7 @@ fn is_all_chunks(bytes: &[u8], may_lack_binary: bool) -> bool {
     let mut last_type: &[u8] = &[];
     while let Some((header, body)) = rest.split_first_chunk::<CHUNK_HEADER_BYTES>() {
         let Some(after) = body.get(word_at(header, 0)..) else { return false };
-        rest = after;
+        rest = past_padding(after, word_at(header, 0));
         last_type = &header[4..];
     }
     rest.is_empty() && (last_type == b"BIN\0" || (last_type == b"JSON" && may_lack_binary))

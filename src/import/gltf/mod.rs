@@ -8,6 +8,7 @@ mod meshes;
 mod pointers;
 mod rig;
 mod schema;
+mod vrm;
 
 use std::collections::BTreeSet;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::accessor::Numbers;
 use super::buffers::Buffers;
 use super::schema::{self, Root, item};
+use super::vrm;
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure};
 use crate::{Node, Place, Rig, Skin, Transform};
@@ -32,7 +33,7 @@ pub(super) fn read(buffers: &Buffers, budget: &mut Budget) -> Result<Rig> {
         let made = Node::new(node.name.clone().unwrap_or_default(), parents[index], rest(node));
         nodes.push(made.with_weights(weights).with_weight_names(names));
     }
-    let mut rig = Rig::new(nodes)?.with_humanoid_bones(humanoid_bones(root));
+    let mut rig = vrm::added_to(Rig::new(nodes)?, root);
     budget.check_depth(&rig)?;
     for (index, skin) in root.skins.iter().enumerate() {
         rig = rig.with_skin(read_skin(buffers, skin, budget).within(|| Place::Skin(index))?)?;
@@ -41,22 +42,10 @@ pub(super) fn read(buffers: &Buffers, budget: &mut Budget) -> Result<Rig> {
 }
 
 fn target_names(mesh: &schema::Mesh) -> Arc<[String]> {
-    let names = mesh.extras["targetNames"].as_array().into_iter().flatten();
+    // VRM 0 has them on each primitive.
+    let mut extras = [&mesh.extras].into_iter().chain(mesh.primitives.iter().map(|primitive| &primitive.extras));
+    let names = extras.find_map(|extras| extras["targetNames"].as_array()).into_iter().flatten();
     names.map(|name| name.as_str().map(String::from)).collect::<Option<_>>().unwrap_or_default()
-}
-
-/// The table of VRM 1, VRM animation or VRM 0. An entry that names no node is left out.
-fn humanoid_bones(root: &Root) -> Vec<(String, usize)> {
-    /// VRM defines 55.
-    const MOST_BONES: usize = 128;
-    let table = |extension: &str| &root.extensions[extension]["humanoid"]["humanBones"];
-    let keyed =
-        ["VRMC_vrm", "VRMC_vrm_animation"].into_iter().filter_map(|extension| table(extension).as_object()).flatten();
-    let listed =
-        table("VRM").as_array().into_iter().flatten().filter_map(|entry| Some((entry["bone"].as_str()?, entry)));
-    let entries = keyed.map(|(bone, entry)| (bone.as_str(), entry)).chain(listed);
-    let bones = entries.filter_map(|(bone, entry)| Some((bone.into(), entry["node"].as_u64()? as usize)));
-    bones.filter(|&(_, node)| node < root.nodes.len()).take(MOST_BONES).collect()
 }
 
 fn rest(node: &schema::Node) -> Transform {

@@ -37,7 +37,7 @@ pub(super) struct Root {
     pub buffer_views: Vec<BufferView>,
     pub buffers: Vec<Buffer>,
     pub asset: Option<AssetInfo>,
-    /// For the humanoid tables of VRM.
+    /// For VRM.
     pub extensions: serde_json::Value,
 }
 
@@ -98,6 +98,8 @@ pub(super) struct Node {
     pub scale: Option<[f32; 3]>,
     pub mesh: Option<Whole>,
     pub weights: Option<Vec<f32>>,
+    /// For VRM's constraints.
+    pub extensions: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -120,6 +122,7 @@ pub(super) struct Mesh {
 #[serde(default)]
 pub(super) struct Primitive {
     pub targets: Vec<serde::de::IgnoredAny>,
+    pub extras: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]

@@ -21,7 +21,9 @@ pub(super) fn arm(skeleton: &Skeleton, line: &[usize], side: Side) -> Option<Lim
 pub(super) fn leg(skeleton: &Skeleton, line: &[usize], side: Side) -> Option<Limb> {
     let limb = limb(skeleton, line, side, "Leg")?;
     let foot = limb.joints[2];
-    let named = || skeleton.tree.subtree(foot).into_iter().skip(1).find(|&node| skeleton.words[node].role() == Some(Role::Toes));
+    let named = || {
+        skeleton.tree.subtree(foot).into_iter().skip(1).find(|&node| skeleton.words[node].role() == Some(Role::Toes))
+    };
     let only_child = || if let [child] = *skeleton.tree.children(foot) { Some(child) } else { None };
     let toes = in_table(skeleton, side, "Toes").or_else(named).or_else(only_child);
     Some(Limb { digits: vec![Digit { in_palm: None, joints: Vec::from_iter(toes) }], ..limb })
@@ -30,7 +32,8 @@ pub(super) fn leg(skeleton: &Skeleton, line: &[usize], side: Side) -> Option<Lim
 /// A limb with no collar bone and no digits. `kind` is its word in a VRM table.
 fn limb(skeleton: &Skeleton, line: &[usize], side: Side, kind: &str) -> Option<Limb> {
     let (&end, above) = line.split_last()?;
-    let listed = in_table(skeleton, side, &format!("Upper{kind}")).zip(in_table(skeleton, side, &format!("Lower{kind}")));
+    let listed =
+        in_table(skeleton, side, &format!("Upper{kind}")).zip(in_table(skeleton, side, &format!("Lower{kind}")));
     let listed = listed.filter(|&(upper, lower)| above.contains(&upper) && above.contains(&lower));
     let (upper, lower) = match (listed, &main_joints(skeleton, line)[..]) {
         (Some(pair), _) => pair,
@@ -52,7 +55,8 @@ fn main_joints(skeleton: &Skeleton, line: &[usize]) -> Vec<usize> {
     // limb's name too, but its bone points elsewhere.
     let is_segment = |index: usize| {
         let [before, joint, after] = [line[index - 1], line[index], line[index + 1]];
-        let [into, out_of] = [(before, joint), (joint, after)].map(|(from, to)| skeleton.between(from, to).normalize_or_zero());
+        let [into, out_of] =
+            [(before, joint), (joint, after)].map(|(from, to)| skeleton.between(from, to).normalize_or_zero());
         words[joint].side.is_some() && words[joint].letters() == words[before].letters() && into.dot(out_of) > IN_LINE
     };
     let above = 0..line.len() - 1;

@@ -42,13 +42,20 @@ pub(super) fn hang_limbs(skeleton: &mut Skeleton) -> bool {
 
 /// The highest of these nodes that has the role.
 fn highest(skeleton: &Skeleton, nodes: &[usize], side: Side, role: Role) -> Option<usize> {
-    nodes.iter().copied().find(|&node| skeleton.words[node].side == Some(side) && skeleton.words[node].role() == Some(role))
+    nodes
+        .iter()
+        .copied()
+        .find(|&node| skeleton.words[node].side == Some(side) && skeleton.words[node].role() == Some(role))
 }
 
 /// Whether nothing above a joint is a part of the body on its side.
 fn is_loose(skeleton: &Skeleton, joint: usize) -> bool {
     let words = &skeleton.words;
-    skeleton.tree.lineage(joint).skip(1).all(|above| words[above].side != words[joint].side || words[above].is_control())
+    skeleton
+        .tree
+        .lineage(joint)
+        .skip(1)
+        .all(|above| words[above].side != words[joint].side || words[above].is_control())
 }
 
 /// Hangs each loose joint of a limb from the one before, and returns the limb's first.

@@ -157,7 +157,8 @@ fn end_by_name(skeleton: &mut Skeleton, side: Side, end: Role, above: Role) -> O
     if let Some(end) = highest(end, 3) {
         return Some(end);
     }
-    let bone = highest(above, 2).filter(|&bone| tree.parent(bone).is_some_and(|parent| words[parent].side == Some(side)))?;
+    let bone =
+        highest(above, 2).filter(|&bone| tree.parent(bone).is_some_and(|parent| words[parent].side == Some(side)))?;
     match *tree.children(bone) {
         [tip] if tree.children(tip).is_empty() => Some(tip),
         [] => Some(skeleton.add(bone, glam::Vec3::from(tree.rests[bone].translation).as_dvec3())),

@@ -28,7 +28,9 @@ impl Carrier {
     /// There is one if the clip moves a root above the source's hips, and the target's hips have a parent that is free to
     /// do the same.
     pub fn find(Pair { from, to, map }: Pair<'_>, people: &People<'_>, motion: Motion<'_>) -> Option<Self> {
-        let source = motion.root.filter(|&root| root != people.from.body.hips && from.tree.is_within(people.from.body.hips, root))?;
+        let source = motion
+            .root
+            .filter(|&root| root != people.from.body.hips && from.tree.is_within(people.from.body.hips, root))?;
         let node = to.tree.parent(people.to.body.hips)?;
         let is_free = to.tree.lineage(node).all(|above| map.source_of(above).is_none());
         // Under a mirror or an uneven scale, the hips could not undo a turn by one of their own.
@@ -53,6 +55,9 @@ impl Carrier {
         let turned = turn * source.rotations[self.source] * (turn * self.start_rotation).inverse();
         let about_vertical = turned.xyz().project_onto_normalized(up).extend(turned.w).normalize_or(DVec4::W);
         let travel = scale * (turn * (source.position(self.source) - self.start)).reject_from_normalized(up);
-        Goal { rotation: Some(DQuat::from_vec4(about_vertical) * self.rest_rotation), position: Some(self.rest + travel) }
+        Goal {
+            rotation: Some(DQuat::from_vec4(about_vertical) * self.rest_rotation),
+            position: Some(self.rest + travel),
+        }
     }
 }

@@ -158,7 +158,8 @@ impl Creature {
         let keyed = std::collections::BTreeSet::from_iter(all().filter(|&node| pair.is_keyed(node, poser)));
         let is_placed = |&mover: &usize| {
             let own = pair.map.source_of(mover);
-            let places = |source: usize| poser.tracks_of(source)[0].is_some() || (Some(source) != own && poser.moves(source));
+            let places =
+                |source: usize| poser.tracks_of(source)[0].is_some() || (Some(source) != own && poser.moves(source));
             pair.drivers_of(mover).into_iter().any(places)
         };
         let is_below_keyed = |&node: &usize| pair.to.tree.lineage(node).any(|above| keyed.contains(&above));

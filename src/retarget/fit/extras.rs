@@ -24,7 +24,8 @@ fn translated(transfer: &Transfer<'_>, track: &Track, source: usize, node: usize
     let Transfer { skeletons, alignment, matched, .. } = transfer;
     let (from, to) = (skeletons.pair.from, skeletons.pair.to);
     let (source_parent, parent) = (from.rig.nodes()[source].parent(), to.tree.parent(node));
-    let swing = parent.map_or(glam::DQuat::IDENTITY, |parent| matched[parent] * skeletons.rest.rotations[parent].inverse());
+    let swing =
+        parent.map_or(glam::DQuat::IDENTITY, |parent| matched[parent] * skeletons.rest.rotations[parent].inverse());
     let parent_axes = DMat3::from_quat(swing) * skeletons.rest.matrix_of(parent).matrix3;
     let source_axes = DMat3::from_quat(alignment.turn) * skeletons.reference.matrix_of(source_parent).matrix3;
     let linear = parent_axes.inverse() * source_axes * alignment.scale;
@@ -55,7 +56,8 @@ fn carried(track: &Track, target: Target, linear: DMat3, start: Vec3, rests: [[f
     let tangent = |numbers: Vec3| (linear * numbers.as_dvec3()).as_vec3();
     let value = |numbers: &[f32]| Vec3::from(rests[1]) + tangent(Vec3::from_slice(numbers) - start);
     let per_key = track.interpolation().values_per_key();
-    let row = |(row, numbers)| if row % per_key == per_key / 2 { value(numbers) } else { tangent(Vec3::from_slice(numbers)) };
+    let row =
+        |(row, numbers)| if row % per_key == per_key / 2 { value(numbers) } else { tangent(Vec3::from_slice(numbers)) };
     let values: Vec<f32> = track.values().chunks(3).enumerate().flat_map(|each| row(each).to_array()).collect();
     if !leaves || !values.iter().all(|number| number.is_finite()) {
         return None;

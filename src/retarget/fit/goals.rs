@@ -14,7 +14,8 @@ pub(super) struct Goal {
 
 /// The pose that meets a goal for each node. It goes from the top down, since a node must undo what its parent does.
 pub(super) fn meet_goals(tree: &Tree, goals: &[Goal]) -> Pose {
-    let mut pose = Pose { matrices: vec![DAffine3::IDENTITY; tree.len()], rotations: vec![DQuat::IDENTITY; tree.len()] };
+    let mut pose =
+        Pose { matrices: vec![DAffine3::IDENTITY; tree.len()], rotations: vec![DQuat::IDENTITY; tree.len()] };
     for &node in tree.order() {
         let rest = tree.rests[node];
         let parent_matrix = pose.matrix_of(tree.parent(node));

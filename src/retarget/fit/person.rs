@@ -148,7 +148,8 @@ impl Gait<'_> {
     fn shift(&self, alignment: Alignment, source: &Pose, target: &Pose) -> DVec3 {
         let People { from, to } = &self.people;
         let place = |point| feet::in_target(&self.people, alignment, point);
-        let along_ground = (place(from.body.pelvis(source)) - to.body.pelvis(target)).reject_from_normalized(alignment.up);
+        let along_ground =
+            (place(from.body.pelvis(source)) - to.body.pelvis(target)).reject_from_normalized(alignment.up);
         let ankles = from.body.legs.iter().map(|leg| place(source.position(leg.joints[2])).dot(alignment.up));
         along_ground + alignment.up * (ankles.fold(f64::MAX, f64::min) - to.body.footing(target, alignment.up))
     }

@@ -33,7 +33,9 @@ impl Pair<'_> {
     pub fn drivers_of(&self, node: usize) -> Vec<usize> {
         let Some(link) = self.map.0.get(&node) else { return Vec::new() };
         let above = self.to.tree.lineage(node).skip(1).find_map(|above| self.map.source_of(above));
-        let is_own = |&source: &usize| source == link.source || above.is_none_or(|above| !self.from.tree.is_within(above, source));
+        let is_own = |&source: &usize| {
+            source == link.source || above.is_none_or(|above| !self.from.tree.is_within(above, source))
+        };
         self.from.tree.lineage(link.source).take_while(is_own).chain(link.blend.map(|(other, _)| other)).collect()
     }
 

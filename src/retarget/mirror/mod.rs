@@ -68,9 +68,12 @@ impl<'a> Mirror<'a> {
         let across = partners::axis_across(&skeleton, &partners);
         let across = across.ok_or_else(|| error!(NoSides, "the rig has no left and right nodes to exchange"))?;
         let nodes = 0..partners.len();
-        let mut origins = Vec::from_iter(nodes.clone().map(|node| skeleton.base.local(node, rig.nodes()[node].parent()).0));
+        let mut origins =
+            Vec::from_iter(nodes.clone().map(|node| skeleton.base.local(node, rig.nodes()[node].parent()).0));
         let carries_in = |pose: &Pose, half_turn: DQuat| {
-            Vec::from_iter(nodes.clone().map(|node| pose.rotations[partners[node]].inverse() * half_turn * pose.rotations[node]))
+            Vec::from_iter(
+                nodes.clone().map(|node| pose.rotations[partners[node]].inverse() * half_turn * pose.rotations[node]),
+            )
         };
 
         let Some(body) = skeleton.body.as_ref().ok().filter(|body| !body.is_modelled_in(&skeleton.base)) else {
@@ -79,14 +82,16 @@ impl<'a> Mirror<'a> {
         };
         let glances = glances(&skeleton, poser, duration);
         let stance = Stance::of_clip(body, &skeleton.base, &glances, |_| 0.0);
-        let neutral = neutral::pose(Evidence { skeleton: &skeleton, body, stance, glances: &glances, compares_knuckles: true });
+        let neutral =
+            neutral::pose(Evidence { skeleton: &skeleton, body, stance, glances: &glances, compares_knuckles: true });
         let half_turn = DQuat::from_vec4(nearest_axis(stance.frame * DVec3::X).extend(0.0));
         // Such a pose is only roughly symmetric. But nearly every rig's axes are each other's reflection, in some order.
         let squared = |carry: DQuat| {
             let nearest = right_turns().min_by(|a, b| a.angle_between(carry).total_cmp(&b.angle_between(carry)));
             nearest.filter(|nearest| nearest.angle_between(carry) < DOUBT_OF_AXES).unwrap_or(carry)
         };
-        let mut carries = Vec::from_iter(carries_in(&neutral::turned(&neutral, stance.frame), half_turn).into_iter().map(squared));
+        let mut carries =
+            Vec::from_iter(carries_in(&neutral::turned(&neutral, stance.frame), half_turn).into_iter().map(squared));
         // Nor does it say where the middle is, so that is taken to go through the origin.
         let at_rest = carries_in(&skeleton.base, half_turn);
         for node in rig.lineage(body.hips) {
@@ -106,9 +111,16 @@ impl<'a> Mirror<'a> {
     /// for those that rest otherwise, among the joints that the clip has a bearing on.
     fn uneven_rests(&self, poser: &Poser<'_>) -> Result<Vec<Track>> {
         let mut tracks = Vec::new();
-        for (node, &partner) in self.partners.iter().enumerate().filter(|&(node, _)| poser.tracks_of(node)[1].is_none()) {
+        for (node, &partner) in self.partners.iter().enumerate().filter(|&(node, _)| poser.tracks_of(node)[1].is_none())
+        {
             let rest = self.rig.nodes()[node].rest().rotation;
-            let held = self.track(&Track::new(Target::Rotation(node.into()), Kind::Quaternion, Interpolation::Linear, [0.0], rest)?);
+            let held = self.track(&Track::new(
+                Target::Rotation(node.into()),
+                Kind::Quaternion,
+                Interpolation::Linear,
+                [0.0],
+                rest,
+            )?);
             let is_posed = poser.is_keyed(partner) || self.rig.lineage(node).any(|above| poser.is_keyed(above));
             let partners_rest = Quat::from_array(self.rig.nodes()[partner].rest().rotation);
             if is_posed && Quat::from_slice(held.values()).normalize().angle_between(partners_rest) > SAME_ROTATION {

@@ -73,8 +73,8 @@ impl Pairing<'_> {
         for has_numbers in [true, false] {
             let text = |node: usize| if has_numbers { words[node].text() } else { words[node].letters() };
             let mut only = HashMap::new();
-            for node in 0..self.partners.len() {
-                only.entry((words[node].side, text(node))).and_modify(|only| *only = None).or_insert(Some(node));
+            for (node, own) in words.iter().enumerate().take(self.partners.len()) {
+                only.entry((own.side, text(node))).and_modify(|only| *only = None).or_insert(Some(node));
             }
             for node in (0..self.partners.len()).filter(|&node| words[node].side == Some(Side::Left)) {
                 let [left, right] = Side::BOTH.map(|side| only.get(&(Some(side), text(node))).copied().flatten());
@@ -103,14 +103,19 @@ impl Pairing<'_> {
         for &node in tree.order() {
             let Some(parent) = tree.parent(node).filter(|_| self.is_free(node)) else { continue };
             let other_parent = self.partners[parent];
-            let others = tree.children(other_parent).iter().copied().filter(|&other| other != node && self.is_free(other));
+            let others =
+                tree.children(other_parent).iter().copied().filter(|&other| other != node && self.is_free(other));
             let wanted_name = other_side(name(node)).or_else(|| (other_parent != parent).then(|| name(node).into()));
-            let by_name = others.clone().find(|&other| wanted_name.as_deref() == Some(name(other)) && !name(node).is_empty());
+            let by_name =
+                others.clone().find(|&other| wanted_name.as_deref() == Some(name(other)) && !name(node).is_empty());
 
             let branch = middles[node] - self.skeleton.base.position(parent);
-            let miss = |&other: &usize| (middles[other] - self.skeleton.base.position(other_parent)).distance(branch.reflect(across));
+            let miss = |&other: &usize| {
+                (middles[other] - self.skeleton.base.position(other_parent)).distance(branch.reflect(across))
+            };
             let is_to_one_side = other_parent != parent || branch.dot(across).abs() > MOST_MISS * branch.length();
-            let nearest = others.filter(|&other| is_joint[node] && is_joint[other]).min_by(|a, b| miss(a).total_cmp(&miss(b)));
+            let nearest =
+                others.filter(|&other| is_joint[node] && is_joint[other]).min_by(|a, b| miss(a).total_cmp(&miss(b)));
             let by_shape = nearest.filter(|other| is_to_one_side && miss(other) < MOST_MISS * branch.length());
             if let Some(other) = by_name.or(by_shape) {
                 self.pair(node, other);

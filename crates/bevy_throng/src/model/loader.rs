@@ -156,11 +156,11 @@ fn is_about_meshes(warning: &Warning) -> bool {
     matches!(warning.kind(), WarningKind::UnsupportedMesh | WarningKind::IncompleteMeshes | WarningKind::MissingImage)
 }
 
-/// The plug-in neither retargets nor turns a file, so the remedy lies with the file.
+/// The plug-in neither maps joints nor turns a file, so the remedy lies with the file.
 fn advice(warning: &Warning) -> &'static str {
     match warning.kind() {
-        WarningKind::UnboundClip | WarningKind::SkeletonDiffers => "; give clip_files that were made for this skeleton",
-        WarningKind::RigLooksZUp | WarningKind::ClipsLookZUp => "; if so, export it with +Y up",
+        WarningKind::UnboundClip => "; give clip_files that were made for this skeleton",
+        WarningKind::RigLooksZUp => "; if so, export it with +Y up",
         _ => "",
     }
 }

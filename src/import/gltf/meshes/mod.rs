@@ -96,8 +96,8 @@ impl Reader<'_, '_> {
     /// A primitive on a node, if it can ever be seen. The others are still checked, for the sake of programs that go on to
     /// read the file with a less careful loader.
     fn mesh(&mut self, node: usize, primitive: &Primitive, presence: &Presence) -> Result<Option<Mesh>> {
-        let vertices = Vertices::new(self.buffers, primitive, self.budget)?;
-        let mut mesh = Mesh { is_double_sided: false, ..self.geometry(node, primitive, &vertices)? };
+        let mut vertices = Vertices::new(self.buffers, primitive, self.budget)?;
+        let mut mesh = Mesh { is_double_sided: false, ..self.geometry(node, primitive, &mut vertices)? };
         mesh.check(self.rig)?;
         let mut omissions = Omissions::new();
         if let Some(material) = primitive.material
@@ -129,9 +129,10 @@ impl Reader<'_, '_> {
     }
 
     /// The triangles, and what moves them.
-    fn geometry(&mut self, node: usize, primitive: &Primitive, vertices: &Vertices) -> Result<Mesh> {
+    fn geometry(&mut self, node: usize, primitive: &Primitive, vertices: &mut Vertices) -> Result<Mesh> {
         let budget = &mut *self.budget;
-        let mut mesh = Mesh::new(node, vertices.attribute("POSITION", budget)?, vertices.triangles(budget)?);
+        let triangles = vertices.narrow_to_triangles(budget)?;
+        let mut mesh = Mesh::new(node, vertices.attribute("POSITION", budget)?, triangles);
         mesh.normals = vertices.attribute("NORMAL", budget)?;
         for target in primitive.targets.iter().take(self.rig.nodes()[node].weights().len()) {
             budget.decode(1, size_of::<Morph>())?;

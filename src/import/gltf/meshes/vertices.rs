@@ -1,5 +1,7 @@
 //! A primitive's attributes and triangles, from its accessors or its Draco stream.
 
+use std::rc::Rc;
+
 use super::super::accessor::Numbers;
 use super::super::buffers::Buffers;
 use super::super::schema::item;
@@ -20,6 +22,8 @@ pub(super) struct Vertices<'a, 'file> {
     attributes: &'a Attributes,
     draco: Option<Decoded<'a>>,
     count: usize,
+    /// The vertices that its triangles use, if only those are read.
+    used: Option<Rc<[u32]>>,
 }
 
 impl<'a, 'file> Vertices<'a, 'file> {
@@ -29,7 +33,7 @@ impl<'a, 'file> Vertices<'a, 'file> {
         let accessor = item(&buffers.root.accessors, "accessor", position)?;
         // A file may have a plain copy beside its Draco stream.
         if accessor.buffer_view.is_some() || accessor.sparse.is_some() {
-            return Ok(Self { buffers, primitive, attributes, draco: None, count: accessor.count.0 });
+            return Ok(Self { buffers, primitive, attributes, draco: None, count: accessor.count.0, used: None });
         }
         let missing = || error!(Unsupported, "its vertices are neither in a buffer nor in a Draco stream");
         let stream = primitive.extensions.draco.as_ref().ok_or_else(missing)?;
@@ -38,12 +42,12 @@ impl<'a, 'file> Vertices<'a, 'file> {
             None => accessor.count.0,
         };
         let draco = Decoded::new(buffers, stream, corners / 3, budget).within(|| Place::part("Draco stream"))?;
-        Ok(Self { buffers, primitive, attributes, count: draco.vertex_count(), draco: Some(draco) })
+        Ok(Self { buffers, primitive, attributes, count: draco.vertex_count(), draco: Some(draco), used: None })
     }
 
     /// The same vertices with a morph target's attributes, which Draco never holds.
     pub fn morph_target(&self, attributes: &'a Attributes) -> Self {
-        Self { attributes, draco: None, ..*self }
+        Self { attributes, draco: None, used: self.used.clone(), ..*self }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -59,7 +63,10 @@ impl<'a, 'file> Vertices<'a, 'file> {
             None => {
                 let (has, count) = (typed.count, self.count);
                 ensure!(has == count, CountMismatch at Place::part(name), "it has {has} elements for {count} vertices");
-                self.buffers.read(typed, budget, |number| number as f32)
+                match &self.used {
+                    Some(used) => self.buffers.read_some(typed, used, budget),
+                    None => self.buffers.read(typed, budget, |number| number as f32),
+                }
             }
         };
         Ok(numbers.within(|| Place::part(name))?.as_chunks().0.into())
@@ -76,7 +83,24 @@ impl<'a, 'file> Vertices<'a, 'file> {
         crate::model::track::check_finite(colors.as_flattened()).map(|()| colors)
     }
 
-    pub fn triangles(&self, budget: &mut Budget) -> Result<Vec<[u32; 3]>> {
+    /// Its triangles. Many primitives may share one list of vertices, so if these use at most half of theirs, only those are
+    /// read from here on, and the triangles count among them.
+    pub fn narrow_to_triangles(&mut self, budget: &mut Budget) -> Result<Vec<[u32; 3]>> {
+        let triangles = self.triangles(budget)?;
+        let mut used = triangles.as_flattened().to_vec();
+        used.sort_unstable();
+        used.dedup();
+        let is_in_bounds = used.last().is_some_and(|&last| (last as usize) < self.count);
+        if self.draco.is_some() || !is_in_bounds || 2 * used.len() > self.count {
+            return Ok(triangles);
+        }
+        let renumbered = |vertex: u32| used.partition_point(|&earlier| earlier < vertex) as u32;
+        let triangles = triangles.into_iter().map(|triangle| triangle.map(renumbered)).collect();
+        self.used = Some(used.into());
+        Ok(triangles)
+    }
+
+    fn triangles(&self, budget: &mut Budget) -> Result<Vec<[u32; 3]>> {
         if let Some(draco) = &self.draco {
             return Ok(draco.triangles());
         }
@@ -99,15 +123,16 @@ impl<'a, 'file> Vertices<'a, 'file> {
 
     /// Gathers every set of four joints and weights.
     pub fn skinning(&self, skin: usize, budget: &mut Budget) -> Result<Skinning> {
+        let count = self.used.as_ref().map_or(self.count, |used| used.len());
         let mut sets = Vec::new();
         for set in (0..).take_while(|set| self.has(&format!("JOINTS_{set}"))) {
             let weights = self.attribute::<4>(&format!("WEIGHTS_{set}"), budget)?;
-            ensure!(weights.len() == self.count, Schema, "it has JOINTS_{set} but no WEIGHTS_{set}");
+            ensure!(weights.len() == count, Schema, "it has JOINTS_{set} but no WEIGHTS_{set}");
             sets.push((self.attribute::<4>(&format!("JOINTS_{set}"), budget)?, weights));
-            budget.decode(if set > 0 { self.count } else { 0 }, 4 * Skinning::BYTES_PER_FURTHER_JOINT)?;
+            budget.decode(if set > 0 { count } else { 0 }, 4 * Skinning::BYTES_PER_FURTHER_JOINT)?;
         }
         let (mut skinning, mut influences) = (Skinning::of(skin), Vec::new());
-        for vertex in 0..self.count {
+        for vertex in 0..count {
             influences.clear();
             for (joints, weights) in &sets {
                 influences.extend(joints[vertex].map(|joint| joint as u16).into_iter().zip(weights[vertex]));
