@@ -8,6 +8,9 @@
 //! The next bit to go is the one that adds least to the *strain*: the sum of a high power of every error, as a part of the
 //! tolerance. That spends the tolerance where it saves the most. Prices only rise as the slack is used up, so they wait in a
 //! heap, and one is worked out again only when it comes to the top.
+//!
+//! A change is tried many times for each time that it is made. So under a node with very many below it, only some *witnesses*
+//! are asked. If another breaks the tolerance, measuring the finished clip finds and mends that.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -27,6 +30,8 @@ const SHARE: f64 = 0.99;
 const REACHES: u16 = 4;
 /// A price that has risen by less than this since it was queued is taken as still the lowest.
 const PRICE_SLACK: f32 = 1.25;
+/// A subtree of up to this many nodes has them all for witnesses.
+const MOST_WITNESSES: usize = 64;
 
 /// Lengths are in tolerances.
 #[derive(Clone, Copy, Default)]
@@ -75,8 +80,9 @@ struct Moment {
 struct Model {
     /// By node, and then by time.
     places: Vec<Vec<Place>>,
-    /// For each draft: its node and all below it, its moments, and the times that fall in each of its spans.
+    /// For each draft: its node and all below it, its witnesses, its moments, and the times that fall in each of its spans.
     subtrees: Vec<Vec<usize>>,
+    witnesses: Vec<Vec<usize>>,
     moments: Vec<Vec<Moment>>,
     span_times: Vec<Vec<Range<usize>>>,
     /// The twist at each time of the change being tried.
@@ -128,9 +134,11 @@ impl Model {
     /// With the errors that holding tracks still has made, and none yet of the drafts.
     fn new(source: &Source, times: &[f32], stills: &Replaced, allowances: &[f64], drafts: &[Draft]) -> Self {
         let (rig, unit, nothing) = (source.rig, source.tolerance, Replaced::new());
+        let subtrees = Vec::from_iter(drafts.iter().map(|draft| subtree(source, draft.node)));
         let mut model = Self {
             places: vec![Vec::with_capacity(times.len()); rig.nodes().len()],
-            subtrees: drafts.iter().map(|draft| subtree(source, draft.node)).collect(),
+            witnesses: subtrees.iter().map(|subtree| witnesses(subtree)).collect(),
+            subtrees,
             moments: drafts.iter().map(|_| Vec::with_capacity(times.len())).collect(),
             span_times: drafts.iter().map(|draft| vec![0..0; draft.spans.len()]).collect(),
             trial: Vec::new(),
@@ -177,7 +185,8 @@ impl Model {
     fn added_strain(&self, draft: &Draft, choice: Choice) -> Option<f32> {
         let times = &self.span_times[choice.draft][choice.span];
         let (pivots, mut added) = (&self.places[draft.node][times.clone()], 0.0);
-        for &node in &self.subtrees[choice.draft] {
+        let witnesses = &self.witnesses[choice.draft];
+        for &node in witnesses {
             for ((before, pivot), &by) in self.places[node][times.clone()].iter().zip(pivots).zip(&self.trial) {
                 let after = before.twisted(by, pivot.position);
                 if after.error > 1.0 || after.error.is_nan() {
@@ -186,7 +195,7 @@ impl Model {
                 added += after.strain() - before.strain();
             }
         }
-        Some(added)
+        Some(added * (self.subtrees[choice.draft].len() as f32 / witnesses.len() as f32))
     }
 
     fn apply(&mut self, draft: &Draft, choice: Choice) {
@@ -226,4 +235,10 @@ fn subtree(source: &Source, top: usize) -> Vec<usize> {
     }
     // The lowest first, where an error is most likely to show.
     source.rig.order().iter().rev().copied().filter(|&node| is_inside[node]).collect()
+}
+
+/// Nodes at even steps through a subtree, from its lowest on.
+fn witnesses(subtree: &[usize]) -> Vec<usize> {
+    let count = subtree.len().min(MOST_WITNESSES);
+    (0..count).map(|witness| subtree[witness * subtree.len() / count]).collect()
 }

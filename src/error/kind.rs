@@ -77,7 +77,7 @@ pub enum ErrorKind {
     WrongRig,
     /// A bank was not made by extending the one in use, or a blend tree or a sampler is of another bank.
     WrongBank,
-    /// None of a clip's tracks finds a node of the rig. [Retargeting](crate::Retargeting) may fit it.
+    /// Too few of a clip's tracks find a node of the rig, and it cannot be retargeted without a joint map.
     UnboundClip,
     /// Retargeting finds no joints in common. A [`JointMap`](crate::JointMap) can name them.
     NoMatchingJoints,

@@ -14,9 +14,9 @@ pub struct Warning(Message<WarningKind>);
 pub enum WarningKind {
     /// A track found nothing to animate, and is left out.
     UnboundTrack,
-    /// None of a file's clip's tracks finds a node of the rig, so it is left as a faulty clip. [Retargeting](crate::Retargeting) may fit it.
+    /// None of a file's clip's tracks finds a node of the rig, so it is left as a faulty clip.
     UnboundClip,
-    /// A clip was made for a skeleton of other units, axes or proportions, and needs [retargeting](crate::Retargeting).
+    /// Retargeting was turned off, and a file's clips need it.
     SkeletonDiffers,
     /// Not all of a clip's morph targets are found by name in the mesh that it plays on.
     UnmatchedMorphs,
@@ -30,8 +30,7 @@ pub enum WarningKind {
     FaultyClip,
     /// The first file's rig is a person who stands along +Z. `Loader::with_up` turns it upright.
     RigLooksZUp,
-    /// A later file's clips are of a person who stands along +Z. They need [retargeting](crate::Retargeting), or
-    /// `Loader::with_up` if every file is so.
+    /// A later file's clips are of a person who stands along +Z, and retargeting was turned off.
     ClipsLookZUp,
     /// A pack was given to a loader that turns or scales, and is left as it is.
     PackNotConverted,

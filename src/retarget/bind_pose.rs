@@ -2,10 +2,12 @@
 //!
 //! A file's nodes often rest in some frame of a clip, but its inverse bind matrices keep the pose that the mesh was modelled
 //! in. Their inverses are the joints' transforms in a *bind space*, which exporters choose as they like: the model's, the
-//! armature's, or one that is scaled to suit a quantised mesh. So that space is first placed in the model's.
+//! armature's, one with another axis up, or one that is scaled to suit a quantised mesh. So that space is first placed in the
+//! model's, by what lays the bound joints nearest to the resting ones.
 
-use glam::{DAffine3, DMat3, DQuat};
+use glam::{DAffine3, DMat3, DQuat, DVec3};
 
+use super::stance::best_turn;
 use crate::model::pose::Pose;
 use crate::{Rig, to_mat4};
 
@@ -13,8 +15,6 @@ use crate::{Rig, to_mat4};
 const SAME_SIZE: f64 = 0.05;
 /// Joints that turn by less than this many radians from the bind pose rest in it.
 const UNTURNED: f64 = 2e-3;
-/// A file may rest with its hips turned from the bind pose by this many radians. Any more is a difference of spaces.
-const MOST_TURN: f64 = 1.05;
 
 /// The bind pose of the largest skin, with other nodes at rest on their parents. There is none if the rig has no skin, or
 /// if its matrices are of no pose that the skeleton can take.
@@ -41,14 +41,21 @@ pub(super) fn of(rig: &Rig, rest: &Pose) -> Option<Pose> {
         return Some(rest.clone());
     }
 
-    let is_possible = |space: &DAffine3| {
-        let turn = rigid_part(as_top_rests.matrix3 * space.matrix3.inverse());
-        is_invertible(*space) && turn.is_some_and(|turn| turn.angle_between(DQuat::IDENTITY) < MOST_TURN)
-    };
-    let miss = |space: &DAffine3| (*space * top_bound).translation.distance(rest.position(top));
     let spaces = [DAffine3::IDENTITY, rest.matrix_of(rig.nodes()[top].parent())];
-    let space = spaces.into_iter().filter(is_possible).min_by(|a, b| miss(a).total_cmp(&miss(b)));
-    Some(posed(rig, rest, &bound, space.unwrap_or(as_top_rests)))
+    let of_right_size = spaces.into_iter().filter(|&space| has_same_bones(rig, rest, &bound, space));
+    let placed = of_right_size.map(|space| squared_to_rest(rest, &bound, space));
+    let space = placed.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(as_top_rests, |(space, _)| space);
+    Some(posed(rig, rest, &bound, space))
+}
+
+/// A space with whatever right turn lays the bound joints best along the resting ones, and how far apart they then are.
+fn squared_to_rest(rest: &Pose, bound: &[Option<DAffine3>], space: DAffine3) -> (DAffine3, f64) {
+    let both = |node: usize| Some((space.transform_point3(bound[node]?.translation), rest.position(node)));
+    let pairs = Vec::from_iter((0..bound.len()).filter_map(both));
+    let middle = |of: fn(&(DVec3, DVec3)) -> DVec3| pairs.iter().map(of).sum::<DVec3>() / pairs.len() as f64;
+    let (in_bind, at_rest) = (middle(|pair| pair.0), middle(|pair| pair.1));
+    let turn = best_turn(&Vec::from_iter(pairs.iter().map(|&(bound, resting)| (bound - in_bind, resting - at_rest))));
+    (DAffine3::from_quat(turn) * space, (turn * in_bind).distance(at_rest))
 }
 
 fn is_invertible(matrix: DAffine3) -> bool {

@@ -39,11 +39,10 @@ pub(super) struct Namesakes {
 impl Namesakes {
     pub fn new(from: &Rig, to: &Rig) -> Self {
         let keeps_indices = to.is_renamed_copy_of(from);
-        let namesake =
-            |node: usize| match if keeps_indices { node.into() } else { to.counterpart(from, node) } {
-                NodeRef::Index(other) => Some(other),
-                NodeRef::Name(_) => None,
-            };
+        let namesake = |node: usize| match if keeps_indices { node.into() } else { to.counterpart(from, node) } {
+            NodeRef::Index(other) => Some(other),
+            NodeRef::Name(_) => None,
+        };
         let nodes = Vec::from_iter((0..from.nodes().len()).map(namesake));
         let is_alike = |(node, other): (usize, &Option<usize>)| {
             let (own, Some(other)) = (&from.nodes()[node], other.map(|other| &to.nodes()[other])) else { return true };
@@ -94,7 +93,7 @@ pub(super) fn of_creatures(
     let bones = posed().filter(|&(source, _)| !(has_more_than_props && is_prop(source)));
     let objections = [
         (case.placement().is_none(), OTHER_SPACE),
-        (case.hangs_otherwise(namesakes.pairs()), OTHER_HIERARCHY),
+        (case.hangs_otherwise(posed()), OTHER_HIERARCHY),
         (case.have_other_offsets(bones), OTHER_BONES),
         (from.is_bound && to.is_bound && posed().any(|(source, node)| case.is_rolled(source, node)), OTHER_AXES),
     ];

@@ -116,10 +116,10 @@ fn morph_weights_bind_by_their_targets_names() {
 fn a_file_of_misfit_clips_gives_one_warning_of_each_kind() {
     let channels = [0, 1, 2, 3].map(|node| json!({"sampler": 0, "target": {"node": node, "path": "translation"}}));
     let animation = json!({"name": "take", "channels": channels, "samplers": [{"input": 0, "output": 1}]});
-    let nodes = json!([{"name": "a"}, {"name": "b"}, {"name": "c"}, {"name": "d"}, {"scale": [0.01, 0.01, 0.01], "children": [0]}]);
+    let nodes = json!([{"name": "a", "translation": [0, 100, 0]}, {"name": "b"}, {"name": "c"}, {"name": "d"}, {"scale": [0.01, 0.01, 0.01], "children": [0]}]);
     let file = File::new().with("/nodes", nodes).with("/animations", json!([animation, animation, animation]));
     let mut asset = Asset::new(row(&["a", "b"]), []);
-    Loader::new().add_bytes(&mut asset, &file.glb()).unwrap();
+    Loader::new().without_retargeting().add_bytes(&mut asset, &file.glb()).unwrap();
     let kinds: Vec<_> = asset.warnings().iter().map(Warning::kind).collect();
     assert_eq!(kinds, [WarningKind::SkeletonDiffers, WarningKind::UnboundTrack, WarningKind::AmbiguousName]);
     for (warning, words) in asset.warnings().iter().zip(["units or axes", "2 of its 4 tracks", "\"take\""]) {
@@ -183,7 +183,7 @@ fn a_pointers_property_rests_at_the_files_value_and_a_boolean_is_0_or_1() {
 }
 
 #[test]
-fn a_clip_that_binds_nothing_is_refused_and_a_files_is_an_error_to_ask_for() {
+fn a_clip_that_binds_nothing_is_refused_and_a_documents_is_an_error_to_ask_for() {
     let (rig, clip) = (row(&["tail", "fin"]), read(&File::new()).clips()[0].clone());
     let place = [Place::Clip("slide".into())];
     let (mut bank, mut pack) = (Bank::builder(), Pack::new());
@@ -191,13 +191,15 @@ fn a_clip_that_binds_nothing_is_refused_and_a_files_is_an_error_to_ask_for() {
     assert_error(bank.add_clip(RIG, &clip), ErrorKind::UnboundClip, &place);
     assert_error(pack.add_clip(RIG, &clip), ErrorKind::UnboundClip, &place);
 
-    for file in [File::new().glb(), document::write(&[clip]).unwrap().into_bytes()] {
-        let mut asset = Asset::new(rig.clone(), []);
-        Loader::new().add_bytes(&mut asset, &file).unwrap();
-        assert_eq!(Vec::from_iter(asset.warnings().iter().map(Warning::kind)), [WarningKind::UnboundClip]);
-        assert_error(asset.clip("slide"), ErrorKind::FaultyClip, &place);
-        assert_error(Scene::new(&rig, asset.clips(), &[]).bank.find_clip(RIG, "slide"), ErrorKind::FaultyClip, &place);
-    }
+    let mut asset = Asset::new(rig.clone(), []);
+    let refusal = assert_error(Loader::new().add_bytes(&mut asset, &File::new().glb()), ErrorKind::UnboundClip, &place);
+    assert_says(refusal, &["lacks 1 of the 1 nodes", "\"a\""]);
+
+    // A document has no skeleton, so its names are all that there is to go by.
+    Loader::new().add_bytes(&mut asset, document::write(&[clip]).unwrap().as_bytes()).unwrap();
+    assert_eq!(Vec::from_iter(asset.warnings().iter().map(Warning::kind)), [WarningKind::UnboundClip]);
+    assert_error(asset.clip("slide"), ErrorKind::FaultyClip, &place);
+    assert_error(Scene::new(&rig, asset.clips(), &[]).bank.find_clip(RIG, "slide"), ErrorKind::FaultyClip, &place);
 }
 
 /// A rig whose nodes each have these morph targets.
@@ -234,10 +236,10 @@ fn a_written_document_keeps_the_names_of_morph_targets() {
 }
 
 #[test]
-fn warnings_of_morph_targets_do_not_hide_that_the_skeleton_differs() {
+fn no_warning_of_morph_targets_hides_another() {
     let (own, other) =
         (faces(&["a", "b", "c"], ["smile", "frown"], 1.0), faces(&["a", "b", "c"], ["smile", "blink"], 100.0));
     let clip = clip_of([weights(1), weights(2), weights(3), moves(1, &[0.0], &[[1.0; 3]])]).rebind(&own, &other);
     let kinds = Vec::from_iter(bound(&other, &clip).1.iter().map(Warning::kind));
-    assert_eq!(kinds, [[WarningKind::UnmatchedMorphs; 3].as_slice(), &[WarningKind::SkeletonDiffers]].concat());
+    assert_eq!(kinds, [WarningKind::UnmatchedMorphs; 3]);
 }

@@ -111,7 +111,21 @@ fn the_command_line_adds_its_flags_to_the_librarys_messages() {
     assert!(!import::open(&outside).unwrap_err().to_string().contains("--"));
     assert_says(&inspect(&[&outside], &[])[1], &["--asset-root"]);
     assert_says(&inspect(&[&sound, &strange], &["--retarget"])[1], &["--map"]);
-    for said in inspect(&[&sound, &strange], &[]) {
-        assert_says(said, &["--retarget"]);
+    assert_says(&inspect(&[&sound, &strange], &[])[1], &["\"tail\"", "--map"]);
+}
+
+#[test]
+fn a_chunk_whose_length_leaves_out_its_padding_is_read() {
+    let sound = File::new().glb();
+    for padding in 1..4 {
+        let mut short = sound.clone();
+        short[12..16].copy_from_slice(&(4096u32 - padding).to_le_bytes());
+        assert_eq!(import::from_bytes(&short).unwrap().clips(), import::from_bytes(&sound).unwrap().clips());
     }
+}
+
+#[test]
+fn an_end_site_needs_no_offset() {
+    let file = "HIERARCHY\nROOT a\n{\nOFFSET 0 0 0\nCHANNELS 1 Xposition\nEnd Site\n{\n}\n}\nMOTION\nFrames: 1\nFrame Time: 1\n7\n";
+    assert_eq!(import::from_bytes(file.as_bytes()).unwrap().clips()[0].tracks()[0].values(), [7.0, 0.0, 0.0]);
 }

@@ -35,6 +35,10 @@ impl Character {
 
     /// Adds a square 10 wide that stands on its node's origin, and returns its node and geometry.
     fn square(&mut self, name: &str, given: &[(&str, &[f64])]) -> (Id, Id) {
+        self.square_under(name, 0, given)
+    }
+
+    fn square_under(&mut self, name: &str, parent: Id, given: &[(&str, &[f64])]) -> (Id, Id) {
         let uvs = vec![
             leaf("MappingInformationType", text("ByPolygonVertex")),
             leaf("ReferenceInformationType", text("Direct")),
@@ -45,7 +49,7 @@ impl Character {
             leaf("PolygonVertexIndex", Indices(vec![0, 1, 2, !3])),
             group("LayerElementUV", uvs),
         ];
-        let node = self.file.node(name, 0, given);
+        let node = self.file.node(name, parent, given);
         (node, self.file.child(node, "Geometry", "", "Mesh", fields))
     }
 
@@ -137,7 +141,7 @@ fn pivots_and_rotation_orders_are_followed() {
 }
 
 #[test]
-fn a_scale_that_is_not_inherited_is_made_up_for_or_else_named() {
+fn a_scale_that_is_not_inherited_is_made_up_for_even_if_it_is_uneven_and_changes() {
     let mut file = File::new();
     let thigh = file.node("thigh", 0, &[("Lcl Scaling", &[3.0; 3])]);
     let shin = file.node("shin", thigh, &[("Lcl Translation", &[100.0, 0.0, 0.0]), ("InheritType", &[2.0])]);
@@ -152,9 +156,23 @@ fn a_scale_that_is_not_inherited_is_made_up_for_or_else_named() {
     let layer = file.take("stretch", [0.0, 1.0]);
     file.curve(layer, (thigh, "Lcl Scaling", "X"), LINEAR, &[(0.0, 3.0), (1.0, 4.0)]);
     let changing = read(&file);
-    assert_eq!(changing.rig(), even.rig());
-    assert_eq!(warning_kinds(&changing), [WarningKind::Approximated]);
-    assert_eq!(changing.warnings()[0].places(), [Place::NamedNode("shin".into())]);
+    assert_close(&position(&changing, 1, 1.0, "foot"), &[5.0, 0.0, 0.0], 1e-5);
+    assert_eq!(said(&changing), "");
+    // The scale goes to a node of its own, and the clip still plays on the character that has no such node.
+    assert!(changing.rig().find("thigh (scale)").is_ok() && even.rig().find("thigh (scale)").is_err());
+    let foot = crate::retargeting::pose(even.rig(), &changing.clips()[0], 1.0)[even.rig().find("foot").unwrap()];
+    assert_close(&foot.w_axis.truncate().to_array(), &[3.0, 1.0, 0.0], 1e-5);
+}
+
+#[test]
+fn a_curve_that_repeats_goes_on_to_the_end_of_its_take() {
+    let Character { mut file, hips, .. } = Character::new();
+    let layer = file.take("sway", [0.0, 3.0]);
+    file.curve(layer, (hips, "Lcl Translation", "X"), LINEAR, &[(0.0, 0.0), (0.5, 100.0), (1.0, 0.0)]);
+    file.repeat_last_curve();
+    let asset = read(&file);
+    assert_close(&[1.25, 2.5, 2.9].map(|time| position(&asset, 0, time, "head")[0]), &[0.5, 1.0, 0.2], 1e-4);
+    assert_eq!(said(&asset), "");
 }
 
 #[test]
@@ -267,6 +285,23 @@ fn a_mesh_has_its_name_and_all_its_joints_and_a_hidden_one_is_left_out() {
 }
 
 #[test]
+fn what_is_in_a_hidden_group_or_layer_or_a_coarser_level_is_left_out() {
+    let mut character = Character::new();
+    let hidden = character.file.node("hidden", 0, &[("Visibility", &[0.0])]);
+    let levels = character.file.node("levels", 0, &[]);
+    character.file.child(levels, "NodeAttribute", "", "LodGroup", Vec::new());
+    let layer =
+        character.file.object("CollectionExclusive", "layer", "DisplayLayer", vec![properties(&[("Show", &[0.0])])]);
+    for (name, parent) in [("collision", hidden), ("near", levels), ("far", levels), ("layered", 0)] {
+        let (node, _) = character.square_under(name, parent, &[]);
+        if parent == 0 {
+            character.file.connect(node, layer);
+        }
+    }
+    assert!(read(&character.file).meshes().iter().map(|mesh| &mesh.name).eq(["near"]));
+}
+
+#[test]
 fn a_point_with_two_colours_becomes_two_vertices() {
     let (red, blue) = ([1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 0.5]);
     let colors = vec![
@@ -309,6 +344,40 @@ fn morph_targets_have_names_offsets_and_curves_of_their_own() {
     assert_close(pose(&asset, 0, 0.75).weights(0), &[0.375, 0.75, 0.25], 1e-6);
     for (position, offset) in mesh.positions.iter().zip(&mesh.morphs[2].positions) {
         assert_eq!(*offset, [0.0, 0.0, if *position == [0.0; 3] { 0.5 } else { 0.0 }]);
+    }
+}
+
+#[test]
+fn a_shape_key_moves_only_its_vertex_group() {
+    let mut character = Character::new();
+    let (_, geometry) = character.square("face", &[]);
+    let file = &mut character.file;
+    file.creator = "Blender (stable FBX IO) - 4.2.0 - 5.12.0";
+    let deformer = file.child(geometry, "Deformer", "shapes", "BlendShape", Vec::new());
+    let channel = file.child(
+        deformer,
+        "Deformer",
+        "smile",
+        "BlendShapeChannel",
+        vec![leaf("FullWeights", Numbers(vec![50.0, 0.0]))],
+    );
+    let offsets = vec![leaf("Indexes", Indices(vec![0, 1])), leaf("Vertices", Numbers([0.0, 0.0, 100.0].repeat(2)))];
+    file.child(channel, "Geometry", "smile", "Shape", offsets);
+    let moved: f32 = read(file).meshes()[0].morphs[0].positions.iter().map(|offset| offset[2]).sum();
+    assert_close(&[moved], &[0.5], 1e-6);
+}
+
+#[test]
+fn a_textures_scale_means_what_its_exporter_meant() {
+    for (application, repeats) in [("3ds Max", 4.0), ("Maya", 0.25)] {
+        let mut character = Character::new();
+        let (node, _) = character.square("wall", &[]);
+        let file = &mut character.file;
+        file.application = application;
+        let material = file.child(node, "Material", "", "", Vec::new());
+        let texture = file.object("Texture", "", "", vec![properties(&[("Scaling", &[4.0, 4.0, 1.0])])]);
+        file.connect_to_property(texture, material, "DiffuseColor");
+        assert_eq!(read(file).meshes()[0].uvs.iter().map(|uv| uv[0]).fold(0.0, f32::max), repeats);
     }
 }
 

@@ -56,6 +56,9 @@ pub type Id = i64;
 pub struct File {
     pub is_z_up: bool,
     pub unit_centimetres: f64,
+    /// The exporter, and the program that it ran in.
+    pub creator: &'static str,
+    pub application: &'static str,
     objects: Vec<Record>,
     connections: Vec<Record>,
 }
@@ -63,7 +66,14 @@ pub struct File {
 impl File {
     /// In centimetres, with +Y up.
     pub fn new() -> Self {
-        Self { is_z_up: false, unit_centimetres: 1.0, objects: Vec::new(), connections: Vec::new() }
+        Self {
+            is_z_up: false,
+            unit_centimetres: 1.0,
+            creator: "",
+            application: "",
+            objects: Vec::new(),
+            connections: Vec::new(),
+        }
     }
 
     pub fn object(&mut self, class: &'static str, name: &str, kind: &str, children: Vec<Record>) -> Id {
@@ -131,6 +141,12 @@ impl File {
         self.connect_to_property(curve, holder, &format!("d|{component}"));
     }
 
+    /// Has the curve that was last added repeat for ever after its last key.
+    pub fn repeat_last_curve(&mut self) {
+        let how = vec![leaf("Type", Whole(b'R'.into())), leaf("Repetition", Whole(-1))];
+        self.objects.last_mut().unwrap().2.push(Record("Post-Extrapolation", Vec::new(), how));
+    }
+
     fn records(&self) -> Vec<Record> {
         let (up, front, front_sign) = if self.is_z_up { (2.0, 1.0, -1.0) } else { (1.0, 2.0, 1.0) };
         let settings = properties(&[
@@ -144,8 +160,11 @@ impl File {
             // 30 frames a second.
             ("TimeMode", &[6.0]),
         ]);
+        let application =
+            Record("P", ["Original|ApplicationName", "KString", "", "", self.application].map(text).into(), Vec::new());
+        let scene = group("SceneInfo", vec![Record("Properties70", Vec::new(), vec![application])]);
         let sections = [
-            ("FBXHeaderExtension", vec![leaf("FBXVersion", Whole(7400))]),
+            ("FBXHeaderExtension", vec![leaf("FBXVersion", Whole(7400)), leaf("Creator", text(self.creator)), scene]),
             ("GlobalSettings", vec![settings]),
             ("Objects", self.objects.clone()),
             ("Connections", self.connections.clone()),

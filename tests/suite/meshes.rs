@@ -230,3 +230,26 @@ fn a_mesh_that_cannot_be_measured_is_a_warning_and_leaves_every_node_in_the_boun
     assert_eq!(warning_kinds(&asset), [WarningKind::FaultyMesh]);
     assert!(bounds_at_rest(asset.rig())[1][0] >= PITCH);
 }
+
+#[test]
+fn a_primitive_that_shares_its_vertices_gets_only_those_that_it_uses() {
+    let mut squares = Squares::new();
+    squares.plain("part", RED);
+    let shared = Vec::from_iter((0..100).map(|vertex| [vertex as f32, 0.0, 0.0]));
+    let positions = squares.file.accessor("VEC3", FLOAT, 100, &shared);
+    let indices = squares.file.accessor("SCALAR", 5121, 3, &[70u8, 20, 50]);
+    let (moved, offsets) = (squares.file.view(&[10u8, 50]), squares.file.view(&[[1f32; 3], [2.0; 3]]));
+    let sparse =
+        json!({"count": 2, "indices": {"bufferView": moved, "componentType": 5121}, "values": {"bufferView": offsets}});
+    let morph =
+        squares.file.push("accessors", json!({"type": "VEC3", "componentType": FLOAT, "count": 100, "sparse": sparse}));
+    *squares.last_primitive() =
+        json!({"attributes": {"POSITION": positions}, "indices": indices, "targets": [{"POSITION": morph}]});
+    let asset = squares.read();
+    let mesh = &asset.meshes()[0];
+    assert_eq!(
+        (&mesh.positions[..], &mesh.triangles[..]),
+        (&[shared[20], shared[50], shared[70]][..], &[[2, 0, 1]][..])
+    );
+    assert_eq!(mesh.morphs[0].positions, [[0.0; 3], [2.0; 3], [0.0; 3]]);
+}

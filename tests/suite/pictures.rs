@@ -241,3 +241,14 @@ fn mistaken_flags_are_named() {
         assert_exit(&mut throng(&format!("view {flags}")), code, words);
     }
 }
+
+#[test]
+fn an_image_that_is_too_wide_is_left_out() {
+    let Some(_) = gpu() else { return };
+    let (mut squares, folder) = (Squares::new(), folder("wide-image"));
+    let material = textured(json!({"index": squares.texture(&[RED; 8193])}));
+    let uvs = json!({"TEXCOORD_0": squares.coordinates(0.0)});
+    squares.add("wall", material, uvs);
+    let (_, said) = view(&folder, &squares, "--pose slide:0");
+    assert!(said.contains("is left out: Image size exceeds limit"), "{said}");
+}
