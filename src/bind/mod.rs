@@ -77,15 +77,13 @@ pub(crate) struct BoundClip {
 /// Binds a clip whose targets are [this rig's](Clip::for_rig), and adds to `rig` the properties that it is the first to
 /// animate. An error leaves `rig` as it was.
 pub(crate) fn bind(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
+    clip.check_was_fitted()?;
     let properties = rig.properties().len();
     bind_tracks(rig, clip).inspect_err(|_| rig.truncate_properties(properties)).within(|| clip.place())
 }
 
 fn bind_tracks(rig: &mut Rig, clip: &Clip) -> Result<BoundClip> {
     clip.check_indices_are_clear(rig)?;
-    if let Some(misfit) = &clip.misfit {
-        return Err((**misfit).clone());
-    }
     let mut tracks = BoundTracks::new();
     let mut warnings = clip.notes.clone();
     if let Some(fault) = clip.fault() {

@@ -1,12 +1,10 @@
 //! Fitting a later file's clips to the asset's rig. All of one file go the same way, so that they go together.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
-use super::merge::faulty;
 use crate::budget::Budget;
-use crate::error::{Result, quoted};
+use crate::error::Result;
 use crate::retarget::{Fitter, Method};
 use crate::{Clip, JointMap, Retargeting, Rig, Warning, WarningKind};
 
@@ -67,6 +65,9 @@ pub(super) fn fit(
     budget: &mut Budget,
 ) -> Result<Fitted> {
     const ASKED: &str = "that was asked for";
+    /// Choosing looks at a few poses of each clip.
+    const BYTES_PER_NODE_OF_A_CLIP: usize = 64;
+    budget.decode(clips.len().saturating_mul(from.nodes().len()), BYTES_PER_NODE_OF_A_CLIP)?;
     let fitter = Fitter::new(from, to);
     let methods = Vec::from_iter(clips.iter().map(|clip| match policy {
         Policy::Always(_) => Ok(Method::Retargeting(ASKED)),
@@ -91,11 +92,11 @@ pub(super) fn fit(
             (_, Some(retargeting)) => method.and_then(|_| retargeting.clip_within(clip, &mut charge)),
             (_, None) => method.and_then(|_| fitter.bind(clip, &mut charge)),
         };
-        fitted.push(made.or_else(|cause| faulty(clip.name(), cause))?);
+        fitted.push(made.or_else(|cause| Clip::faulty(clip.name(), cause))?);
     }
 
     let warning = match (&retargeting, objection) {
-        (Some(retargeting), _) => unfollowed_joints(retargeting, clips),
+        (Some(retargeting), _) => retargeting.unfollowed_joints(clips),
         (None, Some(objection)) => {
             Some(Warning::new(WarningKind::SkeletonDiffers, format!("it may look wrong, because {objection}")))
         }
@@ -103,15 +104,4 @@ pub(super) fn fit(
     };
     let fitting = Fitting { clips: first..first + clips.len(), is_retargeted: retargeting.is_some(), reason };
     Ok(Fitted { clips: fitted, fitting, retargeting, warnings: Vec::from_iter(warning) })
-}
-
-fn unfollowed_joints(retargeting: &Retargeting, clips: &[Clip]) -> Option<Warning> {
-    const NAMED: usize = 6;
-    let unmapped = BTreeSet::from_iter(clips.iter().flat_map(|clip| retargeting.unmapped(clip)));
-    let name = |&node: &usize| quoted(retargeting.source().nodes()[node].name());
-    let names = Vec::from_iter(unmapped.iter().take(NAMED).map(name)).join(", ");
-    let more = if unmapped.len() > NAMED { " and others" } else { "" };
-    let message =
-        format!("the character has nothing to follow {} of the joints that move: {names}{more}", unmapped.len());
-    (!unmapped.is_empty()).then(|| Warning::new(WarningKind::UnboundTrack, message))
 }

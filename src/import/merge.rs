@@ -11,17 +11,7 @@ use crate::budget::Budget;
 use crate::error::{Result, quoted};
 use crate::retarget::with_constraints;
 use crate::root::{SharedRoots, bind_and_centre};
-use crate::{Clip, Error, ErrorKind, Rig, Target, Warning, WarningKind};
-
-/// A stand-in that keeps a faulty clip's index. Passing a limit is the whole file's fault.
-pub(super) fn faulty(name: &str, cause: Error) -> Result<Clip> {
-    if cause.kind() == ErrorKind::Limit {
-        return Err(cause);
-    }
-    let mut clip = Clip::new(name);
-    clip.fault = Some(Box::new(cause));
-    Ok(clip)
-}
+use crate::{Clip, Rig, Target, Warning, WarningKind};
 
 /// An asset of a file's own rig and clips.
 pub(super) fn first(mut file: Asset, budget: &mut Budget) -> Result<Asset> {
@@ -66,7 +56,7 @@ fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -
     roots.share(&asset.rig, &mut clips);
     for clip in &mut clips {
         let bound = bind_and_centre(&mut rig, clip).or_else(|cause| {
-            *clip = faulty(clip.name(), cause)?;
+            *clip = Clip::faulty(clip.name(), cause)?;
             bind_and_centre(&mut rig, clip)
         });
         noticed.push(bound?.warnings);

@@ -135,9 +135,9 @@ impl Pruning {
     /// same, and so is its root motion, unless that was of a dropped node.
     ///
     /// # Errors
-    /// If the root node that it names is not in the original.
+    /// If it cannot be fitted to the original, or the root node that it names is not there.
     pub fn clip(&self, clip: &Clip) -> Result<Clip> {
-        let mut clip = clip.for_rig(&self.original).into_owned();
+        let mut clip = clip.try_for_rig(&self.original)?.into_owned();
         if let Some(root) = clip.root_node().filter(|root| self.original.bound_node(root).is_empty()) {
             self.original.find(root.clone()).within(|| Place::part("root node")).within(|| clip.place())?;
         }

@@ -112,6 +112,15 @@ impl Clip {
         }
     }
 
+    /// A stand-in that keeps a faulty clip's index in its file. Passing a limit is the whole file's fault.
+    #[cfg(feature = "import")]
+    pub(crate) fn faulty(name: &str, cause: Error) -> Result<Self> {
+        if cause.kind() == crate::ErrorKind::Limit {
+            return Err(cause);
+        }
+        Ok(Self { fault: Some(Box::new(cause)), ..Self::new(name) })
+    }
+
     /// Renames the clip.
     #[must_use]
     pub fn with_name(mut self, name: impl Into<String>) -> Self {
@@ -196,10 +205,10 @@ impl Clip {
     /// Makes additive layers measure every track from the pose that `base` gives `rig` at `time`.
     ///
     /// # Errors
-    /// If `time` is not finite, or the two clips give one target different kinds.
+    /// If `time` is not finite, a clip cannot be fitted to the rig, or the two give one target different kinds.
     pub fn with_defaults_from(mut self, rig: &Rig, base: &Clip, time: f32) -> Result<Self> {
-        self = self.for_rig(rig).into_owned();
-        let base = base.for_rig(rig);
+        self = self.try_for_rig(rig)?.into_owned();
+        let base = base.try_for_rig(rig)?;
         let defaults = BasePose::new(rig, &base);
         for (index, track) in self.tracks.iter_mut().enumerate() {
             track.default = defaults.of(track, time).within(|| Place::Track { index, target: None })?;
@@ -207,9 +216,13 @@ impl Clip {
         Ok(self)
     }
 
-    /// Why it could not be read, if it only keeps the place of a faulty clip in its file. It then has no tracks.
+    /// Why it has no tracks, if it only keeps the place of a faulty clip in its file, or could not be [rebound](Self::rebind).
     pub fn fault(&self) -> Option<&Error> {
-        self.fault.as_deref()
+        self.fault.as_deref().or(self.misfit.as_deref())
+    }
+
+    pub(crate) fn check_was_fitted(&self) -> Result<()> {
+        self.misfit.as_deref().cloned().map_or(Ok(()), Err)
     }
 
     /// Whether it came from [compression](crate::Compression), even if that left it no compressed track.

@@ -76,7 +76,8 @@ impl Pack {
     /// If there is no such rig, the clip cannot be bound to it, or the pack would pass the limits on files.
     pub fn add_clip(&mut self, id: RigId, clip: &Clip) -> Result<ClipId> {
         let rig = self.rig(id)?;
-        let mut own = clip.for_rig(rig).into_owned();
+        let clip = &*clip.for_rig(rig);
+        let mut own = clip.clone();
         // The format knows nothing of a shared root, so that is named wherever the clip alone would choose another.
         let must_name =
             own.root_node().is_some() || (own.shared_root.is_some() && own.root_in(rig) != own.own_root(rig));

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use glam::{DAffine3, DQuat, Quat};
 
 use super::{Charge, MAX_POSES, bake};
-use crate::error::{Result, Within, ensure};
+use crate::error::{Result, Within, ensure, quoted};
 use crate::model::pose::Poser;
 use crate::model::rig::avatar::{Constraint, Expression, Rule};
-use crate::{Clip, Kind, Rig, Target, Track};
+use crate::{Clip, DefaultValue, Kind, Rig, Target, Track, Warning, WarningKind};
 
 /// Takes from a clip of `from` the tracks that are weights of expressions, and makes of them tracks of the morph weights of `to`.
 pub(super) fn take_expressions<'a>(
@@ -42,6 +42,13 @@ pub(super) fn take_expressions<'a>(
     };
     let mut others = clip.clone().into_owned().with_duration(clip.duration())?;
     others.tracks.retain(|track| !is_driver(track));
+    let is_lost = |(name, node): &&(String, usize)| {
+        poser.moves(*node) && !to.avatar().expressions.iter().any(|own| own.name.eq_ignore_ascii_case(name))
+    };
+    if let Some((name, _)) = drivers.iter().find(is_lost) {
+        let message = format!("the character lacks some of its expressions, such as {}", quoted(name));
+        others.notes.push(Warning::new(WarningKind::UnmatchedMorphs, message));
+    }
     Ok((Cow::Owned(others), tracks))
 }
 
@@ -100,7 +107,11 @@ pub(crate) fn with_constraints(mut clip: Clip, rig: &Rig, charge: Charge<'_>) ->
             before.as_quat().to_array()
         };
         let target = Target::Rotation(constraint.node.into());
-        let made = bake::track(target.clone(), Kind::Quaternion, &times, times.iter().flat_map(key).collect())?;
+        let mut made = bake::track(target.clone(), Kind::Quaternion, &times, times.iter().flat_map(key).collect())?;
+        if let Some(base) = bake::additive_base(rig, &poser)? {
+            let rotation = constrained(rig, &Poser::new(rig, &base), constraint, 0.0);
+            made = made.with_default_value(DefaultValue::Given(rotation.as_quat().to_array().into()))?;
+        }
         clip.tracks.retain(|track| rig.canonical(track.target()) != target);
         clip = clip.with_tracks([made]);
     }

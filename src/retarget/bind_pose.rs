@@ -7,7 +7,7 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::stance::best_turn;
+use super::axes::best_turn;
 use crate::model::pose::Pose;
 use crate::{Rig, to_mat4};
 

@@ -11,8 +11,8 @@ use glam::Quat;
 
 use super::likeness::{self, Namesakes};
 use super::skeleton::Skeleton;
-use super::{Charge, JointMap, Retargeting, avatar, is_transform, lack_of_people};
-use crate::error::{Result, error, quoted};
+use super::{Charge, JointMap, Retargeting, avatar, check_something_is_left, is_transform, lack_of_people};
+use crate::error::{Result, ensure, error, quoted};
 use crate::model::pose::Poser;
 use crate::{Clip, Interpolation, Kind, Rig, Target, Track};
 
@@ -47,7 +47,12 @@ impl<'a> Fitter<'a> {
     pub fn fit(&self, clip: &Clip) -> Clip {
         let fitted = self.choose(clip).and_then(|method| match method {
             Method::ByName => self.bind(clip, &mut |_, _| Ok(())),
-            Method::Retargeting(_) => self.retargeting()?.clip(clip),
+            Method::Retargeting(_) => {
+                let retargeting = self.retargeting()?;
+                let mut made = retargeting.clip(clip)?;
+                made.notes.extend(retargeting.unfollowed_joints([clip]));
+                Ok(made)
+            }
         });
         fitted.unwrap_or_else(|cause| {
             let mut misfit = Clip::new(clip.name());
@@ -82,13 +87,20 @@ impl<'a> Fitter<'a> {
         let objection = match as_people {
             Some(retargeting) => likeness::of_people(retargeting, &self.namesakes, &poser, clip.duration()),
             None => {
-                self.check_enough_is_named_alike(clip, &keyed)?;
                 likeness::of_creatures(self.skeletons().each_ref().map(|skeleton| &**skeleton), &self.namesakes, &poser)
             }
         };
-        let can_retarget =
-            self.retargeting().is_ok_and(|retargeting| as_people.is_some() || retargeting.bodies.is_none());
-        Ok(objection.filter(|_| can_retarget).map_or(Method::ByName, Method::Retargeting))
+        if as_people.is_none() || objection.is_none() {
+            self.check_enough_is_named_alike(clip, &keyed)?;
+        }
+        let Some(objection) = objection else { return Ok(Method::ByName) };
+        let [from, to] = self.skeletons();
+        ensure!(
+            as_people.is_some() || self.retargeting()?.bodies.is_none(),
+            UnboundClip at clip.place(), "{objection}, and {}",
+            lack_of_people(from, to)
+        );
+        Ok(Method::Retargeting(objection))
     }
 
     /// Refuses a clip whose `keyed` nodes would leave most of the character at rest.
@@ -114,18 +126,22 @@ impl<'a> Fitter<'a> {
 
     /// Binds a clip by name, and bakes what a VRM adds to it.
     pub fn bind(&self, clip: &Clip, charge: Charge<'_>) -> Result<Clip> {
-        let (clip, expressions) = avatar::take_expressions(Cow::Borrowed(clip), self.from, self.to, charge)?;
+        let (others, expressions) = avatar::take_expressions(Cow::Borrowed(clip), self.from, self.to, charge)?;
         let bound =
-            clip.bound_by_name(self.from, self.to).with_tracks(expressions).with_tracks(self.held_joints(&clip)?);
+            others.bound_by_name(self.from, self.to).with_tracks(expressions).with_tracks(self.held_joints(&others)?);
+        check_something_is_left(clip, &bound)?;
         avatar::with_constraints(bound, self.to, charge)
     }
 
     /// Some exporters let a file rest in its clip's first frame, and then leave out the tracks that never change. This makes
-    /// those again, for each of a person's joints that the character rests otherwise.
+    /// those again, for each of a person's joints that the character rests otherwise. A partial clip gets none.
     fn held_joints(&self, clip: &Clip) -> Result<Vec<Track>> {
-        let Some([_, to]) = self.skeletons.get() else { return Ok(Vec::new()) };
-        let Ok(body) = &to.body else { return Ok(Vec::new()) };
+        let Some([from, to]) = self.skeletons.get() else { return Ok(Vec::new()) };
+        let (Ok(source_body), Ok(body)) = (&from.body, &to.body) else { return Ok(Vec::new()) };
         let poser = Poser::new(self.from, clip);
+        if !source_body.limbs().all(|limb| limb.is_posed(&poser)) {
+            return Ok(Vec::new());
+        }
         let rest_of = |rig: &Rig, node: usize| Quat::from_array(rig.nodes()[node].rest().rotation);
         let rests_in = |key: fn(&Track) -> usize| {
             (0..self.from.nodes().len()).all(|node| {
@@ -138,8 +154,13 @@ impl<'a> Fitter<'a> {
             return Ok(Vec::new());
         }
         let joints = std::collections::HashSet::<usize>::from_iter(body.joints());
+        let rests_as_bound = |source: usize| {
+            let (_, as_bound) = from.base.local(source, self.from.nodes()[source].parent());
+            from.is_bound && as_bound.as_quat().angle_between(rest_of(self.from, source)) < SAME_ROTATION
+        };
         let is_held = |&(source, node): &(usize, usize)| {
             joints.contains(&node)
+                && !rests_as_bound(source)
                 && poser.tracks_of(source)[1].is_none()
                 && self.from.lineage(source).any(|above| poser.is_keyed(above))
                 && rest_of(self.from, source).angle_between(rest_of(self.to, node)) > SAME_ROTATION
@@ -155,6 +176,6 @@ impl<'a> Fitter<'a> {
 impl Retargeting {
     /// Whether it is between two people, or two beasts that share no names.
     fn has_bodies_of_one_kind(&self) -> bool {
-        self.bodies.as_ref().is_some_and(|[from, to]| from.is_beast(&self.from.base) == to.is_beast(&self.to.base))
+        self.bodies.as_ref().is_some_and(|[from, to]| from.is_beast == to.is_beast)
     }
 }

@@ -19,6 +19,11 @@ const MOST_LEG_DIFFERENCE: f64 = 0.03;
 /// In radians: how far apart a limb's bones may point, and how far they may be rolled where both rigs have skins.
 const MOST_SWING: f64 = 0.09;
 const MOST_ROLL: f64 = 0.35;
+/// Two people stand or face the same way if it is within 60 degrees, of which this is the cosine.
+const SAME_WAY: f64 = 0.5;
+/// A top bone rests alike in two spaces if it is within this share of its offset, and this many radians.
+const ALIKE_OFFSET: f64 = 0.5;
+const ALIKE_ROTATION: f32 = 0.8;
 /// In lengths of a leg: how much lower a clip's ground may be.
 const MOST_DEPTH: f64 = 0.25;
 
@@ -109,9 +114,14 @@ pub(super) fn of_people(
     let Retargeting { from, to, map, bodies: Some(bodies) } = retargeting else { return None };
     let case = Case { from, to, namesakes, poser };
     let joints = || {
-        bodies[1].joints().filter(|&joint| to.is_real(joint)).filter_map(|joint| Some((map.source_of(joint)?, joint)))
+        let pairs = bodies[1].joints().filter_map(|joint| Some((map.source_of(joint)?, joint)));
+        pairs.filter(|&(source, joint)| from.is_real(source) && to.is_real(joint))
     };
-    if joints().any(|(source, joint)| poser.is_keyed(source) && namesakes.of(source) != Some(joint)) {
+    let followed = retargeting.followed();
+    let would_be_lost = |source: usize| followed[source] && poser.is_keyed(source) && namesakes.of(source).is_none();
+    let would_go_astray =
+        |(source, joint): (usize, usize)| poser.is_keyed(source) && namesakes.of(source) != Some(joint);
+    if joints().any(would_go_astray) || bodies[0].arms.iter().filter_map(|arm| arm.hand).any(would_be_lost) {
         return Some("its joints have other names");
     }
     if case.hangs_otherwise(joints()) {
@@ -125,24 +135,31 @@ pub(super) fn of_people(
     let [source, target] = [&people.from, &people.to];
     let leg = target.body.leg(&to.base);
     let places_hips = from.rig.lineage(source.body.hips).any(|node| poser.tracks_of(node)[0].is_some());
-    let source_up = (placement * source.stance.up()).normalize_or_zero();
-    let source_left = (placement * (source.stance.frame * DVec3::X)).normalize_or_zero();
-    let stands_otherwise =
-        source_up.dot(target.stance.up()) < 0.5 || (is_sure && source_left.dot(target.stance.frame * DVec3::X) < 0.5);
     let legs = placement.x_axis.length() * source.body.leg(&from.base) / leg;
     let depth = target.stance.origin.dot(target.stance.up()) - source.body.footing(&from.base, source.stance.up());
     let is_placed = placement != DMat3::IDENTITY || case.origin_above(source.body.hips) != DVec3::ZERO;
+
+    let differs_in = |axis: DVec3| {
+        let as_placed = (placement * (source.stance.frame * axis)).normalize_or_zero();
+        as_placed.dot(target.stance.frame * axis) < SAME_WAY
+    };
+    let stands_otherwise = differs_in(DVec3::Y) || (is_sure && differs_in(DVec3::X));
+
+    let limbs_differ = people.angle_of_bones() > MOST_SWING
+        || people.angle_of_axes() > if is_sure { MOST_ROLL } else { DOUBT_OF_AXES };
+    // A head, a collar bone or a finger shows its axes only in the pose that it was modelled in, and then roughly.
+    let differs = |(source, joint): (usize, usize)| {
+        let angle = people.between_axes(source, joint).angle_between(DQuat::IDENTITY);
+        poser.is_keyed(source) && angle > if is_sure { DOUBT_OF_AXES } else { 2.0 * DOUBT_OF_AXES }
+    };
+    let axes_differ = limbs_differ || (is_modelled && joints().any(differs));
 
     let with_positions =
         joints().filter(|&(source, _)| poser.tracks_of(source)[0].is_some() && source != bodies[0].hips);
     let whole_length: f64 = joints().map(|(_, joint)| offset(&to.rig, joint).length()).sum();
     let objections = [
         (stands_otherwise, "it stands or faces another way"),
-        (
-            people.angle_of_bones() > MOST_SWING
-                || people.angle_of_axes() > if is_sure { MOST_ROLL } else { DOUBT_OF_AXES },
-            OTHER_AXES,
-        ),
+        (axes_differ, OTHER_AXES),
         (places_hips && (legs - 1.0).abs() > MOST_LEG_DIFFERENCE, "its legs are of another length"),
         (case.differences(with_positions).0 > MOST_DIFFERENCE * whole_length, OTHER_BONES),
         (places_hips && is_modelled && !is_placed && depth > MOST_DEPTH * leg, "its ground is at another height"),
@@ -177,8 +194,8 @@ impl Case<'_> {
                 continue;
             }
             let rotation = |rig: &Rig, node: usize| Quat::from_array(rig.nodes()[node].rest().rotation);
-            let is_as_far = offset(from, source).distance(offset(to, node)) <= 0.5 * offset(to, node).length();
-            if !is_as_far || rotation(from, source).angle_between(rotation(to, node)) > 0.8 {
+            let is_as_far = offset(from, source).distance(offset(to, node)) <= ALIKE_OFFSET * offset(to, node).length();
+            if !is_as_far || rotation(from, source).angle_between(rotation(to, node)) > ALIKE_ROTATION {
                 return None;
             }
             placement = wanted * given.inverse();
@@ -213,7 +230,7 @@ impl Case<'_> {
     /// nor does one that the clip changes.
     fn differences(&self, bones: impl Iterator<Item = (usize, usize)>) -> (f64, f64) {
         let is_bone = |&(source, _): &(usize, usize)| {
-            !self.is_top(source) && !self.poser.tracks_of(source)[0].is_some_and(travels)
+            !self.is_top(source) && !self.poser.tracks_of(source)[0].is_some_and(slides)
         };
         bones.filter(is_bone).fold((0.0, 0.0), |(difference, length), (source, node)| {
             let (given, wanted) = (offset(&self.from.rig, source), offset(&self.to.rig, node));
@@ -240,7 +257,8 @@ impl Case<'_> {
     }
 }
 
-fn travels(translation: &Track) -> bool {
+/// Whether a bone's offset changes during a clip.
+fn slides(translation: &Track) -> bool {
     let first = Vec3::from_slice(translation.value(0));
     let slack = first.length() * MOST_DIFFERENCE as f32;
     (1..translation.key_count()).any(|key| Vec3::from_slice(translation.value(key)).distance(first) > slack)

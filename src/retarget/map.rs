@@ -58,6 +58,10 @@ impl Map {
     fn link_limbs(&mut self, from: &Limb, to: &Limb) {
         self.link_each(&from.base, &to.base);
         self.link_each(&from.joints, &to.joints);
+        self.link_each(&from.hand, &to.hand);
+        if let (Some(hand), None) = (from.hand, to.hand) {
+            self.0.insert(to.joints[2], Link { source: from.joints[2], blend: Some((hand, 1.0)) });
+        }
         for (from, to) in from.digits.iter().zip(&to.digits) {
             self.link_each(&from.in_palm, &to.in_palm);
             self.link_each(&from.joints, &to.joints);

@@ -1,20 +1,23 @@
 //! Making a clip of one skeleton into a clip of another.
 //!
-//! `skeleton` studies each rig: `body` looks for a person in it, and `bind_pose` for the pose that it was modelled in. `map` then
+//! `skeleton` studies each rig: `find_body` looks for a person in it, and `bind_pose` for the pose that it was modelled in. `map` then
 //! pairs the two rigs' joints. That is done once for two rigs. For each clip, `choice` says whether it needs retargeting at all.
 //! If so, `fit` works out how a pose of the one becomes a pose of the other, and `bake` makes tracks of the result.
 
 mod avatar;
+mod axes;
 mod bake;
 mod bind_pose;
 mod body;
 mod choice;
+mod find_body;
 mod fit;
 mod likeness;
 mod map;
 mod mirror;
 mod neutral;
 mod people;
+mod rebind;
 mod skeleton;
 mod stance;
 mod tree;
@@ -26,16 +29,15 @@ use std::sync::Arc;
 #[cfg(feature = "import")]
 pub(crate) use avatar::with_constraints;
 use body::Body;
-pub(crate) use choice::Fitter;
 #[cfg(feature = "import")]
-pub(crate) use choice::Method;
+pub(crate) use choice::{Fitter, Method};
 use fit::{Channels, Fit, Motion, Pair};
 use map::Map;
 use skeleton::Skeleton;
 
-use crate::error::{Place, Result, Within, ensure};
+use crate::error::{Place, Result, Within, ensure, quoted};
 use crate::model::pose::Poser;
-use crate::{Clip, InPlace, NodeRef, Rig, Target, Track};
+use crate::{Clip, InPlace, NodeRef, Rig, Target, Track, Warning, WarningKind};
 
 /// The most joint poses that one clip may take to make: its keys times the nodes of both rigs.
 const MAX_POSES: usize = 1 << 25;
@@ -111,7 +113,12 @@ impl Retargeting {
         by_name.add_namesakes(&from.rig, &to.rig, |_, _| true);
         let bodies = from.body.clone().ok().zip(to.body.clone().ok()).map(<[Body; 2]>::from);
         // A beast has four limbs too. Where names tell its joints apart, they are the better guide.
-        let bodies = bodies.filter(|[_, body]| !(body.is_beast(&to.base) && by_name.0.contains_key(&body.hips)));
+        let bodies = bodies.filter(|[source, target]| {
+            let is_named = |joint: usize| by_name.0.contains_key(&joint);
+            let goes_by_names =
+                (target.is_beast && is_named(target.hips)) || (source.is_beast && target.joints().all(is_named));
+            !goes_by_names
+        });
 
         let mut map = bodies.as_ref().map_or(by_name, |bodies| Map::of_people([&from, &to], bodies));
         map.correct(&from.rig, &to.rig, &corrections.0).within(|| Place::part("the joint map"))?;
@@ -120,6 +127,10 @@ impl Retargeting {
             let hips = to.tree.order().iter().copied().find(|&node| map.source_of(node) == Some(source.hips))?;
             Some([source, Body { hips, ..target }])
         });
+        if bodies.is_none() {
+            // The nodes that were added to end limbs mean something only in a body.
+            map.0.retain(|&target, link| to.is_real(target) && from.is_real(link.source));
+        }
         ensure!(
             !map.0.is_empty(),
             NoMatchingJoints,
@@ -153,12 +164,42 @@ impl Retargeting {
         nodes.filter(is_lost).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
+    /// A warning that names the joints which these clips turn to no effect, if there are any.
+    pub(crate) fn unfollowed_joints<'a>(&self, clips: impl IntoIterator<Item = &'a Clip>) -> Option<Warning> {
+        const NAMED: usize = 6;
+        let unmapped = BTreeSet::from_iter(clips.into_iter().flat_map(|clip| self.unmapped(clip)));
+        let name = |&node: &usize| quoted(self.source().nodes()[node].name());
+        let names = Vec::from_iter(unmapped.iter().take(NAMED).map(name)).join(", ");
+        let more = if unmapped.len() > NAMED { " and others" } else { "" };
+        let message =
+            format!("the character has nothing to follow {} of the joints that move: {names}{more}", unmapped.len());
+        (!unmapped.is_empty()).then(|| Warning::new(WarningKind::UnboundTrack, message))
+    }
+
+    /// A warning if a clip plainly changes the size of a person, or of one of their bones.
+    fn lost_scale(&self, poser: &Poser<'_>) -> Option<Warning> {
+        const PLAIN_CHANGE: f32 = 0.25;
+        let [body, _] = self.bodies.as_ref()?;
+        let changes = |track: &Track| {
+            let scale = |key| glam::Vec3::from_slice(track.value(key));
+            (1..track.key_count()).any(|key| scale(key).distance(scale(0)) > PLAIN_CHANGE * scale(0).length())
+        };
+        let mut nodes = self.from.tree.lineage(body.hips).chain(body.joints());
+        let name =
+            quoted(self.source().nodes()[nodes.find(|&node| poser.tracks_of(node)[2].is_some_and(changes))?].name());
+        let message = format!("the scale of {name} is left out, since a retargeted person keeps their size");
+        Some(Warning::new(WarningKind::UnboundTrack, message))
+    }
+
     /// For each of the source's nodes, whether it or one below it is followed.
     fn followed(&self) -> Vec<bool> {
         let tree = &self.from.tree;
         let mut followed = vec![false; tree.len()];
         for link in self.map.0.values() {
             followed[link.source] = true;
+            if let Some((other, _)) = link.blend {
+                followed[other] = true;
+            }
         }
         for &node in tree.order().iter().rev() {
             let in_rig = self.from.rig.nodes().get(node).and_then(|node| node.parent());
@@ -174,15 +215,20 @@ impl Retargeting {
     /// over.
     ///
     /// # Errors
-    /// If it is not of the source, its keys times the nodes of both rigs are more than 33,554,432, or it needs a bone
+    /// If it is not of the source, nothing follows it, its keys times the nodes of both rigs are more than 33,554,432, or it needs a bone
     /// that has no length or scale.
     pub fn clip(&self, clip: &Clip) -> Result<Clip> {
         self.clip_within(clip, &mut |_, _| Ok(()))
     }
 
     pub(crate) fn clip_within(&self, clip: &Clip, charge: Charge<'_>) -> Result<Clip> {
+        let made = self.baked(clip, charge)?;
+        check_something_is_left(clip, &made).map(|()| made)
+    }
+
+    fn baked(&self, clip: &Clip, charge: Charge<'_>) -> Result<Clip> {
         let (from, to) = (&self.from.rig, &self.to.rig);
-        let (clip, expressions) = avatar::take_expressions(clip.for_rig(from), from, to, charge)?;
+        let (clip, expressions) = avatar::take_expressions(clip.try_for_rig(from)?, from, to, charge)?;
         let in_clip = || Place::clip(clip.name());
         let poser = Poser::new(from, &clip);
         ensure!(
@@ -191,6 +237,7 @@ impl Retargeting {
             "it moves no node of the rig that is being retargeted from, so it was made for another"
         );
         let mut made = self.without_transforms(&clip)?.with_tracks(expressions);
+        made.notes.extend(self.lost_scale(&poser));
         let followed_tracks = self.followed_tracks(&poser);
         if followed_tracks.is_empty() {
             return Ok(made);
@@ -201,7 +248,8 @@ impl Retargeting {
         ensure!(poses <= MAX_POSES, Limit at in_clip(), "retargeting would take {poses} poses, and the limit is {MAX_POSES}");
         charge(poses.div_ceil(2 * times.len()), times.len()).within(in_clip)?;
 
-        let motion = Motion { poser: &poser, duration: clip.duration(), times: &times, root: clip.root_in(from) };
+        let root = clip.root_in(from);
+        let motion = Motion { poser: &poser, duration: clip.duration(), times: &times, root };
         let fit = Fit::new(self.pair(), self.bodies.as_ref(), motion);
         let channels = fit.channels(&poser);
         let base = bake::additive_base(from, &poser)?.map(|base| self.from.pose(&Poser::new(from, &base), 0.0));
@@ -209,9 +257,16 @@ impl Retargeting {
             .within(|| Place::part("retargeting, with a bone of no length or scale"))
             .within(in_clip)?;
         made = avatar::with_constraints(made.with_tracks(tracks), to, charge)?;
-        // Only a root that the clip named is fixed. Any other can give way to that of the character's other clips.
+        // A root can give way to that of the character's other clips, unless the clip named it. But where the hips carry the
+        // source about, as in a capture, no node above them would have the travel.
         made.shared_root = self.root_of(&clip, fit.carrier(), &channels).map(NodeRef::Index);
         made.root_node = made.shared_root.clone().filter(|_| clip.root_node().is_some());
+        if let Some([source, target]) = &self.bodies
+            && root == Some(source.hips)
+            && channels.movers.contains(&target.hips)
+        {
+            made.root_node = Some(target.hips.into());
+        }
         made.with_up(fit.up().as_vec3().to_array())
     }
 
@@ -247,6 +302,13 @@ impl Retargeting {
     }
 }
 
+/// Refuses a fitted clip that would play as the rest pose.
+fn check_something_is_left(given: &Clip, made: &Clip) -> Result<()> {
+    let is_lost = made.tracks().is_empty() && !given.tracks().is_empty();
+    ensure!(!is_lost, UnboundClip at given.place(), "the character has nothing to follow any of its tracks");
+    Ok(())
+}
+
 fn is_transform(track: &Track) -> bool {
     matches!(track.target(), Target::Translation(_) | Target::Rotation(_) | Target::Scale(_))
 }
@@ -254,11 +316,12 @@ fn is_transform(track: &Track) -> bool {
 /// Why two rigs are not matched as people.
 fn lack_of_people(from: &Skeleton, to: &Skeleton) -> String {
     let lack = |skeleton: &Skeleton| match &skeleton.body {
-        Ok(body) => body.is_beast(&skeleton.base).then(|| "four legs".to_owned()),
+        Ok(body) => body.is_beast.then(|| "four legs".to_owned()),
         Err(lack) => Some(lack.to_string()),
     };
     match (lack(from), lack(to)) {
-        (Some(_), Some(_)) | (None, None) => "they are not both people".into(),
+        (None, None) => "nothing else of the character's would follow them".into(),
+        (Some(_), Some(_)) => "they are not both people".into(),
         (Some(lack), None) => format!("the clip's skeleton is no person's: it has {lack}"),
         (None, Some(lack)) => format!("the character is no person: it has {lack}"),
     }
@@ -271,5 +334,5 @@ pub(crate) fn looks_z_up(rig: &Rig, clip: Option<&Clip>) -> bool {
     let Some(body) = skeleton.body.as_ref().ok().filter(|body| body.is_named) else { return false };
     let glances = clip.map(|clip| stance::glances(&skeleton, &Poser::new(rig, clip), clip.duration()));
     let rest = skeleton.pose(&Poser::new(rig, &Clip::new("")), 0.0);
-    body.up_in(&glances.unwrap_or_default(), &rest) == glam::DVec3::Z
+    body.up_in(&glances.unwrap_or_default(), &rest, skeleton.is_bound) == glam::DVec3::Z
 }

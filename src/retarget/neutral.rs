@@ -11,9 +11,10 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
+use super::axes::{frame, right_turns};
 use super::body::{Body, Digit, Limb};
 use super::skeleton::Skeleton;
-use super::stance::{Stance, frame};
+use super::stance::Stance;
 use crate::model::pose::Pose;
 
 /// The sine of the least bend that shows a limb's plane: in the pose that it was modelled in, and in a clip.
@@ -27,6 +28,8 @@ const MOST_SPLAY: f64 = 0.3;
 const PALM_DOUBT: f64 = 0.5;
 /// A finger's last joint curls by about this share of the one before.
 const LAST_CURL: f64 = 0.7;
+/// In radians: a head that differs from the chest by less was modelled so, and one that differs by more has other axes.
+const HEAD_TURNS: std::ops::Range<f64> = 0.45..1.45;
 /// From an ankle to its toes, the sine of the slope in a foot that is flat, and a usual direction.
 const FLAT_SLOPES: std::ops::Range<f64> = -0.87..0.1;
 const USUAL_FOOT: DVec3 = DVec3::new(0.0, -0.4, 0.92);
@@ -59,9 +62,10 @@ pub(super) fn pose(evidence: Evidence<'_>) -> Pose {
     } else {
         posing.pose = turned(base, evidence.stance.frame.inverse());
         posing.square_trunk();
+        posing.square_head();
     }
     for (arm, outwards) in body.arms.iter().zip([DVec3::X, DVec3::NEG_X]) {
-        match body.is_beast(base) {
+        match body.is_beast {
             true => posing.straighten(arm, DVec3::NEG_Y, None),
             false => posing.hold_out(arm, outwards),
         }
@@ -150,6 +154,24 @@ impl Posing<'_> {
         }
     }
 
+    /// No joint shows which way a head faces. But if each bone of the spine and the neck lies alike in its own axes, the rig has
+    /// one convention for them all, and a head at ease has about the chest's axes.
+    fn square_head(&mut self) {
+        let body = self.evidence.body;
+        let [neck, .., head] = body.neck[..] else { return };
+        let line = Vec::from_iter(body.spine.iter().chain(&body.neck).copied());
+        let in_own_axes = |bone: &[usize]| self.pose.rotations[bone[0]].inverse() * self.between(bone[0], bone[1]);
+        let lies_as_the_neck =
+            |bone: &[usize]| in_own_axes(bone).angle_between(in_own_axes(&body.neck)) < HEAD_TURNS.start;
+        let has_one_convention = line.windows(2).all(lies_as_the_neck);
+        let off_chest = |turn: &DQuat| turn.angle_between(self.pose.rotations[body.chest()]);
+        let at_ease = right_turns().min_by(|a, b| off_chest(a).total_cmp(&off_chest(b))).unwrap_or_default();
+        if has_one_convention && HEAD_TURNS.contains(&at_ease.angle_between(self.pose.rotations[head])) {
+            self.set_rotation(neck, self.pose.rotations[neck].slerp(at_ease, 0.5));
+            self.set_rotation(head, at_ease);
+        }
+    }
+
     /// The axis that a limb bends about, in the axes of the joint above the bend, if it is ever bent enough to tell.
     fn hinge(&self, limb: &Limb) -> Option<DVec3> {
         let in_pose = |pose: &Pose| {
@@ -180,6 +202,9 @@ impl Posing<'_> {
             self.point(collar, arm.joints[0], outwards);
         }
         self.straighten(arm, outwards, Some(DVec3::Z));
+        if let Some(hand) = arm.hand.filter(|_| !self.evidence.skeleton.is_bound) {
+            self.set_rotation(hand, self.pose.rotations[arm.joints[2]]);
+        }
         self.level_hand(arm, outwards);
         for (number, digit) in arm.digits.iter().enumerate() {
             self.straighten_digit(digit, if number == 0 { outwards + DVec3::Z } else { outwards });

@@ -44,7 +44,7 @@ impl<'a> People<'a> {
             Person { body, stance, neutral }
         };
         Self {
-            from: person(from, from_body, Stance::of_clip(from_body, &from.base, &glances, lowest_footing), &glances),
+            from: person(from, from_body, Stance::of_clip(from_body, from, &glances, lowest_footing), &glances),
             to: person(to, to_body, Stance::of_character(to_body, &to.base), &[]),
         }
     }

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::bind_pose;
-use super::body::{self, Body, Lack};
+use super::body::{Body, Lack};
 use super::tree::Tree;
 use super::words::Words;
 use crate::model::pose::{Pose, Poser};
@@ -12,7 +12,7 @@ use crate::{Rig, Transform};
 #[derive(Clone, Debug)]
 pub(super) struct Skeleton {
     pub rig: Rig,
-    /// How its joints hang as a body's. That is the rig's own hierarchy, unless a limb is [loose](body::loose) there.
+    /// How its joints hang as a body's. That is the rig's own hierarchy, unless a limb is loose there.
     pub tree: Tree,
     /// The *base pose*: the one that its skin was bound in, or else its rest pose.
     pub base: Pose,
@@ -27,14 +27,15 @@ pub(super) struct Skeleton {
 }
 
 impl Skeleton {
-    pub fn new(rig: &Rig) -> Self {
+    /// `Skeleton::new` goes on to look for the body.
+    pub fn without_body(rig: &Rig) -> Self {
         let rest = Pose::at_rest(rig);
         let bound = bind_pose::of(rig, &rest);
         let mut is_joint = vec![rig.joint_count() == 0; rig.nodes().len()];
         for (node, _) in rig.joints() {
             is_joint[node] = true;
         }
-        let mut skeleton = Self {
+        Self {
             rig: rig.clone(),
             tree: Tree::of(rig),
             is_bound: bound.is_some(),
@@ -43,9 +44,7 @@ impl Skeleton {
             is_joint,
             twins: Vec::new(),
             body: Err(Lack::Hands),
-        };
-        body::find(&mut skeleton);
-        skeleton
+        }
     }
 
     /// Whether a node is the rig's, and not one that was added to end a limb.

@@ -1,15 +1,14 @@
 //! Where a skeleton stands, and which way it faces.
 
-use glam::{DMat3, DQuat, DVec3};
+use glam::{DQuat, DVec3};
 
+use super::axes::{frame, nearest_axis};
 use super::body::{Body, Limb};
 use super::skeleton::Skeleton;
 use crate::model::pose::{Pose, Poser};
 
 /// A clip is judged by its pose at this many times.
 const GLANCES: usize = 16;
-/// A direction within 25 degrees of an axis is taken to mean that axis.
-const NEAR_AXIS: f64 = 0.9;
 /// A person stands if the legs and the trunk are within 45 degrees of one line.
 const STRAIGHT: f64 = 0.7;
 /// Two bones point alike if they are within 12 degrees.
@@ -20,20 +19,11 @@ const ANKLE_HEIGHTS: std::ops::Range<f64> = -0.1..ON_THE_GROUND;
 const ON_THE_GROUND: f64 = 0.45;
 const USUAL_ANKLE_HEIGHT: f64 = 0.09;
 const AT_THE_ORIGIN: f64 = 0.3;
+const WITHIN_A_FALL: f64 = 2.5;
 const SAME_HEIGHT: f64 = 0.05;
-
-pub(super) fn nearest_axis(direction: DVec3) -> DVec3 {
-    let axis = DVec3::AXES[direction.abs().max_position()];
-    axis * direction.dot(axis).signum()
-}
-
-/// The rotation from a character that stands along +Y with its left along +X, to one that stands and faces so.
-pub(super) fn frame(up: DVec3, left: DVec3) -> DQuat {
-    let left = left.reject_from_normalized(up).try_normalize().unwrap_or_else(|| up.any_orthonormal_vector());
-    let left =
-        Some(nearest_axis(left)).filter(|axis| axis.dot(left) > NEAR_AXIS && axis.dot(up) == 0.0).unwrap_or(left);
-    DQuat::from_mat3(&DMat3::from_cols(left, up, left.cross(up)))
-}
+/// One who lies on the floor has the pelvis at least this high, and no joint of a limb lower than the second.
+const LYING_PELVIS: f64 = 0.05;
+const DEEPEST_LYING: f64 = -0.1;
 
 /// A clip's pose at its start, and at even steps from there.
 pub(super) fn glances(skeleton: &Skeleton, poser: &Poser<'_>, duration: f32) -> Vec<Pose> {
@@ -98,8 +88,7 @@ impl Body {
         left != DVec3::ZERO && (0..2).all(|bone| is_mirrored(&self.arms, bone) && is_mirrored(&self.legs, bone))
     }
 
-    /// Whether it stands on all fours.
-    pub fn is_beast(&self, pose: &Pose) -> bool {
+    pub fn is_on_all_fours(&self, pose: &Pose) -> bool {
         let arms = Self::middle(pose, &self.arms, 0) - Self::middle(pose, &self.arms, 2);
         let [legs, trunk] = self.legs_and_trunk(pose).map(DVec3::normalize_or_zero);
         legs.dot(trunk).abs() < STRAIGHT && legs.dot(arms.normalize_or_zero()) > STRAIGHT
@@ -111,7 +100,7 @@ impl Body {
         let is_straight =
             |leg: &Limb| leg.bone(pose, 0).normalize_or_zero().dot(leg.bone(pose, 1).normalize_or_zero()) > STRAIGHT;
         let stands = self.upright(pose).is_some() && self.legs.iter().all(is_straight);
-        self.is_beast(pose) || (stands && self.is_symmetric(pose))
+        self.is_beast || (stands && self.is_symmetric(pose))
     }
 
     /// Whether it stands on the ground with this axis up. A swimmer is straight too, but has no feet at a height of 0 with
@@ -121,18 +110,28 @@ impl Body {
             && self.footing(pose, up).abs() < ON_THE_GROUND * self.leg(pose)
     }
 
+    /// Whether it lies on the floor with this axis up.
+    fn lies_along(&self, pose: &Pose, up: DVec3) -> bool {
+        let height = |point: DVec3| point.dot(up) / self.leg(pose);
+        let mut joints = self.limbs().flat_map(|limb| limb.joints);
+        (0.0..1.0).contains(&height(self.pelvis(pose)))
+            && joints.all(|joint| height(pose.position(joint)) > DEEPEST_LYING)
+    }
+
     /// The axis that is up in these poses of a clip, of a skeleton whose base pose is `base`. Some captures rest along one
-    /// axis and move along another. But a person who lies on the floor looks much the same.
-    pub fn up_in(&self, poses: &[Pose], base: &Pose) -> DVec3 {
-        let at_rest = if self.upright(base).is_some() || self.is_beast(base) { self.up(base) } else { DVec3::Y };
-        let lies = |pose: &Pose| {
-            let height = |point: DVec3| point.dot(at_rest) / self.leg(pose);
-            let joints = self.arms.iter().chain(&self.legs).flat_map(|limb| limb.joints);
-            (0.0..1.0).contains(&height(self.pelvis(pose)))
-                && joints.into_iter().all(|joint| height(pose.position(joint)) > -0.1)
+    /// axis and move along another. But a person who lies on the floor looks much the same, and a file with no skin may
+    /// rest in such a frame.
+    pub fn up_in(&self, poses: &[Pose], base: &Pose, is_bound: bool) -> DVec3 {
+        let rests_lying =
+            !is_bound && self.lies_along(base, DVec3::Y) && self.pelvis(base).y > LYING_PELVIS * self.leg(base);
+        let shows_up = match is_bound {
+            true => self.upright(base).is_some(),
+            false => self.stands_along(base, self.up(base)) && !rests_lying,
         };
+        let at_rest = if shows_up || self.is_beast { self.up(base) } else { DVec3::Y };
+        let knows_the_floor = rests_lying || self.stands_along(base, at_rest);
         let stands_as_at_rest = poses.iter().any(|pose| self.stands_along(pose, at_rest));
-        if stands_as_at_rest || (self.stands_along(base, at_rest) && poses.iter().all(lies)) {
+        if stands_as_at_rest || (knows_the_floor && poses.iter().all(|pose| self.lies_along(pose, at_rest))) {
             return at_rest;
         }
         let is_up_in_most =
@@ -157,7 +156,7 @@ impl Stance {
 
     /// That of a character, which goes by its base pose alone.
     pub fn of_character(body: &Body, base: &Pose) -> Self {
-        let stands = body.upright(base).is_some() || body.is_beast(base);
+        let stands = body.upright(base).is_some() || body.is_beast;
         if !stands {
             return Self { frame: DQuat::IDENTITY, origin: DVec3::Y * USUAL_ANKLE_HEIGHT * body.leg(base) };
         }
@@ -168,26 +167,37 @@ impl Stance {
     }
 
     /// That of a clip, of which `poses` are the glances. `lowest_footing` goes through all of it, for an axis that is up.
-    pub fn of_clip(body: &Body, base: &Pose, poses: &[Pose], lowest_footing: impl Fn(DVec3) -> f64) -> Self {
-        let up = body.up_in(poses, base);
+    pub fn of_clip(body: &Body, skeleton: &Skeleton, poses: &[Pose], lowest_footing: impl Fn(DVec3) -> f64) -> Self {
+        let base = &skeleton.base;
+        let up = body.up_in(poses, base, skeleton.is_bound);
         let is_as_modelled = body.is_modelled_in(base) && body.up(base) == up;
-        let left = if is_as_modelled { body.left(base) } else { usual_left(up, body.left(&poses[0])) };
+        let left = if is_as_modelled { body.left(base) } else { usual_left(body, poses, up) };
         let floor = floor(body, Some(base).filter(|_| is_as_modelled), poses, up, lowest_footing);
 
         // A file may rest at the end of its clip, far from where that starts.
         let [at_rest, at_start] = [base, &poses[0]].map(|pose| body.pelvis(pose).reject_from_normalized(up));
+        // One who has sat down or fallen is away from the origin for that reason.
+        let stands_tall = body.pelvis(base).dot(up) - body.footing(base, up) > STRAIGHT * body.leg(base);
         let starts_from_rest = match at_rest.length() < AT_THE_ORIGIN * body.leg(base) {
             true => is_as_modelled,
-            false => at_start.distance(at_rest) < at_start.length(),
+            false => {
+                at_start.distance(at_rest) < at_start.length()
+                    && (stands_tall || at_rest.length() > WITHIN_A_FALL * body.leg(base))
+            }
         };
         Self { frame: frame(up, left), origin: if starts_from_rest { at_rest } else { DVec3::ZERO } + up * floor }
     }
 }
 
 /// The left of a clip whose file does not say. It is that of most files, unless the clip starts facing clearly another way.
-fn usual_left(up: DVec3, at_start: DVec3) -> DVec3 {
-    let at_start = at_start.reject_from_normalized(up).normalize_or(DVec3::X);
-    if at_start.x > 0.5 { DVec3::X } else { nearest_axis(at_start) }
+/// One who runs sideways or aims is turned most of the way round, but not all the time.
+fn usual_left(body: &Body, poses: &[Pose], up: DVec3) -> DVec3 {
+    /// The cosines of 60 and 110 degrees.
+    const ROUGHLY_AHEAD: f64 = 0.5;
+    const NOT_BEHIND: f64 = -0.35;
+    let left = |pose: &Pose| body.left(pose).reject_from_normalized(up).normalize_or(DVec3::X);
+    let is_usual = left(&poses[0]).x > NOT_BEHIND && poses.iter().any(|pose| left(pose).x > ROUGHLY_AHEAD);
+    if is_usual { DVec3::X } else { nearest_axis(left(&poses[0])) }
 }
 
 /// The height of the ankles of one who stands. That is their height in the pose that the person is `modelled` in, if that
@@ -206,21 +216,4 @@ fn floor(
     let lowered = at_rest - base.position(body.hips).dot(up);
     let in_clip = poses.iter().map(|pose| body.footing(pose, up)).fold(f64::MAX, f64::min);
     if (in_clip - lowered).abs() < SAME_HEIGHT * body.leg(base) { lowered } else { at_rest }
-}
-
-/// The 24 ways to turn axes onto axes.
-pub(super) fn right_turns() -> impl Iterator<Item = DQuat> {
-    let axes = || DVec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
-    axes().flat_map(move |y| axes().filter(move |x| x.dot(y) == 0.0).map(move |x| frame(y, x)))
-}
-
-/// Of those, the one that best lays the first of each pair along the second. It prefers no
-/// turn unless another is clearly better.
-pub(super) fn best_turn(pairs: &[(DVec3, DVec3)]) -> DQuat {
-    const CLEARLY: f64 = 0.1;
-    let agreement = |turn: DQuat| pairs.iter().map(|&(from, to)| (turn * from).dot(to)).sum::<f64>();
-    let margin = CLEARLY * pairs.iter().map(|(from, to)| from.length() * to.length()).sum::<f64>();
-    // The smaller turn wins a tie.
-    let score = |turn: DQuat| agreement(turn) + margin * turn.w.abs();
-    right_turns().max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or_default()
 }

@@ -1,8 +1,8 @@
 //! Reading a joint's name as words: the side that it is on, and the part of a body that it is.
 
 /// A joint with one of these words is a control or an attachment, and no part of the body.
-const CONTROLS: [&str; 13] =
-    ["ik", "fk", "control", "ctrl", "target", "pole", "mch", "org", "slot", "end", "nub", "leaf", "socket"];
+const CONTROLS: [&str; 14] =
+    ["ik", "fk", "control", "ctrl", "target", "pole", "mch", "org", "slot", "end", "nub", "leaf", "socket", "scale"];
 /// One with one of these lies along a bone, to spread its roll.
 const TWISTS: [&str; 2] = ["twist", "roll"];
 /// One with one of these lies beside a bone, or inside the palm.
@@ -148,7 +148,8 @@ impl Words {
         // Biped numbers them, with the joint as a second digit.
         let after_finger = self.words.iter().skip_while(|word| *word != "finger").nth(1);
         let numbered = after_finger.and_then(|digits| digits.chars().next()?.to_digit(FINGERS.len() as u32));
-        FINGERS.iter().position(|names| self.has_any(names)).or(numbered.map(|number| number as usize))
+        let named = |word: &String| FINGERS.iter().position(|names| names.contains(&word.as_str()));
+        self.words.iter().rev().find_map(named).or(numbered.map(|number| number as usize))
     }
 
     pub fn role(&self) -> Option<Role> {

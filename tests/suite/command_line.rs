@@ -335,9 +335,9 @@ fn pack_writes_a_file_that_every_command_opens() {
     let swim = throng::Clip::new("swim").with_tracks([moves("fin", &[0.0], &[[0.0; 3]])]);
     std::fs::write(folder.join("fish.json"), throng::import::document::write(&[swim]).unwrap()).unwrap();
     let unbound = run("pack m.throng fish.json -o x.throng").output().unwrap();
-    assert!(
-        String::from_utf8_lossy(&unbound.stderr)
-            .contains("clip \"swim\": none of its tracks finds a node of the rig; for another skeleton use --retarget")
+    assert_says(
+        String::from_utf8_lossy(&unbound.stderr),
+        &["error: m.throng: clip \"swim\": none of its tracks finds"],
     );
     assert_exit(&mut run("pack -o x.throng --tolerance -1"), 1, &["tolerance -1"]);
     assert_exit(&mut run("pack -o x.throng --clip fly"), 1, &["\"fly\""]);

@@ -278,3 +278,141 @@ fn mirroring_pairs_no_joints_whose_numbers_only_happen_to_agree() {
         mirrored.tracks().iter().map(Track::target).eq(&[1, 2, 3].map(|node: usize| Target::Rotation(node.into())))
     );
 }
+
+/// A person's rig with other nodes, and no skin.
+fn edited(person: &Person, edit: impl FnOnce(&mut Vec<Node>)) -> Rig {
+    let mut nodes = person.rig.nodes().to_vec();
+    edit(&mut nodes);
+    Rig::new(nodes).unwrap()
+}
+
+fn rotation(rig: &Rig, clip: &Clip, time: f32, node: usize) -> Quat {
+    Quat::from_mat4(&pose(rig, clip, time)[node])
+}
+
+#[test]
+fn a_person_with_no_hands_gives_a_clip_too() {
+    let handless = Build { without: vec!["hand"], ..Build::default() };
+    let clip = handless.person().clip(Posture::walking);
+    let arms_down = Posture::symmetric([("upperarm", Quat::from_rotation_z(-0.8))]);
+    Build { rest: arms_down, unit: 100.0, ..handless.clone() }.person().assert_plays(&clip, Posture::walking, 1.0, "");
+    let flat = Build { loose: vec!["thigh", "collar"], ..handless }.person();
+    let mirrored = flat.clip(Posture::walking).mirrored(&flat.rig).unwrap();
+    flat.assert_plays(&mirrored, |time| Posture { travel: time, ..Posture::walking(time + 0.5) }, 1.0, "");
+}
+
+#[test]
+fn a_head_with_other_axes_is_not_bound_by_name() {
+    let person = Build::default().person();
+    let (head, about_turn) = (person.node("head", 0), Quat::from_rotation_y(std::f32::consts::PI));
+    let rig = edited(&person, |nodes| {
+        let rest = Transform::new(nodes[head].rest().translation, about_turn.into(), [1.0; 3]);
+        nodes[head] = Node::new("head", nodes[head].parent(), rest);
+    });
+    let clip = person.clip(Posture::walking);
+    assert!(
+        rotation(&rig, &clip, 0.3, head).angle_between(rotation(&person.rig, &clip, 0.3, head) * about_turn) < 0.01
+    );
+}
+
+#[test]
+fn a_file_with_no_skin_may_rest_stooping_lying_or_looking_aside() {
+    let pitched = |name, angle: f32| (name, Quat::from_rotation_x(angle));
+    let arms_down = ("upperarm", Quat::from_rotation_z(-1.5));
+    let arms_ahead = ("upperarm", Quat::from_rotation_y(-1.5));
+    let rests = [
+        ("stooping", Posture::symmetric([pitched("hips", 1.4), pitched("thigh", -1.4), arms_ahead])),
+        ("lying", Posture::symmetric([pitched("hips", -1.57), arms_down])),
+    ];
+    let target = Build { name: prefixed, unit: 100.0, ..Build::default() }.person();
+    for (what, rest) in rests {
+        let source = Build { rest: rest.clone(), ..Build::default() }.person();
+        let clip = source.clip(|_| rest.clone());
+        let trunk = |person: &Person| {
+            let at = |joint| position(&person.rig, &clip, 0.0, person.node(joint, 0));
+            at("head") - at("hips")
+        };
+        assert!(trunk(&target).angle_between(trunk(&source)) < 0.02, "{what}");
+    }
+    let aside = |time: f32| {
+        let mut posture = Posture::walking(time + 0.25);
+        posture.sides[0].insert("head", Quat::from_rotation_y(1.0));
+        posture
+    };
+    target.assert_plays(&Build { rest: aside(0.0), ..Build::default() }.person().clip(aside), aside, 10.0, "aside");
+}
+
+#[test]
+fn a_partial_clip_gains_no_tracks_whichever_way_it_is_fitted() {
+    let source = Build::default().person();
+    let arms_down = Build { rest: Posture::symmetric([("upperarm", Quat::from_rotation_z(-0.8))]), ..Build::default() };
+    let bends =
+        |joint, side| turns(source.node(joint, side), &[0.0, 1.0], &[Quat::IDENTITY, Quat::from_rotation_x(0.4)]);
+    for target in [arms_down.clone(), Build { name: prefixed, ..arms_down }] {
+        for clip in [clip_of([bends("spine", 0)]), clip_of([bends("foot", 0), bends("foot", 1)])] {
+            assert_eq!(clip.rebind(&source.rig, &target.person().rig).tracks().len(), clip.tracks().len());
+        }
+    }
+}
+
+#[test]
+fn a_clip_of_which_nothing_is_left_is_an_error_wherever_it_goes() {
+    let source = Build::default().person();
+    let mittens = Build { name: prefixed, without: vec!["index1", "pinky1"], ..Build::default() }.person();
+    let fist = clip_of([turns(source.node("index1", 0), &[0.0], &[Quat::from_rotation_z(-1.0)])]);
+    let lost = fist.rebind(&source.rig, &mittens.rig);
+    assert_eq!(lost.fault().map(Error::kind), Some(ErrorKind::UnboundClip));
+    let place = [Place::Clip("test".into())];
+    assert_error(import::document::write(std::slice::from_ref(&lost)), ErrorKind::UnboundClip, &place);
+    assert_error(Clip::new("").with_defaults_from(&mittens.rig, &lost, 0.0), ErrorKind::UnboundClip, &place);
+    assert_error(Retargeting::new(&mittens.rig, &source.rig).unwrap().clip(&lost), ErrorKind::UnboundClip, &place);
+}
+
+#[test]
+fn a_capture_keeps_its_travel_beside_clips_that_travel_on_a_root_bone() {
+    let rig = mannequin::rig();
+    let stops_short = |time: f32| Posture { travel: time, ..Posture::walking(0.6 * time) };
+    let capture = Build::default().person().clip(stops_short);
+    let dodge = clip_of([moves("root", &[0.0, 1.0], &[[0.0; 3], [1.0, 0.0, 0.0]])]);
+    let asset = import::Asset::new(rig.clone(), [dodge, capture]);
+    assert_eq!(asset.clips()[0].root_in(&rig), rig.find("root").ok());
+    assert_close(&asset.clips()[1].travel_in(&rig), &[0.0, 0.0, 0.86], 0.01);
+}
+
+#[test]
+fn a_hand_below_a_wrist_turns_the_hand_of_one_who_has_only_that() {
+    let mittens = Build { without: vec!["index1", "pinky1"], ..Build::default() }.person();
+    let (wrist, hand) = (mittens.node("hand", 0), mittens.rig.nodes().len());
+    let source = edited(&mittens, |nodes| {
+        nodes[wrist] = Node::new("wrist.L", nodes[wrist].parent(), nodes[wrist].rest());
+        nodes.push(Node::new("hand.L", Some(wrist), Transform::from_translation([0.03, 0.0, 0.0])));
+    });
+    let (target, turn) = (Build { name: prefixed, ..Build::default() }.person(), Quat::from_rotation_z(1.0));
+    let clip = clip_of([turns(hand, &[0.0], &[turn])]).rebind(&source, &target.rig);
+    assert!(rotation(&target.rig, &clip, 0.0, target.node("hand", 0)).angle_between(turn) < 0.01);
+}
+
+#[test]
+fn one_who_sits_on_the_ground_is_as_high_as_they_are_thick() {
+    let sitting = |_| Posture::symmetric([("thigh", Quat::from_rotation_x(-1.5))]);
+    let source = Build::default().person();
+    let stout = Build { name: prefixed, legs: 0.5, hip_width: 2.0, ..Build::default() }.person();
+    let clip = source.clip(sitting);
+    let height = |person: &Person| position(&person.rig, &clip, 0.0, person.node("thigh", 0)).y;
+    assert_close(&[height(&stout)], &[height(&source)], 0.02);
+}
+
+#[test]
+fn a_meshs_node_is_no_limb_and_a_finger_is_one_line_of_joints() {
+    let person = Build::default().person();
+    let (hand, first) = (person.node("hand", 0), person.rig.nodes().len());
+    let rig = edited(&person, |nodes| {
+        nodes.push(Node::new("Body_ArmLeft", Some(0), Transform::IDENTITY));
+        nodes.push(Node::new("index1.L (scale)", Some(person.node("index1", 0)), Transform::IDENTITY));
+        nodes.push(Node::new("index_guard.L", Some(hand), Transform::IDENTITY));
+    });
+    let rig = rig.with_skin(Skin::new(0..first)).unwrap();
+    let clip = Build { name: prefixed, ..Build::default() }.person().clip(Posture::walking).rebind(&rig, &rig);
+    assert!(clip.tracks().iter().all(|track| rig.find(track.target().node().unwrap().clone()).unwrap() < first));
+    person.assert_plays(&clip, Posture::walking, 1.0, "");
+}

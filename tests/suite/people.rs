@@ -301,8 +301,10 @@ impl Person {
     /// and the feet within a twentieth of a leg of their places.
     #[track_caller]
     pub fn assert_plays(&self, clip: &Clip, motion: impl Fn(f32) -> Posture, degrees: f32, what: &str) {
-        let checked =
-            ["spine", "thigh", "shin", "foot", "toe", "forearm", "hand", "index1", "index2", "pinky1", "pinky2"];
+        let checked = [
+            "hips", "spine", "chest", "head", "collar", "upperarm", "thigh", "shin", "foot", "toe", "forearm", "hand",
+            "index1", "index2", "pinky1", "pinky2",
+        ];
         for time in [0.0, 0.35, 0.8] {
             let (found, expected) = (crate::retargeting::pose(&self.rig, clip, time), self.model(&motion(time)));
             for (node, joint) in self.joints.iter().enumerate().filter(|(_, joint)| checked.contains(&joint.name)) {

@@ -129,8 +129,8 @@ fn other_proportions_keep_their_bones_and_their_feet_on_the_ground() {
             at(rig, pose, "foot.l").y.min(at(rig, pose, "foot.r").y) - at(rig, rest, "foot.l").y
         };
         assert_close(&[lift(&rig, &posed, &rests[1])], &[scale * lift(&original, &given, &rests[0])], 2e-3);
-        let shin = |rig, pose: &[_]| at(rig, pose, "foot.r").distance(at(rig, pose, "lowerleg.r"));
-        assert_close(&[shin(&rig, &posed)], &[2.0 * shin(&original, &given)], 1e-5);
+        let ahead = |rig, pose: &[_]| at(rig, pose, "foot.r").z - at(rig, pose, "hips").z;
+        assert_close(&[ahead(&rig, &posed)], &[scale * ahead(&original, &given)], 0.02 * scale);
     }
 }
 

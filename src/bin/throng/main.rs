@@ -25,8 +25,8 @@ type Result<T = (), E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// Animates crowds: samples, blends and skins thousands of instances at once, on the GPU or the CPU.
 ///
-/// The first FILE gives the rig: glTF, FBX, BVH, a pack or a clip document. Later files add clips, bound by node
-/// name, or extend clips already loaded. With no file, the built-in mannequin is used.
+/// The first FILE gives the rig: glTF, FBX, BVH, a pack or a clip document. Later files add clips, which are
+/// retargeted if they need it, or extend clips already loaded. With no file, the built-in mannequin is used.
 #[derive(Parser)]
 #[command(name = "throng", version)]
 enum Command {

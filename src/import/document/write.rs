@@ -11,8 +11,9 @@ use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Pl
 /// to other rigs too; a node with no name of its own keeps its index.
 ///
 /// # Errors
-/// If an event's payload is not JSON.
+/// If an event's payload is not JSON, or a clip is one that could not be [rebound](Clip::rebind).
 pub fn write(clips: &[Clip]) -> Result<String> {
+    clips.iter().try_for_each(Clip::check_was_fitted)?;
     let clips: Result<Vec<_>> = clips.iter().map(|each| clip(each).within(|| each.place())).collect();
     Ok(format!("{{\n  \"version\": {VERSION},\n  \"animations\": {}\n}}\n", lines(&clips?, 4)))
 }

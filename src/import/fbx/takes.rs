@@ -12,7 +12,6 @@ use super::rig::{full_weight, index_of, morph_channels, nodes, quaternion, vecto
 use super::scene::{allocator, error_of};
 use crate::budget::Budget;
 use crate::error::{Result, Within, quoted};
-use crate::import::merge;
 use crate::{Clip, Interpolation, Kind, Place, Rig, Target, Track, Warning, WarningKind};
 
 /// Curves with sparse keys are sampled at the first multiple of the file's frame rate that reaches this.
@@ -47,7 +46,7 @@ pub(super) fn read(
     for take in scene.anim_stacks.iter().filter(|take| take.layers.iter().any(|layer| !layer.anim_props.is_empty())) {
         let name = stem.filter(|_| take.element.name == MIXAMO).unwrap_or(&take.element.name);
         let clip = reader.clip(take, name).within(|| Place::clip(&take.element.name));
-        clips.push(clip.or_else(|cause| merge::faulty(name, cause))?);
+        clips.push(clip.or_else(|cause| Clip::faulty(name, cause))?);
     }
     if !reader.unread.is_empty() {
         const NAMED: usize = 6;

@@ -11,7 +11,7 @@ use super::buffers::{Buffers, cached};
 use super::schema::{Animation, Channel, ChannelTarget, Whole, item};
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
-use crate::import::{Asset, merge};
+use crate::import::Asset;
 use crate::{Clip, Interpolation, Kind, Place, Rig, Target, Track, Warning, WarningKind};
 
 pub(super) fn read(buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
@@ -24,7 +24,7 @@ pub(super) fn read(buffers: &Buffers, asset: &mut Asset, budget: &mut Budget) ->
             asset.warnings.push(warning.within(Place::clip(name)).within(Place::Animation(index)));
         };
         let clip = reader.clip(animation, &mut warn).within(|| Place::clip(name)).within(|| Place::Animation(index));
-        asset.clips.push(clip.or_else(|cause| merge::faulty(name, cause))?);
+        asset.clips.push(clip.or_else(|cause| Clip::faulty(name, cause))?);
     }
     Ok(())
 }

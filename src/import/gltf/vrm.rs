@@ -2,6 +2,8 @@
 //!
 //! They only add to a file that is whole without them, so an entry that names no node or morph target is left out.
 
+use std::collections::HashMap;
+
 use glam::DVec3;
 use serde_json::Value;
 
@@ -35,7 +37,13 @@ pub(super) fn added_to(rig: Rig, root: &Root) -> Rig {
     let driver = |(name, entry): (&String, &Value)| Some((name.clone(), node(&rig, &entry["node"])?));
     let of_version_1 = named_expressions(&extensions["VRMC_vrm"]).map(|(name, entry)| expression(&rig, name, entry));
     let groups = items(&extensions["VRM"]["blendShapeMaster"]["blendShapeGroups"]);
-    let of_version_0 = groups.filter_map(|group| blend_shape_group(&rig, root, group));
+    let mut holders = HashMap::<usize, Vec<usize>>::new();
+    for (index, node) in root.nodes.iter().enumerate() {
+        if let Some(mesh) = node.mesh {
+            holders.entry(mesh.0).or_default().push(index);
+        }
+    }
+    let of_version_0 = groups.filter_map(|group| blend_shape_group(&rig, &holders, group));
     let avatar = Avatar {
         expressions: of_version_1.chain(of_version_0).take(MOST_EXPRESSIONS).collect(),
         drivers: named_expressions(&extensions["VRMC_vrm_animation"])
@@ -92,16 +100,15 @@ fn expression(rig: &Rig, name: &str, entry: &Value) -> Expression {
     }
 }
 
-/// An expression of VRM 0, which names meshes and not nodes.
-fn blend_shape_group(rig: &Rig, root: &Root, group: &Value) -> Option<Expression> {
+/// An expression of VRM 0, which names meshes and not nodes. `holders` has the nodes of each mesh.
+fn blend_shape_group(rig: &Rig, holders: &HashMap<usize, Vec<usize>>, group: &Value) -> Option<Expression> {
     let preset = group["presetName"].as_str().filter(|&preset| !matches!(preset, "" | "unknown"));
     let renamed = RENAMED_PRESETS.iter().find(|&&(old, _)| Some(old) == preset).map(|&(_, new)| new);
     let name = renamed.or(preset).or(group["name"].as_str())?;
     let mut morphs = Vec::new();
     for bind in items(&group["binds"]).take(MOST_MORPHS_PER_EXPRESSION) {
-        let has_the_mesh =
-            |&node: &usize| root.nodes[node].mesh.is_some_and(|mesh| Some(mesh.0) == index(&bind["mesh"]));
-        let shares = (0..root.nodes.len()).filter(has_the_mesh).filter_map(|node| morph_share(rig, node, bind, 100.0));
+        let nodes = index(&bind["mesh"]).and_then(|mesh| holders.get(&mesh)).into_iter().flatten();
+        let shares = nodes.map_while(|&node| morph_share(rig, node, bind, 100.0));
         morphs.extend(shares.take(MOST_MORPHS_PER_EXPRESSION - morphs.len()));
     }
     Some(Expression { name: name.into(), is_binary: group["isBinary"] == true, morphs })

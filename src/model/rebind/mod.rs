@@ -3,7 +3,7 @@
 //! A file's tracks name their nodes by index, and the clip remembers that file's nodes as its *origin*. Whatever is given
 //! a clip and a rig first asks whether those indices mean the same there. If they do not, each node is exchanged for its
 //! *counterpart*: the node of the other rig that stands for it, which is found by name. Where that would not give the right
-//! pose, [`Fitter`] retargets the clip instead.
+//! pose, the clip is retargeted instead.
 
 mod morphs;
 mod pruned;
@@ -12,35 +12,11 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use super::clip::node_pointer;
-use crate::retarget::Fitter;
 use crate::{Clip, NodeRef, Rig, Target, Track, Warning};
 
 impl Clip {
-    /// The clip for use on `to`, when it was made for `from`. A clip from a file needs none of this, because it remembers
-    /// its own rig.
-    ///
-    /// Nodes are matched by name, and nodes that share a name by the names of their ancestors. Failing that, namespaces and
-    /// prefixes are ignored, if that leaves one node on each side. A renamed copy of a rig keeps its indices. Morph weights
-    /// are matched by their targets' names. Binding reports the tracks that found no node.
-    ///
-    /// If that would not give the right pose, the clip is [retargeted](crate::Retargeting). If neither can be done, it is left
-    /// with no tracks, and to add it to a bank or a pack is an error that says why.
-    #[must_use]
-    pub fn rebind(&self, from: &Rig, to: &Rig) -> Self {
-        Fitter::new(from, to).fit(&self.for_rig(from))
-    }
-
-    /// The clip with indices that are `rig`'s, and with morph weights in the order of its targets.
-    pub(crate) fn for_rig(&self, rig: &Rig) -> Cow<'_, Self> {
-        let mut clip = self.with_nodes_of(rig);
-        if !rig.nodes().is_empty() && clip.tracks.iter().any(|track| track.morph_names.is_some()) {
-            clip.to_mut().match_named_weights(rig);
-        }
-        clip
-    }
-
     /// Lays out the weights tracks that name their own morph targets.
-    fn match_named_weights(&mut self, rig: &Rig) {
+    pub(crate) fn match_named_weights(&mut self, rig: &Rig) {
         for track in &mut self.tracks {
             let node = track.target.node().and_then(|node| rig.bound_node(node).first().copied());
             if let Some(node) = node
@@ -48,22 +24,6 @@ impl Clip {
             {
                 self.notes.extend(morphs::match_weights(track, &names, &rig.nodes()[node]));
             }
-        }
-    }
-
-    fn with_nodes_of(&self, rig: &Rig) -> Cow<'_, Self> {
-        let Some(origin) = self.origin.as_deref() else { return Cow::Borrowed(self) };
-        // A clip document on its own has no nodes yet.
-        let is_own_rig = rig.nodes().is_empty() || std::ptr::eq(origin, &**rig.skeleton());
-        let means_the_same_in = |rig: &Rig| self.indices().all(|node| rig.has_same_node(origin, node));
-        if is_own_rig {
-            Cow::Borrowed(self)
-        } else if let Some(pruned) = rig.pruned_from().filter(|pruned| means_the_same_in(&pruned.original)) {
-            Cow::Owned(pruned.clip(self).made_for(rig))
-        } else if means_the_same_in(rig) {
-            Cow::Borrowed(self)
-        } else {
-            Cow::Owned(Fitter::new(origin, rig).fit(self))
         }
     }
 
@@ -88,7 +48,7 @@ impl Clip {
     }
 
     /// Every node that it gives by index.
-    fn indices(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn indices(&self) -> impl Iterator<Item = usize> {
         let index = |node: &NodeRef| if let NodeRef::Index(index) = node { Some(*index) } else { None };
         let of_track = move |track: &Track| match track.target.node() {
             Some(node) => index(node),

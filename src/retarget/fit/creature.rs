@@ -15,7 +15,7 @@ use super::skeletons::{Aims, Alignment, Motion, Pair, Skeletons};
 use super::transfer::Transfer;
 use crate::Rig;
 use crate::model::pose::{Pose, Poser};
-use crate::retarget::stance::best_turn;
+use crate::retarget::axes::best_turn;
 
 /// Two bones lie alike in their parents' axes if the cosine between them is above this.
 const ALIKE: f64 = 0.985;

@@ -10,8 +10,7 @@
 
 use glam::{DMat3, DQuat, DVec3, FloatExt};
 
-use super::goals::Goal;
-use super::person::turn_goals;
+use super::goals::{Goal, turn_goals};
 use super::skeletons::Alignment;
 use crate::model::pose::Pose;
 use crate::model::two_bone;
@@ -22,6 +21,14 @@ use crate::retarget::people::{People, Person};
 const LIFTS: [f64; 2] = [0.1, 0.4];
 /// The most that the hips sink for a foot's sake, likewise.
 const MOST_DROP: f64 = 0.15;
+/// Likewise, a person is down on the ground with the pelvis below the first height, and clear of it above the second.
+const PELVIS_HEIGHTS: [f64; 2] = [0.3, 0.5];
+/// For that, a leg counts as at least this many times the width of the hips, since a stout body lies high.
+const LEG_PER_WIDTH: f64 = 2.5;
+/// The feet are under the hips within the first distance along the ground, and bear no weight past the second.
+const LEGS_OUT: [f64; 2] = [0.3, 0.6];
+/// For their legs' length, one person is taken to be at most this many times as thick as another.
+const MOST_THICKNESS: f64 = 4.0;
 
 /// Where one ankle should be.
 struct Step {
@@ -41,16 +48,45 @@ pub(super) fn plant(people: &People<'_>, alignment: Alignment, source: &Pose, ta
     let steps = [0, 1].map(|side| step(people, alignment, side, source, target));
     let rises = [0, 1].map(|side| most_rise(&body.legs[side], &steps[side], alignment.up, target));
     let rise = alignment.up * rises[0].min(rises[1]);
-    goals[body.hips].position = Some(target.position(body.hips) + rise);
+    let (up, settling) = (alignment.up, settling(people, alignment, source));
+    let settled = rise + up * settling * body.pelvis(target).dot(up).max(0.0);
+    goals[body.hips].position = Some(target.position(body.hips) + settled);
 
     for (leg, step) in body.legs.iter().zip(steps) {
         let [hip, knee, _] = leg.joints;
-        let joints = leg.joints.map(|joint| target.position(joint) + rise);
+        let joints = leg.joints.map(|joint| target.position(joint) + settled);
         let ahead = target.rotations[hip] * people.to.neutral.rotations[hip].inverse() * DVec3::Z;
-        let [upper, lower] = two_bone::solve(joints, step.goal + rise * (1.0 - step.weight), ahead);
+        let lift = (step.goal - people.to.stance.origin).dot(up).max(0.0);
+        let goal = step.goal + rise * (1.0 - step.weight) + up * settling * lift;
+        let [upper, lower] = two_bone::solve(joints, goal, ahead);
         turn_goals(goals, leg.segments[0].iter().chain([&hip]), upper);
         turn_goals(goals, leg.segments[1].iter().chain([&knee]), lower);
     }
+}
+
+/// For one who sits or lies on the ground, heights go by how thick the body is, and not by the legs' length. The width of the
+/// hips stands for that thickness. This is the share by which heights grow for it.
+fn settling(People { from, to }: &People<'_>, alignment: Alignment, source: &Pose) -> f64 {
+    let (up, leg) = (from.stance.up(), from.body.leg(&from.neutral));
+    let stands_on_zero = |person: &Person<'_>| {
+        (0.0..PELVIS_HEIGHTS[1])
+            .contains(&(person.stance.origin.dot(person.stance.up()) / person.body.leg(&person.neutral)))
+    };
+    let width = |person: &Person<'_>| {
+        let [left, right] = person.body.legs.each_ref().map(|leg| person.neutral.position(leg.joints[0]));
+        left.distance(right)
+    };
+    let thickness = width(to) / width(from) / alignment.scale;
+    if !stands_on_zero(from) || !stands_on_zero(to) || !thickness.is_finite() {
+        return 0.0;
+    }
+    let height = from.body.pelvis(source).dot(up).max(0.0);
+    // One who squats is as low, but is held up by feet that are under the hips.
+    let reach =
+        |limb: &Limb| (source.position(limb.joints[2]) - source.position(limb.joints[0])).reject_from_normalized(up);
+    let legs_are_out = ease(reach(&from.body.legs[0]).midpoint(reach(&from.body.legs[1])).length() / leg, LEGS_OUT);
+    let is_down = legs_are_out * (1.0 - ease(height / leg.max(LEG_PER_WIDTH * width(from)), PELVIS_HEIGHTS));
+    is_down * (thickness.clamp(1.0 / MOST_THICKNESS, MOST_THICKNESS) - 1.0)
 }
 
 /// From an ankle to its toes in the neutral pose, if it has any.

@@ -32,3 +32,12 @@ pub(super) fn meet_goals(tree: &Tree, goals: &[Goal]) -> Pose {
     }
     pose
 }
+
+/// Adds a turn in model space to those of these joints that have a rotation for a goal.
+pub(super) fn turn_goals<'a>(goals: &mut [Goal], joints: impl IntoIterator<Item = &'a usize>, turn: DQuat) {
+    for &joint in joints {
+        if let Some(rotation) = &mut goals[joint].rotation {
+            *rotation = turn * *rotation;
+        }
+    }
+}

@@ -11,7 +11,7 @@ use glam::{DQuat, DVec3};
 use super::Channels;
 use super::carrier::Carrier;
 use super::feet;
-use super::goals::{Goal, meet_goals};
+use super::goals::{meet_goals, turn_goals};
 use super::skeletons::{Aims, Alignment, Motion, Pair, Skeletons};
 use super::transfer::Transfer;
 use super::twist::{self, Twist};
@@ -48,7 +48,7 @@ pub(super) fn fit<'a>(pair: Pair<'a>, bodies: &'a [Body; 2], motion: Motion<'_>)
         aims: aims(to.body),
     };
 
-    let is_posed = |limb: &Limb| limb.joints.iter().any(|&joint| motion.poser.is_keyed(joint));
+    let is_posed = |limb: &Limb| limb.is_posed(motion.poser);
     let gait = Gait {
         carrier: Carrier::find(pair, &people, motion),
         twists: twist::find(pair, to.body, motion.poser),
@@ -152,14 +152,5 @@ impl Gait<'_> {
             (place(from.body.pelvis(source)) - to.body.pelvis(target)).reject_from_normalized(alignment.up);
         let ankles = from.body.legs.iter().map(|leg| place(source.position(leg.joints[2])).dot(alignment.up));
         along_ground + alignment.up * (ankles.fold(f64::MAX, f64::min) - to.body.footing(target, alignment.up))
-    }
-}
-
-/// Adds a turn in model space to those of these joints that have a rotation for a goal.
-pub(super) fn turn_goals<'a>(goals: &mut [Goal], joints: impl IntoIterator<Item = &'a usize>, turn: DQuat) {
-    for &joint in joints {
-        if let Some(rotation) = &mut goals[joint].rotation {
-            *rotation = turn * *rotation;
-        }
     }
 }

@@ -12,10 +12,11 @@ use std::collections::HashMap;
 
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
+use super::axes::{nearest_axis, right_turns};
 use super::neutral::{self, Evidence};
 use super::people::DOUBT_OF_AXES;
 use super::skeleton::Skeleton;
-use super::stance::{Stance, glances, nearest_axis, right_turns};
+use super::stance::{Stance, glances};
 use super::words::other_side;
 use crate::error::{Place, Result, Within, error};
 use crate::model::pose::{Pose, Poser};
@@ -32,10 +33,7 @@ impl Clip {
     /// # Errors
     /// If no two of the rig's nodes are such a pair, or the clip cannot be fitted to the rig.
     pub fn mirrored(&self, rig: &Rig) -> Result<Self> {
-        let clip = self.for_rig(rig);
-        if let Some(misfit) = &clip.misfit {
-            return Err((**misfit).clone());
-        }
+        let clip = self.try_for_rig(rig)?;
         let poser = Poser::new(rig, &clip);
         let mirror = Mirror::new(rig, &poser, clip.duration()).within(|| Place::clip(clip.name()))?;
         let event = |event: &Event| {
@@ -81,7 +79,7 @@ impl<'a> Mirror<'a> {
             return Ok(Self { rig, carries: carries_in(&skeleton.base, half_turn), partners, half_turn, origins });
         };
         let glances = glances(&skeleton, poser, duration);
-        let stance = Stance::of_clip(body, &skeleton.base, &glances, |_| 0.0);
+        let stance = Stance::of_clip(body, &skeleton, &glances, |_| 0.0);
         let neutral =
             neutral::pose(Evidence { skeleton: &skeleton, body, stance, glances: &glances, compares_knuckles: true });
         let half_turn = DQuat::from_vec4(nearest_axis(stance.frame * DVec3::X).extend(0.0));

@@ -8,12 +8,14 @@ use std::collections::HashMap;
 
 use glam::DVec3;
 
+use crate::retarget::axes::nearest_axis;
 use crate::retarget::skeleton::Skeleton;
-use crate::retarget::stance::nearest_axis;
 use crate::retarget::words::{Side, other_side};
 
 /// A branch is another's reflection if its middle misses by less than this share of its distance from the fork.
 const MOST_MISS: f64 = 0.15;
+/// A node that its name has not paired is compared with no more than this many others.
+const MOST_SIBLINGS: usize = 256;
 
 struct Pairing<'a> {
     skeleton: &'a Skeleton,
@@ -103,8 +105,12 @@ impl Pairing<'_> {
         for &node in tree.order() {
             let Some(parent) = tree.parent(node).filter(|_| self.is_free(node)) else { continue };
             let other_parent = self.partners[parent];
-            let others =
-                tree.children(other_parent).iter().copied().filter(|&other| other != node && self.is_free(other));
+            let others = tree
+                .children(other_parent)
+                .iter()
+                .copied()
+                .take(MOST_SIBLINGS)
+                .filter(|&other| other != node && self.is_free(other));
             let wanted_name = other_side(name(node)).or_else(|| (other_parent != parent).then(|| name(node).into()));
             let by_name =
                 others.clone().find(|&other| wanted_name.as_deref() == Some(name(other)) && !name(node).is_empty());

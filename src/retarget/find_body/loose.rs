@@ -4,7 +4,7 @@
 //! limbs there. An MMD model has its skin on *twins* of its legs. Each such joint is hung where it belongs in the skeleton's
 //! tree, so that all the rest can take a body for granted. Baking then gives it keys of its position too.
 
-use super::Body;
+use crate::retarget::body::Body;
 use crate::retarget::skeleton::Skeleton;
 use crate::retarget::words::{Role, Side};
 
@@ -60,11 +60,16 @@ fn is_loose(skeleton: &Skeleton, joint: usize) -> bool {
 
 /// Hangs each loose joint of a limb from the one before, and returns the limb's first.
 fn join(skeleton: &mut Skeleton, side: Side, roles: [Role; 4]) -> Option<usize> {
+    // A mesh's node may be named after the limb that it shows.
+    let is_bare =
+        |node: usize| skeleton.tree.children(node).is_empty() && skeleton.tree.rests[node].translation == [0.0; 3];
+    let could_be_joint = |&node: &usize| skeleton.is_joint[node] && !is_bare(node);
+    let joints = Vec::from_iter(skeleton.tree.order().iter().copied().filter(could_be_joint));
     let mut first = None;
     let mut before: Option<usize> = None;
     for role in roles {
         let below = before.and_then(|before| highest(skeleton, &skeleton.tree.subtree(before), side, role));
-        let Some(joint) = below.or_else(|| highest(skeleton, skeleton.tree.order(), side, role)) else { continue };
+        let Some(joint) = below.or_else(|| highest(skeleton, &joints, side, role)) else { continue };
         if let Some(before) = before.filter(|_| is_loose(skeleton, joint)) {
             let is_segment = |&node: &usize| skeleton.words[node].role() == skeleton.words[before].role();
             let last_segment = skeleton.tree.subtree(before).into_iter().rfind(is_segment);
@@ -137,7 +142,9 @@ pub(super) fn hang_strays(skeleton: &mut Skeleton, body: &Body) {
     bones.insert(0, (head, head));
     for limb in body.limbs() {
         let [upper, lower, end] = limb.joints;
-        bones.extend([(end, end), (upper, lower), (lower, end)]);
+        bones.extend(
+            [(end, end), (upper, lower), (lower, end)].into_iter().filter(|&(start, _)| skeleton.is_real(start)),
+        );
     }
     let Skeleton { tree, words, is_joint, .. } = &*skeleton;
     let above_hips = Vec::from_iter(tree.lineage(body.hips));

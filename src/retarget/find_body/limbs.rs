@@ -1,6 +1,7 @@
 //! Telling the joints of an arm or a leg apart, given the line of them from the trunk to its end.
 
-use super::{Digit, Limb, in_table};
+use super::in_table;
+use crate::retarget::body::{Digit, Limb};
 use crate::retarget::skeleton::Skeleton;
 use crate::retarget::words::{Role, Side};
 
@@ -8,14 +9,21 @@ const FINGER_JOINTS: usize = 3;
 
 pub(super) fn arm(skeleton: &Skeleton, line: &[usize], side: Side) -> Option<Limb> {
     let limb = limb(skeleton, line, side, "Arm")?;
-    let [shoulder, _, hand] = limb.joints;
+    let [shoulder, _, wrist] = limb.joints;
     let above = &line[..line.iter().position(|&joint| joint == shoulder)?];
     let listed = in_table(skeleton, side, "Shoulder").filter(|joint| above.contains(joint));
     // A joint at the shoulder itself has no bone.
     let least_length = 0.01 * limb.bone(&skeleton.base, 0).length();
     let has_bone = |&joint: &usize| skeleton.between(joint, shoulder).length() > least_length;
     let base = listed.or_else(|| above.iter().copied().rfind(has_bone));
-    Some(Limb { base, digits: (0..5).map(|number| finger(skeleton, hand, side, number)).collect(), ..limb })
+    let digits = Vec::from_iter((0..5).map(|number| finger(skeleton, wrist, side, number)));
+    let is_hand = |&joint: &usize| {
+        let mut fingers = digits.iter().skip(1).flat_map(|finger| &finger.joints);
+        skeleton.words[joint].role() == Some(Role::Hand)
+            && fingers.all(|&finger| skeleton.tree.is_within(finger, joint))
+    };
+    let hand = skeleton.tree.children(wrist).iter().copied().find(is_hand);
+    Some(Limb { base, hand, digits, ..limb })
 }
 
 pub(super) fn leg(skeleton: &Skeleton, line: &[usize], side: Side) -> Option<Limb> {
@@ -43,7 +51,7 @@ fn limb(skeleton: &Skeleton, line: &[usize], side: Side, kind: &str) -> Option<L
     let segments_of = |start, end| skeleton.tree.chain(start, end)?.split_last().map(|(_, segments)| segments.to_vec());
     let segments = [segments_of(upper, lower)?, segments_of(lower, end)?];
     let twists = [twists_beside(skeleton, upper, line), twists_beside(skeleton, lower, line)];
-    Some(Limb { base: None, joints: [upper, lower, end], segments, twists, digits: Vec::new() })
+    Some(Limb { base: None, joints: [upper, lower, end], segments, twists, hand: None, digits: Vec::new() })
 }
 
 /// The joints above a line's end that start a bone of their own.
@@ -103,7 +111,8 @@ fn finger(skeleton: &Skeleton, hand: usize, side: Side, number: usize) -> Digit 
         let words = &skeleton.words[node];
         words.finger() == Some(number) && !words.is_control() && !words.is_twist()
     };
-    let mut joints = Vec::from_iter(skeleton.tree.subtree(hand).into_iter().skip(1).filter(is_own));
+    let next = |&joint: &usize| skeleton.tree.subtree(joint).into_iter().skip(1).find(is_own);
+    let mut joints = Vec::from_iter(std::iter::successors(next(&hand), next).take(FINGER_JOINTS + 2));
     // A knuckle is much further from the wrist than from the next joint. A bone in the palm starts near the wrist.
     let is_in_palm = match joints[..] {
         [first, second, ..] if number > 0 => {

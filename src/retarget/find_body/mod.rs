@@ -7,113 +7,25 @@
 
 mod branches;
 mod limbs;
-pub(super) mod loose;
-
-use std::fmt;
+mod loose;
 
 use branches::Ends;
-use glam::DVec3;
 
+use super::body::{Body, Lack};
 use super::skeleton::Skeleton;
 use super::words::{Role, Side};
-use crate::model::pose::Pose;
+use crate::Rig;
 
-#[derive(Clone, Debug)]
-pub(super) struct Limb {
-    /// A collar bone, if it has one.
-    pub base: Option<usize>,
-    /// The shoulder, elbow and wrist, or the hip, knee and ankle.
-    pub joints: [usize; 3],
-    /// For each of its two bones, the joints that lie on the way along it.
-    pub segments: [Vec<usize>; 2],
-    /// For each bone, the twist joints that hang beside it.
-    pub twists: [Vec<usize>; 2],
-    /// Each finger from the thumb on, or the toes.
-    pub digits: Vec<Digit>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Digit {
-    /// The joint of its bone in the palm.
-    pub in_palm: Option<usize>,
-    /// From the knuckle on.
-    pub joints: Vec<usize>,
-}
-
-impl Limb {
-    /// From the start to the end of its upper bone, which is 0, or its lower one.
-    pub fn bone(&self, pose: &Pose, bone: usize) -> DVec3 {
-        pose.position(self.joints[bone + 1]) - pose.position(self.joints[bone])
-    }
-
-    /// The joint whose axes the elbow or the knee bends about.
-    pub fn above_middle(&self) -> usize {
-        self.segments[0].last().copied().unwrap_or(self.joints[0])
-    }
-
-    /// A leg's first joint of the toes.
-    pub fn toes(&self) -> Option<usize> {
-        self.digits.first()?.joints.first().copied()
-    }
-
-    fn all(&self) -> impl Iterator<Item = usize> {
-        let digits = self.digits.iter().flat_map(|digit| digit.in_palm.iter().chain(&digit.joints));
-        self.base.iter().chain(&self.joints).chain(self.segments.iter().flatten()).chain(digits).copied()
-    }
-}
-
-/// Pairs are left and then right.
-#[derive(Clone, Debug)]
-pub(super) struct Body {
-    pub hips: usize,
-    /// A joint below the hips that carries the legs and not the spine, as Daz's and MMD's rigs have.
-    pub pelvis: Option<usize>,
-    /// From above the hips to the chest.
-    pub spine: Vec<usize>,
-    /// From above the chest to the head. It is empty if no head was found.
-    pub neck: Vec<usize>,
-    pub arms: [Limb; 2],
-    pub legs: [Limb; 2],
-    /// Whether a table or names vouch for it, and not just its shape.
-    pub is_named: bool,
-}
-
-impl Body {
-    pub fn chest(&self) -> usize {
-        self.spine.last().copied().unwrap_or(self.hips)
-    }
-
-    pub fn limbs(&self) -> impl Iterator<Item = &Limb> {
-        self.arms.iter().chain(&self.legs)
-    }
-
-    /// All but its twist joints.
-    pub fn joints(&self) -> impl Iterator<Item = usize> {
-        let trunk = [self.hips].into_iter().chain(self.pelvis).chain(self.spine.iter().chain(&self.neck).copied());
-        trunk.chain(self.limbs().flat_map(Limb::all))
-    }
-}
-
-/// Why a rig has no person.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lack {
-    Hands,
-    Feet,
-    Limbs,
-}
-
-impl fmt::Display for Lack {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Hands => "no left and right hands or forearms",
-            Self::Feet => "no left and right feet or shins",
-            Self::Limbs => "no two arms and two legs, of two bones each, on one trunk",
-        })
+impl Skeleton {
+    pub(super) fn new(rig: &Rig) -> Self {
+        let mut skeleton = Self::without_body(rig);
+        find(&mut skeleton);
+        skeleton
     }
 }
 
 /// Gives a skeleton its body, and the tree that goes with that.
-pub(super) fn find(skeleton: &mut Skeleton) {
+fn find(skeleton: &mut Skeleton) {
     let is_flat = loose::hang_limbs(skeleton);
     let ends = ends_in_table(skeleton).map_or_else(|| ends_by_name(skeleton), Ok);
     let named = ends.and_then(|ends| body_from(skeleton, ends, true).ok_or(Lack::Limbs));
@@ -199,7 +111,7 @@ fn body_from(skeleton: &Skeleton, Ends { hands, feet, head }: Ends, is_named: bo
     let neck = head.or_else(|| head_below(skeleton, chest)).and_then(|head| tree.chain(chest, head));
     let arm = |index: usize| limbs::arm(skeleton, &tree.chain(collar, hands[index])?, Side::BOTH[index]);
     let leg = |index: usize| limbs::leg(skeleton, &tree.chain(crotch, feet[index])?, Side::BOTH[index]);
-    let body = Body {
+    let mut body = Body {
         hips,
         pelvis: Some(crotch).filter(|&crotch| crotch != hips && !tree.is_within(collar, crotch)),
         spine: as_listed(tree.chain(hips, chest)?),
@@ -207,6 +119,10 @@ fn body_from(skeleton: &Skeleton, Ends { hands, feet, head }: Ends, is_named: bo
         arms: [arm(0)?, arm(1)?],
         legs: [leg(0)?, leg(1)?],
         is_named,
+        is_beast: false,
     };
+    // A file with no skin may rest in a frame where a person stoops or sits, so a beast must show itself in some other way.
+    let has_beastly_names = words.iter().any(|words| words.has_any(&["tail", "paw", "hoof", "hind"]));
+    body.is_beast = body.is_on_all_fours(&skeleton.base) && (skeleton.is_bound || !is_named || has_beastly_names);
     Some(body).filter(|body| body.leg(&skeleton.base).is_normal())
 }
