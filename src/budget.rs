@@ -62,6 +62,8 @@ pub(crate) struct Budget {
     ufbx_bytes: usize,
     #[cfg(fbx)]
     most_ufbx_bytes: usize,
+    #[cfg(fbx)]
+    ufbx_bytes_before: usize,
 }
 
 fn check(needed: usize, limit: usize, what: &str) -> Result<()> {
@@ -103,6 +105,18 @@ impl Budget {
         charge(&mut self.nodes_of_clips, rig.nodes().len(), MOST_NODES_OF_CLIPS, "clips times their rigs' nodes")
     }
 
+    /// Charges for one of a pack's images.
+    pub fn image(&mut self, bytes: usize) -> Result<()> {
+        const BYTES_PER_IMAGE: usize = 64;
+        self.decode(1, bytes + BYTES_PER_IMAGE)
+    }
+
+    /// Charges for one of a pack's trees, which takes so many bytes in the file.
+    pub fn tree(&mut self, bytes: usize) -> Result<()> {
+        const BYTES_PER_BYTE: usize = 32;
+        self.decode(bytes, BYTES_PER_BYTE)
+    }
+
     /// Charges for putting one of a pack's clips in place.
     pub fn root_poses(&mut self, poses: usize) -> Result<()> {
         charge(&mut self.root_poses, poses, MOST_ROOT_POSES, "keys of root motion")
@@ -124,6 +138,11 @@ impl Budget {
             |wanted: u8| text.as_bytes().chunks(128).map(|chunk| usize::from(in_chunk(chunk, wanted))).sum::<usize>();
         self.decode(count(b'{') + count(b'['), 256)?;
         self.decode(count(b','), 16)
+    }
+
+    /// Charges for looking through so many names.
+    pub fn search(&mut self, names: usize) -> Result<()> {
+        self.decode(names, 16)
     }
 
     pub fn check_nodes(&self, count: usize) -> Result<()> {
@@ -155,7 +174,9 @@ impl Budget {
         const BYTES_FOR_ANY_FILE: usize = 32 << 20;
         const BYTES_PER_FILE_BYTE: usize = 256;
         let in_proportion = file_bytes.saturating_mul(BYTES_PER_FILE_BYTE).saturating_add(BYTES_FOR_ANY_FILE);
-        self.most_ufbx_bytes = in_proportion.min(self.limits.decoded_bytes);
+        // A document's files share one budget, in which each counts against the next.
+        self.ufbx_bytes_before += std::mem::take(&mut self.ufbx_bytes);
+        self.most_ufbx_bytes = in_proportion.min(self.limits.decoded_bytes.saturating_sub(self.ufbx_bytes_before));
     }
 
     pub fn left_for_ufbx(&self) -> usize {

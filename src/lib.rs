@@ -39,6 +39,9 @@ mod root;
 mod levels;
 mod retarget;
 
+mod edit;
+mod gait;
+
 pub mod mannequin;
 
 mod sampling;
@@ -48,13 +51,16 @@ mod bank;
 pub mod cpu;
 pub mod reference;
 
+pub mod playback;
+
 mod compress;
+
+mod character;
+
 mod pack;
 
 #[cfg(feature = "import")]
 pub mod import;
-
-pub mod playback;
 
 #[cfg(gpu)]
 mod gpu;
@@ -77,6 +83,7 @@ mod shader_tests;
 /// Compiles the manual's Rust, and runs what needs no file or device. `tests/suite/manual.rs` runs the rest.
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/characters.md")]
 #[doc = include_str!("../docs/conformance.md")]
 #[doc = include_str!("../docs/data.md")]
 #[doc = include_str!("../docs/distance.md")]
@@ -92,8 +99,10 @@ mod shader_tests;
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
+pub use character::{Character, Preparation, Prune};
 pub use compress::{Compressed, Compression};
 pub use error::{Error, ErrorKind, Place, Result, Warning, WarningKind};
+pub use gait::{Foot, Gait};
 /// The version of glam that [`to_mat4`] and [`from_mat4`] convert with.
 pub use glam;
 pub use levels::Pruning;

@@ -81,3 +81,11 @@ fn every_output_and_query_runs_on_256_kib_at_every_simd_level() {
         thread.spawn(move || sample_everything(&bank, level)).unwrap().join().unwrap().unwrap();
     }
 }
+
+/// This file is the one that is built with no features at all.
+#[test]
+fn a_pack_gives_its_meshes_with_no_importer() {
+    let pack = Pack::from_bytes(include_bytes!("compatibility/every-field-2.throng")).unwrap();
+    let face = &pack.meshes(pack.find_rig("première").unwrap()).unwrap()[0];
+    assert_eq!((face.triangles.len(), face.tangents.len(), face.image.as_deref()), (2, 3, Some(&b"one image"[..])));
+}

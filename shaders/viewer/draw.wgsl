@@ -181,7 +181,8 @@ fn body_fragment(surface: Surface, @builtin(front_facing) is_counter_clockwise: 
     if covered <= 0.0 || !(is_front || material.is_double_sided != 0u) {
         discard;
     }
-    return vec4f(through_haze(color.rgb * light, surface.world).rgb, covered);
+    let marked = select(color.rgb, mix(color.rgb, vec3f(0.8, 0.0, 1.0), 0.8), surface.world.y < scene.buried);
+    return vec4f(through_haze(marked * light, surface.world).rgb, covered);
 }
 
 @vertex

@@ -14,6 +14,8 @@ struct Scene {
     // From how far away a character is at levels 1, 2 and 3.
     level_distances: vec3f,
     skinning: u32,
+    // Whatever is lower than this is marked as being under the ground.
+    buried: f32,
 }
 
 @group(0) @binding(0) var<uniform> scene: Scene;

@@ -62,6 +62,11 @@ impl Compression {
         Ok(Self { tolerance, shell: None })
     }
 
+    /// The tolerance that it was made with.
+    pub fn tolerance(&self) -> f32 {
+        self.tolerance
+    }
+
     /// Sets how far from each node the points are that the tolerance holds for: about as far as its skin is.
     ///
     /// # Errors

@@ -7,7 +7,7 @@ pub enum ErrorKind {
     // Files.
     /// A file could not be read or written.
     Io,
-    /// A file refers to a buffer or an image outside the folder that may be read.
+    /// A file refers to another outside the folder that may be read.
     OutsideAssetRoot,
     /// A file is in none of the formats that throng reads.
     UnknownFormat,
@@ -53,6 +53,10 @@ pub enum ErrorKind {
     UnknownClip,
     /// There is no such mask.
     UnknownMask,
+    /// There is no such blend tree.
+    UnknownTree,
+    /// No mesh has the name.
+    UnknownMesh,
     /// The rig has no such node, skin or joint.
     UnknownNode,
     /// The rig has no such property.
@@ -67,7 +71,7 @@ pub enum ErrorKind {
     UnknownOutput,
     /// The conformance suite has no such case.
     UnknownCase,
-    /// Several nodes have a name that must find one.
+    /// Several nodes, rigs or clips have a name that must find one.
     AmbiguousName,
     /// The handle's instance has been despawned.
     StaleInstance,
@@ -83,6 +87,8 @@ pub enum ErrorKind {
     NoMatchingJoints,
     /// The rig has no left and right nodes for mirroring to exchange.
     NoSides,
+    /// The rig is neither a person nor a four-legged animal, so it has no gait.
+    NoFeet,
     /// A rig or a clip has shear or uneven scale, which the compact palette cannot hold.
     UnevenScale,
 

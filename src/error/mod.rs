@@ -53,6 +53,13 @@ impl Error {
         self
     }
 
+    /// The same error without some of its places.
+    #[cfg(feature = "import")]
+    pub(crate) fn without(mut self, is_unwanted: impl Fn(&Place) -> bool) -> Self {
+        self.0.places.retain(|place| !is_unwanted(place));
+        self
+    }
+
     /// What asking for a clip gives, when this is why it could not be read.
     pub(crate) fn as_faulty_clip(&self) -> Self {
         Self(Box::new(Message { kind: ErrorKind::FaultyClip, ..(*self.0).clone() }))

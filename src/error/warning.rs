@@ -52,7 +52,7 @@ pub enum WarningKind {
     FaultyMesh,
     /// A mesh is of a sort that is not read, such as points or lines, and is left out.
     UnsupportedMesh,
-    /// The meshes lack something that the file gives them, such as a normal map, or hidden ones are left out.
+    /// The meshes lack something that the file gives them, such as a KTX2 texture, or hidden ones are left out.
     IncompleteMeshes,
     /// An image could not be read, and its meshes go without it.
     MissingImage,

@@ -1,9 +1,15 @@
-//! What files give: a rig and its clips.
+//! What files give: a rig, its clips, and whatever else is known of a character.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use super::Fitting;
-use crate::error::{Result, error};
+use super::names::nearest;
+use crate::error::{Result, Within, error, quoted};
+use crate::mesh::Mesh;
+use crate::playback::Blend;
 use crate::root::SharedRoots;
-use crate::{Clip, Retargeting, Rig, Warning};
+use crate::{Bounds, Character, Clip, Mask, NodeRef, Place, Preparation, Retargeting, Rig, Warning, WarningKind};
 
 /// A rig, the clips that go with it, and what was noticed while reading them.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +22,20 @@ pub struct Asset {
     pub(super) roots: SharedRoots,
     pub(super) retargetings: Vec<Retargeting>,
     pub(super) fittings: Vec<Fitting>,
-    pub(super) meshes: Vec<crate::mesh::Mesh>,
+    pub(super) meshes: Vec<Mesh>,
+    pub(super) name: String,
+    pub(super) masks: Vec<(String, Mask)>,
+    pub(super) trees: Vec<(String, Blend)>,
+    pub(super) preparation: Option<Preparation>,
+    /// Each file that was read, with the clips that it brought.
+    pub(super) files: Vec<(PathBuf, Range<usize>)>,
+}
+
+/// Its clips [share a root](Clip::root_in).
+impl From<Character> for Asset {
+    fn from(Character { name, rig, clips, meshes, masks, trees }: Character) -> Self {
+        Self { name, meshes, masks, trees, ..Self::new(rig, clips) }
+    }
 }
 
 impl Asset {
@@ -36,51 +55,6 @@ impl Asset {
     /// The clips, in the order of their files. One that [could not be read](Clip::fault) keeps its index, with no tracks.
     pub fn clips(&self) -> &[Clip] {
         &self.clips
-    }
-
-    /// The first clip with this name.
-    ///
-    /// # Errors
-    /// If it is [faulty](Clip::fault), or there is none. The message then lists those that there are.
-    pub fn clip(&self, name: &str) -> Result<&Clip> {
-        Ok(&self.clips[self.clip_index(name)?])
-    }
-
-    /// The index of the first clip with this name.
-    ///
-    /// # Errors
-    /// If it is [faulty](Clip::fault), or there is none. The message then lists those that there are.
-    pub fn clip_index(&self, name: &str) -> Result<usize> {
-        let index = self
-            .clips
-            .iter()
-            .position(|clip| clip.name() == name)
-            .ok_or_else(|| self.no_clip(format_args!("{name:?}")))?;
-        self.clip_at(index).map(|_| index)
-    }
-
-    /// The clip at an index.
-    ///
-    /// # Errors
-    /// If it is [faulty](Clip::fault), or there is none. The message then lists those that there are.
-    pub fn clip_at(&self, index: usize) -> Result<&Clip> {
-        let clip = self.clips.get(index).ok_or_else(|| self.no_clip(index))?;
-        match clip.fault() {
-            Some(fault) => Err(fault.as_faulty_clip()),
-            None => Ok(clip),
-        }
-    }
-
-    fn no_clip(&self, wanted: impl std::fmt::Display) -> crate::Error {
-        const LISTED: usize = 200;
-        let names =
-            self.clips.iter().take(LISTED).enumerate().map(|(index, clip)| format!("{index} {:?}", clip.name()));
-        let names = names.collect::<Vec<_>>().join(", ");
-        match self.clips.len() {
-            0 => error!(UnknownClip, "there is no clip {wanted}; there are no clips"),
-            1..=LISTED => error!(UnknownClip, "there is no clip {wanted}; the clips are {names}"),
-            count => error!(UnknownClip, "there is no clip {wanted}; the first of {count} are {names}"),
-        }
     }
 
     /// For each later file that had clips, whether they were bound by name or retargeted, and why.
@@ -108,8 +82,101 @@ impl Asset {
         &self.warnings
     }
 
-    /// The meshes of the first file, if it was read [with them](super::Loader::with_meshes).
-    pub fn meshes(&self) -> &[crate::mesh::Mesh] {
+    /// The meshes of a character's document or a pack, or of another first file if it was read
+    /// [with them](super::Loader::with_meshes).
+    pub fn meshes(&self) -> &[Mesh] {
         &self.meshes
+    }
+
+    /// The name that a document or a pack gives it, or else its first file's without the extension.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The masks of its documents and packs, with their names.
+    pub fn masks(&self) -> &[(String, Mask)] {
+        &self.masks
+    }
+
+    /// Their blend trees, with their names. The ids in them are indices into its clips and masks.
+    pub fn trees(&self) -> &[(String, Blend)] {
+        &self.trees
+    }
+
+    /// The path of each file that it was read from, with those that a document named. Buffers and images are not listed.
+    pub fn files(&self) -> impl ExactSizeIterator<Item = &Path> {
+        self.files.iter().map(|(path, _)| path.as_path())
+    }
+
+    /// How it is to be prepared, if a document has described it.
+    pub fn preparation(&self) -> Option<Preparation> {
+        self.preparation
+    }
+
+    /// A copy of all that a game needs of it, as the files gave that.
+    pub fn character(&self) -> Character {
+        let Self { name, rig, clips, meshes, masks, trees, .. } = self;
+        Character {
+            name: name.clone(),
+            rig: rig.clone(),
+            clips: clips.clone(),
+            meshes: meshes.clone(),
+            masks: masks.clone(),
+            trees: trees.clone(),
+        }
+    }
+
+    /// Its character, [prepared](Character::prepare) as its document says, or else by the defaults.
+    ///
+    /// # Errors
+    /// As for that call.
+    pub fn prepare(&self) -> Result<Character> {
+        self.character().prepare(&self.preparation.unwrap_or_default())
+    }
+
+    /// Has `read` add a file, and notes that it did. Its errors and warnings get `shown` as their place.
+    pub(super) fn reading<T>(
+        &mut self,
+        shown: &Path,
+        path: PathBuf,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let (clips, warnings) = (self.clips.len(), self.warnings.len());
+        let result = read(self).within(|| Place::File(shown.into()))?;
+        self.note_file(shown, path, clips, warnings);
+        Ok(result)
+    }
+
+    /// Notes that the clips and warnings from these on came from a file.
+    pub(super) fn note_file(&mut self, shown: &Path, path: PathBuf, first_clip: usize, first_warning: usize) {
+        for warning in self.warnings.iter_mut().skip(first_warning) {
+            *warning = warning.clone().within(Place::File(shown.into()));
+        }
+        self.files.push((path, first_clip.min(self.clips.len())..self.clips.len()));
+    }
+
+    /// A node that a person has named, with a suggestion if there is none.
+    pub(super) fn find_node(&self, node: NodeRef) -> Result<usize> {
+        self.rig.find(node.clone()).map_err(|missing| {
+            let NodeRef::Name(name) = &node else { return missing };
+            let near = nearest(name, self.rig.nodes().iter().map(|node| node.name()));
+            near.map_or(missing, |near| {
+                error!(UnknownNode, "the rig has no node {node}; did you mean {}?", quoted(near))
+            })
+        })
+    }
+
+    /// Gives the rig the boxes of the meshes.
+    pub(super) fn enclose_meshes(&mut self) -> Result<()> {
+        self.rig.enclose(&self.meshes, &self.clips);
+        let lacks_a_mesh =
+            |warning: &Warning| matches!(warning.kind(), WarningKind::FaultyMesh | WarningKind::OutsideAssetRoot);
+        if self.warnings.iter().any(lacks_a_mesh) && self.rig.has_boxes() {
+            // Any node may move that mesh, so each must count as it does in a bare skeleton.
+            for node in 0..self.rig.nodes().len() {
+                self.rig.add_box(node, Bounds::default())?;
+            }
+        }
+        Ok(())
     }
 }

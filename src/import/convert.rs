@@ -1,4 +1,4 @@
-//! Converting a file to other units and to +Y up.
+//! Converting a file to other units and to +Y up and +Z forward.
 //!
 //! The change of axes and scale, K, is made in every node's own space: a local transform T becomes K T K⁻¹. So the result
 //! has no turned or scaled top node, and its clips bind to a rig that was made that way. Inverse bind matrices take K on
@@ -20,22 +20,38 @@ pub enum Up {
     Z,
 }
 
+/// The way that a character faces once it is upright. It is turned to face +Z.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Forward {
+    Z,
+    NegativeZ,
+    X,
+    NegativeX,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Conversion {
     pub up: Up,
+    pub forward: Forward,
     pub scale: f32,
 }
 
 impl Default for Conversion {
     fn default() -> Self {
-        Self { up: Up::Y, scale: 1.0 }
+        Self { up: Up::Y, forward: Forward::Z, scale: 1.0 }
     }
 }
 
 impl Conversion {
     fn direction(self, [x, y, z]: [f32; 3]) -> [f32; 3] {
         // Subtracting leaves no negative zero.
-        if self.up == Up::Z { [x, z, 0.0 - y] } else { [x, y, z] }
+        let [x, y, z] = if self.up == Up::Z { [x, z, 0.0 - y] } else { [x, y, z] };
+        match self.forward {
+            Forward::Z => [x, y, z],
+            Forward::NegativeZ => [0.0 - x, y, 0.0 - z],
+            Forward::X => [0.0 - z, y, x],
+            Forward::NegativeX => [z, y, 0.0 - x],
+        }
     }
 
     fn position(self, position: [f32; 3]) -> [f32; 3] {
@@ -48,7 +64,8 @@ impl Conversion {
     }
 
     fn stretch(self, [x, y, z]: [f32; 3]) -> [f32; 3] {
-        if self.up == Up::Z { [x, z, y] } else { [x, y, z] }
+        let [x, y, z] = if self.up == Up::Z { [x, z, y] } else { [x, y, z] };
+        if matches!(self.forward, Forward::X | Forward::NegativeX) { [z, y, x] } else { [x, y, z] }
     }
 
     pub fn apply(self, asset: &mut Asset) -> Result<()> {
@@ -65,7 +82,10 @@ impl Conversion {
             self.vertices(&mut mesh.positions, &mut mesh.normals);
             for morph in &mut mesh.morphs {
                 self.vertices(&mut morph.positions, &mut morph.normals);
+                self.vertices(&mut [], &mut morph.tangents);
             }
+            // A tangent's sign stays as a rotation's W does.
+            mesh.tangents.iter_mut().for_each(|tangent| *tangent = self.rotation(*tangent));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -49,11 +49,20 @@ impl Source<'_> {
     }
 
     pub fn fetch_path(&self, path: &str) -> Result<Vec<u8>> {
+        self.fetch_file(path).map(|(bytes, _)| bytes)
+    }
+
+    /// The same, with the folder that the file lies in, unless a resolver gave it.
+    pub fn fetch_file(&self, path: &str) -> Result<(Vec<u8>, Option<PathBuf>)> {
         match (self.resolver, self.folder) {
             (Some(resolver), _) => {
-                resolver(path).and_then(|bytes| check_size(bytes.len() as u64, self.limit).map(|()| bytes))
+                let bytes = resolver(path)?;
+                check_size(bytes.len() as u64, self.limit).map(|()| (bytes, None))
             }
-            (None, Some(folder)) => read_under(folder, self.root, path, self.limit),
+            (None, Some(folder)) => {
+                let path = find_under(folder, self.root, path)?;
+                Ok((read(&path, self.limit)?, path.parent().map(PathBuf::from)))
+            }
             (None, None) => Err(error!(Io, "there is neither a folder to find it in nor a resolver")),
         }
     }
@@ -79,7 +88,7 @@ fn data(uri: &str) -> Result<Vec<u8>> {
     BASE64.decode(payload).map_err(|cause| error!(Syntax, "it is not base64: {cause}"))
 }
 
-fn read_under(folder: &Path, root: Option<&Path>, relative: &str, limit: usize) -> Result<Vec<u8>> {
+fn find_under(folder: &Path, root: Option<&Path>, relative: &str) -> Result<PathBuf> {
     // Some Windows exporters write their own separator.
     let relative = relative.replace('\\', "/");
     let outside = || error!(OutsideAssetRoot, "only data URIs and files under the asset's folder are read");
@@ -110,5 +119,5 @@ fn read_under(folder: &Path, root: Option<&Path>, relative: &str, limit: usize) 
         return Err(outside());
     }
     ensure!(path.is_file(), Io, "it is not an ordinary file");
-    read(&path, limit)
+    Ok(path)
 }

@@ -6,13 +6,14 @@ use std::ops::Range;
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::retarget::{Fitter, Method};
+use crate::root::SharedRoots;
 use crate::{Clip, JointMap, Retargeting, Rig, Warning, WarningKind};
 
 /// How the clips of one file were fitted to an asset's rig. It displays as a phrase, such as "retargeted, because its legs are
 /// of another length".
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fitting {
-    clips: Range<usize>,
+    pub(super) clips: Range<usize>,
     is_retargeted: bool,
     reason: &'static str,
 }
@@ -41,7 +42,7 @@ impl fmt::Display for Fitting {
 }
 
 /// Who decides whether to retarget.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum Policy {
     #[default]
     Automatic,
@@ -58,7 +59,7 @@ pub(super) struct Fitted {
 
 /// Fits clips of `from` to `to`. `first` is the index that the first will have. One that cannot be fitted is left faulty.
 pub(super) fn fit(
-    clips: &[Clip],
+    mut clips: Vec<Clip>,
     [from, to]: [&Rig; 2],
     first: usize,
     policy: &Policy,
@@ -84,6 +85,11 @@ pub(super) fn fit(
         (Policy::Automatic, None) => (None, "its keys mean the same on this skeleton"),
     };
 
+    if retargeting.is_some() {
+        // Whether a clip travels on its hips is for its whole file to say.
+        SharedRoots::default().share(from, &mut clips);
+    }
+
     let mut charge = |tracks, keys| budget.baked_tracks(tracks, keys);
     let mut fitted = Vec::new();
     for (clip, method) in clips.iter().zip(methods) {
@@ -96,7 +102,7 @@ pub(super) fn fit(
     }
 
     let warning = match (&retargeting, objection) {
-        (Some(retargeting), _) => retargeting.unfollowed_joints(clips),
+        (Some(retargeting), _) => retargeting.unfollowed_joints(&clips),
         (None, Some(objection)) => {
             Some(Warning::new(WarningKind::SkeletonDiffers, format!("it may look wrong, because {objection}")))
         }

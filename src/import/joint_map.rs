@@ -15,12 +15,13 @@ use crate::{JointMap, Place};
 /// With the file, the place and the cause, if it cannot be read or is not such an object.
 pub fn open_joint_map(path: impl AsRef<Path>) -> Result<JointMap> {
     let path = path.as_ref();
-    read(path).within(|| Place::File(path.into()))
+    files::read(path, Limits::default().file_bytes)
+        .and_then(|bytes| from_bytes(&bytes))
+        .within(|| Place::File(path.into()))
 }
 
-fn read(path: &Path) -> Result<JointMap> {
-    let bytes = files::read(path, Limits::default().file_bytes)?;
-    let json = Text::decode(&bytes)?.exact()?;
+pub(super) fn from_bytes(bytes: &[u8]) -> Result<JointMap> {
+    let json = Text::decode(bytes)?.exact()?;
     let pairs: BTreeMap<String, Option<String>> =
         serde_json::from_str(text::trim_end(&json)).map_err(|cause| text::json_error(&cause))?;
     let mut map = JointMap::new();

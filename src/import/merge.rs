@@ -4,14 +4,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Asset;
 use super::fitting::{self, Policy};
-use super::{Asset, document, text};
 use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, quoted};
+use crate::playback::Blend;
 use crate::retarget::with_constraints;
 use crate::root::{SharedRoots, bind_and_centre};
-use crate::{Clip, Rig, Target, Warning, WarningKind};
+use crate::{Clip, ClipId, Mask, MaskId, Rig, Target, Warning, WarningKind};
 
 /// An asset of a file's own rig and clips.
 pub(super) fn first(mut file: Asset, budget: &mut Budget) -> Result<Asset> {
@@ -23,25 +24,81 @@ pub(super) fn first(mut file: Asset, budget: &mut Budget) -> Result<Asset> {
 
 /// Adds the clips of another rig.
 pub(super) fn later(asset: &mut Asset, file: Asset, policy: &Policy, budget: &mut Budget) -> Result<()> {
-    let Asset { rig, clips, mut warnings, .. } = file;
+    let Asset { rig, clips, masks, trees, mut warnings, .. } = file;
     // Morph weights may be laid out for a mesh that has more of them.
     let most_weights = asset.rig.nodes().iter().map(|node| node.weight_names().len()).max().unwrap_or(0);
     for track in clips.iter().flat_map(Clip::tracks).filter(|track| matches!(track.target(), Target::Weights(_))) {
         budget.decode(track.values().len() / track.kind().width(), most_weights * size_of::<f32>())?;
     }
+    let first = asset.clips.len();
+    let (masks, trees) = masks_and_trees(asset, &rig, &masks, &trees, clips.len(), &mut warnings)?;
     if clips.is_empty() {
-        return append(asset, clips, warnings);
+        append(asset, clips, warnings)?;
+    } else {
+        let fitted = fitting::fit(clips, [&rig, &asset.rig], first, policy, budget)?;
+        warnings.extend(fitted.warnings);
+        append(asset, fitted.clips, warnings)?;
+        asset.fittings.push(fitted.fitting);
+        asset.retargetings.extend(fitted.retargeting);
     }
-    let fitted = fitting::fit(&clips, [&rig, &asset.rig], asset.clips.len(), policy, budget)?;
-    warnings.extend(fitted.warnings);
-    append(asset, fitted.clips, warnings)?;
-    asset.fittings.push(fitted.fitting);
-    asset.retargetings.extend(fitted.retargeting);
+    asset.masks.extend(masks);
+    asset.trees.extend(trees);
     Ok(())
 }
 
+type Named<T> = Vec<(String, T)>;
+
+/// The masks and trees of a later file with so many clips, as the asset is to have them. A name that it has keeps its meaning.
+fn masks_and_trees(
+    asset: &Asset,
+    rig: &Rig,
+    masks: &[(String, Mask)],
+    trees: &[(String, Blend)],
+    clips: usize,
+    warnings: &mut Vec<Warning>,
+) -> Result<(Named<Mask>, Named<Blend>)> {
+    let mut is_left_out = |what: &str, name: &str| {
+        let message = format!("there is another {what} named {} already, which stays", quoted(name));
+        warnings.push(Warning::new(WarningKind::AmbiguousName, message));
+    };
+    let known = HashMap::<_, _>::from_iter(asset.masks.iter().enumerate().map(|(index, (name, _))| (name, index)));
+    let (mut new_masks, mut mask_ids) = (Vec::new(), Vec::new());
+    for (name, mask) in masks {
+        let (mask, index) = (carried(mask, rig, &asset.rig)?, known.get(name).copied());
+        mask_ids.push(MaskId(index.unwrap_or(asset.masks.len() + new_masks.len()) as u32));
+        match index {
+            None => new_masks.push((name.clone(), mask)),
+            Some(index) if asset.masks[index].1 != mask => is_left_out("mask", name),
+            Some(_) => {}
+        }
+    }
+    let clip_ids = Vec::from_iter((asset.clips.len()..).take(clips).map(|index| ClipId(index as u32)));
+    let mut new_trees = Vec::new();
+    for (name, tree) in trees {
+        match asset.trees.iter().any(|(known, _)| known == name) {
+            true => is_left_out("tree", name),
+            false => new_trees.push((name.clone(), tree.with_ids(&clip_ids, &mask_ids)?)),
+        }
+    }
+    Ok((new_masks, new_trees))
+}
+
+/// A mask of `from` for `to`, by its nodes' names.
+fn carried(mask: &Mask, from: &Rig, to: &Rig) -> Result<Mask> {
+    if from.nodes() == to.nodes() {
+        return Ok(mask.clone());
+    }
+    let mut carried = Mask::empty(to).with_unattached(mask.unattached())?;
+    for (node, &weight) in from.nodes().iter().zip(mask.weights()) {
+        if let Ok(counterpart) = to.find(node.name()) {
+            carried = carried.with_node(to, counterpart, weight)?;
+        }
+    }
+    Ok(carried)
+}
+
 /// The rig with the properties of every clip so far.
-fn bound_rig(asset: &Asset) -> Result<Rig> {
+pub(super) fn bound_rig(asset: &Asset) -> Result<Rig> {
     if let Some(bound) = &asset.bound {
         return Ok(bound.clone());
     }
@@ -78,13 +135,13 @@ fn append(asset: &mut Asset, mut clips: Vec<Clip>, mut warnings: Vec<Warning>) -
 }
 
 /// A new file's clips can change the root of the `earlier` ones before them.
-fn adopt_roots(asset: &mut Asset, roots: SharedRoots, earlier: usize) {
+pub(super) fn adopt_roots(asset: &mut Asset, roots: SharedRoots, earlier: usize) {
     roots.revise(&asset.roots, &asset.rig, &mut asset.clips[..earlier]);
     asset.roots = roots;
 }
 
 /// Makes a clip faulty if none of its tracks found a node, so that it is an error to ask for and the others can be used.
-fn set_aside_if_unbound(clip: &mut Clip, noticed: &[Warning]) {
+pub(super) fn set_aside_if_unbound(clip: &mut Clip, noticed: &[Warning]) {
     if let Err(cause) = check_some_track_binds(clip, noticed) {
         *clip = Clip::new(clip.name());
         clip.fault = Some(Box::new(cause));
@@ -125,44 +182,4 @@ fn shared_names(earlier: &[Clip], new: &[Clip]) -> Vec<Warning> {
         }
     }
     warnings
-}
-
-/// Reads a clip document into the asset. It is written by hand, so any fault in it refuses all of it.
-pub(super) fn document(asset: &mut Asset, json: &str, budget: &mut Budget) -> Result<()> {
-    let known_clips = asset.clips.len();
-    let known_warnings = asset.warnings.len();
-    let mut originals = document::Originals::new();
-    let mut rig = bound_rig(asset)?;
-    let mut roots = asset.roots.clone();
-    let read = document::read(text::trim_end(json), asset, &mut originals, budget).and_then(|()| {
-        roots.share(&asset.rig, &mut asset.clips[known_clips..]);
-        for index in originals.keys().copied().chain(known_clips..asset.clips.len()) {
-            let noticed = new_warnings(&mut rig, &asset.clips[index], originals.get(&index))?;
-            set_aside_if_unbound(&mut asset.clips[index], &noticed);
-            asset.warnings.extend(noticed);
-        }
-        Ok(())
-    });
-    if read.is_ok() {
-        asset.bound = Some(rig);
-        adopt_roots(asset, roots, known_clips);
-    } else {
-        asset.clips.truncate(known_clips);
-        asset.warnings.truncate(known_warnings);
-        for (index, original) in originals {
-            asset.clips[index] = original;
-        }
-    }
-    read
-}
-
-/// What binding notices in a clip, but for what it had noticed before the clip was extended.
-fn new_warnings(rig: &mut Rig, clip: &Clip, original: Option<&Clip>) -> Result<Vec<Warning>> {
-    let mut known = HashSet::new();
-    if let Some(original) = original {
-        known.extend(bind_and_centre(rig, original)?.warnings);
-    }
-    let mut warnings = bind_and_centre(rig, clip)?.warnings;
-    warnings.retain(|warning| !known.contains(warning));
-    Ok(warnings)
 }

@@ -23,7 +23,11 @@ mod gltf;
 mod joint_map;
 mod loader;
 mod merge;
+mod names;
 mod pack;
+mod reading;
+mod selection;
+mod tangents;
 mod text;
 
 use std::path::Path;

@@ -1,21 +1,31 @@
-//! A pack file as an asset: its first rig, and that rig's clips.
+//! A pack file's characters as assets.
 
 use super::Asset;
 use crate::budget::Budget;
-use crate::error::Result;
+use crate::error::{Result, Within};
+use crate::{Pack, Place, RigId, Warning, WarningKind};
 
-use crate::{Pack, Warning, WarningKind};
-
-pub(super) fn read(bytes: &[u8], budget: &Budget) -> Result<Asset> {
+/// Its first character, and the others if they are wanted.
+pub(super) fn read(
+    bytes: &[u8],
+    wants_all: bool,
+    wants_meshes: bool,
+    budget: &mut Budget,
+) -> Result<(Asset, Vec<Asset>)> {
     // The pack is charged to a copy, which leaves the whole budget for fitting its clips to another rig.
-    let pack = Pack::from_bytes_within(bytes, *budget)?;
-    let rig = pack.rigs().first().cloned().unwrap_or_default();
-    budget.check_nodes(rig.nodes().len())?;
-    budget.check_depth(&rig)?;
-    let mut asset = Asset::new(rig, pack.clips().filter(|(rig, _)| rig.raw() == 0).map(|(_, clip)| clip.clone()));
-    if pack.rigs().len() > 1 {
-        let message = format!("only the first of its {} rigs is used", pack.rigs().len());
-        asset.warnings.push(Warning::new(WarningKind::Skipped, message));
+    let pack = Pack::from_bytes_within(bytes, *budget, wants_meshes)?;
+    let asset_of = |rig: usize| {
+        let character = pack.character(RigId::from_raw(rig as u32))?;
+        budget.check_nodes(character.rig.nodes().len())?;
+        budget.check_depth(&character.rig)?;
+        Ok(Asset::from(character))
+    };
+    let count = pack.rigs().len();
+    let mut first = if count == 0 { Asset::default() } else { asset_of(0)? };
+    first.warnings.extend_from_slice(pack.warnings());
+    if count > 1 && !wants_all {
+        first.warnings.push(Warning::new(WarningKind::Skipped, format!("only the first of its {count} rigs is used")));
     }
-    Ok(asset)
+    let further = (1..count).filter(|_| wants_all).map(|rig| asset_of(rig).within(|| Place::Rig(rig as u32)));
+    Ok((first, further.collect::<Result<_>>()?))
 }

@@ -57,8 +57,17 @@ impl Pruning {
     /// # Errors
     /// If there are none, or one does not fit the rig.
     pub fn for_meshes(rig: &Rig, meshes: &[Mesh]) -> Result<Self> {
+        Self::for_meshes_and(rig, meshes, vec![false; rig.nodes().len()])
+    }
+
+    /// Keeps the joints that move a vertex, and every node.
+    pub(crate) fn of_joints(rig: &Rig, meshes: &[Mesh]) -> Result<Self> {
+        Self::for_meshes_and(rig, meshes, vec![true; rig.nodes().len()])
+    }
+
+    fn for_meshes_and(rig: &Rig, meshes: &[Mesh], mut is_needed: Vec<bool>) -> Result<Self> {
         ensure!(!meshes.is_empty(), Empty, "there are no meshes to prune to; a loader reads them only `with_meshes`");
-        let (mut is_needed, mut weighted) = (vec![false; rig.nodes().len()], std::collections::HashSet::new());
+        let mut weighted = std::collections::HashSet::new();
         for (number, mesh) in meshes.iter().enumerate() {
             mesh.check(rig).within(|| Place::item("mesh", number))?;
             is_needed[mesh.node] |= mesh.needs_its_node();
@@ -103,7 +112,8 @@ impl Pruning {
             joints.push(pruned.new_joints());
         }
         let level = |level| kept().filter(move |&(old, _)| original.is_in_level(old, level)).map(|(_, new)| new);
-        let mut rig = rig.with_levels((1..original.level_count()).map(level))?;
+        let bones = original.humanoid_bones().iter().filter_map(|(bone, node)| Some((bone.clone(), nodes[*node]?)));
+        let mut rig = rig.with_levels((1..original.level_count()).map(level))?.with_humanoid_bones(bones.collect());
 
         let renumbering = Arc::new(PrunedFrom { original: original.skeleton().clone(), nodes });
         for property in original.properties() {

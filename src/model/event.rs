@@ -52,6 +52,10 @@ impl Event {
         self
     }
 
+    pub(crate) fn with_time(&self, time: f32) -> Self {
+        Self { time, ..self.clone() }
+    }
+
     /// Its time in seconds.
     pub fn time(&self) -> f32 {
         self.time

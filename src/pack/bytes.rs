@@ -33,8 +33,13 @@ impl Writer {
     }
 
     pub fn text(&mut self, text: &str) {
-        self.number(text.len());
-        self.0.extend_from_slice(text.as_bytes());
+        self.blob(text.as_bytes());
+    }
+
+    /// A length, and that many bytes.
+    pub fn blob(&mut self, bytes: &[u8]) {
+        self.number(bytes.len());
+        self.0.extend_from_slice(bytes);
     }
 
     /// A count, and then each item.
@@ -65,6 +70,10 @@ impl Writer {
             self.byte(pending as u8);
         }
     }
+}
+
+pub(super) fn flag(flag: u8, is_set: bool) -> u8 {
+    if is_set { flag } else { 0 }
 }
 
 /// Names the items of a [list](Reader::list) that have no [`Place`] of their own.
@@ -136,8 +145,17 @@ impl<'a> Reader<'a> {
     }
 
     pub fn text(&mut self) -> Result<&'a str> {
+        std::str::from_utf8(self.blob()?).map_err(|_| error!(Damaged, "a text is not UTF-8"))
+    }
+
+    pub fn blob(&mut self) -> Result<&'a [u8]> {
         let length = self.number()?;
-        std::str::from_utf8(self.bytes(length)?).map_err(|_| error!(Damaged, "a text is not UTF-8"))
+        self.bytes(length)
+    }
+
+    pub fn check_is_at_end(&self) -> Result<()> {
+        ensure!(self.0.is_empty(), Damaged, "{} bytes follow its last part", self.0.len());
+        Ok(())
     }
 
     /// A count of no more than `most`, and then each item. `place` names an item by its index.

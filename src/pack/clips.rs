@@ -1,6 +1,6 @@
 //! A clip in a pack, with its events and all of its tracks but their keys.
 
-use super::bytes::{Reader, Writer, item};
+use super::bytes::{Reader, Writer, flag, item};
 use super::keys::{KeyReader, KeyWriter};
 use super::rigs::{existing, index_of, read_property, write_property};
 use crate::budget::Budget;
@@ -20,10 +20,6 @@ const ADDS_TO_GIVEN: u8 = 8;
 const TARGET_SHIFT: u32 = 4;
 
 const MODES: [InPlace; 4] = [InPlace::None, InPlace::CenterOnlyPosition, InPlace::CenterOnlyRotation, InPlace::Center];
-
-fn flag(flag: u8, is_set: bool) -> u8 {
-    if is_set { flag } else { 0 }
-}
 
 pub(super) fn write(out: &mut Writer, clip: &Clip, keys: &mut KeyWriter) {
     out.text(clip.name());

@@ -1,14 +1,18 @@
-//! Pack files: rigs, clips and masks as a game ships them. `docs/pack-format.md` has the format.
+//! Pack files: characters as a game ships them. `docs/pack-format.md` has the format.
 
 mod bytes;
+mod characters;
 mod clips;
 mod file;
 mod keys;
+mod meshes;
 mod rigs;
+mod sections;
+mod trees;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use file::MOST_RIGS;
 #[cfg(feature = "import")]
 pub(crate) use file::is_pack;
 use keys::charge_track;
@@ -17,10 +21,15 @@ use rigs::MOST_SKINS;
 use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
+use crate::mesh::Mesh;
+use crate::playback::Blend;
 use crate::root::bind_and_centre;
 use crate::{Bank, Clip, ClipId, Mask, MaskId, Place, Rig, RigId, Target, Track, Warning, reference};
 
-/// The contents of a pack file: rigs, their clips and their masks. It needs none of the importers, and opens several times
+const MOST_RIGS: usize = 4096;
+const MOST_TREES: usize = 4096;
+
+/// The contents of a pack file: rigs with their clips, masks, blend trees and meshes. It needs none of the importers, and opens several times
 /// as fast as glTF.
 ///
 /// Clips are stored as they are, exact or [compressed](crate::Compression). Ids count from 0 in the order of adding, and are
@@ -41,11 +50,15 @@ use crate::{Bank, Clip, ClipId, Mask, MaskId, Place, Rig, RigId, Target, Track, 
 #[derive(Clone, Debug, Default)]
 pub struct Pack {
     rigs: Vec<Rig>,
+    /// By rig.
+    names: Vec<String>,
+    meshes: Vec<Arc<[Mesh]>>,
     /// Each rig with the properties that its clips add, once one of them has needed binding.
     bound: Vec<Option<Rig>>,
     /// Their nodes are all given by index, and exist.
     clips: Vec<(RigId, Clip)>,
     masks: Vec<(RigId, String, Mask)>,
+    trees: Vec<(RigId, String, Blend)>,
     /// What reading it would be charged.
     budget: Budget,
     warnings: Vec<Warning>,
@@ -64,9 +77,15 @@ impl Pack {
     pub fn add_rig(&mut self, rig: &Rig) -> Result<RigId> {
         ensure!(self.rigs.len() < MOST_RIGS, Limit, "a pack may have {MOST_RIGS} rigs");
         ensure!(rig.skins().len() <= MOST_SKINS, Limit, "a rig in a pack may have {MOST_SKINS} skins");
-        self.rigs.push(rig.clone());
+        Ok(self.push_rig(rig.clone()))
+    }
+
+    fn push_rig(&mut self, rig: Rig) -> RigId {
+        self.rigs.push(rig);
+        self.names.push(String::new());
+        self.meshes.push(Arc::default());
         self.bound.push(None);
-        Ok(RigId(self.rigs.len() as u32 - 1))
+        RigId(self.rigs.len() as u32 - 1)
     }
 
     /// Binds a clip to a rig and adds it. Tracks that find no node are left out, with a [warning](Self::warnings). Keys that
@@ -137,17 +156,22 @@ impl Pack {
         // Clips share their keys with their copies, so this copy is cheap.
         let mut joined = self.clone();
         let ids = other.rigs.iter().map(|rig| joined.add_rig(rig)).collect::<Result<Vec<_>>>()?;
-        for (rig, clip) in other.clips() {
-            joined.add_clip(ids[rig.index()], clip)?;
+        for (index, &rig) in ids.iter().enumerate() {
+            joined.names[rig.index()] = other.names[index].clone();
+            joined.set_meshes(rig, &other.meshes[index])?;
         }
-        for (rig, name, mask) in other.masks() {
-            joined.add_mask(ids[rig.index()], name, mask)?;
+        let clips =
+            other.clips().map(|(rig, clip)| joined.add_clip(ids[rig.index()], clip)).collect::<Result<Vec<_>>>()?;
+        let masks = other.masks().map(|(rig, name, mask)| joined.add_mask(ids[rig.index()], name, mask));
+        let masks = masks.collect::<Result<Vec<_>>>()?;
+        for (rig, name, tree) in other.trees() {
+            joined.add_tree(ids[rig.index()], name, &tree.with_ids(&clips, &masks)?)?;
         }
         *self = joined;
         Ok(ids)
     }
 
-    /// What binding has noticed in the clips that were added.
+    /// What binding has noticed in the clips that were added, and any sections of its file that were skipped.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
@@ -182,7 +206,7 @@ impl Pack {
             .ok_or_else(|| error!(UnknownMask at Place::Rig(rig.0), "it has no mask named {}", quoted(name)))
     }
 
-    /// A bank of all that it holds, with the default options. It needs the pack no longer, but has no names for masks.
+    /// A bank of all that it holds, with the default options. It needs the pack no longer, but has no meshes, trees, or names for rigs and masks.
     ///
     /// # Errors
     /// If the bank would pass its size limit, or a spline is too steep for it to hold.
@@ -226,13 +250,13 @@ impl Pack {
     /// With the place and the cause, if it is no pack, is cut short or damaged, is of a later version of the format, or passes
     /// a limit.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        file::read(bytes, Budget::default())
+        file::read(bytes, Budget::default(), true)
     }
 
     /// Reads a file's contents within other limits.
     #[cfg(feature = "import")]
-    pub(crate) fn from_bytes_within(bytes: &[u8], budget: Budget) -> Result<Self> {
-        file::read(bytes, budget)
+    pub(crate) fn from_bytes_within(bytes: &[u8], budget: Budget, wants_meshes: bool) -> Result<Self> {
+        file::read(bytes, budget, wants_meshes)
     }
 
     /// Reads a file.

@@ -41,6 +41,7 @@ pub use fade::Fade;
 pub use motion::Motion;
 pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
+pub(crate) use tree::Description;
 pub use tree::{Blend, BlendTree, Parameter, ParameterKey};
 
 pub use crate::sampling::input::Records;

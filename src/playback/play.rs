@@ -26,12 +26,12 @@ pub enum Looping {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Play {
-    pub(super) clip: ClipId,
-    pub(super) speed: f32,
-    pub(super) looping: Looping,
-    pub(super) range: Option<(f32, f32)>,
-    pub(super) start: Option<f32>,
-    pub(super) reverse_events: bool,
+    pub(crate) clip: ClipId,
+    pub(crate) speed: f32,
+    pub(crate) looping: Looping,
+    pub(crate) range: Option<(f32, f32)>,
+    pub(crate) start: Option<f32>,
+    pub(crate) reverse_events: bool,
 }
 
 impl Play {

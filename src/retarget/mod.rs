@@ -12,6 +12,7 @@ mod body;
 mod choice;
 mod find_body;
 mod fit;
+mod legs;
 mod likeness;
 mod map;
 mod mirror;
@@ -32,6 +33,7 @@ use body::Body;
 #[cfg(feature = "import")]
 pub(crate) use choice::{Fitter, Method};
 use fit::{Channels, Fit, Motion, Pair};
+pub(crate) use legs::Legs;
 use map::Map;
 use skeleton::Skeleton;
 

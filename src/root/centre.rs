@@ -99,10 +99,7 @@ fn keys_at(track: &Track, times: &[f32]) -> Vec<Key> {
             Kind::Quaternion if !cubic => track.rotation(key, s),
             _ => each(&|index| track.number(key, s, index)),
         };
-        let slopes =
-            DVec4::new(6.0 * s * (s - 1.0), (3.0 * s - 1.0) * (s - 1.0), 6.0 * s * (1.0 - s), s * (3.0 * s - 2.0));
-        let slope =
-            |index| if cubic && s > 0.0 { slopes.dot(track.spline(key, index)) / track.interval(key) } else { 0.0 };
+        let slope = |index| if cubic { track.slope(key, s, index) } else { 0.0 };
         Key { time, value, tangents: [each(&slope); 2] }
     });
     let mut keys: Vec<_> = own.chain(added).collect();

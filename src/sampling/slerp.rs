@@ -29,6 +29,7 @@ pub(crate) const NEAR_FACTORS: [[f32; 2]; 3] = [[1.0 / 3.0; 2], [4.0 / 10.0, 1.0
 
 /// The third factor varies little with t, and its term is tiny. So the tiled kernel takes this for it, and keeps two
 /// coefficients fewer.
+#[cfg(any(gpu, test))]
 pub(crate) const NEAR_THIRD_FACTOR: f32 = 0.42;
 
 /// The most that these polynomials, worked out exactly, put a weight off: about two units in the last place.

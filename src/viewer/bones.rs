@@ -15,7 +15,14 @@ const THICKEST: f32 = 0.016;
 /// How far along a shaft it is widest.
 const WAIST: f32 = 0.2;
 
-/// The nodes that move some vertex, which leaves out an animator's handles. Failing those it is the joints, and then every node.
+/// The nodes that have a parent or a child, which leaves out a file's cameras and lights. Failing those it is every node.
+pub fn connected_nodes(rig: &Rig) -> Vec<usize> {
+    let bones = rig.nodes().iter().enumerate().filter_map(|(index, node)| Some([index, node.parent()?]));
+    let nodes = BTreeSet::from_iter(bones.flatten());
+    if nodes.is_empty() { (0..rig.nodes().len()).collect() } else { nodes.into_iter().collect() }
+}
+
+/// The nodes that move some vertex, which leaves out an animator's handles. Failing those it is the joints, and then the connected nodes.
 pub fn working_joints(rig: &Rig, meshes: &[Mesh]) -> Vec<usize> {
     let mut nodes = BTreeSet::<&usize>::new();
     for skinning in meshes.iter().filter_map(|mesh| mesh.skinning.as_ref()) {
@@ -27,7 +34,7 @@ pub fn working_joints(rig: &Rig, meshes: &[Mesh]) -> Vec<usize> {
     if nodes.is_empty() {
         nodes.extend(rig.skins().iter().flat_map(|skin| skin.joints()));
     }
-    if nodes.is_empty() { (0..rig.nodes().len()).collect() } else { nodes.into_iter().copied().collect() }
+    if nodes.is_empty() { connected_nodes(rig) } else { nodes.into_iter().copied().collect() }
 }
 
 /// The bones between `nodes`, which are in order, and the rig with the skin that they need.

@@ -70,7 +70,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    /// The rig's last skin holds the nodes of the rigid meshes, in order. An image that cannot be decoded leaves its
+    /// Every mesh must be skinned. An image that cannot be decoded leaves its
     /// meshes plain, and a warning.
     pub fn new(rig: &Rig, meshes: &[Mesh], on_top: Option<&Mesh>, warnings: &mut Vec<String>) -> Result<Self> {
         let (mut geometry, mut groups) = (Self::default(), Vec::<(Material, Vec<&Mesh>)>::new());
@@ -99,11 +99,9 @@ impl Geometry {
     }
 
     fn add(&mut self, rig: &Rig, mesh: &Mesh) {
-        let first = self.vertices.len() as u32;
+        let (first, Some(skinning)) = (self.vertices.len() as u32, &mesh.skinning) else { return };
         self.indices.extend(mesh.triangles.as_flattened().iter().map(|index| first + index));
-        let skin = mesh.skinning.as_ref().map_or(rig.skins().len() - 1, |skinning| skinning.skin);
-        let first_joint = rig.joint_range(skin).start as u32;
-        let prop = rig.skins()[skin].joints().partition_point(|&node| node < mesh.node) as u16;
+        let first_joint = rig.joint_range(skinning.skin).start as u32;
         let offsets = mesh.visibility.iter().filter_map(|target| Some(rig.property(target)?.range().start));
         let switches = self.add_extras(offsets.map(|offset| [[offset as f32; 4]; 2]));
         let first_weight = rig.weight_range(mesh.node).start as u32;
@@ -111,10 +109,7 @@ impl Geometry {
         let mut influences = Vec::new();
         for (index, &position) in mesh.positions.iter().enumerate() {
             influences.clear();
-            match &mesh.skinning {
-                Some(skinning) => influences.extend(skinning.influences(index)),
-                None => influences.push((prop, 1.0)),
-            }
+            influences.extend(skinning.influences(index));
             let mut sets = influences.chunks(4).map(|set| {
                 let padded = [0, 1, 2, 3].map(|rank| set.get(rank).copied().unwrap_or((set[0].0, 0.0)));
                 (padded.map(|(joint, _)| first_joint + u32::from(joint)), padded.map(|(_, weight)| weight))

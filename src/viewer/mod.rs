@@ -6,7 +6,7 @@
 
 mod bones;
 mod camera;
-mod character;
+mod figure;
 mod geometry;
 mod materials;
 mod pipelines;
@@ -19,7 +19,7 @@ mod timer;
 
 pub use crate::wgpu_31::shared::adapter::choose_adapter;
 pub use camera::{Camera, Side};
-pub use character::{Character, Skinning};
+pub use figure::{Figure, Skinning};
 pub use renderer::Renderer;
 pub use resources::describe;
 pub use show::Show;

@@ -8,7 +8,7 @@ use wgpu::util::DrawIndexedIndirectArgs;
 use wgpu::{BindGroup, Buffer, BufferUsages, Device, Queue, TextureFormat, TextureView};
 
 use super::camera::Camera;
-use super::character::{Character, Skinning};
+use super::figure::{Figure, Skinning};
 use super::geometry::Vertex;
 use super::materials;
 use super::pipelines::{DEPTH, Pipelines, SAMPLES};
@@ -17,6 +17,8 @@ use super::show::Show;
 
 /// A character is at levels 1, 2 and 3 when it is under so many pixels tall.
 const LEVEL_PIXELS: [f32; 3] = [64.0, 28.0, 12.0];
+/// A character may sink this share of its size into the ground unmarked.
+const SOLE: f32 = 0.01;
 const UPDATE_PERIODS: [u32; 4] = [1, 1, 2, 4];
 
 /// The twin of `Scene` in `shaders/viewer/scene.wgsl`.
@@ -34,6 +36,8 @@ struct Scene {
     encodes: u32,
     level_distances: [f32; 3],
     skinning: u32,
+    buried: f32,
+    padding: [u32; 3],
 }
 
 /// What turns a show into palettes. One character is shown at any time of any clip, so its record is written directly.
@@ -73,13 +77,7 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(
-        device: &Device,
-        queue: &Queue,
-        format: TextureFormat,
-        character: &Character,
-        show: &Show,
-    ) -> Result<Self> {
+    pub fn new(device: &Device, queue: &Queue, format: TextureFormat, character: &Figure, show: &Show) -> Result<Self> {
         let (geometry, count) = (&character.geometry, show.placements().len());
         let largest = size_of_val(&geometry.vertices[..])
             .max(size_of_val(&geometry.extras[..]))
@@ -148,7 +146,7 @@ impl Renderer {
         });
         let (size, lowest) = (character.size(), character.body.min[1]);
         // Feet mostly stand on 0.
-        let ground = if lowest.abs() < 0.15 * size { 0.0 } else { lowest };
+        let ground = if character.has_true_ground || lowest.abs() < 0.15 * size { 0.0 } else { lowest };
         Ok(Self {
             culling: group(
                 device,
@@ -162,6 +160,7 @@ impl Renderer {
             draws: buffer(cast_slice(&draws.collect::<Vec<_>>()), BufferUsages::INDIRECT | BufferUsages::COPY_DST),
             scene: Scene {
                 ground,
+                buried: if character.has_true_ground { -SOLE * size } else { f32::MIN },
                 tile: size,
                 reach: if is_crowd { character.reach } else { f32::MAX },
                 encodes: (!format.has_srgb_suffix()).into(),

@@ -2,7 +2,7 @@
 
 use crate::{Bank, Matrix3x4, Result};
 
-use super::character::{Character, Skinning};
+use super::figure::{Figure, Skinning};
 use super::solo::Solo;
 use super::stage::Stage;
 
@@ -29,7 +29,7 @@ impl Show {
     }
 
     /// The character's choice. Without one, a crowd is compact if it can be, and one character is exact.
-    pub fn skinning(&self, character: &Character) -> Result<Skinning> {
+    pub fn skinning(&self, character: &Figure) -> Result<Skinning> {
         let fits = || self.bank().check_compact(character.rig);
         match character.skinning {
             None if matches!(self, Self::Crowd(_)) && fits().is_ok() => Ok(Skinning::Compact),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::{Bank, Bounds, Clip, ClipId, ClipInfo, Event, Instance, Result, RigId};
 
-use super::character::{Character, extents};
+use super::figure::{Figure, extents};
 
 /// A range of events that opens here has those at 0 in it.
 const BEFORE_START: f32 = (0.0f32).next_down();
@@ -21,7 +21,7 @@ pub struct Solo {
 }
 
 impl Solo {
-    pub fn new(character: &Character, clip: usize, time: f32) -> Result<Self> {
+    pub fn new(character: &Figure, clip: usize, time: f32) -> Result<Self> {
         let mut bank = Bank::builder();
         let rig = bank.add_rig(character.bank.rig(character.rig)?)?;
         character.clips.iter().try_for_each(|clip| bank.add_clip(rig, clip).map(drop))?;
@@ -48,7 +48,7 @@ impl Solo {
     }
 
     /// A box around the character at each of some times in the clip.
-    pub fn extents(&self, character: &Character, times: &[f32]) -> Result<Vec<Bounds>> {
+    pub fn extents(&self, character: &Figure, times: &[f32]) -> Result<Vec<Bounds>> {
         let instances: Vec<_> = times.iter().map(|&time| Instance::new(self.rig, self.clip_id(), time)).collect();
         extents(&character.geometry, &self.bank, &instances)
     }

@@ -8,7 +8,7 @@ use crate::{ClipId, Matrix3x4, Result, from_mat4};
 use glam::{Mat4, Quat, Vec3};
 
 use super::camera::Camera;
-use super::character::Character;
+use super::figure::Figure;
 
 /// Each character changes clip about this often.
 const SECONDS_BETWEEN_CHANGES: f32 = 6.0;
@@ -27,7 +27,7 @@ pub struct Stage {
 
 impl Stage {
     /// A crowd, and a camera that frames it.
-    pub fn new(character: &Character, count: usize) -> Result<(Self, Camera)> {
+    pub fn new(character: &Figure, count: usize) -> Result<(Self, Camera)> {
         let (min, max) = (Vec3::from(character.body.min), Vec3::from(character.body.max));
         let size = character.size();
         // A character that was modelled away from its origin would stand outside the field.

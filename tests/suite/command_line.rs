@@ -16,7 +16,7 @@ pub fn throng(line: &str) -> Command {
 }
 
 #[track_caller]
-fn stdout(command: &mut Command) -> String {
+pub fn stdout(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -223,7 +223,8 @@ fn bad_usage_exits_2() {
         "sample --backend abacus",
         "sample --blend walk:1",
         "bench --layers 9",
-        "events --clip 0",
+        "play --clip 0",
+        "inspect --up walk.bvh:x",
     ] {
         assert_exit(&mut throng(line), 2, &["--help"]);
     }
@@ -356,10 +357,10 @@ fn repacking_keeps_every_rig_and_mask_and_compresses_nothing_twice() {
     let compression = throng::Compression::new(1e-3).unwrap();
     let small = |rig, clip| compression.compress(rig, &clip).unwrap().into_clip();
     pack.add_clip(RIG, &mannequin::idle()).unwrap();
-    pack.add_clip(second, &small(&worm, nearly_still)).unwrap();
     pack.add_clip(RIG, &small(&person, mannequin::walk())).unwrap();
-    pack.add_mask(second, "tail", &Mask::subtree(&worm, 1).unwrap()).unwrap();
+    pack.add_clip(second, &small(&worm, nearly_still)).unwrap();
     pack.add_mask(RIG, "upper", &Mask::subtree(&person, "chest").unwrap()).unwrap();
+    pack.add_mask(second, "tail", &Mask::subtree(&worm, 1).unwrap()).unwrap();
     pack.save(&path).unwrap();
 
     let output = throng("pack -o").arg(&again).arg(&path).output().unwrap();

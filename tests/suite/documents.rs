@@ -114,8 +114,8 @@ fn resaved_forms_and_any_letter_case_of_a_choice_read_the_same() {
 #[test]
 fn mistakes_name_their_place_and_suggest_the_nearest_word() {
     use ErrorKind::*;
-    let newer = import::from_bytes(br#"{"version": 2, "future": true}"#);
-    assert_says(assert_error(newer, Unsupported, &[]), &["version 2"]);
+    let newer = import::from_bytes(br#"{"version": 3, "future": true}"#);
+    assert_says(assert_error(newer, Unsupported, &[]), &["version 3"]);
     let no_comma = import::from_bytes(b"{\"version\": 1\n \"animations\": []}");
     assert_error(no_comma, Syntax, &[Place::Line(2), Place::Column(2)]);
 

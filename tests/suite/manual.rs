@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use include_file::include_markdown;
-use throng::playback::Crowd;
+use throng::playback::{Blend, Crowd};
 use throng::wgpu_31::{Headless, wgpu};
-use throng::{Pack, mannequin, wgsl};
+use throng::{Character, Pack, mannequin, wgsl};
 
 use crate::squares::Squares;
 use crate::support::*;
@@ -28,8 +28,9 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// Cargo builds this file again when one of these changes, which `include_markdown` does not tell it of.
-const INCLUDED: [&str; 7] = [
+const INCLUDED: [&str; 8] = [
     include_str!("../../README.md"),
+    include_str!("../../docs/characters.md"),
     include_str!("../../docs/distance.md"),
     include_str!("../../docs/packs.md"),
     include_str!("../../docs/rendering.md"),
@@ -52,11 +53,10 @@ fn among_files(files: &[(&str, &[u8])]) -> MutexGuard<'static, ()> {
 
 /// The mannequin as a pack, with the clips that the manual names. Files are told by their content, so it serves as a glTF too.
 fn knight() -> Vec<u8> {
-    let mut pack = Pack::new();
-    pack.add_rig(&mannequin::rig()).unwrap();
-    for name in ["Walking_A", "walk"] {
-        pack.add_clip(RIG, &mannequin::walk().with_name(name)).unwrap();
-    }
+    let (mut character, mut pack) = (Character::new("knight", mannequin::rig()), Pack::new());
+    character.clips = ["Walking_A", "walk"].map(|name| mannequin::walk().with_name(name)).into();
+    character.trees.push(("move".into(), Blend::between("speed", clip(0), clip(1))));
+    pack.add_character(&character).unwrap();
     pack.to_bytes().unwrap()
 }
 
@@ -188,6 +188,40 @@ fn stand_ins_are_bound() {
         let sampler = CrowdSampler::new(gpu.device(), gpu.queue(), &Crowd::new(&bank, 1)?, &[Output::Palette])?;
         bind(gpu.device(), &bank, RIG, &sampler)
     });
+}
+
+#[test]
+fn the_manuals_documents_are_prepared_and_packed() {
+    include_markdown!("docs/characters.md", "preparing");
+    let mut model = Character::new("", mannequin::rig());
+    let on_the_spot = |(name, clip): (&str, throng::Clip)| crate::characters::on_the_spot(&clip).with_name(name);
+    let clips = [("Walking_A", mannequin::walk()), ("Running_B", mannequin::run()), ("Idle", mannequin::idle())];
+    model.clips =
+        clips.into_iter().chain(["Cheer", "Death_A"].map(|name| (name, mannequin::wave()))).map(on_the_spot).collect();
+    for name in ["body", "2H_Sword", "Round_Shield", "Sword_Offhand"] {
+        model.meshes.push(mannequin::meshes().swap_remove(0));
+        model.meshes.last_mut().unwrap().name = name.into();
+    }
+    let mut pack = Pack::new();
+    pack.add_character(&model).unwrap();
+    let dance =
+        throng::import::document::write(&[mannequin::idle().with_name("dance").with_duration(8.0).unwrap()]).unwrap();
+    for page in [include_str!("../../docs/characters.md"), include_str!("../../docs/how-to/pack.md")] {
+        let (_, document) = blocks(page).find(|(language, _)| *language == "json").unwrap();
+        let files = [
+            ("knight.json", document.as_bytes()),
+            ("Knight.glb", &pack.to_bytes().unwrap()),
+            ("dance.bvh", dance.as_bytes()),
+        ];
+        let _files = among_files(&files);
+        main().unwrap();
+        let packed = Pack::open("knight.throng").unwrap();
+        let bank = packed.bank().unwrap();
+        assert_eq!(
+            bank.clip(bank.find_clip(packed.find_rig("knight").unwrap(), "walk").unwrap()).unwrap().events().len(),
+            2
+        );
+    }
 }
 
 #[test]

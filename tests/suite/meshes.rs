@@ -116,14 +116,54 @@ fn a_material_gives_its_alpha_sides_and_sampler_and_what_it_has_besides_is_one_w
     let basis = squares.file.push("textures", json!({"extensions": {"KHR_texture_basisu": {"source": 0}}}));
     squares.add("basis", textured(json!({"index": basis})), uvs);
     squares.add("no coordinates", textured(json!({"index": texture, "texCoord": 1})), json!({}));
-    squares.add("lamp", json!({"emissiveFactor": [1, 0, 0], "normalTexture": {"index": 0}}), json!({}));
+    squares.add("lamp", json!({"extensions": {"KHR_materials_transmission": {}}}), json!({}));
     let copied = squares.add("short of colours", json!({}), json!({"COLOR_0": 1}));
     squares.node(copied)["extensions"] = json!({"EXT_mesh_gpu_instancing": {}});
     let asset = squares.read();
     assert_eq!((asset.meshes().len(), warning_kinds(&asset)), (6, vec![WarningKind::IncompleteMeshes]));
-    for words in ["KTX2", "coordinates", "emit", "other than the base", "vertex colours", "EXT_mesh_gpu_instancing"] {
+    for words in ["KTX2", "coordinates", "let through", "vertex colours", "EXT_mesh_gpu_instancing"] {
         assert!(said(&asset).contains(words), "{words:?} is not in {}", said(&asset));
     }
+}
+
+#[test]
+fn a_material_gives_its_maps_and_a_normal_map_gets_tangents_that_are_split_at_a_mirrored_seam() {
+    let mut squares = Squares::new();
+    let (bumps, glow) = (squares.texture(&[BLUE]), squares.texture(&[RED]));
+    // The image's top is at the square's. In the second set, the upper triangle shows the lower one's reflection.
+    let upright = [[0f32, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]];
+    let mirrored = [upright[0], upright[1], upright[2], upright[1]];
+    let attributes = json!({
+        "NORMAL": squares.file.accessor("VEC3", FLOAT, 4, &[[0f32, 0.0, 1.0]; 4]),
+        "TEXCOORD_0": squares.file.accessor("VEC2", FLOAT, 4, &upright),
+        "TEXCOORD_1": squares.file.accessor("VEC2", FLOAT, 4, &mirrored),
+    });
+    let material = json!({
+        "name": "brass", "pbrMetallicRoughness": {"roughnessFactor": 0.25}, "normalTexture": {"index": bumps, "scale": 2},
+        "emissiveFactor": [1, 0.5, 0], "emissiveTexture": {"index": glow, "texCoord": 1},
+        "extensions": {"KHR_materials_emissive_strength": {"emissiveStrength": 4}},
+    });
+    squares.add("plate", material, attributes.clone());
+    squares.add("seam", json!({"normalTexture": {"index": bumps, "texCoord": 1}}), attributes.clone());
+    squares.add("own", json!({"normalTexture": {"index": bumps}}), attributes);
+    squares.last_primitive()["attributes"]["TANGENT"] =
+        squares.file.accessor("VEC4", FLOAT, 4, &[[0f32, 1.0, 0.0, -1.0]; 4]).into();
+    let asset = squares.read();
+    let [plate, seam, own] = asset.meshes() else { panic!("{}", said(&asset)) };
+    let mesh::Material { name, metallic, roughness, normal_scale, emissive, normal_map, emissive_map, .. } =
+        &plate.material;
+    assert_eq!(
+        (&**name, [*metallic, *roughness, *normal_scale], *emissive),
+        ("brass", [1.0, 0.25, 2.0], [4.0, 2.0, 0.0])
+    );
+    assert_eq!([normal_map, emissive_map].map(|map| map.as_ref().unwrap().uvs.clone()), [Vec::new(), mirrored.into()]);
+    assert_eq!((&plate.uvs[..], said(&asset)), (&upright[..], String::new()));
+    assert_close(plate.tangents.as_flattened(), [[1.0, 0.0, 0.0, 1.0]; 4].as_flattened(), 1e-5);
+    assert_eq!(own.tangents, [[0.0, 1.0, 0.0, -1.0]; 4]);
+    assert_eq!([seam.positions.len(), seam.uvs.len(), seam.normals.len()], [6; 3]);
+    let signs =
+        Vec::from_iter(seam.triangles.iter().map(|triangle| triangle.map(|vertex| seam.tangents[vertex as usize][3])));
+    assert_eq!(signs, [[1.0; 3], [-1.0; 3]]);
 }
 
 #[test]

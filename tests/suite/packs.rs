@@ -8,8 +8,8 @@ use crate::gltf::{part, warning_kinds};
 use crate::support::*;
 
 /// Written by version 1 of the format, from [`with_every_field`]. It must never be changed.
-const KEPT: &[u8] = include_bytes!("../compatibility/every-field.throng");
-const HEADER_BYTES: usize = 24;
+pub const KEPT: &[u8] = include_bytes!("../compatibility/every-field.throng");
+pub const HEADER_BYTES: usize = 24;
 /// The square of a larger number does not fit an f32.
 const OVERFLOWS: f32 = 1e19;
 
@@ -94,7 +94,7 @@ fn with_every_field(compressed: &Clip) -> Pack {
 }
 
 #[track_caller]
-fn assert_same(a: &Pack, b: &Pack) {
+pub fn assert_same(a: &Pack, b: &Pack) {
     assert_eq!(a.rigs(), b.rigs());
     assert_eq!(Vec::from_iter(a.clips()), Vec::from_iter(b.clips()));
     assert_eq!(Vec::from_iter(a.masks()), Vec::from_iter(b.masks()));
@@ -162,8 +162,8 @@ fn a_file_that_is_cut_or_changed_anywhere_is_refused() {
         changed[index] ^= bit;
         assert!(Pack::from_bytes(&changed).is_err(), "byte {index}");
     }
-    let newer = [&KEPT[..8], &[2], &KEPT[9..]].concat();
-    assert_says(assert_error(Pack::from_bytes(&newer), ErrorKind::Unsupported, &[]), &["version 2"]);
+    let newer = [&KEPT[..8], &[3], &KEPT[9..]].concat();
+    assert_says(assert_error(Pack::from_bytes(&newer), ErrorKind::Unsupported, &[]), &["version 3"]);
     assert_says(assert_error(Pack::from_bytes(&[KEPT, &[0]].concat()), ErrorKind::Damaged, &[]), &["and only"]);
     let with_other_line_ends = [&KEPT[..7], b"\r", &KEPT[7..]].concat();
     assert_says(assert_error(Pack::from_bytes(&with_other_line_ends), ErrorKind::Damaged, &[]), &["as text"]);

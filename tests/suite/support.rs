@@ -167,7 +167,7 @@ pub fn chain(count: usize) -> Rig {
 pub struct Scene {
     pub bank: Bank,
     pub reference: reference::Sampler,
-    pack: Pack,
+    pub pack: Pack,
 }
 
 impl Scene {

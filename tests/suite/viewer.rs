@@ -1,6 +1,6 @@
 //! The parts of the viewer that need no GPU.
 
-use throng::viewer::{Character, Solo};
+use throng::viewer::{Figure, Solo};
 use throng::*;
 
 use crate::squares::{BLUE, Squares};
@@ -10,7 +10,7 @@ use crate::support::*;
 fn one_character_fires_each_event_once_a_cycle_and_scrubs_past_them_both_ways() {
     let events = [(0.0, "start"), (0.5, "middle"), (1.0, "end")].map(|(time, name)| Event::new(time, name));
     let clips = [Clip::new("beat").with_events(events).unwrap(), Clip::new("empty")];
-    let mut solo = Solo::new(&Character::new(&chain(2), &clips, Vec::new(), false).unwrap(), 0, 0.0).unwrap();
+    let mut solo = Solo::new(&Figure::new(&chain(2), &clips, Vec::new(), false).unwrap(), 0, 0.0).unwrap();
     let names = |events: Result<Vec<Event>>| Vec::from_iter(events.unwrap().iter().map(Event::name)).join(" ");
 
     let heard = [0.5, 0.25, 0.25, 0.25, 0.5, 0.5].map(|step| names(solo.advance(seconds(step))));
@@ -32,7 +32,7 @@ fn a_mesh_that_is_switched_off_is_not_framed_and_too_many_are_refused() {
     let later = squares.plain("later", BLUE);
     squares.switch_on(later);
     let asset = squares.read();
-    let character = |meshes| Character::new(asset.rig(), asset.clips(), meshes, false);
+    let character = |meshes| Figure::new(asset.rig(), asset.clips(), meshes, false);
     let both = character(asset.meshes().into()).unwrap();
     let extents = Solo::new(&both, 0, 0.0).unwrap().extents(&both, &[0.0, 1.0]).unwrap();
     assert_eq!([extents[0].max[0], extents[1].max[0]], [1.0, 3.0]);

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
-use std::slice::from_ref;
 use std::sync::Arc;
 
 use throng::playback::{Fade, Looping};
@@ -96,6 +95,7 @@ pub(crate) enum Branch {
     Plane { parameters: [String; 2], children: Vec<([f32; 2], Motion)> },
     Layered { base: Motion, parameter: String, top: Motion, mask: Option<Mask> },
     Synchronised { child: Motion, markers: Vec<String> },
+    Named(Name),
 }
 
 impl Motion {
@@ -103,18 +103,9 @@ impl Motion {
         Self(Shape::Tree(Tree(Arc::new(branch))))
     }
 
-    pub(crate) fn for_each_parameter(&self, visit: &mut impl FnMut(&str)) {
-        let Shape::Tree(tree) = &self.0 else { return };
-        let (names, children): (&[String], Vec<&Self>) = match &*tree.0 {
-            Branch::Line { parameter, children } => {
-                (from_ref(parameter), children.iter().map(|(_, child)| child).collect())
-            }
-            Branch::Plane { parameters, children } => (parameters, children.iter().map(|(_, child)| child).collect()),
-            Branch::Layered { base, parameter, top, .. } => (from_ref(parameter), vec![base, top]),
-            Branch::Synchronised { child, .. } => (&[], vec![child]),
-        };
-        names.iter().for_each(|name| visit(name));
-        children.into_iter().for_each(|child| child.for_each_parameter(visit));
+    /// The blend tree with this name in one of the model's documents.
+    pub fn named_tree(name: impl Into<Cow<'static, str>>) -> Self {
+        Self::tree(Branch::Named(name.into()))
     }
 
     /// `from` when the parameter is 0 or less, `to` when it is 1 or more, and a blend between.
@@ -165,7 +156,8 @@ impl<P: Into<Play>> From<P> for Motion {
     }
 }
 
-/// A weight for each node, which says where a clip counts. A node's name converts to the mask [below](Self::below) it.
+/// A weight for each node, which says where a clip counts. A name converts to the mask that one of the model's
+/// documents gives that name, or else to the mask [below](Self::below) that node.
 /// A model keeps each mask that it is given, and may have 256 different ones.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]

@@ -13,6 +13,7 @@ use crate::motion::Name;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Problem {
     NoClip(Name),
+    NoTree(Name),
     NoNode(Name),
     NoParameter(Name),
     /// Why some or all members cannot be drawn.
@@ -55,6 +56,9 @@ impl fmt::Display for CrowdError {
         write!(f, "{}: ", model.path)?;
         match problem {
             Problem::NoClip(name) => write!(f, "there is no clip {name:?}; {}", nearest(name, model.clips.names())),
+            Problem::NoTree(name) => {
+                write!(f, "there is no tree {name:?}; {}", nearest(name, model.clips.tree_names()))
+            }
             Problem::NoNode(name) => {
                 let names = model.rig.nodes().iter().map(|node| node.name()).filter(|name| !name.is_empty());
                 write!(f, "there is no node {name:?} for a socket, mask or query; {}", nearest(name, names))

@@ -136,11 +136,11 @@ impl Troupe {
         let blend = self.blend(motion, travel);
         let built = blend.and_then(|blend| Ok(BlendTree::new(self.crowd.bank(), blend)?));
         if let Ok(built) = &built {
-            motion.for_each_parameter(&mut |name| {
+            for name in built.parameter_names() {
                 if self.parameter(name).is_none() {
                     self.parameters.extend(built.parameter(name).map(|parameter| (name.into(), parameter)));
                 }
-            });
+            }
         }
         if self.trees.len() == MOST_TREES {
             self.trees.drain(..1);
@@ -185,6 +185,7 @@ impl Troupe {
                 }
             }
             Branch::Synchronised { child, markers } => self.blend(child, travel)?.synchronised_by(markers),
+            Branch::Named(name) => self.model.clips.tree(name, travel).ok_or_else(|| Problem::NoTree(name.clone()))?,
         })
     }
 
@@ -194,6 +195,11 @@ impl Troupe {
 
     /// A mask joins the bank when it is first used.
     fn mask(&mut self, mask: &Mask) -> Result<MaskId, Problem> {
+        if let [(name, 1.0)] = &mask.0[..]
+            && let Some(id) = self.model.clips.mask(name)
+        {
+            return Ok(id);
+        }
         if let Some(&(_, id)) = self.masks.iter().find(|(known, _)| known == mask) {
             return Ok(id);
         }

@@ -1,7 +1,7 @@
 //! The files that a visitor has dropped, and the character that they make.
 
 use throng::import::{Limits, Loader};
-use throng::viewer::Character;
+use throng::viewer::Figure;
 use throng::{Error, ErrorKind, Place, Warning, WarningKind};
 use wasm_bindgen::prelude::*;
 
@@ -36,7 +36,7 @@ impl Files {
 
 impl Files {
     /// The character's file is the largest that can have meshes. The clips of the others are retargeted to it.
-    pub fn character(&self) -> throng::Result<(&str, Character)> {
+    pub fn character(&self) -> throng::Result<(&str, Figure)> {
         let mut sources: Vec<_> =
             self.0.iter().filter(|(name, _)| has_extension(name, &CHARACTERS) || has_extension(name, &CLIPS)).collect();
         sources.sort_by_key(|(name, contents)| (has_extension(name, &CLIPS), std::cmp::Reverse(contents.len())));
@@ -57,7 +57,7 @@ impl Files {
         }
 
         let clips: Vec<_> = asset.clips().iter().filter(|clip| clip.fault().is_none()).cloned().collect();
-        let character = Character::new(asset.rig(), &clips, asset.meshes().into(), false);
+        let character = Figure::new(asset.rig(), &clips, asset.meshes().into(), false);
         let mut character = character.map_err(|cause| named(name, cause))?;
         character.warnings.splice(..0, asset.warnings().iter().map(with_advice));
         Ok((name, character))

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use throng::mannequin;
-use throng::viewer::{Camera, Character, Renderer, Show, Stage, Timer};
+use throng::viewer::{Camera, Figure, Renderer, Show, Stage, Timer};
 use throng::wgpu_31::{Headless, wgpu};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
@@ -25,7 +25,7 @@ pub struct Scene {
     /// The first error that the device has reported.
     failure: Arc<Mutex<Option<String>>>,
     timer: Timer,
-    character: Character,
+    character: Figure,
     crowd: Crowd,
 }
 
@@ -79,7 +79,7 @@ impl Scene {
         surface.configure(&device, &configuration);
 
         let (gpu, format) = (Headless::from_device(&device, &queue)?, configuration.format);
-        let character = Character::new(&mannequin::rig(), &mannequin::clips(), mannequin::meshes(), false)?;
+        let character = Figure::new(&mannequin::rig(), &mannequin::clips(), mannequin::meshes(), false)?;
         let crowd = Crowd::new(&gpu, format, &character, count)?;
         Ok(Self { gpu, surface, format, failure, timer: Timer::new(&device, &queue), character, crowd })
     }
@@ -142,7 +142,7 @@ impl Scene {
 }
 
 impl Crowd {
-    fn new(gpu: &Headless, format: wgpu::TextureFormat, character: &Character, count: usize) -> Result<Self> {
+    fn new(gpu: &Headless, format: wgpu::TextureFormat, character: &Figure, count: usize) -> Result<Self> {
         let (stage, mut camera) = Stage::new(character, count)?;
         camera.zoom(if count > 1 { ZOOM } else { 1.0 });
         let show = Show::Crowd(Box::new(stage));

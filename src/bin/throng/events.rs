@@ -10,15 +10,15 @@ use crate::{Result, console};
 pub struct Arguments {
     #[command(flatten)]
     files: Files,
-    /// A clip's index or name
+    /// A clip's index or name; * stands for any text [default: all]
     #[arg(long, value_name = "C")]
-    clip: String,
-    /// Seconds, left out of the range: an event at 0 needs a negative one
+    clip: Option<String>,
+    /// Seconds, left out of the range: an event at 0 needs a negative one [default: before the first event]
     #[arg(long, value_name = "A", allow_hyphen_values = true)]
-    from: f32,
-    /// Seconds, included in the range
+    from: Option<f32>,
+    /// Seconds, included in the range [default: after the last]
     #[arg(long, value_name = "B", allow_hyphen_values = true)]
-    to: f32,
+    to: Option<f32>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -27,7 +27,16 @@ pub struct Arguments {
 #[derive(Serialize)]
 struct Report<'a> {
     count: usize,
-    events: Vec<EventReport<'a>>,
+    events: Vec<OfClip<'a>>,
+}
+
+#[derive(Serialize)]
+struct OfClip<'a> {
+    /// Unless just one was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clip: Option<&'a str>,
+    #[serde(flatten)]
+    event: EventReport<'a>,
 }
 
 #[derive(Serialize)]
@@ -58,17 +67,30 @@ impl std::fmt::Display for EventReport<'_> {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    if arguments.from.is_nan() || arguments.to.is_nan() {
+    let (from, to) = (arguments.from.unwrap_or(f32::NEG_INFINITY), arguments.to.unwrap_or(f32::INFINITY));
+    if from.is_nan() || to.is_nan() {
         return Err("--from and --to must be numbers, not NaN".into());
     }
     let asset = arguments.files.load()?;
-    let clip = asset.clip_at(arguments.files.clip(&asset, &arguments.clip)?.raw() as usize)?;
+    let clips = match &arguments.clip {
+        Some(wanted) => arguments.files.clips(&asset, &[wanted])?,
+        None => (0..asset.clips().len()).collect(),
+    };
+    let is_of_one = arguments.clip.is_some() && clips.len() == 1;
     let mut events = Vec::new();
-    let count = clip.events_in_range(arguments.from, arguments.to, |index, _| {
-        events.push(EventReport::new(index, &clip.events()[index]))
-    });
-    console::report(&Report { count, events }, arguments.json, |out, report| {
-        report.events.iter().try_for_each(|event| writeln!(out, "{event}"))?;
-        writeln!(out, "{count} in all")
+    for clip in clips.iter().map(|&index| &asset.clips()[index]) {
+        clip.events_in_range(from, to, |index, _| {
+            events.push(OfClip {
+                clip: (!is_of_one).then(|| clip.name()),
+                event: EventReport::new(index, &clip.events()[index]),
+            });
+        });
+    }
+    console::report(&Report { count: events.len(), events }, arguments.json, |out, report| {
+        for OfClip { clip, event } in &report.events {
+            let of_clip = clip.map_or(String::new(), |clip| format!("{:?}: ", console::one_line(clip)));
+            writeln!(out, "{of_clip}{event}")?;
+        }
+        writeln!(out, "{} in all", report.count)
     })
 }

@@ -25,22 +25,22 @@ type Result<T = (), E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// Animates crowds: samples, blends and skins thousands of instances at once, on the GPU or the CPU.
 ///
-/// The first FILE gives the rig: glTF, FBX, BVH, a pack or a clip document. Later files add clips, which are
+/// The first FILE gives the rig: a character's document, glTF, FBX, BVH, a pack or a clip document. Later files add clips, which are
 /// retargeted if they need it, or extend clips already loaded. With no file, the built-in mannequin is used.
 #[derive(Parser)]
 #[command(name = "throng", version)]
 enum Command {
     /// Animate 10,000 mannequins on the GPU and the CPU, and check both against the reference
     Demo(demo::Arguments),
-    /// Show the hierarchy, the clips, the size of their bank and any warnings
+    /// Show the meshes, the hierarchy, the clips, the size of their bank and any warnings
     Inspect(inspect::Arguments),
     /// Print the pose at some times
     Sample(sample::Arguments),
-    /// List a clip's events with FROM < time <= TO
+    /// List the clips' events, or those with FROM < time <= TO
     Events(events::Arguments),
     /// Step a clip, and list the events fired and the root motion
     Play(play::Arguments),
-    /// Write the rig and its clips to a pack file, exact or compressed
+    /// Write characters to a pack file, exact or compressed
     Pack(pack::Arguments),
     /// Check every back end against the reference, on your files or on generated cases
     Conform(conform::Arguments),

@@ -4,9 +4,11 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::Place;
-use crate::error::{Result, Within, ensure, error};
+use crate::error::{Result, Within, ensure, error, quoted};
+use crate::import::names::nearest_of;
 
 /// An object's fields in order, not yet parsed.
+#[derive(Default)]
 pub(super) struct Fields<'a>(Vec<(String, &'a RawValue)>);
 
 impl<'de> Deserialize<'de> for Fields<'de> {
@@ -39,7 +41,7 @@ impl<'a> Fields<'a> {
                 known.contains(&name.as_str()),
                 Schema,
                 "unknown field {name:?}; did you mean {:?}?",
-                nearest(name, known)
+                nearest_of(name, known)
             );
             ensure!(
                 self.0[..index].iter().all(|(earlier, _)| earlier != name),
@@ -48,6 +50,26 @@ impl<'a> Fields<'a> {
             );
         }
         Ok(())
+    }
+
+    /// Allows the fields of version 1, and those of version 2 if it is that.
+    pub fn allow_in_version(&self, is_version_2: bool, of_first: &[&str], of_second: &[&str]) -> Result<()> {
+        if is_version_2 {
+            return self.allow(&[of_first, of_second].concat());
+        }
+        for (name, _) in &self.0 {
+            ensure!(!of_second.contains(&name.as_str()), Schema, "the field {name:?} needs \"version\": 2");
+        }
+        self.allow(of_first)
+    }
+
+    /// Each name with its JSON text, for an object whose names are the user's own.
+    pub fn entries(&self) -> Result<impl Iterator<Item = (&str, &'a str)>> {
+        let mut seen = std::collections::HashSet::new();
+        for (name, _) in &self.0 {
+            ensure!(seen.insert(name), Duplicate, "{} is given twice", quoted(name));
+        }
+        Ok(self.0.iter().map(|(name, json)| (name.as_str(), json.get())))
     }
 
     /// A field's JSON text. `null` counts as absent.
@@ -67,25 +89,4 @@ impl<'a> Fields<'a> {
     pub fn list(&self, name: &str) -> Result<Vec<&'a str>> {
         Ok(self.optional::<Vec<&RawValue>>(name)?.unwrap_or_default().into_iter().map(RawValue::get).collect())
     }
-}
-
-fn nearest<'a>(name: &str, known: &[&'a str]) -> &'a str {
-    let name: String = name.to_lowercase().chars().take(64).collect();
-    let likeness = |candidate: &str| strsim::jaro_winkler(&name, &candidate.to_lowercase());
-    known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
-}
-
-/// The option with this name, in any letter case.
-pub(super) fn choose<T: Copy>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T> {
-    options.iter().find(|(option, _)| option.eq_ignore_ascii_case(name.trim())).map(|&(_, value)| value).ok_or_else(
-        || {
-            let names: Vec<_> = options.iter().map(|&(name, _)| name).collect();
-            error!(
-                Schema,
-                "unknown {what} {name:?}; did you mean {:?}? The choices are {}",
-                nearest(name, &names),
-                names.join(", ")
-            )
-        },
-    )
 }

@@ -1,4 +1,4 @@
-//! Clip documents: JSON for clips written by hand or by a tool, and for what glTF cannot say.
+//! Clip documents: JSON for clips written by hand or by a tool, for what glTF cannot say, and for whole characters.
 //!
 //! They are read like any other file. This module writes them.
 //!
@@ -10,18 +10,23 @@
 //! # Ok::<(), throng::Error>(())
 //! ```
 
+mod animations;
+mod description;
+mod edits;
 mod fields;
-mod read;
+mod sources;
 mod track;
+mod trees;
 mod write;
 
-pub(super) use read::{Originals, read};
+pub(super) use description::Document;
 pub use write::write;
 
-use crate::{InPlace, Interpolation, Result};
+use crate::InPlace;
 
-/// The version that is written, and the newest that is read.
-const VERSION: u32 = 1;
+const NEWEST_VERSION: u32 = 2;
+/// Clips alone need nothing of version 2, and older programs read this one.
+const WRITTEN_VERSION: u32 = 1;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
@@ -40,17 +45,9 @@ const METHODS: [(&str, Method); 7] = [
     ("formulaTrack", Method::Formula),
 ];
 
-const INTERPOLATIONS: [(&str, Interpolation); 3] =
-    [("LINEAR", Interpolation::Linear), ("STEP", Interpolation::Step), ("CUBICSPLINE", Interpolation::Cubic)];
-
 const IN_PLACE: [(&str, InPlace); 4] = [
     ("None", InPlace::None),
     ("CenterOnlyPosition", InPlace::CenterOnlyPosition),
     ("CenterOnlyRotation", InPlace::CenterOnlyRotation),
     ("Center", InPlace::Center),
 ];
-
-/// An interpolation by its glTF name.
-pub(super) fn interpolation(name: &str) -> Result<Interpolation> {
-    fields::choose("interpolation", name, &INTERPOLATIONS)
-}

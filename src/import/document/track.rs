@@ -1,9 +1,10 @@
 //! Reading one track of a document.
 
-use super::fields::{Fields, choose, parse};
-use super::{METHODS, Method, interpolation};
+use super::fields::{Fields, parse};
+use super::{METHODS, Method};
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error};
+use crate::import::names::{choose, interpolation};
 use crate::{DefaultValue, Formula, Interpolation, Kind, NodeRef, Place, Target, Track};
 
 const COMMON: [&str; 8] =

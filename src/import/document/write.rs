@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{IN_PLACE, INTERPOLATIONS, METHODS, Method, VERSION};
+use super::{IN_PLACE, METHODS, Method, WRITTEN_VERSION};
 use crate::error::{Result, Within, error};
+use crate::import::names::INTERPOLATIONS;
 use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Place, Target, Track};
 
 /// A document that reads back as exactly these clips. The tracks of a clip from a file name their nodes and morph targets, so that it binds
@@ -15,7 +16,7 @@ use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Pl
 pub fn write(clips: &[Clip]) -> Result<String> {
     clips.iter().try_for_each(Clip::check_was_fitted)?;
     let clips: Result<Vec<_>> = clips.iter().map(|each| clip(each).within(|| each.place())).collect();
-    Ok(format!("{{\n  \"version\": {VERSION},\n  \"animations\": {}\n}}\n", lines(&clips?, 4)))
+    Ok(format!("{{\n  \"version\": {WRITTEN_VERSION},\n  \"animations\": {}\n}}\n", lines(&clips?, 4)))
 }
 
 #[derive(Default)]

@@ -14,7 +14,7 @@ use super::skin::{Binding, SharedSkin, affine, deformer_of};
 use crate::budget::Budget;
 use crate::error::{Result, Within};
 use crate::import::files::Source;
-use crate::mesh::{Alpha, Mesh, Morph, Skinning, Wrap};
+use crate::mesh::{Alpha, Material, Mesh, Morph, Skinning, Texture, Wrap};
 use crate::{Place, Rig, Warning, WarningKind};
 
 /// More than a corner of a triangle takes, with a vertex of its own and that vertex's entry in the table of them.
@@ -94,6 +94,39 @@ fn opacity_is_in_colour(material: &ufbx::Material) -> Option<bool> {
     Some(colour.is_some_and(|colour| *colour.filename == *opacity.filename))
 }
 
+fn wrap_of(texture: &ufbx::Texture) -> [Wrap; 2] {
+    [texture.wrap_u, texture.wrap_v].map(|mode| if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat })
+}
+
+/// Its maps take the coordinates of its colour's texture.
+fn read_material(
+    material: &ufbx::Material,
+    has_uvs: bool,
+    images: &mut Images,
+    budget: &mut Budget,
+) -> Result<Material> {
+    budget.decode(material.element.name.len(), 1)?;
+    let (pbr, plain) = (&material.pbr, Material::default());
+    let mut texture = |map: &ufbx::MaterialMap| {
+        let texture = map.texture.as_deref().filter(|_| has_uvs)?;
+        Some(Texture { wrap: wrap_of(texture), ..Texture::new(images.of(texture, budget)?) })
+    };
+    let number = |map: &ufbx::MaterialMap| map.has_value.then_some(map.value_vec4.x as f32);
+    let emissive_map = texture(&pbr.emission_color);
+    let ufbx::Vec4 { x, y, z, .. } = pbr.emission_color.value_vec4;
+    let colour = if emissive_map.is_some() { [1.0; 3] } else { [x, y, z].map(|part| part as f32) };
+    Ok(Material {
+        name: material.element.name.to_string(),
+        metallic: number(&pbr.metalness).map_or(plain.metallic, |metallic| metallic.clamp(0.0, 1.0)),
+        roughness: number(&pbr.roughness).map_or(plain.roughness, |roughness| roughness.clamp(0.0, 1.0)),
+        emissive: colour.map(|part| part * number(&pbr.emission_factor).unwrap_or(1.0)),
+        normal_map: texture(&pbr.normal_map),
+        occlusion_map: texture(&pbr.ambient_occlusion),
+        emissive_map,
+        ..plain
+    })
+}
+
 fn simplifications(scene: &Scene, is_shown: &[bool]) -> impl Iterator<Item = &'static str> + use<> {
     use ufbx::SkinningMethod::{BlendedDqLinear, DualQuaternion};
     let has_dual =
@@ -102,7 +135,12 @@ fn simplifications(scene: &Scene, is_shown: &[bool]) -> impl Iterator<Item = &'s
     let has_in_betweens = scene.blend_channels.iter().any(|channel| channel.keyframes.len() > 1);
     let has_hidden = scene.nodes.iter().zip(is_shown).any(|(node, &is_shown)| node.mesh.is_some() && !is_shown);
     let has_opacity_maps = scene.materials.iter().any(|material| opacity_is_in_colour(material) == Some(false));
+    let has_finish_maps = scene
+        .materials
+        .iter()
+        .any(|material| material.pbr.metalness.texture.is_some() || material.pbr.roughness.texture.is_some());
     [
+        (has_finish_maps, "its maps of metalness and roughness are left out"),
         (has_hidden, "its hidden meshes, and all but the first level of each LOD group, are left out"),
         (has_opacity_maps, "its opacity maps are left out, where they are not the colour's own image"),
         (has_dual, "its dual-quaternion skinning is read as linear"),
@@ -149,11 +187,13 @@ impl Reader<'_> {
         }
         mesh.image = texture.and_then(|texture| images.of(texture, budget));
         if let Some((material, texture)) = material.zip(texture) {
-            let wrap = |mode| if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat };
-            mesh.wrap = [texture.wrap_u, texture.wrap_v].map(wrap);
+            mesh.wrap = wrap_of(texture);
             if opacity_is_in_colour(material) == Some(true) {
                 mesh.alpha = Alpha::Blend;
             }
+        }
+        if let Some(material) = material {
+            mesh.material = read_material(material, !mesh.uvs.is_empty(), images, budget)?;
         }
         // A texture replaces the colour, where glTF's multiplies it.
         let colour = material.map(|material| &material.pbr.base_color).filter(|colour| colour.has_value);
@@ -248,6 +288,6 @@ impl Reader<'_> {
             shape.position_offsets.get(index).map_or(DVec3::ZERO, |&offset| weight * double(offset))
         };
         let positions = points.iter().map(|point| self.space.transform_vector3(offset(point)).as_vec3().into());
-        Morph { positions: positions.collect(), normals: Vec::new() }
+        Morph { positions: positions.collect(), ..Morph::default() }
     }
 }

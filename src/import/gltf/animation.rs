@@ -128,7 +128,7 @@ impl Reader<'_, '_> {
         let sampler = item(&animation.samplers, "sampler", channel.sampler)?;
         let interpolation = match &sampler.interpolation {
             None => Interpolation::Linear,
-            Some(Value::String(name)) => crate::import::document::interpolation(name)?,
+            Some(Value::String(name)) => crate::import::names::interpolation(name)?,
             Some(other) => {
                 let numbered = [Interpolation::Linear, Interpolation::Step, Interpolation::Cubic];
                 let found = other.as_u64().and_then(|number| numbered.get(usize::try_from(number).ok()?).copied());

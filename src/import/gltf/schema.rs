@@ -2,6 +2,7 @@
 //! animation, and trusts indices and types that are checked here.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::Place;
 use crate::error::{Result, error};
@@ -25,13 +26,15 @@ pub(super) fn item<'a, T>(items: &'a [T], what: &str, Whole(index): Whole) -> Re
     items.get(index).ok_or_else(|| error!(OutOfRange, "{what} {index} does not exist: there are {}", items.len()))
 }
 
+type Text = Option<Box<RawValue>>;
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Root {
+pub(super) struct Root<N: Default = Nodes, M: Default = Vec<Mesh>> {
     pub extensions_required: Vec<String>,
-    pub nodes: Nodes,
+    pub nodes: N,
     pub skins: Vec<Skin>,
-    pub meshes: Vec<Mesh>,
+    pub meshes: M,
     pub animations: Vec<Animation>,
     pub accessors: Vec<Accessor>,
     pub buffer_views: Vec<BufferView>,
@@ -39,6 +42,57 @@ pub(super) struct Root {
     pub asset: Option<AssetInfo>,
     /// For VRM.
     pub extensions: serde_json::Value,
+    /// These concern only meshes.
+    scene: Text,
+    scenes: Text,
+    materials: Text,
+    textures: Text,
+    samplers: Text,
+    images: Text,
+    /// A glTF of only what meshes are read from, if the file was sound. Most of a character's text is about its clips, and this
+    /// saves going through that again.
+    #[serde(skip)]
+    pub of_meshes: Option<String>,
+}
+
+impl Root<Text, Text> {
+    fn parsed(self) -> Option<Root> {
+        fn parsed<T: Default + serde::de::DeserializeOwned>(text: &Text) -> Option<T> {
+            text.as_ref().map_or(Some(T::default()), |text| serde_json::from_str(text.get()).ok())
+        }
+        let Self {
+            extensions_required,
+            nodes,
+            skins,
+            meshes,
+            animations,
+            accessors,
+            buffer_views,
+            buffers,
+            asset,
+            extensions,
+            ..
+        } = self;
+        let (own_nodes, own_meshes) = (parsed(&nodes)?, parsed(&meshes)?);
+        let names = ["nodes", "meshes", "scene", "scenes", "materials", "textures", "samplers", "images"];
+        let texts = [nodes, meshes, self.scene, self.scenes, self.materials, self.textures, self.samplers, self.images];
+        let fields =
+            names.into_iter().zip(texts).filter_map(|(name, text)| Some(format!("\"{name}\":{}", text?.get())));
+        Some(Root {
+            of_meshes: Some(format!("{{{}}}", Vec::from_iter(fields).join(","))),
+            nodes: own_nodes,
+            meshes: own_meshes,
+            extensions_required,
+            skins,
+            animations,
+            accessors,
+            buffer_views,
+            buffers,
+            asset,
+            extensions,
+            ..Root::default()
+        })
+    }
 }
 
 /// A file's nodes. Those past the most that a rig can have are only counted.
@@ -245,11 +299,14 @@ pub(super) fn parse_root(json: &str) -> Result<Root> {
     #[derive(Deserialize)]
     struct Listed<'a> {
         #[serde(borrow)]
-        animations: Vec<&'a serde_json::value::RawValue>,
+        animations: Vec<&'a RawValue>,
     }
     #[derive(Deserialize)]
     struct Named {
         name: String,
+    }
+    if let Some(root) = serde_json::from_str::<Root<Text, Text>>(json).ok().and_then(Root::parsed) {
+        return Ok(root);
     }
     parse(json).or_else(|cause| {
         let Ok(Listed { animations }) = serde_json::from_str(json) else { return Err(cause) };

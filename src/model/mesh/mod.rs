@@ -1,14 +1,16 @@
 //! Triangle meshes that go with a rig, and the boxes that bound them.
 
 mod boxes;
+mod material;
 mod skinning;
 
 use std::sync::Arc;
 
+pub use self::material::{Material, Texture};
 pub use self::skinning::{Influence, Skinning};
 use crate::error::{Result, ensure, error};
 use crate::model::track::check_finite;
-use crate::{Rig, Target};
+use crate::{NodeRef, Rig, Target};
 
 /// How the glTF pointer to a node's visibility ends.
 #[cfg(feature = "import")]
@@ -51,6 +53,10 @@ pub struct Mesh {
     pub is_pixelated: bool,
     /// The [properties](Rig::property) by which clips show and hide it. It is drawn while none of them is 0.
     pub visibility: Vec<Target>,
+    /// Each vertex's tangent, or none. The bitangent is the normal crossed with its first three numbers, times the fourth.
+    pub tangents: Vec<[f32; 4]>,
+    /// The rest of its material.
+    pub material: Material,
 }
 
 /// What the alpha of a mesh's colour does.
@@ -83,10 +89,12 @@ pub enum Wrap {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Morph {
-    /// A displacement a vertex, or none.
+    /// A displacement per vertex, or none.
     pub positions: Vec<[f32; 3]>,
-    /// A change of normal a vertex, or none.
+    /// A change of normal per vertex, or none.
     pub normals: Vec<[f32; 3]>,
+    /// A change of tangent per vertex, or none.
+    pub tangents: Vec<[f32; 3]>,
 }
 
 impl Mesh {
@@ -109,6 +117,8 @@ impl Mesh {
             wrap: [Wrap::Repeat; 2],
             is_pixelated: false,
             visibility: Vec::new(),
+            tangents: Vec::new(),
+            material: Material::default(),
         }
     }
 
@@ -117,6 +127,61 @@ impl Mesh {
         self.skinning.is_none() || !self.morphs.is_empty() || !self.visibility.is_empty()
     }
 
+    /// The images of its base colour and its maps.
+    pub(crate) fn images(&self) -> impl Iterator<Item = &Arc<[u8]>> {
+        self.image.iter().chain(self.material.maps().into_iter().flatten().map(|map| &map.image))
+    }
+
+    /// What it takes in memory, without its names and images.
+    pub(crate) fn size_in_bytes(&self) -> usize {
+        let of_morph = |morph: &Morph| {
+            size_of::<Morph>()
+                + size_of::<[f32; 3]>() * (morph.positions.len() + morph.normals.len() + morph.tangents.len())
+        };
+        let of_skinning =
+            |all: &Skinning| size_of_val(&*all.joints) + size_of_val(&*all.weights) + size_of_val(&*all.further);
+        let arrays = [
+            size_of_val(&*self.positions),
+            size_of_val(&*self.triangles),
+            size_of_val(&*self.normals),
+            size_of_val(&*self.tangents),
+            size_of_val(&*self.uvs),
+            size_of_val(&*self.colors),
+            size_of_val(&*self.visibility),
+            self.skinning.as_ref().map_or(0, of_skinning),
+            self.morphs.iter().map(of_morph).sum(),
+            self.material.maps().into_iter().flatten().map(|map| size_of_val(&*map.uvs)).sum(),
+        ];
+        size_of::<Self>() + arrays.into_iter().sum::<usize>()
+    }
+
+    /// Checks all that a renderer would index by, and not just what moves it. Its properties must give their nodes by index.
+    pub(crate) fn check_whole(&self, rig: &Rig) -> Result<()> {
+        self.check(rig)?;
+        let count = self.positions.len();
+        let of_maps = self.material.maps().into_iter().flatten().map(|map| map.uvs.len());
+        let of_morphs = self.morphs.iter().map(|morph| morph.tangents.len());
+        for length in
+            [self.tangents.len(), self.uvs.len(), self.colors.len()].into_iter().chain(of_maps).chain(of_morphs)
+        {
+            ensure!(
+                length == 0 || length == count,
+                CountMismatch,
+                "an attribute has {length} elements for {count} vertices"
+            );
+        }
+        let (morphs, weights) = (self.morphs.len(), rig.weight_range(self.node).len());
+        ensure!(morphs <= weights, CountMismatch, "it has {morphs} morph targets, and its node has {weights} weights");
+        for target in &self.visibility {
+            let has_its_node =
+                target.node().is_none_or(|node| matches!(node, NodeRef::Index(index) if *index < rig.nodes().len()));
+            let is_property = matches!(target, Target::Property { .. }) && has_its_node;
+            ensure!(is_property, UnknownProperty, "the {target}, which hides it, is no property of the rig");
+        }
+        Ok(())
+    }
+
+    /// Checks what moves it.
     pub(crate) fn check(&self, rig: &Rig) -> Result<()> {
         rig.find(self.node)?;
         let count = self.positions.len();

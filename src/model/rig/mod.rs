@@ -140,6 +140,11 @@ impl Rig {
         Ok(self)
     }
 
+    #[cfg(feature = "import")]
+    pub(crate) fn clear_boxes(&mut self) {
+        self.boxes.clear();
+    }
+
     pub(crate) fn add_box(&mut self, node: usize, bounds: Bounds) -> Result<()> {
         self.find(node)?;
         let Bounds { min, max, .. } = bounds;

@@ -51,6 +51,14 @@ impl Track {
         from + fraction * (f64::from(self.value_ahead(key)[index]) - from)
     }
 
+    /// How fast one number of a cubic track changes, per second. It is 0 where the track holds.
+    pub(crate) fn slope(&self, key: usize, fraction: f64, index: usize) -> f64 {
+        let s = fraction;
+        let weights =
+            DVec4::new(6.0 * s * (s - 1.0), (3.0 * s - 1.0) * (s - 1.0), 6.0 * s * (1.0 - s), s * (3.0 * s - 2.0));
+        if s > 0.0 { weights.dot(self.spline(key, index)) / self.interval(key) } else { 0.0 }
+    }
+
     /// The four numbers that [`hermite`] weighs in the interval after `key`.
     pub(crate) fn spline(&self, key: usize, index: usize) -> DVec4 {
         let interval = self.interval(key);

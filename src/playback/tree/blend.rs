@@ -5,11 +5,11 @@ use crate::playback::Play;
 
 /// A node of a blend tree, to give to [`BlendTree::new`](crate::playback::BlendTree::new). Parameters are named where
 /// they are used, and each instance has its own values. A [`ClipId`](crate::ClipId) or a [`Play`] converts to a leaf.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Blend(pub(crate) Description);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Description {
     Clip(Play),
     Line(String, Vec<(f32, Blend)>),

@@ -4,6 +4,7 @@
 mod blend;
 mod build;
 pub(super) mod compiled;
+mod ids;
 pub(super) mod markers;
 pub(super) mod member;
 mod parameter;
@@ -12,6 +13,7 @@ mod space;
 use std::sync::{Arc, PoisonError};
 
 pub use blend::Blend;
+pub(crate) use blend::Description;
 use build::build;
 use compiled::{CompiledTree, MAX_PARAMETERS};
 pub use parameter::{Parameter, ParameterKey};
@@ -75,6 +77,11 @@ impl BlendTree {
     #[must_use]
     pub fn with_leader_events(&self) -> Self {
         self.clone()
+    }
+
+    /// The names of its parameters.
+    pub fn parameter_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.compiled.names.iter().map(|name| &**name)
     }
 
     /// A handle that any call takes instead of the name. It borrows nothing, and is quicker to look up.

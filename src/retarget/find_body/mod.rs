@@ -123,6 +123,6 @@ fn body_from(skeleton: &Skeleton, Ends { hands, feet, head }: Ends, is_named: bo
     };
     // A file with no skin may rest in a frame where a person stoops or sits, so a beast must show itself in some other way.
     let has_beastly_names = words.iter().any(|words| words.has_any(&["tail", "paw", "hoof", "hind"]));
-    body.is_beast = body.is_on_all_fours(&skeleton.base) && (skeleton.is_bound || !is_named || has_beastly_names);
+    body.is_beast = body.is_on_all_fours(&skeleton.base) && (skeleton.is_bound || !body.is_named || has_beastly_names);
     Some(body).filter(|body| body.leg(&skeleton.base).is_normal())
 }

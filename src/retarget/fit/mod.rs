@@ -7,7 +7,7 @@
 //!
 //! For two people, that pose is the neutral one. A *creature* is whatever is no person, and its matched pose is made by
 //! swinging its bones to point as the source's do. Either way, the result is a [`Transfer`], which gives the rotations of any
-//! key. `Gait::pose` and `Creature::pose` add the travel to those.
+//! key. `Carriage::pose` and `Creature::pose` add the travel to those.
 
 mod carrier;
 mod creature;
@@ -23,7 +23,7 @@ use std::collections::BTreeSet;
 
 use creature::Creature;
 use glam::DVec3;
-use person::Gait;
+use person::Carriage;
 pub(super) use skeletons::{Motion, Pair};
 use transfer::Transfer;
 
@@ -38,7 +38,7 @@ pub(super) struct Fit<'a> {
 }
 
 enum Travel<'a> {
-    Person(Box<Gait<'a>>),
+    Person(Box<Carriage<'a>>),
     Creature(Creature),
 }
 
@@ -53,8 +53,8 @@ impl<'a> Fit<'a> {
     /// `bodies` are the source's and the target's, if both are people.
     pub fn new(pair: Pair<'a>, bodies: Option<&'a [Body; 2]>, motion: Motion<'_>) -> Self {
         if let Some(bodies) = bodies {
-            let (transfer, gait) = person::fit(pair, bodies, motion);
-            Self { transfer, travel: Travel::Person(Box::new(gait)) }
+            let (transfer, carriage) = person::fit(pair, bodies, motion);
+            Self { transfer, travel: Travel::Person(Box::new(carriage)) }
         } else {
             let (transfer, creature) = creature::fit(pair, motion);
             Self { transfer, travel: Travel::Creature(creature) }
@@ -68,14 +68,14 @@ impl<'a> Fit<'a> {
     /// The target's pose for one of the source's.
     pub fn pose(&self, source: &Pose) -> Pose {
         match &self.travel {
-            Travel::Person(gait) => gait.pose(&self.transfer, source),
+            Travel::Person(carriage) => carriage.pose(&self.transfer, source),
             Travel::Creature(creature) => creature.pose(&self.transfer, source),
         }
     }
 
     pub fn channels(&self, poser: &Poser<'_>) -> Channels {
         match &self.travel {
-            Travel::Person(gait) => gait.channels(self.pair(), poser),
+            Travel::Person(carriage) => carriage.channels(self.pair(), poser),
             Travel::Creature(creature) => creature.channels(self.pair(), poser),
         }
     }
@@ -84,7 +84,7 @@ impl<'a> Fit<'a> {
     pub fn extra_tracks(&self, poser: &Poser<'_>, movers: &[usize]) -> Vec<Track> {
         let Pair { to, map, .. } = self.pair();
         let of_body = match &self.travel {
-            Travel::Person(gait) => BTreeSet::from_iter(gait.body().joints()),
+            Travel::Person(carriage) => BTreeSet::from_iter(carriage.body().joints()),
             Travel::Creature(_) => BTreeSet::new(),
         };
         let mut tracks = Vec::new();
@@ -98,7 +98,7 @@ impl<'a> Fit<'a> {
     /// The target's node above the hips that takes the clip's root motion, if there is one.
     pub fn carrier(&self) -> Option<usize> {
         match &self.travel {
-            Travel::Person(gait) => gait.carrier(),
+            Travel::Person(carriage) => carriage.carrier(),
             Travel::Creature(_) => None,
         }
     }

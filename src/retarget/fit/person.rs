@@ -21,7 +21,7 @@ use crate::retarget::neutral::turned;
 use crate::retarget::people::People;
 
 /// What a fit of two people has besides its [`Transfer`].
-pub(super) struct Gait<'a> {
+pub(super) struct Carriage<'a> {
     people: People<'a>,
     carrier: Option<Carrier>,
     twists: Vec<Twist>,
@@ -30,7 +30,7 @@ pub(super) struct Gait<'a> {
     is_whole: bool,
 }
 
-pub(super) fn fit<'a>(pair: Pair<'a>, bodies: &'a [Body; 2], motion: Motion<'_>) -> (Transfer<'a>, Gait<'a>) {
+pub(super) fn fit<'a>(pair: Pair<'a>, bodies: &'a [Body; 2], motion: Motion<'_>) -> (Transfer<'a>, Carriage<'a>) {
     let mut people = People::new([pair.from, pair.to], bodies, motion.poser, motion.duration, motion.times);
     people.borrow_neutral_pose([pair.from, pair.to], pair.map);
     let People { from, to } = &people;
@@ -49,14 +49,14 @@ pub(super) fn fit<'a>(pair: Pair<'a>, bodies: &'a [Body; 2], motion: Motion<'_>)
     };
 
     let is_posed = |limb: &Limb| limb.is_posed(motion.poser);
-    let gait = Gait {
+    let carriage = Carriage {
         carrier: Carrier::find(pair, &people, motion),
         twists: twist::find(pair, to.body, motion.poser),
         has_legs: from.body.legs.iter().all(is_posed),
         is_whole: from.body.limbs().all(is_posed),
         people,
     };
-    (transfer, gait)
+    (transfer, carriage)
 }
 
 /// Both bones of each limb are aimed.
@@ -64,7 +64,7 @@ fn aims(body: &Body) -> Aims {
     body.limbs().flat_map(|limb| [(limb.joints[0], limb.joints[1]), (limb.joints[1], limb.joints[2])]).collect()
 }
 
-impl Gait<'_> {
+impl Carriage<'_> {
     /// The target's node that takes the root motion, if there is one.
     pub fn carrier(&self) -> Option<usize> {
         self.carrier.map(|carrier| carrier.node)

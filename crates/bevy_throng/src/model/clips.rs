@@ -9,7 +9,8 @@ use std::sync::Arc;
 use bevy::camera::primitives::Aabb;
 use bevy::prelude::*;
 use throng::import::Asset;
-use throng::{Bank, Bounds, Clip, ClipId, InPlace, Instance, Rig, RigId, cpu};
+use throng::playback::Blend;
+use throng::{Bank, Bounds, Clip, ClipId, InPlace, Instance, Mask, MaskId, Rig, RigId, cpu};
 
 /// A clip travels if its root ends this fraction of the model's size from where it began, along the ground.
 const LEAST_TRAVEL: f32 = 0.1;
@@ -44,6 +45,9 @@ pub(crate) struct Clips {
     by_name: HashMap<Arc<str>, usize>,
     /// By clip id.
     names: Vec<Names>,
+    /// The documents' masks, and their trees for both kinds of [`Travel`].
+    masks: Vec<(String, MaskId)>,
+    trees: Vec<(String, [Blend; 2])>,
 }
 
 impl Clips {
@@ -54,6 +58,18 @@ impl Clips {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.forms.iter().map(|[clip, _]| &*self.names_of(*clip).clip)
+    }
+
+    pub fn mask(&self, name: &str) -> Option<MaskId> {
+        self.masks.iter().find(|(own, _)| own == name).map(|&(_, id)| id)
+    }
+
+    pub fn tree(&self, name: &str, travel: Travel) -> Option<Blend> {
+        self.trees.iter().find(|(own, _)| own == name).map(|(_, forms)| forms[travel as usize].clone())
+    }
+
+    pub fn tree_names(&self) -> impl Iterator<Item = &str> {
+        self.trees.iter().map(|(name, _)| name.as_str())
     }
 
     pub fn names_of(&self, clip: ClipId) -> &Names {
@@ -102,6 +118,11 @@ pub(super) fn pack(rig: &Rig, asset: &Asset, margin: f32) -> throng::Result<Pack
         }
         forms.push([id, in_place]);
     }
+    let mut masks = Vec::new();
+    for (name, mask) in asset.masks() {
+        masks.push((name.clone(), builder.add_mask(rig_id, &widened(mask, rig)?)?));
+    }
+    let trees = trees(asset, &forms, &masks, rest)?;
     let bank = builder.build()?;
 
     let boxes = bank.clips().map(|clip| bank.clip_bounds(clip)).collect::<throng::Result<Vec<_>>>()?;
@@ -113,8 +134,32 @@ pub(super) fn pack(rig: &Rig, asset: &Asset, margin: f32) -> throng::Result<Pack
     // Backwards, so that of two with one name the first is kept.
     let by_name =
         forms.iter().enumerate().rev().map(|(index, [clip, _])| (names[clip.raw() as usize].clip.clone(), index));
-    let clips = Clips { rest, by_name: by_name.collect(), forms, names };
+    let clips = Clips { rest, by_name: by_name.collect(), forms, names, masks, trees };
     Ok(Packed { bank, rig_id, clips, size, bounds })
+}
+
+/// A mask of the asset's rig for `rig`, which may have one more node.
+fn widened(mask: &Mask, rig: &Rig) -> throng::Result<Mask> {
+    let empty = Mask::empty(rig).with_unattached(mask.unattached())?;
+    mask.weights().iter().enumerate().try_fold(empty, |wide, (node, &weight)| wide.with_node(rig, node, weight))
+}
+
+/// The asset's trees with the bank's ids. `forms` lacks the faulty clips, which no tree plays.
+fn trees(
+    asset: &Asset,
+    forms: &[[ClipId; 2]],
+    masks: &[(String, MaskId)],
+    rest: ClipId,
+) -> throng::Result<Vec<(String, [Blend; 2])>> {
+    let mut forms = forms.iter();
+    let of_clip = |clip: &Clip| if clip.fault().is_none() { forms.next().copied() } else { None }.unwrap_or([rest; 2]);
+    let forms = Vec::from_iter(asset.clips().iter().map(of_clip));
+    let [authored, in_place] = [0, 1].map(|travel| Vec::from_iter(forms.iter().map(|forms| forms[travel])));
+    let masks = Vec::from_iter(masks.iter().map(|&(_, id)| id));
+    let both = |(name, tree): &(String, Blend)| {
+        Ok((name.clone(), [tree.with_ids(&authored, &masks)?, tree.with_ids(&in_place, &masks)?]))
+    };
+    asset.trees().iter().map(both).collect()
 }
 
 fn names_of(bank: &Bank, clip: ClipId) -> throng::Result<Names> {

@@ -191,7 +191,10 @@ fn name_clips(asset: &mut Asset, last: Option<&str>, warnings: &mut Vec<Warning>
         None if clip.name().is_empty() => clip.clone().with_name(format!("Animation{index}")),
         None => clip.clone(),
     };
-    *asset = Asset::new(asset.rig().clone(), asset.clips().iter().enumerate().map(named));
+    let mut character = asset.character();
+    character.clips = asset.clips().iter().enumerate().map(named).collect();
+    character.meshes.clear();
+    *asset = character.into();
 }
 
 /// The contents of a glTF's buffer files, by their percent-decoded URIs.

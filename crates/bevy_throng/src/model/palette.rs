@@ -1,11 +1,10 @@
 //! Deciding which matrices a member has, and making every primitive a skinned mesh over them.
 //!
-//! A member's palette has one skin for each distinct skin of the file, cut down to the joints that move a vertex, and one
-//! of a single joint for each node with a rigid mesh. So a prop costs the CPU no more than a limb does. Every node stays in
-//! the rig at the file's own index, for clips, sockets and masks to name.
+//! The library prepares the character: its skins are cut down to the joints that move a vertex, and each node with a rigid mesh
+//! becomes a joint. So a prop costs the CPU no more than a limb does. Every node stays in the rig at the file's own index, for
+//! clips, sockets and masks to name.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::RangeInclusive;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bevy::asset::LoadContext;
@@ -13,18 +12,10 @@ use bevy::mesh::{MeshCompressionArgs, VertexAttributeValues};
 use bevy::prelude::*;
 use throng::import::Asset;
 use throng::mesh::{Morph, Skinning};
-use throng::{Clip, Node, Rig, Skin, Target};
+use throng::{Character, Node, Preparation, Prune, Rig, Skin};
 
 use super::Part;
 use super::scene::{Primitive, Scene};
-
-/// What moves a primitive's vertices.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mover {
-    /// The first of the file's skins that equal its own.
-    Skin(usize),
-    Node(usize),
-}
 
 pub(super) struct Palette {
     rig: Rig,
@@ -37,37 +28,22 @@ impl Palette {
     /// If `is_turned`, the model faces -Z.
     pub fn new(asset: &Asset, scene: Scene, is_turned: bool) -> Result<Self> {
         let file_rig = asset.rig();
-        let place = |primitive: &Primitive| format!("node {}: primitive {}", primitive.node, primitive.number);
-
-        let (mut movers, mut skinnings) = (Vec::new(), Vec::new());
-        let mut used: BTreeMap<Mover, BTreeSet<u16>> = BTreeMap::new();
-        for primitive in &scene.primitives {
-            let (mover, skinning) = influences(file_rig, primitive, &scene.meshes[primitive.mesh])
-                .map_err(|cause| format!("{}: {cause}", place(primitive)))?;
-            used.entry(mover).or_default().extend(skinning.joints.as_flattened());
-            movers.push(mover);
-            skinnings.push(skinning);
-        }
-
         let mut rig = Rig::new(nodes(file_rig, is_turned))?;
-        let mut skins = BTreeMap::new();
-        for (mover, joints) in used {
-            let joints = Vec::from_iter(joints);
-            rig = rig.with_skin(skin_of(file_rig, mover, &joints)?)?;
-            skins.insert(mover, (skins.len(), joints));
+        rig = file_rig.skins().iter().cloned().try_fold(rig, Rig::with_skin)?;
+        let mut character = Character::new("", rig);
+        character.clips = asset.clips().into();
+        for primitive in &scene.primitives {
+            let outline = outline(file_rig, primitive, &scene.meshes[primitive.mesh]);
+            character.meshes.push(
+                outline.map_err(|cause| format!("node {}: primitive {}: {cause}", primitive.node, primitive.number))?,
+            );
         }
 
-        let morph_weights = morph_weight_range(file_rig, asset.clips());
-        for ((primitive, mover), skinning) in scene.primitives.iter().zip(movers).zip(&mut skinnings) {
-            let (skin, kept) = &skins[&mover];
-            skinning.skin = *skin;
-            for joint in skinning.joints.as_flattened_mut() {
-                *joint = kept.partition_point(|kept| kept < joint) as u16;
-            }
-            let boxes = outline(primitive, &scene.meshes[primitive.mesh], skinning).boxes(&rig, morph_weights.clone());
-            rig = rig.with_boxes(boxes.map_err(|cause| format!("{}: {cause}", place(primitive)))?)?;
-        }
-        Ok(Self { rig: rig.with_automatic_levels(asset.clips())?, scene, skinnings })
+        let mut preparation = Preparation::new();
+        preparation.skins_props = true;
+        preparation.prune = if character.meshes.is_empty() { Prune::Nothing } else { Prune::Joints };
+        let Character { rig, meshes, .. } = character.prepare(&preparation)?;
+        Ok(Self { rig, scene, skinnings: meshes.into_iter().filter_map(|mesh| mesh.skinning).collect() })
     }
 
     pub fn rig(&self) -> &Rig {
@@ -124,21 +100,16 @@ fn nodes(rig: &Rig, is_turned: bool) -> Vec<Node> {
     rig.nodes().iter().map(below_top).chain(top.map(|_| Node::new("", None, HALF_TURN))).collect()
 }
 
-/// What moves a primitive, and its vertices' joints in the file's numbering. Weights sum to 1, and a joint without
+/// A skinned primitive's joints, in the first of the file's skins that equals its own. Weights sum to 1, and a joint without
 /// weight is replaced by one with some.
-fn influences(rig: &Rig, primitive: &Primitive, mesh: &Mesh) -> Result<(Mover, Skinning), String> {
+fn skinning(rig: &Rig, primitive: &Primitive, mesh: &Mesh) -> Result<Option<Skinning>, String> {
     const ALL_ON_FIRST: [f32; 4] = [1.0, 0.0, 0.0, 0.0];
-    let count = positions(mesh).len();
-    if count == 0 {
-        return Err("it has no positions that Bevy reads".into());
-    }
     let mut skinning = Skinning::default();
     let attributes = (mesh.attribute(Mesh::ATTRIBUTE_JOINT_INDEX), mesh.attribute(Mesh::ATTRIBUTE_JOINT_WEIGHT));
     let (Some(skin), (Some(VertexAttributeValues::Uint16x4(joints)), Some(VertexAttributeValues::Float32x4(weights)))) =
         (primitive.skin, attributes)
     else {
-        (skinning.joints, skinning.weights) = (vec![[0; 4]; count], vec![ALL_ON_FIRST; count]);
-        return Ok((Mover::Node(primitive.node), skinning));
+        return Ok(None);
     };
 
     let own = &rig.skins()[skin];
@@ -156,40 +127,20 @@ fn influences(rig: &Rig, primitive: &Primitive, mesh: &Mesh) -> Result<(Mover, S
         skinning.weights.push(weights.into());
     }
     let is_same = |other: &Skin| other.joints() == own.joints() && other.inverse_binds() == own.inverse_binds();
-    Ok((Mover::Skin(rig.skins().iter().position(is_same).unwrap_or(skin)), skinning))
+    skinning.skin = rig.skins().iter().position(is_same).unwrap_or(skin);
+    Ok(Some(skinning))
 }
 
-fn skin_of(rig: &Rig, mover: Mover, joints: &[u16]) -> throng::Result<Skin> {
-    let whole = match mover {
-        Mover::Node(node) => return Ok(Skin::new([node])),
-        Mover::Skin(skin) => &rig.skins()[skin],
-    };
-    let joints = || joints.iter().map(|&joint| usize::from(joint));
-    let binds: Vec<_> =
-        joints().map(|joint| throng::to_mat4(&whole.inverse_binds()[joint]).to_cols_array_2d()).collect();
-    Skin::new(joints().map(|joint| whole.joints()[joint])).with_inverse_binds(&binds)
-}
-
-fn positions(mesh: &Mesh) -> &[[f32; 3]] {
-    mesh.attribute(Mesh::ATTRIBUTE_POSITION).and_then(VertexAttributeValues::as_float3).unwrap_or_default()
-}
-
-/// As much of a primitive as throng needs to put boxes around it.
-fn outline(primitive: &Primitive, mesh: &Mesh, skinning: &Skinning) -> throng::mesh::Mesh {
-    let mut outline = throng::mesh::Mesh::new(primitive.node, positions(mesh).to_vec(), Vec::new());
-    outline.skinning = Some(skinning.clone());
+/// As much of a primitive as throng needs to prepare the character.
+fn outline(rig: &Rig, primitive: &Primitive, mesh: &Mesh) -> Result<throng::mesh::Mesh, String> {
+    let positions = mesh.attribute(Mesh::ATTRIBUTE_POSITION).and_then(VertexAttributeValues::as_float3);
+    let positions = positions.filter(|positions| !positions.is_empty()).ok_or("it has no positions that Bevy reads")?;
+    let mut outline = throng::mesh::Mesh::new(primitive.node, positions.to_vec(), Vec::new());
+    outline.skinning = skinning(rig, primitive, mesh)?;
     for target in mesh.get_morph_targets().unwrap_or_default().chunks(outline.positions.len()) {
         let mut morph = Morph::default();
         morph.positions.extend(target.iter().map(|vertex| vertex.position.to_array()));
         outline.morphs.push(morph);
     }
-    outline
-}
-
-/// From 0 to 1, and as much further as any morph weight rests or is keyed.
-fn morph_weight_range(rig: &Rig, clips: &[Clip]) -> RangeInclusive<f32> {
-    let tracks = clips.iter().flat_map(Clip::tracks).filter(|track| matches!(track.target(), Target::Weights(_)));
-    let weights = tracks.flat_map(|track| track.values()).chain(rig.nodes().iter().flat_map(Node::weights));
-    let (least, most) = weights.fold((0.0, 1.0), |(least, most), &weight| (weight.min(least), weight.max(most)));
-    least..=most
+    Ok(outline)
 }

@@ -148,6 +148,29 @@ fn parameters_are_each_members_own_and_outlast_the_tree() {
 }
 
 #[test]
+fn a_documents_trees_and_masks_are_played_by_name() {
+    let mut stage = Stage::new();
+    let greet = r#"{"base": "idle", "override": "wave", "mask": "arm", "parameter": "joy"}"#;
+    stage.write(
+        "trees.json",
+        format!(r#"{{"version": 2, "masks": {{"arm": "shoulder.r"}}, "trees": {{"greet": {greet}}}}}"#),
+    );
+    let model = stage.start_loading("mannequin.glb", &["trees.json"]);
+    stage.wait_for(&model);
+    let written = stage.spawn(&model, Animator::play(Motion::named_tree("greet")).parameter("joy", 1.0));
+    let [plain, masked] = [(); 2].map(|()| stage.spawn(&model, Animator::play("idle")));
+    stage.animator(masked).set_overlay(0, Overlay::masked("wave", "arm"), Fade::NONE);
+    stage.frames(SECOND);
+    let [written, masked, plain] =
+        [written, masked, plain].map(|member| node(&mut stage, member, "hand.r").translation.y);
+    assert!((written - masked).abs() < 1e-5 && written > plain + 0.5);
+
+    stage.spawn(&model, Animator::play(Motion::named_tree("great")));
+    stage.frames(1);
+    stage.expect_message(&["no tree \"great\"", "greet"]);
+}
+
+#[test]
 fn an_overlay_moves_only_what_its_mask_covers() {
     let mut stage = Stage::new();
     let mannequin = stage.load("mannequin.glb");

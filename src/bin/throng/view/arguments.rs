@@ -14,7 +14,7 @@ pub struct Arguments {
     /// How many characters [default: 400]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pub instances: Option<u32>,
-    /// Play only this clip, by index or name; give it again for more [default: all]
+    /// Play only this clip, by index or name; * stands for any text; give it again for more [default: all]
     #[arg(long, value_name = "C")]
     pub clip: Vec<String>,
     /// Render to this file, with no window

@@ -2,9 +2,9 @@
 
 mod arguments;
 mod canvas;
+mod captions;
 #[cfg(window)]
 mod controls;
-mod hide;
 mod opening;
 mod sheet;
 #[cfg(window)]

@@ -1,11 +1,10 @@
 //! From the flags to a character, and to the first sight of it.
 
-use throng::viewer::{Camera, Character, Show, Solo, Stage};
-use throng::{Bounds, mannequin};
+use throng::viewer::{Camera, Figure, Show, Solo, Stage};
+use throng::{Bounds, InPlace};
 
 use super::arguments::Arguments;
-use super::hide;
-use crate::files::warn;
+use crate::files::Meshes;
 use crate::{Result, console};
 
 /// Of a picture, and of a new window. A row is a multiple of 256 bytes, as copying from a texture requires.
@@ -16,7 +15,7 @@ const LEAST_FRAMED: f32 = 0.05;
 
 pub struct Subject<'a> {
     pub arguments: &'a Arguments,
-    pub character: Character,
+    pub character: Figure,
     /// The index that each of its clips has on the command line.
     indices: Vec<usize>,
     /// The clip and the time of `--pose`.
@@ -30,18 +29,16 @@ impl<'a> Subject<'a> {
         {
             return Err("--pose and --sheet show one character; leave out --instances".into());
         }
-        let asset = files.load_with(&files.loader()?.with_meshes()).inspect(warn)?;
+        let mut asset = files.load_with(Meshes::Wanted)?;
         if asset.rig().nodes().is_empty() {
             return Err(format!("{}: it has no nodes to show; give a character first", files.name()).into());
         }
-        let meshes = if files.paths.is_empty() { mannequin::meshes() } else { asset.meshes().into() };
-        let meshes = hide::without(&arguments.hide, asset.rig(), meshes)
-            .map_err(|cause| format!("{}: {cause}", files.name()))?;
+        files.named(asset.hide_meshes(&arguments.hide))?;
 
         let index_of = |wanted: &String| files.clip(&asset, wanted).map(|clip| clip.raw() as usize);
         let indices: Vec<_> = match &arguments.clip[..] {
             [] => (0..asset.clips().len()).filter(|&index| asset.clips()[index].fault().is_none()).collect(),
-            wanted => wanted.iter().map(index_of).collect::<Result<_>>()?,
+            wanted => files.clips(&asset, wanted)?,
         };
         let mut pose = None;
         if let Some((wanted, time)) = &arguments.pose {
@@ -53,8 +50,13 @@ impl<'a> Subject<'a> {
             pose = Some((indices.partition_point(|&other| other < index), *time));
         }
 
-        let clips: Vec<_> = indices.iter().map(|&index| asset.clips()[index].clone()).collect();
-        let mut character = files.named(Character::new(asset.rig(), &clips, meshes, arguments.skeleton))?;
+        let mut clips: Vec<_> = indices.iter().map(|&index| asset.clips()[index].clone()).collect();
+        if arguments.sheet.is_some() {
+            // A sheet shows travel, so that stays in the pose.
+            clips = clips.into_iter().map(|clip| clip.with_in_place(InPlace::None)).collect();
+        }
+        let mut character = files.named(Figure::new(asset.rig(), &clips, asset.meshes().into(), arguments.skeleton))?;
+        character.has_true_ground = arguments.sheet.is_some();
         (character.level, character.skinning) = (arguments.level, arguments.palette.map(Into::into));
         for warning in &character.warnings {
             console::note(format_args!("warning: {}: {warning}", files.name()));

@@ -1,21 +1,18 @@
 //! `--sheet`: a grid of labelled frames.
 //!
 //! Each clip gets a block of cells, which is one row unless it has many frames, and short blocks stand side by side. The camera
-//! goes along the ground with the character. Its height and distance stay the same through a clip, so a jump shows as one.
+//! holds still through a clip and keeps the ground in view, so travel and jumps show as they are. Only where the character
+//! goes too far for that does it follow along the ground.
 
-use std::convert::Infallible;
 use std::path::Path;
 
-use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_7X14};
-use embedded_graphics::pixelcolor::Rgb888;
-use embedded_graphics::prelude::*;
-use embedded_graphics::text::{Baseline, Text};
 use image::{RgbImage, imageops};
 use throng::glam::Vec3;
 use throng::viewer::Show;
 use throng::{Bounds, Transform};
 
 use super::canvas::{self, Canvas};
+use super::captions;
 use super::opening::Subject;
 use crate::{Result, console};
 
@@ -23,6 +20,8 @@ use crate::{Result, console};
 const FRAME: u32 = 256;
 const LABEL: u32 = 20;
 const GAP: u32 = 2;
+/// The camera follows a character that covers more ground than this many times its size.
+const MOST_STILL_FIELD: f32 = 2.5;
 const MOST_COLUMNS: usize = 8;
 const MOST_FRAMES: usize = 2048;
 
@@ -42,19 +41,29 @@ pub fn write(subject: &Subject, frames: usize, path: &Path) -> Result {
         solo.clip = clip;
         let times = solo.spread(frames)?;
         let extents = solo.extents(&subject.character, &times)?;
-        let camera = subject.framing(&Vec::from_iter(extents.iter().map(|&extent| over_origin(extent))), 1.0);
-        for (frame, (time, extent)) in times.into_iter().zip(extents).enumerate() {
+        let field = extents.iter().copied().reduce(Bounds::union).unwrap_or_default();
+        let follows = (Vec3::from(field.max) - Vec3::from(field.min)).with_y(0.0).max_element()
+            > MOST_STILL_FIELD * subject.character.size();
+        let framed =
+            extents.iter().map(|&extent| down_to_the_ground(if follows { over_origin(extent) } else { extent }));
+        let camera = subject.framing(&Vec::from_iter(framed), 1.0);
+        for (frame, (&time, &extent)) in times.iter().zip(&extents).enumerate() {
             let mut camera = camera.clone();
-            camera.shift(footing(extent));
+            if follows {
+                camera.shift(footing(extent));
+            }
             solo.time = time;
-            let [left, top] = grid.corner(clip, frame);
+            let mut picture = canvas.draw(&mut Show::Solo(solo.clone()), &camera)?;
+            let travelled = follows.then(|| footing(extent).distance(footing(extents[0])));
+            captions::annotate(&mut picture, &subject.character.clips[clip], &times, frame, travelled);
+            let [left, top] = grid.corner(clip, frame).map(i64::from);
+            imageops::replace(&mut sheet, &picture, left, top);
             imageops::replace(
                 &mut sheet,
-                &canvas.draw(&mut Show::Solo(solo.clone()), &camera)?,
-                left.into(),
-                top.into(),
+                &captions::label([FRAME, LABEL], &subject.label(clip), time),
+                left,
+                top + i64::from(FRAME),
             );
-            imageops::replace(&mut sheet, &label(&subject.label(clip), time), left.into(), (top + FRAME).into());
             progress.inc(1);
         }
     }
@@ -67,6 +76,10 @@ pub fn write(subject: &Subject, frames: usize, path: &Path) -> Result {
 /// The point of the ground plane under a box's centre.
 fn footing(bounds: Bounds) -> Vec3 {
     Vec3::from(bounds.min).midpoint(bounds.max.into()).with_y(0.0)
+}
+
+fn down_to_the_ground(bounds: Bounds) -> Bounds {
+    bounds.union(Bounds::new(footing(bounds).into(), footing(bounds).into()))
 }
 
 fn over_origin(bounds: Bounds) -> Bounds {
@@ -101,38 +114,5 @@ impl Grid {
 
     fn pixels(column: usize, row: usize) -> [u32; 2] {
         [column as u32 * (FRAME + GAP), row as u32 * (FRAME + LABEL + GAP)]
-    }
-}
-
-/// A strip with a clip on its left, cut short if need be, and a time on its right.
-fn label(clip: &str, time: f32) -> RgbImage {
-    const INSET: Point = Point::new(2, 3);
-    let time = format!(" {time:.3} s");
-    let room = ((FRAME / FONT_7X14.character_size.width) as usize).saturating_sub(time.len());
-    let mut strip = Strip(RgbImage::new(FRAME, LABEL));
-    let (text, style) = (format!("{clip:room$.room$}{time}"), MonoTextStyle::new(&FONT_7X14, Rgb888::WHITE));
-    let Ok(_) = Text::with_baseline(&text, INSET, style, Baseline::Top).draw(&mut strip);
-    strip.0
-}
-
-struct Strip(RgbImage);
-
-impl OriginDimensions for Strip {
-    fn size(&self) -> Size {
-        self.0.dimensions().into()
-    }
-}
-
-impl DrawTarget for Strip {
-    type Color = Rgb888;
-    type Error = Infallible;
-
-    fn draw_iter<I: IntoIterator<Item = Pixel<Rgb888>>>(&mut self, pixels: I) -> Result<(), Infallible> {
-        for Pixel(point, color) in pixels {
-            if let Some(pixel) = self.0.get_pixel_mut_checked(point.x as u32, point.y as u32) {
-                pixel.0 = [color.r(), color.g(), color.b()];
-            }
-        }
-        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! What a material gives a mesh: its base colour, texture and alpha.
+//! What a material gives a mesh: its colours, maps and alpha.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::schema::{Material, Root, TextureTransform, TextureUse};
 use super::vertices::Vertices;
 use crate::budget::Budget;
 use crate::error::{Result, error};
-use crate::mesh::{Alpha, Mesh, Wrap};
+use crate::mesh::{Alpha, Mesh, Texture, Wrap};
 use crate::{Place, Warning, WarningKind};
 
 const DEFAULT_CUTOFF: f32 = 0.5;
@@ -46,47 +46,75 @@ impl<'a, 'file> Materials<'a, 'file> {
             Some("BLEND") => Alpha::Blend,
             _ => Alpha::Opaque,
         };
-        if let Some(texture) = &color.texture {
-            omissions.extend(self.apply_texture(texture, vertices, mesh, budget)?);
+        if let Some(used) = &color.texture {
+            mesh.uvs = coordinates(used, vertices, budget)?;
+            if let Some(texture) = self.texture(used, &mesh.uvs, budget, omissions) {
+                (mesh.image, mesh.wrap, mesh.is_pixelated) = (Some(texture.image), texture.wrap, texture.is_pixelated);
+            }
         }
-        let has_maps = color.shine.or(material.normal_texture).or(material.occlusion_texture).is_some();
-        omissions.extend(has_maps.then_some("their textures other than the base colour's"));
-        omissions.extend(material.emissive_factor.iter().any(|&part| part > 0.0).then_some("the light that they emit"));
+
+        let own = &mut mesh.material;
+        own.name = material.name.clone();
+        (own.metallic, own.roughness) = match material.extensions.specular_glossiness {
+            Some(_) => (0.0, 1.0 - color.glossiness.unwrap_or(1.0)),
+            None => (color.metallic.unwrap_or(1.0), color.roughness.unwrap_or(1.0)),
+        };
+        let strength = material.extensions.emission.as_ref().and_then(|emission| emission.emissive_strength);
+        own.emissive = material.emissive_factor.map(|part| part * strength.unwrap_or(1.0));
+        own.normal_scale = material.normal_texture.as_ref().and_then(|used| used.scale).unwrap_or(1.0);
+        own.occlusion_strength = material.occlusion_texture.as_ref().and_then(|used| used.strength).unwrap_or(1.0);
+        own.is_unlit = material.extensions.unlit.is_some();
+        budget.decode(own.name.len(), 1)?;
+
+        let maps = [
+            &material.normal_texture,
+            &color.metallic_roughness_texture,
+            &material.occlusion_texture,
+            &material.emissive_texture,
+        ];
+        for (used, map) in maps.into_iter().zip(own.maps_mut()) {
+            let Some(used) = used else { continue };
+            // A map is not worth the mesh.
+            let uvs = coordinates(used, vertices, budget).unwrap_or_default();
+            *map = self.texture(used, &uvs, budget, omissions).filter(|_| !uvs.is_empty());
+            match map {
+                Some(_) if mesh.uvs.is_empty() && mesh.image.is_none() => mesh.uvs = uvs,
+                Some(map) if mesh.uvs != uvs => map.uvs = uvs,
+                _ => {}
+            }
+        }
+        omissions.extend(color.specular_glossiness_texture.map(|_| "a map of specular colour and glossiness"));
         omissions.extend(material.extensions.transmission.map(|_| "the light that they let through"));
         Ok(())
     }
 
-    /// Returns what is wrong with the texture, if that leaves the mesh plain.
-    fn apply_texture(
+    /// A texture without its coordinates, unless it cannot be had.
+    fn texture(
         &mut self,
         used: &TextureUse,
-        vertices: &Vertices,
-        mesh: &mut Mesh,
+        uvs: &[[f32; 2]],
         budget: &mut Budget,
-    ) -> Result<Option<&'static str>> {
-        let transform = used.extensions.transform.as_ref();
-        let Whole(set) = transform.and_then(|transform| transform.tex_coord).unwrap_or(used.tex_coord);
-        mesh.uvs = vertices.attribute(&format!("TEXCOORD_{set}"), budget)?;
-        if let Some(transform) = transform {
-            transform.apply(&mut mesh.uvs);
-        }
-
-        let Some(texture) = self.root.textures.get(used.index.0) else {
-            return Ok(Some("a texture that does not exist"));
+        omissions: &mut BTreeSet<&'static str>,
+    ) -> Option<Texture> {
+        let Some(json) = self.root.textures.get(used.index.0) else {
+            omissions.insert("a texture that does not exist");
+            return None;
         };
-        if let Some(sampler) = texture.sampler.and_then(|sampler| self.root.samplers.get(sampler.0)) {
-            mesh.is_pixelated = sampler.mag_filter == Some(NEAREST);
-            mesh.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
+        let Some(source) = json.source.or(json.extensions.webp.as_ref().and_then(|webp| webp.source)) else {
+            omissions.insert("a texture that is not PNG, JPEG or WebP, such as KTX2");
+            return None;
+        };
+        let mut texture = Texture::new(self.image(source, budget)?);
+        if let Some(sampler) = json.sampler.and_then(|sampler| self.root.samplers.get(sampler.0)) {
+            texture.is_pixelated = sampler.mag_filter == Some(NEAREST);
+            texture.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
                 Some(CLAMP_TO_EDGE) => Wrap::Clamp,
                 Some(MIRRORED_REPEAT) => Wrap::Mirror,
                 _ => Wrap::Repeat,
             });
         }
-        let Some(source) = texture.source.or(texture.extensions.webp.as_ref().and_then(|webp| webp.source)) else {
-            return Ok(Some("a texture that is not PNG, JPEG or WebP, such as KTX2"));
-        };
-        mesh.image = self.image(source, budget);
-        Ok((mesh.image.is_some() && mesh.uvs.is_empty()).then_some("the coordinates that a texture asks for"))
+        omissions.extend(uvs.is_empty().then_some("the coordinates that a texture asks for"));
+        Some(texture)
     }
 
     /// An image that cannot be had is noted once, and costs the mesh nothing else.
@@ -110,6 +138,17 @@ impl<'a, 'file> Materials<'a, 'file> {
             Some(warning.within(Place::item("image", index)))
         })
     }
+}
+
+/// The set that a texture asks for, with its transform applied.
+fn coordinates(used: &TextureUse, vertices: &Vertices, budget: &mut Budget) -> Result<Vec<[f32; 2]>> {
+    let transform = used.extensions.transform.as_ref();
+    let Whole(set) = transform.and_then(|transform| transform.tex_coord).unwrap_or(used.tex_coord);
+    let mut uvs = vertices.attribute(&format!("TEXCOORD_{set}"), budget)?;
+    if let Some(transform) = transform {
+        transform.apply(&mut uvs);
+    }
+    Ok(uvs)
 }
 
 impl TextureTransform {

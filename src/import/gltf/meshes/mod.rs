@@ -18,6 +18,7 @@ use crate::budget::Budget;
 use crate::error::{Result, Within};
 use crate::import::detail::MeshDetail;
 use crate::mesh::{Mesh, Morph};
+use crate::model::track::check_finite;
 use crate::{Error, ErrorKind, Place, Rig, Warning, WarningKind};
 
 /// Many nodes can share a mesh of many primitives, and each pair leaves a mesh or a warning.
@@ -37,7 +38,9 @@ pub(super) fn read(
     warnings: &mut Vec<Warning>,
 ) -> Vec<Mesh> {
     let mut meshes = Vec::new();
-    let root: Root = match parse(json) {
+    // A fault is placed by the file's own lines.
+    let sound = buffers.root.of_meshes.as_deref().and_then(|json| serde_json::from_str(json).ok());
+    let root: Root = match sound.map_or_else(|| parse(json), Ok) {
         Ok(root) => root,
         Err(cause) => {
             warnings.push(left_out(&cause));
@@ -106,6 +109,11 @@ impl Reader<'_, '_> {
             let material = item(&self.root.materials, "material", material)?;
             self.materials.apply(material, &vertices, &mut mesh, self.budget, &mut omissions)?;
         }
+        if self.detail == MeshDetail::Whole
+            && self.add_coordinates_and_tangents(&mut mesh, primitive, &vertices).is_err()
+        {
+            omissions.insert("texture coordinates or tangents that cannot be read");
+        }
         match vertices.colors(self.budget) {
             Ok(colors) => mesh.colors = colors,
             Err(_) => _ = omissions.insert("vertex colours that cannot be read"),
@@ -128,6 +136,25 @@ impl Reader<'_, '_> {
         }
     }
 
+    /// A mesh with no texture gets the first set of coordinates, for a game's own.
+    fn add_coordinates_and_tangents(
+        &mut self,
+        mesh: &mut Mesh,
+        primitive: &Primitive,
+        vertices: &Vertices,
+    ) -> Result<()> {
+        if mesh.uvs.is_empty() && mesh.image.is_none() {
+            mesh.uvs = vertices.attribute("TEXCOORD_0", self.budget)?;
+        }
+        let tangents = vertices.attribute("TANGENT", self.budget)?;
+        check_finite(tangents.as_flattened())?;
+        for (morph, target) in mesh.morphs.iter_mut().zip(&primitive.targets) {
+            morph.tangents = vertices.morph_target(target).attribute("TANGENT", self.budget)?;
+        }
+        mesh.tangents = tangents;
+        Ok(())
+    }
+
     /// The triangles, and what moves them.
     fn geometry(&mut self, node: usize, primitive: &Primitive, vertices: &mut Vertices) -> Result<Mesh> {
         let budget = &mut *self.budget;
@@ -138,7 +165,7 @@ impl Reader<'_, '_> {
             budget.decode(1, size_of::<Morph>())?;
             let target = vertices.morph_target(target);
             let (positions, normals) = (target.attribute("POSITION", budget)?, target.attribute("NORMAL", budget)?);
-            mesh.morphs.push(Morph { positions, normals });
+            mesh.morphs.push(Morph { positions, normals, tangents: Vec::new() });
         }
         if let Some(skin) = self.root.nodes[node].skin.filter(|_| vertices.has("JOINTS_0")) {
             item(self.rig.skins(), "skin", skin)?;

@@ -104,10 +104,16 @@ pub(super) struct Material {
     pub alpha_cutoff: Option<f32>,
     /// Some exporters write 0 or 1.
     pub double_sided: Value,
-    pub normal_texture: Option<IgnoredAny>,
-    pub occlusion_texture: Option<IgnoredAny>,
     #[serde(deserialize_with = "or_default")]
-    pub emissive_factor: Vec<f32>,
+    pub name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub normal_texture: Option<TextureUse>,
+    #[serde(deserialize_with = "or_default")]
+    pub occlusion_texture: Option<TextureUse>,
+    #[serde(deserialize_with = "or_default")]
+    pub emissive_texture: Option<TextureUse>,
+    #[serde(deserialize_with = "or_default")]
+    pub emissive_factor: [f32; 3],
     #[serde(deserialize_with = "or_default")]
     pub extensions: MaterialExtensions,
 }
@@ -118,6 +124,16 @@ pub(super) struct MaterialExtensions {
     pub specular_glossiness: Option<BaseColor>,
     #[serde(rename = "KHR_materials_transmission")]
     pub transmission: Option<IgnoredAny>,
+    #[serde(rename = "KHR_materials_unlit")]
+    pub unlit: Option<IgnoredAny>,
+    #[serde(rename = "KHR_materials_emissive_strength")]
+    pub emission: Option<Emission>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Emission {
+    pub emissive_strength: Option<f32>,
 }
 
 /// Under either model of a material.
@@ -128,8 +144,16 @@ pub(super) struct BaseColor {
     pub factor: Option<[f32; 4]>,
     #[serde(rename = "baseColorTexture", alias = "diffuseTexture")]
     pub texture: Option<TextureUse>,
-    #[serde(rename = "metallicRoughnessTexture", alias = "specularGlossinessTexture")]
-    pub shine: Option<IgnoredAny>,
+    #[serde(rename = "metallicFactor", deserialize_with = "or_default")]
+    pub metallic: Option<f32>,
+    #[serde(rename = "roughnessFactor", deserialize_with = "or_default")]
+    pub roughness: Option<f32>,
+    #[serde(rename = "metallicRoughnessTexture", deserialize_with = "or_default")]
+    pub metallic_roughness_texture: Option<TextureUse>,
+    #[serde(rename = "glossinessFactor", deserialize_with = "or_default")]
+    pub glossiness: Option<f32>,
+    #[serde(rename = "specularGlossinessTexture")]
+    pub specular_glossiness_texture: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -138,6 +162,9 @@ pub(super) struct TextureUse {
     pub index: Whole,
     pub tex_coord: Whole,
     pub extensions: TextureUseExtensions,
+    /// Of a normal map, and of an occlusion map.
+    pub scale: Option<f32>,
+    pub strength: Option<f32>,
 }
 
 #[derive(Default, Deserialize)]

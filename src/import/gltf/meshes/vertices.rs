@@ -87,17 +87,30 @@ impl<'a, 'file> Vertices<'a, 'file> {
     /// read from here on, and the triangles count among them.
     pub fn narrow_to_triangles(&mut self, budget: &mut Budget) -> Result<Vec<[u32; 3]>> {
         let triangles = self.triangles(budget)?;
+        if self.uses_most(triangles.as_flattened()) {
+            return Ok(triangles);
+        }
         let mut used = triangles.as_flattened().to_vec();
         used.sort_unstable();
         used.dedup();
         let is_in_bounds = used.last().is_some_and(|&last| (last as usize) < self.count);
-        if self.draco.is_some() || !is_in_bounds || 2 * used.len() > self.count {
+        if self.draco.is_some() || !is_in_bounds {
             return Ok(triangles);
         }
         let renumbered = |vertex: u32| used.partition_point(|&earlier| earlier < vertex) as u32;
         let triangles = triangles.into_iter().map(|triangle| triangle.map(renumbered)).collect();
         self.used = Some(used.into());
         Ok(triangles)
+    }
+
+    fn uses_most(&self, corners: &[u32]) -> bool {
+        if 2 * corners.len() <= self.count {
+            return false;
+        }
+        let mut is_used = vec![false; self.count];
+        let is_new =
+            |&&vertex: &&u32| is_used.get_mut(vertex as usize).is_some_and(|is_used| !std::mem::replace(is_used, true));
+        2 * corners.iter().filter(is_new).count() > self.count
     }
 
     fn triangles(&self, budget: &mut Budget) -> Result<Vec<[u32; 3]>> {

@@ -1,14 +1,21 @@
 //! `throng inspect`
 
+mod character;
+
 use std::io::{self, Write};
 
 use serde::Serialize;
+use throng::glam::Vec3;
 use throng::import::Fitting;
 use throng::{BankOptions, Clip, Retargeting, Rig, Track};
 
+use self::character::CharacterReport;
 use crate::events::EventReport;
-use crate::files::{Files, RIG, bank_of};
+use crate::files::{Cast, Files, Meshes, RIG, bank_of};
 use crate::{Result, advice, console, levels};
+
+/// Any less is printed as 0.
+const LEAST_TRAVEL: f32 = 5e-4;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,6 +28,8 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct Report<'a> {
+    #[serde(flatten)]
+    character: CharacterReport<'a>,
     nodes: Vec<NodeReport<'a>>,
     skins: Vec<SkinReport<'a>>,
     properties: Vec<PropertyReport<'a>>,
@@ -130,19 +139,18 @@ struct ClipReport<'a> {
     /// Of the root along the ground, from the start to the end.
     travel: [f32; 3],
     speed: f32,
+    /// That travel as a unit vector, if there is any to speak of.
+    direction: Option<[f32; 3]>,
     fault: Option<String>,
 }
 
 impl<'a> ClipReport<'a> {
     fn new(index: usize, clip: &'a Clip, rig: &Rig) -> Self {
-        let travel = clip.travel_in(rig);
+        let travel = Vec3::from(clip.travel_in(rig));
         Self {
-            travel,
-            speed: if clip.duration() > 0.0 {
-                throng::glam::Vec3::from(travel).length() / clip.duration()
-            } else {
-                0.0
-            },
+            travel: travel.into(),
+            speed: if clip.duration() > 0.0 { travel.length() / clip.duration() } else { 0.0 },
+            direction: (travel.length() >= LEAST_TRAVEL).then(|| travel.normalize().into()),
             fault: clip.fault().map(|fault| advice::on_error(fault)),
             index,
             name: clip.name(),
@@ -158,16 +166,18 @@ impl<'a> ClipReport<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let asset = arguments.files.load_with(&arguments.files.loader()?)?;
+    let Cast { assets, chosen } = arguments.files.load_all(Meshes::Wanted)?;
+    let asset = &assets[chosen];
     let warnings: Vec<_> = asset.warnings().iter().map(advice::on_warning).collect();
     for warning in &warnings {
         console::note(format_args!("warning: {warning}"));
     }
     let bank = arguments.files.named(bank_of(asset.rig(), asset.clips(), BankOptions::default()))?;
     let rig = bank.rig(RIG)?;
-    let with_levels = levels::with_levels(&arguments.files, &asset, asset.rig().clone())?;
+    let with_levels = levels::with_levels(&arguments.files, asset, asset.rig().clone())?;
     let nodes = rig.nodes().iter().enumerate();
     let report = Report {
+        character: CharacterReport::new(asset, &assets),
         nodes: nodes
             .map(|(node, of)| NodeReport {
                 node,
@@ -195,7 +205,8 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    writeln!(out, "nodes: {}", report.nodes.len())?;
+    report.character.write(out)?;
+    writeln!(out, "\nnodes: {}", report.nodes.len())?;
     hierarchy(out, &report.nodes)?;
     for SkinReport { skin, joints } in &report.skins {
         writeln!(out, "skin {skin}: {} joints", joints.len())?;
@@ -225,7 +236,11 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "\nclips: {}", report.clips.len())?;
     let width = report.clips.iter().map(|clip| clip.name.chars().count()).fold(4, usize::max).min(40);
     if !report.clips.is_empty() {
-        writeln!(out, "     {:width$}   seconds    fps  tracks     keys  events   travel    speed  root", "name")?;
+        writeln!(
+            out,
+            "     {:width$}   seconds    fps  tracks     keys  events   travel    speed  towards  root",
+            "name"
+        )?;
     }
     for clip in &report.clips {
         let ClipReport { index, duration, frame_rate, tracks, keys, events, root_node, in_place, speed, .. } = clip;
@@ -239,12 +254,21 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let mode = if in_place == "None" { String::new() } else { format!(", {in_place}") };
         writeln!(
             out,
-            "{index:4} {name:width$} {duration:9.3} {rate:>6} {tracks:7} {keys:8} {:7} {travel:8.3} {speed:8.3}  {root}{mode}",
-            events.len()
+            "{index:4} {name:width$} {duration:9.3} {rate:>6} {tracks:7} {keys:8} {:7} {travel:8.3} {speed:8.3} {:>8}  {root}{mode}",
+            events.len(),
+            clip.direction.map_or("-".into(), heading)
         )?;
         events.iter().try_for_each(|event| writeln!(out, "       {event}"))?;
     }
     writeln!(out, "\npacked size: {} bytes\nwarnings: {}", report.packed_bytes, report.warnings.len())
+}
+
+/// The axis that a direction lies along, or the two that it lies between.
+fn heading(direction: [f32; 3]) -> String {
+    /// The sine of 22.5 degrees.
+    const LEAST_SHARE: f32 = 0.38;
+    let parts = direction.into_iter().zip(['X', 'Y', 'Z']).filter(|(along, _)| along.abs() > LEAST_SHARE);
+    parts.flat_map(|(along, axis)| [if along < 0.0 { '-' } else { '+' }, axis]).collect()
 }
 
 fn hierarchy(out: &mut dyn Write, nodes: &[NodeReport]) -> io::Result<()> {

@@ -1,62 +1,85 @@
 //! Reading a document's clips and events.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::fields::{Fields, choose, parse};
+use super::fields::{Fields, parse};
 use super::track::{self, BorrowedDefault, reference};
-use super::{IN_PLACE, VERSION};
+use super::{IN_PLACE, edits};
 use crate::budget::Budget;
-use crate::error::{Result, Within, ensure};
-use crate::import::Asset;
+use crate::error::{Result, Within, ensure, error};
+use crate::import::names::choose;
+use crate::import::{Asset, merge};
 use crate::model::clip::BasePose;
-use crate::{Clip, Event, NodeRef, Place, Warning, WarningKind};
+use crate::root::bind_and_centre;
+use crate::{Clip, Event, NodeRef, Place, Rig, Warning, WarningKind};
+
+const FIELDS: [&str; 9] = ["name", "extends", "duration", "framerate", "tracks", "events", "rootNode", "inPlace", "up"];
 
 /// The clips that a document has extended, as they were before, by index.
-pub(in crate::import) type Originals = BTreeMap<usize, Clip>;
+type Originals = BTreeMap<usize, Clip>;
 
-/// Adds the document's clips to `asset`, and extends those that it names. After an error, `originals` can undo that.
-pub(in crate::import) fn read(
-    json: &str,
+/// Adds a document's clips to an asset, and extends those that it names: all of them, or after an error none. `root` is that of
+/// a new clip which names none.
+pub(super) fn add(
+    animations: Vec<&str>,
+    is_version_2: bool,
+    root: Option<NodeRef>,
     asset: &mut Asset,
-    originals: &mut Originals,
     budget: &mut Budget,
 ) -> Result<()> {
-    budget.parse_json(json)?;
-    let root: Fields = parse(json)?;
-    // A newer document may well have fields that are unknown here, so its version is the thing to report.
-    let version: f64 = root.optional("version")?.unwrap_or(1.0);
-    ensure!(
-        version <= VERSION.into(),
-        Unsupported,
-        "it is a version {version} clip document, and this release reads up to version {VERSION}"
-    );
-    ensure!(version == 1.0, Unsupported, "there is no version {version} of the clip document");
-    root.allow(&["version", "animations", "$schema"])?;
-    root.required::<serde::de::IgnoredAny>("animations")?;
-    let animations = root.list("animations")?;
     budget.check_clips(animations.len())?;
-
-    let mut reader =
-        Reader { names: HashMap::new(), known: asset.clips.len(), asset, originals, budget, borrowed: Vec::new() };
-    for index in 0..reader.known {
-        reader.remember(index);
-    }
-    for (index, json) in animations.into_iter().enumerate() {
-        let fields: Fields = parse(json).within(|| Place::Animation(index))?;
-        let mut read = reader.animation(&fields);
-        if let Some(Ok(name)) = fields.raw("name").or(fields.raw("extends")).map(parse::<String>) {
-            read = read.within(|| Place::clip(&name));
+    let (known, known_warnings) = (asset.clips.len(), asset.warnings.len());
+    let (mut rig, mut roots, mut originals) = (merge::bound_rig(asset)?, asset.roots.clone(), Originals::new());
+    let reader = Reader {
+        asset,
+        known,
+        is_version_2,
+        root,
+        originals: &mut originals,
+        budget,
+        names: HashMap::new(),
+        borrowed: Vec::new(),
+    };
+    let read = reader.read(animations).and_then(|()| {
+        roots.share(&asset.rig, &mut asset.clips[known..]);
+        for index in originals.keys().copied().chain(known..asset.clips.len()) {
+            let noticed = new_warnings(&mut rig, &asset.clips[index], originals.get(&index))?;
+            merge::set_aside_if_unbound(&mut asset.clips[index], &noticed);
+            asset.warnings.extend(noticed);
         }
-        read.within(|| Place::Animation(index))?;
+        Ok(())
+    });
+    if read.is_ok() {
+        asset.bound = Some(rig);
+        merge::adopt_roots(asset, roots, known);
+    } else {
+        asset.clips.truncate(known);
+        asset.warnings.truncate(known_warnings);
+        for (index, original) in originals {
+            asset.clips[index] = original;
+        }
     }
-    reader.lend_defaults()
+    read
+}
+
+/// What binding notices in a clip, but for what it had noticed before the clip was extended.
+fn new_warnings(rig: &mut Rig, clip: &Clip, original: Option<&Clip>) -> Result<Vec<Warning>> {
+    let mut known = HashSet::new();
+    if let Some(original) = original {
+        known.extend(bind_and_centre(rig, original)?.warnings);
+    }
+    let mut warnings = bind_and_centre(rig, clip)?.warnings;
+    warnings.retain(|warning| !known.contains(warning));
+    Ok(warnings)
 }
 
 struct Reader<'a> {
     asset: &'a mut Asset,
     /// How many clips it had to begin with.
     known: usize,
+    is_version_2: bool,
+    root: Option<NodeRef>,
     originals: &'a mut Originals,
     budget: &'a mut Budget,
     /// The first clip with each name, and how many have it.
@@ -66,6 +89,21 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn read(mut self, animations: Vec<&str>) -> Result<()> {
+        for index in 0..self.known {
+            self.remember(index);
+        }
+        for (index, json) in animations.into_iter().enumerate() {
+            let fields: Fields = parse(json).within(|| Place::Animation(index))?;
+            let mut read = self.animation(&fields);
+            if let Some(Ok(name)) = fields.raw("name").or(fields.raw("extends")).map(parse::<String>) {
+                read = read.within(|| Place::clip(&name));
+            }
+            read.within(|| Place::Animation(index))?;
+        }
+        self.lend_defaults()
+    }
+
     fn remember(&mut self, index: usize) {
         self.names.entry(self.asset.clips[index].name().into()).or_insert((index, 0)).1 += 1;
     }
@@ -85,25 +123,50 @@ impl Reader<'_> {
         }
     }
 
+    /// The clips that an animation extends. In version 2 a pattern may find several.
+    fn bases(&mut self, json: &str) -> Result<Vec<usize>> {
+        match reference(json)? {
+            NodeRef::Name(pattern) if self.is_version_2 && !self.names.contains_key(&pattern) => {
+                self.budget.search(self.asset.clips.len() + self.asset.files.len())?;
+                self.asset.find_clips(&pattern)
+            }
+            one => Ok(vec![self.find(&one)?]),
+        }
+    }
+
     fn animation(&mut self, fields: &Fields) -> Result<()> {
-        fields.allow(&["name", "extends", "duration", "framerate", "tracks", "events", "rootNode", "inPlace", "up"])?;
+        fields.allow_in_version(self.is_version_2, &FIELDS, &edits::FIELDS)?;
         let name: Option<String> = fields.optional("name")?;
-        let base = fields
-            .raw("extends")
-            .map(|json| self.find(&reference(json)?))
-            .transpose()
-            .within(|| Place::part("extends"))?;
+        let Some(json) = fields.raw("extends") else { return self.one_clip(fields, None, name) };
+        let bases = self.bases(json).within(|| Place::part("extends"))?;
+        if let [base] = bases[..] {
+            return self.one_clip(fields, Some(base), name);
+        }
+        ensure!(name.is_none(), AmbiguousName, "it extends {} clips, which cannot all have one name", bases.len());
+        for base in bases {
+            self.budget.parse_json(fields.raw("events").unwrap_or_default())?;
+            self.budget
+                .decode(fields.raw("events").map_or(0, str::len) + fields.raw("tracks").map_or(0, str::len), 1)?;
+            let place = self.asset.clips[base].place();
+            self.one_clip(fields, Some(base), None).within(|| place)?;
+        }
+        Ok(())
+    }
+
+    fn one_clip(&mut self, fields: &Fields, base: Option<usize>, name: Option<String>) -> Result<()> {
+        let is_mirrored = fields.optional("mirror")? == Some(true);
+        ensure!(base.is_some() || !is_mirrored, Conflict, "\"mirror\" needs a clip to mirror, which \"extends\" gives");
+        if is_mirrored && self.borrowed.iter().any(|&(clip, ..)| Some(clip) == base) {
+            self.lend_defaults()?;
+        }
         let mut index = self.asset.clips.len();
         let mut clip = Clip::new("");
+        clip.root_node = self.root.clone();
         if let Some(base) = base {
             let original = &self.asset.clips[base];
             if name.as_ref().is_some_and(|name| name != original.name()) {
-                original
-                    .tracks()
-                    .iter()
-                    .try_for_each(|track| self.budget.track(track.key_count(), track.values().len()))?;
+                edits::charge_copy(original, self.budget)?;
                 self.budget.decode(text_bytes(original), 1)?;
-                self.budget.decode(original.events().len(), 256)?;
                 clip = original.clone();
                 self.budget.decode(self.borrowed.len(), 8)?;
                 let inherited = self.borrowed.iter().filter(|(owner, ..)| *owner == base);
@@ -122,6 +185,9 @@ impl Reader<'_> {
         }
         if let Some(name) = name {
             clip = clip.with_name(name);
+        }
+        if is_mirrored {
+            clip = edits::mirror(clip, &self.asset.rig, self.budget)?;
         }
         clip = self.contents(clip, index, fields)?;
         if index == self.asset.clips.len() {
@@ -158,9 +224,6 @@ impl Reader<'_> {
             self.borrowed.extend(borrowed.map(|default| (index, clip.tracks().len(), Rc::new(default))));
             clip = clip.with_tracks([track]);
         }
-        let events = fields.list("events")?.into_iter().enumerate();
-        let events: Result<Vec<_>> = events.map(|(number, json)| event(json).within(|| Place::Event(number))).collect();
-        clip = clip.with_events(events?)?;
         if let Some(seconds) = fields.optional("duration")? {
             clip = clip.with_duration(seconds)?;
         }
@@ -170,16 +233,23 @@ impl Reader<'_> {
         if let Some(json) = fields.raw("rootNode") {
             clip = clip.with_root_node(reference(json).within(|| Place::part("rootNode"))?);
         }
-        if let Some(mode) = fields.optional::<String>("inPlace")? {
-            clip = clip.with_in_place(choose("inPlace mode", &mode, &IN_PLACE)?);
+        let mode =
+            fields.optional::<String>("inPlace")?.map(|mode| choose("inPlace mode", &mode, &IN_PLACE)).transpose()?;
+        if let Some(mode) = mode {
+            clip = clip.with_in_place(mode);
         }
-        match fields.optional("up")? {
-            Some(up) => clip.with_up(up),
-            None => Ok(clip),
+        if let Some(up) = fields.optional("up")? {
+            clip = clip.with_up(up)?;
         }
+        clip = edits::reshape(clip, fields, mode, &self.asset.rig, self.budget)?;
+
+        let read_event =
+            |(number, json)| event(json, self.is_version_2, clip.frame_rate()).within(|| Place::Event(number));
+        let events = fields.list("events")?.into_iter().enumerate().map(read_event).collect::<Result<Vec<_>>>()?;
+        edits::add_footsteps(clip, fields, &self.asset.rig, self.budget)?.with_events(events)
     }
 
-    fn lend_defaults(mut self) -> Result<()> {
+    fn lend_defaults(&mut self) -> Result<()> {
         let borrowed = std::mem::take(&mut self.borrowed);
         // Copies of a clip share its defaults, and each is looked up once.
         let (mut lenders, mut found) = (Vec::new(), HashMap::new());
@@ -220,10 +290,19 @@ fn text_bytes(clip: &Clip) -> usize {
     events.chain(nodes).chain(tracks).map(str::len).sum()
 }
 
-fn event(json: &str) -> Result<Event> {
+fn event(json: &str, is_version_2: bool, frame_rate: Option<f32>) -> Result<Event> {
     let fields: Fields = parse(json)?;
-    fields.allow(&["time", "name", "payload"])?;
-    let event = Event::new(fields.required("time")?, fields.required::<String>("name")?);
+    fields.allow_in_version(is_version_2, &["time", "name", "payload"], &["frame"])?;
+    let time = match fields.optional::<f64>("frame")? {
+        Some(frame) => {
+            ensure!(fields.raw("time").is_none(), Conflict, "it has both a \"time\" and a \"frame\"");
+            let unknown =
+                || error!(Conflict, "a \"frame\" needs the clip's \"framerate\", which its file does not give");
+            (frame / f64::from(frame_rate.ok_or_else(unknown)?)) as f32
+        }
+        None => fields.required("time")?,
+    };
+    let event = Event::new(time, fields.required::<String>("name")?);
     Ok(match fields.raw("payload") {
         Some(payload) => event.with_payload(compact(payload)),
         None => event,

@@ -1,20 +1,19 @@
 //! Preparing a rig, its clips and its meshes for drawing.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::mesh::{Mesh, VISIBILITY};
-use crate::{Bank, Bounds, Clip, InPlace, Instance, Output, Poses, Result, Rig, RigId, Skin, cpu};
+use crate::{Bank, Bounds, Character, Clip, InPlace, Instance, Output, Poses, Preparation, Result, Rig, RigId, cpu};
 use glam::Vec3;
 
-use super::bones::{skeleton, working_joints};
+use super::bones::{connected_nodes, skeleton, working_joints};
 use super::geometry::{Geometry, check_size};
 
 /// Of bones that stand in for meshes, and of those that are drawn over them.
 const GREY: [f32; 4] = [0.8; 4];
 const GREEN: [f32; 4] = [0.05, 0.9, 0.1, 1.0];
 
-pub struct Character {
+pub struct Figure {
     /// Its clips in place, so that travel moves a crowd across the field, and not away from its places and back.
     pub bank: Bank,
     pub rig: RigId,
@@ -31,6 +30,8 @@ pub struct Character {
     pub skinning: Option<Skinning>,
     /// The level of detail of every instance, likewise.
     pub level: Option<usize>,
+    /// Whether the ground is at 0 whatever its height, with all that is under it marked.
+    pub has_true_ground: bool,
 }
 
 /// Which palette is sampled, and how it is blended. `shaders/viewer/draw.wgsl` has the same numbers.
@@ -41,15 +42,15 @@ pub enum Skinning {
     DualQuaternions = 2,
 }
 
-impl Character {
+impl Figure {
     /// One with no meshes is drawn as its bones. The rig has at least one node.
     pub fn new(rig: &Rig, clips: &[Clip], mut meshes: Vec<Mesh>, shows_skeleton: bool) -> Result<Self> {
         check_size(&meshes)?;
-        let mut warnings = Vec::from_iter(undrawn_properties(rig, &meshes));
+        let mut warnings = Vec::from_iter(undrawn_properties(rig, &meshes).into_iter().chain(undrawn_maps(&meshes)));
         let (mut rig, mut on_top) = (rig.clone(), None);
         meshes.retain(|mesh| !mesh.triangles.is_empty());
         if meshes.is_empty() {
-            let (nodes, mut bones) = (Vec::from_iter(0..rig.nodes().len()), Mesh::new(0, vec![[0.0; 3]], vec![[0; 3]]));
+            let (nodes, mut bones) = (connected_nodes(&rig), Mesh::new(0, vec![[0.0; 3]], vec![[0; 3]]));
             if nodes.len() > 1 || clips.iter().any(|clip| !clip.tracks().is_empty()) {
                 (rig, bones) = skeleton(rig, &nodes, if shows_skeleton { GREEN } else { GREY })?;
             } else {
@@ -60,14 +61,9 @@ impl Character {
             let nodes = working_joints(&rig, &meshes);
             (rig, on_top) = skeleton(rig, &nodes, GREEN).map(|(rig, bones)| (rig, Some(bones)))?;
         }
-        // A rigid mesh is one skinned to a single joint, so a skin of their nodes lets one shader draw everything.
-        let props: BTreeSet<_> = meshes.iter().filter(|mesh| mesh.skinning.is_none()).map(|mesh| mesh.node).collect();
-        rig = rig.with_skin(Skin::new(props))?;
-        for mesh in &meshes {
-            let boxes = mesh.boxes(&rig, 0.0..=1.0)?;
-            rig = rig.with_boxes(boxes)?;
-        }
-        let rig = rig.with_automatic_levels(clips)?;
+        let character = Character { clips: clips.into(), meshes, ..Character::new("", rig) };
+        let Character { rig, clips, meshes, .. } =
+            character.prepare(&Preparation { skins_props: true, ..Preparation::new() })?;
 
         let clips: Arc<[_]> = if clips.is_empty() { [Clip::new("rest")].into() } else { clips.into() };
         let mut bank = Bank::builder();
@@ -81,7 +77,18 @@ impl Character {
         let reach = 1.5 * bank.rig_bounds(id)?.furthest().max(1e-6) as f32;
         let geometry = Geometry::new(&rig, &meshes, on_top.as_ref(), &mut warnings)?;
         let body = extents(&geometry, &bank, &[usual_pose(&bank, id)?])?[0];
-        Ok(Self { bank, rig: id, clips, geometry, body, reach, warnings, skinning: None, level: None })
+        Ok(Self {
+            bank,
+            rig: id,
+            clips,
+            geometry,
+            body,
+            reach,
+            warnings,
+            skinning: None,
+            level: None,
+            has_true_ground: false,
+        })
     }
 
     /// The longest side of its body.
@@ -122,4 +129,14 @@ fn undrawn_properties(rig: &Rig, meshes: &[Mesh]) -> Option<String> {
     let mut pointers = names.filter(|name| name.starts_with('/') && !name.ends_with(VISIBILITY));
     let first = pointers.next().filter(|_| !meshes.is_empty())?;
     Some(format!("the picture does not follow animated properties such as {first:?}"))
+}
+
+/// A warning, if the materials have more than the picture's simple lighting shows.
+fn undrawn_maps(meshes: &[Mesh]) -> Option<String> {
+    let has_more =
+        |mesh: &Mesh| mesh.material.maps().iter().any(|map| map.is_some()) || mesh.material.emissive != [0.0; 3];
+    meshes
+        .iter()
+        .any(has_more)
+        .then(|| "the picture shows only the base colours, without the materials' other maps or glow".into())
 }

@@ -1,0 +1,179 @@
+//! The files that a document names: its model, and those that have further clips.
+//!
+//! All of them are charged to the document's own budget, since a few bytes of it can name a large file many times.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::fields::{Fields, parse};
+use crate::budget::Budget;
+use crate::error::{Result, Within, ensure, error};
+use crate::import::convert::{Forward, Up};
+use crate::import::files::{Resolver, Source};
+use crate::import::fitting::Policy;
+use crate::import::names::choose;
+use crate::import::reading::{self, Contents, File, Rigs, Role, Settings};
+use crate::import::{Asset, joint_map, merge};
+use crate::{JointMap, Place};
+
+/// What each file is charged besides its bytes, so that a document can name at most a few thousand.
+const BYTES_PER_FILE: usize = 1 << 18;
+const FIELDS: [&str; 7] = ["path", "up", "scale", "forward", "clips", "name", "prefix"];
+const OF_A_LATER_FILE: [&str; 2] = ["retarget", "map"];
+
+const FORWARDS: [(&str, Forward); 6] = [
+    ("+z", Forward::Z),
+    ("-z", Forward::NegativeZ),
+    ("+x", Forward::X),
+    ("-x", Forward::NegativeX),
+    ("z", Forward::Z),
+    ("x", Forward::X),
+];
+
+/// The document's own file, and the settings that the files which it names start from.
+#[derive(Clone, Copy)]
+pub(super) struct Whereabouts<'a> {
+    pub file: File<'a>,
+    pub settings: &'a Settings,
+}
+
+pub(super) type AddDocument<'a> = &'a dyn Fn(&str, &mut Asset, &mut Budget) -> Result<()>;
+
+pub(super) fn forward(fields: &Fields) -> Result<Option<Forward>> {
+    let name = fields.optional::<String>("forward")?;
+    name.map(|name| choose("forward axis", &name, &FORWARDS)).transpose()
+}
+
+/// Opens a document's model.
+pub(super) fn open(json: &str, whereabouts: Whereabouts<'_>, budget: &mut Budget) -> Result<Asset> {
+    let (entry, mut asset) = (Entry::parse(json, Role::First, whereabouts)?, Asset::default());
+    entry.read(&mut asset, whereabouts, budget, |asset, contents, budget| match contents {
+        Contents::Rig(model, _) => merge::first(entry.chosen_of(*model, budget)?, budget).map(|first| *asset = first),
+        Contents::Document(_) => {
+            Err(error!(Conflict, "it is a document, and a model is a glTF, an FBX, a BVH or a pack"))
+        }
+    })?;
+    Ok(asset)
+}
+
+/// Adds one of a document's files to an asset.
+pub(super) fn add(
+    json: &str,
+    asset: &mut Asset,
+    whereabouts: Whereabouts<'_>,
+    add_document: AddDocument<'_>,
+    budget: &mut Budget,
+) -> Result<()> {
+    let entry = Entry::parse(json, Role::Later, whereabouts)?;
+    entry.read(asset, whereabouts, budget, |asset, contents, budget| match contents {
+        Contents::Rig(file, _) => merge::later(asset, entry.chosen_of(*file, budget)?, &entry.settings.policy, budget),
+        Contents::Document(json) => {
+            let setting = FIELDS[1..].iter().chain(&OF_A_LATER_FILE).find(|field| entry.fields.raw(field).is_some());
+            setting
+                .map_or(Ok(()), |field| Err(error!(Conflict, "it is a document, to which {field:?} does not apply")))?;
+            add_document(&json, asset, budget)
+        }
+    })?;
+    budget.check_clips(asset.clips.len())
+}
+
+/// Keeps the clips that some patterns find, in the order that they had.
+pub(super) fn keep(patterns: &[String], asset: &mut Asset, budget: &mut Budget) -> Result<()> {
+    let mut kept = BTreeSet::new();
+    for pattern in patterns {
+        budget.search(asset.clips.len() + asset.files.len())?;
+        kept.extend(asset.find_clips(pattern)?);
+    }
+    for (_, tree) in &asset.trees {
+        kept.extend(tree.ids()?.0.into_iter().map(|clip| clip.index()));
+    }
+    asset.keep_clips(&Vec::from_iter(kept))
+}
+
+/// A path, or an object with one and the settings for it.
+struct Entry<'a> {
+    path: String,
+    role: Role,
+    fields: Fields<'a>,
+    settings: Settings,
+}
+
+impl<'a> Entry<'a> {
+    fn parse(json: &'a str, role: Role, whereabouts: Whereabouts<'_>) -> Result<Self> {
+        let mut settings = whereabouts.settings.clone();
+        if !json.starts_with('{') {
+            return Ok(Self { path: parse(json)?, role, fields: Fields::default(), settings });
+        }
+        let fields: Fields = parse(json)?;
+        fields.allow(&[&FIELDS[..], if role == Role::Later { &OF_A_LATER_FILE } else { &[] }].concat())?;
+        if let Some(up) = fields.optional::<String>("up")? {
+            settings.conversion.up =
+                choose("up axis", &up, &[("y", Up::Y), ("z", Up::Z), ("+y", Up::Y), ("+z", Up::Z)])?;
+        }
+        settings.conversion.scale = fields.optional("scale")?.unwrap_or(settings.conversion.scale);
+        settings.conversion.forward = forward(&fields)?.unwrap_or(settings.conversion.forward);
+        let map = fields.raw("map").map(|json| read_map(json, whereabouts.file.source)).transpose();
+        settings.policy = match (fields.optional("retarget")?, map.within(|| Place::part("map"))?) {
+            (Some(false), Some(_)) => {
+                return Err(error!(Conflict, "a \"map\" is for retargeting, which is turned off"));
+            }
+            (_, Some(map)) => Policy::Always(map),
+            (Some(true), None) => Policy::Always(JointMap::new()),
+            (Some(false), None) => Policy::Never,
+            (None, None) => settings.policy,
+        };
+        Ok(Self { path: fields.required("path")?, role, fields, settings })
+    }
+
+    /// Reads the file, and has `merge` put it in the asset. Errors and warnings get its path as their place.
+    fn read(
+        &self,
+        asset: &mut Asset,
+        whereabouts: Whereabouts<'_>,
+        budget: &mut Budget,
+        merge: impl FnOnce(&mut Asset, Contents<'_>, &mut Budget) -> Result<()>,
+    ) -> Result<()> {
+        let (own, relative) = (whereabouts.file.source, self.path.replace('\\', "/"));
+        let path = Path::new(&relative);
+        asset.reading(path, own.folder.map_or(path.into(), |folder| folder.join(path)), |asset| {
+            let (bytes, folder) = own.fetch_file(&relative)?;
+            budget.decode(1, bytes.len() + BYTES_PER_FILE)?;
+            // What the file names in its turn is relative to itself.
+            let prefix = relative.rfind('/').map_or("", |slash| &relative[..=slash]);
+            let resolver = own.resolver.map(|resolver| move |uri: &str| resolver(&format!("{prefix}{uri}")));
+            let resolver = resolver.as_ref().map(|resolver| resolver as &Resolver<'_>);
+            let file =
+                File { bytes: &bytes, path: Some(path), source: Source { folder: folder.as_deref(), resolver, ..own } };
+            merge(asset, reading::read(file, &self.settings, self.role, Rigs::First, budget)?, budget)
+        })
+    }
+
+    /// The file with just the clips that are wanted of it, under the names that they are to have.
+    fn chosen_of(&self, mut file: Asset, budget: &mut Budget) -> Result<Asset> {
+        if let Some(patterns) = self.fields.optional::<Vec<String>>("clips")? {
+            keep(&patterns, &mut file, budget).within(|| Place::part("clips"))?;
+        }
+        let name: Option<String> = self.fields.optional("name")?;
+        let prefix: String = self.fields.optional("prefix")?.unwrap_or_default();
+        let count = file.clips.len();
+        ensure!(
+            name.is_none() || count == 1,
+            CountMismatch,
+            "a \"name\" is for one clip, and there are {count}; choose it with \"clips\""
+        );
+        budget.decode(count, prefix.len())?;
+        for clip in &mut file.clips {
+            *clip = clip.clone().with_name(format!("{prefix}{}", name.as_deref().unwrap_or(clip.name())));
+        }
+        Ok(file)
+    }
+}
+
+/// The map itself, or the path of a file that has it.
+fn read_map(json: &str, source: Source<'_>) -> Result<JointMap> {
+    if json.starts_with('{') {
+        return joint_map::from_bytes(json.as_bytes());
+    }
+    let path: String = parse(json)?;
+    source.fetch_path(&path).and_then(|bytes| joint_map::from_bytes(&bytes)).within(|| Place::File(path.into()))
+}

@@ -1,0 +1,78 @@
+//! The ids in a tree's description, for trees that are stored apart from any bank.
+
+use std::collections::BTreeSet;
+
+use super::blend::Description;
+use super::compiled::MAX_CLIPS;
+use super::{Blend, BlendTree};
+use crate::error::{Result, ensure, error};
+use crate::{Bank, Clip, ClipId, Mask, MaskId, Rig};
+
+impl Blend {
+    /// No tree that can be played passes these.
+    pub(crate) const MOST_DEPTH: usize = MAX_CLIPS;
+    pub(crate) const MOST_NODES: usize = MAX_CLIPS * Self::MOST_DEPTH;
+
+    /// The same tree for a bank in which its clips and masks have other ids. Each list has the new id at the index of the old.
+    ///
+    /// # Errors
+    /// If a list is too short for one of its ids.
+    pub fn with_ids(&self, clips: &[ClipId], masks: &[MaskId]) -> Result<Self> {
+        let mut tree = self.clone();
+        tree.visit_ids(
+            1,
+            &mut |id| {
+                *id = *clips.get(id.index()).ok_or_else(|| error!(UnknownClip, "there is no clip {}", id.0))?;
+                Ok(())
+            },
+            &mut |id| {
+                *id = *masks.get(id.index()).ok_or_else(|| error!(UnknownMask, "there is no mask {}", id.0))?;
+                Ok(())
+            },
+        )?;
+        Ok(tree)
+    }
+
+    /// Those that it has, each once.
+    pub(crate) fn ids(&self) -> Result<(Vec<ClipId>, Vec<MaskId>)> {
+        let (mut clips, mut masks) = (BTreeSet::new(), BTreeSet::new());
+        self.clone().visit_ids(1, &mut |id| Ok(_ = clips.insert(id.0)), &mut |id| Ok(_ = masks.insert(id.0)))?;
+        Ok((clips.into_iter().map(ClipId).collect(), masks.into_iter().map(MaskId).collect()))
+    }
+
+    fn visit_ids(
+        &mut self,
+        depth: usize,
+        clip: &mut dyn FnMut(&mut ClipId) -> Result<()>,
+        mask: &mut dyn FnMut(&mut MaskId) -> Result<()>,
+    ) -> Result<()> {
+        ensure!(depth <= Self::MOST_DEPTH, Limit, "it is more than {} deep", Self::MOST_DEPTH);
+        let children: Vec<&mut Self> = match &mut self.0 {
+            Description::Clip(play) => return clip(&mut play.clip),
+            Description::Line(_, children) => children.iter_mut().map(|(_, child)| child).collect(),
+            Description::Plane(_, children) => children.iter_mut().map(|(_, child)| child).collect(),
+            Description::Layered(children, _, own) => {
+                own.as_mut().map_or(Ok(()), &mut *mask)?;
+                children.iter_mut().collect()
+            }
+            Description::Synchronised(child, _) => vec![child],
+        };
+        children.into_iter().try_for_each(|child| child.visit_ids(depth + 1, clip, mask))
+    }
+
+    /// Checks that it can be played, by building it for a bank of just what it uses. Its ids must be indices into these lists.
+    pub(crate) fn check_plays(&self, rig: &Rig, clips: &[&Clip], masks: &[&Mask]) -> Result<()> {
+        let (own_clips, own_masks) = self.ids()?;
+        ensure!(own_clips.len() <= MAX_CLIPS, Limit, "it has more than {MAX_CLIPS} clips");
+        let mut bank = Bank::builder();
+        let rig = bank.add_rig(rig)?;
+        let (mut clip_ids, mut mask_ids) = (vec![ClipId(0); clips.len()], vec![MaskId(0); masks.len()]);
+        for clip in own_clips {
+            clip_ids[clip.index()] = bank.add_clip(rig, clips[clip.index()])?;
+        }
+        for mask in own_masks {
+            mask_ids[mask.index()] = bank.add_mask(rig, masks[mask.index()])?;
+        }
+        BlendTree::new(&bank.build()?, self.with_ids(&clip_ids, &mask_ids)?).map(drop)
+    }
+}
