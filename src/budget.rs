@@ -140,9 +140,9 @@ impl Budget {
         self.decode(count(b','), 16)
     }
 
-    /// Charges for looking through so many names.
-    pub fn search(&mut self, names: usize) -> Result<()> {
-        self.decode(names, 16)
+    /// Charges for trying a pattern on so many names.
+    pub fn search(&mut self, names: usize, pattern: &str) -> Result<()> {
+        self.decode(names, 16 + pattern.len())
     }
 
     pub fn check_nodes(&self, count: usize) -> Result<()> {

@@ -38,7 +38,7 @@ pub enum Prune {
     Nothing,
     /// The joints that move no vertex leave their skins. Nodes keep their indices.
     Joints,
-    /// Those joints, and the nodes that nothing hangs from.
+    /// Those joints, and the nodes that carry no mesh, socket or root motion.
     Nodes,
 }
 
@@ -82,11 +82,10 @@ impl Character {
         if preparation.adds_levels && character.rig.level_count() == 1 {
             character.rig = character.rig.with_automatic_levels(&character.clips)?;
         }
-        character = match preparation.prune {
-            Prune::Nothing => character,
-            Prune::Joints => character.pruned(&Pruning::of_joints(&character.rig, &character.meshes)?)?,
-            Prune::Nodes => character.pruned(&Pruning::for_meshes(&character.rig, &character.meshes)?)?,
-        };
+        if preparation.prune != Prune::Nothing {
+            let is_needed = character.needed_nodes(preparation.prune);
+            character = character.pruned(&Pruning::for_meshes_and(&character.rig, &character.meshes, is_needed)?)?;
+        }
         if let Some(compression) = preparation.compression {
             character.clips = compressed(compression, &character.rig, &character.clips, &progress)?;
         }
@@ -133,6 +132,16 @@ impl Character {
             self.rig = self.rig.with_skin(Skin::new(nodes))?;
         }
         Ok(self)
+    }
+
+    /// The nodes that pruning keeps though they may move no vertex. A mesh's own has the name that the artist gave it.
+    fn needed_nodes(&self, prune: Prune) -> Vec<bool> {
+        let mut is_needed = vec![prune == Prune::Joints; self.rig.nodes().len()];
+        let roots = self.clips.iter().filter_map(|clip| clip.root_in(&self.rig));
+        for node in self.meshes.iter().map(|mesh| mesh.node).chain(roots) {
+            is_needed[node] = true;
+        }
+        is_needed
     }
 
     fn pruned(&self, pruning: &Pruning) -> Result<Self> {

@@ -28,7 +28,7 @@ const CLOSED: f32 = 1e-5;
 
 impl Clip {
     /// The clip with its last `seconds` bent so that it ends as it starts, in its pose and in how fast that is changing. It
-    /// keeps its duration and its events.
+    /// keeps its duration and its events, and any track that ends as it starts already.
     ///
     /// A root that has only drifted is brought back. One that has travelled or turned goes on doing so, and the clip then
     /// [plays in place](Self::with_in_place), so that this is root motion and no jump.
@@ -224,10 +224,7 @@ impl Correction<'_> {
         let length = f64::from(self.window.end - self.start);
         let share = (f64::from(time - self.start) / length).clamp(0.0, 1.0);
         let of_gap = share * share * (3.0 - 2.0 * share);
-        // Matching its rate makes a track overshoot, which a weight or a scale must not.
-        let keeps_rate = matches!(self.track.target(), Target::Translation(_) | Target::Rotation(_));
-        let of_rate_gap =
-            if keeps_rate { share * share * (share - 1.0) * length / f64::from(self.window.step) } else { 0.0 };
+        let of_rate_gap = share * share * (share - 1.0) * length / f64::from(self.window.step);
 
         let ([goal, after], [before, end]) = (self.goal, &self.ending);
         let value = sample(self.track, time);
@@ -240,7 +237,13 @@ impl Correction<'_> {
         }
         let corrected = |index: usize| {
             let [value, goal, after, before, end] = [&value, goal, after, before, end].map(|all| f64::from(all[index]));
-            (value + of_gap * (goal - end) + of_rate_gap * ((after - goal) - (end - before))) as f32
+            match self.track.target() {
+                Target::Translation(_) => {
+                    (value + of_gap * (goal - end) + of_rate_gap * ((after - goal) - (end - before))) as f32
+                }
+                // A weight or a scale must stay within the values that it had, so it fades to its goal.
+                _ => (value + of_gap * (goal - value)) as f32,
+            }
         };
         (0..value.len()).map(corrected).collect()
     }

@@ -128,6 +128,8 @@ impl Clip {
     /// How many poses of nodes finding its gait takes.
     #[cfg(feature = "import")]
     pub(crate) fn cost_of_gait(&self, rig: &Rig) -> usize {
-        paths::frames_in(self.duration()).saturating_mul(rig.nodes().len())
+        /// Finding the legs takes about as long as this many.
+        const OF_THE_RIG: usize = 64;
+        paths::frames_in(self.duration()).saturating_add(OF_THE_RIG).saturating_mul(rig.nodes().len())
     }
 }

@@ -11,6 +11,8 @@ use crate::playback::Blend;
 use crate::root::SharedRoots;
 use crate::{Bounds, Character, Clip, Mask, NodeRef, Place, Preparation, Retargeting, Rig, Warning, WarningKind};
 
+pub(super) const MOST_MASKS: usize = 4096;
+
 /// A rig, the clips that go with it, and what was noticed while reading them.
 #[derive(Clone, Debug, Default)]
 pub struct Asset {
@@ -29,6 +31,8 @@ pub struct Asset {
     pub(super) preparation: Option<Preparation>,
     /// Each file that was read, with the clips that it brought.
     pub(super) files: Vec<(PathBuf, Range<usize>)>,
+    /// Where the clips start of each file that is still being read. A document may drop earlier ones meanwhile.
+    pub(super) starts_of_open_files: Vec<usize>,
 }
 
 /// Its clips [share a root](Clip::root_in).
@@ -141,9 +145,13 @@ impl Asset {
         path: PathBuf,
         read: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let (clips, warnings) = (self.clips.len(), self.warnings.len());
-        let result = read(self).within(|| Place::File(shown.into()))?;
-        self.note_file(shown, path, clips, warnings);
+        let first_warning = self.warnings.len();
+        self.starts_of_open_files.push(self.clips.len());
+        let result = read(self).within(|| Place::File(shown.into()));
+        // A model's asset has taken the place of this one, and starts with its clips.
+        let first_clip = self.starts_of_open_files.pop().unwrap_or(0);
+        let result = result?;
+        self.note_file(shown, path, first_clip, first_warning);
         Ok(result)
     }
 
@@ -152,7 +160,7 @@ impl Asset {
         for warning in self.warnings.iter_mut().skip(first_warning) {
             *warning = warning.clone().within(Place::File(shown.into()));
         }
-        self.files.push((path, first_clip.min(self.clips.len())..self.clips.len()));
+        self.files.push((path, first_clip..self.clips.len()));
     }
 
     /// A node that a person has named, with a suggestion if there is none.

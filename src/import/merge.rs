@@ -5,10 +5,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Asset;
+use super::asset::MOST_MASKS;
 use super::fitting::{self, Policy};
 use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
-use crate::error::{Result, quoted};
+use crate::error::{Result, ensure, quoted};
 use crate::playback::Blend;
 use crate::retarget::with_constraints;
 use crate::root::{SharedRoots, bind_and_centre};
@@ -30,6 +31,8 @@ pub(super) fn later(asset: &mut Asset, file: Asset, policy: &Policy, budget: &mu
     for track in clips.iter().flat_map(Clip::tracks).filter(|track| matches!(track.target(), Target::Weights(_))) {
         budget.decode(track.values().len() / track.kind().width(), most_weights * size_of::<f32>())?;
     }
+    budget.decode(masks.len(), (asset.rig.nodes().len() + rig.nodes().len()) * size_of::<f32>())?;
+    ensure!(masks.len() <= MOST_MASKS, Limit, "it has {} masks, and a later file may have {MOST_MASKS}", masks.len());
     let first = asset.clips.len();
     let (masks, trees) = masks_and_trees(asset, &rig, &masks, &trees, clips.len(), &mut warnings)?;
     if clips.is_empty() {

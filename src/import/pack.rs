@@ -12,8 +12,7 @@ pub(super) fn read(
     wants_meshes: bool,
     budget: &mut Budget,
 ) -> Result<(Asset, Vec<Asset>)> {
-    // The pack is charged to a copy, which leaves the whole budget for fitting its clips to another rig.
-    let pack = Pack::from_bytes_within(bytes, *budget, wants_meshes)?;
+    let pack = Pack::from_bytes_within(bytes, budget, wants_meshes)?;
     let asset_of = |rig: usize| {
         let character = pack.character(RigId::from_raw(rig as u32))?;
         budget.check_nodes(character.rig.nodes().len())?;

@@ -19,6 +19,8 @@ pub(super) struct Settings {
     pub conversion: Conversion,
     pub policy: Policy,
     pub wants_meshes: bool,
+    /// Whether the file is one of a document's, which all share a budget.
+    pub is_of_a_document: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -79,6 +81,8 @@ pub(super) fn read<'a>(
         Format::Document(json) => return Ok(Contents::Document(json)),
         Format::Pack => {
             let wants_meshes = role == Role::First || rigs == Rigs::All;
+            // A pack by itself is charged to a copy, which leaves the whole budget for fitting its clips to another rig.
+            let budget = if settings.is_of_a_document { budget } else { &mut budget.clone() };
             let (mut first, further) = pack::read(bytes, rigs == Rigs::All, wants_meshes, budget)?;
             if settings.conversion != Conversion::default() {
                 let cause = "a pack is not turned or scaled; convert its sources when you make it";

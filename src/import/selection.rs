@@ -106,6 +106,9 @@ impl Asset {
         self.trees = trees.collect::<Result<_>>()?;
         self.clips = clips;
 
+        for start in &mut self.starts_of_open_files {
+            *start = new_indices[..*start].iter().flatten().count();
+        }
         // A file whose clips no longer lie together is forgotten as their source.
         let renumbered = |range: &Range<usize>| {
             let kept = BTreeSet::from_iter(new_indices[range.clone()].iter().flatten().copied());

@@ -60,12 +60,8 @@ impl Pruning {
         Self::for_meshes_and(rig, meshes, vec![false; rig.nodes().len()])
     }
 
-    /// Keeps the joints that move a vertex, and every node.
-    pub(crate) fn of_joints(rig: &Rig, meshes: &[Mesh]) -> Result<Self> {
-        Self::for_meshes_and(rig, meshes, vec![true; rig.nodes().len()])
-    }
-
-    fn for_meshes_and(rig: &Rig, meshes: &[Mesh], mut is_needed: Vec<bool>) -> Result<Self> {
+    /// The same, and also the nodes for which `is_needed` holds.
+    pub(crate) fn for_meshes_and(rig: &Rig, meshes: &[Mesh], mut is_needed: Vec<bool>) -> Result<Self> {
         ensure!(!meshes.is_empty(), Empty, "there are no meshes to prune to; a loader reads them only `with_meshes`");
         let mut weighted = std::collections::HashSet::new();
         for (number, mesh) in meshes.iter().enumerate() {

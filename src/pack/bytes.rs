@@ -2,6 +2,7 @@
 
 use crate::Place;
 use crate::error::{Result, Within, ensure, error};
+use crate::model::track::check_finite;
 
 /// A whole number takes seven bits per byte, from the lowest. This bit says that another byte follows.
 const MORE: u8 = 0x80;
@@ -142,6 +143,12 @@ impl<'a> Reader<'a> {
 
     pub fn float(&mut self) -> Result<f32> {
         self.vector().map(|[float]| float)
+    }
+
+    /// A float that nothing later would check.
+    pub fn finite(&mut self) -> Result<f32> {
+        let float = self.float()?;
+        check_finite(&[float]).map(|()| float)
     }
 
     pub fn text(&mut self) -> Result<&'a str> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::bytes::Writer;
+use super::bytes::{Reader, Writer};
 use super::{MOST_TREES, Pack, trees};
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::mesh::Mesh;
@@ -115,6 +115,8 @@ impl Pack {
 
         let mut written = Writer::default();
         trees::write(&mut written, tree);
+        // Whatever is written must open.
+        trees::read(&mut Reader(&written.0)).map(drop).within(|| tree_place(&name))?;
         self.budget.tree(written.0.len())?;
         self.trees.push((rig, name, tree.clone()));
         Ok(())

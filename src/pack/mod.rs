@@ -253,10 +253,10 @@ impl Pack {
         file::read(bytes, Budget::default(), true)
     }
 
-    /// Reads a file's contents within other limits.
+    /// Reads a file's contents and charges them to a budget.
     #[cfg(feature = "import")]
-    pub(crate) fn from_bytes_within(bytes: &[u8], budget: Budget, wants_meshes: bool) -> Result<Self> {
-        file::read(bytes, budget, wants_meshes)
+    pub(crate) fn from_bytes_within(bytes: &[u8], budget: &mut Budget, wants_meshes: bool) -> Result<Self> {
+        file::read(bytes, *budget, wants_meshes).inspect(|pack| *budget = pack.budget)
     }
 
     /// Reads a file.

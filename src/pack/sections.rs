@@ -200,8 +200,10 @@ impl Loading {
     }
 
     fn trees(&mut self, reader: &mut Reader, budget: &mut Budget) -> Result<()> {
+        let mut names = HashSet::new();
         self.pack.trees = reader.list(item("tree"), MOST_TREES, |reader| {
             let (id, name, left) = (self.rig_id(reader)?, reader.text()?, reader.0.len());
+            ensure!(names.insert((id, name)), Duplicate, "its rig has another named {}", quoted(name));
             let tree = trees::read(reader).and_then(|tree| self.pack.check_ids(id, &tree).map(|()| tree));
             budget.tree(left - reader.0.len())?;
             Ok((id, name.into(), tree.within(|| Place::part(quoted(name)))?))

@@ -12,6 +12,9 @@ const PLANE: u8 = 2;
 const LAYERED: u8 = 3;
 const SYNCHRONISED: u8 = 4;
 
+/// The names that one synchronised group may give.
+const MOST_MARKERS: usize = 64;
+
 /// A clip's flags.
 const HAS_RANGE: u8 = 1;
 const HAS_START: u8 = 2;
@@ -69,18 +72,19 @@ fn read_node(reader: &mut Reader, depth: usize, nodes_left: &mut usize) -> Resul
         CLIP => Description::Clip(read_play(reader)?),
         LINE => Description::Line(
             text(reader)?,
-            reader.list(item("child"), usize::MAX, |reader| Ok((reader.float()?, child(reader)?)))?,
+            reader.list(item("child"), usize::MAX, |reader| Ok((reader.finite()?, child(reader)?)))?,
         ),
         PLANE => Description::Plane(
             [text(reader)?, text(reader)?],
-            reader.list(item("child"), usize::MAX, |reader| Ok((reader.vector()?, child(reader)?)))?,
+            reader
+                .list(item("child"), usize::MAX, |reader| Ok(([reader.finite()?, reader.finite()?], child(reader)?)))?,
         ),
         LAYERED => {
             let (parameter, mask) = (text(reader)?, reader.maybe()?.map(|mask| MaskId(mask as u32)));
             Description::Layered(Box::new([child(reader)?, child(reader)?]), parameter, mask)
         }
         SYNCHRONISED => {
-            let markers = reader.list(item("marker"), Blend::MOST_NODES, text)?;
+            let markers = reader.list(item("marker"), MOST_MARKERS, text)?;
             Description::Synchronised(Box::new(child(reader)?), markers)
         }
         other => return Err(error!(Damaged, "the kind of node {other} is unknown")),
@@ -111,7 +115,7 @@ fn write_play(out: &mut Writer, play: &Play) {
 }
 
 fn read_play(reader: &mut Reader) -> Result<Play> {
-    let mut play = Play::new(ClipId(reader.number()? as u32)).speed(reader.float()?);
+    let mut play = Play::new(ClipId(reader.number()? as u32)).speed(reader.finite()?);
     play.looping = match reader.byte()? {
         0 => Looping::Once,
         1 => Looping::Repeat,
@@ -122,10 +126,10 @@ fn read_play(reader: &mut Reader) -> Result<Play> {
     };
     let flags = reader.flags(HAS_RANGE | HAS_START | FIRES_IN_REVERSE)?;
     if flags & HAS_RANGE != 0 {
-        play = play.range(reader.float()?..=reader.float()?);
+        play = play.range(reader.finite()?..=reader.finite()?);
     }
     if flags & HAS_START != 0 {
-        play = play.start_at(reader.float()?);
+        play = play.start_at(reader.finite()?);
     }
     Ok(play.reverse_events(flags & FIRES_IN_REVERSE != 0))
 }

@@ -42,7 +42,13 @@ pub(super) fn of(rig: &Rig, rest: &Pose) -> Option<Pose> {
     }
 
     let spaces = [DAffine3::IDENTITY, rest.matrix_of(rig.nodes()[top].parent())];
-    let of_right_size = spaces.into_iter().filter(|&space| has_same_bones(rig, rest, &bound, space));
+    // A file that was scaled as it was read keeps its skinned vertices, and so its bind space, in its own units.
+    let size = |space: DAffine3| space.matrix3.determinant().abs().cbrt();
+    let resized = |space: DAffine3| match size(as_top_rests) / size(space) {
+        ratio if (ratio - 1.0).abs() > SAME_SIZE => space * DAffine3::from_scale(DVec3::splat(ratio)),
+        _ => space,
+    };
+    let of_right_size = spaces.into_iter().map(resized).filter(|&space| has_same_bones(rig, rest, &bound, space));
     let placed = of_right_size.map(|space| squared_to_rest(rest, &bound, space));
     let space = placed.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(as_top_rests, |(space, _)| space);
     Some(posed(rig, rest, &bound, space))

@@ -111,7 +111,7 @@ pub(super) fn of_people(
     poser: &Poser<'_>,
     duration: f32,
 ) -> Option<&'static str> {
-    let Retargeting { from, to, map, bodies: Some(bodies) } = retargeting else { return None };
+    let Retargeting { from, to, map, bodies: Some(bodies), .. } = retargeting else { return None };
     let case = Case { from, to, namesakes, poser };
     let joints = || {
         let pairs = bodies[1].joints().filter_map(|joint| Some((map.source_of(joint)?, joint)));

@@ -109,23 +109,24 @@ impl Map {
         }
     }
 
-    /// The user's word is last. A source joint leaves whatever it drove before.
-    pub fn correct(&mut self, from: &Rig, to: &Rig, corrections: &[(String, Option<String>)]) -> Result<()> {
+    /// The user's word is last. A source joint leaves whatever it drove before. It returns the joints that are to drive nothing.
+    pub fn correct(&mut self, from: &Rig, to: &Rig, corrections: &[(String, Option<String>)]) -> Result<Vec<usize>> {
         let in_source = |name| find_joint(from, name).within(|| Place::part("the clips' rig"));
         let in_target = |name| find_joint(to, name).within(|| Place::part("the character"));
         // Every old link goes before any new one is made, so that one joint of the source can drive several.
-        let mut wanted = Vec::new();
+        let (mut wanted, mut left_out) = (Vec::new(), Vec::new());
         for (source, target) in corrections {
             let source = in_source(source)?;
             self.0.retain(|_, link| link.source != source);
-            if let Some(target) = target {
-                wanted.push((source, target));
+            match target {
+                Some(target) => wanted.push((source, target)),
+                None => left_out.push(source),
             }
         }
         for (source, target) in wanted {
             self.link(source, in_target(target)?);
         }
-        Ok(())
+        Ok(left_out)
     }
 
     pub fn source_of(&self, target: usize) -> Option<usize> {

@@ -67,6 +67,8 @@ pub struct Retargeting {
     to: Arc<Skeleton>,
     map: Map,
     bodies: Option<[Body; 2]>,
+    /// The source's joints that the corrections leave out, which need no warning.
+    left_out: Vec<usize>,
 }
 
 /// Your own pairs of joints, which add to the automatic ones or correct them.
@@ -123,7 +125,7 @@ impl Retargeting {
         });
 
         let mut map = bodies.as_ref().map_or(by_name, |bodies| Map::of_people([&from, &to], bodies));
-        map.correct(&from.rig, &to.rig, &corrections.0).within(|| Place::part("the joint map"))?;
+        let left_out = map.correct(&from.rig, &to.rig, &corrections.0).within(|| Place::part("the joint map"))?;
         // Whatever now follows the hips carries the person about.
         let bodies = bodies.and_then(|[source, target]| {
             let hips = to.tree.order().iter().copied().find(|&node| map.source_of(node) == Some(source.hips))?;
@@ -139,7 +141,7 @@ impl Retargeting {
             "no joints match: the rigs share no names, and {}",
             lack_of_people(&from, &to)
         );
-        Ok(Self { from, to, map, bodies })
+        Ok(Self { from, to, map, bodies, left_out })
     }
 
     /// The rig that the clips were made for.
@@ -169,7 +171,8 @@ impl Retargeting {
     /// A warning that names the joints which these clips turn to no effect, if there are any.
     pub(crate) fn unfollowed_joints<'a>(&self, clips: impl IntoIterator<Item = &'a Clip>) -> Option<Warning> {
         const NAMED: usize = 6;
-        let unmapped = BTreeSet::from_iter(clips.into_iter().flat_map(|clip| self.unmapped(clip)));
+        let mut unmapped = BTreeSet::from_iter(clips.into_iter().flat_map(|clip| self.unmapped(clip)));
+        unmapped.retain(|node| !self.left_out.contains(node));
         let name = |&node: &usize| quoted(self.source().nodes()[node].name());
         let names = Vec::from_iter(unmapped.iter().take(NAMED).map(name)).join(", ");
         let more = if unmapped.len() > NAMED { " and others" } else { "" };

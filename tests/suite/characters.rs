@@ -239,7 +239,7 @@ fn mistakes_name_their_place_and_cause() {
             json!({"trees": {"t": {"space": ["idle", "wave"], "parameter": "p"}}}),
             Duplicate,
             vec![part("trees")],
-            "\"t\"",
+            "\"wave\" goes as fast",
         ),
         (
             json!({"trees": {"t": {"base": "idle", "override": "wave", "mask": "m", "parameter": "p"}}}),
@@ -347,4 +347,65 @@ fn however_it_is_prepared_it_looks_the_same_and_keeps_its_sockets_and_masks() {
         assert_eq!(made.masks[0].1, Mask::subtree(rig, "upperarm.r").unwrap());
         assert_eq!(made.clips.iter().all(Clip::is_compressed), prune == Prune::Nodes);
     }
+}
+
+#[test]
+fn a_documents_tolerance_holds_for_every_vertex_and_pruning_keeps_a_root_and_the_meshes_nodes() {
+    let steered = json!({"extends": "wave", "rootNode": "control", "inPlace": "Center", "tracks": [{"method": "vectorTrack", "node": "control", "property": "translation"}]});
+    let asset =
+        described(json!({"tolerance": 0.001, "prune": true, "keep": ["wave"], "animations": [steered]})).unwrap();
+    let (given, made) = (asset.character(), asset.prepare().unwrap());
+    for time in [0.1, 0.52, 0.9, 1.3, 1.77] {
+        assert!(
+            vertices(&made, 0, time)
+                .iter()
+                .zip(vertices(&given, 0, time))
+                .all(|(made, given)| made.distance(given) <= 1e-3)
+        );
+    }
+    assert_eq!((made.clips[0].travel_in(&made.rig), made.clips[0].in_place()), ([0.0, 0.0, 1.0], InPlace::Center));
+    assert!(made.meshes.iter().all(|mesh| made.rig.nodes()[mesh.node].name() == mesh.name));
+}
+
+#[test]
+fn a_line_within_a_space_lies_at_its_slowest_clip_and_a_file_keeps_its_clips_when_others_go() {
+    let gaits = json!({"parameter": "speed", "space": ["run", "walk"], "synchronised": true});
+    let fields = json!({"animations": [{"extends": "*", "travel": "feet"}], "trees": {"t": {"parameter": "speed", "space": ["idle", gaits]}}});
+    let asset = described(fields).unwrap();
+    let [idle, walk, run] = [0, 1, 2].map(|index| {
+        let own = &asset.clips()[index as usize];
+        (Vec3::from(own.travel_in(asset.rig()).map(|along| along * (1.0 / own.duration()))).length(), clip(index))
+    });
+    let gaits = Blend::space_1d("speed", [run, walk]).synchronised();
+    assert_eq!(asset.trees()[0].1, Blend::space_1d("speed", [(idle.0, idle.1.into()), (walk.0, gaits)]));
+
+    let (path, mut asset) =
+        (folder("character-later").join("more.json"), Asset::new(mannequin::rig(), mannequin::clips()));
+    std::fs::write(
+        &path,
+        json!({"version": 2, "animations": [{"name": "a"}, {"name": "b"}], "keep": ["run", "a", "b"]}).to_string(),
+    )
+    .unwrap();
+    asset.add_file(&path).unwrap();
+    assert_eq!(asset.find_clips("more.json:*"), Ok(vec![1, 2]));
+}
+
+#[test]
+fn a_pack_among_its_files_counts_against_its_limits_and_gives_only_the_chosen_clips() {
+    let mut character = Character::new("", mannequin::rig());
+    (character.clips, character.trees) =
+        (mannequin::clips(), vec![("t".into(), Blend::between("x", clip(1), clip(2)))]);
+    let mut pack = Pack::new();
+    pack.add_character(&character).unwrap();
+    let mut limits = Limits::default();
+    limits.keys = 50_000;
+    let loader = Loader::new().with_limits(limits).with_resolver(|_| pack.to_bytes());
+    let open = |files: Value| {
+        loader.read(
+            json!({"version": 2, "model": {"path": "a", "clips": ["idle"]}, "files": files}).to_string().as_bytes(),
+        )
+    };
+    let asset = open(json!([{"path": "b", "clips": ["wave"], "name": "hello"}])).unwrap();
+    assert_eq!((clip_names(asset.clips()), asset.trees().len()), (vec!["idle", "hello"], 0));
+    assert_says(assert_error(open(json!(vec!["b"; 10])), ErrorKind::Limit, &[]), &["keys"]);
 }

@@ -416,3 +416,18 @@ fn a_meshs_node_is_no_limb_and_a_finger_is_one_line_of_joints() {
     assert!(clip.tracks().iter().all(|track| rig.find(track.target().node().unwrap().clone()).unwrap() < first));
     person.assert_plays(&clip, Posture::walking, 1.0, "");
 }
+
+#[test]
+fn a_character_that_was_scaled_as_it_was_read_still_shows_the_pose_that_it_was_bound_in() {
+    // The skin leaves out the root, so that its top joint is posed, and its vertices are in other units than the nodes.
+    let bowing = Posture::symmetric([("hips", Quat::from_rotation_x(1.2)), ("thigh", Quat::from_rotation_x(-1.2))]);
+    let person = Build { rest: bowing, axes: Some(7), ..Build::default() }.person();
+    let to_metres = glam::Mat4::from_scale(Vec3::splat(0.5));
+    let bind = |matrix: &glam::Mat4| (matrix.inverse() * to_metres).to_cols_array_2d();
+    let binds = Vec::from_iter(person.model(&Posture::default())[1..].iter().map(bind));
+    let rig = person.rig.clone().with_skin(Skin::new(1..=binds.len()).with_inverse_binds(&binds).unwrap()).unwrap();
+    let source = Build { name: prefixed, ..Build::default() }.person();
+    let clip = source.clip(Posture::walking).rebind(&source.rig, &rig);
+    let on_a_rig_that_rests_so = clip_of(clip.tracks().iter().cloned());
+    person.assert_plays(&on_a_rig_that_rests_so, Posture::walking, 1.0, "");
+}

@@ -122,3 +122,39 @@ fn an_animal_has_four_feet_and_a_worm_none() {
     );
     assert_error(mannequin::walk().with_duration(601.0).unwrap().gait(&mannequin::rig()), ErrorKind::Limit, &[]);
 }
+
+/// Planted toes are told by their height alone: within a fiftieth of a leg of the lowest that they get.
+#[test]
+#[ignore = "THRONG_TEST_FOLDER names a folder of real files"]
+fn planted_toes_slide_at_most_a_fifth_as_far_in_the_walks_and_runs_of_real_files() {
+    let folder = std::path::PathBuf::from(std::env::var("THRONG_TEST_FOLDER").unwrap()).join("characters");
+    let knight = ("KayKit_Knight.glb", 0.37, ["toes.l", "toes.r"], &["Walking_*", "Running_*"][..]);
+    let library = (
+        "Quaternius_UAL/AnimationLibrary_Godot_Standard.gltf",
+        0.83,
+        ["DEF-toe.L", "DEF-toe.R"],
+        &["Walk_*", "Jog_*", "Sprint_*"][..],
+    );
+    for (file, leg, toes, patterns) in [knight, library] {
+        let asset = import::open(folder.join(file)).unwrap();
+        let slide = |clip: &Clip| {
+            let scene = Scene::new(asset.rig(), &[clip.clone().with_in_place(InPlace::None)], &[]);
+            let instances =
+                Vec::from_iter((0..=100).map(|step| Instance::new(RIG, CLIP, clip.duration() * step as f32 / 100.0)));
+            let poses = scene.sample(&instances, &[Output::Model]);
+            let of_toes = |name| {
+                let node = asset.rig().find(name).unwrap();
+                let path = Vec::from_iter((0..=100).map(|step| Vec3::from(poses.model(step)[node].map(|row| row[3]))));
+                let ground = path.iter().map(|at| at.y).fold(f32::MAX, f32::min) + 0.02 * leg;
+                let planted = path.windows(2).filter(|pair| pair[0].y.max(pair[1].y) < ground);
+                planted.map(|pair| (pair[1] - pair[0]).with_y(0.0).length()).sum::<f32>()
+            };
+            toes.map(of_toes).iter().sum::<f32>()
+        };
+        for index in patterns.iter().flat_map(|pattern| asset.find_clips(pattern).unwrap()) {
+            let clip = &asset.clips()[index];
+            let share = slide(&clip.with_travel_from_feet(asset.rig()).unwrap()) / slide(clip);
+            assert!(share <= 0.2, "{}: {share}", clip.name());
+        }
+    }
+}

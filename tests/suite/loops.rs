@@ -97,3 +97,11 @@ fn a_root_that_drifts_is_brought_back_and_one_that_travels_or_turns_goes_on() {
         assert_close(&[Vec3::from(player.root_motion().translation).length()], &[travel], 1e-3);
     }
 }
+
+#[test]
+fn a_weight_stays_within_its_own_values_at_a_seam() {
+    let blink = clip_of([number("blink", Interpolation::Linear, &[0.0, 0.9, 1.0], &[0.0, 0.0, 1.0])]);
+    let looped = blink.looped(&chain(1), 0.3).unwrap();
+    let weights = looped.tracks()[0].values();
+    assert!(weights.iter().all(|weight| (0.0..=1.0).contains(weight)) && weights.last() == Some(&0.0), "{weights:?}");
+}

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use throng::{ErrorKind, Warning, WarningKind};
 
-const MAP: &str = "; say which joints follow which with --map";
+const MAP: &str = "; say which joints follow which with --map or a document's \"map\", or give another character a document of its own";
 const ASSET_ROOT: &str = ", unless --asset-root allows more";
 
 /// The error's message, with advice if it is the library's and a flag can help.

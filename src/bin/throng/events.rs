@@ -10,9 +10,9 @@ use crate::{Result, console};
 pub struct Arguments {
     #[command(flatten)]
     files: Files,
-    /// A clip's index or name; * stands for any text [default: all]
+    /// A clip's index or name; * stands for any text; give it again for more [default: all]
     #[arg(long, value_name = "C")]
-    clip: Option<String>,
+    clip: Vec<String>,
     /// Seconds, left out of the range: an event at 0 needs a negative one [default: before the first event]
     #[arg(long, value_name = "A", allow_hyphen_values = true)]
     from: Option<f32>,
@@ -72,11 +72,11 @@ pub fn run(arguments: &Arguments) -> Result {
         return Err("--from and --to must be numbers, not NaN".into());
     }
     let asset = arguments.files.load()?;
-    let clips = match &arguments.clip {
-        Some(wanted) => arguments.files.clips(&asset, &[wanted])?,
-        None => (0..asset.clips().len()).collect(),
+    let clips = match &arguments.clip[..] {
+        [] => (0..asset.clips().len()).collect(),
+        wanted => arguments.files.clips(&asset, wanted)?,
     };
-    let is_of_one = arguments.clip.is_some() && clips.len() == 1;
+    let is_of_one = !arguments.clip.is_empty() && clips.len() == 1;
     let mut events = Vec::new();
     for clip in clips.iter().map(|&index| &asset.clips()[index]) {
         clip.events_in_range(from, to, |index, _| {

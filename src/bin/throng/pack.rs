@@ -178,8 +178,9 @@ impl Prepared {
         // Files that no document describes keep the levels that they have, since a renderer must know of any that are added.
         let mut preparation = asset.preparation().unwrap_or_default();
         preparation.adds_levels &= asset.preparation().is_some();
-        let compression = arguments.compression()?.or(preparation.compression.take());
-        preparation.compression = None;
+        // It is compressed apart, so that the report can compare it with the exact one.
+        let of_the_document = preparation.compression.take();
+        let compression = arguments.compression()?.or(of_the_document);
 
         let mut character = asset.character();
         if let Some(mode) = arguments.in_place {

@@ -127,7 +127,7 @@ impl Reader<'_> {
     fn bases(&mut self, json: &str) -> Result<Vec<usize>> {
         match reference(json)? {
             NodeRef::Name(pattern) if self.is_version_2 && !self.names.contains_key(&pattern) => {
-                self.budget.search(self.asset.clips.len() + self.asset.files.len())?;
+                self.budget.search(self.asset.clips.len() + self.asset.files.len(), &pattern)?;
                 self.asset.find_clips(&pattern)
             }
             one => Ok(vec![self.find(&one)?]),
@@ -144,9 +144,9 @@ impl Reader<'_> {
         }
         ensure!(name.is_none(), AmbiguousName, "it extends {} clips, which cannot all have one name", bases.len());
         for base in bases {
-            self.budget.parse_json(fields.raw("events").unwrap_or_default())?;
-            self.budget
-                .decode(fields.raw("events").map_or(0, str::len) + fields.raw("tracks").map_or(0, str::len), 1)?;
+            for (_, json) in fields.entries()? {
+                self.budget.parse_json(json).and(self.budget.decode(json.len(), 1))?;
+            }
             let place = self.asset.clips[base].place();
             self.one_clip(fields, Some(base), None).within(|| place)?;
         }

@@ -9,17 +9,17 @@ use super::track::reference;
 use super::{NEWEST_VERSION, animations, trees};
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, quoted};
+use crate::import::asset::MOST_MASKS;
 use crate::import::names::choose;
 use crate::import::reading::{File, Settings};
 use crate::import::{Asset, text};
-use crate::{Compression, Mask, NodeRef, Place, Prune};
+use crate::{ClipId, Compression, Mask, NodeRef, Place, Prune, Rig, to_mat4};
 
 const OF_VERSION_1: [&str; 3] = ["version", "animations", "$schema"];
 const OF_VERSION_2: [&str; 10] =
     ["name", "files", "root", "sockets", "masks", "trees", "keep", "levels", "tolerance", "shell"];
 /// These are of version 2 as well, and need a model.
 const OF_A_MODEL: [&str; 4] = ["model", "forward", "hide", "prune"];
-const MOST_MASKS: usize = 4096;
 
 pub(in crate::import) struct Document<'a> {
     fields: Fields<'a>,
@@ -63,9 +63,10 @@ impl<'a> Document<'a> {
             settings.conversion.forward = sources::forward(&self.fields)?.unwrap_or(settings.conversion.forward);
             asset = sources::open(model, Whereabouts { file, settings: &settings }, budget)
                 .within(|| Place::part("model"))?;
-            asset.preparation = Some(Default::default());
             let hidden: Vec<String> = self.fields.optional("hide")?.unwrap_or_default();
-            budget.decode(hidden.len(), asset.rig.nodes().len() + asset.meshes.len())?;
+            hidden
+                .iter()
+                .try_for_each(|pattern| budget.search(asset.rig.nodes().len() + asset.meshes.len(), pattern))?;
             asset.hide_meshes(&hidden).within(|| Place::part("hide"))?;
         }
         if let Some(stem) = file.stem() {
@@ -93,11 +94,14 @@ impl<'a> Document<'a> {
 
     /// `whereabouts` is where its files are found, if it may have any.
     fn apply(&self, asset: &mut Asset, whereabouts: Option<Whereabouts<'_>>, budget: &mut Budget) -> Result<()> {
+        if self.is_version_2 {
+            asset.preparation.get_or_insert_default();
+        }
         self.add_files(asset, whereabouts, budget)?;
         let root = self.fields.raw("root").map(|json| asset.find_node(reference(json)?)).transpose();
         let root = root.within(|| Place::part("root"))?.map(|root| asset.rig.reference_to(root));
-        if root.is_some() {
-            budget.decode(asset.clips.len(), size_of::<NodeRef>())?;
+        if let Some(node) = &root {
+            budget.decode(asset.clips.len() + self.fields.list("animations")?.len(), node.to_string().len())?;
             asset.clips.iter_mut().for_each(|clip| clip.root_node = root.clone());
         }
         animations::add(self.fields.list("animations")?, self.is_version_2, root, asset, budget)?;
@@ -168,7 +172,12 @@ impl<'a> Document<'a> {
 
     fn keep_clips(&self, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
         let Some(patterns) = self.fields.raw("keep").map(parse::<Vec<String>>).transpose()? else { return Ok(()) };
-        sources::keep(&patterns, asset, budget)
+        let mut kept = sources::found_by(&patterns, asset, budget)?;
+        // The trees' clips would stay anyway, but this way they keep their places among the others.
+        for (_, tree) in &asset.trees {
+            kept.extend(tree.ids()?.0.into_iter().map(ClipId::index));
+        }
+        asset.keep_clips(&Vec::from_iter(kept))
     }
 
     fn set_levels(&self, asset: &mut Asset) -> Result<()> {
@@ -197,10 +206,20 @@ impl<'a> Document<'a> {
             return Ok(());
         };
         let compression = Compression::new(tolerance)?;
+        let shell = shell.or(reach_of_skin(&asset.rig));
         let compression = shell.map_or(Ok(compression), |shell| compression.with_shell(shell))?;
         asset.preparation.get_or_insert_default().compression = Some(compression);
         Ok(())
     }
+}
+
+/// The furthest that a vertex is from a node that moves it, in model space at rest, if the rig has any.
+fn reach_of_skin(rig: &Rig) -> Option<f32> {
+    let reach = |(node, model): (usize, &_)| {
+        let (scale, ..) = to_mat4(model).to_scale_rotation_translation();
+        Some(scale.abs().max_element() * rig.node_box(node)?.furthest() as f32)
+    };
+    rig.rest_model().iter().enumerate().filter_map(reach).filter(|reach| reach.is_normal()).reduce(f32::max)
 }
 
 /// One node, a list of them, or an object of their weights. Each counts for all below it, and a later one overrides.

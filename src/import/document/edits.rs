@@ -1,9 +1,8 @@
 //! What version 2 can do to a clip once it has its tracks, in the order that it is done.
 
-use super::fields::Fields;
+use super::fields::{Fields, parse};
 use crate::budget::Budget;
-use crate::error::{Result, Within};
-use crate::import::names::choose;
+use crate::error::{Result, Within, ensure};
 use crate::{Clip, InPlace, Place, Rig};
 
 pub(super) const FIELDS: [&str; 5] = ["mirror", "range", "loop", "travel", "footsteps"];
@@ -38,6 +37,8 @@ pub(super) fn reshape(
         charge_copy(&clip, budget)?;
         clip = clip.trimmed(from..=to).map_err(without_clip).within(|| Place::part("range"))?;
     }
+    let is_a_switch = matches!(fields.raw("loop"), Some("true" | "false"));
+    ensure!(!is_a_switch, Schema at Place::part("loop"), "it must be the seconds over which to close the seam, such as 0.3");
     if let Some(seconds) = fields.optional("loop")? {
         charge_copy(&clip, budget)?;
         budget.decode(
@@ -67,8 +68,10 @@ pub(super) fn add_footsteps(clip: Clip, fields: &Fields, rig: &Rig, budget: &mut
 
 /// Whether a field is there, with the one word that it may have.
 fn is_set(fields: &Fields, name: &str, word: &str) -> Result<bool> {
-    let given = fields.optional::<String>(name)?;
-    given.map_or(Ok(false), |given| choose("word", &given, &[(word, true)])).within(|| Place::part(name))
+    let Some(json) = fields.raw(name) else { return Ok(false) };
+    let is_the_word = parse::<String>(json).is_ok_and(|given| given.trim().eq_ignore_ascii_case(word));
+    ensure!(is_the_word, Schema at Place::part(name), "it must be {word:?}, or be left out");
+    Ok(true)
 }
 
 /// The document's reader names the clip itself.

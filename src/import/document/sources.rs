@@ -14,7 +14,7 @@ use crate::import::fitting::Policy;
 use crate::import::names::choose;
 use crate::import::reading::{self, Contents, File, Rigs, Role, Settings};
 use crate::import::{Asset, joint_map, merge};
-use crate::{JointMap, Place};
+use crate::{ClipId, JointMap, Place, WarningKind};
 
 /// What each file is charged besides its bytes, so that a document can name at most a few thousand.
 const BYTES_PER_FILE: usize = 1 << 18;
@@ -53,6 +53,13 @@ pub(super) fn open(json: &str, whereabouts: Whereabouts<'_>, budget: &mut Budget
             Err(error!(Conflict, "it is a document, and a model is a glTF, an FBX, a BVH or a pack"))
         }
     })?;
+    // The other files would be turned without it.
+    let is_left_as_it_is = asset.warnings.iter().any(|warning| warning.kind() == WarningKind::PackNotConverted);
+    ensure!(
+        !is_left_as_it_is || entry.settings.conversion.forward == Forward::Z,
+        Conflict,
+        "a pack cannot be turned to face another way"
+    );
     Ok(asset)
 }
 
@@ -69,25 +76,23 @@ pub(super) fn add(
         Contents::Rig(file, _) => merge::later(asset, entry.chosen_of(*file, budget)?, &entry.settings.policy, budget),
         Contents::Document(json) => {
             let setting = FIELDS[1..].iter().chain(&OF_A_LATER_FILE).find(|field| entry.fields.raw(field).is_some());
-            setting
-                .map_or(Ok(()), |field| Err(error!(Conflict, "it is a document, to which {field:?} does not apply")))?;
+            if let Some(field) = setting {
+                return Err(error!(Conflict, "it is a document, to which {field:?} does not apply"));
+            }
             add_document(&json, asset, budget)
         }
     })?;
     budget.check_clips(asset.clips.len())
 }
 
-/// Keeps the clips that some patterns find, in the order that they had.
-pub(super) fn keep(patterns: &[String], asset: &mut Asset, budget: &mut Budget) -> Result<()> {
-    let mut kept = BTreeSet::new();
+/// The clips that any of some patterns finds.
+pub(super) fn found_by(patterns: &[String], asset: &Asset, budget: &mut Budget) -> Result<BTreeSet<usize>> {
+    let mut found = BTreeSet::new();
     for pattern in patterns {
-        budget.search(asset.clips.len() + asset.files.len())?;
-        kept.extend(asset.find_clips(pattern)?);
+        budget.search(asset.clips.len() + asset.files.len(), pattern)?;
+        found.extend(asset.find_clips(pattern)?);
     }
-    for (_, tree) in &asset.trees {
-        kept.extend(tree.ids()?.0.into_iter().map(|clip| clip.index()));
-    }
-    asset.keep_clips(&Vec::from_iter(kept))
+    Ok(found)
 }
 
 /// A path, or an object with one and the settings for it.
@@ -100,7 +105,7 @@ struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     fn parse(json: &'a str, role: Role, whereabouts: Whereabouts<'_>) -> Result<Self> {
-        let mut settings = whereabouts.settings.clone();
+        let mut settings = Settings { is_of_a_document: true, ..whereabouts.settings.clone() };
         if !json.starts_with('{') {
             return Ok(Self { path: parse(json)?, role, fields: Fields::default(), settings });
         }
@@ -151,7 +156,11 @@ impl<'a> Entry<'a> {
     /// The file with just the clips that are wanted of it, under the names that they are to have.
     fn chosen_of(&self, mut file: Asset, budget: &mut Budget) -> Result<Asset> {
         if let Some(patterns) = self.fields.optional::<Vec<String>>("clips")? {
-            keep(&patterns, &mut file, budget).within(|| Place::part("clips"))?;
+            let chosen = found_by(&patterns, &file, budget).within(|| Place::part("clips"))?;
+            // A pack's trees would bring their own clips along.
+            let is_chosen = |clip: &ClipId| chosen.contains(&clip.index());
+            file.trees.retain(|(_, tree)| tree.ids().is_ok_and(|(clips, _)| clips.iter().all(is_chosen)));
+            file.keep_clips(&Vec::from_iter(chosen))?;
         }
         let name: Option<String> = self.fields.optional("name")?;
         let prefix: String = self.fields.optional("prefix")?.unwrap_or_default();

@@ -99,7 +99,7 @@ impl Reader<'_> {
     }
 
     fn clip(&mut self, json: &str) -> Result<ClipId> {
-        self.budget.search(self.asset.clips.len() + self.asset.files.len())?;
+        self.budget.search(self.asset.clips.len() + self.asset.files.len(), json)?;
         let found = match reference(json)? {
             NodeRef::Index(index) => self.asset.clip_at(index).map(|_| vec![index])?,
             NodeRef::Name(name) => self.asset.find_clips(&name)?,
@@ -135,30 +135,52 @@ impl Reader<'_> {
         Ok(Blend::space_1d(&fields.required::<String>("parameter")?, self.children(fields, depth, speed)?))
     }
 
-    /// Each is a point and a node, or a clip alone, whose point comes from its velocity over the ground.
-    fn children<P: serde::de::DeserializeOwned>(
+    /// Each is a point and a node, or a node alone, whose point comes from its velocity over the ground.
+    fn children<P: serde::de::DeserializeOwned + PartialEq>(
         &mut self,
         fields: &Fields,
         depth: usize,
         point_of: impl Fn([f32; 3]) -> P,
     ) -> Result<Vec<(P, Blend)>> {
-        let mut child = |json: &str| {
+        let mut children: Vec<(P, Blend)> = Vec::new();
+        let mut add = |json: &str| {
+            ensure!(children.len() < Blend::MOST_NODES, Limit, "a tree may have {} nodes", Blend::MOST_NODES);
             if json.starts_with('[') {
                 let (point, node): (P, &RawValue) = parse(json)?;
-                return Ok((point, self.node(node.get(), depth + 1)?));
+                children.push((point, self.node(node.get(), depth + 1)?));
+                return Ok(());
             }
             let node = self.node(json, depth + 1)?;
-            let Description::Clip(play) = &node.0 else {
-                return Err(error!(
-                    Schema,
-                    "only a clip has a speed of its own; give this its point, as in [1.5, {{...}}]"
-                ));
-            };
-            let clip = &self.asset.clips[play.clip.index()];
-            let per_second = if clip.duration() > 0.0 { play.speed / clip.duration() } else { 0.0 };
-            Ok((point_of(clip.travel_in(&self.asset.rig).map(|along| along * per_second)), node))
+            let (name, velocity) = self.velocity(&node)?;
+            ensure!(
+                children.iter().all(|(point, _)| *point != point_of(velocity)),
+                Duplicate,
+                "{} goes as fast as an earlier child; give it \"travel\": \"feet\" if it was made on the spot, or else a point",
+                quoted(name)
+            );
+            children.push((point_of(velocity), node));
+            Ok(())
         };
-        let listed = fields.list("space")?.into_iter().enumerate();
-        listed.map(|(index, json)| child(json).within(|| Place::item("child", index))).collect()
+        for (index, json) in fields.list("space")?.into_iter().enumerate() {
+            add(json).within(|| Place::item("child", index))?;
+        }
+        Ok(children)
+    }
+
+    /// That of a clip, or of the clip at the start of a line, with the clip's name.
+    fn velocity(&self, node: &Blend) -> Result<(&str, [f32; 3])> {
+        match &node.0 {
+            Description::Clip(play) => {
+                let clip = &self.asset.clips[play.clip.index()];
+                let per_second = if clip.duration() > 0.0 { play.speed / clip.duration() } else { 0.0 };
+                Ok((clip.name(), clip.travel_in(&self.asset.rig).map(|along| along * per_second)))
+            }
+            Description::Synchronised(child, _) => self.velocity(child),
+            Description::Line(_, children) if !children.is_empty() => {
+                let first = children.iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is one");
+                self.velocity(&first.1)
+            }
+            _ => Err(error!(Schema, "it has no speed of its own; give it a point, as in [1.5, {{...}}]")),
+        }
     }
 }
