@@ -107,8 +107,7 @@ impl<'a> Source<'a> {
         // A track that is overridden would come back into force if the one after it were left out.
         let in_force: BTreeSet<_> = self.tracks.values().filter_map(|bound| bound.index).collect();
         for (index, track) in tracks.iter_mut().enumerate().filter(|(index, _)| !in_force.contains(index)) {
-            let node =
-                self.clip.tracks()[index].target().node().and_then(|node| self.rig.bound_node(node).first().copied());
+            let node = self.rig.node_of(self.clip.tracks()[index].target());
             let is_transform = |track: &Track| !matches!(track.target(), Target::Weights(_) | Target::Property { .. });
             track.take_if(|track| is_transform(track) && node.is_some_and(|node| !self.kept.contains(&node)));
         }

@@ -129,7 +129,7 @@ impl<'a> RootMotion<'a> {
 
     /// The goal of a track that starts so. The root's ancestors have none, since the root makes up for them.
     fn goal(&self, track: &Track, start: Goal) -> Option<Goal> {
-        let node = track.target().node().and_then(|node| self.rig.bound_node(node).first().copied());
+        let node = self.rig.node_of(track.target());
         let is_above = node.is_some_and(|node| self.rig.lineage(self.root).skip(1).any(|above| above == node));
         match track.target() {
             Target::Translation(_) | Target::Rotation(_) if is_above => None,

@@ -88,7 +88,12 @@ impl Pose {
     /// A node's translation and rotation in the space of a parent, which need not be its own.
     pub fn local(&self, node: usize, parent: Option<usize>) -> (DVec3, DQuat) {
         let translation = self.matrix_of(parent).inverse().transform_point3(self.position(node));
-        (translation, (self.rotation_of(parent).inverse() * self.rotations[node]).normalize())
+        (translation, self.local_rotation(node, parent))
+    }
+
+    /// Just the rotation, which needs no matrix inverted.
+    pub fn local_rotation(&self, node: usize, parent: Option<usize>) -> DQuat {
+        (self.rotation_of(parent).inverse() * self.rotations[node]).normalize()
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) fn take_expressions<'a>(
     let tracks = tracks.collect::<Result<_>>().within(|| clip.place())?;
 
     let is_driver = |track: &Track| {
-        let node = track.target().node().and_then(|node| from.bound_node(node).first().copied());
+        let node = from.node_of(track.target());
         drivers.iter().any(|&(_, driver)| Some(driver) == node)
     };
     let mut others = clip.clone().into_owned().with_duration(clip.duration())?;

@@ -70,9 +70,7 @@ pub(super) fn tracks(
     );
 
     let local = |pose: &Pose, node: usize| pose.local(node, to.rig.nodes()[node].parent());
-    let rotation_of = |pose: &Pose, node: usize| {
-        (pose.rotation_of(to.rig.nodes()[node].parent()).inverse() * pose.rotations[node]).normalize()
-    };
+    let rotation_of = |pose: &Pose, node: usize| pose.local_rotation(node, to.rig.nodes()[node].parent());
     let mut translations = vec![Vec::with_capacity(3 * times.len()); movers.len()];
     let mut rotations = vec![Vec::<DQuat>::with_capacity(times.len()); turners.len()];
     for &time in &times {

@@ -161,7 +161,7 @@ impl Retargeting {
         let clip = clip.for_rig(rig);
         let turned =
             clip.tracks().iter().filter(|track| matches!(track.target(), Target::Rotation(_)) && track.moves());
-        let nodes = turned.filter_map(|track| rig.bound_node(track.target().node()?).first().copied());
+        let nodes = turned.filter_map(|track| rig.node_of(track.target()));
         // A twist joint's roll comes through in the joints on either side of it.
         let is_lost =
             |&node: &usize| !followed[node] && !self.from.words[node].is_twist() && !self.from.twins.contains(&node);

@@ -86,6 +86,15 @@ pub(super) struct Typed<'a> {
 }
 
 impl Typed<'_> {
+    /// The numbers of one element, each passed through `convert`.
+    fn decode<T>(&self, element: &[u8], out: &mut [T], convert: fn(f64) -> T) {
+        for (out, bytes) in out.iter_mut().zip(element.chunks_exact(self.component.size())) {
+            *out = convert(self.component.read(bytes, self.accessor.normalized));
+        }
+    }
+}
+
+impl Typed<'_> {
     /// What a number stands for that is stored as this accessor's are.
     pub fn meaning_of(&self, stored: f32) -> f32 {
         if self.accessor.normalized { self.component.normalize(stored.into()) as f32 } else { stored }
@@ -132,11 +141,7 @@ impl<'a> Buffers<'a> {
     /// Every number of an accessor, each passed through `convert`.
     pub fn read<T: Copy + Default>(&self, typed: Typed, budget: &mut Budget, convert: fn(f64) -> T) -> Result<Vec<T>> {
         let Typed { accessor, component, count, width, .. } = typed;
-        let decode = |element: &[u8], out: &mut [T]| {
-            for (out, bytes) in out.iter_mut().zip(element.chunks_exact(component.size())) {
-                *out = convert(component.read(bytes, accessor.normalized));
-            }
-        };
+        let decode = |element, out: &mut [T]| typed.decode(element, out, convert);
         let mut read = || {
             let size = width * component.size();
             let base = accessor
@@ -165,11 +170,7 @@ impl<'a> Buffers<'a> {
     pub fn read_some(&self, typed: Typed, wanted: &[u32], budget: &mut Budget) -> Result<Vec<f32>> {
         let Typed { accessor, component, count, width, .. } = typed;
         let size = width * component.size();
-        let decode = |element: &[u8], out: &mut [f32]| {
-            for (out, bytes) in out.iter_mut().zip(element.chunks_exact(component.size())) {
-                *out = component.read(bytes, accessor.normalized) as f32;
-            }
-        };
+        let decode = |element, out: &mut [f32]| typed.decode(element, out, |number| number as f32);
         let mut read = || {
             budget.decode(wanted.len(), width * size_of::<f32>())?;
             let mut numbers = vec![0.0; wanted.len() * width];

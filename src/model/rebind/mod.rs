@@ -18,7 +18,7 @@ impl Clip {
     /// Lays out the weights tracks that name their own morph targets.
     pub(crate) fn match_named_weights(&mut self, rig: &Rig) {
         for track in &mut self.tracks {
-            let node = track.target.node().and_then(|node| rig.bound_node(node).first().copied());
+            let node = rig.node_of(&track.target);
             if let Some(node) = node
                 && let Some(names) = track.morph_names.take()
             {

@@ -54,6 +54,11 @@ impl Rig {
         }
     }
 
+    /// The node that a track with this target binds to, if it has one.
+    pub(crate) fn node_of(&self, target: &Target) -> Option<usize> {
+        self.bound_node(target.node()?).first().copied()
+    }
+
     /// The shortest name or path that finds just this node, or else its index.
     pub(crate) fn reference_to(&self, node: usize) -> NodeRef {
         let mut path = String::new();
@@ -151,7 +156,7 @@ impl Rig {
 
     /// The target with its node given by index, so that two spellings of one target compare equal.
     pub(crate) fn canonical(&self, target: &Target) -> Target {
-        match target.node().and_then(|node| self.bound_node(node).first().copied()) {
+        match self.node_of(target) {
             Some(index) => target.on(index.into()),
             None => target.clone(),
         }

@@ -129,8 +129,7 @@ impl<'a> Mirror<'a> {
     }
 
     fn track(&self, track: &Track) -> Track {
-        let Some(&node) = track.target().node().and_then(|node| self.rig.bound_node(node).first().copied()).as_ref()
-        else {
+        let Some(node) = self.rig.node_of(track.target()) else {
             return track.clone();
         };
         let (own, other) = (&self.rig.nodes()[node], &self.rig.nodes()[self.partners[node]]);
