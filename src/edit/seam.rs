@@ -55,8 +55,10 @@ impl Clip {
                 None => track.clone(),
             });
         }
-        let mode = root.map_or(clip.in_place(), |root| root.mode);
-        let mut looped = clip.clone().into_owned().without_tracks().with_tracks(tracks).with_in_place(mode);
+        let mut looped = clip.clone().into_owned().without_tracks().with_tracks(tracks);
+        if let Some(root) = root.filter(|root| root.mode != InPlace::None) {
+            looped = looped.with_in_place(root.mode);
+        }
         looped.is_compressed = false;
         looped.with_duration(duration)
     }

@@ -4,12 +4,15 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::Fitting;
+use super::convert::Conversion;
 use super::names::nearest;
 use crate::error::{Result, Within, error, quoted};
 use crate::mesh::Mesh;
 use crate::playback::Blend;
 use crate::root::SharedRoots;
-use crate::{Bounds, Character, Clip, Mask, NodeRef, Place, Preparation, Retargeting, Rig, Warning, WarningKind};
+use crate::{
+    Bounds, Character, Clip, Mask, Matrix3x4, NodeRef, Place, Preparation, Retargeting, Rig, Warning, WarningKind,
+};
 
 pub(super) const MOST_MASKS: usize = 4096;
 
@@ -25,6 +28,7 @@ pub struct Asset {
     pub(super) retargetings: Vec<Retargeting>,
     pub(super) fittings: Vec<Fitting>,
     pub(super) meshes: Vec<Mesh>,
+    pub(super) conversion: Conversion,
     pub(super) name: String,
     pub(super) masks: Vec<(String, Mask)>,
     pub(super) trees: Vec<(String, Blend)>,
@@ -90,6 +94,12 @@ impl Asset {
     /// [with them](super::Loader::with_meshes).
     pub fn meshes(&self) -> &[Mesh] {
         &self.meshes
+    }
+
+    /// The turn and the scale by which its first file was [converted](super::Loader::with_up). If you read that file's meshes
+    /// yourself, multiply the rigid ones by it.
+    pub fn conversion(&self) -> Matrix3x4 {
+        self.conversion.matrix()
     }
 
     /// The name that a document or a pack gives it, or else its first file's without the extension.

@@ -7,7 +7,7 @@
 use super::Asset;
 use crate::error::{Result, ensure};
 use crate::model::rig::avatar::Rule;
-use crate::{Clip, Matrix4x4, Rig, Skin, Target, Track, Transform, to_mat4};
+use crate::{Clip, Matrix3x4, Matrix4x4, Rig, Skin, Target, Track, Transform, to_mat4};
 
 /// The axis that is up in a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -58,6 +58,11 @@ impl Conversion {
         self.direction(position).map(|number| number * self.scale)
     }
 
+    pub fn matrix(self) -> Matrix3x4 {
+        let [x, y, z] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]].map(|axis| self.position(axis));
+        std::array::from_fn(|row| [x[row], y[row], z[row], 0.0])
+    }
+
     fn rotation(self, [x, y, z, w]: [f32; 4]) -> [f32; 4] {
         let [x, y, z] = self.direction([x, y, z]);
         [x, y, z, w]
@@ -74,6 +79,7 @@ impl Conversion {
         if self == Self::default() {
             return Ok(());
         }
+        asset.conversion = self;
         asset.rig = self.rig(&asset.rig)?;
         for clip in &mut asset.clips {
             self.clip(clip, &asset.rig)?;

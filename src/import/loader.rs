@@ -30,6 +30,7 @@ pub struct Loader<'a> {
     limits: Limits,
     resolver: Option<Box<Resolver<'a>>>,
     asset_root: Option<PathBuf>,
+    file_name: Option<PathBuf>,
     settings: Settings,
 }
 
@@ -57,6 +58,14 @@ impl<'a> Loader<'a> {
     #[must_use]
     pub fn with_asset_root(mut self, folder: impl Into<PathBuf>) -> Self {
         self.asset_root = Some(folder.into());
+        self
+    }
+
+    /// Names the file whose contents [`read`](Self::read) or [`add_bytes`](Self::add_bytes) is given. As with a path, the name
+    /// is in its messages, names a BVH's clip, and lets a document find clips by their file.
+    #[must_use]
+    pub fn with_file_name(mut self, name: impl Into<PathBuf>) -> Self {
+        self.file_name = Some(name.into());
         self
     }
 
@@ -121,7 +130,11 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// With the place and the cause, if it breaks its format's rules or passes a limit.
     pub fn read(&self, bytes: &[u8]) -> Result<Asset> {
-        self.first(self.file(bytes, None), Rigs::First).map(|(first, _)| first)
+        let read = self.first(self.contents(bytes), Rigs::First).map(|(first, _)| first);
+        let Some(name) = &self.file_name else { return read };
+        let mut asset = read.within(|| Place::File(name.as_path().into()))?;
+        asset.note_file(name, name.clone(), 0, 0);
+        Ok(asset)
     }
 
     /// Adds a file's clips to an asset, [bound by name or retargeted](crate::Clip::rebind) as they need. A clip document may
@@ -147,39 +160,51 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// As for [`read`](Self::read). The asset is then unchanged.
     pub fn add_bytes(&self, asset: &mut Asset, bytes: &[u8]) -> Result<()> {
-        self.later(asset, self.file(bytes, None), Rigs::First).map(drop)
+        let add = |asset: &mut Asset| self.later(asset, self.contents(bytes), Rigs::First).map(drop);
+        match &self.file_name {
+            Some(name) => asset.reading(name, name.clone(), add),
+            None => add(asset),
+        }
     }
 
-    /// The files that hold a glTF's buffers, each once, as a [resolver](Self::with_resolver) would be asked for them. It is
-    /// for a host that must fetch them beforehand, because it cannot block.
+    /// The files that a glTF or a document cannot be read without, each once, as a [resolver](Self::with_resolver) would be asked
+    /// for them. It is for a host that must fetch them beforehand, because it cannot block. A document's files may need more in
+    /// their turn, which are relative to those.
     ///
     /// Other formats have none. Nor has a file that is too faulty to tell, and [reading](Self::read) it gives the cause.
-    pub fn buffer_files(&self, bytes: &[u8]) -> Vec<String> {
+    pub fn needed_files(&self, bytes: &[u8]) -> Vec<String> {
         let list = || {
             files::check_size(bytes.len() as u64, self.limits.file_bytes)?;
             let mut budget = Budget::new(self.limits);
             match Format::of(bytes)? {
                 Format::Glb => gltf::buffer_files(&gltf::Glb::split(bytes)?.json, &mut budget),
                 Format::Gltf(json) => gltf::buffer_files(&json, &mut budget),
+                Format::Document(json) => Document::parse(&json, &mut budget)?.named_files(),
                 _ => Ok(Vec::new()),
             }
         };
         list().unwrap_or_default()
     }
 
-    fn file<'b>(&'b self, bytes: &'b [u8], path: Option<&'b Path>) -> File<'b> {
+    /// A file that lies on no disk.
+    fn contents<'b>(&'b self, bytes: &'b [u8]) -> File<'b> {
         let source = Source {
-            folder: path.and_then(Path::parent),
+            folder: None,
             root: self.asset_root.as_deref(),
             resolver: self.resolver.as_deref(),
             limit: self.limits.file_bytes,
         };
-        File { bytes, path, source }
+        File { bytes, path: self.file_name.as_deref(), source }
+    }
+
+    fn file<'b>(&'b self, bytes: &'b [u8], path: &'b Path) -> File<'b> {
+        let source = Source { folder: path.parent(), ..self.contents(bytes).source };
+        File { bytes, path: Some(path), source }
     }
 
     fn open_file(&self, path: &Path, rigs: Rigs) -> Result<(Asset, Vec<Asset>)> {
         let opened =
-            files::read(path, self.limits.file_bytes).and_then(|bytes| self.first(self.file(&bytes, Some(path)), rigs));
+            files::read(path, self.limits.file_bytes).and_then(|bytes| self.first(self.file(&bytes, path), rigs));
         let (mut first, mut further) = opened.within(|| Place::File(path.into()))?;
         for asset in [&mut first].into_iter().chain(&mut further) {
             asset.note_file(path, path.into(), 0, 0);
@@ -188,9 +213,8 @@ impl<'a> Loader<'a> {
     }
 
     fn add_path(&self, asset: &mut Asset, path: &Path, rigs: Rigs) -> Result<Vec<Asset>> {
-        let add = |asset: &mut Asset| {
-            self.later(asset, self.file(&files::read(path, self.limits.file_bytes)?, Some(path)), rigs)
-        };
+        let add =
+            |asset: &mut Asset| self.later(asset, self.file(&files::read(path, self.limits.file_bytes)?, path), rigs);
         let mut others = asset.reading(path, path.into(), add)?;
         others.iter_mut().for_each(|other| other.note_file(path, path.into(), 0, 0));
         Ok(others)

@@ -7,7 +7,7 @@ use super::Asset;
 use super::names::{matches, nearest};
 use crate::error::{Result, error, quoted};
 use crate::mesh::Mesh;
-use crate::{Clip, ClipId, Error, MaskId};
+use crate::{Clip, ClipId, Error, MaskId, Rig};
 
 impl Asset {
     /// The first clip with this name.
@@ -176,3 +176,12 @@ impl Asset {
 
 /// A file's path has no more than this many colons before the one that ends it.
 const MOST_COLONS: usize = 4;
+
+impl Mesh {
+    /// Whether a pattern finds it, as [`Asset::hide_meshes`] would: by its own name, or by that of a node that it is on or under.
+    pub fn is_found_by(&self, pattern: &str, rig: &Rig) -> bool {
+        let has_its_node = self.node < rig.nodes().len();
+        let finds_node = |node: usize| matches(pattern, rig.nodes()[node].name());
+        matches(pattern, &self.name) || (has_its_node && rig.lineage(self.node).any(finds_node))
+    }
+}

@@ -52,7 +52,8 @@ pub struct Clip {
     pub(crate) root_node: Option<NodeRef>,
     /// The root that it shares with the other clips of its asset. It counts where the clip names none, if the rig has it.
     pub(crate) shared_root: Option<NodeRef>,
-    in_place: InPlace,
+    /// It is `None` until somebody chooses a mode.
+    pub(crate) in_place: Option<InPlace>,
     up: [f32; 3],
     /// The nodes that its indices are of, if those are known.
     pub(crate) origin: Option<Arc<Rig>>,
@@ -70,7 +71,7 @@ impl PartialEq for Clip {
     fn eq(&self, other: &Self) -> bool {
         let has_same_nodes = |a: &Self, b: &Self| a.tracks == b.tracks && a.root_node == b.root_node;
         (&self.name, self.given_duration, self.frame_rate) == (&other.name, other.given_duration, other.frame_rate)
-            && (&self.events, self.in_place, self.up) == (&other.events, other.in_place, other.up)
+            && (&self.events, self.in_place(), self.up) == (&other.events, other.in_place(), other.up)
             && (has_same_nodes(self, other) || has_same_nodes(&self.by_name(), &other.by_name()))
     }
 }
@@ -84,7 +85,7 @@ impl fmt::Debug for Clip {
             .field("tracks", &self.tracks)
             .field("events", &self.events())
             .field("root_node", &self.root_node)
-            .field("in_place", &self.in_place)
+            .field("in_place", &self.in_place())
             .field("up", &self.up)
             .finish_non_exhaustive()
     }
@@ -102,7 +103,7 @@ impl Clip {
             events: Events::default(),
             root_node: None,
             shared_root: None,
-            in_place: InPlace::None,
+            in_place: None,
             up: [0.0, 1.0, 0.0],
             origin: None,
             notes: Vec::new(),
@@ -180,7 +181,15 @@ impl Clip {
     /// Sets how much of the root's movement becomes root motion.
     #[must_use]
     pub fn with_in_place(mut self, mode: InPlace) -> Self {
-        self.in_place = mode;
+        self.in_place = Some(mode);
+        self
+    }
+
+    /// Like [`with_in_place`](Self::with_in_place), unless the clip has been given a mode already, as by its document. That
+    /// holds even if it is [`InPlace::None`].
+    #[must_use]
+    pub fn or_in_place(mut self, mode: InPlace) -> Self {
+        self.in_place.get_or_insert(mode);
         self
     }
 
@@ -268,7 +277,7 @@ impl Clip {
 
     /// How much of the root's movement becomes root motion.
     pub fn in_place(&self) -> InPlace {
-        self.in_place
+        self.in_place.unwrap_or_default()
     }
 
     /// The up direction for root motion.

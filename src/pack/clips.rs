@@ -19,7 +19,13 @@ const ADDS_TO_REST: u8 = 4;
 const ADDS_TO_GIVEN: u8 = 8;
 const TARGET_SHIFT: u32 = 4;
 
-const MODES: [InPlace; 4] = [InPlace::None, InPlace::CenterOnlyPosition, InPlace::CenterOnlyRotation, InPlace::Center];
+const MODES: [Option<InPlace>; 5] = [
+    None,
+    Some(InPlace::CenterOnlyPosition),
+    Some(InPlace::CenterOnlyRotation),
+    Some(InPlace::Center),
+    Some(InPlace::None),
+];
 
 pub(super) fn write(out: &mut Writer, clip: &Clip, keys: &mut KeyWriter) {
     out.text(clip.name());
@@ -35,7 +41,7 @@ pub(super) fn write(out: &mut Writer, clip: &Clip, keys: &mut KeyWriter) {
         out.text(&fault.to_string());
     }
     out.maybe(index_of(clip.root_node()));
-    out.byte(MODES.iter().position(|&mode| mode == clip.in_place()).expect("every mode is listed") as u8);
+    out.byte(MODES.iter().position(|&mode| mode == clip.in_place).expect("every mode is listed") as u8);
     out.floats(&clip.up());
     out.list(clip.events(), |out, event| {
         out.floats(&[event.time()]);
@@ -71,7 +77,8 @@ fn read_named(
     if let Some(root) = reader.maybe()? {
         clip = clip.with_root_node(existing(root, rig.nodes().len()).within(|| Place::part("root node"))?);
     }
-    clip = clip.with_in_place(reader.choice("the in-place mode", &MODES)?).with_up(reader.vector()?)?;
+    clip.in_place = reader.choice("the in-place mode", &MODES)?;
+    clip = clip.with_up(reader.vector()?)?;
     let events = reader.list(Place::Event, usize::MAX, |reader| {
         let event = Event::new(reader.float()?, reader.text()?);
         Ok(reader.list(item("payload"), 1, Reader::text)?.into_iter().fold(event, Event::with_payload))

@@ -32,6 +32,7 @@ mod play;
 mod player;
 mod root_motion;
 mod slot_set;
+mod snapshot;
 mod tree;
 
 #[cfg(gpu)]
@@ -41,6 +42,7 @@ pub use fade::Fade;
 pub use motion::Motion;
 pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
+pub use snapshot::{Snapshot, Substitution};
 pub(crate) use tree::Description;
 pub use tree::{Blend, BlendTree, Parameter, ParameterKey};
 

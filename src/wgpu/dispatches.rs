@@ -155,8 +155,9 @@ impl Dispatches {
 
 /// The arguments for a count that is known here, in which case each page is one bucket. Otherwise the GPU will fill them.
 fn argument_buffer(device: &Device, plan: &Plan, known_count: Option<usize>) -> Result<ArgumentBuffer> {
-    let mut usage = BufferUsages::UNIFORM | BufferUsages::INDIRECT | BufferUsages::COPY_DST;
-    usage.set(BufferUsages::STORAGE, known_count.is_none());
+    let mut usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
+    // A device without indirect execution refuses even to make a buffer for it.
+    usage.set(BufferUsages::STORAGE | BufferUsages::INDIRECT, known_count.is_none());
     let of_bucket = |index| known_count.map_or(Arguments::zeroed(), |count| plan.arguments(index, count));
     let with_spare = (0..plan.bucket_count() + 1).map(of_bucket);
     let stride = uniform_stride::<Arguments>(&device.limits());

@@ -126,7 +126,7 @@ fn binary_embedded_external_and_resaved_files_read_the_same() {
 
 #[test]
 fn a_loader_lists_the_files_that_its_resolver_would_be_asked_for() {
-    let files = |bytes: &[u8]| Loader::new().buffer_files(bytes);
+    let files = |bytes: &[u8]| Loader::new().needed_files(bytes);
     let buffers = ["a%20b.bin", "DATA:,", "a b.bin", "c.bin"].map(|uri| json!({"uri": uri, "byteLength": 0}));
     let file = File::new().with("/buffers", json!(buffers));
     for form in resaved(&file.json.to_string()).into_iter().chain([file.glb()]) {

@@ -48,6 +48,7 @@ mod retargeting;
 mod root_motion;
 mod sequences;
 mod shipping;
+mod snapshots;
 mod soak;
 mod sorting;
 mod squares;

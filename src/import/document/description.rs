@@ -3,6 +3,8 @@
 //! The model comes first, and the other files add their clips to it. The document's own animations then build on those. What
 //! it says of the character as a whole comes last, so that it can name any clip.
 
+use std::collections::BTreeSet;
+
 use super::fields::{Fields, parse};
 use super::sources::{self, Whereabouts};
 use super::track::reference;
@@ -53,6 +55,15 @@ impl<'a> Document<'a> {
     /// Whether it has a model, and so is a character by itself.
     pub fn is_character(&self) -> bool {
         self.fields.raw("model").is_some()
+    }
+
+    /// The paths of its model, its files and their maps, in order and each once.
+    pub fn named_files(&self) -> Result<Vec<String>> {
+        let mut paths = BTreeSet::new();
+        for entry in self.fields.raw("model").into_iter().chain(self.fields.list("files")?) {
+            paths.extend(sources::paths_in(entry));
+        }
+        Ok(paths.into_iter().collect())
     }
 
     /// The asset that it gives as a first file.

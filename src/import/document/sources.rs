@@ -85,6 +85,14 @@ pub(super) fn add(
     budget.check_clips(asset.clips.len())
 }
 
+/// The paths that an entry has a resolver asked for: its own, and perhaps its map's.
+pub(super) fn paths_in(entry: &str) -> Vec<String> {
+    let fields: Fields = parse(entry).unwrap_or_default();
+    let path = parse::<String>(fields.raw("path").unwrap_or(entry)).map(|path| path.replace('\\', "/"));
+    let map = fields.optional::<String>("map").ok().flatten();
+    path.into_iter().chain(map).collect()
+}
+
 /// The clips that any of some patterns finds.
 pub(super) fn found_by(patterns: &[String], asset: &Asset, budget: &mut Budget) -> Result<BTreeSet<usize>> {
     let mut found = BTreeSet::new();

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::{IN_PLACE, METHODS, Method, WRITTEN_VERSION};
 use crate::error::{Result, Within, error};
 use crate::import::names::INTERPOLATIONS;
-use crate::{Clip, DefaultValue, Event, InPlace, Interpolation, Kind, NodeRef, Place, Target, Track};
+use crate::{Clip, DefaultValue, Event, Interpolation, Kind, NodeRef, Place, Target, Track};
 
 /// A document that reads back as exactly these clips. The tracks of a clip from a file name their nodes and morph targets, so that it binds
 /// to other rigs too; a node with no name of its own keeps its index.
@@ -65,7 +65,7 @@ fn clip(clip: &Clip) -> Result<String> {
         .field("duration", clip.given_duration)
         .field("framerate", clip.frame_rate())
         .node("rootNode", clip.root_node())
-        .field("inPlace", name_of(&IN_PLACE, clip.in_place()).filter(|_| clip.in_place() != InPlace::None))
+        .field("inPlace", clip.in_place.and_then(|mode| name_of(&IN_PLACE, mode)))
         .field("up", Some(clip.up()).filter(|&up| up != [0.0, 1.0, 0.0]))
         .raw("tracks", (!tracks.is_empty()).then(|| lines(&tracks, 6)))
         .raw("events", (!events.is_empty()).then(|| lines(&events, 6)))

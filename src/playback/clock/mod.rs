@@ -94,17 +94,8 @@ impl Clock {
 
     fn with_range(play: &Play, start: f32, end: f32, now: u64) -> Result<Self> {
         check_speed(play.speed)?;
-        ensure!(0.0 <= start && start <= end, OutOfRange, "{start} to {end} s is not a range of times from 0 up");
-        ensure!(end <= Play::MAX_TIME, Limit, "it is played to {end} s, and the limit is {} s", Play::MAX_TIME);
         let legs = count_legs(play.looping)?;
-        let length = end - start;
-        let least = Play::SHORTEST_CYCLE;
-        let can_be_played = legs == 1 || length == 0.0 || length >= least;
-        ensure!(can_be_played, Limit, "a cycle of {length} s is under the limit of {least} s; play it once");
-
-        // The ends are rounded outwards, but a range of no length must not gain one.
-        let start = on_grid(start, f64::floor);
-        let end = if length == 0.0 { start } else { on_grid(end, f64::ceil) };
+        let (start, end) = range_on_grid(start, end, legs)?;
         let mut clock = Self { clip: play.clip, start, end, total_legs: legs, epoch: now, ..Self::IDLE };
         clock.set(Self::PING_PONG, matches!(play.looping, Looping::PingPong | Looping::PingPongTimes(_)));
         clock.set(Self::REVERSE_EVENTS, play.reverse_events);
@@ -116,6 +107,30 @@ impl Clock {
         }
         clock.set(Self::ARMED, true);
         Ok(clock)
+    }
+
+    /// Whether its range is the whole of a clip of this duration.
+    pub fn plays_all_of(&self, duration: f32) -> bool {
+        self.start == 0.0 && self.end == on_grid(duration, f64::ceil)
+    }
+
+    /// Makes its range the whole of a clip of another duration, at the phase that it has at its epoch.
+    pub fn stretch_to(&mut self, duration: f32) -> Result<()> {
+        let has_cycle = duration > 0.0 || !self.has(Self::SYNCHRONISED);
+        ensure!(has_cycle, CannotSynchronise, "it is synchronised, so it needs a length");
+        let old_length = self.leg_length();
+        (self.start, self.end) = range_on_grid(0.0, duration, self.total_legs)?;
+        let length = self.leg_length();
+        if self.has(Self::FINISHED) {
+            self.offset = length;
+        } else if length == 0 {
+            // A clip of no length does all that it does as it starts.
+            self.offset = 0;
+            self.set(Self::ARMED, old_length > 0 || self.has(Self::ARMED));
+        } else {
+            self.offset = (u128::from(self.offset) * u128::from(length) / u128::from(old_length.max(1))) as u64;
+        }
+        Ok(())
     }
 
     #[inline]
@@ -332,6 +347,20 @@ fn count_legs(looping: Looping) -> Result<u32> {
     };
     ensure!((1..1 << 31).contains(&cycles), OutOfRange, "it must play from 1 to 2^31 - 1 times");
     Ok(cycles * legs_per_cycle)
+}
+
+/// Checks a range that is to be played for so many legs, and rounds its ends outwards.
+fn range_on_grid(start: f32, end: f32, legs: u32) -> Result<(f32, f32)> {
+    ensure!(0.0 <= start && start <= end, OutOfRange, "{start} to {end} s is not a range of times from 0 up");
+    ensure!(end <= Play::MAX_TIME, Limit, "it is played to {end} s, and the limit is {} s", Play::MAX_TIME);
+    let length = end - start;
+    let least = Play::SHORTEST_CYCLE;
+    let can_be_played = legs == 1 || length == 0.0 || length >= least;
+    ensure!(can_be_played, Limit, "a cycle of {length} s is under the limit of {least} s; play it once");
+
+    // A range of no length must not gain one.
+    let start = on_grid(start, f64::floor);
+    Ok((start, if length == 0.0 { start } else { on_grid(end, f64::ceil) }))
 }
 
 /// A time as a multiple of 2^-29 s. Adding 0 makes -0 into 0.

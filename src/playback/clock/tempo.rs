@@ -44,6 +44,16 @@ impl Tempo {
         u64::try_from(wait + u128::from(self.since)).ok().filter(|&instant| instant < END_OF_TIME)
     }
 
+    /// The same on another crowd's clock, which reads `instant` when this one's reads `taken`.
+    ///
+    /// A scaled time is a whole number of nanoseconds every 2^20 of the crowd's. It runs on from the latest of those, so that
+    /// it rounds as it would have, unless the other clock had not started by then.
+    pub fn moved(&self, taken: u64, instant: u64) -> Self {
+        let since_whole = taken.saturating_sub(self.since) % (1 << SPEED_BITS);
+        let back = if since_whole <= instant { since_whole } else { 0 };
+        Self { since: instant - back, own: self.own_time(taken - back), ..*self }
+    }
+
     /// Carries on from an instant with another scale or pause.
     pub fn changed(&self, instant: u64, scale: f32, is_paused: bool) -> Self {
         let rate = if is_paused { 0 } else { (f64::from(scale) * SPEED_GRID).round() as u32 };

@@ -5,7 +5,8 @@ use crate::Rig;
 use crate::error::{Place, Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::playback::clock::{MAX_SPEED, check_speed};
-use crate::playback::{Fade, Motion, Overlay};
+use crate::playback::instance::Mix;
+use crate::playback::{Fade, Motion, Overlay, Snapshot};
 
 impl Crowd {
     /// Switches to a motion at once. Overlays and parameters stay.
@@ -155,6 +156,37 @@ impl Crowd {
     pub fn remove_overlay(&mut self, id: InstanceId, channel: u8, fade: impl Into<Fade>) -> Result<()> {
         self.edit(id, |mix, _, now| {
             mix.remove_overlay(channel, now, fade.into());
+            Ok(())
+        })
+    }
+
+    /// A copy of all that an instance is playing.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn snapshot(&self, id: InstanceId) -> Result<Snapshot> {
+        let mut mix = Mix::default();
+        self.slot(id)?.playing.copy_to(&mut mix);
+        let unused_parameters = self.shards[id.shard()].parameters.values(id.index()).collect();
+        Ok(Snapshot { bank: self.bank.clone(), mix, instant: self.now, unused_parameters })
+    }
+
+    /// Has an instance go on from a snapshot, in place of all that it plays. No event is repeated or missed, whatever this
+    /// crowd's clock reads. For another rig or bank, put the snapshot through a [`Substitution`](crate::playback::Substitution).
+    ///
+    /// # Errors
+    /// If the snapshot is of another rig, or of a bank that this crowd's does not extend.
+    pub fn restore(&mut self, id: InstanceId, snapshot: &Snapshot) -> Result<()> {
+        let instant = self.now;
+        self.edit(id, |mix, owner, _| {
+            owner.bank.check_extends(&snapshot.bank)?;
+            snapshot.mix.check_rig(owner.bank, owner.rig)?;
+            mix.copy_from(&snapshot.mix);
+            mix.resume(snapshot.instant, instant);
+            owner.table.clear(owner.index);
+            for &(parameter, value) in &snapshot.unused_parameters {
+                owner.table.set(owner.index, parameter, value);
+            }
             Ok(())
         })
     }

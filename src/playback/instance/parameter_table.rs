@@ -41,6 +41,14 @@ impl ParameterTable {
         values[index] = value;
     }
 
+    /// All of one instance's values.
+    pub fn values(&self, index: usize) -> impl Iterator<Item = (Parameter, f32)> {
+        self.columns
+            .iter()
+            .map(move |(parameter, values)| (*parameter, values[index]))
+            .filter(|(_, value)| !value.is_nan())
+    }
+
     /// Removes all of one instance's values.
     pub fn clear(&mut self, index: usize) {
         for (_, values) in &mut self.columns {

@@ -24,6 +24,7 @@ pub(crate) fn build(bank: &Bank, root: &Blend) -> Result<CompiledTree> {
         "the blend tree could need {layers} layers at once, and the limit is {most}"
     );
     let mut tree = builder.tree;
+    tree.description = root.clone();
     tree.most_layers = layers;
     tree.members = members(bank, &tree)?;
     tree.goes_straight = tree.members.iter().all(|member| member.is_straight);

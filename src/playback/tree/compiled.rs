@@ -10,8 +10,8 @@ use super::member::Member;
 use super::parameter::{Key, Parameter, ParameterKey};
 use super::space::{Line, Plane};
 use crate::error::{Result, ensure, error};
-use crate::playback::Play;
-use crate::{Bank, MaskId};
+use crate::playback::{Blend, Play};
+use crate::{Bank, ClipId, MaskId};
 
 pub(crate) const MAX_PARAMETERS: usize = 16;
 pub(crate) const MAX_CLIPS: usize = 64;
@@ -25,6 +25,8 @@ pub(crate) type Parameters = SmallVec<[f32; 4]>;
 pub(crate) struct CompiledTree {
     /// The one that its ids, lengths and markers are of.
     bank: Bank,
+    /// What it was compiled from.
+    pub description: Blend,
     pub leaves: Vec<TreeLeaf>,
     /// Children come before their parents, and the root is last.
     pub nodes: Vec<Node>,
@@ -80,6 +82,7 @@ impl CompiledTree {
     pub fn new(bank: &Bank) -> Self {
         Self {
             bank: bank.clone(),
+            description: Blend::clip(ClipId(0)),
             leaves: Vec::new(),
             nodes: Vec::new(),
             groups: Vec::new(),

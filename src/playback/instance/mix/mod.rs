@@ -18,6 +18,7 @@ mod overlays;
 mod pace;
 mod parameters;
 mod phase;
+mod substitute;
 mod time_scale;
 
 use std::ops::Range;

@@ -14,6 +14,15 @@ impl Mix {
         }
     }
 
+    /// Has it go on at one crowd's `instant` from where it was at the instant `taken` of another's.
+    pub fn resume(&mut self, taken: u64, instant: u64) {
+        let tempo = self.tempo().moved(taken, instant);
+        self.extras.claim().tempo = tempo;
+        if tempo.scale == 1.0 && !tempo.is_paused {
+            self.rejoin_crowd(tempo.own_time(instant), instant);
+        }
+    }
+
     /// Moves all that it has from its own time `now` to the crowd's, where it is cheaper to play. Times cannot move
     /// back past 0, so a mix that is ahead of the crowd stays as it is if it is in the middle of a fade or an ease.
     fn rejoin_crowd(&mut self, now: u64, instant: u64) {

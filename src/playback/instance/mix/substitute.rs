@@ -1,0 +1,70 @@
+//! Giving a mix other clips and masks, and checking that it fits another instance.
+
+use super::Mix;
+use super::beat::Beat;
+use crate::error::{Place, Result, Within};
+use crate::playback::leaf::Leaf;
+use crate::playback::{Motion, Substitution};
+use crate::sampling::validation::Catalogue;
+use crate::{Bank, RigId};
+
+impl Mix {
+    /// Replaces each of its ids, which are of `old_bank`. A tree keeps its form, so its leaves and parameters keep their
+    /// indices, but its lengths and markers are those of the new clips.
+    pub fn substitute(&mut self, old_bank: &Bank, substitution: &mut Substitution, now: u64) -> Result<()> {
+        self.drop_spent(now);
+        let current = self.current_range();
+        for (index, leaf) in self.leaves.iter_mut().enumerate() {
+            let is_whole = match &self.tree {
+                Some(tree) if current.contains(&index) => tree.leaves[index - current.start].play.range.is_none(),
+                _ => leaf.clock.plays_all_of(old_bank.clip(leaf.clock.clip)?.duration()),
+            };
+            let clip = substitution.clip(leaf.clock.clip)?;
+            let info = substitution.bank().clip(clip)?;
+            leaf.clock.rebase(now);
+            leaf.clock.clip = clip;
+            if is_whole {
+                leaf.clock.stretch_to(info.duration()).within(|| Place::clip(info.name()))?;
+            }
+            leaf.mask = leaf.mask.map(|mask| substitution.mask(mask)).transpose()?;
+        }
+
+        if let Some(extras) = self.extras.get_mut() {
+            extras.beats.clear();
+            for (motion, _) in &mut extras.queue {
+                match motion {
+                    Motion::Clip(play) => play.clip = substitution.clip(play.clip)?,
+                    Motion::Tree(tree) => tree.compiled = substitution.tree(&tree.compiled)?,
+                }
+            }
+        }
+
+        if let Some(old_tree) = &self.tree {
+            let tree = substitution.tree(old_tree)?;
+            if tree.groups.iter().any(|group| group.markers.is_some()) {
+                self.extras.claim().beats.resize(tree.groups.len(), Beat::NEVER);
+            }
+            self.tree = Some(tree);
+            self.align_markers(None, now);
+            self.follow_tree(now);
+        }
+        self.settle(now);
+        Ok(())
+    }
+
+    /// Checks that a rig can play all that it plays or has queued.
+    pub fn check_rig(&self, bank: &Bank, rig: RigId) -> Result<()> {
+        for leaf in &self.leaves {
+            bank.0.check_clip(rig, leaf.clock.clip)?;
+            if let Some(mask) = leaf.mask {
+                bank.0.check_mask(rig, mask)?;
+            }
+        }
+        for (motion, _) in self.extras.get().into_iter().flat_map(|extras| &extras.queue) {
+            for (play, mask) in motion.plays() {
+                Leaf::start(bank, rig, play, mask, 0)?;
+            }
+        }
+        Ok(())
+    }
+}
