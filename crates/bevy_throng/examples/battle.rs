@@ -1,4 +1,4 @@
-//! Two armies charge, fight and are replaced: root motion, a blend tree, overlays, events, sockets and liveries.
+//! Two armies charge, fight and are replaced: root motion, a blend tree, overlays, events, sockets and tints.
 //!
 //! `cargo run --release --example battle`
 
@@ -17,6 +17,7 @@ const SPACING: f32 = 1.3;
 const REACH: f32 = 0.6;
 const RUNNING_SPEED: f32 = 3.0;
 const QUICK: Duration = Duration::from_millis(200);
+const COLOURS: [Color; 2] = [Color::srgb(1.0, 0.2, 0.15), Color::srgb(0.15, 0.4, 1.0)];
 const SWORD_ARM: u8 = 0;
 
 fn main() -> AppExit {
@@ -24,7 +25,6 @@ fn main() -> AppExit {
         .add_plugins((DefaultPlugins, ThrongPlugin::default(), support::mannequin_files))
         .add_systems(Startup, (set_the_scene, muster))
         .add_systems(Update, (advance, fall, settle))
-        .add_observer(dress)
         .add_observer(raise_dust)
         .add_observer(land_blow)
         .run()
@@ -34,7 +34,6 @@ fn main() -> AppExit {
 struct Stores {
     mannequin: Handle<CrowdModel>,
     gaits: Motion,
-    liveries: [Handle<StandardMaterial>; 2],
     sword: (Mesh3d, MeshMaterial3d<StandardMaterial>),
     dust: (Mesh3d, MeshMaterial3d<StandardMaterial>),
 }
@@ -70,13 +69,11 @@ fn muster(
     mut meshes: ResMut<Assets<Mesh>>,
     mut materials: ResMut<Assets<StandardMaterial>>,
 ) {
-    let with_events = |settings: &mut CrowdModelSettings| settings.clip_files.push("events.json".into());
     // Each gait lies at its own metres a second.
     let moving = Motion::space_1d("speed", [(1.25, "walk"), (RUNNING_SPEED, "run")]).synchronised();
     let stores = Stores {
-        mannequin: assets.load_builder().with_settings(with_events).load("embedded://mannequin.glb"),
+        mannequin: assets.load("embedded://mannequin.crowd.json"),
         gaits: Motion::space_1d("speed", [(0.0, Motion::from("idle")), (1.25, moving)]),
-        liveries: [Color::srgb(0.8, 0.15, 0.1), Color::srgb(0.1, 0.3, 0.8)].map(|colour| materials.add(colour)),
         sword: (Mesh3d(meshes.add(Cuboid::new(0.02, 0.06, 0.8))), MeshMaterial3d(materials.add(Color::WHITE))),
         dust: (Mesh3d(meshes.add(Sphere::new(0.12))), MeshMaterial3d(materials.add(Color::srgb(0.7, 0.65, 0.5)))),
     };
@@ -99,6 +96,7 @@ fn recruit(commands: &mut Commands, stores: &Stores, soldier: Soldier) {
             CrowdMember(stores.mannequin.clone()),
             Animator::play(stores.gaits.clone()).phase(luck),
             ApplyRootMotion,
+            Tint(COLOURS[army]),
             place.with_rotation(Quat::from_rotation_y(army as f32 * PI)),
         ))
         .with_child((Socket::new("hand.r").with_offset(Transform::from_xyz(0.0, -0.06, 0.3)), stores.sword.clone()));
@@ -123,7 +121,7 @@ fn land_blow(
     stores: Res<Stores>,
     mut soldiers: Query<(Entity, &mut Soldier, &Transform, &mut Animator), Without<Fallen>>,
 ) {
-    let (true, Ok((_, &Soldier { army, file, .. }, ..))) = (&*event.name == "hit", soldiers.get(event.entity)) else {
+    let (true, Ok((_, &Soldier { army, file, .. }, ..))) = (event.is("hit"), soldiers.get(event.entity)) else {
         return;
     };
     let is_opposite = |other: &Soldier| other.army != army && other.file == file;
@@ -162,7 +160,7 @@ fn raise_dust(
     crowds: Crowds,
     places: Query<&Transform>,
 ) -> Result {
-    if &*event.name == "step" && &*event.clip == "run" {
+    if event.is("step") && &*event.clip == "run" {
         let (left, right) =
             (crowds.node_transform(event.entity, "foot.l")?, crowds.node_transform(event.entity, "foot.r")?);
         let foot = if left.translation.y < right.translation.y { left } else { right };
@@ -178,22 +176,6 @@ fn settle(mut commands: Commands, time: Res<Time>, mut dust: Query<(Entity, &mut
         if place.scale.x <= 0.0 {
             commands.entity(entity).despawn();
         }
-    }
-}
-
-/// Puts the body, but not its trimmings, in its army's colour.
-fn dress(
-    added: On<Add<CrowdPart>>,
-    mut commands: Commands,
-    stores: Res<Stores>,
-    parts: Query<&CrowdPart>,
-    soldiers: Query<&Soldier>,
-) {
-    if let Ok(part) = parts.get(added.entity)
-        && let Ok(soldier) = soldiers.get(part.member())
-        && part.material_name() == "material 0"
-    {
-        commands.entity(added.entity).insert(MeshMaterial3d(stores.liveries[soldier.army].clone()));
     }
 }
 

@@ -1,12 +1,13 @@
 //! The component that says what a member plays.
 //!
 //! It holds the state that is wanted, and marks what the crowd has yet to be told. So it can be changed while its model
-//! is still loading, and the whole of it can be told again after a reload.
+//! is still loading, and a copy of it can be given to any member.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use bevy::prelude::*;
-use throng::playback::{Crowd, Fade, InstanceId};
+use throng::playback::Fade;
 
 use crate::motion::{Motion, Name, Overlay, Shape};
 
@@ -38,8 +39,6 @@ pub struct Animator {
     pub(crate) parameters: Vec<Setting>,
     pub(crate) overlays: Vec<OverlayOrder>,
     pub(crate) untold: Untold,
-    /// Whether the next finishing of the motion has been reported already.
-    pub(crate) has_finished: bool,
 }
 
 /// What the crowd has yet to be told, besides parameters and overlays, which carry their own marks.
@@ -79,8 +78,6 @@ pub(crate) struct Entry {
 pub(crate) enum Seek {
     Time(f32),
     Phase(f32),
-    /// The phase at which it had finished, which is not to be reported again.
-    End(f32),
 }
 
 /// A parameter's value.
@@ -91,7 +88,18 @@ pub(crate) struct Setting {
     /// The value that the crowd was last told, from which an ease starts in a new tree.
     pub told: f32,
     /// How to get to `value`, if that is untold.
-    pub untold: Option<Fade>,
+    pub untold: Option<Approach>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Approach {
+    Fade(Fade),
+    /// It stays untold until it has arrived.
+    Damped(Duration),
+}
+
+impl Approach {
+    pub const AT_ONCE: Self = Self::Fade(Fade::NONE);
 }
 
 #[derive(Clone, Debug)]
@@ -127,7 +135,6 @@ impl Default for Animator {
             parameters: Vec::new(),
             overlays: Vec::new(),
             untold: Untold { everything: true, ..default() },
-            has_finished: false,
         }
     }
 }
@@ -164,9 +171,23 @@ impl Animator {
 /// Changing the motion.
 impl Animator {
     /// Cross-fades to a motion, over a [`Fade`] or a `Duration`; [`Fade::NONE`] switches at once. It forgets the queue,
-    /// and starts the motion afresh even if it [is playing](Self::is_playing). Overlays stay.
+    /// and starts the motion afresh even if it is playing, which [`ensure`](Self::ensure) does not. Overlays stay.
     pub fn fade_to(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
         self.enter(motion.into(), Entry { fade: fade.into(), is_in_phase: false })
+    }
+
+    /// Fades to a motion unless that is the one that it has, so it is safe to call in every frame. A clip that differs only
+    /// in its speed plays on, at that speed.
+    pub fn ensure(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
+        let motion = motion.into();
+        match (&mut self.motion, &motion) {
+            (Some(own), _) if *own == motion => self,
+            (Some(Motion(Shape::Clip(own))), Motion(Shape::Clip(new))) if own.clone().speed(new.speed) == *new => {
+                own.speed = new.speed;
+                self.set_speed(new.speed)
+            }
+            _ => self.fade_to(motion, fade),
+        }
     }
 
     /// Like [`fade_to`](Self::fade_to), but the motion starts at the old one's phase, so that feet agree.
@@ -182,16 +203,6 @@ impl Animator {
         }
         (self.untold.entry, self.untold.queued, self.untold.seek) = (Some(entry), 0, None);
         self
-    }
-
-    /// Notes where the crowd has got to, so that the motion goes on from there when it is told again.
-    pub(crate) fn keep_place(&mut self, crowd: &Crowd, id: InstanceId) {
-        if !self.untold.everything
-            && self.untold.entry.is_none()
-            && let (Ok(phase), Ok(is_finished)) = (crowd.phase(id), crowd.is_finished(id))
-        {
-            self.untold.seek.get_or_insert(if is_finished { Seek::End(phase) } else { Seek::Phase(phase) });
-        }
     }
 
     /// Fades to a motion at the instant that the one before it finishes, as a [`Play::once`](crate::Play::once) does.
@@ -255,18 +266,28 @@ impl Animator {
         self.ease_parameter(name, value, Fade::NONE)
     }
 
-    /// Takes a parameter to a value over a time. Call it once, and not in every frame. The ease goes on through any change of
-    /// motion. If none of the model's trees so far has had the name, the parameter takes the value at once.
+    /// Takes a parameter to a value over a time. Asking again for the value that it is going to changes nothing. The ease goes
+    /// on through any change of motion. If none of the model's trees so far has had the name, the parameter takes the value at once.
     pub fn ease_parameter(
         &mut self,
         name: impl Into<Cow<'static, str>>,
         value: f32,
         fade: impl Into<Fade>,
     ) -> &mut Self {
-        let (name, untold) = (name.into(), Some(fade.into()));
+        self.send_parameter(name.into(), value, Approach::Fade(fade.into()))
+    }
+
+    /// Has a parameter follow a target that may change in every frame, such as a speed. It covers 95% of the way in this time,
+    /// at any frame rate, and goes on by itself until it is there.
+    pub fn damp_parameter(&mut self, name: impl Into<Cow<'static, str>>, target: f32, time: Duration) -> &mut Self {
+        self.send_parameter(name.into(), target, Approach::Damped(time))
+    }
+
+    fn send_parameter(&mut self, name: Name, value: f32, approach: Approach) -> &mut Self {
         match self.parameters.iter_mut().find(|setting| setting.name == name) {
-            Some(setting) => (setting.value, setting.untold) = (value, untold),
-            None => self.parameters.push(Setting { name, value, told: 0.0, untold }),
+            Some(setting) if setting.value == value && approach != Approach::AT_ONCE => {}
+            Some(setting) => (setting.value, setting.untold) = (value, Some(approach)),
+            None => self.parameters.push(Setting { name, value, told: 0.0, untold: Some(approach) }),
         }
         self
     }

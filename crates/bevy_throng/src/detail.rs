@@ -6,7 +6,7 @@
 use bevy::prelude::*;
 use throng::Rig;
 
-use crate::part::CrowdPart;
+use crate::part::{CrowdPart, Parts};
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
@@ -63,14 +63,13 @@ fn level_for(measure: f32, thresholds: [f32; 3], present: usize) -> usize {
 pub(crate) fn choose(
     mut troupes: ResMut<Troupes>,
     cameras: Query<(&Camera, &GlobalTransform), With<Camera3d>>,
-    mut members: Query<(Entity, &mut Seat, &Detail, &GlobalTransform)>,
-    children: Query<&Children>,
+    mut members: Query<(&mut Seat, &Parts, &Detail, &GlobalTransform)>,
     mut parts: Query<(&CrowdPart, &mut Mesh3d)>,
     mut eyes: Local<Vec<Eye>>,
 ) {
     eyes.clear();
     eyes.extend(cameras.iter().filter_map(Eye::new));
-    for (member, mut seat, detail, transform) in &mut members {
+    for (mut seat, own_parts, detail, transform) in &mut members {
         let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
         let position = transform.translation_vec3a();
         let level = match *detail {
@@ -92,10 +91,10 @@ pub(crate) fn choose(
         if level == seat.level {
             continue;
         }
-        seat.level = level;
+        seat.bypass_change_detection().level = level;
         let told = troupe.crowd.set_level(seat.id, level);
         troupe.check(told);
-        for entity in children.get(member).into_iter().flatten().copied() {
+        for entity in own_parts.iter() {
             if let Ok((part, mut mesh)) = parts.get_mut(entity)
                 && mesh.0 != part.part.meshes[level]
             {

@@ -2,23 +2,23 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod anchor;
 mod animator;
 mod detail;
-mod follow;
 mod member;
 mod model;
 mod motion;
 mod part;
+#[cfg(feature = "picking")]
+mod picking;
 mod playback;
+mod pose;
 mod problem;
 mod render;
 mod seat;
+mod seating;
 mod troupe;
 
-use std::sync::OnceLock;
-
-use bevy::camera::visibility::VisibilitySystems;
+use bevy::ecs::schedule::ScheduleLabel;
 use bevy::gltf::GltfPlugin;
 use bevy::mesh::mark_3d_meshes_as_changed_if_their_assets_changed;
 use bevy::prelude::*;
@@ -28,57 +28,80 @@ pub use detail::Detail;
 pub use member::CrowdMember;
 pub use model::{CrowdModel, CrowdModelSettings};
 pub use motion::{Mask, Motion, Overlay, Play};
-pub use part::{CrowdPart, MarkAsSkinned};
+pub use part::{CrowdPart, HiddenParts, MarkAsSkinned, Tint};
+#[cfg(feature = "picking")]
+pub use picking::{CrowdHit, CrowdRayCast};
 pub use playback::{ApplyRootMotion, ClipEvent, ClipFinished, Crowds, PlayInPlace, Socket};
 pub use problem::CrowdError;
 pub use throng::playback::{Fade, Looping};
-
-use model::{CrowdModelLoader, GltfDefaults};
 
 /// All of the crate, for `use bevy_throng::prelude::*`.
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Animator, ApplyRootMotion, ClipEvent, ClipFinished, CrowdError, CrowdMember, CrowdModel, CrowdModelSettings,
-        CrowdPart, Crowds, Detail, Fade, Looping, MarkAsSkinned, Mask, Motion, Overlay, Play, PlayInPlace, Socket,
-        ThrongPlugin, ThrongSystems,
+        CrowdPart, Crowds, Detail, Fade, HiddenParts, Looping, MarkAsSkinned, Mask, Motion, Overlay, Play, PlayInPlace,
+        Socket, ThrongPlugin, ThrongSystems, Tint,
     };
+    #[cfg(feature = "picking")]
+    #[doc(no_inline)]
+    pub use crate::{CrowdHit, CrowdRayCast};
 }
 
 /// Animates and draws [`CrowdMember`]s. Add it after `DefaultPlugins`.
 #[derive(Default)]
 pub struct ThrongPlugin {
-    /// Other plug-ins can be read only while this one is built, and the loader can be made only when they have finished.
-    gltf: OnceLock<GltfDefaults>,
+    has_fixed_timestep: bool,
 }
 
-/// Where members join, play, move and trigger their events: in `PostUpdate`, before transforms are propagated.
+impl ThrongPlugin {
+    /// Plays in `FixedPostUpdate`, by `Time<Fixed>`, for a lockstep game. Events, root motion and sockets then depend only on
+    /// the orders of each step, and not on the frame rate. A frame shows the poses of the last step.
+    ///
+    /// A member starts in the first step after its model has loaded, so have every peer load first.
+    #[must_use]
+    pub fn with_fixed_timestep(self) -> Self {
+        Self { has_fixed_timestep: true }
+    }
+}
+
+/// Where members join, play, move and trigger their events: in `PostUpdate` before transforms are propagated, or with a
+/// [fixed time step](ThrongPlugin::with_fixed_timestep) in `FixedPostUpdate`.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ThrongSystems;
 
+/// The part of those that comes before parts are made.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Playing;
+
 impl Plugin for ThrongPlugin {
     fn build(&self, app: &mut App) {
-        if let Some(gltf) = app.get_added_plugins::<GltfPlugin>().first() {
-            self.gltf.get_or_init(|| GltfDefaults::of(gltf));
-            app.preregister_asset_loader::<CrowdModelLoader>(&[]);
-        } else {
+        let Some(loader) = app.get_added_plugins::<GltfPlugin>().first().map(|gltf| model::CrowdModelLoader::new(gltf))
+        else {
             return error!("ThrongPlugin does nothing unless it is added after DefaultPlugins, with their GltfPlugin");
-        }
-        app.init_asset::<CrowdModel>().init_resource::<troupe::Troupes>().init_resource::<part::Drawing>();
-        member::init(app);
+        };
+        app.init_resource::<troupe::Troupes>();
+        model::init(app, loader);
+        seating::init(app);
         playback::init(app);
+        part::init(app);
+        #[cfg(feature = "picking")]
+        picking::init(app);
 
-        let members = (member::leave, member::join, playback::systems(), part::follow_members).chain();
-        let placed = (detail::choose, follow::move_parts.before(VisibilitySystems::CalculateBounds));
-        // Bevy must see a new or changed mesh in the frame that it is drawn.
-        let all = (members.in_set(ThrongSystems), placed.after(TransformSystems::Propagate));
-        app.configure_sets(PostUpdate, ThrongSystems.before(TransformSystems::Propagate))
-            .add_systems(PostUpdate, all.before(mark_3d_meshes_as_changed_if_their_assets_changed));
+        let schedule = if self.has_fixed_timestep { FixedPostUpdate.intern() } else { PostUpdate.intern() };
+        let choose_levels =
+            detail::choose.after(TransformSystems::Propagate).before(mark_3d_meshes_as_changed_if_their_assets_changed);
+        app.add_systems(
+            schedule,
+            (seating::systems(), playback::systems()).chain().in_set(Playing).in_set(ThrongSystems),
+        )
+        .configure_sets(PostUpdate, ThrongSystems.before(TransformSystems::Propagate))
+        .configure_sets(PostUpdate, part::PartSystems.in_set(ThrongSystems).after(Playing))
+        .add_systems(PostUpdate, choose_levels);
     }
 
     fn finish(&self, app: &mut App) {
-        if let Some(loader) = self.gltf.get().and_then(|gltf| CrowdModelLoader::new(app.world(), gltf.clone())) {
-            app.register_asset_loader(loader);
+        if app.world().contains_resource::<troupe::Troupes>() {
             render::install(app);
         }
     }

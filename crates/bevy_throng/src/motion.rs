@@ -164,6 +164,8 @@ impl<P: Into<Play>> From<P> for Motion {
 pub struct Mask(pub(crate) Vec<(Name, f32)>);
 
 impl Mask {
+    pub(crate) const EMPTY: Self = Self(Vec::new());
+
     /// Weight 1 on a node and all below it, and 0 elsewhere.
     pub fn below(node: impl Into<Cow<'static, str>>) -> Self {
         Self(vec![(node.into(), 1.0)])

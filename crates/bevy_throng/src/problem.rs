@@ -1,6 +1,6 @@
 //! What can go wrong with a member, and saying each thing once.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -16,6 +16,7 @@ pub(crate) enum Problem {
     NoTree(Name),
     NoNode(Name),
     NoParameter(Name),
+    NoPart(Name),
     /// Why some or all members cannot be drawn.
     Undrawn(String),
     Other(String),
@@ -66,6 +67,10 @@ impl fmt::Display for CrowdError {
             Problem::NoParameter(name) => {
                 write!(f, "the parameter {name:?} was set, but none of its blend trees so far has it")
             }
+            Problem::NoPart(name) => {
+                let names = BTreeSet::from_iter(model.parts.iter().map(|part| part.node_name.as_str()));
+                write!(f, "there is no part {name:?} to hide; {}", nearest(name, names.into_iter()))
+            }
             Problem::Undrawn(cause) | Problem::Other(cause) => f.write_str(cause),
         }
     }
@@ -103,8 +108,8 @@ impl Logged {
         let problem = problem.into();
         let is_flood = matches!(problem, Problem::Other(_)) && self.0.len() >= Self::MOST;
         if !is_flood && self.0.insert(problem.clone()) {
-            // A parameter may be meant for a tree that is yet to play.
-            let is_doubtful = matches!(problem, Problem::NoParameter(_));
+            // A parameter may be meant for a tree that is yet to play, and a part for another model.
+            let is_doubtful = matches!(problem, Problem::NoParameter(_) | Problem::NoPart(_));
             let message = CrowdError(Cause::In(model.clone(), problem));
             if is_doubtful { warn!("{message}") } else { error!("{message}") }
         }

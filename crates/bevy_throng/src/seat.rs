@@ -1,15 +1,30 @@
 //! Which instance of which crowd a member is.
 
+use bevy::ecs::lifecycle::HookContext;
+use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
 use throng::playback::InstanceId;
 
-/// A member's instance in its model's crowd. It has one for as long as that model is loaded.
-///
-/// Removing it despawns the instance and the member's parts, by a hook that `member` registers.
-#[derive(Component)]
-#[component(clone_behavior = Ignore)]
+use crate::model::Travel;
+use crate::troupe::Troupes;
+
+/// A member's instance in the crowd of the model that it shows. Removing or replacing it despawns that instance.
+#[derive(Component, Clone, Copy)]
+#[component(clone_behavior = Ignore, on_discard = vacate)]
 pub(crate) struct Seat {
     pub troupe: usize,
     pub id: InstanceId,
     pub level: usize,
+    /// The form of the clips that the instance plays.
+    pub travel: Travel,
+}
+
+fn vacate(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(&Seat { troupe, id, .. }) = world.get(entity)
+        && let Some(mut troupes) = world.get_resource_mut::<Troupes>()
+        && let Some(troupe) = troupes.get_mut(troupe)
+    {
+        let left = troupe.crowd.despawn(id);
+        troupe.check(left);
+    }
 }

@@ -1,13 +1,15 @@
 //! The members of one model: their crowd, and the ids that names stand for in it.
 //!
 //! Each model has a bank and a crowd of its own. So no palette is padded to a larger rig's, and a reload or an unload
-//! frees all that the model took and disturbs no other.
+//! frees all that the model took and disturbs no other. A troupe is then *retired*: it admits nobody, and goes when its
+//! members have moved to another.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bevy::prelude::*;
 use throng::playback::{self, Blend, BlendTree, Crowd, InstanceId, Parameter};
-use throng::{ClipId, MaskId};
+use throng::{Bank, ClipId, MaskId};
 
 use crate::model::{CrowdModel, Model, Travel};
 use crate::motion::{Branch, Mask, Motion, Name, Overlay, Play, Shape, Tree};
@@ -20,39 +22,70 @@ const MOST_TREES: usize = 64;
 /// A mask stays in the bank for good.
 const MOST_MASKS: usize = 256;
 
-/// Every model that has had a member and is still loaded. A troupe keeps its index while it lives.
+/// Every model that has had a member and is still loaded.
 #[derive(Resource, Default)]
-pub(crate) struct Troupes(pub Vec<Option<Troupe>>);
+pub(crate) struct Troupes {
+    /// A troupe keeps its index while it lives.
+    pub all: Vec<Option<Troupe>>,
+    /// What every crowd's clock reads. An instance that came from a crowd ahead of its own would cost more to play.
+    pub elapsed: Duration,
+    founded: u64,
+}
 
 impl Troupes {
     pub fn get(&self, index: usize) -> Option<&Troupe> {
-        self.0.get(index)?.as_ref()
+        self.all.get(index)?.as_ref()
     }
 
     pub fn get_mut(&mut self, index: usize) -> Option<&mut Troupe> {
-        self.0.get_mut(index)?.as_mut()
+        self.all.get_mut(index)?.as_mut()
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Troupe> {
-        self.0.iter_mut().flatten()
+        self.all.iter_mut().flatten()
     }
 
-    /// The troupe of a model, which is made if there is none, and its index.
-    pub fn of(&mut self, asset: AssetId<CrowdModel>, model: &Arc<Model>) -> throng::Result<(usize, &mut Troupe)> {
-        let is_own = |troupe: &Option<Troupe>| troupe.as_ref().is_some_and(|troupe| Arc::ptr_eq(&troupe.model, model));
-        let index = self.0.iter().position(is_own).or_else(|| self.0.iter().position(Option::is_none));
+    /// Adds a member in its rest pose to the troupe of a model, which is founded if there is none. It returns the troupe's index.
+    pub fn admit(
+        &mut self,
+        asset: AssetId<CrowdModel>,
+        model: &Arc<Model>,
+        entity: Entity,
+    ) -> throng::Result<(usize, InstanceId)> {
+        let is_open =
+            |entry: &Option<Troupe>| entry.as_ref().is_some_and(|troupe| troupe.asset == asset && !troupe.is_retired);
+        let index = self.all.iter().position(is_open).or_else(|| self.all.iter().position(Option::is_none));
         let index = index.unwrap_or_else(|| {
-            self.0.push(None);
-            self.0.len() - 1
+            self.all.push(None);
+            self.all.len() - 1
         });
-        match &mut self.0[index] {
-            Some(troupe) => Ok((index, troupe)),
-            none => Ok((index, none.insert(Troupe::new(asset, model.clone())?))),
+        let troupe = match &mut self.all[index] {
+            Some(troupe) => troupe,
+            none => {
+                self.founded += 1;
+                none.insert(Troupe::new(self.founded, asset, model.clone(), self.elapsed)?)
+            }
+        };
+        Ok((index, troupe.admit(entity)?))
+    }
+
+    pub fn drop_retired(&mut self) {
+        for entry in &mut self.all {
+            entry.take_if(|troupe| troupe.is_retired && troupe.crowd.is_empty());
         }
     }
 }
 
+fn empty_crowd(bank: &Bank, elapsed: Duration) -> throng::Result<Crowd> {
+    let mut crowd = Crowd::new(bank, FIRST_CAPACITY)?;
+    crowd.skip(elapsed)?;
+    Ok(crowd)
+}
+
 pub(crate) struct Troupe {
+    /// No other has had it.
+    pub serial: u64,
+    pub is_retired: bool,
     pub asset: AssetId<CrowdModel>,
     pub model: Arc<Model>,
     pub crowd: Crowd,
@@ -63,16 +96,28 @@ pub(crate) struct Troupe {
     /// How many slots can be drawn, if it has used more.
     pub drawn_slots: Option<usize>,
     trees: Vec<(Tree, Travel, Result<BlendTree, Problem>)>,
-    masks: Vec<(Mask, MaskId)>,
+    /// By id. A document's are known by their names.
+    masks: Vec<Mask>,
     parameters: Vec<(String, Parameter)>,
     logged: Logged,
 }
 
 impl Troupe {
-    fn new(asset: AssetId<CrowdModel>, model: Arc<Model>) -> throng::Result<Self> {
-        let crowd = Crowd::new(&model.bank, FIRST_CAPACITY)?;
-        let (members, teleported, drawn_slots, trees, masks, parameters, logged) = default();
-        Ok(Self { asset, model, crowd, members, teleported, drawn_slots, trees, masks, parameters, logged })
+    fn new(serial: u64, asset: AssetId<CrowdModel>, model: Arc<Model>, elapsed: Duration) -> throng::Result<Self> {
+        Ok(Self {
+            serial,
+            is_retired: false,
+            asset,
+            crowd: empty_crowd(&model.bank, elapsed)?,
+            members: Vec::new(),
+            teleported: Vec::new(),
+            drawn_slots: None,
+            trees: Vec::new(),
+            masks: model.clips.mask_names().map(|name| Mask::below(name.to_owned())).collect(),
+            parameters: Vec::new(),
+            logged: default(),
+            model,
+        })
     }
 
     /// Whether its model has been reloaded or unloaded.
@@ -86,8 +131,7 @@ impl Troupe {
         self.drawn_slots.is_some_and(|drawn| self.crowd.len() < drawn - drawn / 10)
     }
 
-    /// Adds a member in its rest pose.
-    pub fn admit(&mut self, entity: Entity) -> throng::Result<InstanceId> {
+    fn admit(&mut self, entity: Entity) -> throng::Result<InstanceId> {
         if self.crowd.len() == self.crowd.capacity() {
             self.crowd.grow(2 * self.crowd.capacity())?;
         }
@@ -101,7 +145,7 @@ impl Troupe {
     pub fn shrink_if_empty(&mut self) {
         if self.crowd.is_empty()
             && (self.drawn_slots.take().is_some() || self.crowd.capacity() > FIRST_CAPACITY)
-            && let Ok(small) = Crowd::new(self.crowd.bank(), FIRST_CAPACITY)
+            && let Ok(small) = empty_crowd(self.crowd.bank(), self.crowd.elapsed())
         {
             (self.crowd, self.members, self.teleported) = (small, Vec::new(), Vec::new());
         }
@@ -125,6 +169,22 @@ impl Troupe {
         self.parameters.iter().find(|(known, _)| known == name).map(|&(_, parameter)| parameter)
     }
 
+    pub fn parameters(&self) -> &[(String, Parameter)] {
+        &self.parameters
+    }
+
+    pub fn learn_parameters(&mut self, parameters: impl IntoIterator<Item = (String, Parameter)>) {
+        for (name, parameter) in parameters {
+            if self.parameter(&name).is_none() {
+                self.parameters.push((name, parameter));
+            }
+        }
+    }
+
+    pub fn masks(&self) -> &[Mask] {
+        &self.masks
+    }
+
     pub fn motion(&mut self, motion: &Motion, travel: Travel) -> Result<playback::Motion, Problem> {
         let tree = match &motion.0 {
             Shape::Clip(play) => return Ok(self.play(play, travel)?.into()),
@@ -136,11 +196,8 @@ impl Troupe {
         let blend = self.blend(motion, travel);
         let built = blend.and_then(|blend| Ok(BlendTree::new(self.crowd.bank(), blend)?));
         if let Ok(built) = &built {
-            for name in built.parameter_names() {
-                if self.parameter(name).is_none() {
-                    self.parameters.extend(built.parameter(name).map(|parameter| (name.into(), parameter)));
-                }
-            }
+            let with_handle = |name: &str| Some((name.to_owned(), built.parameter(name).ok()?));
+            self.learn_parameters(built.parameter_names().filter_map(with_handle));
         }
         if self.trees.len() == MOST_TREES {
             self.trees.drain(..1);
@@ -169,7 +226,7 @@ impl Troupe {
         Ok(play.range.clone().map_or(whole, |range| whole.range(range)))
     }
 
-    fn blend(&mut self, motion: &Motion, travel: Travel) -> Result<Blend, Problem> {
+    pub fn blend(&mut self, motion: &Motion, travel: Travel) -> Result<Blend, Problem> {
         let branch = match &motion.0 {
             Shape::Clip(play) => return Ok(Blend::clip(self.play(play, travel)?)),
             Shape::Tree(tree) => &*tree.0,
@@ -194,16 +251,11 @@ impl Troupe {
     }
 
     /// A mask joins the bank when it is first used.
-    fn mask(&mut self, mask: &Mask) -> Result<MaskId, Problem> {
-        if let [(name, 1.0)] = &mask.0[..]
-            && let Some(id) = self.model.clips.mask(name)
-        {
-            return Ok(id);
+    pub fn mask(&mut self, mask: &Mask) -> Result<MaskId, Problem> {
+        if let Some(index) = self.masks.iter().position(|known| known == mask) {
+            return Ok(MaskId::from_raw(index as u32));
         }
-        if let Some(&(_, id)) = self.masks.iter().find(|(known, _)| known == mask) {
-            return Ok(id);
-        }
-        if self.masks.len() == MOST_MASKS {
+        if self.masks.len() == self.model.clips.mask_names().len() + MOST_MASKS {
             return Err(Problem::Other(format!(
                 "a model may have {MOST_MASKS} different masks; vary an overlay's weight instead"
             )));
@@ -215,7 +267,7 @@ impl Troupe {
         let mut builder = self.crowd.bank().extend();
         let id = builder.add_mask(self.model.rig_id, &weights)?;
         self.crowd.adopt(&builder.build()?)?;
-        self.masks.push((mask.clone(), id));
+        self.masks.push(mask.clone());
         Ok(id)
     }
 }

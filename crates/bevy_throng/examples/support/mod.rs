@@ -8,18 +8,18 @@ use bevy::asset::io::embedded::EmbeddedAssetRegistry;
 use bevy::prelude::*;
 use throng::mannequin;
 
-/// A clip document. It adds the events that glTF cannot hold.
-const EVENTS: &str = r#"{"animations": [
+/// The character's document. It adds the events that glTF cannot hold.
+const DOCUMENT: &str = r#"{"version": 2, "model": "mannequin.glb", "animations": [
     {"extends": "walk", "events": [{"time": 0.25, "name": "step"}, {"time": 0.75, "name": "step"}]},
     {"extends": "run", "events": [{"time": 0.1875, "name": "step"}, {"time": 0.5625, "name": "step"}]},
     {"extends": "wave", "name": "strike", "events": [{"time": 0.7, "name": "hit"}]}
 ]}"#;
 
-/// Adds `embedded://mannequin.glb`, with the clips idle, walk, run and wave, and `events.json` beside it.
+/// Adds `embedded://mannequin.glb`, with the clips idle, walk, run and wave, and `mannequin.crowd.json` beside it.
 pub fn mannequin_files(app: &mut App) {
     let model = glb::Gltf::new(&mannequin::rig(), &mannequin::clips(), &mannequin::meshes());
     let files = app.world().resource::<EmbeddedAssetRegistry>();
-    for (name, bytes) in [("mannequin.glb", model.to_glb()), ("events.json", EVENTS.into())] {
+    for (name, bytes) in [("mannequin.glb", model.to_glb()), ("mannequin.crowd.json", DOCUMENT.into())] {
         files.insert_asset(name.into(), Path::new(name), bytes);
     }
 }

@@ -1,21 +1,20 @@
 //! Packing a model's clips, and finding them by name.
 //!
-//! throng takes a clip's travel out of its pose when the clip is packed, while in Bevy each entity chooses. So a clip that
-//! travels is packed twice: as it was authored, and on the spot with root motion.
+//! throng takes a clip's travel out of its pose when the clip is packed, while in Bevy each entity chooses. So a clip is
+//! packed twice: as it was authored, and on the spot with root motion. One whose document has chosen is packed once.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use bevy::asset::AssetPath;
 use bevy::camera::primitives::Aabb;
 use bevy::prelude::*;
-use throng::import::Asset;
 use throng::playback::Blend;
-use throng::{Bank, Bounds, Clip, ClipId, InPlace, Instance, Mask, MaskId, Rig, RigId, cpu};
+use throng::{Bank, Bounds, Character, Clip, ClipId, InPlace, RigId};
 
-/// A clip travels if its root ends this fraction of the model's size from where it began, along the ground.
-const LEAST_TRAVEL: f32 = 0.1;
+use super::CrowdModelSettings;
 
-/// Which form of a travelling clip is played.
+/// Which form of a clip is played.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Travel {
     AsAuthored,
@@ -46,7 +45,7 @@ pub(crate) struct Clips {
     /// By clip id.
     names: Vec<Names>,
     /// The documents' masks, and their trees for both kinds of [`Travel`].
-    masks: Vec<(String, MaskId)>,
+    masks: Vec<String>,
     trees: Vec<(String, [Blend; 2])>,
 }
 
@@ -60,8 +59,9 @@ impl Clips {
         self.forms.iter().map(|[clip, _]| &*self.names_of(*clip).clip)
     }
 
-    pub fn mask(&self, name: &str) -> Option<MaskId> {
-        self.masks.iter().find(|(own, _)| own == name).map(|&(_, id)| id)
+    /// In the order of their ids.
+    pub fn mask_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.masks.iter().map(String::as_str)
     }
 
     pub fn tree(&self, name: &str, travel: Travel) -> Option<Blend> {
@@ -85,81 +85,57 @@ pub(super) struct Packed {
     pub bounds: [Aabb; 2],
 }
 
-/// `rig` has the nodes of the asset's own, at the same indices.
-pub(super) fn pack(rig: &Rig, asset: &Asset, margin: f32) -> throng::Result<Packed> {
+pub(super) fn pack(
+    character: &Character,
+    settings: &CrowdModelSettings,
+    path: &AssetPath<'_>,
+) -> throng::Result<Packed> {
     let mut builder = Bank::builder();
-    let rig_id = builder.add_rig(rig)?;
+    let rig_id = builder.add_rig(&character.rig)?;
     let rest = builder.add_clip(rig_id, &Clip::new(""))?;
-    let mut authored = Vec::new();
-    for mut clip in asset.clips().iter().filter(|clip| clip.fault().is_none()).cloned() {
-        // The automatic choice of a root goes by the skins, so it is made on the file's own.
-        if let Some(root) = clip.root_in(asset.rig()) {
-            clip = clip.with_root_node(root);
-        }
-        authored.push((builder.add_clip(rig_id, &clip)?, clip));
-    }
-    let bank = builder.build()?;
-    let at_rest = bank.clip_bounds(rest)?;
-    let size = (Vec3::from(at_rest.max) - Vec3::from(at_rest.min)).max_element();
-
-    let (mut builder, sampler) = (bank.extend(), cpu::Sampler::new(&bank));
+    // By the character's indices. A faulty clip has the rest pose for its forms, and no name finds it.
     let mut forms = Vec::new();
-    for (id, clip) in authored {
-        let mut in_place = id;
-        if let Some(root) = clip.root_in(rig).filter(|_| clip.in_place() == InPlace::None) {
-            let position = |time| {
-                let matrix = sampler.node_transform(&Instance::new(rig_id, id, time), &[], root)?;
-                throng::Result::Ok(Vec3::from(matrix.map(|row| row[3])))
-            };
-            let travel = (position(clip.duration())? - position(0.0)?).reject_from(Vec3::from(clip.up()));
-            if travel.length() > LEAST_TRAVEL * size {
-                in_place = builder.add_clip(rig_id, &clip.with_in_place(InPlace::CenterOnlyPosition))?;
-            }
+    for clip in &character.clips {
+        if clip.fault().is_some() {
+            forms.push([rest; 2]);
+            continue;
         }
-        forms.push([id, in_place]);
+        let authored = builder.add_clip(rig_id, clip)?;
+        let centred = clip.clone().or_in_place(InPlace::Center);
+        let in_place =
+            if centred.in_place() == clip.in_place() { Ok(authored) } else { builder.add_clip(rig_id, &centred) };
+        let in_place = in_place.inspect_err(|cause| warn!("{path}: {cause}; so it cannot play in place"));
+        forms.push([authored, in_place.unwrap_or(authored)]);
     }
-    let mut masks = Vec::new();
-    for (name, mask) in asset.masks() {
-        masks.push((name.clone(), builder.add_mask(rig_id, &widened(mask, rig)?)?));
+    let (mut masks, mut mask_ids) = (Vec::new(), Vec::new());
+    for (name, mask) in &character.masks {
+        masks.push(name.clone());
+        mask_ids.push(builder.add_mask(rig_id, mask)?);
     }
-    let trees = trees(asset, &forms, &masks, rest)?;
     let bank = builder.build()?;
+
+    let [authored, in_place] = [0, 1].map(|travel| Vec::from_iter(forms.iter().map(|forms| forms[travel])));
+    let mut trees = Vec::new();
+    for (name, tree) in &character.trees {
+        trees.push((name.clone(), [tree.with_ids(&authored, &mask_ids)?, tree.with_ids(&in_place, &mask_ids)?]));
+    }
 
     let boxes = bank.clips().map(|clip| bank.clip_bounds(clip)).collect::<throng::Result<Vec<_>>>()?;
-    let bounds = [Travel::AsAuthored, Travel::InPlace].map(|travel| {
-        let all = forms.iter().map(|forms| boxes[forms[travel as usize].raw() as usize]).fold(at_rest, Bounds::union);
-        Aabb::from_min_max(Vec3::from(all.min) - margin * size, Vec3::from(all.max) + margin * size)
+    let at_rest = boxes[rest.raw() as usize];
+    let size = (Vec3::from(at_rest.max) - Vec3::from(at_rest.min)).max_element();
+    let margin = settings.bounds_margin * size;
+    let bounds = [authored, in_place].map(|clips| {
+        let all = clips.iter().map(|clip| boxes[clip.raw() as usize]).fold(at_rest, Bounds::union);
+        Aabb::from_min_max(Vec3::from(all.min) - margin, Vec3::from(all.max) + margin)
     });
+
+    forms.retain(|&[clip, _]| clip != rest);
     let names = bank.clips().map(|clip| names_of(&bank, clip)).collect::<throng::Result<Vec<_>>>()?;
     // Backwards, so that of two with one name the first is kept.
     let by_name =
         forms.iter().enumerate().rev().map(|(index, [clip, _])| (names[clip.raw() as usize].clip.clone(), index));
     let clips = Clips { rest, by_name: by_name.collect(), forms, names, masks, trees };
     Ok(Packed { bank, rig_id, clips, size, bounds })
-}
-
-/// A mask of the asset's rig for `rig`, which may have one more node.
-fn widened(mask: &Mask, rig: &Rig) -> throng::Result<Mask> {
-    let empty = Mask::empty(rig).with_unattached(mask.unattached())?;
-    mask.weights().iter().enumerate().try_fold(empty, |wide, (node, &weight)| wide.with_node(rig, node, weight))
-}
-
-/// The asset's trees with the bank's ids. `forms` lacks the faulty clips, which no tree plays.
-fn trees(
-    asset: &Asset,
-    forms: &[[ClipId; 2]],
-    masks: &[(String, MaskId)],
-    rest: ClipId,
-) -> throng::Result<Vec<(String, [Blend; 2])>> {
-    let mut forms = forms.iter();
-    let of_clip = |clip: &Clip| if clip.fault().is_none() { forms.next().copied() } else { None }.unwrap_or([rest; 2]);
-    let forms = Vec::from_iter(asset.clips().iter().map(of_clip));
-    let [authored, in_place] = [0, 1].map(|travel| Vec::from_iter(forms.iter().map(|forms| forms[travel])));
-    let masks = Vec::from_iter(masks.iter().map(|&(_, id)| id));
-    let both = |(name, tree): &(String, Blend)| {
-        Ok((name.clone(), [tree.with_ids(&authored, &masks)?, tree.with_ids(&in_place, &masks)?]))
-    };
-    asset.trees().iter().map(both).collect()
 }
 
 fn names_of(bank: &Bank, clip: ClipId) -> throng::Result<Names> {

@@ -1,26 +1,39 @@
-//! The asset: a glTF's clips packed for sampling, and its primitives made ready to draw from a palette.
+//! The asset: a character's clips packed for sampling, and its primitives made ready to draw from a palette.
 
 mod clips;
+mod failures;
+mod files;
 mod loader;
-mod mend;
 mod palette;
 mod scene;
+mod settings;
+pub(crate) mod stand_in;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use bevy::camera::primitives::Aabb;
 use bevy::prelude::*;
-use throng::{Bank, Rig, RigId};
+use throng::{Bank, Bounds, Rig, RigId};
 
 pub(crate) use clips::{Clips, Travel};
-pub use loader::CrowdModelSettings;
-pub(crate) use loader::{CrowdModelLoader, GltfDefaults};
+pub(crate) use loader::CrowdModelLoader;
+pub use settings::CrowdModelSettings;
 
-/// A character and its clips, loaded from a `.gltf` or `.glb` file: `assets.load("Fox.glb")`.
+pub(crate) fn init(app: &mut App, loader: CrowdModelLoader) {
+    app.init_asset::<CrowdModel>()
+        .register_asset_reflect::<CrowdModel>()
+        .register_asset_loader(loader)
+        .add_systems(PostUpdate, failures::follow_up);
+    stand_in::init(app);
+}
+
+/// A character with its clips: `assets.load("knight.crowd.json")`.
 ///
-/// It is the file's default scene, without its lights and cameras. The same file can be loaded for Bevy's own animation too.
-#[derive(Asset, TypePath, Debug)]
+/// The file is a character's document, a pack, a glTF or an FBX. Of a glTF it is the default scene, without lights and cameras,
+/// and the same file can be loaded for Bevy's own animation too.
+#[derive(Asset, Reflect, Clone, Debug)]
+#[reflect(opaque, Clone)]
 pub struct CrowdModel {
     pub(crate) contents: Arc<Model>,
     /// Listed so that the model counts as loaded only when their textures are.
@@ -42,7 +55,7 @@ impl CrowdModel {
 
     /// The [node's name](crate::CrowdPart::node_name) and the material's, for each of a member's parts.
     pub fn part_names(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.contents.parts.iter().map(|part| (&*part.node_name, &*part.material_name))
+        self.contents.parts.iter().map(|part| (part.node_name.as_str(), &*part.material_name))
     }
 
     /// The names of its nodes, which sockets and masks go by.
@@ -56,6 +69,7 @@ impl CrowdModel {
 pub(crate) struct Model {
     /// The asset's path, for messages.
     pub path: String,
+    pub settings: CrowdModelSettings,
     pub bank: Bank,
     pub rig: Rig,
     pub rig_id: RigId,
@@ -65,15 +79,12 @@ pub(crate) struct Model {
     pub size: f32,
     /// A box around all of its clips, for each kind of [`Travel`].
     pub bounds: [Aabb; 2],
-    /// How far a member may move before its parts' transforms follow.
-    pub slack: f32,
-    pub is_culled_on_cpu: bool,
 }
 
 /// One primitive on one node.
 #[derive(Debug)]
 pub(crate) struct Part {
-    pub node_name: String,
+    pub node_name: Name,
     pub material_name: String,
     /// For each level of detail, the mesh whose vertices name only that level's joints.
     pub meshes: [Handle<Mesh>; Rig::MAX_LEVELS],
@@ -82,4 +93,8 @@ pub(crate) struct Part {
     pub first_joint: usize,
     /// Where its morph weights lie among a member's.
     pub weights: Range<usize>,
+    /// Its vertices and triangles, to be posed on the CPU.
+    pub outline: throng::mesh::Mesh,
+    /// A box for each node that moves it, in that node's space, unless it is morphed.
+    pub boxes: Vec<(usize, Bounds)>,
 }

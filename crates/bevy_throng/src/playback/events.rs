@@ -13,7 +13,7 @@ use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
 
 /// Triggered on a member whose clip has passed one of its events, such as a footstep. glTF has none, so they come from
-/// a [clip document](crate::CrowdModelSettings::clip_files).
+/// the character's document.
 ///
 /// Each fires once a cycle, whatever the frame rate, and whether or not the member is in view. A frame's events come in
 /// the order that they happened, when root motion and sockets have been applied to `Transform`.
@@ -22,7 +22,7 @@ use crate::troupe::{Troupe, Troupes};
 pub struct ClipEvent {
     /// The member.
     pub entity: Entity,
-    /// The event's name. Compare it as `&*event.name == "step"`.
+    /// The event's name. See [`is`](Self::is).
     pub name: Arc<str>,
     /// The event's data, as JSON text.
     pub payload: Option<Arc<str>>,
@@ -34,6 +34,13 @@ pub struct ClipEvent {
     pub overlay: Option<u8>,
     /// Whether the clip is fading out. It then fires only the events that the new motion lacks.
     pub is_leaving: bool,
+}
+
+impl ClipEvent {
+    /// Whether it has this name.
+    pub fn is(&self, name: &str) -> bool {
+        *self.name == *name
+    }
 }
 
 /// Triggered on a member when a clip that does not loop for ever reaches its end, unless it was fading out.
@@ -73,11 +80,12 @@ impl Happening {
 pub(super) struct Heard(Vec<(Duration, Happening)>);
 
 pub(super) fn advance(
-    time: Res<Time<Virtual>>,
+    time: Res<Time>,
     mut troupes: ResMut<Troupes>,
     mut heard: ResMut<Heard>,
     mut members: Query<(&Seat, &mut Animator)>,
 ) {
+    troupes.elapsed += time.delta();
     for troupe in troupes.iter_mut() {
         let Troupe { crowd, members, model, .. } = troupe;
         let start = crowd.elapsed();
@@ -90,15 +98,14 @@ pub(super) fn advance(
     // Each troupe's are in order already, which a stable sort keeps and profits from.
     heard.0.sort_by_key(|&(instant, _)| instant);
 
-    heard.0.retain(|(_, happening)| {
-        let Happening::Finished(ClipFinished { entity, overlay: None, .. }) = happening else { return true };
-        let Ok((seat, mut animator)) = members.get_mut(*entity) else { return true };
-        let is_news = !std::mem::take(&mut animator.bypass_change_detection().has_finished);
-        if let Some(troupe) = troupes.get(seat.troupe).filter(|_| !animator.queue.is_empty()) {
+    for (_, happening) in &heard.0 {
+        if let Happening::Finished(ClipFinished { entity, overlay: None, .. }) = happening
+            && let Ok((seat, mut animator)) = members.get_mut(*entity)
+            && let Some(troupe) = troupes.get(seat.troupe).filter(|_| !animator.queue.is_empty())
+        {
             follow_queue(&mut animator, troupe, seat.id);
         }
-        is_news
-    });
+    }
 }
 
 /// An observer's commands are applied before the next event, so one that despawns a member hears no more of it.

@@ -1,6 +1,8 @@
 //! A frame of playback: telling the crowds what has changed, stepping them, and acting on where they got to.
 
+mod damping;
 mod events;
+mod handover;
 mod orders;
 mod query;
 mod root_motion;
@@ -11,6 +13,7 @@ use bevy::ecs::system::ScheduleSystem;
 use bevy::prelude::*;
 
 pub use events::{ClipEvent, ClipFinished};
+pub(crate) use handover::Handovers;
 pub use query::Crowds;
 pub use root_motion::{ApplyRootMotion, PlayInPlace};
 pub use socket::Socket;
@@ -19,10 +22,20 @@ pub use socket::Socket;
 const BATCH: usize = 2048;
 
 pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
-    (root_motion::change_travel, orders::tell, events::advance, root_motion::apply, socket::place, events::trigger)
+    (
+        root_motion::change_travel,
+        damping::go_on,
+        orders::tell,
+        events::advance,
+        root_motion::apply,
+        socket::place,
+        events::trigger,
+    )
         .chain()
 }
 
 pub(crate) fn init(app: &mut App) {
-    app.init_resource::<events::Heard>();
+    app.init_resource::<events::Heard>()
+        .init_resource::<damping::Damping>()
+        .add_systems(First, orders::forget_teleports);
 }

@@ -1,11 +1,10 @@
 //! Telling each crowd what its members' animators have been asked.
 
 use bevy::prelude::*;
-use throng::playback::{self, Fade, InstanceId, Looping, Parameter};
+use throng::playback::{self, Fade, InstanceId, Parameter};
 
-use super::PlayInPlace;
-use crate::animator::{Animator, Entry, OverlayChange, Seek, Setting};
-use crate::model::Travel;
+use super::damping::{Damping, approach};
+use crate::animator::{Animator, Approach, Entry, OverlayChange, Seek, Setting};
 use crate::motion::{Motion, Shape};
 use crate::problem::Problem;
 use crate::seat::Seat;
@@ -19,16 +18,20 @@ pub(super) struct Steering {
     values: Vec<f32>,
 }
 
+/// A renderer has taken them by now. There may be none, or several steps in a frame.
+pub(super) fn forget_teleports(mut troupes: ResMut<Troupes>) {
+    troupes.iter_mut().for_each(|troupe| troupe.teleported.clear());
+}
+
 pub(super) fn tell(
-    mut troupes: ResMut<Troupes>,
-    mut members: Query<(&Seat, &mut Animator, Has<PlayInPlace>), Changed<Animator>>,
+    (mut troupes, mut damping, time): (ResMut<Troupes>, ResMut<Damping>, Res<Time>),
+    mut members: Query<(Entity, &Seat, &mut Animator), Changed<Animator>>,
     mut steerings: Local<Vec<Steering>>,
 ) {
-    troupes.iter_mut().for_each(|troupe| troupe.teleported.clear());
-    for (seat, mut animator, is_in_place) in &mut members {
+    for (entity, seat, mut animator) in &mut members {
         let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
         let animator = animator.bypass_change_detection();
-        let mut member = Member { troupe, seat, animator, travel: Travel::new(is_in_place) };
+        let mut member = Member { troupe, seat, animator };
         if member.animator.untold.everything {
             member.start_afresh();
         }
@@ -37,8 +40,11 @@ pub(super) fn tell(
         member.tell_clocks();
         member.tell_queue();
         member.tell_overlays();
-        member.tell_parameters(&mut steerings);
+        member.tell_parameters(time.delta_secs(), &mut steerings);
         member.animator.untold = default();
+        if member.animator.parameters.iter().any(|setting| setting.untold.is_some()) {
+            damping.0.push(entity);
+        }
     }
 
     steerings.retain(|steering| !steering.ids.is_empty());
@@ -57,7 +63,7 @@ pub(super) fn follow_queue(animator: &mut Animator, troupe: &Troupe, id: Instanc
     let waiting = troupe.crowd.queued(id).unwrap_or_default() + animator.untold.queued;
     let started = animator.queue.len().saturating_sub(waiting);
     if let Some((motion, _)) = animator.queue.drain(..started).next_back() {
-        (animator.motion, animator.speed, animator.has_finished) = (Some(motion), None, false);
+        (animator.motion, animator.speed) = (Some(motion), None);
     }
 }
 
@@ -65,7 +71,6 @@ struct Member<'a> {
     troupe: &'a mut Troupe,
     seat: &'a Seat,
     animator: &'a mut Animator,
-    travel: Travel,
 }
 
 impl Member<'_> {
@@ -85,7 +90,7 @@ impl Member<'_> {
             *untold = untold.or(Some(Fade::NONE));
         }
         for untold in parameters.iter_mut().map(|setting| &mut setting.untold) {
-            *untold = untold.or(Some(Fade::NONE));
+            *untold = untold.or(Some(Approach::AT_ONCE));
         }
     }
 
@@ -99,11 +104,11 @@ impl Member<'_> {
 
     /// A tree carries the animator's parameters as its starting values, for those that were set before any tree had them.
     fn resolve(&mut self, motion: &Motion) -> Option<playback::Motion> {
-        let resolved = self.troupe.motion(motion, self.travel);
+        let resolved = self.troupe.motion(motion, self.seat.travel);
         let mut resolved = self.troupe.check(resolved)?;
         if let playback::Motion::Tree(tree) = &mut resolved {
             for Setting { name, value, told, untold } in &self.animator.parameters {
-                let is_to_ease = untold.is_some_and(|fade| fade != Fade::NONE);
+                let is_to_ease = untold.is_some_and(|approach| approach != Approach::AT_ONCE);
                 if let Ok(set) = tree.with_parameter(name, if is_to_ease { *told } else { *value }) {
                     *tree = set;
                 }
@@ -114,14 +119,7 @@ impl Member<'_> {
 
     fn tell_motion(&mut self) {
         let Some(Entry { fade, is_in_phase }) = self.animator.untold.entry else { return };
-        self.animator.has_finished = false;
-        let mut motion = self.animator.motion.clone();
-        if let (Some(Seek::End(phase)), Some(Motion(Shape::Clip(play)))) = (self.animator.untold.seek, &mut motion) {
-            // It has no cycles left, and faces the end that it is at.
-            (play.looping, play.speed) = (Looping::Once, if phase < 0.5 { -1.0 } else { 1.0 });
-            self.animator.speed = None;
-        }
-        let motion = match motion {
+        let motion = match self.animator.motion.clone() {
             Some(motion) => self.resolve(&motion),
             None => Some(self.troupe.model.clips.rest.into()),
         };
@@ -146,10 +144,9 @@ impl Member<'_> {
             self.call(|crowd, id| crowd.set_speed(id, speed));
         }
         if let Some(seek) = seek {
-            self.animator.has_finished = matches!(seek, Seek::End(_));
             self.call(|crowd, id| match seek {
                 Seek::Time(seconds) => crowd.seek(id, seconds),
-                Seek::Phase(phase) | Seek::End(phase) => crowd.seek_phase(id, phase),
+                Seek::Phase(phase) => crowd.seek_phase(id, phase),
             });
         }
         if is_clock_untold {
@@ -202,7 +199,7 @@ impl Member<'_> {
     fn change_overlay(&mut self, channel: u8, change: &OverlayChange, fade: Fade) {
         match change {
             OverlayChange::Set(overlay) => {
-                let overlay = self.troupe.overlay(overlay, self.travel);
+                let overlay = self.troupe.overlay(overlay, self.seat.travel);
                 if let Some(overlay) = self.troupe.check(overlay) {
                     self.call(|crowd, id| crowd.set_overlay(id, channel, overlay, fade));
                 }
@@ -219,19 +216,34 @@ impl Member<'_> {
         }
     }
 
-    fn tell_parameters(&mut self, steerings: &mut Vec<Steering>) {
+    /// `seconds` is the length of the step that follows.
+    fn tell_parameters(&mut self, seconds: f32, steerings: &mut Vec<Steering>) {
         let (troupe, id) = (&mut *self.troupe, self.seat.id);
         let plays_tree = matches!(self.animator.motion, Some(Motion(Shape::Tree(_))));
         for Setting { name, value, told, untold } in &mut self.animator.parameters {
-            let Some(fade) = untold.take() else { continue };
+            let Some(way) = untold.take() else { continue };
             if !value.is_finite() {
                 troupe.report(Problem::Other(format!("the parameter {name:?} was set to {value}")));
                 *value = *told;
                 continue;
             }
-            *told = *value;
-            match troupe.parameter(name) {
-                Some(parameter) if fade == Fade::NONE => steer(steerings, self.seat, parameter, *value),
+            let parameter = troupe.parameter(name);
+            let fade = match way {
+                Approach::Fade(fade) => {
+                    *told = *value;
+                    fade
+                }
+                Approach::Damped(time) => {
+                    let crowd = &troupe.crowd;
+                    let present = parameter.and_then(|parameter| crowd.parameter(id, parameter).ok()).unwrap_or(*told);
+                    let scale = if crowd.is_paused(id) == Ok(true) { 0.0 } else { crowd.time_scale(id).unwrap_or(1.0) };
+                    *told = approach(present, *value, time, scale * seconds);
+                    *untold = (*told != *value).then_some(way);
+                    Fade::NONE
+                }
+            };
+            match parameter {
+                Some(parameter) if fade == Fade::NONE => steer(steerings, self.seat, parameter, *told),
                 Some(parameter) => {
                     let eased = troupe.crowd.ease_parameter(id, parameter, *value, fade);
                     troupe.check(eased);

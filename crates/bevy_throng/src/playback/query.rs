@@ -1,11 +1,14 @@
 //! Asking where a member's playback is.
 
+use bevy::camera::primitives::Aabb;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
-use throng::Matrix3x4;
 use throng::playback::InstanceId;
+use throng::{Bounds, Matrix3x4};
 
 use super::{root_motion, socket};
+use crate::part::Parts;
+use crate::pose::Pose;
 use crate::problem::{Cause, CrowdError, Problem};
 use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
@@ -31,6 +34,7 @@ use crate::troupe::{Troupe, Troupes};
 pub struct Crowds<'w, 's> {
     troupes: Res<'w, Troupes>,
     seats: Query<'w, 's, &'static Seat>,
+    parts: Query<'w, 's, &'static Parts>,
 }
 
 impl Crowds<'_, '_> {
@@ -51,6 +55,17 @@ impl Crowds<'_, '_> {
             let index = troupe.model.rig.find(node).map_err(|_| Problem::NoNode(node.to_owned().into()))?;
             let matrix: Matrix3x4 = troupe.crowd.node_transform(id, index)?;
             Ok::<_, Problem>(socket::decompose(&matrix))
+        })
+    }
+
+    /// A box around the parts that a member has, as they are posed, in its own space. It is for a health bar or a selection ring.
+    pub fn bounds(&self, member: Entity) -> Result<Aabb, CrowdError> {
+        self.ask(member, |troupe, id| {
+            let pose = Pose::of(troupe, id)?;
+            let parts = self.parts.get(member).into_iter().flat_map(Parts::indexed);
+            let around = parts.map(|(index, _)| pose.bounds_of(&troupe.model.parts[index])).reduce(Bounds::union);
+            let Bounds { min, max, .. } = around.unwrap_or_else(|| pose.bounds());
+            Ok::<_, Problem>(Aabb::from_min_max(min.into(), max.into()))
         })
     }
 
@@ -82,7 +97,10 @@ impl Crowds<'_, '_> {
 
     /// One of its parameters, as far as any ease has brought it. Some tree of its model must have had that name.
     pub fn parameter(&self, member: Entity, name: &str) -> Result<f32, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.parameter(id, name))
+        self.ask(member, |troupe, id| match troupe.parameter(name) {
+            Some(parameter) => troupe.crowd.parameter(id, parameter),
+            None => troupe.crowd.parameter(id, name),
+        })
     }
 
     /// Whether it has an overlay on this channel that is not fading out.

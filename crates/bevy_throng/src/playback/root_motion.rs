@@ -3,49 +3,45 @@
 use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, ParallelSliceMut};
 
-use super::BATCH;
-use crate::anchor::Anchor;
-use crate::animator::{Animator, Entry};
+use super::{BATCH, Handovers};
+use crate::animator::Animator;
+use crate::model::Travel;
+use crate::part::Anchor;
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
-/// Takes the travel out of a member's clips, so that a walk stays on the spot. [`Crowds::root_motion`](crate::Crowds::root_motion)
-/// then tells how far it would have gone, for a character controller.
+/// Takes the travel and the turning out of a member's clips, so that a walk stays on the spot.
+/// [`Crowds::root_motion`](crate::Crowds::root_motion) then tells how far it would have gone, for a character controller.
 ///
-/// A clip travels if its root ends a tenth of the model's size from where it began, and only its movement along the ground
-/// is taken. To choose the root, or to take turning too, give the clip a `rootNode` and an `inPlace` in a
-/// [clip document](crate::CrowdModelSettings::clip_files); it then plays in place on every member.
+/// All of a model's clips share one root, so those that lead into each other meet. A clip that has an `inPlace` in its
+/// document plays that way on every member, with this component or without it, and `"None"` keeps its travel in the pose.
 ///
-/// Adding or removing it keeps the phase, but ends any fade.
+/// Playback goes on as it was when it is added or removed.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default, Clone)]
 pub struct PlayInPlace;
 
-/// Moves a member's `Transform` by the travel that [`PlayInPlace`] takes out of its clips, as it faces and at its scale.
+/// Moves a member's `Transform` by the travel and the turning that [`PlayInPlace`] takes out of its clips, as it faces and at its scale.
 /// You can go on turning and moving it yourself.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[require(PlayInPlace)]
 pub struct ApplyRootMotion;
 
-/// Switches a member that has gained or lost [`PlayInPlace`] to the other form of what it plays, at the same phase.
-pub(super) fn change_travel(
-    troupes: Res<Troupes>,
-    gained: Query<Entity, Added<PlayInPlace>>,
-    mut lost: RemovedComponents<PlayInPlace>,
-    mut members: Query<(&Seat, &mut Animator, &mut Anchor)>,
-) {
-    for member in gained.iter().chain(lost.read()) {
-        let Ok((seat, mut animator, mut anchor)) = members.get_mut(member) else { continue };
-        let Some(troupe) = troupes.get(seat.troupe) else { continue };
-        animator.keep_place(&troupe.crowd, seat.id);
-        if animator.untold.entry.is_none() {
-            let queued = animator.queue.len();
-            let untold = &mut animator.untold;
-            (untold.entry, untold.queued, untold.speed) = (Some(Entry::default()), queued, true);
+type Member = (&'static mut Seat, &'static mut Animator, &'static mut Anchor, Has<PlayInPlace>);
+
+/// Switches a member that has gained or lost [`PlayInPlace`] to the other form of all that it plays.
+pub(super) fn change_travel(mut troupes: ResMut<Troupes>, mut members: Query<Member>) {
+    let mut handovers = Handovers::default();
+    for (mut seat, mut animator, mut anchor, is_in_place) in &mut members {
+        let travel = Travel::new(is_in_place);
+        if seat.travel != travel {
+            let new = Seat { travel, ..*seat };
+            handovers.carry(&mut troupes, &seat, &new, &mut animator);
+            *seat = new;
+            // Each form has its own bounds.
+            *anchor = Anchor::default();
         }
-        // Each form has its own bounds.
-        *anchor = Anchor::default();
     }
 }
 
@@ -55,12 +51,12 @@ pub(super) fn apply(
     // By troupe and then by slot.
     mut motions: Local<Vec<Vec<throng::Transform>>>,
 ) {
-    motions.resize_with(troupes.0.len(), Vec::new);
-    let mut slots = vec![0; troupes.0.len()];
+    motions.resize_with(troupes.all.len(), Vec::new);
+    let mut slots = vec![0; troupes.all.len()];
     for (seat, _) in &members {
         slots[seat.troupe] = slots[seat.troupe].max(seat.id.slot() + 1);
     }
-    for ((troupe, motions), slots) in troupes.0.iter().zip(motions.iter_mut()).zip(slots) {
+    for ((troupe, motions), slots) in troupes.all.iter().zip(motions.iter_mut()).zip(slots) {
         motions.resize(slots, throng::Transform::IDENTITY);
         if let Some(crowd) = troupe.as_ref().map(|troupe| &troupe.crowd).filter(|_| slots > 0) {
             motions.par_chunk_map_mut(ComputeTaskPool::get(), BATCH, |batch, motions| {

@@ -6,7 +6,6 @@
 use std::borrow::Cow;
 
 use bevy::ecs::entity_disabling::Disabled;
-use bevy::math::Affine3A;
 use bevy::prelude::*;
 use bevy::tasks::ComputeTaskPool;
 use throng::playback::{InstanceId, Records};
@@ -15,6 +14,7 @@ use throng::{Matrix3x4, cpu};
 use super::BATCH;
 use crate::member::CrowdMember;
 use crate::motion::Name;
+use crate::pose::to_affine;
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
@@ -108,10 +108,6 @@ fn sample(crowd: &throng::playback::Crowd, node: usize, group: &mut Group) -> th
         }
     });
     results.into_iter().collect()
-}
-
-fn to_affine(rows: &Matrix3x4) -> Affine3A {
-    Affine3A::from_cols_array_2d(&std::array::from_fn(|column| rows.map(|row| row[column])))
 }
 
 /// Shear is lost. A node that is scaled to nothing, as clips do to hide things, has no rotation to find.

@@ -91,15 +91,17 @@ impl<P: PhaseItem> RenderCommand<P> for SetSkinnedBindGroup {
             let joints = [Mesh::ATTRIBUTE_JOINT_INDEX, Mesh::ATTRIBUTE_JOINT_WEIGHT];
             meshes.get(*mesh).is_some_and(|mesh| joints.into_iter().all(|attribute| mesh.layout.0.contains(attribute)))
         };
-        let mesh =
-            instances.mesh_asset_id(entity).filter(|mesh| has_joints(mesh) && skins.skin_index(entity).is_none());
+        // Bevy's pipelines for wireframes have no morph targets, though its own command would bind them.
+        let is_wireframe = TypeId::of::<P>() == TypeId::of::<Wireframe3d>();
+        let needs_mending = is_wireframe || skins.skin_index(entity).is_none();
+        let mesh = instances.mesh_asset_id(entity).filter(|mesh| needs_mending && has_joints(mesh));
         let (Some(mesh), MeshBindGroups::GpuPreprocessing(phases)) = (mesh, groups.into_inner()) else {
             return <Stock as RenderCommand<P>>::render(item, has_motion_vectors, row, stock, pass);
         };
 
         let group = allocator.mesh_slabs(&mesh).and_then(|slabs| {
             let metadata = slabs.metadata_slab_id.unwrap_or(fallback.slab_id);
-            let morphs = match slabs.morph_target_slab_id {
+            let morphs = match slabs.morph_target_slab_id.filter(|_| !is_wireframe) {
                 Some(slab) => MeshMorphBindGroupKey::Storage((metadata, slab)),
                 None => MeshMorphBindGroupKey::NoMorphTargets,
             };

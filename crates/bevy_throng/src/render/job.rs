@@ -24,6 +24,8 @@ pub(super) struct Gpu<'a> {
 }
 
 pub(super) struct TroupeJob {
+    /// The troupe's.
+    pub serial: u64,
     pub model: Arc<Model>,
     /// Whether it has been said that there are more members than room.
     pub has_overflowed: bool,
@@ -44,8 +46,8 @@ struct Live {
 }
 
 impl TroupeJob {
-    pub fn new(model: Arc<Model>) -> Self {
-        Self { model, has_overflowed: false, capacity: 0, sampler: None, live: None }
+    pub fn new(serial: u64, model: Arc<Model>) -> Self {
+        Self { serial, model, has_overflowed: false, capacity: 0, sampler: None, live: None }
     }
 
     /// There is none if the troupe has no room, or the device has refused it.

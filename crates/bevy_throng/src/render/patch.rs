@@ -16,6 +16,7 @@ use bevy::render::sync_world::MainEntity;
 
 use super::roster::{Place, Rosters};
 use super::skins::Skins;
+use super::tint;
 
 #[derive(Resource, Default)]
 pub(super) struct Rewritten(Vec<(MainEntity, Place)>);
@@ -75,10 +76,9 @@ pub(super) fn point_at_matrices(
         let Some(instance) = instances.render_mesh_queue_data(entity) else { continue };
         instance.shared.set_flags(instance.shared.flags() | RenderMeshInstanceFlags::HAS_PREVIOUS_SKIN);
         let index = instance.current_uniform_index.0;
-        inputs.set(
-            index,
-            MeshInputUniform { current_skin_index: skins.skin_index(place, &rosters), ..inputs.get_unchecked(index) },
-        );
+        let current_skin_index = skins.skin_index(place, &rosters);
+        let lightmap_uv_rect = rosters.tint(entity, place).map_or(UVec2::ZERO, tint::encode);
+        inputs.set(index, MeshInputUniform { current_skin_index, lightmap_uv_rect, ..inputs.get_unchecked(index) });
     }
 
     // Bevy would tell an instance of its descriptor only when it next changes. It also picks a pipeline just once, when the

@@ -10,7 +10,7 @@ use bevy::render::sync_world::{MainEntity, MainEntityHashMap};
 use throng::Matrix3x4;
 
 use super::views::Viewers;
-use crate::part::CrowdPart;
+use crate::part::{CrowdPart, Parts, Tint};
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
@@ -21,13 +21,20 @@ pub(super) struct Rosters {
     pub parts: MainEntityHashMap<Place>,
     /// The parts that have morph targets, and where their weights lie among their member's.
     pub morphed: MainEntityHashMap<(Place, Range<usize>)>,
-    /// The parts whose members have come into view or left it in this frame.
+    /// The linear tints of members and of parts.
+    tints: MainEntityHashMap<Vec3>,
+    /// The parts that have come into view, left it or changed their tint in this frame.
     pub turned: Vec<MainEntity>,
     /// Counts up from 1.
     frame: u64,
 }
 
 impl Rosters {
+    /// A part's tint times its member's, if either has one.
+    pub fn tint(&self, part: MainEntity, place: Place) -> Option<Vec3> {
+        [part, place.member].iter().filter_map(|entity| self.tints.get(entity).copied()).reduce(|a, b| a * b)
+    }
+
     pub fn is_in_view(&self, place: Place) -> bool {
         let sighting =
             self.troupes.get(place.troupe as usize).and_then(|roster| roster.sightings.get(place.slot as usize));
@@ -35,9 +42,10 @@ impl Rosters {
     }
 }
 
-/// Where a part's matrices are.
+/// Whose a part is, and where its matrices are.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
+    pub member: MainEntity,
     pub troupe: u32,
     pub slot: u32,
     pub first_joint: u32,
@@ -66,7 +74,7 @@ struct Sighting {
 
 type Part = (Entity, &'static CrowdPart, &'static ViewVisibility, (&'static GlobalTransform, &'static Aabb), Culling);
 type Culling = (Has<NoCpuCulling>, Has<NoFrustumCulling>);
-type Moved = Or<(Changed<GlobalTransform>, Added<Seat>)>;
+type Moved = Or<(Changed<GlobalTransform>, Changed<Seat>)>;
 
 pub(super) fn extract(
     rosters: ResMut<Rosters>,
@@ -76,10 +84,10 @@ pub(super) fn extract(
     added: Extract<Query<(Entity, &CrowdPart), Changed<CrowdPart>>>,
     mut removed: Extract<RemovedComponents<CrowdPart>>,
 ) {
-    let Rosters { troupes: rosters, parts: places, morphed, turned, frame } = rosters.into_inner();
+    let Rosters { troupes: rosters, parts: places, morphed, turned, frame, .. } = rosters.into_inner();
     *frame += 1;
-    rosters.resize_with(troupes.0.len(), default);
-    for (roster, troupe) in rosters.iter_mut().zip(&troupes.0) {
+    rosters.resize_with(troupes.all.len(), default);
+    for (roster, troupe) in rosters.iter_mut().zip(&troupes.all) {
         let slots = troupe.as_ref().map_or(0, |troupe| troupe.crowd.slot_count());
         if slots == 0 {
             *roster = default();
@@ -121,11 +129,36 @@ pub(super) fn extract(
         places.remove(&MainEntity::from(entity));
         morphed.remove(&MainEntity::from(entity));
     }
-    for (entity, CrowdPart { troupe, slot, part, .. }) in &added {
-        let place = Place { troupe: *troupe as u32, slot: *slot as u32, first_joint: part.first_joint as u32 };
+    for (entity, crowd_part @ CrowdPart { troupe, slot, part, .. }) in &added {
+        let place = Place {
+            member: crowd_part.member().into(),
+            troupe: *troupe as u32,
+            slot: *slot as u32,
+            first_joint: part.first_joint as u32,
+        };
         places.insert(entity.into(), place);
         if !part.weights.is_empty() {
             morphed.insert(entity.into(), (place, part.weights.clone()));
+        }
+    }
+}
+
+type Retinted = Or<(Changed<Tint>, Changed<Parts>)>;
+
+pub(super) fn extract_tints(
+    mut rosters: ResMut<Rosters>,
+    changed: Extract<Query<(Entity, &Tint), Retinted>>,
+    (members, mut removed): (Extract<Query<&Parts>>, Extract<RemovedComponents<Tint>>),
+) {
+    let removals = removed.read().map(|entity| (entity, None));
+    for (entity, tint) in removals.chain(changed.iter().map(|(entity, tint)| (entity, Some(tint)))) {
+        match tint {
+            Some(Tint(colour)) => rosters.tints.insert(entity.into(), colour.to_linear().to_vec3()),
+            None => rosters.tints.remove(&MainEntity::from(entity)),
+        };
+        match members.get(entity) {
+            Ok(parts) => rosters.turned.extend(parts.iter().map(MainEntity::from)),
+            Err(_) => rosters.turned.push(entity.into()),
         }
     }
 }

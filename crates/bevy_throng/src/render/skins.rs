@@ -1,7 +1,5 @@
 //! The two buffers of joint matrices that Bevy and the crowds share.
 
-use std::sync::Arc;
-
 use bevy::pbr::SkinUniforms;
 use bevy::prelude::*;
 use bevy::render::MainWorld;
@@ -83,7 +81,7 @@ pub(super) fn upload(
     (device, queue): (Res<RenderDevice>, Res<RenderQueue>),
 ) {
     let (skins, gpu) = (skins.into_inner(), Gpu { device: &device, queue: &queue });
-    let troupes = &mut main_world.resource_mut::<Troupes>().into_inner().0;
+    let troupes = &mut main_world.resource_mut::<Troupes>().into_inner().all;
     let room = room_on(&device);
     let demands: Vec<_> =
         troupes.iter().map(|troupe| troupe.as_ref().map_or_else(default, |it| demand_of(it, room))).collect();
@@ -94,11 +92,11 @@ pub(super) fn upload(
     skins.jobs.resize_with(troupes.len(), default);
     for (index, troupe) in troupes.iter_mut().enumerate() {
         let (job, share, roster) = (&mut skins.jobs[index], skins.plan.shares[index], &mut rosters.troupes[index]);
-        job.take_if(|job| troupe.as_ref().is_none_or(|troupe| !Arc::ptr_eq(&job.model, &troupe.model)));
+        job.take_if(|job| troupe.as_ref().is_none_or(|troupe| troupe.serial != job.serial));
         let Some(troupe) = troupe.as_mut().filter(|troupe| !troupe.model.parts.is_empty()) else { continue };
 
         let needs_job = is_new_plan || job.as_ref().is_none_or(|job| job.is_outgrown(&troupe.crowd));
-        let job = job.get_or_insert_with(|| TroupeJob::new(troupe.model.clone()));
+        let job = job.get_or_insert_with(|| TroupeJob::new(troupe.serial, troupe.model.clone()));
         if needs_job {
             let built = job.rebuild(gpu, &troupe.crowd, share, buffers, skins.current);
             troupe.check(built.map_err(|cause| Problem::Undrawn(format!("its members cannot be drawn: {cause}"))));

@@ -2,8 +2,8 @@
 
 use std::sync::mpsc::channel;
 
-use bevy::pbr::SkinUniforms;
-use bevy::pbr::wireframe::{Wireframe, WireframeLineWidth, WireframePlugin};
+use bevy::pbr::wireframe::{Wireframe, WireframeLineWidth, WireframePlugin, WireframeXray};
+use bevy::pbr::{GpuMorphDescriptor, MorphUniforms, SkinUniforms};
 use bevy::prelude::*;
 use bevy::render::RenderApp;
 use bevy::render::error_handler::{RenderErrorHandler, RenderErrorPolicy};
@@ -241,17 +241,10 @@ fn other_materials_and_draw_commands_draw_members() {
         return;
     }
     let mut studio =
-        Studio::with(Mode::Forward, |plugins| plugins.add(WireframePlugin::default()).add(ThrongPlugin::default()));
-    // Bevy cannot draw the wireframe of any mesh that has morph targets.
-    let mut worm = models::worm();
-    worm.json["meshes"][0]["primitives"][0].as_object_mut().unwrap().remove("targets");
-    for clip in worm.json["animations"].as_array_mut().unwrap() {
-        clip["channels"].as_array_mut().unwrap().retain(|channel| channel["target"]["path"] != "weights");
-    }
-    studio.stage.write("plain.glb", worm.to_glb());
-    studio.rehearse(Engine::Throng, &["plain.glb"]);
+        Studio::with(Mode::Forward, |plugins| plugins.add(ThrongPlugin::default()).add(WireframePlugin::default()));
+    studio.rehearse(Engine::Throng, &["worm.glb"]);
     hold_time(&mut studio);
-    let (empty, member) = (studio.photograph(), studio.enter(Engine::Throng, Role("plain.glb", 0, 0.2), LARGE));
+    let (empty, member) = (studio.photograph(), studio.enter(Engine::Throng, Role("worm.glb", 0, 0.2), LARGE));
     studio.stage.frames(1);
     let part = studio.stage.parts_of(member)[0];
     let mut after = |entity: Entity, change: &dyn Fn(&mut EntityWorldMut)| {
@@ -272,7 +265,9 @@ fn other_materials_and_draw_commands_draw_members() {
             "{name}"
         );
     };
-    check("wireframe", after(part, &|it| _ = it.insert(Wireframe)));
+    // Bevy's wireframe is not morphed, so most of it lies inside the worm.
+    check("wireframe", after(member, &|it| _ = it.insert((Wireframe, WireframeXray(true)))));
+    check("marked wireframe", after(member, &|it| _ = it.insert(MarkAsSkinned)));
     check("wide wireframe", after(part, &|it| _ = it.insert(WireframeLineWidth { width: 3.0 })));
     let base = StandardMaterial::from(Color::srgba(0.9, 0.1, 0.1, 0.8));
     for (name, material) in [
@@ -285,5 +280,74 @@ fn other_materials_and_draw_commands_draw_members() {
             part.remove::<Wireframe>().insert(MeshMaterial3d(handle));
         };
         check(name, after(part, &restyle));
+    }
+}
+
+#[test]
+fn a_tint_looks_as_a_material_of_that_colour_does_and_needs_none() {
+    if skips_gpu() {
+        return;
+    }
+    for mode in [Mode::Forward, Mode::Deferred] {
+        let mut studio = Studio::new(mode);
+        studio.rehearse(Engine::Throng, &["squire.glb"]);
+        hold_time(&mut studio);
+        let places = [-2.0, 0.0, 2.0].map(|x| Transform::from_xyz(x, 0.0, 0.0));
+        let cast = places.map(|place| studio.enter(Engine::Throng, Role("squire.glb", 0, 0.2), place));
+        studio.stage.frames(3);
+        let plain = studio.photograph();
+
+        let (red, flash) = (LinearRgba::rgb(1.0, 0.1, 0.1), LinearRgba::rgb(0.5, 3.0, 3.0));
+        let (parts, materials) = (
+            cast.map(|member| studio.stage.parts_of(member)),
+            studio.stage.world().resource::<Assets<StandardMaterial>>().len(),
+        );
+        let tints = [(cast[0], red), (cast[1], flash), (parts[1][0], red)];
+        tints
+            .iter()
+            .for_each(|&(entity, colour)| _ = studio.stage.world().entity_mut(entity).insert(Tint(colour.into())));
+        let tinted = studio.photograph();
+        keep(&format!("tinted-{mode:?}"), &tinted);
+        assert_eq!(studio.stage.world().resource::<Assets<StandardMaterial>>().len(), materials);
+        tints.iter().for_each(|&(entity, _)| _ = studio.stage.world().entity_mut(entity).remove::<Tint>());
+        assert_eq!(difference(&plain, &studio.photograph()), 0);
+
+        let of_parts = parts[0].iter().map(|&part| (part, red)).chain(parts[1].iter().map(|&part| (part, flash)));
+        for (part, colour) in of_parts.chain([(parts[1][0], red)]) {
+            let own = studio.stage.get::<MeshMaterial3d<StandardMaterial>>(part);
+            let world = studio.stage.world();
+            let mut material = world.resource::<Assets<StandardMaterial>>().get(&own).unwrap().clone();
+            material.base_color =
+                LinearRgba::from_vec4(material.base_color.to_linear().to_vec4() * colour.to_vec4()).into();
+            let material = world.add_asset::<StandardMaterial>(material);
+            world.entity_mut(part).insert(MeshMaterial3d(material));
+        }
+        studio.stage.frames(3);
+        assert!(difference(&tinted, &plain) > 1000 && difference(&tinted, &studio.photograph()) == 0, "{mode:?}");
+    }
+}
+
+#[test]
+fn a_new_morphed_member_has_a_past_and_no_motion_and_disturbs_nobody_elses() {
+    if skips_gpu() {
+        return;
+    }
+    let mut studio = Studio::new(Mode::MotionVectors);
+    studio.rehearse(Engine::Throng, &["squire.glb"]);
+    hold_time(&mut studio);
+    let still = studio.photograph();
+    // The last are more than Bevy's buffer has had room for.
+    for (count, x) in [(1, -2.0), (1, 0.0), (20, 2.0)] {
+        for _ in 0..count {
+            studio.enter(Engine::Throng, Role("squire.glb", 0, 0.1), LARGE.with_translation(Vec3::X * x));
+        }
+        let exposure = studio.expose();
+        studio.stage.frames(1);
+        let morphs = studio.stage.app.sub_app(RenderApp).world().resource::<MorphUniforms>();
+        let is_within = |it: &GpuMorphDescriptor| {
+            u64::from(it.prev_weights_offset) + u64::from(it.weight_count) <= morphs.prev_buffer.capacity() as u64
+        };
+        assert!(morphs.descriptors_buffer.as_ref().unwrap().values().iter().all(is_within));
+        assert_eq!(difference(&still, &studio.develop(exposure)), 0, "{count}");
     }
 }

@@ -1,13 +1,17 @@
 //! The plug-in's tests, in one program because each takes long to link.
 
 mod assets;
+mod documents;
 mod drawing;
 #[path = "../../examples/support/glb.rs"]
 mod glb;
+mod handover;
 mod limits;
 mod members;
 mod models;
+mod picking;
 mod pictures;
 mod playback;
 mod stage;
 mod studio;
+mod views;

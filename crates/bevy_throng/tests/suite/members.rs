@@ -23,11 +23,7 @@ fn a_member_has_an_entity_a_primitive_and_none_for_joints() {
 
     stage.world().get_mut::<CrowdMember>(member).unwrap().0 = squire;
     stage.frames(1);
-    let mut names = Vec::from_iter(
-        stage.parts_of(member).into_iter().map(|part| stage.get::<CrowdPart>(part).node_name().to_owned()),
-    );
-    names.sort();
-    assert_eq!(names, ["body", "hat", "pack", "shield"]);
+    assert_eq!(stage.part_names(member), ["body", "hat", "pack", "shield"]);
     assert_eq!(entity_count(&mut stage), 5);
 
     stage.world().entity_mut(member).remove::<CrowdMember>();
@@ -133,7 +129,7 @@ fn parts_boxes_keep_up_with_their_members_in_few_changes_spread_over_the_frames(
     stage.frames(1);
     let parts = Vec::from_iter(members.iter().map(|&member| stage.parts_of(member)[0]));
     let own = stage.get::<Aabb>(parts[0]);
-    let mut move_to = |place: Transform| {
+    let move_to = |stage: &mut Stage, place: Transform| {
         let before = Vec::from_iter(parts.iter().map(|&part| stage.get::<GlobalTransform>(part)));
         members.iter().for_each(|&member| _ = stage.world().entity_mut(member).insert(place));
         stage.frames(1);
@@ -150,10 +146,111 @@ fn parts_boxes_keep_up_with_their_members_in_few_changes_spread_over_the_frames(
     let stroll = |frame| {
         Transform::from_xyz(0.02 * frame as f32, 0.0, 0.0).with_rotation(Quat::from_rotation_y(0.01 * frame as f32))
     };
-    let changes = Vec::from_iter((1..=100).map(|frame| move_to(stroll(frame))));
+    let changes = Vec::from_iter((1..=100).map(|frame| move_to(&mut stage, stroll(frame))));
     assert!(changes[0] == 64 && changes[1..].iter().all(|&count| count <= 16), "{changes:?}");
 
+    move_to(&mut stage, stroll(100).with_translation(Vec3::X * 2.01));
+    stage.frames(32);
+    let resting = stage.get::<GlobalTransform>(members[0]);
+    assert!(parts.iter().all(|&part| stage.get::<GlobalTransform>(part) == resting));
+
     // Bevy must learn that it is mirrored, or much smaller, even though the old box would hold it.
-    assert_eq!(move_to(stroll(100).with_scale(Vec3::splat(0.5))), 64);
-    assert_eq!(move_to(stroll(100).with_scale(vec3(-0.5, 0.5, 0.5))), 64);
+    assert_eq!(move_to(&mut stage, stroll(100).with_scale(Vec3::splat(0.5))), 64);
+    assert_eq!(move_to(&mut stage, stroll(100).with_scale(vec3(-0.5, 0.5, 0.5))), 64);
+}
+
+#[test]
+fn parts_follow_their_member_whatever_is_done_to_its_children() {
+    type Deed = fn(&mut EntityWorldMut);
+    let deeds: [Deed; 5] = [
+        |member| _ = member.insert(children![Transform::IDENTITY]),
+        |member| _ = member.despawn_children(),
+        |member| _ = member.despawn_children().with_child(Transform::IDENTITY),
+        |member| _ = member.remove::<Children>(),
+        |member| {
+            let children = member.get::<Children>().unwrap().to_vec();
+            member.world_scope(|world| _ = world.spawn(Visibility::Visible).add_children(&children));
+        },
+    ];
+    let mut stage = Stage::new();
+    let squire = stage.load("squire.glb");
+    for (number, deed) in deeds.into_iter().enumerate() {
+        let [kept, hidden, doomed] = [(); 3].map(|()| stage.spawn(&squire, ()));
+        stage.frames(1);
+        [kept, hidden, doomed].iter().for_each(|&member| deed(&mut stage.world().entity_mut(member)));
+        stage.world().entity_mut(hidden).insert(Visibility::Hidden);
+        stage.world().despawn(doomed);
+        for _ in 0..3 {
+            stage.frames(1);
+            for (member, count, is_shown) in [(kept, 4, true), (hidden, 4, false), (doomed, 0, false)] {
+                let parts = stage.parts_of(member);
+                assert_eq!(parts.len(), count, "{number}");
+                for part in parts {
+                    assert_eq!(stage.get::<ChildOf>(part).parent(), member, "{number}");
+                    assert_eq!(
+                        stage.get::<ViewVisibility>(part).get() || stage.get::<InheritedVisibility>(part).get(),
+                        is_shown,
+                        "{number}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_part_that_is_despawned_by_itself_stays_away() {
+    let mut stage = Stage::new();
+    let (worm, squire) = (stage.load("worm.glb"), stage.load("squire.glb"));
+    stage.world().add_observer(|added: On<Add<CrowdPart>>, names: Query<&Name>, mut commands: Commands| {
+        if names.get(added.entity).unwrap().as_str() == "body" {
+            commands.entity(added.entity).despawn();
+        }
+    });
+    let [bare, member] = [&worm, &squire].map(|model| stage.spawn(model, ()));
+    stage.frames(1);
+    let hat = stage.parts_of(member).into_iter().find(|&part| stage.get::<CrowdPart>(part).node_name() == "hat");
+    stage.world().despawn(hat.unwrap());
+    stage.frames(2);
+    stage.world().entity_mut(member).despawn_children();
+    stage.frames(2);
+    assert!(stage.part_names(member) == ["pack", "shield"] && stage.parts_of(bare).is_empty());
+}
+
+#[test]
+fn parts_are_hidden_by_name_and_come_back_as_their_member_now_is() {
+    let mut stage = Stage::new();
+    let squire = stage.load("squire.glb");
+    let member = stage
+        .spawn(&squire, (HiddenParts::new(["sh*", "top"]), RenderLayers::layer(3), Transform::from_xyz(9.0, 0.0, 0.0)));
+    stage.frames(1);
+    assert_eq!(stage.part_names(member), ["body", "pack"]);
+    stage.world().entity_mut(member).insert(HiddenParts::new(["pack", "helmet"]));
+    stage.frames(2);
+    assert_eq!(stage.part_names(member), ["body", "hat", "shield"]);
+    stage.expect_message(&["squire.glb", "no part \"helmet\"", "\"hat\""]);
+
+    stage.world().entity_mut(member).remove::<HiddenParts>();
+    stage.frames(1);
+    assert_eq!(stage.parts_of(member).len(), 4);
+    for part in stage.parts_of(member) {
+        assert_eq!(stage.get::<RenderLayers>(part), RenderLayers::layer(3));
+        assert_eq!(stage.get::<GlobalTransform>(part).translation().x, 9.0);
+    }
+}
+
+#[test]
+fn a_members_bounds_follow_its_pose_and_the_parts_that_it_has() {
+    let mut stage = Stage::new();
+    let (mannequin, squire) = (stage.load("mannequin.glb"), stage.load("squire.glb"));
+    let [standing, waving] = ["idle", "wave"].map(|clip| stage.spawn(&mannequin, Animator::play(clip)));
+    let [whole, hatless] = [&[][..], &["hat"]].map(|names| stage.spawn(&squire, HiddenParts::new(names.to_vec())));
+    stage.frames(32);
+    let [standing, raised, whole, hatless] =
+        stage.ask(move |crowds| [standing, waving, whole, hatless].map(|member| crowds.bounds(member).unwrap()));
+    assert!(standing.min().y.abs() < 0.05 && (standing.max().y - 1.8).abs() < 0.05);
+    let hand = Vec3A::from(stage.node(waving, "hand.r").translation);
+    let holds_hand = |bounds: Aabb| hand.cmpge(bounds.min()).all() && hand.cmple(bounds.max()).all();
+    assert!(holds_hand(raised) && !holds_hand(standing));
+    assert!((whole.max().y - 1.9).abs() < 1e-4 && (hatless.max().y - 1.6).abs() < 1e-4);
 }

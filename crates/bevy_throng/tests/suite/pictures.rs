@@ -5,7 +5,7 @@ use bevy_throng::prelude::*;
 use image::RgbImage;
 
 use crate::stage::{STEP, skips_gpu};
-use crate::studio::{Engine, Mode, Role, Studio, difference, keep};
+use crate::studio::{Engine, Mode, Role, Studio, difference, keep, real_characters};
 
 /// Rounding moves an edge across a pixel's centre here and there. Of 256,000 pixels, this many may differ.
 const STRAY_PIXELS: usize = 25;
@@ -133,20 +133,13 @@ fn motion_vectors_match_bevys_own() {
     matches_bevy(Mode::MotionVectors);
 }
 
-/// `THRONG_TEST_MODELS` lists the files, as `PATH` does. Each is shown in up to eight of its clips.
+/// Each is shown in up to eight of its clips.
 #[test]
 #[ignore = "it needs files of your own"]
 fn real_characters_match_bevys_own() {
-    let paths = std::env::var_os("THRONG_TEST_MODELS").expect("THRONG_TEST_MODELS is set");
     let shoot = |mut studio: Studio, engine: Engine| -> Vec<_> {
         let shoot_one = |path: std::path::PathBuf| {
-            let file: &'static str = path.file_name().unwrap().to_str().unwrap().to_owned().leak();
-            for beside in path.parent().unwrap().read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-                if beside == path || (beside.is_file() && path.extension().is_some_and(|extension| extension == "gltf"))
-                {
-                    studio.stage.write(beside.file_name().unwrap().to_str().unwrap(), std::fs::read(&beside).unwrap());
-                }
-            }
+            let file = studio.import(&path);
             let asset = throng::import::open(&path).unwrap();
             let reach = asset
                 .rig()
@@ -166,7 +159,7 @@ fn real_characters_match_bevys_own() {
             keep(&format!("{file}-{engine:?}"), &picture);
             (file, picture)
         };
-        std::env::split_paths(&paths).map(shoot_one).collect()
+        real_characters().into_iter().map(shoot_one).collect()
     };
     let expected = shoot(Studio::with(Mode::Forward, |plugins| plugins), Engine::Bevy);
     let pictures = shoot(Studio::new(Mode::Forward), Engine::Throng);

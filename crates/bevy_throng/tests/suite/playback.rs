@@ -1,39 +1,28 @@
 //! Animators, events, root motion and sockets.
 
 use std::f32::consts::FRAC_PI_2;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
+use bevy::time::TimeUpdateStrategy;
 use bevy_throng::prelude::*;
+use throng::{Clip, Interpolation, Kind, Target, Track, mannequin};
 
+use crate::glb::Gltf;
 use crate::models::bend;
-use crate::stage::{STEP, Stage};
+use crate::stage::{SECOND, STEP, Stage, Watch, no_renderer};
 
 const STEPS: &str = r#"{"animations": [
     {"extends": "walk", "events": [{"time": 0.25, "name": "step", "payload": {"foot": "l"}}, {"time": 0.75, "name": "step"}]},
     {"extends": "run", "events": [{"time": 0.1875, "name": "step"}, {"time": 0.5625, "name": "step"}]}
 ]}"#;
-/// The frames in a second.
-const SECOND: usize = 32;
 
 fn with_steps(stage: &mut Stage) -> Handle<CrowdModel> {
     stage.write("steps.json", STEPS);
     let model = stage.start_loading("mannequin.glb", &["steps.json"]);
     stage.wait_for(&model);
     model
-}
-
-fn listen<E: Event + Clone>(stage: &mut Stage) -> Arc<Mutex<Vec<E>>> {
-    let heard = Arc::<Mutex<Vec<E>>>::default();
-    let ear = heard.clone();
-    stage.world().add_observer(move |event: On<E>| ear.lock().unwrap().push(event.event().clone()));
-    heard
-}
-
-fn node(stage: &mut Stage, member: Entity, name: &'static str) -> Transform {
-    stage.ask(move |crowds| crowds.node_transform(member, name).unwrap())
 }
 
 #[test]
@@ -76,7 +65,7 @@ fn a_fade_blends_and_a_socket_follows() {
     let turn = Quat::from_rotation_z(bend(0.25) / 2.0);
     let expected = vec3(10.0, 0.0, 0.0) + 2.0 * (Vec3::Y * 0.8 + turn * Vec3::Y);
     assert!(stage.get::<GlobalTransform>(hat).translation().abs_diff_eq(expected, 1e-4));
-    assert!(node(&mut stage, member, "top").rotation.abs_diff_eq(turn, 1e-4));
+    assert!(stage.node(member, "top").rotation.abs_diff_eq(turn, 1e-4));
 }
 
 #[test]
@@ -101,7 +90,7 @@ fn thousands_of_sockets_each_follow_their_own_member() {
 #[test]
 fn a_queue_plays_in_turn_and_reports_each_end() {
     let mut stage = Stage::new();
-    let finished = listen::<ClipFinished>(&mut stage);
+    let finished = stage.listen::<ClipFinished>();
     let worm = stage.load("worm.glb");
     let tree = Motion::between("blend", "sway", "nod");
     let mut animator = Animator::play(Play::once("sway").range(0.0..=0.25));
@@ -161,8 +150,7 @@ fn a_documents_trees_and_masks_are_played_by_name() {
     let [plain, masked] = [(); 2].map(|()| stage.spawn(&model, Animator::play("idle")));
     stage.animator(masked).set_overlay(0, Overlay::masked("wave", "arm"), Fade::NONE);
     stage.frames(SECOND);
-    let [written, masked, plain] =
-        [written, masked, plain].map(|member| node(&mut stage, member, "hand.r").translation.y);
+    let [written, masked, plain] = [written, masked, plain].map(|member| stage.node(member, "hand.r").translation.y);
     assert!((written - masked).abs() < 1e-5 && written > plain + 0.5);
 
     stage.spawn(&model, Animator::play(Motion::named_tree("great")));
@@ -179,7 +167,7 @@ fn an_overlay_moves_only_what_its_mask_covers() {
     let all_but_the_arm = Mask::below("shoulder.r").with("upperarm.r", 0.0);
     stage.animator(masked).set_overlay(0, Overlay::masked("wave", all_but_the_arm).one_shot(Fade::NONE), Fade::NONE);
     stage.frames(SECOND);
-    let height = |stage: &mut Stage, member, name| node(stage, member, name).translation.y;
+    let height = |stage: &mut Stage, member, name| stage.node(member, name).translation.y;
     assert!(height(&mut stage, waving, "hand.r") > height(&mut stage, plain, "hand.r") + 0.5);
     assert!(height(&mut stage, masked, "hand.r") < height(&mut stage, plain, "hand.r") + 0.1);
     assert!((height(&mut stage, waving, "hand.l") - height(&mut stage, plain, "hand.l")).abs() < 1e-6);
@@ -209,7 +197,7 @@ fn an_overlay_moves_only_what_its_mask_covers() {
 #[test]
 fn events_reach_observers_once_and_in_order_across_models() {
     let mut stage = Stage::new();
-    let heard = listen::<ClipEvent>(&mut stage);
+    let heard = stage.listen::<ClipEvent>();
     let mannequin = with_steps(&mut stage);
     stage.write("beats.json", r#"{"animations": [{"extends": "sway", "events": [{"time": 0.24, "name": "beat"}]}]}"#);
     let worm = stage.start_loading("worm.glb", &["beats.json"]);
@@ -230,7 +218,7 @@ fn events_reach_observers_once_and_in_order_across_models() {
 #[test]
 fn a_synchronised_blend_steps_once_and_a_despawned_member_is_heard_no_more() {
     let mut stage = Stage::new();
-    let heard = listen::<ClipEvent>(&mut stage);
+    let heard = stage.listen::<ClipEvent>();
     let mannequin = with_steps(&mut stage);
     let gaits = Motion::between("run", "walk", Play::new("run").speed(0.75)).synchronised_by(["step"]);
     let jogger = stage.spawn(&mannequin, Animator::play(gaits).parameter("run", 0.4));
@@ -260,8 +248,8 @@ fn root_motion_moves_those_who_ask_for_it() {
     let is_near = |a: Vec3, b: Vec3| a.abs_diff_eq(b, 1e-4);
     assert!(movers.iter().all(|&mover| is_near(stage.get::<GlobalTransform>(mover).translation(), Vec3::X * 3.75)));
     assert!([authored, in_place, idler].iter().all(|&member| stage.get::<Transform>(member) == Transform::IDENTITY));
-    assert!(is_near(node(&mut stage, authored, "root").translation, Vec3::Z * 0.625));
-    assert!(is_near(node(&mut stage, in_place, "root").translation, Vec3::ZERO));
+    assert!(is_near(stage.node(authored, "root").translation, Vec3::Z * 0.625));
+    assert!(is_near(stage.node(in_place, "root").translation, Vec3::ZERO));
     assert!(is_near(stage.ask(move |crowds| crowds.root_motion(in_place).unwrap().translation), Vec3::Z * 1.25 / 32.0));
 
     stage.world().entity_mut(authored).insert(ApplyRootMotion);
@@ -269,7 +257,7 @@ fn root_motion_moves_those_who_ask_for_it() {
     stage.frames(SECOND / 4);
     assert_eq!(stage.position(authored).1, 0.75);
     assert!(is_near(stage.get::<Transform>(authored).translation, Vec3::Z * 1.25 / 4.0));
-    assert!(is_near(node(&mut stage, in_place, "root").translation, Vec3::Z * 1.25 * 0.75));
+    assert!(is_near(stage.node(in_place, "root").translation, Vec3::Z * 1.25 * 0.75));
 }
 
 #[test]
@@ -329,7 +317,7 @@ fn a_fade_that_fails_leaves_the_queue_and_takes_its_seek_with_it() {
 #[test]
 fn a_clip_that_has_finished_stays_so_through_a_change_of_model() {
     let mut stage = Stage::new();
-    let finished = listen::<ClipFinished>(&mut stage);
+    let finished = stage.listen::<ClipFinished>();
     let (worm, squire) = (stage.load("worm.glb"), stage.load("squire.glb"));
     let loopings = [Looping::Once, Looping::RepeatTimes(3), Looping::PingPongTimes(2)];
     let members =
@@ -351,7 +339,7 @@ fn a_clip_that_has_finished_stays_so_through_a_change_of_model() {
 #[test]
 fn a_disabled_member_waits_where_it_was() {
     let mut stage = Stage::new();
-    let heard = listen::<ClipEvent>(&mut stage);
+    let heard = stage.listen::<ClipEvent>();
     let mannequin = with_steps(&mut stage);
     let member = stage.spawn(&mannequin, (Animator::play("walk"), children![Socket::new("head")]));
     stage.frames(4);
@@ -379,4 +367,112 @@ fn a_parameter_is_found_however_many_trees_have_come_since() {
     stage.animator(first).set_parameter("aim", 0.5);
     stage.frames(1);
     assert_eq!(stage.ask(move |crowds| crowds.parameter(first, "aim").unwrap()), 0.5);
+}
+
+#[test]
+fn root_motion_keeps_short_steps_and_turns_and_joins_clips_that_lead_into_each_other() {
+    let track = |target, kind, values: Vec<f32>| {
+        Track::new(target, kind, Interpolation::Linear, vec![0.0, 1.0], values).unwrap()
+    };
+    let going =
+        |from: f32, to: f32| track(Target::Translation("root".into()), Kind::Vec3, vec![0.0, 0.0, from, 0.0, 0.0, to]);
+    let turning = [Quat::IDENTITY, Quat::from_rotation_y(FRAC_PI_2)].map(|turn| turn.to_array()).concat();
+    let clips = [
+        Clip::new("sit down").with_tracks([going(0.0, -0.4)]),
+        Clip::new("sit").with_tracks([going(-0.4, -0.4)]),
+        Clip::new("dodge").with_tracks([going(0.0, 0.1)]),
+        Clip::new("turn").with_tracks([track(Target::Rotation("root".into()), Kind::Quaternion, turning)]),
+    ];
+    let mut stage = Stage::new();
+    stage.write("actor.glb", Gltf::new(&mannequin::rig(), &clips, &mannequin::meshes()).to_glb());
+    let lunge = r#"{"extends": "sit down", "name": "lunge", "inPlace": "None"}"#;
+    stage.write("actor.crowd.json", format!(r#"{{"version": 2, "model": "actor.glb", "animations": [{lunge}]}}"#));
+    let model = stage.load("actor.crowd.json");
+    let [sitter, dodger, turner, lunger] = ["sit down", "dodge", "turn", "lunge"]
+        .map(|clip| stage.spawn(&model, (Animator::play(Play::once(clip)), ApplyRootMotion)));
+    stage.animator(sitter).queue("sit", Fade::NONE);
+
+    for frame in 1..=2 * SECOND {
+        stage.frames(1);
+        let root = stage.get::<Transform>(sitter).transform_point(stage.node(sitter, "root").translation);
+        assert!(root.abs_diff_eq(Vec3::NEG_Z * 0.4 * (frame as f32 / SECOND as f32).min(1.0), 1e-4), "{frame}: {root}");
+    }
+    assert!(stage.get::<Transform>(dodger).translation.abs_diff_eq(Vec3::Z * 0.1, 1e-4));
+    assert!(stage.get::<Transform>(turner).back().abs_diff_eq(Vec3::X, 1e-3));
+    assert_eq!(stage.get::<Transform>(lunger), Transform::IDENTITY);
+    assert!(stage.node(lunger, "root").translation.abs_diff_eq(Vec3::NEG_Z * 0.4, 1e-4));
+}
+
+#[test]
+fn ensuring_a_motion_and_easing_a_parameter_are_safe_in_every_frame() {
+    let mut stage = Stage::new();
+    let worm = stage.load("worm.glb");
+    let [member, blender] = [(); 2].map(|()| stage.spawn(&worm, Animator::play("nod")));
+    for frame in 0..16 {
+        stage.animator(member).ensure(Play::new("sway").speed(if frame < 8 { 1.0 } else { 2.0 }), 4 * STEP);
+        stage.animator(blender).ensure(Motion::between("x", "sway", "nod"), Fade::NONE).ease_parameter(
+            "x",
+            1.0,
+            32 * STEP,
+        );
+        stage.frames(1);
+    }
+    assert_eq!([stage.position(member), stage.position(blender)].map(|(_, time)| time), [0.75, 0.5]);
+    assert_eq!(stage.ask(move |crowds| crowds.parameter(blender, "x").unwrap()), 0.5);
+
+    stage.animator(member).ensure(Play::once("sway"), Fade::NONE);
+    stage.frames(1);
+    assert_eq!(stage.position(member).1, STEP.as_secs_f32());
+}
+
+#[test]
+fn a_damped_parameter_takes_one_course_at_any_frame_rate_however_often_it_is_asked() {
+    for (frames, is_repeated) in [(4, false), (32, false), (32, true)] {
+        let mut stage = Stage::new();
+        let worm = stage.load("worm.glb");
+        let member = stage.spawn(&worm, Animator::play(Motion::between("x", "sway", "nod")));
+        let value = |stage: &mut Stage| stage.ask(move |crowds| crowds.parameter(member, "x").unwrap());
+        let time = Duration::from_millis(500);
+        stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(time / frames));
+        for frame in 0..frames {
+            if is_repeated || frame == 0 {
+                stage.animator(member).damp_parameter("x", 2.0, time);
+            }
+            stage.frames(1);
+        }
+        assert!((value(&mut stage) - 1.9).abs() < 1e-4, "{frames}");
+        stage.frames(3 * frames as usize);
+        assert_eq!(value(&mut stage), 2.0);
+    }
+}
+
+#[test]
+fn with_a_fixed_time_step_the_frame_rate_changes_nothing() {
+    #[derive(Resource, Default)]
+    struct Record(Vec<(Transform, usize)>);
+    #[derive(Resource, Default)]
+    struct Steps(usize);
+    fn steer(mut record: ResMut<Record>, steps: Res<Steps>, member: Single<(&Transform, &mut Animator)>) {
+        let (place, mut animator) = member.into_inner();
+        record.0.push((*place, steps.0));
+        animator.damp_parameter("run", (record.0.len() / 20 % 2) as f32, Duration::from_millis(300));
+    }
+
+    let [slow, fast] = [47, 5].map(|milliseconds| {
+        let fixed = ThrongPlugin::default().with_fixed_timestep();
+        let mut stage = Stage::with(Watch::No, |plugins| plugins.set(no_renderer()).add(fixed));
+        let mannequin = with_steps(&mut stage);
+        stage.app.init_resource::<Record>().init_resource::<Steps>().add_systems(FixedUpdate, steer);
+        stage
+            .world()
+            .add_observer(|event: On<ClipEvent>, mut steps: ResMut<Steps>| steps.0 += usize::from(event.is("step")));
+        stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(milliseconds)));
+        let gaits = Motion::between("run", "walk", "run").synchronised();
+        let member = stage.spawn(&mannequin, (Animator::play(gaits), ApplyRootMotion));
+        stage.until("it has taken its steps", |stage| stage.world().resource::<Record>().0.len() >= 80);
+        assert!(!stage.parts_of(member).is_empty());
+        stage.world().resource::<Record>().0[..80].to_vec()
+    });
+    assert_eq!(slow, fast);
+    assert!(slow[79].0.translation.z > 1.5 && slow[79].1 >= 2);
 }

@@ -1,13 +1,13 @@
 //! An app with a folder of assets of its own, a clock that steps evenly, and a log that tests can read.
 
 use std::fmt::Debug;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bevy::app::{PluginGroupBuilder, PluginsState};
 use bevy::ecs::system::RunSystemOnce;
 use bevy::log::tracing::field::Field;
-use bevy::log::tracing::{Event, Subscriber, subscriber};
+use bevy::log::tracing::{self, Subscriber, subscriber};
 use bevy::log::tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use bevy::log::{Level, LogPlugin, tracing_subscriber};
 use bevy::prelude::*;
@@ -24,6 +24,8 @@ use crate::models;
 
 /// One frame: 1/32 s.
 pub const STEP: Duration = Duration::from_nanos(31_250_000);
+/// The frames in a second.
+pub const SECOND: usize = 32;
 /// Only a test that is failing waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -38,7 +40,7 @@ static TURN: LazyLock<Mutex<()>> = LazyLock::new(|| {
 struct Listener;
 
 impl<S: Subscriber> Layer<S> for Listener {
-    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
         let (level, target) = (*event.metadata().level(), event.metadata().target());
         if level == Level::ERROR || (level == Level::WARN && target.starts_with("bevy_throng")) {
             event.record(&mut |_: &Field, value: &dyn Debug| LOG.lock().unwrap().push(format!("{value:?}")));
@@ -57,6 +59,7 @@ pub enum Watch {
 pub struct Stage {
     pub app: App,
     folder: TempDir,
+    _processed: TempDir,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -66,8 +69,23 @@ impl Stage {
         Self::with(Watch::No, |plugins| plugins.set(no_renderer()).add(ThrongPlugin::default()))
     }
 
+    /// With asset processing, which finds these files as it starts.
+    pub fn processing(files: &[(&str, &[u8])]) -> Self {
+        let choose = |plugins: PluginGroupBuilder| plugins.set(no_renderer()).add(ThrongPlugin::default());
+        Self::build(Watch::Files, AssetMode::Processed, files, choose)
+    }
+
     /// `choose` changes Bevy's default plug-ins, and adds any others.
     pub fn with(watch: Watch, choose: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder) -> Self {
+        Self::build(watch, AssetMode::Unprocessed, &[], choose)
+    }
+
+    fn build(
+        watch: Watch,
+        mode: AssetMode,
+        files: &[(&str, &[u8])],
+        choose: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder,
+    ) -> Self {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = TempDir::new().unwrap();
         for (name, model) in
@@ -75,9 +93,18 @@ impl Stage {
         {
             std::fs::write(folder.path().join(name), model.to_glb()).unwrap();
         }
-        let file_path = folder.path().to_str().unwrap().into();
+        files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+        let processed = TempDir::new().unwrap();
+        let [file_path, processed_file_path] =
+            [&folder, &processed].map(|folder| folder.path().to_str().unwrap().into());
         let plugins = DefaultPlugins
-            .set(AssetPlugin { file_path, watch_for_changes_override: Some(watch == Watch::Files), ..default() })
+            .set(AssetPlugin {
+                file_path,
+                processed_file_path,
+                mode,
+                watch_for_changes_override: Some(watch == Watch::Files),
+                ..default()
+            })
             .set(WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() })
             .set(RenderPlugin { synchronous_pipeline_compilation: true, ..default() })
             .disable::<LogPlugin>()
@@ -93,7 +120,7 @@ impl Stage {
         // The first frame has no length.
         app.update();
         LOG.lock().unwrap().clear();
-        Self { app, folder, _turn: turn }
+        Self { app, folder, _processed: processed, _turn: turn }
     }
 
     pub fn world(&mut self) -> &mut World {
@@ -164,6 +191,30 @@ impl Stage {
     /// A member's clip and its time.
     pub fn position(&mut self, member: Entity) -> (String, f32) {
         self.ask(move |crowds| (crowds.clip(member).unwrap().to_owned(), crowds.clip_time(member).unwrap()))
+    }
+
+    pub fn node(&mut self, member: Entity, name: &'static str) -> Transform {
+        self.ask(move |crowds| crowds.node_transform(member, name).unwrap())
+    }
+
+    pub fn clip_names(&self, model: &Handle<CrowdModel>) -> Vec<String> {
+        let models = self.app.world().resource::<Assets<CrowdModel>>();
+        models.get(model).into_iter().flat_map(CrowdModel::clip_names).map(String::from).collect()
+    }
+
+    /// Collects all events of one type from now on.
+    pub fn listen<E: Event + Clone>(&mut self) -> Arc<Mutex<Vec<E>>> {
+        let heard = Arc::<Mutex<Vec<E>>>::default();
+        let ear = heard.clone();
+        self.world().add_observer(move |event: On<E>| ear.lock().unwrap().push(event.event().clone()));
+        heard
+    }
+
+    /// The names of a member's parts, in order.
+    pub fn part_names(&mut self, member: Entity) -> Vec<String> {
+        let mut names = Vec::from_iter(self.parts_of(member).into_iter().map(|part| self.get::<Name>(part).into()));
+        names.sort();
+        names
     }
 
     pub fn parts_of(&mut self, member: Entity) -> Vec<Entity> {

@@ -1,6 +1,6 @@
 //! A lit set with a camera, on which characters are played by Bevy or by the plug-in, and photographed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, channel};
 
 use bevy::app::PluginGroupBuilder;
@@ -19,7 +19,7 @@ use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy::shader::ShaderRef;
 use bevy::world_serialization::WorldInstanceReady;
 use bevy_throng::prelude::*;
-use image::RgbImage;
+use image::{Rgb, RgbImage};
 
 use crate::stage::{Stage, Watch};
 
@@ -98,7 +98,7 @@ pub struct Exposure(Receiver<RgbImage>);
 pub struct Studio {
     pub stage: Stage,
     pub camera: Entity,
-    target: Handle<Image>,
+    pub target: Handle<Image>,
     scenes: HashMap<&'static str, Handle<Gltf>>,
     models: HashMap<&'static str, Handle<CrowdModel>>,
 }
@@ -177,6 +177,17 @@ impl Studio {
         self.clear(cast);
     }
 
+    /// Copies in a file from elsewhere, with any that a glTF may name, and returns its name.
+    pub fn import(&mut self, path: &Path) -> &'static str {
+        let has_other_files = path.extension().is_some_and(|extension| extension == "gltf");
+        for beside in path.parent().unwrap().read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            if beside == path || (has_other_files && beside.is_file()) {
+                self.stage.write(beside.file_name().unwrap().to_str().unwrap(), std::fs::read(&beside).unwrap());
+            }
+        }
+        path.file_name().unwrap().to_str().unwrap().to_owned().leak()
+    }
+
     pub fn clear(&mut self, cast: impl IntoIterator<Item = Entity>) {
         cast.into_iter().for_each(|entity| _ = self.stage.world().try_despawn(entity));
         self.stage.frames(2);
@@ -235,7 +246,16 @@ impl Studio {
 
 /// How many pixels differ.
 pub fn difference(a: &RgbImage, b: &RgbImage) -> usize {
-    a.pixels().zip(b.pixels()).filter(|(a, b)| a.0.iter().zip(b.0).any(|(a, b)| a.abs_diff(b) > SHADE)).count()
+    a.pixels().zip(b.pixels()).filter(|(a, b)| differ(a, b)).count()
+}
+
+pub fn differ(a: &Rgb<u8>, b: &Rgb<u8>) -> bool {
+    a.0.iter().zip(b.0).any(|(a, b)| a.abs_diff(b) > SHADE)
+}
+
+/// The files that `THRONG_TEST_MODELS` lists, as `PATH` does.
+pub fn real_characters() -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os("THRONG_TEST_MODELS").expect("THRONG_TEST_MODELS is set")).collect()
 }
 
 /// Saves a picture in the folder that `THRONG_TEST_PICTURES` names, if it names one.

@@ -11,7 +11,22 @@ pub(super) fn for_skinning(mut mesh: Mesh, is_mirrored: bool) -> Mesh {
     mesh
 }
 
-fn corners(mesh: &Mesh) -> Vec<u32> {
+/// Turns and scales a rigid mesh as a document has its rig.
+pub(super) fn convert(mesh: &mut Mesh, conversion: Mat3) {
+    let transform = Transform::from_matrix(Mat4::from_mat3(conversion));
+    mesh.transform_by(transform);
+    if let Some(mut targets) = mesh.get_morph_targets().map(<[_]>::to_vec) {
+        for vertex in &mut targets {
+            vertex.position = conversion * vertex.position;
+            vertex.normal = transform.rotation * vertex.normal;
+            vertex.tangent = transform.rotation * vertex.tangent;
+        }
+        mesh.set_morph_targets(targets);
+    }
+}
+
+/// The vertex of each corner, in the order of drawing.
+pub(in crate::model) fn corners(mesh: &Mesh) -> Vec<u32> {
     match mesh.indices() {
         Some(indices) => indices.iter().map(|index| index as u32).collect(),
         None => (0..mesh.count_vertices() as u32).collect(),

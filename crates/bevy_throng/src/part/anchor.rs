@@ -3,7 +3,7 @@
 //! Most of what a moving mesh costs Bevy's CPU is extracting and uploading its transform again. A part's vertices come from
 //! the palette, in world space, so Bevy needs that transform only to cull and sort it. Parts therefore have no `Transform`
 //! for Bevy to propagate. They are *anchored*: given the member's `GlobalTransform` and a box with slack, mostly ahead, and left
-//! alone until the member's own box no longer lies within that one.
+//! alone until the member's own box no longer lies within that one. They catch up with a member that has come to rest.
 
 use bevy::camera::primitives::Aabb;
 use bevy::math::Affine3A;
@@ -15,10 +15,16 @@ const LEAST_VOLUME: f32 = 0.5;
 const LEAD: f32 = 0.75;
 /// A member's first slack is one of so many fractions of the whole.
 const SHIFTS: usize = 16;
+/// A member has come to rest when it has not moved for this many frames, and up to [`SHIFTS`] more.
+const RESTING_FRAMES: usize = 8;
 
 /// On a member. There is none to begin with, and the first has no slack, since many members never move.
 #[derive(Component, Default)]
-pub(crate) struct Anchor(Option<Mooring>);
+pub(crate) struct Anchor {
+    mooring: Option<Mooring>,
+    /// For how many frames it has stood still, while its parts are somewhere else.
+    still_frames: Option<usize>,
+}
 
 struct Mooring {
     from_world: Affine3A,
@@ -41,11 +47,24 @@ impl Mooring {
 }
 
 impl Anchor {
+    /// Counts a frame in which a member has not moved, and says whether it must be [anchored again](Self::renew) even so.
+    pub fn is_due_at_rest(&mut self, slot: usize) -> bool {
+        if let Some(frames) = &mut self.still_frames {
+            *frames += 1;
+            if *frames > RESTING_FRAMES + slot % SHIFTS {
+                *self = Self::default();
+            }
+        }
+        self.mooring.is_none()
+    }
+
     /// Anchors a member again unless its parts' box still holds it, and returns their new box. `bounds` is the member's
     /// own box, `slack` is its model's, and `slot` is its slot in the crowd.
     pub fn renew(&mut self, placement: &Affine3A, mut bounds: Aabb, slack: f32, slot: usize) -> Option<Aabb> {
-        if let Some(mooring) = &self.0 {
+        self.still_frames = None;
+        if let Some(mooring) = &self.mooring {
             if slack > 0.0 && mooring.holds(placement, &bounds) {
+                self.still_frames = Some(0);
                 return None;
             }
             // Those who set off together would otherwise all be anchored again in the same frames.
@@ -55,7 +74,7 @@ impl Anchor {
             bounds.half_extents += half_slack;
             bounds.center += LEAD * half_slack * mooring.heading_of(placement);
         }
-        self.0 = Some(Mooring { from_world: placement.inverse(), bounds });
+        self.mooring = Some(Mooring { from_world: placement.inverse(), bounds });
         Some(bounds)
     }
 }
