@@ -39,6 +39,7 @@ pub struct Animator {
     pub(crate) parameters: Vec<Setting>,
     pub(crate) overlays: Vec<OverlayOrder>,
     pub(crate) untold: Untold,
+    pub(crate) is_teleported: bool,
 }
 
 /// What the crowd has yet to be told, besides parameters and overlays, which carry their own marks.
@@ -55,7 +56,6 @@ pub(crate) struct Untold {
     pub speed: bool,
     /// The time scale, and whether it is paused.
     pub clock: bool,
-    pub teleport: bool,
     /// The fade by which the overlays that it has been told of are to go.
     pub no_overlays: Option<Fade>,
 }
@@ -87,6 +87,8 @@ pub(crate) struct Setting {
     pub value: f32,
     /// The value that the crowd was last told, from which an ease starts in a new tree.
     pub told: f32,
+    /// Whether it was set to `told` and sent on from there, all before the crowd was told.
+    pub is_jump_untold: bool,
     /// How to get to `value`, if that is untold.
     pub untold: Option<Approach>,
 }
@@ -135,6 +137,7 @@ impl Default for Animator {
             parameters: Vec::new(),
             overlays: Vec::new(),
             untold: Untold { everything: true, ..default() },
+            is_teleported: false,
         }
     }
 }
@@ -284,11 +287,20 @@ impl Animator {
     }
 
     fn send_parameter(&mut self, name: Name, value: f32, approach: Approach) -> &mut Self {
-        match self.parameters.iter_mut().find(|setting| setting.name == name) {
-            Some(setting) if setting.value == value && approach != Approach::AT_ONCE => {}
-            Some(setting) => (setting.value, setting.untold) = (value, Some(approach)),
-            None => self.parameters.push(Setting { name, value, told: 0.0, untold: Some(approach) }),
+        let Some(setting) = self.parameters.iter_mut().find(|setting| setting.name == name) else {
+            self.parameters.push(Setting { name, value, told: 0.0, is_jump_untold: false, untold: Some(approach) });
+            return self;
+        };
+        if approach != Approach::AT_ONCE {
+            let is_damped = matches!(setting.untold, Some(Approach::Damped(_)));
+            if setting.value == value && !is_damped {
+                return self;
+            }
+            if setting.untold == Some(Approach::AT_ONCE) && setting.value.is_finite() {
+                (setting.told, setting.is_jump_untold) = (setting.value, true);
+            }
         }
+        (setting.value, setting.untold) = (value, Some(approach));
         self
     }
 
@@ -325,7 +337,7 @@ impl Animator {
 
     /// Gives the member no motion vectors in this frame. Call it when you teleport one.
     pub fn forget_previous_pose(&mut self) -> &mut Self {
-        self.untold.teleport = true;
+        self.is_teleported = true;
         self
     }
 }

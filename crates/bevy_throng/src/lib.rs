@@ -98,6 +98,9 @@ impl Plugin for ThrongPlugin {
         .configure_sets(PostUpdate, ThrongSystems.before(TransformSystems::Propagate))
         .configure_sets(PostUpdate, part::PartSystems.in_set(ThrongSystems).after(Playing))
         .add_systems(PostUpdate, choose_levels);
+        if self.has_fixed_timestep {
+            app.add_systems(PostUpdate, seating::systems_between_steps().in_set(Playing).in_set(ThrongSystems));
+        }
     }
 
     fn finish(&self, app: &mut App) {

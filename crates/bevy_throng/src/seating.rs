@@ -27,7 +27,12 @@ pub(crate) fn init(app: &mut App) {
 }
 
 pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
-    (note_new_models, stand_in::update, retire_troupes, seat, tidy_troupes).chain()
+    (note_new_models, stand_in::update, retire_troupes, seat::<true>, tidy_troupes).chain()
+}
+
+/// A reload replaces a model's meshes at once, so with a fixed time step its members cannot wait for the next one.
+pub(crate) fn systems_between_steps() -> ScheduleConfigs<ScheduleSystem> {
+    (stand_in::update, retire_troupes, seat::<false>, tidy_troupes).chain()
 }
 
 fn leave(removed: On<Remove<CrowdMember>>, mut commands: Commands) {
@@ -101,7 +106,8 @@ impl Library<'_> {
 
 type Member = (&'static CrowdMember, &'static mut Animator, Option<&'static Seat>, Has<PlayInPlace>, Has<Disabled>);
 
-fn seat(
+/// Except in a step, it moves only the members of retired troupes.
+fn seat<const IS_STEP: bool>(
     mut commands: Commands,
     library: Library,
     (mut troupes, mut waiting): (ResMut<Troupes>, ResMut<Waiting>),
@@ -115,6 +121,9 @@ fn seat(
         let is_seated_well = is_same_asset && old_troupe.is_some_and(|troupe| !troupe.is_retired);
         if is_seated_well || (is_disabled && old.is_none()) {
             return false;
+        }
+        if !IS_STEP && !is_same_asset {
+            return true;
         }
         if member.0 == Handle::default() {
             commands.entity(entity).try_remove::<(Seat, Parts)>();

@@ -93,7 +93,7 @@ impl StandIns {
     /// Whether a model is about to be replaced by its stand-in's.
     pub fn is_awaited(&self, model: AssetId<CrowdModel>, server: &AssetServer) -> bool {
         let stand_in = self.models.get(&model).and_then(|case| case.stand_in.as_ref());
-        stand_in.is_some_and(|stand_in| server.load_state(stand_in).is_loading())
+        stand_in.is_some_and(|stand_in| server.recursive_dependency_load_state(stand_in).is_loading())
     }
 }
 

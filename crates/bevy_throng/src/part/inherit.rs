@@ -18,7 +18,7 @@ pub(super) fn systems() -> ScheduleConfigs<ScheduleSystem> {
 /// The members whose `C` is new to their parts, and those that have lost it.
 #[derive(SystemParam)]
 struct Changes<'w, 's, C: Component> {
-    given: Query<'w, 's, (&'static C, &'static Parts), NewToParts<C>>,
+    given: Query<'w, 's, (Ref<'static, C>, &'static Parts), NewToParts<C>>,
     removed: RemovedComponents<'w, 's, C>,
     members: Query<'w, 's, &'static Parts, Without<C>>,
 }
@@ -33,7 +33,12 @@ impl<C: Component> Changes<'_, '_, C> {
         }
         for (given, parts) in &self.given {
             for part in parts.iter() {
-                commands.entity(part).try_insert(make(given));
+                // A part that was there already may have been given another since.
+                if given.is_changed() {
+                    commands.entity(part).try_insert(make(&given));
+                } else {
+                    commands.entity(part).try_insert_if_new(make(&given));
+                }
             }
         }
     }

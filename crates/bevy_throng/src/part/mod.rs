@@ -37,9 +37,10 @@ pub(crate) fn init(app: &mut App) {
 
 /// One primitive of a member, on the entity that has its `Mesh3d` and its material.
 ///
-/// Each is a child of the member, with its node's `Name`. One that is taken from the member is put back, and they are all made
-/// again if its children are cleared. One that you despawn by itself stays away. To colour or hide parts, use [`Tint`] and
-/// [`HiddenParts`]. Parts are also made again when the model is reloaded or changed, so do anything else in an observer:
+/// Each is a child of the member, with its node's `Name`. One that is taken from the member is put back. One that you despawn
+/// stays away, unless all that it has left go in one frame, as when its children are cleared. To colour or hide parts, use
+/// [`Tint`] and [`HiddenParts`]. Parts are made again when the model is reloaded or changed, and when the member has been
+/// `Disabled`, so do anything else in an observer:
 ///
 /// ```
 /// # use bevy::prelude::*;

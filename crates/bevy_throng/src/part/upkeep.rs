@@ -82,11 +82,12 @@ pub(super) fn choose_culling(
     }
 }
 
-type MayBeAmiss = (With<Parts>, Or<(Changed<Parts>, Changed<HiddenParts>, Changed<Children>, Without<Children>)>);
+type MayBeAmiss = (With<Parts>, Or<(Changed<Parts>, Changed<HiddenParts>, Changed<Children>)>);
 
 pub(super) fn check(
     (drawing, mut troupes): (Res<Drawing>, ResMut<Troupes>),
     (changed, mut unhidden): (Query<Entity, MayBeAmiss>, RemovedComponents<HiddenParts>),
+    mut childless: RemovedComponents<Children>,
     members: Query<(&Seat, &Parts, Option<&HiddenParts>)>,
     parents: Query<&ChildOf, (With<CrowdPart>, Allow<Disabled>)>,
     mut commands: Commands,
@@ -98,7 +99,7 @@ pub(super) fn check(
         }
         return;
     }
-    for member in changed.iter().chain(unhidden.read()) {
+    for member in changed.iter().chain(unhidden.read()).chain(childless.read()) {
         let Ok((seat, parts, patterns)) = members.get(member) else { continue };
         let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
         let hidden = patterns.map(|patterns| find_hidden(patterns, troupe)).unwrap_or_default();

@@ -12,6 +12,8 @@ use bevy::ecs::schedule::ScheduleConfigs;
 use bevy::ecs::system::ScheduleSystem;
 use bevy::prelude::*;
 
+use crate::ThrongSystems;
+
 pub use events::{ClipEvent, ClipFinished};
 pub(crate) use handover::Handovers;
 pub use query::Crowds;
@@ -37,5 +39,5 @@ pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
 pub(crate) fn init(app: &mut App) {
     app.init_resource::<events::Heard>()
         .init_resource::<damping::Damping>()
-        .add_systems(First, orders::forget_teleports);
+        .add_systems(PostUpdate, orders::note_teleports.after(ThrongSystems));
 }

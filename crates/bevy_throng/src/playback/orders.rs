@@ -4,7 +4,8 @@ use bevy::prelude::*;
 use throng::playback::{self, Fade, InstanceId, Parameter};
 
 use super::damping::{Damping, approach};
-use crate::animator::{Animator, Approach, Entry, OverlayChange, Seek, Setting};
+use crate::animator::{Animator, Approach, Entry, OverlayChange, OverlayOrder, Seek, Setting};
+use crate::member::CrowdMember;
 use crate::motion::{Motion, Shape};
 use crate::problem::Problem;
 use crate::seat::Seat;
@@ -18,20 +19,36 @@ pub(super) struct Steering {
     values: Vec<f32>,
 }
 
-/// A renderer has taken them by now. There may be none, or several steps in a frame.
-pub(super) fn forget_teleports(mut troupes: ResMut<Troupes>) {
+/// It runs once a frame, however many steps that has.
+pub(super) fn note_teleports(
+    mut troupes: ResMut<Troupes>,
+    mut members: Query<(&Seat, &mut Animator), Changed<Animator>>,
+) {
     troupes.iter_mut().for_each(|troupe| troupe.teleported.clear());
+    for (seat, mut animator) in &mut members {
+        if std::mem::take(&mut animator.bypass_change_detection().is_teleported)
+            && let Some(troupe) = troupes.get_mut(seat.troupe)
+        {
+            troupe.teleported.push(seat.id.slot());
+        }
+    }
 }
 
 pub(super) fn tell(
     (mut troupes, mut damping, time): (ResMut<Troupes>, ResMut<Damping>, Res<Time>),
-    mut members: Query<(Entity, &Seat, &mut Animator), Changed<Animator>>,
+    mut members: Query<(Entity, &CrowdMember, &Seat, &mut Animator), Changed<Animator>>,
+    server: Res<AssetServer>,
     mut steerings: Local<Vec<Steering>>,
 ) {
-    for (entity, seat, mut animator) in &mut members {
+    for (entity, model, seat, mut animator) in &mut members {
         let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
         let animator = animator.bypass_change_detection();
         let mut member = Member { troupe, seat, animator };
+        // Orders that only a coming model can follow wait for it, and so do those that were given with them.
+        let awaits_model = member.troupe.asset != model.id() && !server.load_state(&model.0).is_failed();
+        if awaits_model && !member.can_follow_orders() {
+            continue;
+        }
         if member.animator.untold.everything {
             member.start_afresh();
         }
@@ -80,6 +97,22 @@ impl Member<'_> {
         self.troupe.check(result).is_some()
     }
 
+    /// Whether its model has all that the untold motions and overlays name.
+    fn can_follow_orders(&mut self) -> bool {
+        let (Animator { motion, queue, overlays, untold, .. }, travel) = (&*self.animator, self.seat.travel);
+        let motion = motion.iter().filter(|_| untold.everything || untold.entry.is_some());
+        let queued = queue.iter().rev().take(if untold.everything { queue.len() } else { untold.queued });
+        let can_move =
+            motion.chain(queued.map(|(motion, _)| motion)).all(|motion| self.troupe.motion(motion, travel).is_ok());
+        let can_overlay = |order: &OverlayOrder| match &order.change {
+            OverlayChange::Set(overlay) if untold.everything || order.untold.is_some() => {
+                self.troupe.overlay(overlay, travel).is_ok()
+            }
+            _ => true,
+        };
+        can_move && overlays.iter().all(can_overlay)
+    }
+
     /// Marks all of the animator as untold, and what another may have left as unwanted.
     fn start_afresh(&mut self) {
         self.call(|crowd, id| crowd.clear_parameters(id));
@@ -107,7 +140,7 @@ impl Member<'_> {
         let resolved = self.troupe.motion(motion, self.seat.travel);
         let mut resolved = self.troupe.check(resolved)?;
         if let playback::Motion::Tree(tree) = &mut resolved {
-            for Setting { name, value, told, untold } in &self.animator.parameters {
+            for Setting { name, value, told, untold, .. } in &self.animator.parameters {
                 let is_to_ease = untold.is_some_and(|approach| approach != Approach::AT_ONCE);
                 if let Ok(set) = tree.with_parameter(name, if is_to_ease { *told } else { *value }) {
                     *tree = set;
@@ -138,8 +171,7 @@ impl Member<'_> {
 
     fn tell_clocks(&mut self) {
         let Animator { speed, time_scale, is_paused, ref untold, .. } = *self.animator;
-        let (speed, is_clock_untold, is_teleported) = (speed.filter(|_| untold.speed), untold.clock, untold.teleport);
-        let seek = untold.seek;
+        let (speed, is_clock_untold, seek) = (speed.filter(|_| untold.speed), untold.clock, untold.seek);
         if let Some(speed) = speed {
             self.call(|crowd, id| crowd.set_speed(id, speed));
         }
@@ -152,9 +184,6 @@ impl Member<'_> {
         if is_clock_untold {
             self.call(|crowd, id| crowd.set_time_scale(id, time_scale));
             self.call(|crowd, id| crowd.set_paused(id, is_paused));
-        }
-        if is_teleported {
-            self.troupe.teleported.push(self.seat.id.slot());
         }
     }
 
@@ -220,7 +249,7 @@ impl Member<'_> {
     fn tell_parameters(&mut self, seconds: f32, steerings: &mut Vec<Steering>) {
         let (troupe, id) = (&mut *self.troupe, self.seat.id);
         let plays_tree = matches!(self.animator.motion, Some(Motion(Shape::Tree(_))));
-        for Setting { name, value, told, untold } in &mut self.animator.parameters {
+        for Setting { name, value, told, untold, is_jump_untold } in &mut self.animator.parameters {
             let Some(way) = untold.take() else { continue };
             if !value.is_finite() {
                 troupe.report(Problem::Other(format!("the parameter {name:?} was set to {value}")));
@@ -228,6 +257,12 @@ impl Member<'_> {
                 continue;
             }
             let parameter = troupe.parameter(name);
+            if std::mem::take(is_jump_untold)
+                && let Some(parameter) = parameter
+            {
+                let set = troupe.crowd.set_parameter(id, parameter, *told);
+                troupe.check(set);
+            }
             let fade = match way {
                 Approach::Fade(fade) => {
                     *told = *value;

@@ -131,3 +131,25 @@ fn a_reload_plays_a_tree_as_its_document_now_has_it_at_the_same_phase() {
     stage.until("it nods", |stage| stage.position(member).0 == "nod");
     assert_eq!(stage.position(member).1, 0.25);
 }
+
+#[test]
+fn orders_that_only_the_coming_model_can_follow_wait_for_it() {
+    let mut stage = Stage::new();
+    let (worm, mannequin) = (stage.load("worm.glb"), stage.load::<CrowdModel>("mannequin.glb"));
+    let cast @ [ordered, replaced] = [(); 2].map(|()| stage.spawn(&worm, Animator::play("nod")));
+    stage.frames(4);
+    let slow = stage.world().resource::<Assets<CrowdModel>>().reserve_handle();
+    cast.iter().for_each(|&member| _ = stage.world().entity_mut(member).insert(CrowdMember(slow.clone())));
+    stage.animator(ordered).fade_to(Play::once("run"), Fade::NONE).queue("idle", Fade::NONE);
+    *stage.animator(replaced) = Animator::play("walk").phase(0.5);
+    stage.frames(4);
+    assert_eq!(cast.map(|member| stage.position(member).1), [0.25; 2]);
+
+    let mut models = stage.world().resource_mut::<Assets<CrowdModel>>();
+    let arrived = models.get(&mannequin).unwrap().clone();
+    models.insert(&slow, arrived).unwrap();
+    stage.frames(4);
+    assert_eq!(cast.map(|member| stage.position(member)), [("run".into(), 0.125), ("walk".into(), 0.625)]);
+    stage.frames(SECOND);
+    assert_eq!(stage.position(ordered).0, "idle");
+}

@@ -430,7 +430,7 @@ fn a_damped_parameter_takes_one_course_at_any_frame_rate_however_often_it_is_ask
     for (frames, is_repeated) in [(4, false), (32, false), (32, true)] {
         let mut stage = Stage::new();
         let worm = stage.load("worm.glb");
-        let member = stage.spawn(&worm, Animator::play(Motion::between("x", "sway", "nod")));
+        let member = stage.spawn(&worm, Animator::play(Motion::between("x", "sway", "nod")).parameter("x", 1.0));
         let value = |stage: &mut Stage| stage.ask(move |crowds| crowds.parameter(member, "x").unwrap());
         let time = Duration::from_millis(500);
         stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(time / frames));
@@ -440,7 +440,7 @@ fn a_damped_parameter_takes_one_course_at_any_frame_rate_however_often_it_is_ask
             }
             stage.frames(1);
         }
-        assert!((value(&mut stage) - 1.9).abs() < 1e-4, "{frames}");
+        assert!((value(&mut stage) - 1.95).abs() < 1e-4, "{frames}");
         stage.frames(3 * frames as usize);
         assert_eq!(value(&mut stage), 2.0);
     }
