@@ -87,7 +87,7 @@ pub(super) fn fit(
 
     if retargeting.is_some() {
         // Whether a clip travels on its hips is for its whole file to say.
-        SharedRoots::default().share(from, &mut clips);
+        share_roots(from, &mut clips);
     }
 
     let mut charge = |tracks, keys| budget.baked_tracks(tracks, keys);
@@ -110,4 +110,17 @@ pub(super) fn fit(
     };
     let fitting = Fitting { clips: first..first + clips.len(), is_retargeted: retargeting.is_some(), reason };
     Ok(Fitted { clips: fitted, fitting, retargeting, warnings: Vec::from_iter(warning) })
+}
+
+/// A pack names the root that its clips shared. Where the name says no more than that, it is dropped, so that they are fitted as
+/// they would have been from their own file.
+fn share_roots(rig: &Rig, clips: &mut [Clip]) {
+    let named = Vec::from_iter(clips.iter().map(|clip| (clip.root_node.clone(), clip.root_in(rig))));
+    clips.iter_mut().for_each(|clip| clip.root_node = None);
+    SharedRoots::default().share(rig, clips);
+    for (clip, (name, root)) in clips.iter_mut().zip(named) {
+        if clip.root_in(rig) != root {
+            clip.root_node = name;
+        }
+    }
 }

@@ -180,7 +180,7 @@ impl Animator {
     }
 
     /// Fades to a motion unless that is the one that it has, so it is safe to call in every frame. A clip that differs only
-    /// in its speed plays on, at that speed.
+    /// in its speed plays on, at that speed. A queued motion that has started counts as another motion.
     pub fn ensure(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
         let motion = motion.into();
         match (&mut self.motion, &motion) {

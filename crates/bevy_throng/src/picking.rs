@@ -63,12 +63,13 @@ pub struct CrowdHit {
 pub struct CrowdRayCast<'w, 's> {
     troupes: Res<'w, Troupes>,
     members: Query<'w, 's, (Entity, &'static Seat, &'static Parts, &'static GlobalTransform)>,
-    visibilities: Query<'w, 's, (&'static InheritedVisibility, &'static ViewVisibility)>,
+    visibilities: Query<'w, 's, &'static InheritedVisibility>,
 }
 
 impl CrowdRayCast<'_, '_> {
     /// One hit for each member, nearest first, up to one that passes the settings' `early_exit_test`. By default that is the
-    /// nearest alone. That test and the `filter` are given members, and `visibility` goes by parts.
+    /// nearest alone. That test and the `filter` are given members, and hidden parts count only with
+    /// `RayCastVisibility::Any`. No camera need see them, so it works on a server.
     pub fn cast_ray(&self, ray: Ray3d, settings: &MeshRayCastSettings) -> Vec<CrowdHit> {
         self.cast_at_parts(ray, settings, &|_, _| true)
     }
@@ -109,11 +110,7 @@ impl CrowdRayCast<'_, '_> {
     }
 
     fn is_shown(&self, part: Entity, wanted: RayCastVisibility) -> bool {
-        self.visibilities.get(part).is_ok_and(|(inherited, in_view)| match wanted {
-            RayCastVisibility::Any => true,
-            RayCastVisibility::Visible => inherited.get(),
-            RayCastVisibility::VisibleInView => in_view.get(),
-        })
+        matches!(wanted, RayCastVisibility::Any) || self.visibilities.get(part).is_ok_and(|inherited| inherited.get())
     }
 
     fn nearest_hit(&self, ray: Ray3d, member: Entity, is_tested: impl Fn(Entity) -> bool) -> Option<CrowdHit> {

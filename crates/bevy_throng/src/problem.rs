@@ -50,12 +50,15 @@ impl fmt::Display for CrowdError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (model, problem) = match &self.0 {
             Cause::NotPlaying(entity) => {
-                return write!(f, "{entity} is no crowd member, or its model is still loading or has failed to");
+                return write!(f, "{entity} is not playing: it is no crowd member, or its model has not loaded");
             }
             Cause::In(model, problem) => (model, problem),
         };
         write!(f, "{}: ", model.path)?;
         match problem {
+            Problem::NoClip(name) if model.clips.tree_names().any(|tree| tree == name) => {
+                write!(f, "there is no clip {name:?}, but there is a tree, which `Motion::named_tree` plays")
+            }
             Problem::NoClip(name) => write!(f, "there is no clip {name:?}; {}", nearest(name, model.clips.names())),
             Problem::NoTree(name) => {
                 write!(f, "there is no tree {name:?}; {}", nearest(name, model.clips.tree_names()))

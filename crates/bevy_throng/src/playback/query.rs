@@ -59,6 +59,7 @@ impl Crowds<'_, '_> {
     }
 
     /// A box around the parts that a member has, as they are posed, in its own space. It is for a health bar or a selection ring.
+    /// For a member with no parts, it is around all that its model has.
     pub fn bounds(&self, member: Entity) -> Result<Aabb, CrowdError> {
         self.ask(member, |troupe, id| {
             let pose = Pose::of(troupe, id)?;

@@ -13,7 +13,7 @@ use crate::troupe::Troupes;
 /// Takes the travel and the turning out of a member's clips, so that a walk stays on the spot.
 /// [`Crowds::root_motion`](crate::Crowds::root_motion) then tells how far it would have gone, for a character controller.
 ///
-/// All of a model's clips share one root, so those that lead into each other meet. A clip that has an `inPlace` in its
+/// A model's clips share a root, so those that lead into each other meet. A clip that has an `inPlace` in its
 /// document plays that way on every member, with this component or without it, and `"None"` keeps its travel in the pose.
 ///
 /// Playback goes on as it was when it is added or removed.

@@ -21,7 +21,7 @@ use crate::troupe::Troupes;
 /// Makes a child of a [`CrowdMember`] follow one of its nodes, as a sword follows a hand.
 ///
 /// Its `Transform` is written in every frame, in view or not, so put any adjustment in [`with_offset`](Self::with_offset).
-/// It takes the node's scale, and the member's.
+/// It takes the node's scale, and the member's. If the model has no such node, that is logged and it stays where it is.
 #[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[require(Transform)]

@@ -107,7 +107,7 @@ fn a_ray_gives_the_nearest_part_and_point_and_bevys_own_rays_pass_through() {
     let cast = move |crowd: CrowdRayCast, mut bevys: MeshRayCast| {
         let settings = MeshRayCastSettings::default().with_visibility(RayCastVisibility::Visible);
         let is_far = |member| member == far;
-        let ways = [settings.clone(), settings.clone().never_early_exit(), settings.clone().with_filter(&is_far)];
+        let ways = [default(), settings.clone().never_early_exit(), settings.clone().with_filter(&is_far)];
         (
             ways.map(|way| crowd.cast_ray(ray, &way)),
             bevys.cast_ray(Ray3d::new(vec3(10.0, 1.0, 5.0), Dir3::NEG_Z), &settings).len(),
