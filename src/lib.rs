@@ -85,6 +85,7 @@ mod shader_tests;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/characters.md")]
 #[doc = include_str!("../docs/conformance.md")]
+#[doc = include_str!("../docs/culling.md")]
 #[doc = include_str!("../docs/data.md")]
 #[doc = include_str!("../docs/distance.md")]
 #[doc = include_str!("../docs/errors.md")]
@@ -99,7 +100,7 @@ mod shader_tests;
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};
-pub use character::{Character, Preparation, Prune};
+pub use character::{Character, Drawable, Preparation, Prune};
 pub use compress::{Compressed, Compression};
 pub use error::{Error, ErrorKind, Place, Result, Warning, WarningKind};
 pub use gait::{Foot, Gait};

@@ -16,8 +16,9 @@ macro_rules! this_module {
 #[allow(clippy::duplicate_mod, reason = "it is one source for every version")]
 mod shared;
 
-pub use shared::{Batch, CrowdBuffers, CrowdSampler, Headless, Job, JobBuilder, Sampler};
+pub use shared::{Batch, CrowdBuffers, CrowdSampler, Draw, Headless, Job, JobBuilder, Sampler};
 /// The version of wgpu that this module is built on.
 pub use wgpu30 as wgpu;
 
+pub use crate::gpu::views::Views;
 pub use crate::gpu::{Layout, Shape};

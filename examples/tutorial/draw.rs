@@ -2,7 +2,7 @@ use bytemuck::cast_slice;
 use throng::Output;
 use throng::glam::Vec3;
 use throng::glam::camera::rh::{proj::directx::perspective, view::look_at_mat4};
-use throng::wgpu_31::{Batch, CrowdSampler, wgpu};
+use throng::wgpu_31::{CrowdSampler, Draw, Views, wgpu};
 use wgpu::BufferUsages;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
@@ -14,12 +14,11 @@ const GRASS: wgpu::Color = wgpu::Color { r: 0.16, g: 0.25, b: 0.12, a: 1.0 };
 pub struct Painter {
     sampler: CrowdSampler,
     pipeline: wgpu::RenderPipeline,
-    /// One for each batch.
+    /// One for each of the sampler's draws.
     bindings: Vec<wgpu::BindGroup>,
     camera: wgpu::Buffer,
     vertices: [wgpu::Buffer; 3],
     indices: wgpu::Buffer,
-    index_count: u32,
 }
 
 impl Painter {
@@ -30,8 +29,9 @@ impl Painter {
         fox: &Fox,
         herd: &Herd,
     ) -> Result<Self> {
-        // throng's part: what turns the crowd's clocks into palettes.
-        let sampler = CrowdSampler::new(device, queue, &herd.crowd, &[Output::Palette])?;
+        // throng's part: what turns the crowd's clocks into palettes and draws.
+        let mut sampler = CrowdSampler::with_culling(device, queue, &herd.crowd, |job| job.output(Output::Palette))?;
+        sampler.set_drawable(fox.rig, &fox.drawable)?;
 
         // The rest is plain wgpu.
         let mesh = fox.meshes.first().ok_or("the file has no mesh")?;
@@ -43,16 +43,17 @@ impl Painter {
         let pipeline = pipeline(device, format);
         let vertices = vertices.map(|bytes| buffer(bytes, BufferUsages::VERTEX));
         let indices = buffer(cast_slice(&mesh.triangles), BufferUsages::INDEX);
-        let index_count = 3 * mesh.triangles.len() as u32;
-        Ok(Self { sampler, pipeline, bindings: Vec::new(), camera, vertices, indices, index_count })
+        Ok(Self { sampler, pipeline, bindings: Vec::new(), camera, vertices, indices })
     }
 
-    fn bind(&self, device: &wgpu::Device, batch: Batch) -> Result<wgpu::BindGroup> {
-        let buffers = [batch.list().buffer(), batch.output(Output::Palette)?.buffer(), &self.camera];
-        let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
-        let entries = &Vec::from_iter((0..).zip(buffers.map(wgpu::Buffer::as_entire_binding)).map(entry));
+    fn bind(&self, device: &wgpu::Device, draw: Draw) -> Result<wgpu::BindGroup> {
+        let mut entries = Vec::new();
+        for (binding, slice) in (0..).zip([draw.list(), draw.output(Output::Palette)?, self.camera.slice(..)]) {
+            let resource = slice.try_into().map_err(|_| "a buffer is empty")?;
+            entries.push(wgpu::BindGroupEntry { binding, resource });
+        }
         let layout = &self.pipeline.get_bind_group_layout(0);
-        Ok(device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }))
+        Ok(device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries }))
     }
 
     pub fn draw(
@@ -62,16 +63,18 @@ impl Painter {
         herd: &mut Herd,
         target: &wgpu::Texture,
     ) -> Result<()> {
-        // throng's part: place everyone and sample them. It says when there are new buffers to bind.
-        let mut encoder = device.create_command_encoder(&Default::default());
-        self.sampler.placements_mut(&herd.crowd).copy_from_slice(&herd.placements);
-        if self.sampler.record(&mut herd.crowd, &mut encoder)? {
-            self.bindings = self.sampler.batches().map(|batch| self.bind(device, batch)).collect::<Result<_>>()?;
-        }
-
         let projection = perspective(0.7, target.width() as f32 / target.height() as f32, 0.5, 200.0);
         let camera = projection * look_at_mat4(Vec3::new(36.0, 5.0, 40.0), Vec3::new(27.0, 0.0, 31.0), Vec3::Y);
         queue.write_buffer(&self.camera, 0, cast_slice(&camera.to_cols_array()));
+
+        // throng's part: place everyone, cull them and sample them. It says when there are new buffers to bind.
+        let mut encoder = device.create_command_encoder(&Default::default());
+        self.sampler.set_views(&Views::new(camera.to_cols_array_2d(), target.height() as f32))?;
+        self.sampler.placements_mut(&herd.crowd).copy_from_slice(&herd.placements);
+        if self.sampler.record(&mut herd.crowd, &mut encoder)? {
+            self.bindings = self.sampler.draws().map(|draw| self.bind(device, draw)).collect::<Result<_>>()?;
+        }
+
         // A game would keep this from frame to frame.
         let depth = device.create_texture(&wgpu::TextureDescriptor {
             label: None,
@@ -103,9 +106,10 @@ impl Painter {
             pass.set_vertex_buffer(slot, buffer.slice(..));
         }
         pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
-        for (batch, bindings) in self.sampler.batches().zip(&self.bindings) {
+        for (draw, bindings) in self.sampler.draws().zip(&self.bindings) {
             pass.set_bind_group(0, bindings, &[]);
-            pass.draw_indexed(0..self.index_count, 0, 0..batch.count());
+            let first_mesh = draw.arguments().next().ok_or("the file has no mesh")?;
+            pass.draw_indexed_indirect(first_mesh.buffer(), first_mesh.offset());
         }
         drop(pass);
         queue.submit([encoder.finish()]);

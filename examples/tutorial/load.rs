@@ -1,12 +1,13 @@
 use throng::import::Loader;
 use throng::mesh::Mesh;
-use throng::{Bank, ClipId, Event, Result, RigId};
+use throng::{Bank, ClipId, Drawable, Event, Result, RigId};
 
 pub struct Fox {
     pub bank: Bank,
     pub rig: RigId,
     pub walk: ClipId,
     pub run: ClipId,
+    pub drawable: Drawable,
     pub meshes: Vec<Mesh>,
 }
 
@@ -17,8 +18,12 @@ pub fn load(path: &str) -> Result<Fox> {
         eprintln!("warning: {warning}");
     }
 
+    // This makes its levels of detail, and lays them out for drawing.
+    let character = asset.prepare()?;
+    let (drawable, meshes) = character.drawable()?;
+
     let mut bank = Bank::builder();
-    let rig = bank.add_rig(asset.rig())?;
+    let rig = bank.add_rig(&character.rig)?;
     // The file has no events, so give each clip two footsteps, at shares of its length.
     let mut add = |name: &str, shares: [f32; 2]| {
         let clip = asset.clip(name)?.clone();
@@ -27,5 +32,5 @@ pub fn load(path: &str) -> Result<Fox> {
     };
     let walk = add("Walk", [0.25, 0.75])?;
     let run = add("Run", [0.2, 0.4])?;
-    Ok(Fox { bank: bank.build()?, rig, walk, run, meshes: asset.meshes().to_vec() })
+    Ok(Fox { bank: bank.build()?, rig, walk, run, drawable, meshes })
 }

@@ -1,11 +1,18 @@
 // The ground, the crowd's shadows on it, and the crowd.
 
-struct Page {
-    first_instance: u32,
-    end_instance: u32,
-    joints: u32,
-    weights: u32,
-    properties: u32,
+// The twin of `Scene` in src/viewer/renderer.rs.
+struct Scene {
+    view_projection: mat4x4f,
+    eye: vec3f,
+    fog_distance: f32,
+    to_sun: vec3f,
+    // The ground's height, and the size of its squares.
+    ground: f32,
+    tile: f32,
+    encodes: u32,
+    skinning: u32,
+    // Whatever is lower than this is marked as being under the ground.
+    buried: f32,
 }
 
 // The twin of `Settings` in src/viewer/materials.rs.
@@ -17,17 +24,18 @@ struct Material {
     is_on_top: u32,
 }
 
-@group(0) @binding(1) var<uniform> page: Page;
-@group(0) @binding(2) var<storage, read> visible: array<u32>;
+@group(0) @binding(0) var<uniform> scene: Scene;
+// The first is the rig's level, for the whole draw.
+@group(0) @binding(1) var<uniform> level: vec4u;
+@group(0) @binding(2) var<storage, read> batch: ThrongBatch;
 // Three words per joint with the placement in them, or one in model space if it is compact.
 @group(0) @binding(3) var<storage, read> palette: array<vec4u>;
 @group(0) @binding(4) var<storage, read> morph_weights: array<f32>;
 // What vertices have varying numbers of. `Geometry::extras` describes them.
 @group(0) @binding(5) var<storage, read> extras: array<mat2x4f>;
 @group(0) @binding(6) var<storage, read> placements: array<mat3x4f>;
-@group(0) @binding(7) var<storage, read> levels: array<u32>;
-@group(0) @binding(8) var<storage, read> stand_ins: array<vec2u>;
-@group(0) @binding(9) var<storage, read> properties: array<f32>;
+@group(0) @binding(7) var<storage, read> stand_ins: array<vec2u>;
+@group(0) @binding(8) var<storage, read> properties: array<f32>;
 @group(1) @binding(0) var image: texture_2d<f32>;
 @group(1) @binding(1) var image_sampler: sampler;
 @group(1) @binding(2) var<uniform> material: Material;
@@ -35,7 +43,6 @@ struct Material {
 const MATRICES = 0u;
 const COMPACT = 1u;
 
-const TO_SUN = vec3f(-0.36, 0.8, 0.48);
 const HAZE = vec3f(0.62, 0.68, 0.76);
 
 struct Vertex {
@@ -82,7 +89,7 @@ fn blend_joints(joints: vec4u, weights: vec4f) -> mat3x4f {
 }
 
 // The matrix of a vertex, in the palette's space. Its joints are blended four at a time, and each set counts by its share.
-fn blend_sets(vertex: Vertex, slot: u32, level: u32) -> mat3x4f {
+fn blend_sets(vertex: Vertex, slot: u32) -> mat3x4f {
     var sum = mat3x4f();
     var joints = vertex.joints;
     var weights = vertex.weights;
@@ -93,13 +100,13 @@ fn blend_sets(vertex: Vertex, slot: u32, level: u32) -> mat3x4f {
             weights = further[1];
         }
         let kept = vec4u(
-            throng_stand_in(stand_ins[joints.x], level),
-            throng_stand_in(stand_ins[joints.y], level),
-            throng_stand_in(stand_ins[joints.z], level),
-            throng_stand_in(stand_ins[joints.w], level),
+            throng_stand_in(stand_ins[joints.x], level.x),
+            throng_stand_in(stand_ins[joints.y], level.x),
+            throng_stand_in(stand_ins[joints.z], level.x),
+            throng_stand_in(stand_ins[joints.w], level.x),
         );
         let share = max(dot(weights, vec4f(1.0)), 1e-20);
-        sum += blend_joints(slot * page.joints + kept, weights / share) * share;
+        sum += blend_joints(slot * batch.joints + kept, weights / share) * share;
     }
     return sum;
 }
@@ -108,22 +115,22 @@ fn is_switched_off(vertex: Vertex, slot: u32) -> bool {
     var is_off = false;
     for (var index = 0u; index < vertex.switches.y; index++) {
         let offset = u32(extras[vertex.switches.x + index][0].x);
-        is_off = is_off || properties[slot * page.properties + offset] == 0.0;
+        is_off = is_off || properties[slot * batch.properties + offset] == 0.0;
     }
     return is_off;
 }
 
-// A hidden vertex, or one of an instance on another page, collapses to nothing.
-fn skinned(vertex: Vertex, instance: u32) -> Surface {
-    let slot = instance - page.first_instance;
-    if instance < page.first_instance || instance >= page.end_instance || is_switched_off(vertex, slot) {
+// A hidden vertex collapses to nothing.
+fn skinned(vertex: Vertex, slot: u32) -> Surface {
+    let instance = batch.first_slot + slot;
+    if is_switched_off(vertex, slot) {
         return Surface();
     }
     var rest = mat2x4f(vec4f(vertex.position, 0.0), vec4f(vertex.normal, 0.0));
     for (var morph = 0u; morph < vertex.morphs.y; morph++) {
-        rest += extras[vertex.morphs.x + morph] * morph_weights[slot * page.weights + vertex.morphs.z + morph];
+        rest += extras[vertex.morphs.x + morph] * morph_weights[slot * batch.weights + vertex.morphs.z + morph];
     }
-    var skin = blend_sets(vertex, slot, levels[instance]);
+    var skin = blend_sets(vertex, slot);
     if scene.skinning != MATRICES {
         skin = throng_place(placements[instance], skin);
     }
@@ -160,7 +167,7 @@ fn coverage(alpha: f32) -> f32 {
 
 @vertex
 fn body_vertex(vertex: Vertex, @builtin(instance_index) entry: u32) -> Surface {
-    var surface = skinned(vertex, visible[entry]);
+    var surface = skinned(vertex, batch.instances[entry]);
     // Depth is reversed, and only what all but touches the camera reaches its upper half.
     if material.is_on_top != 0u {
         surface.clip.z = 0.5 * (surface.clip.z + surface.clip.w);
@@ -176,7 +183,7 @@ fn body_fragment(surface: Surface, @builtin(front_facing) is_counter_clockwise: 
     let smooth_normal = select(-surface.normal, surface.normal, is_front);
     let normal = normalize(select(facet, smooth_normal, dot(smooth_normal, smooth_normal) > 0.01));
     let sky = mix(vec3f(0.2, 0.19, 0.18), vec3f(0.42, 0.46, 0.54), 0.5 + 0.5 * normal.y);
-    let light = sky + vec3f(1.0, 0.95, 0.86) * max(dot(normal, TO_SUN), 0.0);
+    let light = sky + vec3f(1.0, 0.95, 0.86) * max(dot(normal, scene.to_sun), 0.0);
     let covered = coverage(color.a);
     if covered <= 0.0 || !(is_front || material.is_double_sided != 0u) {
         discard;
@@ -187,8 +194,8 @@ fn body_fragment(surface: Surface, @builtin(front_facing) is_counter_clockwise: 
 
 @vertex
 fn shadow_vertex(vertex: Vertex, @builtin(instance_index) entry: u32) -> Surface {
-    var surface = skinned(vertex, visible[entry]);
-    surface.world -= TO_SUN * (surface.world.y - scene.ground) / TO_SUN.y;
+    var surface = skinned(vertex, batch.instances[entry]);
+    surface.world -= scene.to_sun * (surface.world.y - scene.ground) / scene.to_sun.y;
     surface.clip = scene.view_projection * vec4f(surface.world, 1.0);
     return surface;
 }

@@ -1,7 +1,10 @@
 //! All that a game needs of one character, and getting that ready to ship.
 
+mod drawable;
+mod levels;
 mod prepare;
 
+pub use drawable::Drawable;
 pub use prepare::{Preparation, Prune};
 
 use crate::mesh::Mesh;

@@ -2,7 +2,7 @@
 //!
 //! 1. *Props*, the meshes that are rigid on a node, get sockets or joints, so that the outputs have their transforms.
 //! 2. The rig gets boxes around the meshes, as far as any clip morphs them.
-//! 3. It gets levels, which go by the boxes and keep the sockets.
+//! 3. It gets levels, which go by the boxes and keep the sockets, and then the meshes get theirs.
 //! 4. It is pruned, which keeps the sockets too, and sorts the joints by their levels. Clips, meshes and masks go with it.
 //! 5. The clips are compressed, on the nodes that are left.
 
@@ -13,13 +13,16 @@ use crate::error::{Place, Result, Within};
 use crate::mesh::Skinning;
 use crate::{Clip, Compressed, Compression, Mask, Pruning, Rig, Skin};
 
-/// What [`Character::prepare`] is to do. By default props get sockets, a rig without levels gets automatic ones, and nothing is
-/// pruned or compressed.
+/// What [`Character::prepare`] is to do. By default props get sockets, a rig and meshes without levels get automatic ones, and
+/// nothing is pruned or compressed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Preparation {
-    /// Whether a rig that has no levels of detail gets [automatic ones](Rig::with_automatic_levels).
+    /// Whether a rig that has no levels of detail gets [automatic ones](Rig::with_automatic_levels). They also keep
+    /// whatever joints the meshes would be seen to miss.
     pub adds_levels: bool,
+    /// Whether meshes that have no [levels](crate::mesh::MeshLevel) get them.
+    pub adds_mesh_levels: bool,
     /// Whether each rigid mesh becomes one that is skinned to a joint of its own, in one more skin, so that one shader draws
     /// every mesh. Otherwise its node becomes a socket, after those that the rig has.
     pub skins_props: bool,
@@ -44,7 +47,7 @@ pub enum Prune {
 
 impl Default for Preparation {
     fn default() -> Self {
-        Self { adds_levels: true, skins_props: false, prune: Prune::Nothing, compression: None }
+        Self { adds_levels: true, adds_mesh_levels: true, skins_props: false, prune: Prune::Nothing, compression: None }
     }
 }
 
@@ -79,9 +82,8 @@ impl Character {
         character =
             if preparation.skins_props { character.with_skinned_props() } else { character.with_prop_sockets() }?;
         character.rig.enclose(&character.meshes, &character.clips);
-        if preparation.adds_levels && character.rig.level_count() == 1 {
-            character.rig = character.rig.with_automatic_levels(&character.clips)?;
-        }
+        let rig_needs_levels = preparation.adds_levels && character.rig.level_count() == 1;
+        character.add_levels(rig_needs_levels, preparation.adds_mesh_levels)?;
         if preparation.prune != Prune::Nothing {
             let is_needed = character.needed_nodes(preparation.prune);
             character = character.pruned(&Pruning::for_meshes_and(&character.rig, &character.meshes, is_needed)?)?;
@@ -95,7 +97,7 @@ impl Character {
     /// A copy whose clips have the rig's indices and know their roots, which a further skin could otherwise change.
     fn checked(&self) -> Result<Self> {
         for (index, mesh) in self.meshes.iter().enumerate() {
-            mesh.check(&self.rig).within(|| Place::item("mesh", index))?;
+            mesh.check(&self.rig).and_then(|()| mesh.check_attributes()).within(|| Place::item("mesh", index))?;
         }
         for (index, (_, mask)) in self.masks.iter().enumerate() {
             mask.check(&self.rig).within(|| Place::item("mask", index))?;
@@ -110,7 +112,7 @@ impl Character {
         Ok(character)
     }
 
-    fn prop_nodes(&self) -> BTreeSet<usize> {
+    pub(super) fn prop_nodes(&self) -> BTreeSet<usize> {
         self.meshes.iter().filter(|mesh| mesh.skinning.is_none()).map(|mesh| mesh.node).collect()
     }
 

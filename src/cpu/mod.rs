@@ -30,6 +30,7 @@ mod memory;
 mod nodes;
 mod playhead;
 mod query;
+mod reach;
 mod schedule;
 pub(crate) mod seek;
 mod staging;
@@ -38,6 +39,7 @@ mod targets;
 mod transpose;
 mod walk;
 
+pub(crate) use self::reach::Reaches;
 use fearless_simd::dispatch;
 pub use level::SimdLevel;
 use memory::Palettes;

@@ -28,6 +28,7 @@ mod shape;
 pub(crate) mod source;
 pub(crate) mod states;
 pub(crate) mod tiling;
+pub(crate) mod views;
 pub(crate) mod work;
 
 pub(crate) use directory::Directory;

@@ -88,6 +88,16 @@ pub(crate) fn draw_list() -> String {
     constants() + wgsl::RECORDS + shader!("draw_list")
 }
 
+/// The kernels that cull a crowd against its views.
+pub(crate) fn views() -> String {
+    let mut source = constants();
+    declare_integers(
+        &mut source,
+        &[("MOST_VIEWS", super::views::MOST_VIEWS), ("MESH_LEVELS", crate::mesh::MeshLevel::ALL.len())],
+    );
+    source + wgsl::RECORDS + shader!("views")
+}
+
 /// The kernel that copies slots from one job's buffers to another's.
 pub(crate) fn carry() -> String {
     constants() + shader!("carry")

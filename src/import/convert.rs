@@ -4,8 +4,8 @@
 //! has no turned or scaled top node, and its clips bind to a rig that was made that way. Inverse bind matrices take K on
 //! their left alone, and so still fit a skinned mesh's vertices as the file has them.
 
-use super::Asset;
 use crate::error::{Result, ensure};
+use crate::mesh::Mesh;
 use crate::model::rig::avatar::Rule;
 use crate::{Clip, Matrix3x4, Matrix4x4, Rig, Skin, Target, Track, Transform, to_mat4};
 
@@ -73,18 +73,17 @@ impl Conversion {
         if matches!(self.forward, Forward::X | Forward::NegativeX) { [z, y, x] } else { [x, y, z] }
     }
 
-    pub fn apply(self, asset: &mut Asset) -> Result<()> {
+    pub fn apply(self, rig: &mut Rig, clips: &mut [Clip], meshes: &mut [Mesh]) -> Result<()> {
         let scale = self.scale;
         ensure!(scale.is_normal() && scale > 0.0, OutOfRange, "the scale {scale} is not a positive, finite number");
         if self == Self::default() {
             return Ok(());
         }
-        asset.conversion = self;
-        asset.rig = self.rig(&asset.rig)?;
-        for clip in &mut asset.clips {
-            self.clip(clip, &asset.rig)?;
+        *rig = self.rig(rig)?;
+        for clip in clips {
+            self.clip(clip, rig)?;
         }
-        for mesh in asset.meshes.iter_mut().filter(|mesh| mesh.skinning.is_none()) {
+        for mesh in meshes.iter_mut().filter(|mesh| mesh.skinning.is_none()) {
             self.vertices(&mut mesh.positions, &mut mesh.normals);
             for morph in &mut mesh.morphs {
                 self.vertices(&mut morph.positions, &mut morph.normals);

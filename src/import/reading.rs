@@ -109,7 +109,8 @@ pub(super) fn read<'a>(
     asset.name = stem.unwrap_or_default().into();
     asset.warnings.extend(text_warning);
     add_tangents(&mut asset, budget);
-    settings.conversion.apply(&mut asset)?;
+    settings.conversion.apply(&mut asset.rig, &mut asset.clips, &mut asset.meshes)?;
+    asset.conversion = settings.conversion;
     asset.warnings.extend(z_up_warning(&asset, settings, role));
     asset.enclose_meshes()?;
     if meshes != MeshDetail::Whole {

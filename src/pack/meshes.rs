@@ -7,7 +7,7 @@ use super::bytes::{Reader, Writer, flag, item};
 use super::rigs::{read_property, write_property};
 use crate::Rig;
 use crate::budget::Budget;
-use crate::error::{Result, ensure, error};
+use crate::error::{Place, Result, Within, ensure, error};
 use crate::mesh::{Alpha, Influence, Material, Mesh, Morph, Skinning, Texture, Wrap};
 
 /// A mesh's flags.
@@ -51,7 +51,7 @@ pub(super) fn write<'a>(out: &mut Writer, mesh: &'a Mesh, images: &mut Images<'a
     write_vectors(out, &mesh.tangents);
     write_vectors(out, &mesh.uvs);
     write_vectors(out, &mesh.colors);
-    out.list(&mesh.triangles, |out, triangle| triangle.iter().for_each(|&vertex| out.number(vertex as usize)));
+    write_triangles(out, &mesh.triangles);
     if let Some(skinning) = &mesh.skinning {
         out.number(skinning.skin);
         out.list(&skinning.joints, |out, joints| joints.iter().for_each(|&joint| out.number(joint.into())));
@@ -90,6 +90,17 @@ pub(super) fn write<'a>(out: &mut Writer, mesh: &'a Mesh, images: &mut Images<'a
     }
 }
 
+pub(super) fn write_levels(out: &mut Writer, mesh: &Mesh) {
+    for level in &mesh.levels {
+        out.byte(level.is_some().into());
+        level.iter().for_each(|triangles| write_triangles(out, triangles));
+    }
+}
+
+fn write_triangles(out: &mut Writer, triangles: &[[u32; 3]]) {
+    out.list(triangles, |out, triangle| triangle.iter().for_each(|&vertex| out.number(vertex as usize)));
+}
+
 fn write_vectors<const N: usize>(out: &mut Writer, vectors: &[[f32; N]]) {
     out.number(vectors.len());
     out.floats(vectors.as_flattened());
@@ -123,7 +134,7 @@ impl MeshReader<'_, '_> {
         mesh.tangents = self.vectors()?;
         mesh.uvs = self.vectors()?;
         mesh.colors = self.vectors()?;
-        mesh.triangles = self.list("triangle", |own| Ok([own.index()?, own.index()?, own.index()?]))?;
+        mesh.triangles = self.triangles()?;
         if flags & IS_SKINNED != 0 {
             mesh.skinning = Some(self.skinning()?);
         }
@@ -134,6 +145,27 @@ impl MeshReader<'_, '_> {
         self.surface(&mut mesh)?;
         mesh.material.is_unlit = flags & IS_UNLIT != 0;
         mesh.check_whole(rig).map(|()| mesh)
+    }
+
+    /// Reads a list with the levels of each of these.
+    pub fn levels(&mut self, meshes: &mut [Mesh]) -> Result<()> {
+        let (count, expected) = (self.reader.number()?, meshes.len());
+        ensure!(count == expected, Damaged, "there are levels for {count} meshes, and the rig has {expected}");
+        for (index, mesh) in meshes.iter_mut().enumerate() {
+            let mut read = || {
+                for level in &mut mesh.levels {
+                    let is_present = self.reader.choice("the presence of a level", &[false, true])?;
+                    *level = is_present.then(|| self.triangles()).transpose()?;
+                }
+                mesh.check_indices()
+            };
+            read().within(|| Place::item("mesh", index))?;
+        }
+        Ok(())
+    }
+
+    fn triangles(&mut self) -> Result<Vec<[u32; 3]>> {
+        self.list("triangle", |own| Ok([own.index()?, own.index()?, own.index()?]))
     }
 
     fn skinning(&mut self) -> Result<Skinning> {

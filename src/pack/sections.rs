@@ -12,6 +12,7 @@ use super::meshes::{self, Images, MeshReader};
 use super::{MOST_RIGS, MOST_TREES, Pack, clips, rigs, trees};
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
+use crate::mesh::Mesh;
 use crate::{Clip, InPlace, Mask, Place, RigId, Target, Warning, WarningKind};
 
 type Tag = [u8; 4];
@@ -23,8 +24,9 @@ const NAMES: Tag = *b"name";
 const TREES: Tag = *b"tree";
 const IMAGES: Tag = *b"imag";
 const MESHES: Tag = *b"mesh";
+const MESH_LEVELS: Tag = *b"mlod";
 /// In the order that they are read, which is that of what they depend on.
-const KNOWN: [Tag; 7] = [RIGS, CLIPS, MASKS, NAMES, TREES, IMAGES, MESHES];
+const KNOWN: [Tag; 8] = [RIGS, CLIPS, MASKS, NAMES, TREES, IMAGES, MESHES, MESH_LEVELS];
 const MOST_SECTIONS: usize = 256;
 
 pub(super) fn write(pack: &Pack) -> Vec<u8> {
@@ -50,6 +52,10 @@ pub(super) fn write(pack: &Pack) -> Vec<u8> {
         out.list(&pack.meshes, |out, own| out.list(own.iter(), |out, mesh| meshes::write(out, mesh, &mut images)));
         sections.push((IMAGES, section(&mut |out| out.list(&images.files, |out, file| out.blob(file)))));
         sections.push((MESHES, out.0));
+    }
+    if pack.meshes.iter().any(|meshes| meshes.iter().any(Mesh::has_levels)) {
+        let of_rig = |out: &mut Writer, own: &Arc<[Mesh]>| out.list(own.iter(), meshes::write_levels);
+        sections.push((MESH_LEVELS, section(&mut |out| out.list(&pack.meshes, of_rig))));
     }
     section(&mut |out| {
         out.list(&sections, |out, (tag, contents)| {
@@ -104,7 +110,7 @@ pub(super) fn read(body: &[u8], budget: Budget, wants_meshes: bool) -> Result<Pa
             loading.pack.warnings.push(skipped.within(place(tag)));
         }
     }
-    for tag in KNOWN.into_iter().filter(|tag| wants_meshes || ![IMAGES, MESHES].contains(tag)) {
+    for tag in KNOWN.into_iter().filter(|tag| wants_meshes || ![IMAGES, MESHES, MESH_LEVELS].contains(tag)) {
         match sections.iter().find(|(own, _)| *own == tag) {
             Some(&(_, contents)) => {
                 let mut reader = Reader(contents);
@@ -145,6 +151,13 @@ impl Loading {
                 self.images = reader.list(item("image"), usize::MAX, |reader| {
                     let file = reader.blob()?;
                     budget.image(file.len()).map(|()| file.into())
+                })?;
+            }
+            MESH_LEVELS => {
+                self.pack.meshes = self.for_each_rig(reader, |reader, rig| {
+                    let mut meshes = self.pack.meshes[rig].to_vec();
+                    MeshReader { reader, images: &[], budget: &mut budget }.levels(&mut meshes)?;
+                    Ok(meshes.into())
                 })?;
             }
             _ => {

@@ -30,9 +30,11 @@ pub(crate) mod leaf;
 mod motion;
 mod play;
 mod player;
+mod ray;
 mod root_motion;
 mod slot_set;
 mod snapshot;
+mod substitution;
 mod tree;
 
 #[cfg(gpu)]
@@ -42,7 +44,9 @@ pub use fade::Fade;
 pub use motion::Motion;
 pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
-pub use snapshot::{Snapshot, Substitution};
+pub use ray::{Ray, RayCaster, RayHit};
+pub use snapshot::Snapshot;
+pub use substitution::Substitution;
 pub(crate) use tree::Description;
 pub use tree::{Blend, BlendTree, Parameter, ParameterKey};
 

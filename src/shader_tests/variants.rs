@@ -72,6 +72,7 @@ pub fn helpers() -> Vec<(&'static str, String)> {
         ("visible", source::visible()),
         ("tally", source::tally()),
         ("draw-list", source::draw_list()),
+        ("views", source::views()),
         ("carry", source::carry()),
         ("probe", source::probe()),
         ("clock", source::clock()),
@@ -83,11 +84,9 @@ pub fn helpers() -> Vec<(&'static str, String)> {
 
 /// Every shader with a name for its file: the library's, the viewer's and the benchmark's.
 pub fn all() -> Vec<(String, String)> {
-    let scene = include_str!("../../shaders/viewer/scene.wgsl");
     let sizes = "const NODES = 55u; const JOINTS = 53u; const LAYERS = 2u;\n";
     let programs = [
-        ("view-cull", [scene, include_str!("../../shaders/viewer/cull.wgsl")].concat()),
-        ("view-draw", [wgsl::SKINNING, scene, include_str!("../../shaders/viewer/draw.wgsl")].concat()),
+        ("view-draw", [wgsl::SKINNING, include_str!("../../shaders/viewer/draw.wgsl")].concat()),
         ("bench-baseline", [sizes, include_str!("../../shaders/bench/baseline.wgsl")].concat()),
         ("bench-floor", include_str!("../../shaders/bench/floor.wgsl").into()),
     ];

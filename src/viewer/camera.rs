@@ -3,7 +3,7 @@
 use std::f32::consts::FRAC_PI_2;
 
 use crate::Bounds;
-use glam::{Mat4, Quat, Vec3, Vec4};
+use glam::{Mat4, Quat, Vec3};
 
 const FIELD_OF_VIEW: f32 = 0.6;
 /// How much larger the picture is than a box that it frames.
@@ -22,6 +22,8 @@ pub enum Side {
 pub struct Camera {
     target: Vec3,
     pub distance: f32,
+    /// Where its near plane is, as a share of that.
+    near: f32,
     /// The nearest and furthest that zooming goes.
     range: (f32, f32),
     yaw: f32,
@@ -32,7 +34,19 @@ impl Camera {
     /// Frames a square field with characters of `height` on it.
     pub fn framing(centre: Vec3, width: f32, height: f32) -> Self {
         let distance = 1.45 * width + 1.4 * height;
-        Self { target: centre, distance, range: (0.2 * height, 20.0 * distance), yaw: 0.5, pitch: 0.36 }
+        Self { target: centre, distance, near: 0.01, range: (0.2 * height, 20.0 * distance), yaw: 0.5, pitch: 0.36 }
+    }
+
+    /// Stands at `eye`, and looks level along -Z at something so far away. It sees from a thousandth of that.
+    pub fn standing(eye: Vec3, distance: f32) -> Self {
+        Self {
+            target: eye - distance * Vec3::Z,
+            distance,
+            near: 0.001,
+            range: (distance, distance),
+            yaw: 0.0,
+            pitch: 0.0,
+        }
     }
 
     /// Keeps its direction, and comes as close to a box as shows all of it. It treats the box as at least `least` across.
@@ -80,20 +94,8 @@ impl Camera {
 
     /// Depth runs from 1 at the near plane to 0 at infinity, which keeps its precision at any scale.
     pub fn view_projection(&self, aspect: f32) -> Mat4 {
-        glam::camera::rh::proj::directx::perspective_infinite_reverse(FIELD_OF_VIEW, aspect, 0.01 * self.distance)
+        glam::camera::rh::proj::directx::perspective_infinite_reverse(FIELD_OF_VIEW, aspect, self.near * self.distance)
             * Mat4::from_quat(self.rotation().inverse())
             * Mat4::from_translation(-self.eye())
-    }
-
-    /// How far away something of a size is when it takes so many pixels of a picture's height.
-    pub fn distance_at(size: f32, pixels: f32, height: u32) -> f32 {
-        size * height as f32 / (2.0 * (FIELD_OF_VIEW / 2.0).tan() * pixels)
-    }
-
-    /// The frustum's four sides, with unit normals that point in.
-    pub fn planes(&self, aspect: f32) -> [Vec4; 4] {
-        let matrix = self.view_projection(aspect);
-        let (x, y, w) = (matrix.row(0), matrix.row(1), matrix.row(3));
-        [w + x, w - x, w + y, w - y].map(|plane| plane / plane.truncate().length())
     }
 }

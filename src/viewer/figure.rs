@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::mesh::{Mesh, VISIBILITY};
-use crate::{Bank, Bounds, Character, Clip, InPlace, Instance, Output, Poses, Preparation, Result, Rig, RigId, cpu};
+use crate::mesh::{Mesh, MeshLevel, VISIBILITY};
+use crate::{
+    Bank, Bounds, Character, Clip, Drawable, InPlace, Instance, Output, Poses, Preparation, Result, Rig, RigId, cpu,
+};
 use glam::Vec3;
 
 use super::bones::{connected_nodes, skeleton, working_joints};
@@ -22,14 +24,14 @@ pub struct Figure {
     pub geometry: Geometry,
     /// Around its usual pose, for spacing and framing.
     pub body: Bounds,
-    /// A radius about its origin that no pose leaves, for culling.
-    pub reach: f32,
+    /// Its draws, for culling.
+    pub drawable: Drawable,
     /// What cannot be drawn.
     pub warnings: Vec<String>,
     /// How to skin, if that is not to be left to the show.
     pub skinning: Option<Skinning>,
     /// The level of detail of every instance, likewise.
-    pub level: Option<usize>,
+    pub level: Option<MeshLevel>,
     /// Whether the ground is at 0 whatever its height, with all that is under it marked.
     pub has_true_ground: bool,
 }
@@ -62,8 +64,10 @@ impl Figure {
             (rig, on_top) = skeleton(rig, &nodes, GREEN).map(|(rig, bones)| (rig, Some(bones)))?;
         }
         let character = Character { clips: clips.into(), meshes, ..Character::new("", rig) };
-        let Character { rig, clips, meshes, .. } =
-            character.prepare(&Preparation { skins_props: true, ..Preparation::new() })?;
+        let character =
+            character.prepare(&Preparation { skins_props: true, adds_mesh_levels: false, ..Preparation::new() })?;
+        let drawable = Drawable::new(character.size()?);
+        let Character { rig, clips, meshes, .. } = character;
 
         let clips: Arc<[_]> = if clips.is_empty() { [Clip::new("rest")].into() } else { clips.into() };
         let mut bank = Bank::builder();
@@ -73,9 +77,9 @@ impl Figure {
             bank.add_clip(id, &clip.clone().with_in_place(mode))?;
         }
         let bank = bank.build()?;
-        // The margin covers fades, and the shadow.
-        let reach = 1.5 * bank.rig_bounds(id)?.furthest().max(1e-6) as f32;
         let geometry = Geometry::new(&rig, &meshes, on_top.as_ref(), &mut warnings)?;
+        let drawable =
+            geometry.draws.iter().fold(drawable, |drawable, (indices, _)| drawable.with_mesh(indices.clone(), 0));
         let body = extents(&geometry, &bank, &[usual_pose(&bank, id)?])?[0];
         Ok(Self {
             bank,
@@ -83,7 +87,7 @@ impl Figure {
             clips,
             geometry,
             body,
-            reach,
+            drawable,
             warnings,
             skinning: None,
             level: None,

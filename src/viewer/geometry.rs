@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Cursor;
 use std::ops::Range;
 
-use crate::mesh::{Alpha, Mesh, Wrap};
+use crate::mesh::{Alpha, Mesh, MeshLevel, Wrap};
 use crate::{Bounds, Error, ErrorKind, Matrix3x4, Poses, Result, Rig, to_mat4};
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
@@ -66,7 +66,8 @@ pub struct Geometry {
     /// their weights, or the offset of a property that hides a mesh.
     pub extras: Vec<Extra>,
     pub images: Vec<RgbaImage>,
-    pub draws: Vec<(Range<u32>, Material)>,
+    /// Each material, with its indices at each level.
+    pub draws: Vec<([Range<u32>; MeshLevel::ALL.len()], Material)>,
 }
 
 impl Geometry {
@@ -91,16 +92,35 @@ impl Geometry {
             }
         }
         for (material, meshes) in groups {
-            let start = geometry.indices.len() as u32;
-            meshes.iter().for_each(|mesh| geometry.add(rig, mesh));
-            geometry.draws.push((start..geometry.indices.len() as u32, material));
+            let indices = geometry.add(rig, &meshes);
+            geometry.draws.push((indices, material));
         }
         Ok(geometry)
     }
 
-    fn add(&mut self, rig: &Rig, mesh: &Mesh) {
-        let (first, Some(skinning)) = (self.vertices.len() as u32, &mesh.skinning) else { return };
-        self.indices.extend(mesh.triangles.as_flattened().iter().map(|index| first + index));
+    /// Returns the range of their indices at each level. One that is the same as the one before shares its range.
+    fn add(&mut self, rig: &Rig, meshes: &[&Mesh]) -> [Range<u32>; MeshLevel::ALL.len()] {
+        let mut firsts = Vec::new();
+        for mesh in meshes {
+            firsts.push(self.vertices.len() as u32);
+            self.add_vertices(rig, mesh);
+        }
+        let mut last = 0..0;
+        MeshLevel::ALL.map(|level| {
+            let of_mesh = |(mesh, &first): (&&Mesh, &u32)| {
+                Vec::from_iter(mesh.triangles_at(level).as_flattened().iter().map(|index| first + index))
+            };
+            let indices = Vec::from_iter(meshes.iter().zip(&firsts).flat_map(of_mesh));
+            if indices != self.indices[last.clone()] {
+                last = self.indices.len()..self.indices.len() + indices.len();
+                self.indices.extend(indices);
+            }
+            last.start as u32..last.end as u32
+        })
+    }
+
+    fn add_vertices(&mut self, rig: &Rig, mesh: &Mesh) {
+        let Some(skinning) = &mesh.skinning else { return };
         let first_joint = rig.joint_range(skinning.skin).start as u32;
         let offsets = mesh.visibility.iter().filter_map(|target| Some(rig.property(target)?.range().start));
         let switches = self.add_extras(offsets.map(|offset| [[offset as f32; 4]; 2]));
@@ -146,13 +166,14 @@ impl Geometry {
     /// A box around what shows of an instance, or else around what is hidden. Of many vertices it takes an even spread, so a
     /// tip may stick out a little.
     pub fn extent(&self, poses: &Poses, instance: usize) -> Bounds {
-        let step = self.indices.len().div_ceil(VERTICES_MEASURED).max(1);
+        let whole = self.draws.iter().map(|([whole, ..], _)| &self.indices[whole.start as usize..whole.end as usize]);
+        let step = whole.clone().map(<[u32]>::len).sum::<usize>().div_ceil(VERTICES_MEASURED).max(1);
         let is_shown = |vertex: &Vertex| {
             let mut offsets = self.extras_at(vertex.switches).map(|switch| switch[0][0] as usize);
             offsets.all(|offset| poses.properties(instance)[offset] != 0.0)
         };
         let around = |wanted: bool| {
-            let corners = self.indices.iter().step_by(step).map(|&index| &self.vertices[index as usize]);
+            let corners = whole.clone().flatten().step_by(step).map(|&index| &self.vertices[index as usize]);
             let place = |vertex| self.place(vertex, poses.palette(instance), poses.weights(instance));
             let points =
                 corners.filter(|vertex| is_shown(vertex) == wanted).map(place).filter(|point| point.is_finite());

@@ -1,6 +1,6 @@
 //! The renderer behind `throng view` and the web page. It is no part of the library's API, and may change at any time.
 //!
-//! It uses only what is public elsewhere, so it also shows how to draw a crowd with culling, levels of detail,
+//! It uses only what is public elsewhere, so it also shows how to draw a crowd with culling, shadows, levels of detail,
 //! morphs and props.
 #![allow(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
@@ -12,6 +12,7 @@ mod materials;
 mod pipelines;
 mod renderer;
 mod resources;
+mod sampling;
 mod show;
 mod solo;
 mod stage;

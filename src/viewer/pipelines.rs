@@ -7,45 +7,27 @@ use super::geometry::Vertex;
 
 pub const SAMPLES: u32 = 4;
 pub const DEPTH: TextureFormat = TextureFormat::Depth32Float;
-const SCENE: &str = include_str!("../../shaders/viewer/scene.wgsl");
 
 pub struct Pipelines {
-    pub cull: wgpu::ComputePipeline,
     pub ground: RenderPipeline,
     pub shadows: RenderPipeline,
     pub bodies: RenderPipeline,
-    pub page_layout: BindGroupLayout,
+    pub draw_layout: BindGroupLayout,
     pub material_layout: BindGroupLayout,
 }
 
 impl Pipelines {
     pub fn new(device: &Device, format: TextureFormat) -> Self {
-        let module = |parts: &[&str]| {
-            device.create_shader_module(wgpu::ShaderModuleDescriptor {
-                label: None,
-                source: wgpu::ShaderSource::Wgsl(parts.concat().into()),
-            })
-        };
-        let cull = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some("cull"),
-            layout: None,
-            module: &module(&[SCENE, include_str!("../../shaders/viewer/cull.wgsl")]),
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
-
         let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
         let (uniform, storage) = (
             buffer(BufferBindingType::Uniform),
             (ShaderStages::VERTEX, buffer(BufferBindingType::Storage { read_only: true })),
         );
-        let page_layout = layout(
+        let draw_layout = layout(
             device,
             &[
                 (ShaderStages::VERTEX_FRAGMENT, uniform),
                 (ShaderStages::VERTEX, uniform),
-                storage,
                 storage,
                 storage,
                 storage,
@@ -69,14 +51,16 @@ impl Pipelines {
                 (ShaderStages::VERTEX_FRAGMENT, uniform),
             ],
         );
-        let bind_group_layouts = &[Some(&page_layout), Some(&material_layout)];
+        let bind_group_layouts = &[Some(&draw_layout), Some(&material_layout)];
         let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: None,
             bind_group_layouts,
             immediate_size: 0,
         });
 
-        let module = &module(&[crate::wgsl::SKINNING, SCENE, include_str!("../../shaders/viewer/draw.wgsl")]);
+        let source = [crate::wgsl::SKINNING, include_str!("../../shaders/viewer/draw.wgsl")].concat();
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
         let attributes = &wgpu::vertex_attr_array![
             0 => Float32x3, 1 => Float32x3, 2 => Float32x2, 3 => Float32x4, 4 => Uint32x4, 5 => Float32x4,
             6 => Uint32x3, 7 => Uint32x2, 8 => Uint32x2,
@@ -123,7 +107,7 @@ impl Pipelines {
         };
         let (ground, shadows, bodies) =
             (pipeline("ground", &[], false), pipeline("shadow", &vertices, false), pipeline("body", &vertices, true));
-        Self { cull, ground, shadows, bodies, page_layout, material_layout }
+        Self { ground, shadows, bodies, draw_layout, material_layout }
     }
 }
 

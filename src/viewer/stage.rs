@@ -18,7 +18,7 @@ pub struct Stage {
     pub placements: Vec<Matrix3x4>,
     people: Vec<(InstanceId, Vec3, Quat)>,
     /// The side of the square field, which wraps round.
-    width: f32,
+    pub width: f32,
     /// The point of a character that goes on its place in the field.
     pivot: Vec3,
     random: fastrand::Rng,

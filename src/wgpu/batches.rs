@@ -114,7 +114,7 @@ impl Batches {
         self.send()
     }
 
-    pub fn iter<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = Batch<'a>> {
+    pub fn iter<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = Batch<'a>> + Clone {
         self.lists.iter().map(move |list| Batch { job, list })
     }
 

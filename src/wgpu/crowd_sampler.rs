@@ -10,13 +10,15 @@ use std::sync::Arc;
 
 use super::batches::{Batch, Batches};
 use super::slot_placements::SlotPlacements;
+use super::visibility::{Draw, Frame, Verdicts, Visibility};
 use super::wgpu::{self, BufferSlice, Device, Queue, WasmNotSendSync};
 use super::{CrowdBuffers, Job, JobBuilder, Sampler};
-use crate::error::Result;
+use crate::error::{Place, Result, Within, error};
 use crate::gpu::Resource;
 use crate::gpu::Shape;
+use crate::gpu::views::Views;
 use crate::playback::{Crowd, InstanceId};
-use crate::{Bank, Matrix3x4, Output};
+use crate::{Bank, Drawable, Matrix3x4, Output, RigId};
 
 /// Samples a [`Crowd`] on your device. It follows the crowd's bank and capacity by itself, and gives its instances in
 /// [batches](Self::batches) to draw.
@@ -56,6 +58,9 @@ pub struct CrowdSampler {
     sampler: Sampler,
     buffers: CrowdBuffers,
     job: Job,
+    /// Both are present if it culls.
+    verdicts: Option<Verdicts>,
+    visibility: Option<Visibility>,
     /// Present if the last frame was recorded.
     batches: Option<Batches>,
     placements: SlotPlacements,
@@ -86,11 +91,34 @@ impl CrowdSampler {
         crowd: &Crowd,
         describe: impl Fn(JobBuilder) -> JobBuilder + WasmNotSendSync + 'static,
     ) -> Result<Self> {
-        let description = Description { describe: Box::new(describe), tuned: None };
+        Self::described(device, queue, crowd, Description { describe: Box::new(describe), tuned: None, culls: false })
+    }
+
+    /// Like [`with_job`](Self::with_job), and in each frame it also culls against its [views](Self::set_views), chooses levels
+    /// of detail, samples only whom some view sees, and fills in indirect [draws](Self::draws). All of that is on the GPU.
+    ///
+    /// It does so for each rig that has a [drawable](Self::set_drawable). The others are in [`batches`](Self::batches) as usual. A
+    /// visible list or a level buffer that `describe` gives is not used.
+    ///
+    /// # Errors
+    /// As for [`JobBuilder::build`].
+    pub fn with_culling(
+        device: &Device,
+        queue: &Queue,
+        crowd: &Crowd,
+        describe: impl Fn(JobBuilder) -> JobBuilder + WasmNotSendSync + 'static,
+    ) -> Result<Self> {
+        Self::described(device, queue, crowd, Description { describe: Box::new(describe), tuned: None, culls: true })
+    }
+
+    fn described(device: &Device, queue: &Queue, crowd: &Crowd, description: Description) -> Result<Self> {
         let sampler = Sampler::new(device, queue, crowd.bank())?;
         let buffers = buffers_for(&sampler, crowd)?;
+        let (job, verdicts) = description.job(&sampler, &buffers)?;
         Ok(Self {
-            job: description.job(&sampler, &buffers)?,
+            job,
+            verdicts,
+            visibility: description.culls.then(|| Visibility::new(device, crowd.bank())).transpose()?,
             description,
             bank: crowd.bank().clone(),
             sampler,
@@ -98,6 +126,28 @@ impl CrowdSampler {
             batches: None,
             placements: SlotPlacements::default(),
         })
+    }
+
+    /// Has a rig's instances culled from the next frame on, and says what to draw for them.
+    ///
+    /// # Errors
+    /// If it has no meshes, or this was not made [with culling](Self::with_culling).
+    pub fn set_drawable(&mut self, rig: RigId, drawable: &Drawable) -> Result<()> {
+        self.visibility_mut()?.set_drawable(rig, drawable).within(|| Place::Rig(rig.0))
+    }
+
+    /// Sets what the next frames are seen from.
+    ///
+    /// # Errors
+    /// If a number is not finite, there are too many shadows, or this was not made [with culling](Self::with_culling).
+    pub fn set_views(&mut self, views: &Views) -> Result<()> {
+        self.visibility_mut()?.set_views(views).within(|| Place::part("views"))
+    }
+
+    fn visibility_mut(&mut self) -> Result<&mut Visibility> {
+        self.visibility
+            .as_mut()
+            .ok_or_else(|| error!(Conflict, "it does not cull; make it with `CrowdSampler::with_culling`"))
     }
 
     /// Sets an instance's placement, which is the identity when it is spawned.
@@ -159,12 +209,17 @@ impl CrowdSampler {
             _ => Batches::new(&self.job, &self.buffers.roster)?,
         };
         let swaps_palettes = self.job.buffers.sides() > 1;
-        let is_stale = std::mem::take(&mut batches.has_new_buffers) || swaps_palettes;
+        let mut is_stale = std::mem::take(&mut batches.has_new_buffers);
+        if let (Some(visibility), Some(verdicts)) = (&mut self.visibility, &self.verdicts) {
+            let frame = Frame { job: &self.job, verdicts, bank: crowd.bank() };
+            is_stale = visibility.update(frame, batches.iter(&self.job), is_stale)?;
+        }
         self.batches = Some(batches);
 
         self.buffers.record_in(pass);
+        self.visibility.iter().for_each(|visibility| visibility.record_in(pass));
         self.job.record_in(pass);
-        Ok(is_stale)
+        Ok(is_stale || swaps_palettes)
     }
 
     /// [Tunes](Job::tune_async) its job on the frame that was last recorded and submitted, and keeps to the answer as it grows.
@@ -189,7 +244,24 @@ impl CrowdSampler {
     }
 
     /// Every instance of the frame last recorded, in batches of one rig. They keep their order until bind groups are stale.
+    /// A rig that is culled has [`draws`](Self::draws) instead.
     pub fn batches(&self) -> impl Iterator<Item = Batch<'_>> {
+        let is_culled = |index| self.visibility.as_ref().is_some_and(|visibility| visibility.has_culled(index));
+        self.all_batches().enumerate().filter(move |&(index, _)| !is_culled(index)).map(|(_, batch)| batch)
+    }
+
+    /// What to draw of the culled rigs in the frame last recorded, for every view and level. They keep their order until bind
+    /// groups are stale.
+    pub fn draws(&self) -> impl Iterator<Item = Draw<'_>> {
+        self.visibility.iter().flat_map(|visibility| visibility.draws(self.all_batches()))
+    }
+
+    /// If it culls, a `u32` with the number of instances that some view sees, and of those that are not culled.
+    pub fn visible_count(&self) -> Option<BufferSlice<'_>> {
+        self.verdicts.as_ref().map(|verdicts| verdicts.count.slice())
+    }
+
+    fn all_batches(&self) -> impl Iterator<Item = Batch<'_>> {
         self.batches.iter().flat_map(|batches| batches.iter(&self.job))
     }
 
@@ -238,9 +310,10 @@ impl CrowdSampler {
         } else if room.union(crowd.bank().slot_size()) == room {
             return Ok(false);
         }
-        let mut job = self.description.job(&self.sampler, larger_buffers.as_ref().unwrap_or(&self.buffers))?;
+        let (mut job, verdicts) =
+            self.description.job(&self.sampler, larger_buffers.as_ref().unwrap_or(&self.buffers))?;
         job.continue_from(&self.job)?;
-        self.job = job;
+        (self.job, self.verdicts) = (job, verdicts);
         if let Some(buffers) = larger_buffers {
             self.buffers = buffers;
         }
@@ -253,13 +326,13 @@ impl CrowdSampler {
         let shared = &self.sampler.shared;
         let sampler = Sampler::with_kernels(shared.kernels.clone(), shared.queue.clone(), crowd.bank())?;
         let mut buffers = buffers_for(&sampler, crowd)?;
-        let mut job = self.description.job(&sampler, &buffers)?;
+        let (mut job, verdicts) = self.description.job(&sampler, &buffers)?;
         // After a rollback, the same clips may be added again. The instances are then those that were drawn, and keep their
         // past unless the new job has less room than the old.
         if has_same_rigs(&self.bank, crowd.bank()) && job.continue_from(&self.job).is_ok() {
             buffers.roster = self.buffers.roster.with_capacity(buffers.capacity);
         }
-        self.job = job;
+        (self.job, self.verdicts) = (job, verdicts);
         self.buffers = buffers;
         self.sampler = sampler;
         self.bank = crowd.bank().clone();
@@ -285,12 +358,18 @@ impl<T: Fn(JobBuilder) -> JobBuilder + WasmNotSendSync> Describe for T {}
 struct Description {
     describe: Box<dyn Describe>,
     tuned: Option<Shape>,
+    culls: bool,
 }
 
 impl Description {
-    fn job(&self, sampler: &Sampler, buffers: &CrowdBuffers) -> Result<Job> {
-        let described = (self.describe)(sampler.job(buffers.capacity).crowd(buffers).placements());
-        self.tuned.into_iter().fold(described, JobBuilder::shape).without_unfit_shape().build()
+    fn job(&self, sampler: &Sampler, buffers: &CrowdBuffers) -> Result<(Job, Option<Verdicts>)> {
+        let verdicts =
+            self.culls.then(|| Verdicts::new(&sampler.shared.kernels.device, buffers.capacity)).transpose()?;
+        let mut job = (self.describe)(sampler.job(buffers.capacity).crowd(buffers).placements());
+        if let Some(verdicts) = &verdicts {
+            job = verdicts.give(job);
+        }
+        Ok((self.tuned.into_iter().fold(job, JobBuilder::shape).without_unfit_shape().build()?, verdicts))
     }
 }
 

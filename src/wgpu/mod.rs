@@ -31,6 +31,7 @@ mod resident;
 mod sampler;
 mod slot_placements;
 mod tune;
+mod visibility;
 mod wait;
 
 pub use batches::Batch;
@@ -40,5 +41,6 @@ pub use crowd_sampler::CrowdSampler;
 pub use headless::Headless;
 pub use job::Job;
 pub use sampler::Sampler;
+pub use visibility::Draw;
 
 use super::wgpu;

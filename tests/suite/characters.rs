@@ -412,13 +412,16 @@ fn a_pack_among_its_files_counts_against_its_limits_and_gives_only_the_chosen_cl
 
 #[test]
 fn a_host_without_a_disk_learns_what_to_fetch_and_names_what_it_gives() {
-    const NOD: &str = "HIERARCHY\nROOT a\n{\nOFFSET 0 0 0\nCHANNELS 1 Xrotation\n}\nMOTION\nFrames: 2\nFrame Time: 1\n0\n90\n";
+    const NOD: &str =
+        "HIERARCHY\nROOT a\n{\nOFFSET 0 0 0\nCHANNELS 1 Xrotation\n}\nMOTION\nFrames: 2\nFrame Time: 1\n0\n90\n";
     let document = br#"{"version": 2, "model": {"path": "b\\a.bvh", "scale": 2}, "forward": "-z",
         "files": ["c.bvh", {"path": "c.bvh", "map": "map.json"}, {"path": "d.bvh", "map": {}}]}"#;
     assert_eq!(Loader::new().needed_files(document), ["b/a.bvh", "c.bvh", "d.bvh", "map.json"]);
 
     let named = |name: &str| Loader::new().with_resolver(|_| Ok(NOD.into())).with_file_name(name);
-    let mut asset = named("x.crowd.json").read(br#"{"version": 2, "model": {"path": "a.bvh", "scale": 2}, "forward": "-z"}"#).unwrap();
+    let mut asset = named("x.crowd.json")
+        .read(br#"{"version": 2, "model": {"path": "a.bvh", "scale": 2}, "forward": "-z"}"#)
+        .unwrap();
     named("nod.bvh").add_bytes(&mut asset, NOD.as_bytes()).unwrap();
     assert_eq!((asset.name(), asset.clips()[1].name()), ("x", "nod"));
     assert_eq!(asset.conversion(), [[-2.0, 0.0, 0.0, 0.0], [0.0, 2.0, 0.0, 0.0], [0.0, 0.0, -2.0, 0.0]]);

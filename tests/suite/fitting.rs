@@ -380,6 +380,20 @@ fn a_capture_keeps_its_travel_beside_clips_that_travel_on_a_root_bone() {
 }
 
 #[test]
+fn clips_are_fitted_from_a_pack_as_from_their_own_file() {
+    let source = Build::default().person();
+    let sways = source.clip(|time| Posture::walking(0.6 * time)).with_name("sways");
+    let dodge = clip_of([moves(0, &[0.0, 1.0], &[[0.0; 3], [1.0, 0.0, 0.0]])]);
+    let (asset, mut pack) = (import::Asset::new(source.rig.clone(), [dodge, sways]), Pack::new());
+    pack.add_character(&asset.character()).unwrap();
+    assert!(pack.clips().any(|(_, clip)| clip.root_node().is_some()), "the pack must name the root that they share");
+
+    let mut fitted = import::Asset::new(mannequin::rig(), []);
+    import::Loader::new().with_retargeting(JointMap::new()).add_bytes(&mut fitted, &pack.to_bytes().unwrap()).unwrap();
+    assert!(fitted.clips().iter().all(|clip| clip.root_node().is_none()), "so they can share the character's");
+}
+
+#[test]
 fn a_hand_below_a_wrist_turns_the_hand_of_one_who_has_only_that() {
     let mittens = Build { without: vec!["index1", "pinky1"], ..Build::default() }.person();
     let (wrist, hand) = (mittens.node("hand", 0), mittens.rig.nodes().len());

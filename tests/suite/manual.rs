@@ -28,13 +28,14 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// Cargo builds this file again when one of these changes, which `include_markdown` does not tell it of.
-const INCLUDED: [&str; 8] = [
+const INCLUDED: [&str; 9] = [
     include_str!("../../README.md"),
     include_str!("../../docs/characters.md"),
     include_str!("../../docs/distance.md"),
     include_str!("../../docs/packs.md"),
     include_str!("../../docs/rendering.md"),
     include_str!("../../docs/retargeting.md"),
+    include_str!("../../docs/culling.md"),
     include_str!("../../docs/how-to/levels.md"),
     include_str!("../../docs/how-to/pack.md"),
 ];
@@ -163,6 +164,23 @@ fn mixed_rigs_get_a_job_each() {
         let worm = bank.add_rig(&chain(2).with_skin(throng::Skin::new([0, 1]))?)?;
         let jobs = jobs(gpu.device(), gpu.queue(), &gpu.sampler(&bank.build()?)?, &[(RIG, 3), (worm, 5)])?;
         assert_eq!(Vec::from_iter(jobs.iter().map(|job| job.layout().slot_size().joints)), [53, 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_crowd_is_culled() {
+    include_markdown!("docs/culling.md", "culled");
+    let mut character = Character::new("", mannequin::rig());
+    character.meshes = mannequin::meshes();
+    let mut crowd = Crowd::new(&Scene::mannequin().bank, 1).unwrap();
+    crowd.spawn(RIG, WALK).unwrap();
+    on_the_gpu(|gpu| {
+        let mut sampler = set_up(gpu.device(), gpu.queue(), &crowd, RIG, &character)?;
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        frame(&mut sampler, &mut crowd, &mut encoder, [Matrix4x4::default(); 2])?;
+        gpu.queue().submit([encoder.finish()]);
+        assert_eq!(sampler.draws().count(), 2 * throng::mesh::MeshLevel::ALL.len());
         Ok(())
     });
 }

@@ -17,8 +17,8 @@ const SLACK: f32 = 0.05;
 
 /// How a member's level of detail is chosen, from the active 3D cameras.
 ///
-/// Level 0 animates every joint. On a person, level 1 leaves the fingers and toes stiff; level 2 the hands, feet and
-/// head too; and level 3 the forearms. The triangles, events, root motion and sockets are the same at every level.
+/// Level 0 animates every joint. Each further level leaves those stiff whose motion would not show at its size: on a
+/// person, the fingertips first. The triangles, events, root motion and sockets are the same at every level.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[non_exhaustive]

@@ -4,14 +4,11 @@
 //! around all of each member's clips. The members that it may hit are taken nearest first, and posed on the CPU. Then each
 //! part whose posed box it meets is skinned, and its triangles are tested.
 
-use bevy::asset::uuid_handle;
 use bevy::camera::visibility::{RenderLayers, VisibilityRange};
 use bevy::ecs::system::SystemParam;
 use bevy::math::Affine3A;
 use bevy::picking::backend::prelude::*;
-use bevy::picking::mesh_picking::ray_cast::{
-    Backfaces, SimplifiedMesh, ray_aabb_intersection_3d, ray_mesh_intersection,
-};
+use bevy::picking::mesh_picking::ray_cast::{Backfaces, ray_aabb_intersection_3d, ray_mesh_intersection};
 use bevy::prelude::*;
 use bevy::shape::Aabb3d;
 
@@ -24,11 +21,6 @@ use crate::troupe::Troupes;
 pub(crate) fn init(app: &mut App) {
     let is_wanted = resource_exists::<MeshPickingSettings>.and_then(resource_exists::<RayMap>);
     app.add_systems(PreUpdate, answer_pointers.in_set(PickingSystems::Backend).run_if(is_wanted));
-}
-
-/// Has `MeshRayCast` test a mesh that does not exist.
-pub(crate) fn unpickable_mesh() -> SimplifiedMesh {
-    SimplifiedMesh(uuid_handle!("6f1d3a52-8c0b-4c7e-9a35-2b7e5d41c9f8"))
 }
 
 /// Where a ray meets a member. Bevy's pointers have one as the `extra` of their `HitData`.

@@ -124,7 +124,7 @@ impl Scene {
         if let wgpu::CurrentSurfaceTexture::Success(target) = self.surface.get_current_texture() {
             let mut encoder = self.gpu.device().create_command_encoder(&Default::default());
             renderer.record(&mut encoder, show, camera, &target.texture, self.timer.timestamps())?;
-            self.timer.record(&mut encoder, &renderer.visible_count);
+            self.timer.record(&mut encoder, renderer.visible_count());
             self.gpu.queue().submit([encoder.finish()]);
             self.gpu.queue().present(target);
         }
@@ -133,7 +133,7 @@ impl Scene {
 
     /// Settles once the GPU has drawn every frame so far.
     pub fn drawn(&self) -> Promise {
-        let (gpu, buffer) = (self.gpu.clone(), self.crowd.renderer.visible_count.clone());
+        let (gpu, buffer) = (self.gpu.clone(), self.crowd.renderer.visible_count().clone());
         future_to_promise(async move {
             gpu.read_async::<u32>(buffer.slice(..)).await.map_err(JsError::from)?;
             Ok(JsValue::UNDEFINED)

@@ -175,9 +175,10 @@ struct Prepared {
 
 impl Prepared {
     fn new(asset: &Asset, arguments: &Arguments) -> throng::Result<Self> {
-        // Files that no document describes keep the levels that they have, since a renderer must know of any that are added.
+        // Files that no document describes keep their rig's levels, since a renderer must know of any that are added.
         let mut preparation = asset.preparation().unwrap_or_default();
         preparation.adds_levels &= asset.preparation().is_some();
+        preparation.adds_mesh_levels &= !arguments.no_meshes;
         // It is compressed apart, so that the report can compare it with the exact one.
         let of_the_document = preparation.compression.take();
         let compression = arguments.compression()?.or(of_the_document);
@@ -201,7 +202,8 @@ impl Prepared {
             progress.inc(1);
         };
         let mut only_compress = Preparation::new();
-        (only_compress.adds_levels, only_compress.compression) = (false, compression);
+        (only_compress.adds_levels, only_compress.adds_mesh_levels) = (false, false);
+        only_compress.compression = compression;
         let shipped = exact.prepare_with_progress(&only_compress, note)?;
         progress.finish_and_clear();
         Ok(Self { shipped, exact, compression, worsts: worsts.into_iter().map(OnceLock::into_inner).collect() })

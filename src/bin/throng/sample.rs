@@ -7,7 +7,7 @@ use throng::wgpu_31::Headless;
 use throng::{BankOptions, Input, Instance, Layer, Matrix3x4, NodeRef, Output, Poses, Rig, cpu};
 
 use crate::backend::{Backend, simd_level, with_named_shape};
-use crate::files::{Files, RIG, bank_of, pack_of};
+use crate::files::{Files, Meshes, RIG, bank_of, pack_of};
 use crate::{Result, console, levels};
 
 #[derive(clap::Args)]
@@ -53,7 +53,10 @@ fn layer(text: &str) -> Result<LayerArgument, &'static str> {
 }
 
 pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
-    let (files, asset) = (&arguments.files, arguments.files.load()?);
+    let (files, asset) = (
+        &arguments.files,
+        arguments.files.load_with(if arguments.level > 0 { Meshes::Wanted } else { Meshes::Unwanted })?,
+    );
     let default = (!asset.clips().is_empty()).then_some("0");
     let clip = arguments.clip.as_deref().or(default).map(|wanted| files.clip(&asset, wanted)).transpose()?;
     let mut layers = Vec::new();
@@ -69,10 +72,8 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
     if let Some(time) = arguments.time.iter().find(|time| !time.is_finite()) {
         return Err(format!("the time {time} is not a finite number").into());
     }
-    let (mut rig, level) = (asset.rig().clone(), arguments.level);
-    if level > 0 {
-        rig = levels::with_levels(files, &asset, rig)?;
-    }
+    let level = arguments.level;
+    let rig = if level > 0 { levels::rig(files, &asset)? } else { asset.rig().clone() };
     let at = |&time: &f32| {
         let base = clip.map_or(Instance::rest(RIG), |clip| Instance::new(RIG, clip, time));
         base.with_layers(0..layers.len()).with_level(level)

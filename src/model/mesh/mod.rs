@@ -1,11 +1,15 @@
-//! Triangle meshes that go with a rig, and the boxes that bound them.
+//! Triangle meshes that go with a rig, their levels of detail, and the boxes that bound them.
 
 mod boxes;
+mod levels;
 mod material;
 mod skinning;
+mod vertices;
 
 use std::sync::Arc;
 
+pub(crate) use self::levels::Levels;
+pub use self::levels::MeshLevel;
 pub use self::material::{Material, Texture};
 pub use self::skinning::{Influence, Skinning};
 use crate::error::{Result, ensure, error};
@@ -57,6 +61,9 @@ pub struct Mesh {
     pub tangents: Vec<[f32; 4]>,
     /// The rest of its material.
     pub material: Material,
+    /// In a [merged](crate::Character::drawable) mesh, the index of the character's mesh that each vertex is from; or none.
+    pub parts: Vec<u32>,
+    pub(crate) levels: Levels,
 }
 
 /// What the alpha of a mesh's colour does.
@@ -119,6 +126,8 @@ impl Mesh {
             visibility: Vec::new(),
             tangents: Vec::new(),
             material: Material::default(),
+            parts: Vec::new(),
+            levels: Levels::default(),
         }
     }
 
@@ -142,7 +151,7 @@ impl Mesh {
             |all: &Skinning| size_of_val(&*all.joints) + size_of_val(&*all.weights) + size_of_val(&*all.further);
         let arrays = [
             size_of_val(&*self.positions),
-            size_of_val(&*self.triangles),
+            self.triangle_lists().map(|list| size_of_val(&**list)).sum(),
             size_of_val(&*self.normals),
             size_of_val(&*self.tangents),
             size_of_val(&*self.uvs),
@@ -158,18 +167,7 @@ impl Mesh {
     /// Checks all that a renderer would index by, and not just what moves it. Its properties must give their nodes by index.
     pub(crate) fn check_whole(&self, rig: &Rig) -> Result<()> {
         self.check(rig)?;
-        let count = self.positions.len();
-        let of_maps = self.material.maps().into_iter().flatten().map(|map| map.uvs.len());
-        let of_morphs = self.morphs.iter().map(|morph| morph.tangents.len());
-        for length in
-            [self.tangents.len(), self.uvs.len(), self.colors.len()].into_iter().chain(of_maps).chain(of_morphs)
-        {
-            ensure!(
-                length == 0 || length == count,
-                CountMismatch,
-                "an attribute has {length} elements for {count} vertices"
-            );
-        }
+        self.check_attributes()?;
         let (morphs, weights) = (self.morphs.len(), rig.weight_range(self.node).len());
         ensure!(morphs <= weights, CountMismatch, "it has {morphs} morph targets, and its node has {weights} weights");
         for target in &self.visibility {
@@ -195,9 +193,36 @@ impl Mesh {
             );
             check_finite(vectors.as_flattened())?;
         }
-        if let Some(index) = self.triangles.as_flattened().iter().find(|&&index| index as usize >= count) {
-            return Err(error!(OutOfRange, "the vertex index {index} is out of bounds: there are {count} vertices"));
-        }
+        self.check_indices()?;
         self.skinning.as_ref().map_or(Ok(()), |skinning| skinning.check(rig, count))
+    }
+
+    /// Checks the lengths of the arrays that do not move it.
+    pub(crate) fn check_attributes(&self) -> Result<()> {
+        let count = self.positions.len();
+        let of_maps = self.material.maps().into_iter().flatten().map(|map| map.uvs.len());
+        let of_morphs = self.morphs.iter().map(|morph| morph.tangents.len());
+        for length in [self.tangents.len(), self.uvs.len(), self.colors.len(), self.parts.len()]
+            .into_iter()
+            .chain(of_maps)
+            .chain(of_morphs)
+        {
+            ensure!(
+                length == 0 || length == count,
+                CountMismatch,
+                "an attribute has {length} elements for {count} vertices"
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_indices(&self) -> Result<()> {
+        let count = self.positions.len();
+        match self.triangle_lists().flatten().flatten().find(|&&index| index as usize >= count) {
+            Some(index) => {
+                Err(error!(OutOfRange, "the vertex index {index} is out of bounds: there are {count} vertices"))
+            }
+            None => Ok(()),
+        }
     }
 }

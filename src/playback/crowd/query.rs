@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Crowd, InstanceId};
 use crate::error::Result;
 use crate::playback::leaf::Leaf;
-use crate::{ClipId, Transform};
+use crate::{ClipId, RigId, Transform};
 
 /// An overlay as it is now, from [`Crowd::overlays`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +38,10 @@ impl Crowd {
     /// If the handle is stale.
     pub fn level(&self, id: InstanceId) -> Result<usize> {
         self.slot(id).map(|_| self.level_at(id.slot()))
+    }
+
+    pub(in crate::playback) fn rig_of(&self, id: InstanceId) -> Result<RigId> {
+        Ok(self.slot(id)?.rig)
     }
 
     /// The clip that an instance is playing or fading to; in a tree, the one with the largest share.

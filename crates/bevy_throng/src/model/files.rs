@@ -14,6 +14,9 @@ use bevy::platform::hash::FixedHasher;
 use throng::import::Loader;
 use throng::{Error, ErrorKind};
 
+/// What a step of loading gives.
+pub(super) type Loading<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
 /// A document names glTF files, which name buffers.
 const MOST_DEPTH: usize = 2;
 
@@ -105,4 +108,14 @@ pub(super) fn reader_of<'a>(server: &'a AssetServer, path: &AssetPath<'_>) -> Op
         AssetServerMode::Unprocessed => Some(source.reader()),
         AssetServerMode::Processed => source.processed_reader().ok(),
     }
+}
+
+/// Where [stand-ins](super::stand_in) are embedded.
+pub(super) const STAND_INS: &str = "bevy_throng/stand-ins";
+
+/// The model's path, if the file with these contents is a stand-in.
+pub(super) fn original(path: &AssetPath<'_>, contents: &[u8]) -> Option<AssetPath<'static>> {
+    let is_stand_in = path.source().as_str() == Some("embedded") && path.path().starts_with(STAND_INS);
+    let text = str::from_utf8(contents).ok().filter(|_| is_stand_in)?;
+    AssetPath::try_parse(text).ok().map(AssetPath::into_owned)
 }

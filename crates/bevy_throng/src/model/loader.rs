@@ -11,9 +11,9 @@ use bevy::prelude::*;
 use throng::import::Asset;
 use throng::{Preparation, Warning, WarningKind};
 
-use super::files::{Files, Fingerprint, beside};
+use super::files::{Files, Fingerprint, Loading, beside, original};
 use super::palette::Palette;
-use super::{CrowdModel, CrowdModelSettings, Model, clips, scene, stand_in};
+use super::{CrowdModel, CrowdModelSettings, Model, clips, scene};
 
 /// It claims only throng's own extensions. For a glTF it is chosen by the type that is asked for, and so never in place
 /// of Bevy's loader.
@@ -39,9 +39,6 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// What a step of loading gives.
-pub(super) type Loading<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
-
 impl AssetLoader for CrowdModelLoader {
     type Asset = CrowdModel;
     type Settings = CrowdModelSettings;
@@ -57,7 +54,7 @@ impl AssetLoader for CrowdModelLoader {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).await?;
         let own_path = context.path().clone();
-        let path = stand_in::original(&own_path, &bytes).unwrap_or_else(|| own_path.clone());
+        let path = original(&own_path, &bytes).unwrap_or_else(|| own_path.clone());
         let mut files = Files::default();
         files.insert(own_path.clone(), bytes);
 

@@ -14,7 +14,7 @@ use throng::mesh::{Morph, Skinning};
 use throng::{Character, Mask, Node, Preparation, Prune, Rig, Skin};
 
 use super::Part;
-use super::loader::Loading;
+use super::files::Loading;
 use super::scene::{Primitive, Scene, corners};
 
 pub(super) struct Palette {
@@ -37,7 +37,7 @@ impl Palette {
             *mask = widened(mask, &character.rig)?;
         }
 
-        preparation.skins_props = true;
+        (preparation.skins_props, preparation.adds_mesh_levels) = (true, false);
         if preparation.prune == Prune::Nothing && !character.meshes.is_empty() {
             preparation.prune = Prune::Joints;
         }

@@ -17,18 +17,9 @@ use bevy::prelude::*;
 use bevy::tasks::futures::check_ready;
 use bevy::tasks::{IoTaskPool, Task};
 
-use super::files::reader_of;
+use super::files::{STAND_INS, reader_of};
 use super::loader::CrowdModelLoader;
 use super::{CrowdModel, CrowdModelSettings, Model};
-
-const FOLDER: &str = "bevy_throng/stand-ins";
-
-/// The model's path, if the file with these contents is a stand-in.
-pub(super) fn original(path: &AssetPath<'_>, contents: &[u8]) -> Option<AssetPath<'static>> {
-    let is_stand_in = path.source().as_str() == Some("embedded") && path.path().starts_with(FOLDER);
-    let text = str::from_utf8(contents).ok().filter(|_| is_stand_in)?;
-    AssetPath::try_parse(text).ok().map(AssetPath::into_owned)
-}
 
 /// On the members of a model that has settings, so that a saved world has those too.
 #[derive(Component, Clone, Reflect)]
@@ -121,7 +112,7 @@ pub(crate) fn update(
         let needs_stand_in = case.has_other_loader || (case.saved_settings.is_some() && is_plain);
         if needs_stand_in && case.stand_in.is_none() {
             *count += 1;
-            let file = format!("{FOLDER}/{count}");
+            let file = format!("{STAND_INS}/{count}");
             embedded.insert_asset(PathBuf::new(), Path::new(&file), case.path.to_string().into_bytes());
             let saved = case.saved_settings.clone().unwrap_or_default();
             let as_saved = move |settings: &mut CrowdModelSettings| settings.clone_from(&saved);

@@ -171,7 +171,7 @@ fn spawn(world: &mut World, member: Entity, index: usize) -> Option<()> {
         (Mesh3d(part.meshes[seat.level].clone()), MeshMaterial3d(part.material.clone())),
         (Aabb::default(), NoAutoAabb, PreviousGlobalTransform::default()),
         #[cfg(feature = "picking")]
-        crate::picking::unpickable_mesh(),
+        unpickable_mesh(),
     ));
     entity.remove::<Transform>();
     if is_left_to_gpu {
@@ -191,6 +191,14 @@ fn spawn(world: &mut World, member: Entity, index: usize) -> Option<()> {
         world.get_mut::<Parts>(member)?.0[index] = State::Dropped;
     }
     Some(())
+}
+
+/// Has `MeshRayCast` test a mesh that does not exist.
+#[cfg(feature = "picking")]
+fn unpickable_mesh() -> impl Component {
+    bevy::picking::mesh_picking::ray_cast::SimplifiedMesh(bevy::asset::uuid_handle!(
+        "6f1d3a52-8c0b-4c7e-9a35-2b7e5d41c9f8"
+    ))
 }
 
 /// Bevy makes an entity visible in the frame that it loses its parent, even if it has been given one again.

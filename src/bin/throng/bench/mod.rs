@@ -5,6 +5,8 @@ mod battle;
 mod clock;
 mod contenders;
 mod cpu;
+#[cfg(feature = "_windowless")]
+mod frame;
 mod gpu;
 mod guard;
 mod playback;
@@ -55,6 +57,11 @@ pub struct Arguments {
     /// root motion and uploads, beside sampling them on the CPU. Instances default to 200000
     #[arg(long, conflicts_with_all = ["paths", "layers", "sweep", "level", "palette"])]
     playback: bool,
+    /// Whole frames instead, of a field seen from head height: playback, culling, sampling and drawing, with levels of
+    /// detail and with whole meshes. Instances default to 2000
+    #[cfg(feature = "_windowless")]
+    #[arg(long, conflicts_with_all = ["playback", "layers", "sweep", "level", "palette", "backend", "threads"])]
+    frame: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -77,14 +84,18 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let Arguments { files, backend, .. } = arguments;
+    #[cfg(feature = "_windowless")]
+    if arguments.frame {
+        return frame::run(arguments);
+    }
     if arguments.playback && *backend == Backend::Reference {
         return Err("--playback has no reference rows; use --backend cpu to leave the uploads out".into());
     }
     let asset = files.load()?;
-    let mut rig = workload::skinned(asset.rig())?;
-    if !arguments.level.is_empty() {
-        rig = workload::in_order_of_level(&levels::with_levels(files, &asset, rig)?)?;
-    }
+    let rig = match arguments.level[..] {
+        [] => workload::skinned(asset.rig())?,
+        _ => workload::in_order_of_level(&workload::skinned(&levels::rig(files, &asset)?)?)?,
+    };
     let character = Character::new(rig, asset.clips(), &arguments.level, arguments.palette);
     let character = character.map_err(|cause| format!("{}: {cause}", files.name()))?;
     let gpu = backend.gpu(Headless::with_adapter_limits)?;

@@ -83,14 +83,14 @@ impl Rows {
     }
 }
 
-fn device(gpu: &Headless) -> String {
+pub fn device(gpu: &Headless) -> String {
     let (kind, limits) = (gpu.device().adapter_info().device_type, gpu.device().limits());
     let (mebibytes, buffers) =
         (limits.max_storage_buffer_binding_size >> 20, limits.max_storage_buffers_per_shader_stage);
     format!("{}: {kind:?}, binding {buffers} storage buffers of {mebibytes} MiB", gpu.adapter())
 }
 
-fn machine() -> String {
+pub fn machine() -> String {
     let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let model =
         info.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim().to_owned()));

@@ -1,15 +1,18 @@
 //! `throng inspect`
 
 mod character;
+mod detail;
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 use throng::glam::Vec3;
 use throng::import::Fitting;
+use throng::mesh::MeshLevel;
 use throng::{BankOptions, Clip, Retargeting, Rig, Track};
 
 use self::character::CharacterReport;
+use self::detail::{LevelReport, MeshLevelReport};
 use crate::events::EventReport;
 use crate::files::{Cast, Files, Meshes, RIG, bank_of};
 use crate::{Result, advice, console, levels};
@@ -39,6 +42,7 @@ struct Report<'a> {
     /// For each retargeted file.
     joint_maps: Vec<Vec<PairReport<'a>>>,
     levels: Vec<LevelReport>,
+    mesh_levels: Vec<MeshLevelReport>,
     /// Why the compact palette cannot hold it, if it cannot.
     compact_palette_error: Option<String>,
     packed_bytes: usize,
@@ -91,24 +95,6 @@ impl<'a> PairReport<'a> {
             node,
         };
         retargeting.pairs().map(pair).collect()
-    }
-}
-
-#[derive(Serialize)]
-struct LevelReport {
-    level: usize,
-    nodes: Vec<usize>,
-    /// Those of the palette that it writes.
-    joints: Vec<usize>,
-}
-
-impl LevelReport {
-    fn new(rig: &Rig, level: usize) -> Self {
-        let kept = |nodes: &mut dyn Iterator<Item = usize>| {
-            nodes.enumerate().filter(|&(_, node)| rig.is_in_level(node, level)).map(|(index, _)| index).collect()
-        };
-        let mut joints = rig.skins().iter().flat_map(|skin| skin.joints().iter().copied());
-        Self { level, nodes: kept(&mut (0..rig.nodes().len())), joints: kept(&mut joints) }
     }
 }
 
@@ -174,7 +160,7 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     let bank = arguments.files.named(bank_of(asset.rig(), asset.clips(), BankOptions::default()))?;
     let rig = bank.rig(RIG)?;
-    let with_levels = levels::with_levels(&arguments.files, asset, asset.rig().clone())?;
+    let (with_levels, meshes) = levels::rig_and_meshes(&arguments.files, asset)?;
     let nodes = rig.nodes().iter().enumerate();
     let report = Report {
         character: CharacterReport::new(asset, &assets),
@@ -196,7 +182,8 @@ pub fn run(arguments: &Arguments) -> Result {
         clips: asset.clips().iter().enumerate().map(|(index, clip)| ClipReport::new(index, clip, rig)).collect(),
         fittings: asset.fittings().iter().map(FittingReport::new).collect(),
         joint_maps: asset.retargetings().iter().map(|retargeting| PairReport::all(retargeting, rig)).collect(),
-        levels: (0..Rig::MAX_LEVELS).map(|level| LevelReport::new(&with_levels, level)).collect(),
+        levels: (0..Rig::MAX_LEVELS).map(|level| LevelReport::new(&with_levels, &meshes, level)).collect(),
+        mesh_levels: MeshLevel::ALL.map(|level| MeshLevelReport::new(&meshes, level)).into(),
         compact_palette_error: bank.check_compact(RIG).err().map(|error| error.to_string()),
         packed_bytes: bank.size_in_bytes(),
         warnings,
@@ -214,9 +201,7 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     for PropertyReport { name, kind, rest } in &report.properties {
         writeln!(out, "property {name:?}: {kind}, at rest {rest:?}")?;
     }
-    for LevelReport { level, nodes, joints } in &report.levels {
-        writeln!(out, "level {level}: {} nodes, {} joints", nodes.len(), joints.len())?;
-    }
+    detail::write(out, &report.levels, &report.mesh_levels)?;
     writeln!(out, "compact palette: {}", report.compact_palette_error.as_deref().unwrap_or("holds every clip"))?;
 
     for FittingReport { clips, text, .. } in &report.fittings {

@@ -57,7 +57,7 @@ impl Canvas {
 
     /// How many characters the last frame had in view.
     pub fn visible(&self) -> Result<u32> {
-        Ok(self.gpu.read::<u32>(self.renderer.visible_count.slice(..))?[0])
+        Ok(self.gpu.read::<u32>(self.renderer.visible_count().slice(..))?[0])
     }
 
     pub fn adapter(&self) -> String {

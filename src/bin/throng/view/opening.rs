@@ -1,11 +1,12 @@
 //! From the flags to a character, and to the first sight of it.
 
+use throng::mesh::MeshLevel;
 use throng::viewer::{Camera, Figure, Show, Solo, Stage};
 use throng::{Bounds, InPlace};
 
 use super::arguments::Arguments;
 use crate::files::Meshes;
-use crate::{Result, console};
+use crate::{Result, console, levels};
 
 /// Of a picture, and of a new window. A row is a multiple of 256 bytes, as copying from a texture requires.
 pub const PICTURE_SIZE: [u32; 2] = [1280, 720];
@@ -55,9 +56,16 @@ impl<'a> Subject<'a> {
             // A sheet shows travel, so that stays in the pose.
             clips = clips.into_iter().map(|clip| clip.with_in_place(InPlace::None)).collect();
         }
-        let mut character = files.named(Figure::new(asset.rig(), &clips, asset.meshes().into(), arguments.skeleton))?;
+        let is_one_picture = arguments.png.is_some() && (arguments.pose.is_some() || arguments.sheet.is_some());
+        let (rig, meshes) = match arguments.level {
+            Some(0) => (asset.rig().clone(), asset.meshes().into()),
+            None if is_one_picture => (asset.rig().clone(), asset.meshes().into()),
+            _ => levels::rig_and_meshes(files, &asset)?,
+        };
+        let mut character = files.named(Figure::new(&rig, &clips, meshes, arguments.skeleton))?;
         character.has_true_ground = arguments.sheet.is_some();
-        (character.level, character.skinning) = (arguments.level, arguments.palette.map(Into::into));
+        (character.level, character.skinning) =
+            (arguments.level.map(MeshLevel::of_rig_level), arguments.palette.map(Into::into));
         for warning in &character.warnings {
             console::note(format_args!("warning: {}: {warning}", files.name()));
         }

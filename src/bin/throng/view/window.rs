@@ -208,7 +208,7 @@ impl<'a> Viewer<'a> {
 
         let mut encoder = self.surface.device.create_command_encoder(&Default::default());
         self.renderer.record(&mut encoder, &mut self.show, &self.camera, &target.texture, self.timer.timestamps())?;
-        self.timer.record(&mut encoder, &self.renderer.visible_count);
+        self.timer.record(&mut encoder, self.renderer.visible_count());
         self.surface.queue.submit([encoder.finish()]);
         self.window.pre_present_notify();
         self.surface.queue.present(target);

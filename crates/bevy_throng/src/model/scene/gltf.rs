@@ -14,7 +14,7 @@ use bevy::prelude::*;
 use throng::import::Asset;
 
 use super::{Primitive, Scene, mend, mirroring};
-use crate::model::loader::Loading;
+use crate::model::files::Loading;
 
 /// Whether a file is a glTF, and one that needs no extension that Bevy lacks.
 pub(in crate::model) fn is_read_by_bevy(bytes: &[u8]) -> bool {
