@@ -250,7 +250,7 @@ fn a_closed_pipe_is_no_panic() {
 }
 
 #[test]
-fn inspect_shows_the_levels_that_sample_and_bench_use() {
+fn inspect_shows_the_levels_that_sample_uses_and_bench_mixes_them() {
     let inspected = report("inspect");
     assert_eq!((&inspected["levels"][0]["nodes"][52], &inspected["compact_palette_error"]), (&json!(52), &Value::Null));
     let kept = inspected["levels"][1]["nodes"].as_array().unwrap();
@@ -258,12 +258,19 @@ fn inspect_shows_the_levels_that_sample_and_bench_use() {
         [0, 1].map(|level| report(&format!("sample --clip wave --time 1 --level {level} --backend cpu")));
     let [whole, part] = [&whole["samples"][0], &part["samples"][0]];
     let expected: Vec<_> = kept.iter().map(|node| &whole["nodes"][node.as_u64().unwrap() as usize]).collect();
-    assert!(kept.len() < 25 && part["nodes"] == json!(expected));
-    // The mannequin's joints are its nodes, and the first finger follows its hand.
+    assert!(kept.len() == 29 && part["nodes"] == json!(expected));
+    // The mannequin's joints are its nodes, and the first that is dropped follows the one above.
     let finger = inspected["nodes"].as_array().unwrap().iter().position(|node| node["last_level"] == 0).unwrap();
     let hand = inspected["nodes"][finger]["parent"].as_u64().unwrap() as usize;
     let [whole, part] = [whole, part].map(|sample| &sample["skins"][0]["joint_matrices"]);
     assert_eq!((&part[finger], &part[hand]), (&whole[hand], &whole[hand]));
+
+    let triangles = |list: &str, index: usize| inspected[list][index]["triangles"].as_u64().unwrap();
+    assert!((0..4).map(|level| triangles("levels", level)).is_sorted_by(|a, b| a > b));
+    assert_eq!(
+        (triangles("mesh_levels", 2), &inspected["mesh_levels"][2]["pixels"]),
+        (triangles("levels", 1), &json!(64.0))
+    );
 
     let measured = report("bench --backend cpu --instances 40 --level 1,3 --palette compact");
     assert_eq!((&measured["levels"], &measured["palette"]), (&json!([1, 3]), &json!("compact")));
