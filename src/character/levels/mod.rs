@@ -63,7 +63,7 @@ impl Character {
         let mut made = Vec::new();
         for (indices, part) in groups.iter().zip(&parts) {
             if for_meshes && !indices.iter().any(|&index| self.meshes[index].has_levels()) {
-                let levels = part.simplified(&self.rig, for_rig).within(|| Place::item("mesh", indices[0]))?;
+                let levels = part.simplified(&self.rig, for_rig);
                 made.extend(indices.iter().copied().zip(levels));
             }
         }

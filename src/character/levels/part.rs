@@ -7,7 +7,6 @@ use super::probes::Probes;
 use super::simplify::Simplifier;
 use super::surface::{Shape, Surface};
 use crate::Rig;
-use crate::error::Result;
 use crate::mesh::{Levels, Mesh, MeshLevel};
 
 /// How many pixels the loss of joints may take, of those that a level may stray.
@@ -58,7 +57,12 @@ impl<'a> Part<'a> {
     fn posed(&self, rig: &Rig, level: usize) -> (Vec<bool>, Vec<Vec<Vec3A>>) {
         let has_lost = |vertex: usize| self.lost_node(rig, vertex as u32, level).is_some();
         let is_moved = Vec::from_iter((0..self.truths[0].len()).map(has_lost));
-        let (stand_ins, mut posed) = (rig.stand_ins(), self.truths.clone());
+        let mut posed = self.truths.clone();
+        // What follows takes time for every joint of the rig, and a file may have thousands of rigid parts.
+        if !is_moved.contains(&true) {
+            return (is_moved, posed);
+        }
+        let stand_ins = rig.stand_ins();
         for (pose, points) in self.poses.iter().zip(&mut posed) {
             let pose = pose.at_level(&stand_ins, level);
             for &(mesh, first) in &self.meshes {
@@ -90,7 +94,7 @@ impl<'a> Part<'a> {
 
     /// The levels of each mesh. One that no attempt keeps from straying, or that saves nothing, is left out. Unless
     /// `counts_joints`, the rig's levels are taken as they are, and only the loss of triangles is measured.
-    pub fn simplified(&self, rig: &Rig, counts_joints: bool) -> Result<Vec<Levels>> {
+    pub fn simplified(&self, rig: &Rig, counts_joints: bool) -> Vec<Levels> {
         let rest = &self.truths[0];
         let simplifier =
             |&(mesh, first): &(&Mesh, usize)| Simplifier::new(mesh, &rest[first..][..mesh.positions.len()]);
@@ -109,7 +113,7 @@ impl<'a> Part<'a> {
                 let simplify = |(simplifier, &(_, first)): (&Simplifier, &(_, usize))| {
                     simplifier.simplify(level, error * pixel, heed, &is_pinned[first..])
                 };
-                let lists: Vec<_> = simplifiers.iter().zip(&self.meshes).map(simplify).collect::<Result<_>>()?;
+                let lists: Vec<_> = simplifiers.iter().zip(&self.meshes).map(simplify).collect();
                 let shape = shape(&self.meshes, lists.iter().map(Vec::as_slice), rest);
                 if shape.triangles.len() >= fewest {
                     break;
@@ -123,7 +127,7 @@ impl<'a> Part<'a> {
                 pins.into_iter().for_each(|vertex| is_pinned[vertex] = true);
             }
         }
-        Ok(made)
+        made
     }
 }
 

@@ -12,7 +12,6 @@ use meshoptimizer_rs::{
     simplify_with_attributes,
 };
 
-use crate::error::{Result, error};
 use crate::mesh::{Mesh, MeshLevel};
 
 /// How much a vertex's normal, texture coordinates and colour count beside its position.
@@ -60,7 +59,7 @@ impl Simplifier {
 
     /// As few triangles as stay within `error` by the simplifier's estimate. `heed` is the weight of joints and morph
     /// targets. `is_pinned` starts with this mesh's vertices.
-    pub fn simplify(&self, level: MeshLevel, error: f32, heed: f32, is_pinned: &[bool]) -> Result<Vec<[u32; 3]>> {
+    pub fn simplify(&self, level: MeshLevel, error: f32, heed: f32, is_pinned: &[bool]) -> Vec<[u32; 3]> {
         let count = self.positions.len();
         let weights: [f32; WIDTH] = std::array::from_fn(|index| LOOKS.get(index).copied().unwrap_or(heed));
         let mut is_place_pinned = vec![false; count];
@@ -88,8 +87,8 @@ impl Simplifier {
             )?;
             optimize_vertex_cache(&fewer.indices, count, workspace)
         };
-        let indices = simplify().map_err(|cause| error!(Limit, "it cannot be simplified: {cause}"))?;
-        Ok(indices.as_chunks().0.to_vec())
+        // A mesh that it refuses, for its size or for numbers that overflow, can still be drawn whole.
+        simplify().unwrap_or_else(|_| self.indices.clone()).as_chunks().0.to_vec()
     }
 }
 
