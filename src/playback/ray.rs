@@ -5,6 +5,7 @@
 //! instance starts beyond the nearest hit.
 
 use glam::{Affine3A, Vec3A};
+use smallvec::SmallVec;
 
 use super::{Crowd, InstanceId, Records};
 use crate::cpu::{Reaches, Sampler};
@@ -34,6 +35,34 @@ impl Ray {
     /// The point at a distance along it.
     pub fn at(self, distance: f32) -> [f32; 3] {
         (self.origin + distance * self.direction).into()
+    }
+
+    /// Tries your own `test` on each target whose box it meets, nearest first. A target comes with its box and that box's transform.
+    /// `test` returns a distance at which the ray ends, if it does, and no box that starts beyond that is tried.
+    ///
+    /// # Errors
+    /// The first that `test` gives.
+    pub fn search<T, E>(
+        mut self,
+        targets: impl IntoIterator<Item = (T, Bounds, Matrix3x4)>,
+        mut test: impl FnMut(T, Self) -> Result<Option<f32>, E>,
+    ) -> Result<(), E> {
+        let mut met = SmallVec::<[_; 32]>::new();
+        for (target, bounds, to_world) in targets {
+            if let Some(entry) = self.distance_to(bounds, affine(&to_world)) {
+                met.push((entry, target));
+            }
+        }
+        met.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (entry, target) in met {
+            if entry > self.length {
+                break;
+            }
+            if let Some(end) = test(target, self)? {
+                self.length = self.length.min(end);
+            }
+        }
+        Ok(())
     }
 
     /// How far along it a box starts, which is 0 from inside. It misses a box whose space has no volume.
@@ -74,8 +103,8 @@ pub struct RayCaster {
     sampler: Sampler,
     poses: Poses,
     records: Records,
-    /// The instances whose reach a ray meets, and where.
-    candidates: Vec<(f32, InstanceId)>,
+    /// Each instance with the box that it never leaves.
+    targets: Vec<(InstanceId, Bounds)>,
 }
 
 impl RayCaster {
@@ -85,7 +114,7 @@ impl RayCaster {
     /// If there is no memory for one pose.
     pub fn new(bank: &Bank) -> Result<Self> {
         let (reaches, poses) = (Reaches::new(bank), Poses::new(bank.slot_size(), &[Output::Model], 1)?);
-        Ok(Self { reaches, sampler: Sampler::new(bank), poses, records: Records::new(), candidates: Vec::new() })
+        Ok(Self { reaches, sampler: Sampler::new(bank), poses, records: Records::new(), targets: Vec::new() })
     }
 
     /// The nearest hit. `placements` are by slot.
@@ -104,7 +133,7 @@ impl RayCaster {
         &mut self,
         crowd: &Crowd,
         placements: &[Matrix3x4],
-        mut ray: Ray,
+        ray: Ray,
         mut is_wanted: impl FnMut(InstanceId, usize) -> bool,
     ) -> Result<Option<RayHit>> {
         let is_sound = ray.origin.is_finite() && ray.direction != Vec3A::ZERO && !ray.length.is_nan();
@@ -114,13 +143,15 @@ impl RayCaster {
         if self.reaches.follow(crowd.bank())? {
             *self = Self { reaches: self.reaches.clone(), ..Self::new(crowd.bank())? };
         }
-        self.find_candidates(crowd, placements, ray)?;
+        self.targets.clear();
+        for instance in crowd.instances() {
+            let (Bounds { min, max, .. }, margin) = self.reaches.of(crowd.rig_of(instance)?)?;
+            self.targets.push((instance, Bounds::new(min.map(|side| side - margin), max.map(|side| side + margin))));
+        }
 
         let mut nearest = None;
-        for &(entry, instance) in &self.candidates {
-            if entry > ray.length {
-                break;
-            }
+        let targets = self.targets.iter().map(|&(instance, reach)| (instance, reach, placements[instance.slot()]));
+        ray.search(targets, |instance, mut ray| -> Result<_> {
             let input = crowd.records_of(&[instance], &mut self.records)?;
             let whole = [input.instances()[0].with_level(0)];
             self.sampler.sample(Input::new(&whole).with_layers(input.layers()), &mut self.poses)?;
@@ -131,20 +162,9 @@ impl RayCaster {
                     (ray.length, nearest) = (distance, Some(RayHit { instance, node, distance }));
                 }
             }
-        }
+            Ok(Some(ray.length))
+        })?;
         Ok(nearest)
-    }
-
-    fn find_candidates(&mut self, crowd: &Crowd, placements: &[Matrix3x4], ray: Ray) -> Result<()> {
-        self.candidates.clear();
-        for instance in crowd.instances() {
-            let (Bounds { min, max, .. }, margin) = self.reaches.of(crowd.rig_of(instance)?)?;
-            let reach = Bounds::new(min.map(|side| side - margin), max.map(|side| side + margin));
-            let entry = ray.distance_to(reach, affine(&placements[instance.slot()]));
-            self.candidates.extend(entry.map(|entry| (entry, instance)));
-        }
-        self.candidates.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.slot().cmp(&b.1.slot())));
-        Ok(())
     }
 }
 

@@ -106,6 +106,21 @@ impl Renderer {
         target: &wgpu::Texture,
         timestamps: Option<wgpu::ComputePassTimestampWrites>,
     ) -> Result<()> {
+        self.record_sampling(encoder, show, camera, target, timestamps)?;
+        self.fit_targets(target);
+        self.draw(encoder, target, &self.sampling.draws()?);
+        Ok(())
+    }
+
+    /// Records all of a frame but its drawing.
+    pub fn record_sampling(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        show: &mut Show,
+        camera: &Camera,
+        target: &wgpu::Texture,
+        timestamps: Option<wgpu::ComputePassTimestampWrites>,
+    ) -> Result<()> {
         let view_projection = camera.view_projection(target.width() as f32 / target.height() as f32);
         self.scene.view_projection = view_projection.to_cols_array_2d();
         (self.scene.eye, self.scene.fog_distance) = (camera.eye().into(), 4.0 * camera.distance);
@@ -121,12 +136,9 @@ impl Renderer {
         let needs_bindings = self.sampling.record_in(&mut pass, show, views)?;
         drop(pass);
 
-        self.fit_targets(target);
-        let draws = self.sampling.draws()?;
         if needs_bindings || self.bindings.is_empty() {
-            self.bindings = draws.iter().map(|draw| self.bind(draw)).collect();
+            self.bindings = self.sampling.draws()?.iter().map(|draw| self.bind(draw)).collect();
         }
-        self.draw(encoder, target, &draws);
         Ok(())
     }
 

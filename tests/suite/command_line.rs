@@ -121,6 +121,19 @@ fn bench_measures_whole_frames_of_playback_beside_sampling() {
 }
 
 #[test]
+fn bench_draws_fewer_triangles_with_levels_than_without() {
+    let Some(_) = gpu() else { return };
+    let bench = report("bench --frame --instances 100");
+    let [frame, whole] = &bench["results"].as_array().unwrap()[..] else { panic!("{bench}") };
+    assert!(
+        frame["name"] == "frame" && whole["name"] == "frame-whole" && frame["visible"] == whole["visible"],
+        "{bench}"
+    );
+    let [fewer, all] = [frame, whole].map(|row| row["triangles"].as_u64().unwrap());
+    assert!(0 < fewer && fewer < all && frame["ms_per_frame"].as_f64() > Some(0.0), "{bench}");
+}
+
+#[test]
 fn sample_takes_its_shape_from_the_environment() {
     let Some(gpu) = gpu() else { return };
     // The shapes multiply a chain's matrices in different orders, so the last bits tell which one ran.

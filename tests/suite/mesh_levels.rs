@@ -9,6 +9,7 @@ use throng::*;
 
 use crate::support::*;
 
+const PHASES: [f32; 3] = [0.13, 0.4, 0.77];
 const JOINTS: usize = 5;
 const SIDES: u32 = 12;
 const RINGS: u32 = 41;
@@ -31,7 +32,7 @@ fn tube() -> Mesh {
             }
         }
     }
-    (mesh.skinning, mesh.image) = (Some(skinning), Some([0].into()));
+    mesh.skinning = Some(skinning);
     mesh
 }
 
@@ -68,26 +69,42 @@ fn palette(scene: &Scene, instance: Instance) -> Vec<Matrix3x4> {
     poses.palette(0).into()
 }
 
-/// The greatest distance between a level and the whole in any clip, in pixels, by a measure that is not ours.
-fn worst_pixels(character: &Character, level: MeshLevel) -> f32 {
+/// A level's triangles and vertices in a pose. Every mesh must be skinned. The joints that the level lacks are left as zeros.
+fn posed(
+    character: &Character,
+    scene: &Scene,
+    instance: Instance,
+    swelling: f32,
+    level: MeshLevel,
+) -> (Vec<u32>, Vec<[f32; 3]>) {
+    let palette = palette(scene, instance.with_level(level.rig_level()));
+    let (mut corners, mut points) = (Vec::new(), Vec::new());
+    for mesh in &character.meshes {
+        let mut mesh = mesh.at_level(&character.rig, level).unwrap();
+        for (position, by) in mesh.positions.iter_mut().zip(mesh.morphs.iter().flat_map(|morph| &morph.positions)) {
+            *position = (Vec3::from(*position) + swelling * Vec3::from(*by)).into();
+        }
+        let first = character.rig.joint_range(mesh.skinning.as_ref().unwrap().skin).start;
+        corners.extend(mesh.triangles.as_flattened().iter().map(|vertex| vertex + points.len() as u32));
+        points.extend(skinned(&mesh, &palette, |joint| first + joint).iter().map(Vec3::to_array));
+    }
+    (corners, points)
+}
+
+/// The greatest distance between a level and the whole, in pixels, by a measure that is not ours. It is taken at some phases
+/// of every clip, and at rest with the first morph targets.
+fn worst_pixels(character: &Character, level: MeshLevel, phases: &[f32]) -> f32 {
     let (scene, mut worst) = (Scene::new(&character.rig, &character.clips, &[]), 0.0f64);
-    let at = |clip| [0.13, 0.4, 0.77].map(|time| (Instance::new(RIG, clip, time), 0.0));
+    let at = |clip| {
+        let duration = scene.bank.clip(clip).unwrap().duration();
+        phases.iter().map(move |phase| (Instance::new(RIG, clip, phase * duration), 0.0))
+    };
     for (instance, swelling) in scene.bank.clips().flat_map(at).chain([(Instance::rest(RIG), 1.0)]) {
-        let posed = [MeshLevel::Whole, level].map(|level| {
-            let mut mesh = character.meshes[0].at_level(&character.rig, level).unwrap();
-            for (position, by) in mesh.positions.iter_mut().zip(&mesh.morphs[0].positions) {
-                *position = (Vec3::from(*position) + swelling * Vec3::from(*by)).into();
-            }
-            // The joints that the level lacks are left as zeros.
-            let points = skinned(&mesh, &palette(&scene, instance.with_level(level.rig_level())), |joint| joint);
-            (mesh.triangles, Vec::from_iter(points.iter().map(Vec3::to_array)))
-        });
-        let [whole, own] = posed
-            .each_ref()
-            .map(|(triangles, points)| LodQualityMesh::new(triangles.as_flattened(), Positions::from_packed(points)));
-        worst = worst.max(
-            measure_lod_quality(whole, own, &Default::default(), &mut Workspace::default()).unwrap().symmetric.max,
-        );
+        let posed = [MeshLevel::Whole, level].map(|level| posed(character, &scene, instance, swelling, level));
+        let [whole, own] =
+            posed.each_ref().map(|(corners, points)| LodQualityMesh::new(corners, Positions::from_packed(points)));
+        let quality = measure_lod_quality(whole, own, &Default::default(), &mut Workspace::default());
+        worst = worst.max(quality.unwrap().symmetric.max);
     }
     worst as f32 * level.pixels() / character.size().unwrap()
 }
@@ -102,14 +119,91 @@ fn each_level_is_within_three_pixels_however_it_is_bent_or_morphed() {
         "{counts:?}"
     );
     for level in &MeshLevel::ALL[1..] {
-        let pixels = worst_pixels(&worm, *level);
+        let pixels = worst_pixels(&worm, *level, &PHASES);
         assert!(pixels <= 3.0, "{level:?} strays {pixels}");
     }
 
     // The measure can fail: a far level is too coarse to be a near one.
     let (mut misused, far) = (worm.clone(), worm.meshes[0].at_level(&worm.rig, MeshLevel::Far).unwrap());
     misused.meshes[0] = worm.meshes[0].clone().with_level(MeshLevel::Near, &far).unwrap();
-    assert!(worst_pixels(&misused, MeshLevel::Near) > 3.0);
+    assert!(worst_pixels(&misused, MeshLevel::Near, &PHASES) > 3.0);
+}
+
+/// That measure is slow, so it takes one phase of every eighth clip, unless `THRONG_TEST_EVERY_CLIP` is set.
+#[test]
+#[ignore = "THRONG_TEST_FOLDER names a folder of real files"]
+fn the_levels_of_real_files_are_small_and_within_three_pixels() {
+    let folder = std::path::PathBuf::from(std::env::var("THRONG_TEST_FOLDER").unwrap());
+    let files = [
+        ("characters/Quaternius_UAL/AnimationLibrary_Godot_Standard.gltf", [1000, 400, 150]),
+        ("characters/KayKit_Knight.glb", [4000, 1000, 300]),
+        ("khronos/Fox.glb", [400, 150, 100]),
+    ];
+    let mut preparation = Preparation::new();
+    preparation.skins_props = true;
+    for (file, most) in files {
+        let asset = import::Loader::new().with_meshes().open(folder.join(file)).unwrap();
+        let (mut character, mut phases) = (asset.character().prepare(&preparation).unwrap(), &PHASES[..]);
+        if std::env::var_os("THRONG_TEST_EVERY_CLIP").is_none() {
+            character.clips = character.clips.into_iter().step_by(8).collect();
+            phases = &PHASES[1..2];
+        }
+        for (&level, most) in MeshLevel::ALL[1..].iter().zip([usize::MAX].into_iter().chain(most)) {
+            let triangles: usize = character.meshes.iter().map(|mesh| mesh.triangles_at(level).len()).sum();
+            let pixels = worst_pixels(&character, level, phases);
+            println!("{file} {level:?}: {triangles} triangles, {pixels} pixels");
+            assert!(triangles <= most && pixels <= 3.0, "{file} {level:?}: {triangles} triangles, {pixels} pixels");
+        }
+    }
+}
+
+#[test]
+fn limbs_that_are_thinner_than_the_error_do_not_vanish() {
+    // A comb of eight teeth. At the last level each is half a pixel wide, and one pixel from the next.
+    let (mut comb, tooth) = (worm(), tube());
+    let mut mesh = Mesh::new(0, Vec::new(), Vec::new());
+    for number in 0..8 {
+        let first = mesh.positions.len() as u32;
+        mesh.triangles.extend(tooth.triangles.iter().map(|triangle| triangle.map(|vertex| first + vertex)));
+        mesh.positions.extend(tooth.positions.iter().map(|&[x, y, z]| [x / 3.0 + 0.4 * number as f32, y, z / 3.0]));
+    }
+    comb.meshes = vec![mesh];
+    let mesh = prepared(&comb).meshes.remove(0);
+    let area_from_the_front = |level| -> f32 {
+        let corners =
+            mesh.triangles_at(level).iter().map(|triangle| triangle.map(|at| Vec3::from(mesh.positions[at as usize])));
+        corners.map(|[a, b, c]| (b - a).cross(c - a).z.abs()).sum()
+    };
+    assert!(5 * mesh.triangles_at(MeshLevel::Distant).len() < mesh.triangles.len());
+    assert!(area_from_the_front(MeshLevel::Distant) > 0.45 * area_from_the_front(MeshLevel::Whole));
+}
+
+#[test]
+fn levels_that_were_made_without_clips_still_bend() {
+    let mut worm = worm();
+    let mut clips = std::mem::take(&mut worm.clips);
+    clips.truncate(2);
+    let mut worm = prepared(&worm);
+    worm.clips = clips;
+    // These bend it twice as far as it was tried.
+    assert!(worst_pixels(&worm, MeshLevel::Mid, &[0.2]) <= 3.0);
+}
+
+#[test]
+fn two_meshes_that_meet_keep_all_of_their_border() {
+    let (mut worm, mut lower, mut upper) = (worm(), tube(), tube());
+    let is_low =
+        |triangle: &[u32; 3]| triangle.iter().all(|&vertex| worm.meshes[0].positions[vertex as usize][1] <= 2.5);
+    (lower.triangles, upper.triangles) = tube().triangles.into_iter().partition(is_low);
+    upper.node = 1;
+    worm.meshes = vec![lower, upper];
+    for mesh in prepared(&worm).meshes {
+        let corners = mesh.triangles_at(MeshLevel::Mid).as_flattened();
+        let points = corners.iter().map(|&vertex| mesh.positions[vertex as usize]);
+        let border =
+            std::collections::BTreeSet::from_iter(points.filter(|at| at[1] == 2.5).map(|at| at.map(f32::to_bits)));
+        assert!(border.len() == SIDES as usize && corners.len() < 3 * mesh.triangles.len());
+    }
 }
 
 #[test]
@@ -131,6 +225,7 @@ fn levels_go_through_pruning_and_packs_and_are_made_once() {
     let read = Pack::from_bytes(&pack.to_bytes().unwrap()).unwrap().character(RIG).unwrap();
     assert_eq!(read.meshes, worm.meshes);
     assert_eq!(prepared(&read).meshes, worm.meshes);
+    assert_eq!(read.meshes[0].clone().without_levels().triangles_at(MeshLevel::Far), tube().triangles);
 
     preparation.adds_mesh_levels = false;
     assert_eq!(

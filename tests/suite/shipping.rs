@@ -1,7 +1,7 @@
 //! Whole characters in packs, from the library and from the command line.
 
 use serde_json::{Value, json};
-use throng::mesh::{Alpha, Influence, Mesh, Morph, Skinning, Texture, Wrap};
+use throng::mesh::{Alpha, Influence, Mesh, MeshLevel, Morph, Skinning, Texture, Wrap};
 use throng::playback::{Blend, BlendTree, Looping, Play};
 use throng::*;
 
@@ -41,6 +41,7 @@ fn meshes() -> Vec<Mesh> {
 
     let mut glass = Mesh::new(3, rising(2.0), vec![[0, 1, 2]]);
     glass.alpha = Alpha::Blend;
+    let glass = glass.with_level(MeshLevel::Far, &Mesh::new(3, rising(3.0), vec![[2, 0, 1]])).unwrap();
     vec![full, glass, Mesh::new(0, Vec::new(), Vec::new())]
 }
 

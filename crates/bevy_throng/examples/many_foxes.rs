@@ -87,7 +87,7 @@ fn main() -> Result {
     for _ in 0..arguments.turns {
         runs.iter_mut().try_for_each(Run::take_turn)?;
     }
-    runs.iter_mut().for_each(Run::report);
+    runs.iter_mut().for_each(|run| run.report(arguments.count));
     if let [throng, bevy] = &runs[..] {
         println!("Bevy's own animation takes {:.1}x the CPU time.", bevy.mean(Frame::cpu) / throng.mean(Frame::cpu));
     }
@@ -194,12 +194,21 @@ impl Run {
         self.frames.iter().map(of).sum::<Duration>().as_secs_f64() * 1e3 / self.frames.len() as f64
     }
 
-    fn report(&mut self) {
+    /// The mean for a character, in view or not.
+    fn triangles(&mut self, count: usize) -> usize {
+        let mut drawn = self.app.world_mut().query::<&Mesh3d>();
+        let meshes = self.app.world().resource::<Assets<Mesh>>();
+        let corners = |mesh: &Mesh| mesh.indices().map_or(mesh.count_vertices(), |indices| indices.len());
+        drawn.iter(self.app.world()).filter_map(|mesh| meshes.get(mesh)).map(corners).sum::<usize>() / 3 / count.max(1)
+    }
+
+    fn report(&mut self, count: usize) {
+        let triangles = self.triangles(count);
         let entities = self.app.world_mut().query::<&GlobalTransform>().iter(self.app.world()).count();
         let adapter = &self.app.world().resource::<RenderAdapterInfo>().name;
         println!(
-            "{:?}: {:.2} ms of CPU time a frame ({:.2} main, {:.2} extraction and preparation), {entities} entities. \
-             A whole frame takes {:.1} ms on {adapter}.",
+            "{:?}: {:.2} ms of CPU time a frame ({:.2} main, {:.2} extraction and preparation), {entities} entities, \
+             {triangles} triangles per character. A whole frame takes {:.1} ms on {adapter}.",
             self.engine,
             self.mean(Frame::cpu),
             self.mean(|frame| frame.main),

@@ -4,6 +4,7 @@
 
 mod animator;
 mod detail;
+mod geometry;
 mod member;
 mod model;
 mod motion;

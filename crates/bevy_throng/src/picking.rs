@@ -1,20 +1,23 @@
 //! Rays against posed members, and answering Bevy's pointers with them.
 //!
-//! Bevy's own rays see a mesh as it was modelled, so parts are hidden from those. Here a ray is first tried against the box
-//! around all of each member's clips. The members that it may hit are taken nearest first, and posed on the CPU. Then each
-//! part whose posed box it meets is skinned, and its triangles are tested.
+//! Bevy's own rays see a mesh as it was modelled, so parts are hidden from those. Here the library's search tries a ray against
+//! the box around all of each member's clips, and takes the members that it may hit nearest first. Each is posed on the CPU, and
+//! the same search goes through its primitives' posed boxes. Those are skinned, and their triangles are tested.
+
+use std::convert::Infallible;
 
 use bevy::camera::visibility::{RenderLayers, VisibilityRange};
 use bevy::ecs::system::SystemParam;
 use bevy::math::Affine3A;
 use bevy::picking::backend::prelude::*;
-use bevy::picking::mesh_picking::ray_cast::{Backfaces, ray_aabb_intersection_3d, ray_mesh_intersection};
+use bevy::picking::mesh_picking::ray_cast::{Backfaces, ray_mesh_intersection};
 use bevy::prelude::*;
-use bevy::shape::Aabb3d;
+use throng::Bounds;
+use throng::playback::Ray;
 
 use crate::model::Part;
 use crate::part::Parts;
-use crate::pose::Pose;
+use crate::pose::{Pose, to_rows};
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
@@ -31,6 +34,8 @@ pub struct CrowdHit {
     pub member: Entity,
     /// Its [part](crate::CrowdPart) that is hit first.
     pub part: Entity,
+    /// Which primitive of that part it is, as an index into its model's [`part_names`](crate::CrowdModel::part_names).
+    pub primitive: usize,
     /// How far along the ray that is.
     pub distance: f32,
     /// The point, in world space.
@@ -73,29 +78,23 @@ impl CrowdRayCast<'_, '_> {
         settings: &MeshRayCastSettings,
         is_wanted: &dyn Fn(Entity, Entity) -> bool,
     ) -> Vec<CrowdHit> {
-        let mut candidates = Vec::new();
-        for (member, seat, _, placement) in &self.members {
-            let Some(troupe) = self.troupes.get(seat.troupe) else { continue };
-            let bounds = troupe.model.bounds[seat.travel as usize];
-            let entry =
-                ray_aabb_intersection_3d(ray, &Aabb3d::new(bounds.center, bounds.half_extents), &placement.affine());
-            candidates.extend(entry.map(|distance| (distance, member)));
-        }
-        candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
-
+        let targets = self.members.iter().filter_map(|(member, seat, _, placement)| {
+            let bounds = self.troupes.get(seat.troupe)?.model.bounds[seat.travel as usize];
+            Some((member, Bounds::new(bounds.min().into(), bounds.max().into()), to_rows(&placement.affine())))
+        });
         let (mut hits, mut furthest) = (Vec::new(), f32::INFINITY);
-        for (entry, member) in candidates.into_iter().filter(|&(_, member)| (settings.filter)(member)) {
-            if entry > furthest {
-                break;
-            }
+        let Ok(()) = unending(ray).search(targets, |member, _| {
             let is_tested = |part| self.is_shown(part, settings.visibility) && is_wanted(member, part);
-            if let Some(hit) = self.nearest_hit(ray, member, is_tested) {
+            if (settings.filter)(member)
+                && let Some(hit) = self.nearest_hit(ray, member, is_tested)
+            {
                 if (settings.early_exit_test)(member) {
                     furthest = furthest.min(hit.distance);
                 }
                 hits.push(hit);
             }
-        }
+            Ok::<_, Infallible>(Some(furthest))
+        });
         hits.retain(|hit| hit.distance <= furthest);
         hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         hits
@@ -107,22 +106,32 @@ impl CrowdRayCast<'_, '_> {
 
     fn nearest_hit(&self, ray: Ray3d, member: Entity, is_tested: impl Fn(Entity) -> bool) -> Option<CrowdHit> {
         let (_, seat, parts, placement) = self.members.get(member).ok()?;
-        let mut tested = parts.indexed().filter(|&(_, part)| is_tested(part)).peekable();
+        let mut tested = parts.present.iter().filter(|present| is_tested(present.entity)).peekable();
         tested.peek()?;
-        let troupe = self.troupes.get(seat.troupe)?;
-        let pose = Pose::of(troupe, seat.id).ok()?;
-        let hit_of = |(index, part): (usize, Entity)| {
-            let (distance, normal) = intersect(ray, &troupe.model.parts[index], &pose, &placement.affine())?;
-            Some(CrowdHit { member, part, distance, point: ray.get_point(distance), normal })
-        };
-        tested.filter_map(hit_of).min_by(|a, b| a.distance.total_cmp(&b.distance))
+        let (pose, placement) = (Pose::of(self.troupes.get(seat.troupe)?, seat.id).ok()?, placement.affine());
+        let primitives = tested.flat_map(|present| present.geometry.parts.iter().map(|part| (present.entity, part)));
+        let targets = primitives.map(|(entity, part)| ((entity, part), pose.bounds_of(part), to_rows(&placement)));
+
+        let mut nearest: Option<CrowdHit> = None;
+        let Ok(()) = unending(ray).search(targets, |(entity, part), _| {
+            if let Some((distance, normal)) = intersect(ray, part, &pose, &placement)
+                && nearest.is_none_or(|nearest| distance < nearest.distance)
+            {
+                let point = ray.get_point(distance);
+                nearest = Some(CrowdHit { member, part: entity, primitive: part.index, distance, point, normal });
+            }
+            Ok::<_, Infallible>(nearest.map(|nearest| nearest.distance))
+        });
+        nearest
     }
 }
 
-/// The distance to a part's nearest triangle, and that triangle's normal.
+fn unending(ray: Ray3d) -> Ray {
+    Ray::new(ray.origin.into(), ray.direction.to_array())
+}
+
+/// The distance to a primitive's nearest triangle, and that triangle's normal.
 fn intersect(ray: Ray3d, part: &Part, pose: &Pose, placement: &Affine3A) -> Option<(f32, Vec3)> {
-    let bounds = pose.bounds_of(part);
-    ray_aabb_intersection_3d(ray, &Aabb3d { min: bounds.min.into(), max: bounds.max.into() }, placement)?;
     let corners = part.outline.triangles.as_flattened();
     let hit =
         ray_mesh_intersection(ray, placement, &pose.vertices(part), None, Some(corners), None, Backfaces::Include)?;

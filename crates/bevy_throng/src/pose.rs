@@ -12,6 +12,11 @@ pub(crate) fn to_affine(rows: &Matrix3x4) -> Affine3A {
     Affine3A::from_cols_array_2d(&std::array::from_fn(|column| rows.map(|row| row[column])))
 }
 
+pub(crate) fn to_rows(affine: &Affine3A) -> Matrix3x4 {
+    let columns = affine.to_cols_array_2d();
+    std::array::from_fn(|row| columns.map(|column| column[row]))
+}
+
 /// It has every joint, whatever the member's level of detail.
 pub(crate) struct Pose(Poses);
 

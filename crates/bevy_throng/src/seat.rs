@@ -3,6 +3,7 @@
 use bevy::ecs::lifecycle::HookContext;
 use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
+use throng::mesh::MeshLevel;
 use throng::playback::InstanceId;
 
 use crate::model::Travel;
@@ -14,7 +15,7 @@ use crate::troupe::Troupes;
 pub(crate) struct Seat {
     pub troupe: usize,
     pub id: InstanceId,
-    pub level: usize,
+    pub level: MeshLevel,
     /// The form of the clips that the instance plays.
     pub travel: Travel,
 }

@@ -30,7 +30,7 @@ pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
     (note_new_models, stand_in::update, retire_troupes, seat::<true>, tidy_troupes).chain()
 }
 
-/// A reload replaces a model's meshes at once, so with a fixed time step its members cannot wait for the next one.
+/// A reload replaces a model's materials at once, so with a fixed time step its members cannot wait for the next one.
 pub(crate) fn systems_between_steps() -> ScheduleConfigs<ScheduleSystem> {
     (stand_in::update, retire_troupes, seat::<false>, tidy_troupes).chain()
 }
@@ -51,7 +51,7 @@ fn suspend(
     {
         let paused = troupe.crowd.set_paused(seat.id, true);
         troupe.check(paused);
-        commands.entity(disabled.entity).try_insert(Parts::new(&troupe.model));
+        commands.entity(disabled.entity).try_insert(Parts::default());
     }
 }
 
@@ -138,7 +138,7 @@ fn seat<const IS_STEP: bool>(
                 return false;
             }
         };
-        let new = Seat { troupe: index, id, level: 0, travel: Travel::new(is_in_place) };
+        let new = Seat { troupe: index, id, level: default(), travel: Travel::new(is_in_place) };
         match old {
             Some(old) => handovers.carry(&mut troupes, old, &new, &mut animator),
             None => animator.untold.everything = true,
@@ -149,7 +149,7 @@ fn seat<const IS_STEP: bool>(
         }
 
         let mut commands = commands.entity(entity);
-        commands.try_insert((new, Parts::new(&model.contents), Anchor::default()));
+        commands.try_insert((new, Parts::default(), Anchor::default()));
         match LoadedWith::of(&model.contents) {
             Some(settings) => commands.try_insert(settings),
             None => commands.try_remove::<LoadedWith>(),

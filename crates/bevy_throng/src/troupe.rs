@@ -11,6 +11,7 @@ use bevy::prelude::*;
 use throng::playback::{self, Blend, BlendTree, Crowd, InstanceId, Parameter};
 use throng::{Bank, ClipId, MaskId};
 
+use crate::geometry::Geometries;
 use crate::model::{CrowdModel, Model, Travel};
 use crate::motion::{Branch, Mask, Motion, Name, Overlay, Play, Shape, Tree};
 use crate::problem::{Logged, Problem};
@@ -89,6 +90,7 @@ pub(crate) struct Troupe {
     pub asset: AssetId<CrowdModel>,
     pub model: Arc<Model>,
     pub crowd: Crowd,
+    pub geometries: Geometries,
     /// By slot: the entity that has it, or last had it.
     pub members: Vec<Entity>,
     /// The slots that have been teleported since the last extraction.
@@ -109,6 +111,7 @@ impl Troupe {
             is_retired: false,
             asset,
             crowd: empty_crowd(&model.bank, elapsed)?,
+            geometries: default(),
             members: Vec::new(),
             teleported: Vec::new(),
             drawn_slots: None,

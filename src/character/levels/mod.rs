@@ -5,9 +5,10 @@
 //! of one node, which a game may hide without the others, so no part counts on another to cover for it.
 //!
 //! The rig's levels come first. They start as the [automatic ones](Rig::with_automatic_levels), and get back each joint whose
-//! loss makes a vertex stray. Then each part is simplified. For as long as it strays, it is simplified again with the vertices
-//! there pinned, then with regard to its joints, and with less error allowed. Last, its [seams](seams) are mended.
+//! loss makes a vertex stray. Then each part is simplified, with as much error as leaves most of its silhouette. For as long as it strays, it is simplified again with the vertices
+//! there pinned, then with regard to its joints, and with less error allowed. The nearer levels keep its [borders](borders) with other meshes. Last, its [seams](seams) are mended.
 
+mod borders;
 mod part;
 mod poses;
 mod probes;
@@ -25,6 +26,9 @@ use super::Character;
 use crate::Rig;
 use crate::error::{Place, Result, Within};
 use crate::mesh::{Mesh, MeshLevel};
+
+/// A character with more would take minutes to simplify.
+const MOST_TRIANGLES: usize = 1 << 20;
 
 impl Character {
     /// The longest side of the box around its meshes at rest. [Mesh levels](MeshLevel) go by how many pixels this takes.
@@ -47,7 +51,8 @@ impl Character {
         if for_rig {
             self.rig = self.rig.clone().with_automatic_levels(&self.clips)?;
         }
-        let for_meshes = for_meshes && !self.meshes.iter().all(Mesh::has_levels);
+        let triangles: usize = self.meshes.iter().map(|mesh| mesh.triangles.len()).sum();
+        let for_meshes = for_meshes && triangles <= MOST_TRIANGLES && !self.meshes.iter().all(Mesh::has_levels);
         let size = if for_rig || for_meshes { self.size()? } else { 0.0 };
         if size == 0.0 {
             return Ok(());
@@ -59,11 +64,21 @@ impl Character {
         if for_rig {
             self.rig = with_missed_nodes(self.rig.clone(), &parts)?;
         }
+        if !for_meshes {
+            return Ok(());
+        }
 
+        let borders =
+            borders::shared(self.meshes.iter().map(|mesh| (mesh, poses[0].vertices(&self.rig, mesh).collect())));
+        // In the far levels they would take most of the triangles.
+        let borders = MeshLevel::ALL.map(|level| match level {
+            MeshLevel::Near | MeshLevel::Mid => borders::thinned(&borders, size / level.pixels()),
+            _ => Default::default(),
+        });
         let mut made = Vec::new();
         for (indices, part) in groups.iter().zip(&parts) {
-            if for_meshes && !indices.iter().any(|&index| self.meshes[index].has_levels()) {
-                let levels = part.simplified(&self.rig, for_rig);
+            if !indices.iter().any(|&index| self.meshes[index].has_levels()) {
+                let levels = part.simplified(&self.rig, &borders, for_rig);
                 made.extend(indices.iter().copied().zip(levels));
             }
         }

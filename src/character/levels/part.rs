@@ -1,7 +1,11 @@
 //! The meshes of one node, in every pose that is measured.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
 use glam::Vec3A;
 
+use super::borders::{Place, place};
 use super::poses::Pose;
 use super::probes::Probes;
 use super::simplify::Simplifier;
@@ -17,6 +21,12 @@ const MOST_PIXELS: f32 = 2.6;
 /// heed joints and morph targets. Heeding them costs triangles, which most meshes can do without.
 const ATTEMPTS: [(f32, f32); 9] =
     [(1.0, 0.0), (1.0, 0.0), (1.0, 0.0), (0.8, 0.0), (1.0, 0.5), (0.8, 0.5), (0.8, 1.0), (0.4, 1.0), (0.2, 2.0)];
+/// A limb that is thinner than the error could vanish without straying. So each level must also keep this share of the part's
+/// silhouette, unless what it loses is under so many square pixels.
+const LEAST_COVERAGE: [f32; MeshLevel::ALL.len()] = [1.0, 0.7, 0.7, 0.7, 0.5];
+const NEGLIGIBLE_PIXELS: f32 = 1.5;
+/// The errors of the attempts are scaled by the first of these that covers enough.
+const CAUTIONS: [f32; 6] = [1.0, 0.8, 0.6, 0.45, 0.3, 0.2];
 /// The most triangles that are pinned after one attempt. With more strays than this, the whole part needs more care.
 const MOST_PINS: usize = 64;
 
@@ -29,6 +39,8 @@ pub(super) struct Part<'a> {
     /// The character's.
     size: f32,
     whole: Shape,
+    /// The area of that at rest.
+    silhouette: OnceCell<f32>,
     /// Its vertices in each pose, with every joint.
     truths: Vec<Vec<Vec3A>>,
 }
@@ -41,7 +53,7 @@ impl<'a> Part<'a> {
         let vertices = |pose: &Pose| meshes.iter().flat_map(|(mesh, _)| pose.vertices(rig, mesh)).collect();
         let truths: Vec<Vec<_>> = poses.iter().map(vertices).collect();
         let whole = shape(&meshes, meshes.iter().map(|(mesh, _)| &*mesh.triangles), &truths[0]);
-        Self { meshes, poses, size, whole, truths }
+        Self { meshes, poses, size, whole, silhouette: OnceCell::new(), truths }
     }
 
     /// The highest node that a level of the rig lacks, over the strongest of a vertex's joints that it lacks.
@@ -76,7 +88,9 @@ impl<'a> Part<'a> {
 
     /// The nodes that the rig's level must get back next, if this part is not to stray.
     pub fn missed_nodes(&self, rig: &Rig, level: MeshLevel) -> Vec<usize> {
-        let (rig_level, limit) = (level.rig_level(), JOINT_PIXELS * self.size / level.pixels());
+        // If it is simplified already, the joints can have whatever that has left.
+        let pixels = if self.meshes.iter().any(|(mesh, _)| mesh.has_levels()) { MOST_PIXELS } else { JOINT_PIXELS };
+        let (rig_level, limit) = (level.rig_level(), pixels * self.size / level.pixels());
         let (is_moved, posed) = self.posed(rig, rig_level);
         let own = shape(&self.meshes, self.meshes.iter().map(|(mesh, _)| mesh.triangles_at(level)), &self.truths[0]);
         let probes = |shape: &Shape| {
@@ -93,8 +107,9 @@ impl<'a> Part<'a> {
     }
 
     /// The levels of each mesh. One that no attempt keeps from straying, or that saves nothing, is left out. Unless
-    /// `counts_joints`, the rig's levels are taken as they are, and only the loss of triangles is measured.
-    pub fn simplified(&self, rig: &Rig, counts_joints: bool) -> Vec<Levels> {
+    /// `counts_joints`, the rig's levels are taken as they are, and only the loss of triangles is measured. `borders` has the
+    /// places that each level must keep.
+    pub fn simplified(&self, rig: &Rig, borders: &[HashSet<Place>], counts_joints: bool) -> Vec<Levels> {
         let rest = &self.truths[0];
         let simplifier =
             |&(mesh, first): &(&Mesh, usize)| Simplifier::new(mesh, &rest[first..][..mesh.positions.len()]);
@@ -105,15 +120,22 @@ impl<'a> Part<'a> {
             let (pixel, (_, posed)) = (self.size / level.pixels(), self.posed(rig, level.rig_level()));
             let truths = if counts_joints { &self.truths } else { &posed };
             let truths = Vec::from_iter(truths.iter().map(|points| Surface::new(&self.whole, points)));
-            let (mut is_pinned, mut last_heed) = (vec![false; rest.len()], 0.0);
-            for (error, heed) in ATTEMPTS {
-                if std::mem::replace(&mut last_heed, heed) == 0.0 && heed > 0.0 {
-                    is_pinned.fill(false);
-                }
+            let simplify = |error: f32, heed: f32, is_pinned: &[bool]| {
                 let simplify = |(simplifier, &(_, first)): (&Simplifier, &(_, usize))| {
                     simplifier.simplify(level, error * pixel, heed, &is_pinned[first..])
                 };
-                let lists: Vec<_> = simplifiers.iter().zip(&self.meshes).map(simplify).collect();
+                Vec::from_iter(simplifiers.iter().zip(&self.meshes).map(simplify))
+            };
+            let is_kept = Vec::from_iter(rest.iter().map(|&point| borders[level as usize].contains(&place(point))));
+            let (mut is_pinned, mut last_heed) = (is_kept.clone(), 0.0);
+            let caution =
+                CAUTIONS.into_iter().find(|&caution| self.covers_enough(&simplify(caution, 0.0, &is_pinned), level));
+            let Some(caution) = caution else { continue };
+            for (error, heed) in ATTEMPTS {
+                if std::mem::replace(&mut last_heed, heed) == 0.0 && heed > 0.0 {
+                    is_pinned.clone_from(&is_kept);
+                }
+                let lists = simplify(caution * error, heed, &is_pinned);
                 let shape = shape(&self.meshes, lists.iter().map(Vec::as_slice), rest);
                 if shape.triangles.len() >= fewest {
                     break;
@@ -128,6 +150,18 @@ impl<'a> Part<'a> {
             }
         }
         made
+    }
+
+    /// Whether a list of triangles for each mesh leaves enough of the part's silhouette at rest.
+    fn covers_enough(&self, lists: &[Vec<[u32; 3]>], level: MeshLevel) -> bool {
+        let (rest, negligible) = (&self.truths[0], NEGLIGIBLE_PIXELS * (self.size / level.pixels()).powi(2));
+        let whole = Surface::new(&self.whole, rest);
+        let own = shape(&self.meshes, lists.iter().map(Vec::as_slice), rest);
+        if own.triangles.len() == self.whole.triangles.len() || whole.span().powi(2) <= negligible {
+            return true;
+        }
+        let (all, left) = (*self.silhouette.get_or_init(|| whole.silhouette()), Surface::new(&own, rest).silhouette());
+        left >= LEAST_COVERAGE[level as usize] * all || all - left <= negligible
     }
 }
 

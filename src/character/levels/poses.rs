@@ -3,13 +3,15 @@
 //! A level is made at rest, and strays most where the skin is deformed most. So every clip is played through, and for each
 //! corner of each joint's box, the moment is noted at which the joint has moved it furthest from where the joint above would
 //! have it. For a morph target or a prop, it is the moment of its greatest weight or scale. Each one's most extreme moment is
-//! taken before any one's second.
+//! taken before any one's second. Clips may be added later, so the joints that none bends are bent about each axis in turn.
 
-use glam::{Affine3A, BVec3, Vec3, Vec3A};
+use std::collections::BTreeSet;
+
+use glam::{Affine3A, BVec3, Quat, Vec3, Vec3A};
 
 use crate::mesh::Mesh;
 use crate::model::pose::Poser;
-use crate::{Character, Clip, Rig, Target, to_mat4};
+use crate::{Character, Clip, Rig, Target, Transform, to_mat4};
 
 const MOMENTS_PER_SECOND: f32 = 30.0;
 /// These bound the work: the nodes in all the moments that are looked at, and the vertices in all the poses that are kept.
@@ -18,6 +20,8 @@ const MOST_VERTICES: usize = 1 << 22;
 const MOST_POSES: usize = 64;
 /// A game may set weights that no clip does, so this many of the largest morph targets get a pose each.
 const MORPHS_AT_REST: usize = 8;
+/// How many radians a joint is bent by, if no clip bends it.
+const TRIAL_BEND: f32 = 1.0;
 
 #[derive(Clone)]
 pub(super) struct Pose {
@@ -28,23 +32,38 @@ pub(super) struct Pose {
 
 impl Pose {
     pub fn at_rest(rig: &Rig) -> Self {
-        let clip = Clip::new("");
-        Self::new(rig, &clip, &Poser::new(rig, &clip), 0.0)
+        Self::of_locals(rig, |node| rig.nodes()[node].rest())
+    }
+
+    /// At rest, but for some nodes that are turned about an axis of their own.
+    fn bent(rig: &Rig, nodes: &BTreeSet<usize>, axis: Vec3) -> Self {
+        Self::of_locals(rig, |node| {
+            let mut local = rig.nodes()[node].rest();
+            if nodes.contains(&node) {
+                local.rotation = (Quat::from_array(local.rotation) * Quat::from_axis_angle(axis, TRIAL_BEND)).into();
+            }
+            local
+        })
+    }
+
+    /// With the morph weights at rest.
+    fn of_locals(rig: &Rig, local: impl Fn(usize) -> Transform) -> Self {
+        let model = rig.model_of(local);
+        let model = Vec::from_iter(model.iter().map(|matrix| matrix.as_affine3a()));
+        let palette = rig.joints().map(|(node, bind)| model[node] * Affine3A::from_mat4(to_mat4(bind))).collect();
+        Self { model, palette, weights: rig.nodes().iter().flat_map(|node| node.weights()).copied().collect() }
     }
 
     fn new(rig: &Rig, clip: &Clip, poser: &Poser, time: f32) -> Self {
-        let model = rig.model_of(|node| rig.nodes()[node].rest().posed(poser.tracks_of(node), time));
-        let model = Vec::from_iter(model.iter().map(|matrix| matrix.as_affine3a()));
-        let palette = rig.joints().map(|(node, bind)| model[node] * Affine3A::from_mat4(to_mat4(bind))).collect();
-        let mut weights = Vec::from_iter(rig.nodes().iter().flat_map(|node| node.weights()).copied());
+        let mut pose = Self::of_locals(rig, |node| rig.nodes()[node].rest().posed(poser.tracks_of(node), time));
         for track in clip.tracks() {
             let Target::Weights(node) = track.target() else { continue };
             let ranges = rig.bound_node(node).iter().map(|&node| rig.weight_range(node)).collect::<Vec<_>>();
             for range in ranges.into_iter().filter(|range| range.len() == track.kind().width()) {
-                track.sample(time, &mut weights[range]);
+                track.sample(time, &mut pose.weights[range]);
             }
         }
-        Self { model, palette, weights }
+        pose
     }
 
     /// The same pose, with each joint that a level lacks moved as its stand-in is.
@@ -156,6 +175,9 @@ pub(super) fn extremes(character: &Character) -> Vec<Pose> {
         }
     }
 
+    let unbent = unbent_nodes(rig, clips);
+    let bent = Vec3::AXES.into_iter().filter(|_| !unbent.is_empty()).map(|axis| Pose::bent(rig, &unbent, axis));
+
     let vertices: usize = meshes.iter().map(|mesh| mesh.positions.len()).sum();
     let most_poses = (MOST_VERTICES / vertices.max(1)).clamp(2, MOST_POSES);
     highest.iter_mut().for_each(|group| group.sort_by(|a, b| b.0.total_cmp(&a.0)));
@@ -172,7 +194,33 @@ pub(super) fn extremes(character: &Character) -> Vec<Pose> {
         pose.weights[weight] = 1.0;
         pose
     });
-    [rest.clone()].into_iter().chain(moments.into_iter().map(pose_at)).chain(morphed).collect()
+    [rest.clone()].into_iter().chain(moments.into_iter().map(pose_at)).chain(morphed).chain(bent).collect()
+}
+
+/// The joints under another whose rotation is the same at every key of every clip as it is at rest.
+fn unbent_nodes(rig: &Rig, clips: &[Clip]) -> BTreeSet<usize> {
+    /// The cosine of half of a degree.
+    const SAME: f32 = 0.99996;
+    let mut unbent = BTreeSet::new();
+    for skin in rig.skins() {
+        let nearest = rig.nearest_joints(skin, |_| true);
+        let is_under_another =
+            |&node: &usize| rig.nodes()[node].parent().is_some_and(|parent| nearest[parent].is_some());
+        unbent.extend(
+            skin.joints().iter().copied().filter(is_under_another).filter(|&node| rig.node_box(node).is_some()),
+        );
+    }
+    for track in clips.iter().flat_map(Clip::tracks) {
+        let Target::Rotation(node) = track.target() else { continue };
+        for &node in rig.bound_node(node).iter() {
+            let rest = Quat::from_array(rig.nodes()[node].rest().rotation);
+            let differs = |key: usize| Quat::from_slice(track.value(key)).dot(rest).abs() < SAME;
+            if unbent.contains(&node) && (0..track.key_count()).any(differs) {
+                unbent.remove(&node);
+            }
+        }
+    }
+    unbent
 }
 
 /// The weights that move a vertex, by how far.

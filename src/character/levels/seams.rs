@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use crate::mesh::Mesh;
 
 pub(super) fn mend(mesh: &mut Mesh) {
-    if mesh.images().next().is_none() || mesh.uvs.is_empty() {
+    if mesh.uvs.is_empty() {
         return;
     }
     let (charts, mut levels, mut copies) = (charts(mesh), std::mem::take(&mut mesh.levels), HashMap::new());

@@ -3,6 +3,7 @@
 //! It is simplified where it is drawn at rest, so that scaled joints count as they look. Vertices that are alike in everything
 //! are welded first. Edges may collapse across creases, or a flat-shaded mesh would lose nothing. A texture's seams stay
 //! where they are in the nearer levels. In the far ones they would hold on to most of the triangles, so there they may move.
+//! They count even where the mesh has no image, since a game may give it one.
 
 use std::collections::HashMap;
 
@@ -12,6 +13,7 @@ use meshoptimizer_rs::{
     simplify_with_attributes,
 };
 
+use super::borders::place;
 use crate::mesh::{Mesh, MeshLevel};
 
 /// How much a vertex's normal, texture coordinates and colour count beside its position.
@@ -38,10 +40,8 @@ impl Simplifier {
         let attributes = attributes(mesh);
 
         let mut firsts = HashMap::new();
-        let first_at = |(vertex, position): (usize, &[f32; 3])| {
-            *firsts.entry(position.map(|number| (number + 0.0).to_bits())).or_insert(vertex)
-        };
-        let places = Vec::from_iter(positions.iter().enumerate().map(first_at));
+        let first_at = |(vertex, &point): (usize, &Vec3A)| *firsts.entry(place(point)).or_insert(vertex);
+        let places = Vec::from_iter(rest.iter().enumerate().map(first_at));
         let mut is_on_seam = vec![false; rest.len()];
         for (vertex, &first) in places.iter().enumerate() {
             is_on_seam[first] |= attributes[vertex][3..5] != attributes[first][3..5];
@@ -93,7 +93,6 @@ impl Simplifier {
 }
 
 fn attributes(mesh: &Mesh) -> Vec<[f32; WIDTH]> {
-    let is_textured = mesh.images().next().is_some();
     let morphed = |vertex: usize| {
         mesh.morphs
             .iter()
@@ -104,7 +103,7 @@ fn attributes(mesh: &Mesh) -> Vec<[f32; WIDTH]> {
     let furthest = (0..mesh.positions.len()).map(morphed).fold(f32::MIN_POSITIVE, f32::max);
     let of_vertex = |vertex: usize| {
         let [x, y, z] = mesh.normals.get(vertex).copied().unwrap_or_default();
-        let [u, v] = mesh.uvs.get(vertex).copied().filter(|_| is_textured).unwrap_or_default();
+        let [u, v] = mesh.uvs.get(vertex).copied().unwrap_or_default();
         let [red, green, blue, _] = mesh.colors.get(vertex).copied().unwrap_or_default();
         let mut row = [0.0; WIDTH];
         row[..LOOKS.len()].copy_from_slice(&[x, y, z, u, v, red, green, blue]);

@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 
 use glam::{Vec3, Vec3A};
-use meshoptimizer_rs::{Positions, Workspace, spatial_sort_triangles};
+use meshoptimizer_rs::{Positions, Workspace, analyze_coverage, spatial_sort_triangles};
 use smallvec::SmallVec;
 
 const TRIANGLES_PER_LEAF: usize = 4;
@@ -73,6 +73,14 @@ impl<'a> Surface<'a> {
     pub fn span(&self) -> f32 {
         let [min, max] = self.boxes()[1];
         min.distance(max)
+    }
+
+    /// The area that it covers, as the mean of the views along the three axes. It is 0 if that overflows.
+    pub fn silhouette(&self) -> f32 {
+        let positions = Vec::from_iter(self.points.iter().map(Vec3A::to_array));
+        let (indices, positions) = (self.shape.triangles.as_flattened(), Positions::from_packed(&positions));
+        let seen = analyze_coverage(indices, positions, &mut Workspace::default()).unwrap_or_default();
+        seen.coverage.iter().sum::<f32>() / 3.0 * seen.extent * seen.extent
     }
 
     /// A spot that is within `limit` of a point. It need not be the nearest.

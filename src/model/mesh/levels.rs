@@ -63,6 +63,13 @@ impl Mesh {
         Ok(self)
     }
 
+    /// The same mesh with no levels, so that [preparing](crate::Character::prepare) makes them again: after you have changed its
+    /// triangles, or for further clips.
+    #[must_use]
+    pub fn without_levels(self) -> Self {
+        Self { levels: Levels::default(), ..self }
+    }
+
     /// One level as a mesh by itself: its triangles, only their vertices, and [stand-ins](Rig::stand_ins) for the joints that
     /// its level of the rig lacks. A shader draws that as it does any other mesh.
     ///

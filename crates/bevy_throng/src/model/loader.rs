@@ -92,7 +92,7 @@ impl CrowdModelLoader {
             asset = read(files, path)?;
         }
 
-        let scene = if is_read_by_bevy {
+        let primitives = if is_read_by_bevy {
             scene::gltf::read(&model_path, files.get(&model_path)?, &asset, model_path != *path, context).await?
         } else {
             scene::converted::read(&asset, &model_path, context)
@@ -110,12 +110,13 @@ impl CrowdModelLoader {
             warn!("{warning}{}", advice(warning));
         }
 
-        let palette = Palette::new(asset.character(), notes.preparation, scene, self.turns_scenes)?;
+        notes.preparation.adds_mesh_levels &= settings.mesh_levels;
+        let palette = Palette::new(asset.character(), notes.preparation, primitives, self.turns_scenes)?;
         let clips::Packed { bank, rig_id, clips, size, bounds } = clips::pack(palette.character(), settings, path)?;
-        let (rig, parts) = palette.into_parts(&self.compression, context)?;
+        let (rig, parts) = palette.into_parts(settings)?;
         let materials = parts.iter().map(|part| part.material.clone()).collect();
-        let model =
-            Model { path: path.to_string(), settings: settings.clone(), bank, rig, rig_id, clips, parts, size, bounds };
+        let (path, settings, compression) = (path.to_string(), settings.clone(), self.compression.clone());
+        let model = Model { path, settings, compression, bank, rig, rig_id, clips, parts, size, bounds };
         Ok(CrowdModel { contents: Arc::new(model), materials })
     }
 }

@@ -3,6 +3,7 @@
 mod clips;
 mod failures;
 mod files;
+mod levels;
 mod loader;
 mod palette;
 mod scene;
@@ -13,10 +14,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bevy::camera::primitives::Aabb;
+use bevy::mesh::MeshCompressionArgs;
 use bevy::prelude::*;
 use throng::{Bank, Bounds, Rig, RigId};
 
 pub(crate) use clips::{Clips, Travel};
+pub(crate) use levels::ByLevel;
 pub(crate) use loader::CrowdModelLoader;
 pub use settings::CrowdModelSettings;
 
@@ -53,7 +56,7 @@ impl CrowdModel {
         self.contents.bank.clip(clip).ok().map(|clip| clip.duration())
     }
 
-    /// The [node's name](crate::CrowdPart::node_name) and the material's, for each of a member's parts.
+    /// The [node's name](crate::CrowdPart::node_name) and the material's, for each of its primitives.
     pub fn part_names(&self) -> impl Iterator<Item = (&str, &str)> {
         self.contents.parts.iter().map(|part| (part.node_name.as_str(), &*part.material_name))
     }
@@ -70,6 +73,8 @@ pub(crate) struct Model {
     /// The asset's path, for messages.
     pub path: String,
     pub settings: CrowdModelSettings,
+    /// What the app has told `GltfPlugin`.
+    pub compression: MeshCompressionArgs,
     pub bank: Bank,
     pub rig: Rig,
     pub rig_id: RigId,
@@ -84,10 +89,14 @@ pub(crate) struct Model {
 /// One primitive on one node.
 #[derive(Debug)]
 pub(crate) struct Part {
+    /// Its place among the model's.
+    pub index: usize,
+    /// The first of the model's parts that it can be merged with, which may be itself.
+    pub group: usize,
     pub node_name: Name,
     pub material_name: String,
     /// For each level of detail, the mesh whose vertices name only that level's joints.
-    pub meshes: [Handle<Mesh>; Rig::MAX_LEVELS],
+    pub meshes: ByLevel<Arc<Mesh>>,
     pub material: Handle<StandardMaterial>,
     /// Where its skin starts in a member's palette.
     pub first_joint: usize,

@@ -37,11 +37,23 @@ pub struct CrowdModelSettings {
     /// Set it if another crate needs them in `VisibleEntities`, or if `RenderLayers` or a `VisibilityRange` should save
     /// sampling too.
     pub cull_on_cpu: bool,
+    /// Whether far members are drawn with fewer triangles, as they are by default. Without that, their
+    /// [levels](crate::Detail) lose only joints.
+    pub mesh_levels: bool,
+    /// Whether a member's primitives of one material share a [part](crate::CrowdPart), as they do by default.
+    pub merge_parts: bool,
 }
 
 impl Default for CrowdModelSettings {
     fn default() -> Self {
-        Self { clip_files: Vec::new(), bounds_margin: 0.15, movement_slack: 0.5, cull_on_cpu: false }
+        Self {
+            clip_files: Vec::new(),
+            bounds_margin: 0.15,
+            movement_slack: 0.5,
+            cull_on_cpu: false,
+            mesh_levels: true,
+            merge_parts: true,
+        }
     }
 }
 

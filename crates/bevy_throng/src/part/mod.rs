@@ -1,46 +1,57 @@
 //! The entities that draw a member.
 
 mod anchor;
+mod culling;
 mod follow;
 mod inherit;
+mod list;
+mod materials;
+mod merge;
+mod spawn;
 mod upkeep;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 pub(crate) use anchor::Anchor;
+use bevy::asset::AssetEventSystems;
 use bevy::camera::visibility::VisibilitySystems;
 use bevy::mesh::mark_3d_meshes_as_changed_if_their_assets_changed;
 use bevy::pbr::wireframe::check_wireframe_entities_needing_specialization;
 use bevy::prelude::*;
-pub(crate) use upkeep::Parts;
+pub(crate) use list::Parts;
 
-use crate::model::Part;
+use crate::geometry::Geometry;
 
 /// Where parts are made and given their member's components, in `PostUpdate`.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct PartSystems;
 
 pub(crate) fn init(app: &mut App) {
-    let upkeep = (upkeep::choose_culling, upkeep::check, inherit::systems()).chain().in_set(PartSystems);
+    let upkeep = (culling::choose, upkeep::check, inherit::systems()).chain().in_set(PartSystems);
     let follow = follow::move_parts.after(TransformSystems::Propagate).before(VisibilitySystems::CalculateBounds);
     let mend_visibility = upkeep::mend_visibility
         .after(VisibilitySystems::VisibilityPropagate)
         .before(VisibilitySystems::CheckVisibility);
     app.init_resource::<Drawing>()
-        .init_resource::<upkeep::GpuCulling>()
+        .init_resource::<culling::GpuCulling>()
         .configure_sets(PostUpdate, PartSystems.before(check_wireframe_entities_needing_specialization))
         // Bevy must see a new or changed mesh in the frame that it is drawn.
+        .configure_sets(PostUpdate, PartSystems.before(AssetEventSystems))
         .add_systems(PostUpdate, (upkeep, follow).before(mark_3d_meshes_as_changed_if_their_assets_changed))
         .add_systems(PostUpdate, mend_visibility);
 }
 
-/// One primitive of a member, on the entity that has its `Mesh3d` and its material.
+/// One or several primitives of a member, on the entity that has their `Mesh3d` and their material.
 ///
 /// Each is a child of the member, with its node's `Name`. One that is taken from the member is put back. One that you despawn
-/// stays away, unless all that it has left go in one frame, as when its children are cleared. To colour or hide parts, use
+/// stays away, unless all that it has left go in one frame, as when its children are cleared. To colour or hide primitives, use
 /// [`Tint`] and [`HiddenParts`]. Parts are made again when the model is reloaded or changed, and when the member has been
-/// `Disabled`, so do anything else in an observer:
+/// `Disabled`, so do anything else in an observer.
+///
+/// Observers get a part for each primitive. Afterwards, those that had one material in the model and still have one in common
+/// are merged into a single part. One that an observer has hidden, or given any other component, stays by itself. So to keep a
+/// primitive's entity, or to find it later, give it a marker.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -71,7 +82,7 @@ pub struct CrowdPart {
     member: Entity,
     pub(crate) troupe: usize,
     pub(crate) slot: usize,
-    pub(crate) part: Arc<Part>,
+    pub(crate) geometry: Arc<Geometry>,
 }
 
 impl CrowdPart {
@@ -80,14 +91,19 @@ impl CrowdPart {
         self.member
     }
 
-    /// The name of the node that has this primitive, which may be empty.
+    /// The name of the node that has this primitive, which may be empty. It is empty for those of several nodes, once merged.
     pub fn node_name(&self) -> &str {
-        &self.part.node_name
+        self.geometry.node_name()
+    }
+
+    /// That name for each primitive that it draws.
+    pub fn node_names(&self) -> impl Iterator<Item = &str> {
+        self.geometry.parts.iter().map(|part| part.node_name.as_str())
     }
 
     /// The name of its material, which may be empty.
     pub fn material_name(&self) -> &str {
-        &self.part.material_name
+        &self.geometry.first().material_name
     }
 }
 
@@ -99,7 +115,7 @@ impl CrowdPart {
 #[reflect(Component, Default, Clone)]
 pub struct Tint(pub Color);
 
-/// Leaves some of a member's parts out, at no cost: `HiddenParts::new(["*_Shield", "2H_Sword"])`.
+/// Leaves some of a member's primitives out, at no cost: `HiddenParts::new(["*_Shield", "2H_Sword"])`.
 ///
 /// A name finds the meshes that have it, and those on or under a node that has it. In a name, `*` stands for any text. Change or
 /// remove the component at any time, to swap one prop for another.

@@ -63,8 +63,9 @@ impl Crowds<'_, '_> {
     pub fn bounds(&self, member: Entity) -> Result<Aabb, CrowdError> {
         self.ask(member, |troupe, id| {
             let pose = Pose::of(troupe, id)?;
-            let parts = self.parts.get(member).into_iter().flat_map(Parts::indexed);
-            let around = parts.map(|(index, _)| pose.bounds_of(&troupe.model.parts[index])).reduce(Bounds::union);
+            let present = self.parts.get(member).into_iter().flat_map(|parts| &parts.present);
+            let parts = present.flat_map(|present| &present.geometry.parts);
+            let around = parts.map(|part| pose.bounds_of(part)).reduce(Bounds::union);
             let Bounds { min, max, .. } = around.unwrap_or_else(|| pose.bounds());
             Ok::<_, Problem>(Aabb::from_min_max(min.into(), max.into()))
         })

@@ -49,7 +49,7 @@ pub(super) fn note_rewritten(
 }
 
 /// Bevy describes morph targets before it makes new instances, so in its first frame a mesh would have another's. This
-/// has it do so again, if a part is new.
+/// has it do so again, if a part is new or has changed its level.
 pub(super) fn describe_new_morphs(
     (indices, uniforms): (ResMut<MorphIndices>, ResMut<MorphUniforms>),
     instances: Res<RenderMeshInstances>,
@@ -58,7 +58,7 @@ pub(super) fn describe_new_morphs(
 ) {
     let is_new =
         |&part: &MainEntity| indices.morph_descriptor_index(part).is_none() && instances.mesh_asset_id(part).is_some();
-    if rosters.morphed.keys().any(is_new) {
+    if rosters.has_swapped_morphs || rosters.morphed.keys().any(is_new) {
         prepare_morph_descriptors(indices, uniforms, instances, meshes, allocator);
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bevy::camera::primitives::Aabb;
 use bevy::camera::visibility::{NoCpuCulling, NoFrustumCulling};
+use bevy::mesh::morph::MeshMorphWeights;
 use bevy::prelude::*;
 use bevy::render::Extract;
 use bevy::render::sync_world::{MainEntity, MainEntityHashMap};
@@ -11,6 +12,7 @@ use throng::Matrix3x4;
 
 use super::views::Viewers;
 use crate::part::{CrowdPart, Parts, Tint};
+use crate::pose::to_rows;
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
@@ -21,6 +23,8 @@ pub(super) struct Rosters {
     pub parts: MainEntityHashMap<Place>,
     /// The parts that have morph targets, and where their weights lie among their member's.
     pub morphed: MainEntityHashMap<(Place, Range<usize>)>,
+    /// Whether one of those has another mesh than in the last frame.
+    pub has_swapped_morphs: bool,
     /// The linear tints of members and of parts.
     tints: MainEntityHashMap<Vec3>,
     /// The parts that have come into view, left it or changed their tint in this frame.
@@ -48,7 +52,6 @@ pub(super) struct Place {
     pub member: MainEntity,
     pub troupe: u32,
     pub slot: u32,
-    pub first_joint: u32,
 }
 
 #[derive(Default)]
@@ -75,6 +78,7 @@ struct Sighting {
 type Part = (Entity, &'static CrowdPart, &'static ViewVisibility, (&'static GlobalTransform, &'static Aabb), Culling);
 type Culling = (Has<NoCpuCulling>, Has<NoFrustumCulling>);
 type Moved = Or<(Changed<GlobalTransform>, Changed<Seat>)>;
+type SwappedMorphs = (With<CrowdPart>, With<MeshMorphWeights>, Changed<Mesh3d>);
 
 pub(super) fn extract(
     rosters: ResMut<Rosters>,
@@ -82,9 +86,10 @@ pub(super) fn extract(
     moved: Extract<Query<(&Seat, &GlobalTransform), Moved>>,
     (parts, viewers): (Extract<Query<Part>>, Extract<Viewers>),
     added: Extract<Query<(Entity, &CrowdPart), Changed<CrowdPart>>>,
-    mut removed: Extract<RemovedComponents<CrowdPart>>,
+    (swapped, mut removed): (Extract<Query<(), SwappedMorphs>>, Extract<RemovedComponents<CrowdPart>>),
 ) {
-    let Rosters { troupes: rosters, parts: places, morphed, turned, frame, .. } = rosters.into_inner();
+    let Rosters { troupes: rosters, parts: places, morphed, has_swapped_morphs, turned, frame, .. } =
+        rosters.into_inner();
     *frame += 1;
     rosters.resize_with(troupes.all.len(), default);
     for (roster, troupe) in rosters.iter_mut().zip(&troupes.all) {
@@ -100,8 +105,7 @@ pub(super) fn extract(
 
     for (seat, transform) in &moved {
         let (roster, slot) = (&mut rosters[seat.troupe], seat.id.slot());
-        let columns = transform.affine().to_cols_array_2d();
-        roster.placements[slot] = std::array::from_fn(|row| columns.map(|column| column[row]));
+        roster.placements[slot] = to_rows(&transform.affine());
         roster.moved.push(slot);
     }
 
@@ -129,16 +133,12 @@ pub(super) fn extract(
         places.remove(&MainEntity::from(entity));
         morphed.remove(&MainEntity::from(entity));
     }
-    for (entity, crowd_part @ CrowdPart { troupe, slot, part, .. }) in &added {
-        let place = Place {
-            member: crowd_part.member().into(),
-            troupe: *troupe as u32,
-            slot: *slot as u32,
-            first_joint: part.first_joint as u32,
-        };
+    *has_swapped_morphs = !swapped.is_empty();
+    for (entity, crowd_part @ CrowdPart { troupe, slot, geometry, .. }) in &added {
+        let place = Place { member: crowd_part.member().into(), troupe: *troupe as u32, slot: *slot as u32 };
         places.insert(entity.into(), place);
-        if !part.weights.is_empty() {
-            morphed.insert(entity.into(), (place, part.weights.clone()));
+        if !geometry.first().weights.is_empty() {
+            morphed.insert(entity.into(), (place, geometry.first().weights.clone()));
         }
     }
 }

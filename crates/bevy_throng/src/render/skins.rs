@@ -36,7 +36,7 @@ impl Skins {
     /// What a part's joints count from. One that is not sampled gets the zeros, so that no view can draw an old pose.
     pub fn skin_index(&self, place: Place, rosters: &Rosters) -> u32 {
         let first = self.first_matrix(place.troupe as usize, place.slot as usize).filter(|_| rosters.is_in_view(place));
-        first.map_or(self.plan.head as u32, |first| first as u32 + place.first_joint)
+        first.unwrap_or(self.plan.head) as u32
     }
 
     /// Makes the buffers of a new plan, with the last frame's matrices of Bevy's own.

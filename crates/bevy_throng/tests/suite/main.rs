@@ -6,8 +6,10 @@ mod drawing;
 #[path = "../../examples/support/glb.rs"]
 mod glb;
 mod handover;
+mod levels;
 mod limits;
 mod members;
+mod merging;
 mod models;
 mod picking;
 mod pictures;

@@ -14,7 +14,7 @@ fn entity_count(stage: &mut Stage) -> usize {
 }
 
 #[test]
-fn a_member_has_an_entity_a_primitive_and_none_for_joints() {
+fn a_member_has_an_entity_per_material_and_none_for_joints() {
     let mut stage = Stage::new();
     let (worm, squire) = (stage.load("worm.glb"), stage.load("squire.glb"));
     let member = stage.spawn(&worm, ());

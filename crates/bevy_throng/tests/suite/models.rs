@@ -40,6 +40,39 @@ pub fn squire() -> Gltf {
     Gltf::new(&rig, &worm_clips(&rig), &[worm_body(), hat, shield, pack])
 }
 
+/// The worm with a skinned `sash` and eight props, `box0` to `box7`, all of one material. The first is mirrored.
+pub fn porter() -> Gltf {
+    let node = |index: usize| {
+        let translation = Quat::from_rotation_y(index as f32 * TAU / 8.0) * vec3(0.6, 0.1 * index as f32 - 0.6, 0.0);
+        let scale = [if index == 0 { -1.0 } else { 1.0 }, 1.0, 1.0];
+        Node::new(
+            format!("box{index}"),
+            Some(2),
+            throng::Transform::new(translation.into(), [0.0, 0.0, 0.0, 1.0], scale),
+        )
+    };
+    let rig = worm_rig((0..8).map(node).chain([Node::new("sash", None, default())]));
+    let colour = [0.9, 0.8, 0.1, 1.0];
+    let mut sash = shape(12, Mesh::from(Torus::new(0.3, 0.45)).translated_by(Vec3::Y * 1.2), colour);
+    sash.skinning = Some(along_the_worm(&sash.positions));
+    let boxes = (4..12).map(|node| shape(node, Cuboid::from_length(0.25).into(), colour));
+    let mut file = Gltf::new(&rig, &worm_clips(&rig), &Vec::from_iter([worm_body(), sash].into_iter().chain(boxes)));
+    for mesh in &mut file.json["meshes"].as_array_mut().unwrap()[1..] {
+        mesh["primitives"][0]["material"] = 1.into();
+    }
+    file
+}
+
+fn along_the_worm(positions: &[[f32; 3]]) -> Skinning {
+    let mut skinning = Skinning::default();
+    for &[_, y, _] in positions {
+        let along = 2.0 * y / HEIGHT;
+        skinning.joints.push([2, 3, 0, 1]);
+        skinning.weights.push([(1.0 - along).max(0.0), 1.0 - (along - 1.0).abs(), (along - 1.0).max(0.0), 0.0]);
+    }
+    skinning
+}
+
 fn worm_rig(props: impl IntoIterator<Item = Node>) -> Rig {
     let up = throng::Transform::from_translation([0.0, HEIGHT / 2.0, 0.0]);
     let nodes = [
@@ -59,13 +92,7 @@ fn worm_body() -> throng::mesh::Mesh {
     let tube =
         Cylinder::new(0.2, HEIGHT).mesh().resolution(12).segments(8).build().translated_by(Vec3::Y * HEIGHT / 2.0);
     let mut body = shape(0, tube, [1.0; 4]);
-    let mut skinning = Skinning::default();
-    for &[_, y, _] in &body.positions {
-        let along = 2.0 * y / HEIGHT;
-        skinning.joints.push([2, 3, 0, 1]);
-        skinning.weights.push([(1.0 - along).max(0.0), 1.0 - (along - 1.0).abs(), (along - 1.0).max(0.0), 0.0]);
-    }
-    body.skinning = Some(skinning);
+    body.skinning = Some(along_the_worm(&body.positions));
     body.uvs = body.positions.iter().map(|&[x, y, _]| [x + 0.5, y / HEIGHT]).collect();
     body.morphs = vec![
         morph(&body, |[x, y, z]| [x * y, 0.0, z * y]),

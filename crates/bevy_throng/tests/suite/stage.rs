@@ -210,11 +210,26 @@ impl Stage {
         heard
     }
 
-    /// The names of a member's parts, in order.
+    /// The names of a member's parts, in order. A merged one has those of its primitives, with `+` between them.
     pub fn part_names(&mut self, member: Entity) -> Vec<String> {
-        let mut names = Vec::from_iter(self.parts_of(member).into_iter().map(|part| self.get::<Name>(part).into()));
+        let parts = self.parts_of(member);
+        let name = |&part: &Entity| Vec::from_iter(self.get::<CrowdPart>(part).node_names()).join("+");
+        let mut names = Vec::from_iter(parts.iter().map(name));
         names.sort();
         names
+    }
+
+    /// How many triangles a member's parts have now.
+    pub fn triangles(&mut self, member: Entity) -> usize {
+        let parts = self.parts_of(member);
+        let meshes = self.app.world().resource::<Assets<Mesh>>();
+        parts.iter().map(|&part| meshes.get(self.get::<Mesh3d>(part)).unwrap().indices().unwrap().len() / 3).sum()
+    }
+
+    pub fn load_with(&mut self, name: &str, set: fn(&mut CrowdModelSettings)) -> Handle<CrowdModel> {
+        let handle = self.server().load_builder().with_settings(set).load(name.to_owned());
+        self.wait_for(&handle);
+        handle
     }
 
     pub fn parts_of(&mut self, member: Entity) -> Vec<Entity> {

@@ -22,6 +22,9 @@ const STEP: Duration = Duration::from_nanos(1_000_000_000 / 60);
 /// The camera's height and its distance from the field, in heights of the character.
 const EYE_HEIGHT: f32 = 0.95;
 const STANDS_BACK: f32 = 2.0;
+/// `frame-whole` is only counted if one frame could take longer than this. On hardware that would trip a driver's watchdog.
+const LONGEST_FRAME: Duration = Duration::from_secs(2);
+const LONGEST_IN_SOFTWARE: Duration = Duration::from_secs(300);
 /// Each row's name, and the level that it is held to.
 const ROWS: [(&str, Option<MeshLevel>); 2] = [("frame", None), ("frame-whole", Some(MeshLevel::Whole))];
 
@@ -45,7 +48,7 @@ struct Row {
     adapter: String,
     instances: usize,
     #[serde(flatten)]
-    timing: Timing,
+    timing: Option<Timing>,
     clock: &'static str,
     /// How many the camera or the shadows' view sees.
     visible: u32,
@@ -94,22 +97,31 @@ fn measure(gpu: &Headless, figure: &mut Figure, count: usize) -> Result<Vec<Row>
     }
     let progress = console::progress(1);
     progress.set_message(format!("{count} instances"));
-    let timings = timing::in_turn_or_once(ROWS.len(), |row| timing::by_wall_clock(|| fields[row].frame(gpu, &target)))?;
-    progress.finish_and_clear();
+    let mut rows = Vec::new();
+    for ((name, _), field) in ROWS.into_iter().zip(&mut fields) {
+        let (visible, triangles) = field.count(gpu, &target)?;
+        let adapter = gpu.adapter();
+        rows.push(Row { name, adapter, instances: count, timing: None, clock: "wall", visible, triangles });
+    }
 
-    let row = |(((name, _), field), timing): (((&'static str, _), &Field), Timing)| {
-        let visible = gpu.read::<u32>(field.renderer.visible_count().slice(..))?[0];
-        Ok(Row {
-            name,
-            adapter: gpu.adapter(),
-            instances: count,
-            timing,
-            clock: "wall",
-            visible,
-            triangles: field.triangles(gpu)?,
-        })
-    };
-    ROWS.into_iter().zip(&fields).zip(timings).map(row).collect()
+    // The first frame compiles the shaders, and the second is what whole meshes are reckoned from.
+    fields[0].frame(gpu, &target)?;
+    let trial = timing::by_wall_clock(|| fields[0].frame(gpu, &target))?;
+    let reckoned = trial.mul_f64(rows[1].triangles as f64 / rows[0].triangles.max(1) as f64);
+    let is_too_long = reckoned > if gpu.is_software() { LONGEST_IN_SOFTWARE } else { LONGEST_FRAME };
+    let timed = if is_too_long { 1 } else { ROWS.len() };
+    for field in &mut fields[1..timed] {
+        field.frame(gpu, &target)?;
+    }
+    let timings = timing::in_turn_or_once(timed, |row| timing::by_wall_clock(|| fields[row].frame(gpu, &target)))?;
+    progress.finish_and_clear();
+    if is_too_long {
+        console::note(&format!("note: frame-whole is not timed for {count}, since a frame could take {reckoned:.0?}"));
+    }
+    for (row, timing) in rows.iter_mut().zip(timings) {
+        row.timing = Some(timing);
+    }
+    Ok(rows)
 }
 
 /// The viewer's crowd, seen from the middle of one side.
@@ -140,13 +152,17 @@ impl Field {
         Ok(())
     }
 
-    fn triangles(&self, gpu: &Headless) -> Result<u64> {
+    /// How many are visible, and the triangles of their bodies. Nothing is drawn.
+    fn count(&mut self, gpu: &Headless, target: &wgpu::Texture) -> Result<(u32, u64)> {
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        self.renderer.record_sampling(&mut encoder, &mut self.show, &self.camera, target, None)?;
+        gpu.queue().submit([encoder.finish()]);
         let mut indices = 0;
         for arguments in self.renderer.body_draws()? {
             let draw = gpu.read::<DrawIndexedIndirectArgs>(arguments)?[0];
             indices += u64::from(draw.index_count) * u64::from(draw.instance_count);
         }
-        Ok(indices / 3)
+        Ok((gpu.read::<u32>(self.renderer.visible_count().slice(..))?[0], indices / 3))
     }
 }
 
@@ -157,8 +173,10 @@ fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let title = format!("{} instances", rows[0].instances);
         writeln!(out, "\n{title:20} ms a frame           (10% to 90%)  visible    triangles")?;
         for Row { name, timing, visible, triangles, .. } in rows {
-            let spread = format!("({:.3} to {:.3})", timing.ms_low, timing.ms_high);
-            writeln!(out, "{name:20} {:10.3} {spread:>22} {visible:8} {triangles:12}", timing.ms_per_frame)?;
+            let (median, spread) = timing.map_or(("not timed".into(), String::new()), |timing| {
+                (format!("{:.3}", timing.ms_per_frame), format!("({:.3} to {:.3})", timing.ms_low, timing.ms_high))
+            });
+            writeln!(out, "{name:20} {median:>10} {spread:>22} {visible:8} {triangles:12}")?;
         }
     }
     Ok(())

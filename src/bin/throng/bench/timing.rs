@@ -44,14 +44,12 @@ pub fn in_turn(contenders: usize, mut frame: impl FnMut(usize) -> Result<Duratio
     Ok(times.into_iter().map(Timing::of).collect())
 }
 
-/// The same, unless a round takes seconds. Then the second is the answer, or the first if compiling can be no great part of it.
+/// The same for contenders that are warm, unless a round takes seconds. Then that one is the answer.
 #[cfg(feature = "_windowless")]
 pub fn in_turn_or_once(contenders: usize, mut frame: impl FnMut(usize) -> Result<Duration>) -> Result<Vec<Timing>> {
-    for slow in [Duration::from_secs(300), Duration::from_secs(3)] {
-        let round = (0..contenders).map(&mut frame).collect::<Result<Vec<_>>>()?;
-        if round.iter().sum::<Duration>() > slow {
-            return Ok(round.into_iter().map(|time| Timing::of(vec![time])).collect());
-        }
+    let round = (0..contenders).map(&mut frame).collect::<Result<Vec<_>>>()?;
+    if round.iter().sum::<Duration>() > Duration::from_secs(3) {
+        return Ok(round.into_iter().map(|time| Timing::of(vec![time])).collect());
     }
     in_turn(contenders, frame)
 }

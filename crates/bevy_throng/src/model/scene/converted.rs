@@ -7,76 +7,43 @@ use bevy::image::{
     CompressedImageFormats, ImageAddressMode, ImageFilterMode, ImageSampler, ImageSamplerDescriptor, ImageType,
 };
 use bevy::mesh::morph::MorphAttributes;
-use bevy::mesh::{Indices, PrimitiveTopology, UvChannel, VertexAttributeValues};
+use bevy::mesh::{PrimitiveTopology, UvChannel, VertexAttributeValues};
 use bevy::prelude::*;
 use bevy::render::render_resource::Face;
 use throng::import::Asset;
 use throng::mesh::{Alpha, Texture, Wrap};
 
-use super::{Primitive, Scene, mend, mirroring};
+use super::Primitive;
+use super::outline::maps;
 
-pub(in crate::model) fn read(asset: &Asset, path: &AssetPath<'_>, context: &mut LoadContext<'_>) -> Scene {
-    let is_mirrored = mirroring(asset.rig());
+pub(in crate::model) fn read(asset: &Asset, path: &AssetPath<'_>, context: &mut LoadContext<'_>) -> Vec<Primitive> {
     let mut materials = Materials { path, context, made: Vec::new(), images: Vec::new() };
-    let mut scene = Scene::default();
-    for mesh in asset.meshes().iter().filter(|mesh| !mesh.triangles.is_empty()) {
-        scene.primitives.push(Primitive {
-            node: mesh.node,
-            skin: mesh.skinning.as_ref().map(|skinning| skinning.skin),
-            mesh: scene.meshes.len(),
-            mesh_name: mesh.name.clone(),
-            material: materials.of(mesh),
-            material_name: mesh.material.name.clone(),
-        });
-        scene.meshes.push(mend::for_skinning(geometry(mesh), is_mirrored[mesh.node]));
-    }
-    scene
+    let primitive = |mesh: &throng::mesh::Mesh| Primitive {
+        mesh: vertices(mesh),
+        outline: mesh.clone(),
+        material: materials.of(mesh),
+        material_name: mesh.material.name.clone(),
+    };
+    asset.meshes().iter().filter(|mesh| !mesh.triangles.is_empty()).map(primitive).collect()
 }
 
-fn maps(mesh: &throng::mesh::Mesh) -> [Option<&Texture>; 4] {
-    let material = &mesh.material;
-    [&material.normal_map, &material.metallic_roughness_map, &material.occlusion_map, &material.emissive_map]
-        .map(Option::as_ref)
-}
-
-fn geometry(source: &throng::mesh::Mesh) -> Mesh {
-    // Without normals it is shaded flat, which takes a vertex for each corner.
-    let is_flat = source.normals.is_empty();
-    let corners = source.triangles.as_flattened();
-    let vertices = if is_flat { corners.to_vec() } else { Vec::from_iter(0..source.positions.len() as u32) };
-    fn gather<T: Copy>(values: &[T], vertices: &[u32]) -> Vec<T> {
-        vertices.iter().filter_map(|&vertex| values.get(vertex as usize).copied()).collect()
-    }
-
-    // Bevy has one more set of coordinates for the maps that have their own.
-    let second_uvs = maps(source).into_iter().flatten().map(|map| &map.uvs[..]).find(|uvs| !uvs.is_empty());
-    let mut attributes: Vec<(_, VertexAttributeValues)> = vec![
-        (Mesh::ATTRIBUTE_POSITION, gather(&source.positions, &vertices).into()),
-        (Mesh::ATTRIBUTE_NORMAL, gather(&source.normals, &vertices).into()),
-        (Mesh::ATTRIBUTE_TANGENT, gather(&source.tangents, &vertices).into()),
-        (Mesh::ATTRIBUTE_COLOR, gather(&source.colors, &vertices).into()),
-        (Mesh::ATTRIBUTE_UV_0, gather(&source.uvs, &vertices).into()),
-        (Mesh::ATTRIBUTE_UV_1, gather(second_uvs.unwrap_or_default(), &vertices).into()),
+/// Each level takes its triangles, joints and texture coordinates from the outline, so this needs none of those.
+fn vertices(source: &throng::mesh::Mesh) -> Mesh {
+    let attributes: [(_, VertexAttributeValues); 4] = [
+        (Mesh::ATTRIBUTE_POSITION, source.positions.clone().into()),
+        (Mesh::ATTRIBUTE_NORMAL, source.normals.clone().into()),
+        (Mesh::ATTRIBUTE_TANGENT, source.tangents.clone().into()),
+        (Mesh::ATTRIBUTE_COLOR, source.colors.clone().into()),
     ];
-    if let Some(skinning) = &source.skinning {
-        let joints = VertexAttributeValues::Uint16x4(gather(&skinning.joints, &vertices));
-        attributes.push((Mesh::ATTRIBUTE_JOINT_INDEX, joints));
-        attributes.push((Mesh::ATTRIBUTE_JOINT_WEIGHT, gather(&skinning.weights, &vertices).into()));
-    }
     let mut mesh = Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::default());
     for (attribute, values) in attributes.into_iter().filter(|(_, values)| !values.is_empty()) {
         mesh.insert_attribute(attribute, values);
     }
-    if is_flat {
-        mesh.compute_flat_normals();
-    } else {
-        mesh.insert_indices(Indices::U32(corners.to_vec()));
-    }
 
     let mut targets = Vec::new();
     for morph in &source.morphs {
-        for &vertex in &vertices {
-            let change = |changes: &[[f32; 3]]| changes.get(vertex as usize).copied().map_or(Vec3::ZERO, Vec3::from);
+        for vertex in 0..source.positions.len() {
+            let change = |changes: &[[f32; 3]]| changes.get(vertex).copied().map_or(Vec3::ZERO, Vec3::from);
             targets.push(MorphAttributes::new(
                 change(&morph.positions),
                 change(&morph.normals),

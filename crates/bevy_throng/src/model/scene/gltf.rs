@@ -13,12 +13,18 @@ use bevy::pbr::gltf::standard_material_from_gltf_material;
 use bevy::prelude::*;
 use throng::import::Asset;
 
-use super::{Primitive, Scene, mend, mirroring};
+use super::{Primitive, mend, outline};
 use crate::model::files::Loading;
 
-/// Whether a file is a glTF, and one that needs no extension that Bevy lacks.
+/// Whether a file is a glTF, and one that needs no extension that Bevy lacks. To shade a primitive flat, Bevy gives it a vertex for
+/// each corner, and leaves its morph targets as they were. So it cannot read that either.
 pub(in crate::model) fn is_read_by_bevy(bytes: &[u8]) -> bool {
-    gltf::Gltf::from_slice(bytes).is_ok()
+    let is_flat_and_morphed = |primitive: gltf::Primitive| {
+        let is_flat = primitive.get(&gltf::Semantic::Normals).is_none() && primitive.indices().is_some();
+        is_flat && primitive.morph_targets().next().is_some()
+    };
+    gltf::Gltf::from_slice(bytes)
+        .is_ok_and(|file| !file.meshes().flat_map(|mesh| mesh.primitives()).any(is_flat_and_morphed))
 }
 
 /// `asset` is what throng has read of the file. If that was through a document, the nodes that it hides are left out.
@@ -28,7 +34,7 @@ pub(in crate::model) async fn read(
     asset: &Asset,
     is_of_a_document: bool,
     context: &mut LoadContext<'_>,
-) -> Loading<Scene> {
+) -> Loading<Vec<Primitive>> {
     let loaded = load(path, bytes, context).await?;
     let source = loaded.get().source.as_ref().ok_or("Bevy's loader did not keep the file's source")?;
     let mut nodes = shown_nodes(source);
@@ -38,37 +44,31 @@ pub(in crate::model) async fn read(
     }
 
     let conversion = Mat3::from_cols_array_2d(&asset.conversion().map(|[x, y, z, _]| [x, y, z])).transpose();
-    let is_mirrored = mirroring(asset.rig());
-    let mut scene = Scene::default();
-    let mut meshes = HashMap::new();
+    let mut primitives = Vec::new();
     let mut materials = Materials { loaded: &loaded, made: HashMap::new(), images: HashMap::new() };
     for node in nodes {
         let Some(mesh) = node.mesh() else { continue };
         for primitive in mesh.primitives() {
             let label = GltfAssetLabel::Primitive { mesh: mesh.index(), primitive: primitive.index() }.to_string();
             let found = loaded.get_labeled(&label).and_then(|asset| asset.get::<Mesh>());
-            let found = found.ok_or_else(|| format!("Bevy's loader made no {label}"))?;
-            let is_rigid = node.skin().is_none() || !found.contains_attribute(Mesh::ATTRIBUTE_JOINT_INDEX);
-            let is_converted = is_rigid && conversion != Mat3::IDENTITY;
-            let index = *meshes.entry((label, is_mirrored[node.index()], is_converted)).or_insert_with(|| {
-                let mut made = mend::for_skinning(found.clone(), is_mirrored[node.index()]);
-                if is_converted {
-                    mend::convert(&mut made, conversion);
-                }
-                scene.meshes.push(made);
-                scene.meshes.len() - 1
-            });
-            scene.primitives.push(Primitive {
-                node: node.index(),
-                skin: node.skin().map(|skin| skin.index()),
-                mesh: index,
-                mesh_name: mesh.name().unwrap_or_default().into(),
+            let mut own = found.ok_or_else(|| format!("Bevy's loader made no {label}"))?.clone();
+            let is_rigid = node.skin().is_none() || !own.contains_attribute(Mesh::ATTRIBUTE_JOINT_INDEX);
+            if is_rigid && conversion != Mat3::IDENTITY {
+                mend::convert(&mut own, conversion);
+            }
+            let name = mesh.name().unwrap_or_default();
+            let outline = outline::of(&own, node.index(), node.skin().map(|skin| skin.index()));
+            let mut outline = outline.map_err(|cause| format!("node {}: mesh {name:?}: {cause}", node.index()))?;
+            outline.name = name.into();
+            primitives.push(Primitive {
+                mesh: own,
+                outline,
                 material: materials.get(primitive.material().index(), context),
                 material_name: primitive.material().name().unwrap_or_default().into(),
             });
         }
     }
-    Ok(scene)
+    Ok(primitives)
 }
 
 async fn load(path: &AssetPath<'static>, bytes: &[u8], context: &LoadContext<'_>) -> Loading<LoadedAsset<Gltf>> {

@@ -3,13 +3,7 @@
 use bevy::mesh::{Indices, PrimitiveTopology, VertexAttributeValues};
 use bevy::prelude::*;
 
-pub(super) fn for_skinning(mut mesh: Mesh, is_mirrored: bool) -> Mesh {
-    fill_in_normals(&mut mesh);
-    if is_mirrored {
-        turn_inside_out(&mut mesh);
-    }
-    mesh
-}
+use super::outline::corners;
 
 /// Turns and scales a rigid mesh as a document has its rig.
 pub(super) fn convert(mesh: &mut Mesh, conversion: Mat3) {
@@ -25,17 +19,9 @@ pub(super) fn convert(mesh: &mut Mesh, conversion: Mat3) {
     }
 }
 
-/// The vertex of each corner, in the order of drawing.
-pub(in crate::model) fn corners(mesh: &Mesh) -> Vec<u32> {
-    match mesh.indices() {
-        Some(indices) => indices.iter().map(|index| index as u32).collect(),
-        None => (0..mesh.count_vertices() as u32).collect(),
-    }
-}
-
 /// Bevy allows a rigid mesh a normal of no length, as at a cone's tip, but skinning one turns its triangles black. Such a
 /// vertex gets the mean normal of its neighbours.
-fn fill_in_normals(mesh: &mut Mesh) {
+pub(in crate::model) fn fill_in_normals(mesh: &mut Mesh) {
     let given = mesh.attribute(Mesh::ATTRIBUTE_NORMAL).and_then(VertexAttributeValues::as_float3).unwrap_or_default();
     if !given.contains(&[0.0; 3]) {
         return;
@@ -53,13 +39,13 @@ fn fill_in_normals(mesh: &mut Mesh) {
 }
 
 /// A mirroring node reverses its triangles' winding and its tangents' handedness, so both are reversed beforehand.
-fn turn_inside_out(mesh: &mut Mesh) {
+pub(in crate::model) fn turn_inside_out(mesh: &mut Mesh) {
+    if mesh.primitive_topology() != PrimitiveTopology::TriangleList {
+        return;
+    }
     let mut corners = corners(mesh);
-    match mesh.primitive_topology() {
-        PrimitiveTopology::TriangleList => corners.chunks_exact_mut(3).for_each(|triangle| triangle.swap(1, 2)),
-        // A strip's triangles alternate, so one of no area in front reverses all the rest.
-        PrimitiveTopology::TriangleStrip => corners.insert(0, corners.first().copied().unwrap_or_default()),
-        _ => return,
+    for triangle in corners.chunks_exact_mut(3) {
+        triangle.swap(1, 2);
     }
     mesh.insert_indices(Indices::U32(corners));
     if let Some(VertexAttributeValues::Float32x4(tangents)) = mesh.attribute_mut(Mesh::ATTRIBUTE_TANGENT) {

@@ -5,31 +5,16 @@
 
 pub(super) mod converted;
 pub(super) mod gltf;
-mod mend;
+pub(super) mod mend;
+pub(super) mod outline;
 
 use bevy::prelude::*;
-pub(super) use mend::corners;
-
-/// What a model draws.
-#[derive(Default)]
-pub(super) struct Scene {
-    /// Nodes that draw a mesh alike share it.
-    pub meshes: Vec<Mesh>,
-    pub primitives: Vec<Primitive>,
-}
 
 /// One primitive on one node.
 pub(super) struct Primitive {
-    pub node: usize,
-    pub skin: Option<usize>,
-    /// Its place in [`Scene::meshes`].
-    pub mesh: usize,
-    pub mesh_name: String,
+    pub mesh: Mesh,
+    /// The same vertices as throng has a mesh, for it to simplify and pose. It says which node and skin they are on.
+    pub outline: throng::mesh::Mesh,
     pub material: Handle<StandardMaterial>,
     pub material_name: String,
-}
-
-/// For each node of a rig, whether it mirrors its mesh at rest.
-fn mirroring(rig: &throng::Rig) -> Vec<bool> {
-    rig.rest_model().iter().map(|model| throng::to_mat4(model).determinant() < 0.0).collect()
 }
