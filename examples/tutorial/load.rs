@@ -1,6 +1,6 @@
 use throng::import::Loader;
 use throng::mesh::Mesh;
-use throng::{Bank, ClipId, Drawable, Event, Result, RigId};
+use throng::{Bank, ClipId, Drawable, Event, Preparation, Result, RigId};
 
 pub struct Fox {
     pub bank: Bank,
@@ -18,8 +18,10 @@ pub fn load(path: &str) -> Result<Fox> {
         eprintln!("warning: {warning}");
     }
 
-    // This makes its levels of detail, and lays them out for drawing.
-    let character = asset.prepare()?;
+    // This makes its levels of detail, and merges its meshes and any props for drawing.
+    let mut preparation = Preparation::new();
+    preparation.skins_props = true;
+    let character = asset.character().prepare(&preparation)?;
     let (drawable, meshes) = character.drawable()?;
 
     let mut bank = Bank::builder();

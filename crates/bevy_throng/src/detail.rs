@@ -26,7 +26,8 @@ pub enum Detail {
     /// triangles too, under 160 pixels.
     #[default]
     BySize,
-    /// Levels 1, 2 and 3 from these distances on.
+    /// Levels 1, 2 and 3 from these distances on, and the whole mesh before that. They look coarse if they are larger on screen than
+    /// [`BySize`](Self::BySize) would have them.
     ByDistance([f32; 3]),
     /// Always this level, from 0 to 3.
     Fixed(usize),

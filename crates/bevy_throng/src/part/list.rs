@@ -21,13 +21,26 @@ pub(crate) struct Parts {
 pub(crate) struct Present {
     pub entity: Entity,
     pub geometry: Arc<Geometry>,
-    /// Whether observers left it as it was made, but for its material. Only such entities are merged.
-    pub(super) is_plain: bool,
+    pub(super) merging: Merging,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Merging {
+    /// Observers changed more of it than its material.
+    Never,
+    /// It may join another.
+    Pending,
+    /// Others may join it.
+    Done,
 }
 
 impl Parts {
     pub fn iter(&self) -> impl Iterator<Item = Entity> {
         self.present.iter().map(|present| present.entity)
+    }
+
+    pub(super) fn find(&mut self, entity: Entity) -> Option<&mut Present> {
+        self.present.iter_mut().rfind(|present| present.entity == entity)
     }
 
     pub(super) fn forget(&mut self, entity: Entity) {

@@ -9,14 +9,14 @@ use std::collections::BTreeMap;
 use bevy::ecs::lifecycle::{ADD, INSERT};
 use bevy::prelude::*;
 
-use super::list::Present;
+use super::list::{Merging, Present};
 use super::{CrowdPart, Parts, materials, spawn};
 use crate::model::Model;
 
 /// It gives up if an observer takes the member away.
-pub(super) fn add(world: &mut World, member: Entity, model: &Model, missing: &[usize]) -> Option<()> {
+pub(super) fn add_missing(world: &mut World, member: Entity, model: &Model, is_hidden: &[bool]) -> Option<()> {
     let mut groups = BTreeMap::<usize, Vec<usize>>::new();
-    for &index in missing {
+    for index in world.get::<Parts>(member)?.missing(is_hidden) {
         groups.entry(model.parts[index].group).or_default().push(index);
     }
     let is_direct = world.get::<Parts>(member)?.present.is_empty() && !is_observed(world);
@@ -29,8 +29,8 @@ pub(super) fn add(world: &mut World, member: Entity, model: &Model, missing: &[u
             let single = spawn::geometry(world, member, &[index])?;
             spawn::spawn(world, member, single)?;
         }
-        for alike in sets_to_merge(world, world.get(member)?, group, &indices) {
-            merge(world, member, &alike)?;
+        for alike in sets_to_merge(world, world.get(member)?, group) {
+            merge(world, member, &alike, is_hidden)?;
         }
     }
     Some(())
@@ -42,29 +42,37 @@ fn is_observed(world: &World) -> bool {
     observers.any(|observers| observers.component_observers().contains_key(&component))
 }
 
-/// The entity of each `new` primitive joins the first of its group that is like it. An older one is never despawned, since the
-/// app may have changed it.
-fn sets_to_merge(world: &World, parts: &Parts, group: usize, new: &[usize]) -> Vec<Vec<Present>> {
+/// Each entity of a group that is still to be merged joins the first that is like it. No other is ever despawned, since the app may have
+/// changed it.
+fn sets_to_merge(world: &World, parts: &Parts, group: usize) -> Vec<Vec<Present>> {
     let mut sets = Vec::<Vec<Present>>::new();
-    for present in parts.present.iter().filter(|present| present.is_plain && present.geometry.first().group == group) {
-        let is_new = new.binary_search(&present.geometry.first().index).is_ok();
-        match sets.iter_mut().find(|set| is_new && materials::are_same(world, [set[0].entity, present.entity])) {
+    for present in parts.present.iter().filter(|it| it.merging != Merging::Never && it.geometry.first().group == group)
+    {
+        let joins = |set: &&mut Vec<Present>| {
+            present.merging == Merging::Pending && materials::are_same(world, [set[0].entity, present.entity])
+        };
+        match sets.iter_mut().find(joins) {
             Some(set) => set.push(present.clone()),
             None => sets.push(vec![present.clone()]),
         }
     }
-    sets.retain(|set| set.len() > 1);
     sets
 }
 
-fn merge(world: &mut World, member: Entity, alike: &[Present]) -> Option<()> {
-    let mut indices = Vec::from_iter(alike.iter().flat_map(|present| present.geometry.indices()));
-    indices.sort_unstable();
-    if let Some(merged) = spawn::geometry(world, member, &indices) {
-        spawn::redraw(world, member, alike[0].entity, merged)?;
-        for present in &alike[1..] {
+/// If there is no room for their mesh, they are tried again when the member next gains a primitive.
+fn merge(world: &mut World, member: Entity, alike: &[Present], is_hidden: &[bool]) -> Option<()> {
+    if let [first, others @ ..] = alike
+        && !others.is_empty()
+    {
+        let indices = alike.iter().flat_map(|present| present.geometry.indices());
+        let mut shown = Vec::from_iter(indices.filter(|&index| !is_hidden[index]));
+        shown.sort_unstable();
+        let Some(merged) = spawn::geometry(world, member, &shown) else { return Some(()) };
+        spawn::redraw(world, member, first.entity, merged)?;
+        for present in others {
             spawn::despawn(world, member, present.entity)?;
         }
     }
+    world.get_mut::<Parts>(member)?.find(alike[0].entity)?.merging = Merging::Done;
     Some(())
 }

@@ -62,13 +62,15 @@ pub(crate) fn init(app: &mut App) {
 /// fn dress(added: On<Add<CrowdPart>>, parts: Query<&CrowdPart>, liveries: Query<&Livery>, mut commands: Commands) {
 ///     let Ok(part) = parts.get(added.entity) else { return };
 ///     if let Ok(Livery(material)) = liveries.get(part.member())
-///         && part.node_name() == "Cape"
+///         && part.node_name() == "Knight_Cape"
 ///     {
 ///         commands.entity(added.entity).insert(MeshMaterial3d(material.clone()));
 ///     }
 /// }
 /// # App::new().add_observer(dress);
 /// ```
+///
+/// To change a livery later, set the parts' materials in a system too. The observer still dresses any primitive that is shown again.
 ///
 /// The part's own material has loaded by then. For a material of another type, also remove `MeshMaterial3d<StandardMaterial>`. Leave the `Mesh3d` as it is.
 /// A part has no `Transform`, and its `GlobalTransform` [lags behind](crate::CrowdModelSettings::movement_slack) a moving

@@ -13,7 +13,7 @@ use bevy::pbr::PreviousGlobalTransform;
 use bevy::prelude::*;
 
 use super::culling::GpuCulling;
-use super::list::Present;
+use super::list::{Merging, Present};
 use super::{Anchor, CrowdPart, Parts, materials};
 use crate::geometry::Geometry;
 use crate::seat::Seat;
@@ -55,7 +55,11 @@ pub(super) fn spawn(world: &mut World, member: Entity, geometry: Arc<Geometry>) 
             entity.insert(MeshMorphWeights::Value { weights: vec![0.0; geometry.first().weights.len()] });
         }
     }
-    world.get_mut::<Parts>(member)?.present.push(Present { entity: id, geometry: geometry.clone(), is_plain: false });
+    world.get_mut::<Parts>(member)?.present.push(Present {
+        entity: id,
+        geometry: geometry.clone(),
+        merging: Merging::Never,
+    });
     *world.get_mut::<Anchor>(member)? = Anchor::default();
 
     // Last, so that observers find the rest.
@@ -69,7 +73,8 @@ pub(super) fn spawn(world: &mut World, member: Entity, geometry: Arc<Geometry>) 
     let is_plain = as_made.and_then(|as_made| is_plain(world, id, as_made));
     let mut parts = world.get_mut::<Parts>(member)?;
     match is_plain {
-        Some(is_plain) => parts.present.iter_mut().rfind(|present| present.entity == id)?.is_plain = is_plain,
+        Some(true) => parts.find(id)?.merging = Merging::Pending,
+        Some(false) => {}
         None => {
             parts.forget(id);
             parts.dropped.extend(geometry.indices());
@@ -93,8 +98,7 @@ fn is_plain(world: &World, part: Entity, as_made: ArchetypeId) -> Option<bool> {
 /// Has one of a member's entities draw other primitives. It keeps all else that it has.
 pub(super) fn redraw(world: &mut World, member: Entity, entity: Entity, geometry: Arc<Geometry>) -> Option<()> {
     let level = world.get::<Seat>(member)?.level;
-    let mut parts = world.get_mut::<Parts>(member)?;
-    parts.present.iter_mut().find(|present| present.entity == entity)?.geometry = geometry.clone();
+    world.get_mut::<Parts>(member)?.find(entity)?.geometry = geometry.clone();
     world.get_mut::<Mesh3d>(entity)?.0 = geometry.meshes[level as usize].clone();
     if let Some(mut name) = world.get_mut::<Name>(entity) {
         *name = name_of(&geometry);

@@ -79,6 +79,11 @@ fn put_right(world: &mut World, member: Entity, model: &Model, is_hidden: &[bool
         if part.get::<ChildOf>() != Some(&ChildOf(member)) {
             part.insert(ChildOf(member));
         }
+    }
+
+    // What comes is merged with what stays, so that a swap needs no mesh for the outfit in between.
+    merge::add_missing(world, member, model, is_hidden)?;
+    for Present { entity, geometry, .. } in world.get::<Parts>(member)?.present.clone() {
         let shown = Vec::from_iter(geometry.indices().filter(|&index| !is_hidden[index]));
         if shown.len() < geometry.parts.len() {
             match spawn::geometry(world, member, &shown) {
@@ -87,9 +92,8 @@ fn put_right(world: &mut World, member: Entity, model: &Model, is_hidden: &[bool
             }
         }
     }
-
-    let missing = world.get::<Parts>(member)?.missing(is_hidden);
-    merge::add(world, member, model, &missing)
+    // Those that could have no merged mesh come back apart.
+    merge::add_missing(world, member, model, is_hidden)
 }
 
 /// A clone of a member comes with copies of its parts.

@@ -109,10 +109,26 @@ fn past_a_number_of_outfits_primitives_stay_apart_until_some_are_no_longer_worn(
     stage.world().entity_mut(members[0]).insert(HiddenParts::new(["sash"]));
     stage.frames(1);
     assert_eq!(stage.part_names(members[0]), ["body", "box0+box1+box2+box3+box4+box5+box6+box7"]);
-    members[1..].iter().for_each(|&member| _ = stage.world().despawn(member));
-    let late = stage.spawn(&model, HiddenParts::new(hides(199)));
+    members[1..199].iter().for_each(|&member| _ = stage.world().despawn(member));
+    stage.world().entity_mut(members[199]).insert(HiddenParts::new(hides(198)));
     stage.frames(1);
-    assert_eq!(stage.parts_of(late).len(), 2);
+    assert_eq!(stage.parts_of(members[199]).len(), 2);
+}
+
+#[test]
+fn members_that_trade_outfits_need_no_new_mesh() {
+    let mut stage = Stage::new();
+    let model = porter(&mut stage);
+    let outfit = |number: usize| HiddenParts::new([format!("box{}", number % 2)]);
+    let members = [0, 1].map(|number| stage.spawn(&model, outfit(number)));
+    stage.frames(1);
+    let mut counts = vec![stage.world().resource::<Assets<Mesh>>().len()];
+    (0..2).for_each(|number| _ = stage.world().entity_mut(members[number]).insert(outfit(number + 1)));
+    stage.frames(1);
+    counts.push(stage.world().resource::<Assets<Mesh>>().len());
+    // Each box is made alone once, for observers to see.
+    let of_boxes = counts[1] - counts[0];
+    assert!(of_boxes <= 2 * 3 && stage.parts_of(members[0]).len() == 2, "{counts:?}");
 }
 
 #[test]
