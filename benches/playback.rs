@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use throng::playback::{Crowd, Play, Player};
+use throng::playback::{Blend, BlendTree, Crowd, Play, Player};
 use throng::wgpu_31::{CrowdBuffers, Headless, wgpu};
 use throng::{Bank, ClipId, Instance, Matrix3x4, Output, Result, RigId, cpu, mannequin};
 use wgpu::util::DeviceExt;
@@ -22,6 +22,7 @@ fn main() -> Result<()> {
     quiet_frames(&bank, &gpu)?;
     footsteps(&bank)?;
     single_instance(&bank)?;
+    saving(&bank)?;
     culling(&bank, &gpu)
 }
 
@@ -34,6 +35,27 @@ fn in_turn(frames: u32, mut frame: impl FnMut(usize) -> Result<()>) -> Result<[f
         totals[turn % 2] += if turn < 6 { Duration::ZERO } else { start.elapsed() };
     }
     Ok(totals.map(|total| total.as_secs_f64() / f64::from(frames)))
+}
+
+/// Walkers on a tree of two gaits.
+fn saving(bank: &Bank) -> Result<()> {
+    const COUNT: usize = 200_000;
+    let gaits = BlendTree::new(bank, Blend::between("pace", WALK, bank.find_clip(RIG, "run")?).synchronised())?;
+    let (mut crowd, mut random) = (Crowd::new(bank, COUNT)?, fastrand::Rng::with_seed(1));
+    for _ in 0..COUNT {
+        let id = crowd.spawn(RIG, gaits.with_parameter("pace", random.f32())?)?;
+        crowd.seek_phase(id, random.f32())?;
+    }
+    crowd.skip(Duration::from_secs(60))?;
+    let bytes = crowd.to_bytes()?;
+    println!("{COUNT} walkers save in {:.1} bytes each", bytes.len() as f64 / COUNT as f64);
+    let save = || crowd.to_bytes().map(|bytes| _ = black_box(bytes));
+    let load = || Crowd::from_bytes(bank, &bytes).map(|crowd| _ = black_box(crowd));
+    for (name, work) in [("saving", &save as &dyn Fn() -> Result<()>), ("loading", &load)] {
+        let [own, clone] = in_turn(10, |turn| if turn == 0 { work() } else { Ok(_ = black_box(crowd.clone())) })?;
+        println!("{name} them: {:.1} ms, {:.1} times a clone's {:.1} ms", own * 1e3, own / clone, clone * 1e3);
+    }
+    Ok(())
 }
 
 fn plays(clip: ClipId, count: usize) -> impl Iterator<Item = Play> {

@@ -32,6 +32,8 @@ mod model;
 
 mod budget;
 
+mod bytes;
+
 mod bind;
 
 mod root;
@@ -90,6 +92,8 @@ mod shader_tests;
 #[doc = include_str!("../docs/distance.md")]
 #[doc = include_str!("../docs/errors.md")]
 #[doc = include_str!("../docs/packs.md")]
+#[doc = include_str!("../docs/machines.md")]
+#[doc = include_str!("../docs/saving.md")]
 #[doc = include_str!("../docs/playback.md")]
 #[doc = include_str!("../docs/rendering.md")]
 #[doc = include_str!("../docs/retargeting.md")]

@@ -1,12 +1,12 @@
 use throng::import::Loader;
 use throng::mesh::Mesh;
-use throng::{Bank, ClipId, Drawable, Event, Preparation, Result, RigId};
+use throng::playback::{Comparison, Machine, StateChart, Transition};
+use throng::{Bank, Drawable, Event, Preparation, Result, RigId};
 
 pub struct Fox {
     pub bank: Bank,
     pub rig: RigId,
-    pub walk: ClipId,
-    pub run: ClipId,
+    pub gaits: Machine,
     pub drawable: Drawable,
     pub meshes: Vec<Mesh>,
 }
@@ -32,7 +32,11 @@ pub fn load(path: &str) -> Result<Fox> {
         let footsteps = shares.map(|share| Event::new(share * clip.duration(), "footstep"));
         bank.add_clip(rig, &clip.with_events(footsteps)?)
     };
-    let walk = add("Walk", [0.25, 0.75])?;
-    let run = add("Run", [0.2, 0.4])?;
-    Ok(Fox { bank: bank.build()?, rig, walk, run, drawable, meshes })
+    let chart = StateChart::new()
+        .state("walk", add("Walk", [0.25, 0.75])?)
+        .state("run", add("Run", [0.2, 0.4])?)
+        .transition(Transition::new("walk", "run").when("speed", Comparison::Above, 1.8).in_phase())
+        .transition(Transition::new("run", "walk").when("speed", Comparison::Below, 1.6).in_phase());
+    let bank = bank.build()?;
+    Ok(Fox { gaits: Machine::new(&bank, chart)?, bank, rig, drawable, meshes })
 }

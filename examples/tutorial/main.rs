@@ -18,7 +18,6 @@ struct Game {
     configuration: wgpu::SurfaceConfiguration,
     device: wgpu::Device,
     queue: wgpu::Queue,
-    fox: load::Fox,
     herd: herd::Herd,
     painter: draw::Painter,
     last_frame: Instant,
@@ -42,14 +41,14 @@ impl Game {
         let fox = load::load("Fox.glb")?;
         let herd = herd::Herd::new(&fox)?;
         let painter = draw::Painter::new(&device, &queue, configuration.format, &fox, &herd)?;
-        Ok(Self { window, surface, configuration, device, queue, fox, herd, painter, last_frame: Instant::now() })
+        Ok(Self { window, surface, configuration, device, queue, herd, painter, last_frame: Instant::now() })
     }
 
     fn frame(&mut self) -> Result<()> {
         let now = Instant::now();
         let step = (now - self.last_frame).min(Duration::from_millis(100));
         self.last_frame = now;
-        self.herd.advance(&self.fox, step)?;
+        self.herd.advance(step)?;
         self.window.set_title(&format!("{} footsteps", self.herd.footsteps));
 
         use wgpu::CurrentSurfaceTexture::{Suboptimal, Success};

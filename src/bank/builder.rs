@@ -60,6 +60,7 @@ impl BankBuilder {
             known: Known::default(),
             stamps: Vec::new(),
             parameter_names: Arc::default(),
+            trigger_names: Arc::default(),
         })
     }
 

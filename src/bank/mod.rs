@@ -63,8 +63,10 @@ pub(crate) struct Contents {
     known: sharing::Known,
     /// A number unique in the process for each thing added, to tell an extension from an unrelated bank.
     stamps: Vec<u64>,
-    /// The parameters of every blend tree that has been made for it, or for a bank that it extends or that extends it.
+    /// The parameters of every blend tree and machine that has been made for it, or for a bank that it extends or that extends it.
     pub parameter_names: Arc<Mutex<BTreeSet<String>>>,
+    /// Likewise the triggers of every state machine.
+    pub trigger_names: Arc<Mutex<BTreeSet<String>>>,
 }
 
 /// What a bank keeps of a clip besides its stored keys.

@@ -8,10 +8,10 @@ pub use drawable::Drawable;
 pub use prepare::{Preparation, Prune};
 
 use crate::mesh::Mesh;
-use crate::playback::Blend;
+use crate::playback::{Blend, StateChart};
 use crate::{Clip, Mask, Rig};
 
-/// A rig with its clips, meshes, masks and blend trees. An asset or a [`Pack`](crate::Pack) gives one, or you fill it in.
+/// A rig with its clips, meshes, masks, blend trees and machines. An asset or a [`Pack`](crate::Pack) gives one, or you fill it in.
 ///
 /// ```
 /// use throng::{Character, Pack, Preparation, mannequin};
@@ -39,6 +39,8 @@ pub struct Character {
     pub masks: Vec<(String, Mask)>,
     /// Its blend trees, with their names. The ids in them are indices into `clips` and `masks`.
     pub trees: Vec<(String, Blend)>,
+    /// Its state machines, with their names. The ids in them are likewise.
+    pub machines: Vec<(String, StateChart)>,
 }
 
 impl Character {

@@ -60,7 +60,7 @@ impl Preparation {
 
 impl Character {
     /// The character as a game ships it: with sockets for its props, boxes and levels of detail, and pruned and compressed if
-    /// that is asked for. Its clips, meshes, masks and trees keep their order.
+    /// that is asked for. Its clips, meshes, masks, trees and machines keep their order.
     ///
     /// # Errors
     /// If a mesh, a mask or a clip does not fit the rig, or it is to be pruned and has no meshes.
@@ -158,6 +158,7 @@ impl Character {
             meshes: self.meshes.iter().map(|mesh| pruning.mesh(mesh)).collect::<Result<_>>()?,
             masks: self.masks.iter().map(mask).collect::<Result<_>>()?,
             trees: self.trees.clone(),
+            machines: self.machines.clone(),
         })
     }
 }

@@ -55,6 +55,12 @@ pub enum ErrorKind {
     UnknownMask,
     /// There is no such blend tree.
     UnknownTree,
+    /// There is no such state machine.
+    UnknownMachine,
+    /// A machine has no such state.
+    UnknownState,
+    /// No machine has such a trigger.
+    UnknownTrigger,
     /// No mesh has the name.
     UnknownMesh,
     /// The rig has no such node, skin or joint.
@@ -81,6 +87,8 @@ pub enum ErrorKind {
     WrongRig,
     /// A bank was not made by extending the one in use, or a blend tree or a sampler is of another bank.
     WrongBank,
+    /// A clip's length or events are not what they were when a crowd was saved.
+    ChangedClip,
     /// Too few of a clip's tracks find a node of the rig, and it cannot be retargeted without a joint map.
     UnboundClip,
     /// Retargeting finds no joints in common. A [`JointMap`](crate::JointMap) can name them.

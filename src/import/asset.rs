@@ -8,7 +8,7 @@ use super::convert::Conversion;
 use super::names::nearest;
 use crate::error::{Result, Within, error, quoted};
 use crate::mesh::Mesh;
-use crate::playback::Blend;
+use crate::playback::{Blend, StateChart};
 use crate::root::SharedRoots;
 use crate::{
     Bounds, Character, Clip, Mask, Matrix3x4, NodeRef, Place, Preparation, Retargeting, Rig, Warning, WarningKind,
@@ -32,6 +32,7 @@ pub struct Asset {
     pub(super) name: String,
     pub(super) masks: Vec<(String, Mask)>,
     pub(super) trees: Vec<(String, Blend)>,
+    pub(super) machines: Vec<(String, StateChart)>,
     pub(super) preparation: Option<Preparation>,
     /// Each file that was read, with the clips that it brought.
     pub(super) files: Vec<(PathBuf, Range<usize>)>,
@@ -41,8 +42,8 @@ pub struct Asset {
 
 /// Its clips [share a root](Clip::root_in).
 impl From<Character> for Asset {
-    fn from(Character { name, rig, clips, meshes, masks, trees }: Character) -> Self {
-        Self { name, meshes, masks, trees, ..Self::new(rig, clips) }
+    fn from(Character { name, rig, clips, meshes, masks, trees, machines }: Character) -> Self {
+        Self { name, meshes, masks, trees, machines, ..Self::new(rig, clips) }
     }
 }
 
@@ -117,6 +118,19 @@ impl Asset {
         &self.trees
     }
 
+    /// Their state machines, with their names. The ids in them are likewise.
+    pub fn machines(&self) -> &[(String, StateChart)] {
+        &self.machines
+    }
+
+    /// The indices of the clips that its trees and machines play.
+    pub(super) fn played_clips(&self) -> Result<Vec<usize>> {
+        let ids =
+            self.trees.iter().map(|(_, tree)| tree.ids()).chain(self.machines.iter().map(|(_, chart)| chart.ids()));
+        let ids = ids.collect::<Result<Vec<_>>>()?;
+        Ok(ids.into_iter().flat_map(|(clips, _)| clips).map(|clip| clip.index()).collect())
+    }
+
     /// The path of each file that it was read from, with those that a document named. Buffers and images are not listed.
     pub fn files(&self) -> impl ExactSizeIterator<Item = &Path> {
         self.files.iter().map(|(path, _)| path.as_path())
@@ -129,7 +143,7 @@ impl Asset {
 
     /// A copy of all that a game needs of it, as the files gave that.
     pub fn character(&self) -> Character {
-        let Self { name, rig, clips, meshes, masks, trees, .. } = self;
+        let Self { name, rig, clips, meshes, masks, trees, machines, .. } = self;
         Character {
             name: name.clone(),
             rig: rig.clone(),
@@ -137,6 +151,7 @@ impl Asset {
             meshes: meshes.clone(),
             masks: masks.clone(),
             trees: trees.clone(),
+            machines: machines.clone(),
         }
     }
 

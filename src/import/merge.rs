@@ -10,7 +10,6 @@ use super::fitting::{self, Policy};
 use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, ensure, quoted};
-use crate::playback::Blend;
 use crate::retarget::with_constraints;
 use crate::root::{SharedRoots, bind_and_centre};
 use crate::{Clip, ClipId, Mask, MaskId, Rig, Target, Warning, WarningKind};
@@ -25,7 +24,7 @@ pub(super) fn first(mut file: Asset, budget: &mut Budget) -> Result<Asset> {
 
 /// Adds the clips of another rig.
 pub(super) fn later(asset: &mut Asset, file: Asset, policy: &Policy, budget: &mut Budget) -> Result<()> {
-    let Asset { rig, clips, masks, trees, mut warnings, .. } = file;
+    let Asset { rig, clips, masks, trees, machines, mut warnings, .. } = file;
     // Morph weights may be laid out for a mesh that has more of them.
     let most_weights = asset.rig.nodes().iter().map(|node| node.weight_names().len()).max().unwrap_or(0);
     for track in clips.iter().flat_map(Clip::tracks).filter(|track| matches!(track.target(), Target::Weights(_))) {
@@ -34,7 +33,11 @@ pub(super) fn later(asset: &mut Asset, file: Asset, policy: &Policy, budget: &mu
     budget.decode(masks.len(), (asset.rig.nodes().len() + rig.nodes().len()) * size_of::<f32>())?;
     ensure!(masks.len() <= MOST_MASKS, Limit, "it has {} masks, and a later file may have {MOST_MASKS}", masks.len());
     let first = asset.clips.len();
-    let (masks, trees) = masks_and_trees(asset, &rig, &masks, &trees, clips.len(), &mut warnings)?;
+    let clip_ids = Vec::from_iter((first..).take(clips.len()).map(|index| ClipId(index as u32)));
+    let (masks, mask_ids) = new_masks(asset, &rig, &masks, &mut warnings)?;
+    let trees = new_named("tree", &asset.trees, &trees, &mut warnings, |tree| tree.with_ids(&clip_ids, &mask_ids))?;
+    let machines =
+        new_named("machine", &asset.machines, &machines, &mut warnings, |chart| chart.with_ids(&clip_ids, &mask_ids))?;
     if clips.is_empty() {
         append(asset, clips, warnings)?;
     } else {
@@ -46,24 +49,27 @@ pub(super) fn later(asset: &mut Asset, file: Asset, policy: &Policy, budget: &mu
     }
     asset.masks.extend(masks);
     asset.trees.extend(trees);
+    asset.machines.extend(machines);
     Ok(())
 }
 
 type Named<T> = Vec<(String, T)>;
 
-/// The masks and trees of a later file with so many clips, as the asset is to have them. A name that it has keeps its meaning.
-fn masks_and_trees(
+/// A name that the asset has keeps its meaning.
+fn left_out(what: &str, name: &str) -> Warning {
+    Warning::new(
+        WarningKind::AmbiguousName,
+        format!("there is another {what} named {} already, which stays", quoted(name)),
+    )
+}
+
+/// The masks of a later file that the asset lacks, and the id that each of the file's is to have.
+fn new_masks(
     asset: &Asset,
     rig: &Rig,
     masks: &[(String, Mask)],
-    trees: &[(String, Blend)],
-    clips: usize,
     warnings: &mut Vec<Warning>,
-) -> Result<(Named<Mask>, Named<Blend>)> {
-    let mut is_left_out = |what: &str, name: &str| {
-        let message = format!("there is another {what} named {} already, which stays", quoted(name));
-        warnings.push(Warning::new(WarningKind::AmbiguousName, message));
-    };
+) -> Result<(Named<Mask>, Vec<MaskId>)> {
     let known = HashMap::<_, _>::from_iter(asset.masks.iter().enumerate().map(|(index, (name, _))| (name, index)));
     let (mut new_masks, mut mask_ids) = (Vec::new(), Vec::new());
     for (name, mask) in masks {
@@ -71,19 +77,29 @@ fn masks_and_trees(
         mask_ids.push(MaskId(index.unwrap_or(asset.masks.len() + new_masks.len()) as u32));
         match index {
             None => new_masks.push((name.clone(), mask)),
-            Some(index) if asset.masks[index].1 != mask => is_left_out("mask", name),
+            Some(index) if asset.masks[index].1 != mask => warnings.push(left_out("mask", name)),
             Some(_) => {}
         }
     }
-    let clip_ids = Vec::from_iter((asset.clips.len()..).take(clips).map(|index| ClipId(index as u32)));
-    let mut new_trees = Vec::new();
-    for (name, tree) in trees {
-        match asset.trees.iter().any(|(known, _)| known == name) {
-            true => is_left_out("tree", name),
-            false => new_trees.push((name.clone(), tree.with_ids(&clip_ids, &mask_ids)?)),
+    Ok((new_masks, mask_ids))
+}
+
+/// The trees or the machines of a later file whose names are not `known`, with the asset's ids.
+fn new_named<T>(
+    what: &str,
+    known: &[(String, T)],
+    of_file: &[(String, T)],
+    warnings: &mut Vec<Warning>,
+    with_ids: impl Fn(&T) -> Result<T>,
+) -> Result<Named<T>> {
+    let mut new = Vec::new();
+    for (name, thing) in of_file {
+        match known.iter().any(|(known, _)| known == name) {
+            true => warnings.push(left_out(what, name)),
+            false => new.push((name.clone(), with_ids(thing)?)),
         }
     }
-    Ok((new_masks, new_trees))
+    Ok(new)
 }
 
 /// A mask of `from` for `to`, by its nodes' names.

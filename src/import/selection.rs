@@ -84,15 +84,13 @@ impl Asset {
         }
     }
 
-    /// Keeps the clips at these indices, each once and in this order, and after them any others that a tree plays.
+    /// Keeps the clips at these indices, each once and in this order, and after them any others that a tree or a machine plays.
     ///
     /// # Errors
     /// If there is no clip at one of them. The asset is then unchanged.
     pub fn keep_clips(&mut self, indices: &[usize]) -> Result<()> {
         let mut wanted = indices.to_vec();
-        for (_, tree) in &self.trees {
-            wanted.extend(tree.ids()?.0.into_iter().map(ClipId::index));
-        }
+        wanted.extend(self.played_clips()?);
         let (mut new_indices, mut clips) = (vec![None; self.clips.len()], Vec::new());
         for index in wanted {
             if new_indices.get(index).ok_or_else(|| self.no_clip(index))?.is_none() {
@@ -103,7 +101,8 @@ impl Asset {
         let ids = Vec::from_iter(new_indices.iter().map(|index| ClipId(index.unwrap_or_default() as u32)));
         let masks = Vec::from_iter((0..self.masks.len() as u32).map(MaskId));
         let trees = self.trees.iter().map(|(name, tree)| Ok((name.clone(), tree.with_ids(&ids, &masks)?)));
-        self.trees = trees.collect::<Result<_>>()?;
+        let machines = self.machines.iter().map(|(name, chart)| Ok((name.clone(), chart.with_ids(&ids, &masks)?)));
+        (self.trees, self.machines) = (trees.collect::<Result<_>>()?, machines.collect::<Result<_>>()?);
         self.clips = clips;
 
         for start in &mut self.starts_of_open_files {

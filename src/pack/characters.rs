@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::bytes::{Reader, Writer};
-use super::{MOST_TREES, Pack, trees};
+use super::machines::machine_place;
+use super::{MOST_TREES, Pack};
+use crate::bytes::{Reader, Writer};
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::mesh::Mesh;
 use crate::playback::Blend;
@@ -26,6 +27,9 @@ impl Pack {
             character.masks.iter().map(|(name, mask)| pack.add_mask(rig, name, mask)).collect::<Result<Vec<_>>>()?;
         for (name, tree) in &character.trees {
             pack.add_tree(rig, name, &tree.with_ids(&clips, &masks).within(|| tree_place(name))?)?;
+        }
+        for (name, chart) in &character.machines {
+            pack.add_machine(rig, name, &chart.with_ids(&clips, &masks).within(|| machine_place(name))?)?;
         }
         *self = pack;
         Ok(rig)
@@ -64,6 +68,9 @@ impl Pack {
         }
         for (_, name, tree) in self.trees().filter(|&(owner, ..)| owner == rig) {
             character.trees.push((name.into(), tree.with_ids(&clips, &masks)?));
+        }
+        for (_, name, chart) in self.machines().filter(|&(owner, ..)| owner == rig) {
+            character.machines.push((name.into(), chart.with_ids(&clips, &masks)?));
         }
         Ok(character)
     }
@@ -108,22 +115,21 @@ impl Pack {
         let name = name.into();
         ensure!(self.trees.len() < MOST_TREES, Limit, "a pack may have {MOST_TREES} trees");
         ensure!(self.find_tree(rig, &name).is_err(), Duplicate at Place::Rig(rig.0), "it has a tree named {} already", quoted(&name));
-        self.check_ids(rig, tree).within(|| tree_place(&name))?;
+        tree.ids().and_then(|ids| self.check_ids(rig, ids)).within(|| tree_place(&name))?;
         let clips = Vec::from_iter(self.clips().map(|(_, clip)| clip));
         let masks = Vec::from_iter(self.masks().map(|(.., mask)| mask));
         tree.check_plays(self.rig(rig)?, &clips, &masks).within(|| tree_place(&name))?;
 
         let mut written = Writer::default();
-        trees::write(&mut written, tree);
+        tree.write(&mut written);
         // Whatever is written must open.
-        trees::read(&mut Reader(&written.0)).map(drop).within(|| tree_place(&name))?;
+        Blend::read(&mut Reader(&written.0)).map(drop).within(|| tree_place(&name))?;
         self.budget.tree(written.0.len())?;
         self.trees.push((rig, name, tree.clone()));
         Ok(())
     }
 
-    pub(super) fn check_ids(&self, rig: RigId, tree: &Blend) -> Result<()> {
-        let (clips, masks) = tree.ids()?;
+    pub(super) fn check_ids(&self, rig: RigId, (clips, masks): (Vec<ClipId>, Vec<MaskId>)) -> Result<()> {
         for clip in clips {
             let owner = self.clips.get(clip.index()).map(|(owner, _)| *owner);
             ensure!(owner == Some(rig), UnknownClip, "rig {} has no clip {}", rig.0, clip.0);

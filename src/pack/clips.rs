@@ -1,9 +1,9 @@
 //! A clip in a pack, with its events and all of its tracks but their keys.
 
-use super::bytes::{Reader, Writer, flag, item};
 use super::keys::{KeyReader, KeyWriter};
 use super::rigs::{existing, index_of, read_property, write_property};
 use crate::budget::Budget;
+use crate::bytes::{Reader, Writer, flag, item};
 use crate::error::{Result, Within, ensure, error};
 use crate::{Clip, DefaultValue, Event, InPlace, Place, Rig, Target, Track};
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::bytes::{Reader, Writer};
 use crate::budget::Budget;
+use crate::bytes::{Reader, Writer};
 use crate::error::{Result, Within, ensure, error};
 use crate::model::track::check_times;
 use crate::model::track::quantised::{Axis, Centre, Quantised, Segment, segment_keys};

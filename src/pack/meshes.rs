@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::bytes::{Reader, Writer, flag, item};
 use super::rigs::{read_property, write_property};
 use crate::Rig;
 use crate::budget::Budget;
+use crate::bytes::{Reader, Writer, flag, item};
 use crate::error::{Place, Result, Within, ensure, error};
 use crate::mesh::{Alpha, Influence, Material, Mesh, Morph, Skinning, Texture, Wrap};
 

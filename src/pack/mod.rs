@@ -1,14 +1,13 @@
 //! Pack files: characters as a game ships them. `docs/pack-format.md` has the format.
 
-mod bytes;
 mod characters;
 mod clips;
 mod file;
 mod keys;
+mod machines;
 mod meshes;
 mod rigs;
 mod sections;
-mod trees;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -22,14 +21,15 @@ use crate::bind::check_some_track_binds;
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::mesh::Mesh;
-use crate::playback::Blend;
+use crate::playback::{Blend, StateChart};
 use crate::root::bind_and_centre;
 use crate::{Bank, Clip, ClipId, Mask, MaskId, Place, Rig, RigId, Target, Track, Warning, reference};
 
 const MOST_RIGS: usize = 4096;
 const MOST_TREES: usize = 4096;
+const MOST_MACHINES: usize = 4096;
 
-/// The contents of a pack file: rigs with their clips, masks, blend trees and meshes. It needs none of the importers, and opens several times
+/// The contents of a pack file: rigs with their clips, masks, blend trees, machines and meshes. It needs none of the importers, and opens several times
 /// as fast as glTF.
 ///
 /// Clips are stored as they are, exact or [compressed](crate::Compression). Ids count from 0 in the order of adding, and are
@@ -59,6 +59,7 @@ pub struct Pack {
     clips: Vec<(RigId, Clip)>,
     masks: Vec<(RigId, String, Mask)>,
     trees: Vec<(RigId, String, Blend)>,
+    machines: Vec<(RigId, String, StateChart)>,
     /// What reading it would be charged.
     budget: Budget,
     warnings: Vec<Warning>,
@@ -167,6 +168,9 @@ impl Pack {
         for (rig, name, tree) in other.trees() {
             joined.add_tree(ids[rig.index()], name, &tree.with_ids(&clips, &masks)?)?;
         }
+        for (rig, name, chart) in other.machines() {
+            joined.add_machine(ids[rig.index()], name, &chart.with_ids(&clips, &masks)?)?;
+        }
         *self = joined;
         Ok(ids)
     }
@@ -206,7 +210,7 @@ impl Pack {
             .ok_or_else(|| error!(UnknownMask at Place::Rig(rig.0), "it has no mask named {}", quoted(name)))
     }
 
-    /// A bank of all that it holds, with the default options. It needs the pack no longer, but has no meshes, trees, or names for rigs and masks.
+    /// A bank of all that it holds, with the default options. It needs the pack no longer, but has no meshes, trees, machines, or names for rigs and masks.
     ///
     /// # Errors
     /// If the bank would pass its size limit, or a spline is too steep for it to hold.

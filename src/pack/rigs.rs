@@ -1,7 +1,7 @@
 //! A rig in a pack.
 
-use super::bytes::{Reader, Writer, item};
 use super::keys::{read_kind, write_kind};
+use crate::bytes::{Reader, Writer, item};
 use crate::error::{Result, ensure};
 use crate::{Bounds, Matrix3x4, Node, NodeRef, Place, Rig, Skin, Target, Transform, to_mat4};
 

@@ -6,14 +6,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::bytes::{Reader, Writer, item};
 use super::keys::{KeyReader, KeyWriter};
 use super::meshes::{self, Images, MeshReader};
-use super::{MOST_RIGS, MOST_TREES, Pack, clips, rigs, trees};
+use super::{MOST_MACHINES, MOST_RIGS, MOST_TREES, Pack, clips, rigs};
 use crate::budget::Budget;
+use crate::bytes::{Reader, Writer, item};
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::mesh::Mesh;
-use crate::{Clip, InPlace, Mask, Place, RigId, Target, Warning, WarningKind};
+use crate::playback::{Blend, StateChart};
+use crate::{Clip, ClipId, InPlace, Mask, MaskId, Place, RigId, Target, Warning, WarningKind};
 
 type Tag = [u8; 4];
 
@@ -22,11 +23,12 @@ const CLIPS: Tag = *b"CLIP";
 const MASKS: Tag = *b"MASK";
 const NAMES: Tag = *b"name";
 const TREES: Tag = *b"tree";
+const MACHINES: Tag = *b"mach";
 const IMAGES: Tag = *b"imag";
 const MESHES: Tag = *b"mesh";
 const MESH_LEVELS: Tag = *b"mlod";
 /// In the order that they are read, which is that of what they depend on.
-const KNOWN: [Tag; 8] = [RIGS, CLIPS, MASKS, NAMES, TREES, IMAGES, MESHES, MESH_LEVELS];
+const KNOWN: [Tag; 9] = [RIGS, CLIPS, MASKS, NAMES, TREES, MACHINES, IMAGES, MESHES, MESH_LEVELS];
 const MOST_SECTIONS: usize = 256;
 
 pub(super) fn write(pack: &Pack) -> Vec<u8> {
@@ -46,6 +48,9 @@ pub(super) fn write(pack: &Pack) -> Vec<u8> {
     }
     if !pack.trees.is_empty() {
         sections.push((TREES, section(&mut |out| write_trees(out, pack))));
+    }
+    if !pack.machines.is_empty() {
+        sections.push((MACHINES, section(&mut |out| write_machines(out, pack))));
     }
     if pack.meshes.iter().any(|meshes| !meshes.is_empty()) {
         let mut out = Writer::default();
@@ -85,7 +90,15 @@ fn write_trees(out: &mut Writer, pack: &Pack) {
     out.list(pack.trees(), |out, (rig, name, tree)| {
         out.number(rig.index());
         out.text(name);
-        trees::write(out, tree);
+        tree.write(out);
+    });
+}
+
+fn write_machines(out: &mut Writer, pack: &Pack) {
+    out.list(pack.machines(), |out, (rig, name, chart)| {
+        out.number(rig.index());
+        out.text(name);
+        chart.write(out);
     });
 }
 
@@ -146,7 +159,13 @@ impl Loading {
             CLIPS => self.clips(reader, &mut budget)?,
             MASKS => self.masks(reader)?,
             NAMES => self.pack.names = self.for_each_rig(reader, |reader, _| reader.text().map(str::to_owned))?,
-            TREES => self.trees(reader, &mut budget)?,
+            TREES => {
+                self.pack.trees = self.named(reader, &mut budget, ("tree", MOST_TREES), Blend::read, Blend::ids)?
+            }
+            MACHINES => {
+                let limit = ("machine", MOST_MACHINES);
+                self.pack.machines = self.named(reader, &mut budget, limit, StateChart::read, StateChart::ids)?;
+            }
             IMAGES => {
                 self.images = reader.list(item("image"), usize::MAX, |reader| {
                     let file = reader.blob()?;
@@ -212,16 +231,23 @@ impl Loading {
         Ok(())
     }
 
-    fn trees(&mut self, reader: &mut Reader, budget: &mut Budget) -> Result<()> {
+    /// A list of trees or of machines, each with its rig and its name.
+    fn named<T>(
+        &self,
+        reader: &mut Reader,
+        budget: &mut Budget,
+        (what, most): (&'static str, usize),
+        read: fn(&mut Reader) -> Result<T>,
+        ids: impl Fn(&T) -> Result<(Vec<ClipId>, Vec<MaskId>)>,
+    ) -> Result<Vec<(RigId, String, T)>> {
         let mut names = HashSet::new();
-        self.pack.trees = reader.list(item("tree"), MOST_TREES, |reader| {
+        reader.list(item(what), most, |reader| {
             let (id, name, left) = (self.rig_id(reader)?, reader.text()?, reader.0.len());
             ensure!(names.insert((id, name)), Duplicate, "its rig has another named {}", quoted(name));
-            let tree = trees::read(reader).and_then(|tree| self.pack.check_ids(id, &tree).map(|()| tree));
+            let thing = read(reader).and_then(|thing| self.pack.check_ids(id, ids(&thing)?).map(|()| thing));
             budget.tree(left - reader.0.len())?;
-            Ok((id, name.into(), tree.within(|| Place::part(quoted(name)))?))
-        })?;
-        Ok(())
+            Ok((id, name.into(), thing.within(|| Place::part(quoted(name)))?))
+        })
     }
 }
 

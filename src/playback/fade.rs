@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
+use crate::bytes::{Reader, Writer};
+use crate::error::{Result, error};
+
 /// No clock runs this many nanoseconds.
 const LONGEST: u64 = 1 << 63;
 
 /// How long a change of weight takes, and its curve. A [`Duration`] converts to a linear one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "import", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fade {
     nanoseconds: u64,
     smooth: bool,
@@ -24,6 +28,22 @@ impl Fade {
     /// Easing in and out, as 3f² - 2f³.
     pub fn smooth(duration: Duration) -> Self {
         Self { smooth: true, ..Self::linear(duration) }
+    }
+}
+
+impl Fade {
+    pub(super) fn is_none(self) -> bool {
+        self.nanoseconds == 0
+    }
+
+    pub(super) fn write(self, out: &mut Writer) {
+        out.long(self.nanoseconds);
+        out.yes_or_no(self.smooth);
+    }
+
+    pub(super) fn read(reader: &mut Reader) -> Result<Self> {
+        let duration = Duration::from_nanos(reader.long()?);
+        Ok(if reader.yes_or_no()? { Self::smooth(duration) } else { Self::linear(duration) })
     }
 }
 
@@ -85,6 +105,36 @@ impl Ramp {
         };
         let f = ((area(to) - area(from)) / (to - from) as f64).clamp(0.0, 1.0);
         f64::from(self.from) * (1.0 - f) + f64::from(self.to) * f
+    }
+
+    /// Writes its fade and how much of that has gone, if it is not over by `now`.
+    pub fn write_timing(&self, out: &mut Writer, now: u64) {
+        out.yes_or_no(now < self.end());
+        if now < self.end() {
+            Fade { nanoseconds: self.duration, smooth: self.smooth }.write(out);
+            out.long(now - self.start);
+        }
+    }
+
+    /// A ramp between two values. One that is over stands at the second.
+    pub fn read_timing(reader: &mut Reader, from: f32, to: f32, now: u64) -> Result<Self> {
+        if !reader.yes_or_no()? {
+            return Ok(Self::constant(to));
+        }
+        let (fade, gone) = (Fade::read(reader)?, reader.long()?);
+        let start = now.checked_sub(gone).filter(|_| gone < fade.nanoseconds);
+        Ok(Self::new(from, to, start.ok_or_else(|| error!(Damaged, "a fade is not under way"))?, fade))
+    }
+
+    /// The same with its values.
+    pub fn write(&self, out: &mut Writer, now: u64) {
+        out.floats(&[if now < self.end() { self.from } else { self.to }, self.to]);
+        self.write_timing(out, now);
+    }
+
+    pub fn read(reader: &mut Reader, now: u64) -> Result<Self> {
+        let (from, to) = (reader.finite()?, reader.finite()?);
+        Self::read_timing(reader, from, to, now)
     }
 
     /// Whether it is 0 from `now` on.

@@ -22,11 +22,14 @@
 //! # Ok::<(), throng::Error>(())
 //! ```
 
+mod action;
 pub(crate) mod clock;
+mod contents;
 mod crowd;
 mod fade;
 mod instance;
 pub(crate) mod leaf;
+mod machine;
 mod motion;
 mod play;
 mod player;
@@ -34,6 +37,7 @@ mod ray;
 mod root_motion;
 mod slot_set;
 mod snapshot;
+mod spread;
 mod substitution;
 mod tree;
 
@@ -41,11 +45,13 @@ mod tree;
 pub(crate) use crowd::Mirrored;
 pub use crowd::{Crowd, InstanceId, KeptCue, KeptNotice, Notice, OverlayState};
 pub use fade::Fade;
+pub use machine::{Comparison, Machine, StateChart, StateId, Transition};
 pub use motion::Motion;
 pub use play::{Cue, Looping, Overlay, Play};
 pub use player::Player;
 pub use ray::{Ray, RayCaster, RayHit};
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, SnapshotReader};
+pub use spread::Spread;
 pub use substitution::Substitution;
 pub(crate) use tree::Description;
 pub use tree::{Blend, BlendTree, Parameter, ParameterKey};

@@ -1,10 +1,11 @@
-//! What an instance plays: one clip or a tree of them.
+//! What an instance plays: one clip, a tree of them, or a machine that chooses among those.
 
-use super::{BlendTree, Play};
+use super::action::Action;
+use super::{BlendTree, Machine, Play};
 use crate::error::Result;
-use crate::{Bank, MaskId};
+use crate::{Bank, RigId};
 
-/// What an instance plays. A [`ClipId`](crate::ClipId), a [`Play`] and a [`BlendTree`] each convert to it.
+/// What an instance plays. A [`ClipId`](crate::ClipId), a [`Play`], a [`BlendTree`] and a [`Machine`] each convert to it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Motion {
@@ -12,39 +13,38 @@ pub enum Motion {
     Clip(Play),
     /// A blend tree, with its starting values.
     Tree(BlendTree),
+    /// A state machine, from its first state.
+    Machine(Machine),
 }
 
 impl Motion {
-    /// Each of its clips, with its mask.
-    pub(super) fn plays(&self) -> impl Iterator<Item = (&Play, Option<MaskId>)> {
-        let (clip, leaves) = match self {
-            Self::Clip(play) => (Some((play, None)), &[][..]),
-            Self::Tree(tree) => (None, &tree.compiled.leaves[..]),
-        };
-        clip.into_iter().chain(leaves.iter().map(|leaf| (&leaf.play, leaf.mask)))
-    }
-
-    /// Checks that it was made for a bank. A clip's id alone does not tell.
-    pub(super) fn check_bank(&self, bank: &Bank) -> Result<()> {
+    /// What it plays first.
+    pub(super) fn first_action(&self) -> Action {
         match self {
-            Self::Clip(_) => Ok(()),
-            Self::Tree(tree) => tree.compiled.check_bank(bank),
+            Self::Clip(play) => Action::Clip(*play),
+            Self::Tree(tree) => Action::Tree(tree.clone()),
+            Self::Machine(machine) => machine.0.first_action().clone(),
         }
     }
 
-    pub(super) fn can_finish(&self) -> bool {
-        match self {
-            Self::Clip(play) => !play.is_endless(),
-            Self::Tree(tree) => {
-                tree.compiled.leaves.iter().any(|leaf| leaf.mask.is_none() && !leaf.additive && !leaf.play.is_endless())
-            }
+    /// Checks all that could keep a rig from starting it. A machine's other states are of the same rig as its first.
+    pub(super) fn check(&self, bank: &Bank, rig: RigId) -> Result<()> {
+        if let Some(Machine(machine)) = self.machine() {
+            machine.check_bank(bank)?;
         }
+        self.first_action().check(bank, rig)
     }
 
-    pub(super) fn most_layers(&self) -> usize {
-        match self {
-            Self::Clip(_) => 1,
-            Self::Tree(tree) => tree.compiled.most_layers,
+    pub(super) fn machine(&self) -> Option<&Machine> {
+        if let Self::Machine(machine) = self { Some(machine) } else { None }
+    }
+}
+
+impl From<Action> for Motion {
+    fn from(action: Action) -> Self {
+        match action {
+            Action::Clip(play) => Self::Clip(play),
+            Action::Tree(tree) => Self::Tree(tree),
         }
     }
 }
@@ -64,5 +64,17 @@ impl From<BlendTree> for Motion {
 impl From<&BlendTree> for Motion {
     fn from(tree: &BlendTree) -> Self {
         Self::Tree(tree.clone())
+    }
+}
+
+impl From<Machine> for Motion {
+    fn from(machine: Machine) -> Self {
+        Self::Machine(machine)
+    }
+}
+
+impl From<&Machine> for Motion {
+    fn from(machine: &Machine) -> Self {
+        Self::Machine(machine.clone())
     }
 }

@@ -7,6 +7,7 @@ use crate::{ClipId, Event, MaskId};
 
 /// What happens at the end of the played range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "import", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Looping {
     /// Stop there.
@@ -150,4 +151,10 @@ pub enum Cue<'a> {
     },
     /// A clip that does not loop for ever reached its end.
     Finished,
+    /// A [machine](super::Machine) entered a state.
+    #[non_exhaustive]
+    Entered {
+        /// The state's name.
+        state: &'a str,
+    },
 }

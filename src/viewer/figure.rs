@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use crate::mesh::{Mesh, MeshLevel, VISIBILITY};
+use crate::playback::{Machine, StateChart};
 use crate::{
-    Bank, Bounds, Character, Clip, Drawable, InPlace, Instance, Output, Poses, Preparation, Result, Rig, RigId, cpu,
+    Bank, Bounds, Character, Clip, ClipId, Drawable, InPlace, Instance, Mask, Output, Poses, Preparation, Result, Rig,
+    RigId, cpu,
 };
 use glam::Vec3;
 
@@ -26,6 +28,8 @@ pub struct Figure {
     pub body: Bounds,
     /// Its draws, for culling.
     pub drawable: Drawable,
+    /// What a crowd runs, in place of playing clips at random.
+    pub machine: Option<Machine>,
     /// What cannot be drawn.
     pub warnings: Vec<String>,
     /// How to skin, if that is not to be left to the show.
@@ -88,11 +92,26 @@ impl Figure {
             geometry,
             body,
             drawable,
+            machine: None,
             warnings,
             skinning: None,
             level: None,
             has_true_ground: false,
         })
+    }
+
+    /// `clips` has the figure's id at the index of each of the chart's, and `masks` are in the order of the chart's ids.
+    pub fn set_machine<'a>(
+        &mut self,
+        chart: &StateChart,
+        clips: &[ClipId],
+        masks: impl Iterator<Item = &'a Mask>,
+    ) -> Result<()> {
+        let mut bank = self.bank.extend();
+        let masks = masks.map(|mask| bank.add_mask(self.rig, mask)).collect::<Result<Vec<_>>>()?;
+        self.bank = bank.build()?;
+        self.machine = Some(Machine::new(&self.bank, chart.with_ids(clips, &masks)?)?);
+        Ok(())
     }
 
     /// The longest side of its body.

@@ -25,7 +25,7 @@ pub use renderer::Renderer;
 pub use resources::describe;
 pub use show::Show;
 pub use solo::Solo;
-pub use stage::Stage;
+pub use stage::{Order, Stage};
 pub use timer::Timer;
 
 /// throng's, for the web page's reports.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes one reader: tests/fuzz/run.sh gltf|fbx|bvh|document|formula|pack [SECONDS] [FOLDER OF SEED FILES...]
+# Fuzzes one reader: tests/fuzz/run.sh gltf|fbx|bvh|document|formula|pack|crowd [SECONDS] [FOLDER OF SEED FILES...]
 # It needs cargo-fuzz. What it finds and keeps goes under tests/fuzz/target.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)

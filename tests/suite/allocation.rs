@@ -40,6 +40,30 @@ fn the_cpu_sampler_allocates_nothing_once_warm() {
 }
 
 #[test]
+fn machines_allocate_nothing_once_warm() {
+    let bank = Scene::mannequin().bank;
+    let chart =
+        crate::replay::chart([WALK, RUN, WAVE], MASK, Blend::between("pace", WALK, RUN).synchronised(), STEPS[0]);
+    let (machine, mut crowd) = (Machine::new(&bank, chart).unwrap(), Crowd::new(&bank, 60).unwrap());
+    let ids = Vec::from_iter((0..60).map(|_| crowd.spawn(RIG, &machine).unwrap()));
+    let mut entered = 0;
+    let mut round = || {
+        for (pace, trigger) in [(1.0, "jab"), (0.0, "jab"), (0.0, "spin")] {
+            crowd.set_parameters("pace", &ids, &[pace; 60], Fade::NONE).unwrap();
+            crowd.trigger_many(&ids, trigger, Spread::NONE).unwrap();
+            for _ in 0..40 {
+                crowd
+                    .advance(seconds(0.1), |notice| entered += usize::from(matches!(notice.cue, Cue::Entered { .. })))
+                    .unwrap();
+            }
+        }
+    };
+    (0..3).for_each(|_| round());
+    assert_eq!(measure(round).count_total, 0);
+    assert!(entered >= 4 * 8 * ids.len(), "{entered}");
+}
+
+#[test]
 fn a_crowd_allocates_nothing_once_warm() {
     let bank = Scene::mannequin().bank;
     let tree = BlendTree::new(&bank, Blend::between("pace", WALK, RUN).synchronised()).unwrap();

@@ -184,7 +184,9 @@ fn the_schema_knows_exactly_the_fields_of_the_document_that_has_them_all() {
     let of_version_1: Value = serde_json::from_str(include_str!("../../docs/clip-document-1.schema.json")).unwrap();
     assert_eq!(schema["$defs"]["track"].take(), of_version_1["$defs"]["track"]);
     add_keys(&schema, &|name| name == "properties", "", &mut known);
-    let has_own_names = |name: &str| ["masks", "soft", "trees", "map", "tracks"].contains(&name);
+    let has_own_names = |name: &str| {
+        ["masks", "soft", "trees", "map", "tracks", "machines", "states", "overlays", "3", "triggers"].contains(&name)
+    };
     add_keys(&serde_json::from_str(EVERY_FIELD).unwrap(), &|name| !has_own_names(name), "", &mut used);
     assert_eq!(known, used);
 }
@@ -302,7 +304,8 @@ fn as_a_later_file_it_adds_all_that_it_says_or_nothing() {
     loader().add_bytes(&mut asset, EVERY_FIELD.as_bytes()).unwrap();
     assert_eq!((asset.clips().len(), asset.masks().len(), asset.rig().sockets().len()), (13, 3, 0));
     asset.keep_clips(&[3]).unwrap();
-    assert_eq!(clip_names(asset.clips()), ["wave", "idle", "walk", "run", "other/walk", "left wave", "glow"]);
+    // The rest are those that its trees and machines play.
+    assert_eq!(clip_names(asset.clips()), ["wave", "idle", "walk", "run", "other/walk", "left wave", "glow", "wave"]);
     let mut pack = Pack::new();
     let rig = pack.add_character(&asset.character()).unwrap();
     let tree = BlendTree::new(&pack.bank().unwrap(), pack.find_tree(rig, "greet").unwrap()).unwrap();

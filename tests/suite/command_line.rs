@@ -115,7 +115,7 @@ fn bench_measures_whole_frames_of_playback_beside_sampling() {
     let backend = if gpu().is_some() { "auto" } else { "cpu" };
     let bench = report(&format!("bench --playback --instances 300 --backend {backend}"));
     let results = bench["results"].as_array().unwrap();
-    let names = ["playback-still", "playback-steered", "playback-root-motion", "cpu"];
+    let names = ["playback-still", "playback-steered", "playback-root-motion", "playback-machine", "cpu"];
     assert!(results.iter().map(|result| &result["name"]).eq(names), "{bench}");
     assert!(results.iter().all(|result| result["share_of_cpu"].as_f64() > Some(0.0)), "{bench}");
 }

@@ -40,10 +40,11 @@ pub struct Meddler {
     pub random: Rng,
     /// Each has the parameter "pace".
     trees: Vec<BlendTree>,
+    machine: Machine,
 }
 
 impl Meddler {
-    const CHANGES: u8 = 20;
+    const CHANGES: u8 = 25;
 
     pub fn new(bank: &Bank, seed: u64) -> Self {
         let gaits = Blend::space_1d("pace", [(0.3, WALK), (0.6, RUN), (1.0, LIMP)]).synchronised_by(STEPS);
@@ -52,8 +53,10 @@ impl Meddler {
         let once = |clip| Play::new(clip).looping(Looping::Once);
         let ending = Blend::between("pace", once(WALK), once(RUN)).synchronised();
         let others = [standing, waving, ending].map(|root| BlendTree::new(bank, root).unwrap());
+        let gaits = Blend::between("pace", WALK, LIMP).synchronised();
+        let machine = Machine::new(bank, crate::replay::chart([RUN, LIMP, WAVE], MASK, gaits, STEPS[0])).unwrap();
         let trees = [pace_tree(bank), marked_tree(bank)].into_iter().chain(others);
-        Self { random: Rng::with_seed(seed), trees: trees.collect() }
+        Self { random: Rng::with_seed(seed), trees: trees.collect(), machine }
     }
 
     fn play(&mut self, bank: &Bank) -> Play {
@@ -85,6 +88,7 @@ impl Meddler {
         let (motion, overlay, fade) = (self.motion(crowd.bank()), self.overlay(crowd.bank()), self.fade());
         let (fade_out, pace) = (self.fade(), self.trees[0].parameter("pace").unwrap());
         let (value, channel) = (self.random.f32(), self.random.u8(..2));
+        let spread = Spread::new(Duration::from_millis(self.random.u64(..3) * 200));
         let (result, excuse) = match self.random.u8(..Self::CHANGES) {
             0 => (crowd.set_paused(id, value < 0.3), None),
             1 => (crowd.set_speed(id, 4.0 * value - 1.0), None),
@@ -102,6 +106,11 @@ impl Meddler {
             13 | 14 => (crowd.queue(id, motion, fade), Some(ErrorKind::NeverFinishes)),
             15 => (crowd.fade_in_phase(id, motion, fade), None),
             16 => (crowd.clear_parameters(id), None),
+            17 | 18 => (crowd.fade_to(id, &self.machine, fade), None),
+            19 | 20 => (crowd.trigger_many(&[id], ["jab", "spin"][usize::from(channel)], spread), None),
+            21 => {
+                (crowd.fade_many(&[id], if value < 0.5 { motion } else { (&self.machine).into() }, fade, spread), None)
+            }
             _ => (crowd.fade_to(id, motion, fade), None),
         };
         if let Err(error) = result {

@@ -60,6 +60,7 @@ fn with_every_field() -> Pack {
     let (old, mut pack) = (Pack::from_bytes(OF_VERSION_1).unwrap(), Pack::new());
     let [mut first, mut second] = [0, 1].map(|rig| old.character(RigId::from_raw(rig)).unwrap());
     (first.name, first.meshes, first.trees) = ("première".into(), meshes(), vec![("all".into(), tree())]);
+    first.machines = vec![("all".into(), crate::replay::chart([CLIP, clip(1), CLIP], MASK, tree(), "step"))];
     second.name = "second".into();
     pack.add_character(&first).and(pack.add_character(&second)).unwrap();
     pack
@@ -69,6 +70,7 @@ fn with_every_field() -> Pack {
 fn assert_same_characters(a: &Pack, b: &Pack) {
     assert_same(a, b);
     assert_eq!(Vec::from_iter(a.trees()), Vec::from_iter(b.trees()));
+    assert_eq!(Vec::from_iter(a.machines()), Vec::from_iter(b.machines()));
     for rig in (0..a.rigs().len() as u32).map(RigId::from_raw) {
         assert_eq!((a.rig_name(rig), a.meshes(rig)), (b.rig_name(rig), b.meshes(rig)));
     }
@@ -110,6 +112,7 @@ fn it_is_refused_if_it_is_cut_anywhere_and_usable_if_a_change_gets_past_its_chec
             mesh.boxes(&pack.rigs()[0], 0.0..=1.0).unwrap();
         }
         let bank = pack.bank().unwrap();
+        pack.machines().for_each(|(.., chart)| drop(throng::playback::Machine::new(&bank, chart.clone())));
         accepted += pack.trees().filter(|&(.., tree)| BlendTree::new(&bank, tree.clone()).is_ok()).count();
     }
     assert!(accepted > 500, "{accepted}");

@@ -48,24 +48,43 @@ fn soak(frames: usize) {
     let mut job = sampler.job(CAPACITY).crowd(&buffers).placements().output(Output::Palette).build().unwrap();
     let mut placements = [Transform::IDENTITY.to_matrix(); CAPACITY];
     let (mut ids, mut growth) = (Vec::new(), Vec::new());
+    // It gets the same changes, and is never saved.
+    let (mut twin, mut twins_meddler) = (crowd.clone(), Meddler::new(&scene.bank, 8));
     for _ in 0..10 {
         let added =
             Clip::new("added").with_tracks(mannequin::run().tracks()[random.usize(..40)..][..4].iter().cloned());
         scene.add_clip(&added);
-        sampler.adopt(&scene.bank).and(crowd.adopt(&scene.bank)).unwrap();
+        sampler.adopt(&scene.bank).and(crowd.adopt(&scene.bank)).and(twin.adopt(&scene.bank)).unwrap();
         let counted = allocation_counter::measure(|| {
             for frame in 0..frames / 10 {
                 if ids.len() < CAPACITY && random.u8(..3) > 0 {
                     ids.push(crowd.spawn(RIG, WALK).unwrap());
+                    assert_eq!(twin.spawn(RIG, WALK).ok().as_ref(), ids.last());
                 } else if ids.len() > 1 {
-                    crowd.despawn(ids.swap_remove(random.usize(..ids.len()))).unwrap();
+                    let id = ids.swap_remove(random.usize(..ids.len()));
+                    crowd.despawn(id).and(twin.despawn(id)).unwrap();
                 }
-                (0..ids.len().min(4)).for_each(|_| meddler.meddle(&mut crowd, ids[random.usize(..ids.len())]));
-                if random.u8(..10) == 0 {
-                    crowd.skip(seconds(random.f64())).unwrap();
-                } else {
-                    crowd.advance_parallel(seconds(random.f64() / 30.0), |_| {}).unwrap();
+                for _ in 0..ids.len().min(4) {
+                    let id = ids[random.usize(..ids.len())];
+                    meddler.meddle(&mut crowd, id);
+                    twins_meddler.meddle(&mut twin, id);
                 }
+                if random.u8(..20) == 0 {
+                    crowd = Crowd::from_bytes(&scene.bank, &crowd.to_bytes().unwrap()).unwrap();
+                }
+                let (is_skipped, step) = (random.u8(..10) == 0, random.f64());
+                let [own, twins] = [&mut crowd, &mut twin].map(|crowd| {
+                    let (mut notices, mut records) = (Vec::new(), Records::new());
+                    match is_skipped {
+                        true => crowd.skip(seconds(step)).unwrap(),
+                        false => {
+                            crowd.advance_parallel(seconds(step / 30.0), |notice| notices.push(notice.keep())).unwrap()
+                        }
+                    }
+                    let input = crowd.records(&mut records);
+                    (notices, input.instances().to_vec(), input.layers().to_vec())
+                });
+                assert_eq!(own, twins);
                 move_all(&crowd, &mut placements, &mut job);
                 buffers.upload(&mut crowd).unwrap();
                 gpu.submit(|encoder| {

@@ -1,11 +1,11 @@
-//! Two armies charge, fight and are replaced: root motion, a blend tree, overlays, events, sockets and tints.
+//! Two armies charge, fight and are replaced: a state machine, root motion, events, sockets and tints.
+//! The machine is in the document that `support` has.
 //!
 //! `cargo run --release --example battle`
 
 mod support;
 
 use std::f32::consts::{FRAC_PI_2, PI};
-use std::time::Duration;
 
 use bevy::prelude::*;
 use bevy_throng::prelude::*;
@@ -16,9 +16,7 @@ const SPACING: f32 = 1.3;
 /// How far from the middle of the field a soldier can reach the other side's.
 const REACH: f32 = 0.6;
 const RUNNING_SPEED: f32 = 3.0;
-const QUICK: Duration = Duration::from_millis(200);
 const COLOURS: [Color; 2] = [Color::srgb(1.0, 0.2, 0.15), Color::srgb(0.15, 0.4, 1.0)];
-const SWORD_ARM: u8 = 0;
 
 fn main() -> AppExit {
     App::new()
@@ -33,7 +31,6 @@ fn main() -> AppExit {
 #[derive(Resource)]
 struct Stores {
     mannequin: Handle<CrowdModel>,
-    gaits: Motion,
     sword: (Mesh3d, MeshMaterial3d<StandardMaterial>),
     dust: (Mesh3d, MeshMaterial3d<StandardMaterial>),
 }
@@ -69,11 +66,8 @@ fn muster(
     mut meshes: ResMut<Assets<Mesh>>,
     mut materials: ResMut<Assets<StandardMaterial>>,
 ) {
-    // Each gait lies at its own metres a second.
-    let moving = Motion::space_1d("speed", [(1.25, "walk"), (RUNNING_SPEED, "run")]).synchronised();
     let stores = Stores {
         mannequin: assets.load("embedded://mannequin.crowd.json"),
-        gaits: Motion::space_1d("speed", [(0.0, Motion::from("idle")), (1.25, moving)]),
         sword: (Mesh3d(meshes.add(Cuboid::new(0.02, 0.06, 0.8))), MeshMaterial3d(materials.add(Color::WHITE))),
         dust: (Mesh3d(meshes.add(Sphere::new(0.12))), MeshMaterial3d(materials.add(Color::srgb(0.7, 0.65, 0.5)))),
     };
@@ -94,7 +88,7 @@ fn recruit(commands: &mut Commands, stores: &Stores, soldier: Soldier) {
         .spawn((
             soldier,
             CrowdMember(stores.mannequin.clone()),
-            Animator::play(stores.gaits.clone()).phase(luck),
+            Animator::play(Motion::named_machine("soldier")).phase(luck),
             ApplyRootMotion,
             Tint(COLOURS[army]),
             place.with_rotation(Quat::from_rotation_y(army as f32 * PI)),
@@ -102,15 +96,12 @@ fn recruit(commands: &mut Commands, stores: &Stores, soldier: Soldier) {
         .with_child((Socket::new("hand.r").with_offset(Transform::from_xyz(0.0, -0.06, 0.3)), stores.sword.clone()));
 }
 
-/// The tree is told only how fast to go. Root motion does the moving.
-fn advance(crowds: Crowds, mut soldiers: Query<(Entity, &Soldier, &Transform, &mut Animator), Without<Fallen>>) {
-    for (entity, soldier, place, mut animator) in &mut soldiers {
+/// The machine is told how fast to go, and when to fight. Root motion does the moving.
+fn advance(mut soldiers: Query<(&Soldier, &Transform, &mut Animator), Without<Fallen>>) {
+    for (soldier, place, mut animator) in &mut soldiers {
         let to_go = place.translation.z * homewards(soldier.army) - REACH - soldier.rank as f32 * SPACING;
         animator.set_parameter("speed", (2.0 * to_go).clamp(0.0, RUNNING_SPEED));
-        if soldier.rank == 0 && to_go < 0.3 && matches!(crowds.has_overlay(entity, SWORD_ARM), Ok(false)) {
-            let strike = Play::new("strike").speed(0.8 + scatter(entity.index_u32() as usize));
-            animator.set_overlay(SWORD_ARM, Overlay::masked(strike, "shoulder.r").one_shot(QUICK), QUICK);
-        }
+        animator.set_parameter("engaged", f32::from(soldier.rank == 0 && to_go < 0.3));
     }
 }
 
@@ -131,7 +122,7 @@ fn land_blow(
     }
     for (entity, mut other, _, mut animator) in soldiers.iter_mut().filter(|(_, other, ..)| is_opposite(other)) {
         if other.rank == 0 {
-            animator.fade_to("idle", QUICK).remove_overlay(SWORD_ARM, QUICK);
+            animator.set_parameter("engaged", 0.0).trigger("felled");
             commands.entity(entity).insert(Fallen(0.0));
         } else {
             other.rank -= 1;

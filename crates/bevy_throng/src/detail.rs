@@ -107,7 +107,7 @@ pub(crate) fn choose(
             continue;
         }
         seat.bypass_change_detection().level = level;
-        let told = troupe.crowd.set_level(seat.id, level.rig_level());
+        let told = troupe.crowd.write().set_level(seat.id, level.rig_level());
         troupe.check(told);
         for part in &own_parts.present {
             let wanted = &part.geometry.meshes[level as usize];

@@ -17,6 +17,7 @@ mod problem;
 mod render;
 mod seat;
 mod seating;
+mod shared_crowd;
 mod troupe;
 
 use bevy::ecs::schedule::ScheduleLabel;
@@ -28,21 +29,22 @@ pub use animator::Animator;
 pub use detail::Detail;
 pub use member::CrowdMember;
 pub use model::{CrowdModel, CrowdModelSettings};
-pub use motion::{Mask, Motion, Overlay, Play};
+pub use motion::{Mask, Motion, Overlay, Play, StateChart};
 pub use part::{CrowdPart, HiddenParts, MarkAsSkinned, Tint};
 #[cfg(feature = "picking")]
 pub use picking::{CrowdHit, CrowdRayCast};
-pub use playback::{ApplyRootMotion, ClipEvent, ClipFinished, Crowds, PlayInPlace, Socket};
+pub use playback::{ApplyRootMotion, ClipEvent, ClipFinished, Crowds, PlayInPlace, Socket, StateEntered};
 pub use problem::CrowdError;
-pub use throng::playback::{Fade, Looping};
+pub use throng::playback::{Comparison, Fade, Looping, Spread, Transition};
 
 /// All of the crate, for `use bevy_throng::prelude::*`.
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        Animator, ApplyRootMotion, ClipEvent, ClipFinished, CrowdError, CrowdMember, CrowdModel, CrowdModelSettings,
-        CrowdPart, Crowds, Detail, Fade, HiddenParts, Looping, MarkAsSkinned, Mask, Motion, Overlay, Play, PlayInPlace,
-        Socket, ThrongPlugin, ThrongSystems, Tint,
+        Animator, ApplyRootMotion, ClipEvent, ClipFinished, Comparison, CrowdError, CrowdMember, CrowdModel,
+        CrowdModelSettings, CrowdPart, Crowds, Detail, Fade, HiddenParts, Looping, MarkAsSkinned, Mask, Motion,
+        Overlay, Play, PlayInPlace, Socket, Spread, StateChart, StateEntered, ThrongPlugin, ThrongSystems, Tint,
+        Transition,
     };
     #[cfg(feature = "picking")]
     #[doc(no_inline)]

@@ -22,8 +22,9 @@ pub(crate) struct Pose(Poses);
 
 impl Pose {
     pub fn of(troupe: &Troupe, id: InstanceId) -> throng::Result<Self> {
-        let (bank, mut records) = (troupe.crowd.bank(), Records::new());
-        let input = troupe.crowd.records_of(&[id], &mut records)?;
+        let crowd = troupe.crowd.read();
+        let (bank, mut records) = (crowd.bank(), Records::new());
+        let input = crowd.records_of(&[id], &mut records)?;
         let whole = [input.instances()[0].with_level(0)];
         let outputs = [Output::Model, Output::Palette, Output::Weights, Output::Bounds];
         let mut poses = Poses::new(bank.slot_size(), &outputs, 1)?;

@@ -14,9 +14,11 @@ use crate::motion::Name;
 pub(crate) enum Problem {
     NoClip(Name),
     NoTree(Name),
+    NoMachine(Name),
     NoNode(Name),
     NoParameter(Name),
     NoPart(Name),
+    InState(String, Box<Problem>),
     /// Why some or all members cannot be drawn.
     Undrawn(String),
     Other(String),
@@ -48,14 +50,24 @@ impl CrowdError {
 
 impl fmt::Display for CrowdError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (model, problem) = match &self.0 {
+        match &self.0 {
             Cause::NotPlaying(entity) => {
-                return write!(f, "{entity} is not playing: it is no crowd member, or its model has not loaded");
+                write!(f, "{entity} is not playing: it is no crowd member, or its model has not loaded")
             }
-            Cause::In(model, problem) => (model, problem),
-        };
-        write!(f, "{}: ", model.path)?;
-        match problem {
+            Cause::In(model, problem) => {
+                write!(f, "{}: ", model.path)?;
+                problem.explain(model, f)
+            }
+        }
+    }
+}
+
+impl Problem {
+    fn explain(&self, model: &Model, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Problem::NoClip(name) if model.clips.machine_names().any(|machine| machine == name) => {
+                write!(f, "there is no clip {name:?}, but there is a machine, which `Motion::named_machine` runs")
+            }
             Problem::NoClip(name) if model.clips.tree_names().any(|tree| tree == name) => {
                 write!(f, "there is no clip {name:?}, but there is a tree, which `Motion::named_tree` plays")
             }
@@ -63,12 +75,19 @@ impl fmt::Display for CrowdError {
             Problem::NoTree(name) => {
                 write!(f, "there is no tree {name:?}; {}", nearest(name, model.clips.tree_names()))
             }
+            Problem::NoMachine(name) => {
+                write!(f, "there is no machine {name:?}; {}", nearest(name, model.clips.machine_names()))
+            }
+            Problem::InState(name, problem) => {
+                write!(f, "state {name:?}: ")?;
+                problem.explain(model, f)
+            }
             Problem::NoNode(name) => {
                 let names = model.rig.nodes().iter().map(|node| node.name()).filter(|name| !name.is_empty());
                 write!(f, "there is no node {name:?} for a socket, mask or query; {}", nearest(name, names))
             }
             Problem::NoParameter(name) => {
-                write!(f, "the parameter {name:?} was set, but none of its blend trees so far has it")
+                write!(f, "the parameter {name:?} was set, but none of its blend trees or machines so far has it")
             }
             Problem::NoPart(name) => {
                 let names = BTreeSet::from_iter(model.parts.iter().map(|part| part.node_name.as_str()));

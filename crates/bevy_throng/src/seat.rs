@@ -25,7 +25,7 @@ fn vacate(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         && let Some(mut troupes) = world.get_resource_mut::<Troupes>()
         && let Some(troupe) = troupes.get_mut(troupe)
     {
-        let left = troupe.crowd.despawn(id);
+        let left = troupe.crowd.write().despawn(id);
         troupe.check(left);
     }
 }

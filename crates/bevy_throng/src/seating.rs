@@ -49,7 +49,7 @@ fn suspend(
     if let Ok(seat) = seats.get(disabled.entity)
         && let Some(troupe) = troupes.get_mut(seat.troupe)
     {
-        let paused = troupe.crowd.set_paused(seat.id, true);
+        let paused = troupe.crowd.write().set_paused(seat.id, true);
         troupe.check(paused);
         commands.entity(disabled.entity).try_insert(Parts::default());
     }
@@ -83,7 +83,7 @@ fn retire_troupes(models: Res<Assets<CrowdModel>>, (mut troupes, mut waiting): (
     for troupe in troupes.iter_mut().filter(|troupe| !troupe.is_retired) {
         if troupe.is_stale(&models) || troupe.should_close_ranks() {
             troupe.is_retired = true;
-            waiting.0.extend(troupe.crowd.instances().map(|id| troupe.members[id.slot()]));
+            waiting.0.extend(troupe.crowd.read().instances().map(|id| troupe.members[id.slot()]));
         }
     }
 }
@@ -139,12 +139,12 @@ fn seat<const IS_STEP: bool>(
             }
         };
         let new = Seat { troupe: index, id, level: default(), travel: Travel::new(is_in_place) };
-        match old {
-            Some(old) => handovers.carry(&mut troupes, old, &new, &mut animator),
-            None => animator.untold.everything = true,
+        if let Some(old) = old {
+            handovers.carry(&mut troupes, old, &new, &mut animator);
         }
+        animator.set_changed();
         if is_disabled && let Some(troupe) = troupes.get_mut(index) {
-            let paused = troupe.crowd.set_paused(id, true);
+            let paused = troupe.crowd.write().set_paused(id, true);
             troupe.check(paused);
         }
 

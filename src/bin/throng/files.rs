@@ -242,3 +242,20 @@ pub fn pack_of(rig: &Rig, clips: &[Clip]) -> throng::Result<Pack> {
     }
     Ok(pack)
 }
+
+impl Files {
+    /// The asset's machine with a name, or else its first.
+    pub fn machine<'a>(&self, asset: &'a Asset, name: Option<&str>) -> Result<&'a throng::playback::StateChart> {
+        let found = asset.machines().iter().find(|(own, _)| name.is_none_or(|name| own == name));
+        let names = Vec::from_iter(asset.machines().iter().map(|(name, _)| name));
+        match (found, name) {
+            (Some((_, chart)), _) => Ok(chart),
+            (None, Some(name)) if !names.is_empty() => {
+                Err(format!("{}: it has no machine {name:?}, only {names:?}", self.name()).into())
+            }
+            (None, _) => {
+                Err(format!("{}: it has no machine; a character's document can give it some", self.name()).into())
+            }
+        }
+    }
+}

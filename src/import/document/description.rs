@@ -8,18 +8,18 @@ use std::collections::BTreeSet;
 use super::fields::{Fields, parse};
 use super::sources::{self, Whereabouts};
 use super::track::reference;
-use super::{NEWEST_VERSION, animations, trees};
+use super::{NEWEST_VERSION, animations, machines, trees};
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, quoted};
 use crate::import::asset::MOST_MASKS;
 use crate::import::names::choose;
 use crate::import::reading::{File, Settings};
 use crate::import::{Asset, text};
-use crate::{ClipId, Compression, Mask, NodeRef, Place, Prune, Rig, to_mat4};
+use crate::{Compression, Mask, NodeRef, Place, Prune, Rig, to_mat4};
 
 const OF_VERSION_1: [&str; 3] = ["version", "animations", "$schema"];
-const OF_VERSION_2: [&str; 10] =
-    ["name", "files", "root", "sockets", "masks", "trees", "keep", "levels", "tolerance", "shell"];
+const OF_VERSION_2: [&str; 11] =
+    ["name", "files", "root", "sockets", "masks", "trees", "machines", "keep", "levels", "tolerance", "shell"];
 /// These are of version 2 as well, and need a model.
 const OF_A_MODEL: [&str; 4] = ["model", "forward", "hide", "prune"];
 
@@ -121,6 +121,8 @@ impl<'a> Document<'a> {
         self.add_masks(asset, budget).within(|| Place::part("masks"))?;
         trees::add(self.fields.optional("trees")?.unwrap_or_default(), asset, budget)
             .within(|| Place::part("trees"))?;
+        machines::add(self.fields.optional("machines")?.unwrap_or_default(), asset, budget)
+            .within(|| Place::part("machines"))?;
         self.keep_clips(asset, budget).within(|| Place::part("keep"))?;
         self.set_levels(asset).within(|| Place::part("levels"))?;
         self.set_preparation(asset)?;
@@ -184,10 +186,8 @@ impl<'a> Document<'a> {
     fn keep_clips(&self, asset: &mut Asset, budget: &mut Budget) -> Result<()> {
         let Some(patterns) = self.fields.raw("keep").map(parse::<Vec<String>>).transpose()? else { return Ok(()) };
         let mut kept = sources::found_by(&patterns, asset, budget)?;
-        // The trees' clips would stay anyway, but this way they keep their places among the others.
-        for (_, tree) in &asset.trees {
-            kept.extend(tree.ids()?.0.into_iter().map(ClipId::index));
-        }
+        // These would stay anyway, but this way they keep their places among the others.
+        kept.extend(asset.played_clips()?);
         asset.keep_clips(&Vec::from_iter(kept))
     }
 

@@ -14,6 +14,7 @@ mod animations;
 mod description;
 mod edits;
 mod fields;
+mod machines;
 mod sources;
 mod track;
 mod trees;

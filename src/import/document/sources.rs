@@ -165,9 +165,10 @@ impl<'a> Entry<'a> {
     fn chosen_of(&self, mut file: Asset, budget: &mut Budget) -> Result<Asset> {
         if let Some(patterns) = self.fields.optional::<Vec<String>>("clips")? {
             let chosen = found_by(&patterns, &file, budget).within(|| Place::part("clips"))?;
-            // A pack's trees would bring their own clips along.
+            // A pack's trees and machines would bring their own clips along.
             let is_chosen = |clip: &ClipId| chosen.contains(&clip.index());
             file.trees.retain(|(_, tree)| tree.ids().is_ok_and(|(clips, _)| clips.iter().all(is_chosen)));
+            file.machines.retain(|(_, chart)| chart.ids().is_ok_and(|(clips, _)| clips.iter().all(is_chosen)));
             file.keep_clips(&Vec::from_iter(chosen))?;
         }
         let name: Option<String> = self.fields.optional("name")?;

@@ -28,24 +28,29 @@ pub(super) fn add(trees: Fields, asset: &mut Asset, budget: &mut Budget) -> Resu
     Ok(())
 }
 
-struct Reader<'a> {
-    asset: &'a Asset,
-    budget: &'a mut Budget,
+pub(super) struct Reader<'a> {
+    pub asset: &'a Asset,
+    pub budget: &'a mut Budget,
 }
 
 impl Reader<'_> {
     fn checked(&mut self, json: &str) -> Result<Blend> {
         let (tree, asset) = (self.node(json, 1)?, self.asset);
-        // Checking it packs its clips into a bank.
-        for clip in tree.ids()?.0 {
-            let numbers: usize = asset.clips[clip.index()].tracks().iter().map(|track| track.values().len()).sum();
-            self.budget.decode(numbers + asset.rig.nodes().len(), size_of::<f32>())?;
-        }
+        self.charge_for_checking(&tree.ids()?.0)?;
         let masks = Vec::from_iter(asset.masks.iter().map(|(_, mask)| mask));
         tree.check_plays(&asset.rig, &Vec::from_iter(&asset.clips), &masks).map(|()| tree)
     }
 
-    fn node(&mut self, json: &str, depth: usize) -> Result<Blend> {
+    /// Checking a tree or a machine packs its clips into a bank.
+    pub fn charge_for_checking(&mut self, clips: &[ClipId]) -> Result<()> {
+        for clip in clips {
+            let numbers: usize = self.asset.clips[clip.index()].tracks().iter().map(|track| track.values().len()).sum();
+            self.budget.decode(numbers + self.asset.rig.nodes().len(), size_of::<f32>())?;
+        }
+        Ok(())
+    }
+
+    pub fn node(&mut self, json: &str, depth: usize) -> Result<Blend> {
         ensure!(depth <= Blend::MOST_DEPTH, Limit, "it is more than {} deep", Blend::MOST_DEPTH);
         if !json.starts_with('{') {
             return self.clip(json).map(Blend::clip);
@@ -108,13 +113,13 @@ impl Reader<'_> {
         Ok(ClipId(found[0] as u32))
     }
 
-    fn mask(&self, name: &str) -> Result<MaskId> {
+    pub fn mask(&self, name: &str) -> Result<MaskId> {
         let index = self.asset.masks.iter().position(|(known, _)| known == name);
         let missing = || error!(UnknownMask, "there is no mask {} among the document's \"masks\"", quoted(name));
         index.map(|index| MaskId(index as u32)).ok_or_else(missing)
     }
 
-    fn play(&mut self, clip: &str, fields: &Fields) -> Result<Play> {
+    pub fn play(&mut self, clip: &str, fields: &Fields) -> Result<Play> {
         let mut play = Play::new(self.clip(clip)?).speed(fields.optional("speed")?.unwrap_or(1.0));
         if let Some(name) = fields.optional::<String>("looping")? {
             play = play.looping(choose("way of looping", &name, &LOOPINGS)?);

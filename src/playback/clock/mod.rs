@@ -9,7 +9,9 @@
 //! started is *armed*: its first movement also fires the events at its starting time.
 
 mod crossing;
+mod saved;
 pub(crate) mod tempo;
+mod waiting;
 
 use std::time::Duration;
 

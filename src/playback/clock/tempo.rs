@@ -1,7 +1,9 @@
 //! An instance's own time, which a pause or a time scale parts from the crowd's. `shaders/library/clock.wgsl` has
 //! its twin.
 
-use super::{END_OF_TIME, SPEED_BITS, SPEED_GRID};
+use super::{END_OF_TIME, MAX_SPEED, SPEED_BITS, SPEED_GRID};
+use crate::bytes::{Reader, Writer};
+use crate::error::{Result, ensure};
 
 /// From the crowd's instant `since`, the instance's own time runs on from `own` at `rate`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +54,30 @@ impl Tempo {
         let since_whole = taken.saturating_sub(self.since) % (1 << SPEED_BITS);
         let back = if since_whole <= instant { since_whole } else { 0 };
         Self { since: instant - back, own: self.own_time(taken - back), ..*self }
+    }
+
+    /// Writes it as it is at an instant.
+    #[inline]
+    pub fn write(&self, out: &mut Writer, instant: u64) {
+        out.yes_or_no(*self != Self::IN_STEP);
+        if *self != Self::IN_STEP {
+            let Self { since, own, .. } = self.moved(instant, instant);
+            out.floats(&[self.scale]);
+            out.yes_or_no(self.is_paused);
+            out.long(if self.rate == 0 { 0 } else { instant - since });
+            out.long(own);
+        }
+    }
+
+    #[inline]
+    pub fn read(reader: &mut Reader, instant: u64) -> Result<Self> {
+        if !reader.yes_or_no()? {
+            return Ok(Self::IN_STEP);
+        }
+        let (scale, is_paused, gone, own) = (reader.float()?, reader.yes_or_no()?, reader.long()?, reader.long()?);
+        let is_sound = (0.0..=MAX_SPEED).contains(&scale) && gone <= instant && own < END_OF_TIME;
+        ensure!(is_sound, Damaged, "its own time is impossible");
+        Ok(Self { own, ..Self::IN_STEP.changed(instant - gone, scale, is_paused) })
     }
 
     /// Carries on from an instant with another scale or pause.

@@ -12,7 +12,7 @@
 //!    their notices. Instances do not affect each other, so the order changes nothing. The buffer has room for a usual
 //!    frame.
 //! 2. The [queue](super::queue) sorts those wake-ups by time, together with the *pending* ones: those that the buffer
-//!    had no room for, and any further ones of an instance in the same window. It then delivers the buffered notices,
+//!    had no room for, the [appointments](super::appointment) of machines, and any further ones of an instance in the same window. It then delivers the buffered notices,
 //!    and wakes each pending instance when its time comes.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -32,7 +32,7 @@ use crate::playback::instance::Step;
 const WINDOW: u64 = 1 << 26;
 
 impl Crowd {
-    /// Plays on by `step`, and hands `visitor` every event crossed and every finishing.
+    /// Plays on by `step`, and hands `visitor` every event crossed, every finishing and every state entered.
     ///
     /// They come in order of instant (to the nanosecond), then slot, then layer, then crossing. That order, and the
     /// state afterwards, do not depend on how time is cut into steps. To change the crowd by what you hear,
@@ -64,7 +64,7 @@ impl Crowd {
     }
 
     /// Plays on by `step` as [`advance`](Self::advance) does, to the same state, but reports nothing. It takes no
-    /// longer for an hour's events than for one.
+    /// longer for an hour's events than for one, though a machine takes each of its transitions.
     ///
     /// # Errors
     /// If that makes more than 292 years in all.
@@ -72,7 +72,7 @@ impl Crowd {
         self.begin_step(step)?;
         let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
         for shard in &mut self.shards {
-            shard.skip(step);
+            shard.skip(step, self.event_threshold);
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! Changing what an instance plays.
 
+use super::shard::Draft;
 use super::{Crowd, InstanceId};
 use crate::Rig;
 use crate::error::{Place, Result, Within, ensure};
 use crate::model::track::check_finite;
 use crate::playback::clock::{MAX_SPEED, check_speed};
-use crate::playback::instance::Mix;
 use crate::playback::{Fade, Motion, Overlay, Snapshot};
 
 impl Crowd {
@@ -19,12 +19,15 @@ impl Crowd {
 
     /// Cross-fades to a motion from the pose as it is, even in the middle of another fade. What was playing plays on
     /// until its share is gone, and the new motion starts afresh even if it is the same.
-    /// If that needs more than 8 layers, the smallest outgoing share is dropped. Queued motions are forgotten.
+    /// If that needs more than 8 layers, the smallest outgoing share is dropped. Queued motions are forgotten, and any machine
+    /// stops, with its overlays.
     ///
     /// # Errors
     /// If the motion is of another rig or bank, cannot be played, or could need more than 8 layers with the overlays.
     pub fn fade_to(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, owner, now| mix.fade_to(owner, &motion.into(), now, fade.into()))
+        self.edit_all(id, |Draft { mix, agenda }, owner, now| {
+            agenda.start(mix, owner, &motion.into(), now, fade.into(), false)
+        })
     }
 
     /// Like [`fade_to`](Self::fade_to), but the motion starts at the present [`phase`](Self::phase), as after
@@ -36,16 +39,27 @@ impl Crowd {
     /// # Errors
     /// As for [`fade_to`](Self::fade_to).
     pub fn fade_in_phase(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, owner, now| mix.fade_in_phase(owner, &motion.into(), now, fade.into()))
+        self.edit_all(id, |Draft { mix, agenda }, owner, now| {
+            agenda.start(mix, owner, &motion.into(), now, fade.into(), true)
+        })
     }
 
     /// Has a motion follow the last one queued, or else the present one. It is faded to at the very instant that that
-    /// [is finished](Self::is_finished), however long the step, or now if it already is.
+    /// [is finished](Self::is_finished), however long the step, or now if it already is. Any machine stops now.
     ///
     /// # Errors
-    /// If the motion before it loops for ever, or as for [`fade_to`](Self::fade_to).
+    /// If the motion before it loops for ever, or it is a machine, or as for [`fade_to`](Self::fade_to).
     pub fn queue(&mut self, id: InstanceId, motion: impl Into<Motion>, fade: impl Into<Fade>) -> Result<()> {
-        self.edit(id, |mix, owner, _| mix.queue(owner.bank, owner.rig, motion.into(), fade.into()))
+        let (motion, fade) = (motion.into(), fade.into());
+        ensure!(
+            motion.machine().is_none(),
+            Conflict,
+            "a machine cannot be queued; give it a first state for what comes before"
+        );
+        self.edit_all(id, |Draft { mix, agenda }, owner, now| {
+            agenda.stop(mix, now, fade);
+            mix.queue(owner.bank, owner.rig, motion.first_action(), fade)
+        })
     }
 
     /// Stops or resumes everything that an instance plays, fades and overlays included.
@@ -165,10 +179,11 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn snapshot(&self, id: InstanceId) -> Result<Snapshot> {
-        let mut mix = Mix::default();
-        self.slot(id)?.playing.copy_to(&mut mix);
-        let unused_parameters = self.shards[id.shard()].parameters.values(id.index()).collect();
-        Ok(Snapshot { bank: self.bank.clone(), mix, instant: self.now, unused_parameters })
+        self.slot(id)?;
+        let (shard, mut draft) = (&self.shards[id.shard()], Draft::default());
+        shard.copy_to(id.index(), &mut draft);
+        let (Draft { mix, agenda }, unused_parameters) = (draft, shard.parameters.values(id.index()).collect());
+        Ok(Snapshot { bank: self.bank.clone(), mix, agenda, instant: self.now, unused_parameters })
     }
 
     /// Has an instance go on from a snapshot, in place of all that it plays. No event is repeated or missed, whatever this
@@ -178,9 +193,12 @@ impl Crowd {
     /// If the snapshot is of another rig, or of a bank that this crowd's does not extend.
     pub fn restore(&mut self, id: InstanceId, snapshot: &Snapshot) -> Result<()> {
         let instant = self.now;
-        self.edit(id, |mix, owner, _| {
+        self.edit_all(id, |Draft { mix, agenda }, owner, now| {
             owner.bank.check_extends(&snapshot.bank)?;
             snapshot.mix.check_rig(owner.bank, owner.rig)?;
+            snapshot.agenda.check_rig(owner.bank, owner.rig)?;
+            agenda.copy_from(&snapshot.agenda);
+            agenda.retime(snapshot.mix.own_time(snapshot.instant), now);
             mix.copy_from(&snapshot.mix);
             mix.resume(snapshot.instant, instant);
             owner.table.clear(owner.index);

@@ -1,15 +1,18 @@
 //! Many instances on one clock: their slots and handles, and the one way that they are changed.
 
 mod advance;
+mod appointment;
 mod control;
 #[cfg(gpu)]
 mod mirror;
 mod movement;
 mod notice;
+mod orders;
 mod parameters;
 mod query;
 mod queue;
 mod records;
+mod saved;
 mod schedule;
 mod shard;
 mod slot;
@@ -26,9 +29,9 @@ pub use notice::{KeptCue, KeptNotice, Notice};
 use parameters::KnownParameters;
 pub use query::OverlayState;
 use queue::Queue;
-use shard::Shard;
+use shard::{Draft, Shard};
 use slot::Slot;
-use vacancies::Vacancies;
+use vacancies::{ALIGNMENT, Vacancies};
 
 use super::instance::{Mix, Owner, ParameterTable, Step};
 use super::slot_set::SHARD;
@@ -48,6 +51,16 @@ impl InstanceId {
     /// Its index in the records and outputs, which stays the same for its whole life.
     pub fn slot(self) -> usize {
         self.slot as usize
+    }
+
+    /// The handle as a number, to save or to send. It means the same in a clone of its crowd, and in one that is saved and loaded.
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.generation) << u32::BITS | u64::from(self.slot)
+    }
+
+    /// The handle that [`to_bits`](Self::to_bits) gave a number for. Any other number makes one that is stale.
+    pub fn from_bits(bits: u64) -> Self {
+        Self { slot: bits as u32, generation: (bits >> u32::BITS) as u32 }
     }
 
     #[cfg(gpu)]
@@ -83,7 +96,7 @@ pub struct Crowd {
     instance_count: usize,
     vacancies: Vacancies,
     /// Where a change is made, so that it can be abandoned.
-    draft: Mix,
+    draft: Draft,
     now: u64,
     step_start: u64,
     event_threshold: f32,
@@ -105,7 +118,13 @@ impl Crowd {
     /// # Errors
     /// If that is past the limit of 2^24.
     pub fn new(bank: &Bank, capacity: usize) -> Result<Self> {
-        let mut crowd = Self {
+        let mut crowd = Self::without_room(bank);
+        crowd.grow(capacity)?;
+        Ok(crowd)
+    }
+
+    fn without_room(bank: &Bank) -> Self {
+        Self {
             bank: bank.clone(),
             sampler: cpu::Sampler::new(bank),
             capacity: 0,
@@ -113,7 +132,7 @@ impl Crowd {
             slot_count: 0,
             instance_count: 0,
             vacancies: Vacancies::default(),
-            draft: Mix::default(),
+            draft: Draft::default(),
             now: 0,
             step_start: 0,
             event_threshold: 0.0,
@@ -122,9 +141,7 @@ impl Crowd {
             changes: Default::default(),
             #[cfg(gpu)]
             mirrored: 0,
-        };
-        crowd.grow(capacity)?;
-        Ok(crowd)
+        }
     }
 
     /// Makes room for `capacity` instances in all, and never shrinks. On the GPU it then needs new buffers, and a new
@@ -159,7 +176,6 @@ impl Crowd {
     /// # Errors
     /// If there is no such rig, `count` is 0, or the capacity would pass the limit of 2^24.
     pub fn reserve(&mut self, rig: RigId, count: usize) -> Result<Range<usize>> {
-        const ALIGNMENT: usize = 64;
         self.bank.0.known_rig(rig)?;
         ensure!(count > 0, Empty, "a reservation needs at least one slot");
         let unused = self.slot_count..self.capacity;
@@ -173,7 +189,12 @@ impl Crowd {
     }
 
     fn add_slot(&mut self) -> u32 {
-        self.shards[self.slot_count / SHARD].slots.push(Slot::VACANT);
+        let shard = &mut self.shards[self.slot_count / SHARD];
+        // A crowd that was loaded makes a shard's room only when it gets there, whatever capacity its bytes claim.
+        if shard.slots.is_empty() {
+            shard.grow(SHARD.min(self.capacity - self.slot_count));
+        }
+        shard.slots.push(Slot::VACANT);
         self.slot_count += 1;
         self.slot_count as u32 - 1
     }
@@ -198,12 +219,13 @@ impl Crowd {
         let can_add_slot = self.slot_count < self.capacity;
         self.vacancies.check_room(rig, can_add_slot, self.instance_count)?;
         self.bank.0.known_rig(rig)?;
-        self.draft.clear();
-        let motion = motion.into();
+        let Draft { mix, agenda } = &mut self.draft;
+        mix.clear();
+        agenda.run = None;
         // It has no slot yet, and no values of its own.
         let mut owner = Owner { bank: &self.bank, rig, index: 0, table: &mut ParameterTable::default() };
-        self.draft.fade_to(&mut owner, &motion, self.now, Fade::NONE)?;
-        self.draft.settle(self.now);
+        agenda.start(mix, &mut owner, &motion.into(), self.now, Fade::NONE, false)?;
+        mix.settle(self.now);
         let number = self.vacancies.take(rig).unwrap_or_else(|| self.add_slot());
         self.instance_count += 1;
         let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
@@ -293,18 +315,39 @@ impl Crowd {
 
     /// Lets `change` edit a copy of an instance's mix at its own present, and keeps the copy if all went well.
     fn edit(&mut self, id: InstanceId, change: impl FnOnce(&mut Mix, &mut Owner<'_>, u64) -> Result<()>) -> Result<()> {
+        self.edit_all(id, |draft, owner, now| change(&mut draft.mix, owner, now))
+    }
+
+    /// The same with its agenda, whose times it must leave as of the present that it is given.
+    fn edit_all(
+        &mut self,
+        id: InstanceId,
+        change: impl FnOnce(&mut Draft, &mut Owner<'_>, u64) -> Result<()>,
+    ) -> Result<()> {
+        self.try_edit(id, change)?;
+        let step = Step { bank: &self.bank, start: self.step_start, end: self.now };
+        self.shards[id.shard()].replace(id.index(), &self.draft, step);
+        Ok(())
+    }
+
+    /// Leaves the changed copy in the crowd's draft.
+    fn try_edit(
+        &mut self,
+        id: InstanceId,
+        change: impl FnOnce(&mut Draft, &mut Owner<'_>, u64) -> Result<()>,
+    ) -> Result<()> {
         let rig = self.slot(id)?.rig;
-        let shard = &mut self.shards[id.shard()];
-        let draft = &mut self.draft;
-        shard.slots[id.index()].playing.copy_to(draft);
-        let now = draft.own_time(self.now);
+        let (shard, draft) = (&mut self.shards[id.shard()], &mut self.draft);
+        shard.copy_to(id.index(), draft);
+        let before = draft.mix.own_time(self.now);
         let mut owner = Owner { bank: &self.bank, rig, index: id.index(), table: &mut shard.parameters };
-        change(draft, &mut owner, now)?;
-        draft.check_layers()?;
+        change(draft, &mut owner, before)?;
+        draft.mix.check_layers()?;
+        draft.agenda.check_layers(&draft.mix)?;
         // The change may have been to its time.
-        let now = draft.own_time(self.now);
-        draft.make_due_changes(&mut owner, now, now);
-        shard.replace(id.index(), draft, Step { bank: &self.bank, start: self.step_start, end: self.now });
+        let now = draft.mix.own_time(self.now);
+        draft.agenda.retime(before, now);
+        draft.mix.make_due_changes(&mut owner, now, now);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::InstanceId;
-use crate::playback::Cue;
+use crate::playback::{Cue, StateId};
 use crate::{Bank, ClipId, EventId};
 
 /// Something that happened to an instance during a step.
@@ -12,12 +12,12 @@ use crate::{Bank, ClipId, EventId};
 pub struct Notice<'a> {
     /// To whom.
     pub instance: InstanceId,
-    /// In which clip.
+    /// In which clip. For a state, it is the first of its own, or of its machine's if it plays nothing.
     pub clip: ClipId,
     /// What. Finishing is reported for the motion and its overlays, but not for clips that are fading out.
     pub cue: Cue<'a>,
     /// The clip's share of the pose at that instant, with those of the clips that would have fired the same: in its
-    /// synchronised group, or fading out for it.
+    /// synchronised group, or fading out for it. It is 0 for a state.
     pub share: f32,
     /// The overlay's channel, if the clip is one.
     pub overlay: Option<u8>,
@@ -28,6 +28,10 @@ pub struct Notice<'a> {
 }
 
 impl Notice<'_> {
+    pub(super) fn at_slot(self, slot: usize) -> Self {
+        Self { instance: InstanceId { slot: slot as u32, ..self.instance }, ..self }
+    }
+
     /// The same, borrowing nothing: collect these in a step, and change the crowd by them after it.
     #[inline]
     pub fn keep(&self) -> KeptNotice {
@@ -35,6 +39,7 @@ impl Notice<'_> {
         let cue = match cue {
             Cue::Event { index, event } => KeptCue::Event { index, id: event.id() },
             Cue::Finished => KeptCue::Finished,
+            Cue::Entered { state } => KeptCue::Entered { state: StateId::new(state) },
         };
         KeptNotice { instance, clip, cue, share, overlay, instant, is_leaving }
     }
@@ -74,6 +79,12 @@ pub enum KeptCue {
     },
     /// A clip that does not loop for ever reached its end.
     Finished,
+    /// A machine entered a state.
+    #[non_exhaustive]
+    Entered {
+        /// The id of the state's name.
+        state: StateId,
+    },
 }
 
 /// A notice in little room, as it waits in its shard's buffer to be delivered.

@@ -8,7 +8,7 @@ use crate::error::{Place, Result, ensure};
 use crate::playback::instance::Step;
 use crate::playback::{Fade, Parameter, ParameterKey};
 
-/// Tells a parameter's name from a mistyped one: some tree that has been made for the crowd's bank must have it. The bank
+/// Tells a parameter's name from a mistyped one: some tree or machine that has been made for the crowd's bank must have it. The bank
 /// keeps those names behind a lock, so the ones that have passed are noted here.
 #[derive(Clone, Debug, Default)]
 pub(super) struct KnownParameters(Vec<Parameter>);
@@ -31,7 +31,7 @@ fn check_name(bank: &Bank, name: &str) -> Result<()> {
     ensure!(
         names.contains(name),
         UnknownParameter at Place::Parameter(name.into()),
-        "the bank's blend trees have no such parameter, only {names:?}"
+        "the bank's blend trees and machines have no such parameter, only {names:?}"
     );
     Ok(())
 }
@@ -46,25 +46,20 @@ impl Crowd {
     /// The value of one of an instance's parameters, as far as any ease has brought it. It is 0 until it is given one.
     ///
     /// # Errors
-    /// If it is given by a name that no tree made for the bank has.
+    /// If it is given by a name that no tree or machine made for the bank has.
     pub fn parameter<'a>(&self, id: InstanceId, parameter: impl Into<ParameterKey<'a>>) -> Result<f32> {
         let (slot, parameter) = (self.slot(id)?, parameter.into());
-        if let Some(index) = slot.parameter_index(parameter) {
-            return Ok(slot.playing.parameter(index, self.now));
-        }
-        if let Some(name) = parameter.name() {
+        if let Some(name) = parameter.name().filter(|_| slot.parameter_index(parameter).is_none()) {
             check_name(&self.bank, name)?;
         }
-        let eased = slot.playing.eased_value(parameter.handle(), self.now);
-        let stored = self.shards[id.shard()].parameters.get(id.index(), parameter.handle());
-        Ok(eased.or(stored).unwrap_or(0.0))
+        Ok(slot.playing.value_of(parameter.handle(), self.now, &self.shards[id.shard()].parameters, id.index()))
     }
 
     /// Sets one of an instance's parameters, for the tree that it plays and any that it plays later. For many
     /// instances, use [`set_parameters`](Self::set_parameters).
     ///
     /// # Errors
-    /// If the value is not finite, or the parameter is given by a name that no tree made for the bank has.
+    /// If the value is not finite, or the parameter is given by a name that no tree or machine made for the bank has.
     pub fn set_parameter<'a>(
         &mut self,
         id: InstanceId,

@@ -95,8 +95,11 @@ impl Queue {
                 continue;
             }
             let instant = window.first + entry.into_window();
-            let next =
-                shard.wake(index, instant, window, |buffered| visitor(buffered.notice(bank, slot, window.first)));
+            let next = if shard.agendas.appointment(index) == Some(instant) {
+                shard.keep_appointment(index, instant, window, |notice| visitor(notice.at_slot(slot)))
+            } else {
+                shard.wake(index, instant, window, |buffered| visitor(buffered.notice(bank, slot, window.first)))
+            };
             match next {
                 Some(due) if due <= window.last => self.late.push(Reverse(Entry::pending(due - window.first, slot))),
                 _ => shard.schedule.set(index, next),

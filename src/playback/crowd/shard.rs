@@ -5,6 +5,7 @@
 use super::notice::BufferedNotice;
 use super::schedule::Schedule;
 use super::slot::Slot;
+use crate::playback::instance::agenda::{Agenda, Agendas, Scene};
 use crate::playback::instance::{Context, Mix, ParameterTable, Playing, Spares, Step, TravelLog};
 use crate::playback::root_motion::Travel;
 use crate::playback::slot_set::SlotSet;
@@ -12,12 +13,19 @@ use crate::playback::slot_set::SlotSet;
 use crate::playback::slot_set::{ROW, SHARD};
 use crate::playback::{Fade, ParameterKey};
 use crate::sampling::records::NONE;
-use crate::{Rig, RigId};
+use crate::{Bank, Rig, RigId};
 
 /// How many notices are buffered for some number of slots: those of a usual frame.
 pub(super) const fn notice_buffer_size(slots: usize) -> usize {
     const SLOTS_PER_NOTICE: usize = 12;
     slots.div_ceil(SLOTS_PER_NOTICE)
+}
+
+/// All that an instance plays and is to do, apart from any slot.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Draft {
+    pub mix: Mix,
+    pub agenda: Agenda,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +43,7 @@ pub(super) struct Shard {
     pub changed: SlotSet,
     pub travel_log: TravelLog,
     pub parameters: ParameterTable,
+    pub agendas: Agendas,
     spares: Spares,
     /// The notices of the present window that wait to be delivered, in order of slot.
     pub notices: Vec<BufferedNotice>,
@@ -51,6 +60,7 @@ impl Shard {
             changed: SlotSet::EMPTY,
             travel_log: TravelLog::new(),
             parameters: ParameterTable::default(),
+            agendas: Agendas::default(),
             spares: Spares::default(),
             notices: Vec::new(),
         }
@@ -61,6 +71,7 @@ impl Shard {
         self.schedule.grow(capacity);
         self.travel_log.grow(capacity);
         self.parameters.grow(capacity);
+        self.agendas.grow(capacity);
         self.notices.reserve_exact(notice_buffer_size(capacity));
     }
 
@@ -91,7 +102,7 @@ impl Shard {
     }
 
     /// Puts a new instance in a vacant slot, and gives its generation.
-    pub fn occupy(&mut self, index: usize, rig: RigId, draft: &Mix, step: Step<'_>) -> u32 {
+    pub fn occupy(&mut self, index: usize, rig: RigId, draft: &Draft, step: Step<'_>) -> u32 {
         #[cfg(gpu)]
         {
             use std::sync::atomic::{AtomicU64, Ordering};
@@ -101,7 +112,8 @@ impl Shard {
         let slot = &mut self.slots[index];
         slot.rig = rig;
         slot.generation = slot.generation.wrapping_add(1);
-        slot.playing.assign(draft, &mut self.spares);
+        slot.playing.assign(&draft.mix, &mut self.spares);
+        self.agendas.assign(index, &draft.agenda);
         self.finish_change(index, step);
         self.slots[index].generation
     }
@@ -113,11 +125,18 @@ impl Shard {
         self.serials[index / ROW]
     }
 
+    /// Makes `draft` a copy of an instance.
+    pub fn copy_to(&self, index: usize, draft: &mut Draft) {
+        self.slots[index].playing.copy_to(&mut draft.mix);
+        draft.agenda.copy_from(self.agendas.get(index).unwrap_or(&Agenda::default()));
+    }
+
     /// Makes an instance play what a draft does.
-    pub fn replace(&mut self, index: usize, draft: &Mix, step: Step<'_>) {
+    pub fn replace(&mut self, index: usize, draft: &Draft, step: Step<'_>) {
         let playing = &mut self.slots[index].playing;
         playing.log_travel(step, &mut self.travel_log, index);
-        playing.assign(draft, &mut self.spares);
+        playing.assign(&draft.mix, &mut self.spares);
+        self.agendas.assign(index, &draft.agenda);
         self.finish_change(index, step);
     }
 
@@ -128,12 +147,14 @@ impl Shard {
         self.set_level(index, 0);
         self.travel_log.remove(index);
         self.parameters.clear(index);
+        self.agendas.assign(index, &Agenda::default());
         self.finish_change(index, step);
     }
 
-    /// Starts fetching what a change to a slot writes, besides the slot.
+    /// Starts fetching what a change to a slot needs, besides the slot.
     #[inline]
     pub fn prefetch_for_change(&self, index: usize) {
+        self.agendas.prefetch(index);
         self.travel_log.prefetch(index);
         self.schedule.prefetch(index);
     }
@@ -152,7 +173,11 @@ impl Shard {
         let index_in_tree = self.slots[index].parameter_index(parameter);
         let (playing, context) = self.playing_mut(index, step);
         let Some(index_in_tree) = index_in_tree else {
-            return playing.set_unused_parameter(parameter.handle(), value, fade, context);
+            let has_changed = playing.set_unused_parameter(parameter.handle(), value, fade, context);
+            if !has_changed && self.agendas.get(index).is_some() {
+                self.reschedule(index, step);
+            }
+            return has_changed;
         };
         playing.set_parameter(index_in_tree, value, fade, context);
         true
@@ -161,8 +186,23 @@ impl Shard {
     /// Ends any change between steps: schedules the slot's next wake-up, and marks it for upload.
     #[inline]
     pub fn finish_change(&mut self, index: usize, step: Step<'_>) {
-        let due = self.slots[index].playing.next_due(step.bank, step.end);
-        self.schedule.set(index, due);
+        self.reschedule(index, step);
         self.changed.insert(index);
+    }
+
+    /// The same for a change that a GPU's copy need not know of.
+    #[inline]
+    pub fn reschedule(&mut self, index: usize, step: Step<'_>) {
+        let due = self.book(index, step.bank, step.end);
+        self.schedule.set(index, due);
+    }
+
+    /// Books a slot's next appointment after a change at an instant, and returns its next wake-up time.
+    #[inline]
+    pub fn book(&mut self, index: usize, bank: &Bank, instant: u64) -> Option<u64> {
+        let playing = &mut self.slots[index].playing;
+        let due = playing.next_due(bank, instant);
+        self.agendas.book(Scene { playing, table: &self.parameters, index, instant }, due);
+        self.agendas.appointment_or(index, due)
     }
 }

@@ -3,7 +3,12 @@
 use std::ops::Range;
 
 use crate::RigId;
+use crate::bytes::{Reader, Writer, item};
 use crate::error::{Result, ensure};
+use crate::playback::contents::{Contents, Listing};
+
+/// A reservation starts on a multiple of this.
+pub(super) const ALIGNMENT: usize = 64;
 
 /// Each list has the slot to take next at its end. The slots that the crowd has yet to make are in none.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +62,59 @@ impl Vacancies {
     #[cfg(gpu)]
     pub fn reservations(&self) -> Vec<(RigId, Range<usize>)> {
         self.reservations.iter().map(|reservation| (reservation.rig, reservation.slots.clone())).collect()
+    }
+
+    /// The rig that a slot is reserved for.
+    fn holder_of(&self, slot: usize) -> Option<RigId> {
+        let next = self.reservations.partition_point(|reservation| reservation.slots.end <= slot);
+        self.reservations
+            .get(next)
+            .filter(|reservation| reservation.slots.contains(&slot))
+            .map(|reservation| reservation.rig)
+    }
+
+    pub fn write(&self, out: &mut Writer, listing: &mut Listing) {
+        let write_free = |out: &mut Writer, free: &[u32]| out.list(free, |out, &slot| out.number(slot as usize));
+        out.list(&self.reservations, |out, Reservation { rig, slots, free }| {
+            for number in [listing.rig(*rig), slots.start, slots.len()] {
+                out.number(number);
+            }
+            write_free(out, free);
+        });
+        write_free(out, &self.common);
+    }
+
+    /// Also returns, for each of a crowd's slots, whether it is free.
+    pub fn read(reader: &mut Reader, contents: &Contents, slot_count: usize) -> Result<(Self, Vec<bool>)> {
+        let (mut is_free, mut end) = (vec![false; slot_count], 0);
+        let mut read_free = |reader: &mut Reader, belongs: &dyn Fn(usize) -> bool| {
+            reader.list(item("free slot"), slot_count, |reader| {
+                let slot = reader.number()?;
+                ensure!(
+                    slot < slot_count && belongs(slot) && !is_free[slot],
+                    Damaged,
+                    "slot {slot} cannot be free there"
+                );
+                is_free[slot] = true;
+                Ok(slot as u32)
+            })
+        };
+        let reservations = reader.list(item("reservation"), slot_count, |reader| {
+            let (rig, start, count) = (*reader.entry("rig", &contents.rigs)?, reader.number()?, reader.number()?);
+            let slots = start..start.saturating_add(count);
+            let fits = end <= start && start.is_multiple_of(ALIGNMENT) && count > 0 && slots.end <= slot_count;
+            ensure!(fits, Damaged, "the slots {slots:?} cannot be reserved");
+            end = slots.end;
+            Ok(Reservation { rig, free: read_free(reader, &|slot| slots.contains(&slot))?, slots })
+        })?;
+        let mut vacancies = Self { common: Vec::new(), reservations };
+        vacancies.common = read_free(reader, &|slot| vacancies.holder_of(slot).is_none())?;
+        Ok((vacancies, is_free))
+    }
+
+    /// Whether an instance of a rig can be in a slot.
+    pub fn may_hold(&self, slot: usize, rig: RigId) -> bool {
+        self.holder_of(slot).is_none_or(|holder| holder == rig)
     }
 
     pub fn give_back(&mut self, slot: u32) {

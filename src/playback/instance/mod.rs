@@ -11,12 +11,17 @@
 //! Only `playing.rs` tells the forms apart. Most changes are written once, for a [`Mix`]: the crowd copies the instance
 //! into a *draft* mix, edits that, and assigns it back, which chooses the form afresh. Only setting a parameter, which
 //! much of a crowd does in every frame, goes without a draft.
+//!
+//! An instance's machine, and the orders that it has yet to follow, lie beside its slot in an [`Agenda`](agenda::Agenda). So it keeps
+//! its small form between fades.
 
+pub(super) mod agenda;
 mod lockstep;
 mod mix;
 mod owner;
 mod parameter_table;
 mod playing;
+pub(super) mod saved;
 mod spares;
 mod step;
 mod travel_log;

@@ -20,6 +20,11 @@ pub(crate) struct ParameterTable {
 const NO_VALUE: f32 = f32::NAN;
 
 impl ParameterTable {
+    /// A table for one instance, whose index is 0.
+    pub fn for_one() -> Self {
+        Self { columns: Vec::new(), capacity: 1 }
+    }
+
     pub fn grow(&mut self, capacity: usize) {
         self.capacity = capacity;
         for (_, values) in &mut self.columns {

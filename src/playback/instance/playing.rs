@@ -114,6 +114,30 @@ impl Playing {
         mix.eased_value(parameter, mix.own_time(instant))
     }
 
+    #[inline]
+    pub fn ease_of(&self, parameter: Parameter) -> Option<&Ramp> {
+        self.mix()?.ease_of(parameter)
+    }
+
+    /// The value of any parameter. `index` is the instance's own in the table.
+    #[inline]
+    pub fn value_of(&self, parameter: Parameter, instant: u64, table: &ParameterTable, index: usize) -> f32 {
+        match self.tree().and_then(|tree| tree.parameter_index(parameter.into())) {
+            Some(index_in_tree) => self.parameter(index_in_tree, instant),
+            None => self.eased_value(parameter, instant).or_else(|| table.get(index, parameter)).unwrap_or(0.0),
+        }
+    }
+
+    /// The clock that a machine goes by for the motion, or for a channel.
+    pub fn track_clock(&self, channel: Option<u8>) -> Option<Clock> {
+        match &self.0 {
+            Form::Mix(mix) => mix.track_clock(channel).copied(),
+            _ if channel.is_some() => None,
+            Form::Clip { clock, .. } => Some(*clock),
+            Form::Lockstep(lockstep) => Some(lockstep.phase()),
+        }
+    }
+
     pub fn speed(&self) -> f32 {
         match &self.0 {
             Form::Clip { speed, .. } => *speed,
@@ -122,6 +146,7 @@ impl Playing {
         }
     }
 
+    #[inline]
     pub fn tempo(&self) -> Tempo {
         match &self.0 {
             Form::Clip { clock, is_paused: true, .. } => Tempo::paused_at(clock.epoch),
@@ -212,7 +237,7 @@ impl Playing {
         }
         match &mut self.0 {
             Form::Lockstep(lockstep) if fade == Fade::NONE => lockstep.set_parameter(parameter, value, step.end),
-            _ => self.change_as_mix(context, |mix, now| mix.set_parameter(parameter, value, now, fade)),
+            _ => self.change_as_mix(context, |mix, _, now| mix.set_parameter(parameter, value, now, fade)),
         }
     }
 
@@ -226,15 +251,30 @@ impl Playing {
             return false;
         }
         self.log_travel(step, context.log, index);
-        self.change_as_mix(context, |mix, now| {
+        self.change_as_mix(context, |mix, _, now| {
             mix.ease_unused_parameter(parameter, Ramp::new(from, value, now, fade));
             false
         });
         true
     }
 
+    /// Makes a change that cannot fail, at an instant of the step to which it has been played.
+    pub fn change_at(
+        &mut self,
+        instant: u64,
+        context: Context<'_>,
+        change: impl FnOnce(&mut Mix, &mut Owner<'_>, u64),
+    ) {
+        let step = Step { end: instant, ..context.step };
+        self.log_travel(step, context.log, context.index);
+        self.change_as_mix(Context { step, ..context }, |mix, owner, now| {
+            change(mix, owner, now);
+            false
+        });
+    }
+
     /// Lets `change` edit it as a mix, at its own present. `change` says whether it left the mix settled.
-    fn change_as_mix(&mut self, context: Context<'_>, change: impl FnOnce(&mut Mix, u64) -> bool) {
+    fn change_as_mix(&mut self, context: Context<'_>, change: impl FnOnce(&mut Mix, &mut Owner<'_>, u64) -> bool) {
         let Context { step, rig, index, table, spares, .. } = context;
         if self.mix().is_none() {
             let mut mix = spares.take();
@@ -243,9 +283,10 @@ impl Playing {
         }
         let Form::Mix(mix) = &mut self.0 else { return };
         let now = mix.own_time(step.end);
-        let is_settled = change(mix, now);
+        let mut owner = Owner { bank: step.bank, rig, index, table };
+        let is_settled = change(mix, &mut owner, now);
         if !is_settled {
-            mix.make_due_changes(&mut Owner { bank: step.bank, rig, index, table }, now, now);
+            mix.make_due_changes(&mut owner, now, now);
         }
         self.shrink(now, spares);
     }
@@ -314,11 +355,10 @@ impl Playing {
         }
     }
 
-    /// Plays the whole step with nothing reported, and says whether it changed itself.
+    /// Plays from one instant of the step to another with nothing reported, and says whether it changed itself.
     #[inline]
-    pub fn skip(&mut self, context: Context<'_>) -> bool {
-        let Step { start, end, .. } = context.step;
-        self.play_mix(start, end, 0.0, context, None::<fn(&Leaf, f32, Cue<'_>)>)
+    pub fn skip(&mut self, first: u64, last: u64, context: Context<'_>) -> bool {
+        self.play_mix(first, last, 0.0, context, None::<fn(&Leaf, f32, Cue<'_>)>)
     }
 
     /// Takes a mix from one instant of the step to another, stopping at each change that it makes to itself, and says

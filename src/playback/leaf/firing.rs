@@ -32,8 +32,8 @@ impl Moment<'_> {
             let share = match cue {
                 Cue::Event { event, .. } => self.event_share(bank, index, event.id(), threshold),
                 // A group finishes once, and a leaf that is fading out not at all.
-                Cue::Finished if leaf.is_leaving() => None,
-                Cue::Finished => self.carried_share(index, |other| !other.is_leaving()),
+                _ if leaf.is_leaving() => None,
+                _ => self.carried_share(index, |other| !other.is_leaving()),
             };
             if let Some(share) = share {
                 visit(leaf, share, cue);

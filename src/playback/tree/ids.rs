@@ -19,17 +19,9 @@ impl Blend {
     /// If a list is too short for one of its ids.
     pub fn with_ids(&self, clips: &[ClipId], masks: &[MaskId]) -> Result<Self> {
         let mut tree = self.clone();
-        tree.visit_ids(
-            1,
-            &mut |id| {
-                *id = *clips.get(id.index()).ok_or_else(|| error!(UnknownClip, "there is no clip {}", id.0))?;
-                Ok(())
-            },
-            &mut |id| {
-                *id = *masks.get(id.index()).ok_or_else(|| error!(UnknownMask, "there is no mask {}", id.0))?;
-                Ok(())
-            },
-        )?;
+        tree.visit_ids(1, &mut |id| id.among(clips).map(|new| *id = new), &mut |id| {
+            id.among(masks).map(|new| *id = new)
+        })?;
         Ok(tree)
     }
 
@@ -62,17 +54,42 @@ impl Blend {
 
     /// Checks that it can be played, by building it for a bank of just what it uses. Its ids must be indices into these lists.
     pub(crate) fn check_plays(&self, rig: &Rig, clips: &[&Clip], masks: &[&Mask]) -> Result<()> {
-        let (own_clips, own_masks) = self.ids()?;
-        ensure!(own_clips.len() <= MAX_CLIPS, Limit, "it has more than {MAX_CLIPS} clips");
-        let mut bank = Bank::builder();
-        let rig = bank.add_rig(rig)?;
-        let (mut clip_ids, mut mask_ids) = (vec![ClipId(0); clips.len()], vec![MaskId(0); masks.len()]);
-        for clip in own_clips {
-            clip_ids[clip.index()] = bank.add_clip(rig, clips[clip.index()])?;
-        }
-        for mask in own_masks {
-            mask_ids[mask.index()] = bank.add_mask(rig, masks[mask.index()])?;
-        }
-        BlendTree::new(&bank.build()?, self.with_ids(&clip_ids, &mask_ids)?).map(drop)
+        let ids = self.ids()?;
+        ensure!(ids.0.len() <= MAX_CLIPS, Limit, "it has more than {MAX_CLIPS} clips");
+        let (bank, clip_ids, mask_ids) = bank_of(ids, rig, clips, masks)?;
+        BlendTree::new(&bank, self.with_ids(&clip_ids, &mask_ids)?).map(drop)
+    }
+}
+
+/// A bank of just the clips and masks at some indices of these lists, and the id that each of the lists' has there.
+pub(crate) fn bank_of(
+    (own_clips, own_masks): (Vec<ClipId>, Vec<MaskId>),
+    rig: &Rig,
+    clips: &[&Clip],
+    masks: &[&Mask],
+) -> Result<(Bank, Vec<ClipId>, Vec<MaskId>)> {
+    let mut bank = Bank::builder();
+    let rig = bank.add_rig(rig)?;
+    let (mut clip_ids, mut mask_ids) = (vec![ClipId(0); clips.len()], vec![MaskId(0); masks.len()]);
+    for clip in own_clips {
+        clip_ids[clip.index()] = bank.add_clip(rig, clips[clip.index()])?;
+    }
+    for mask in own_masks {
+        mask_ids[mask.index()] = bank.add_mask(rig, masks[mask.index()])?;
+    }
+    Ok((bank.build()?, clip_ids, mask_ids))
+}
+
+impl ClipId {
+    /// The id at its index in a list.
+    pub(crate) fn among(self, ids: &[Self]) -> Result<Self> {
+        ids.get(self.index()).copied().ok_or_else(|| error!(UnknownClip, "there is no clip {}", self.0))
+    }
+}
+
+impl MaskId {
+    /// The id at its index in a list.
+    pub(crate) fn among(self, ids: &[Self]) -> Result<Self> {
+        ids.get(self.index()).copied().ok_or_else(|| error!(UnknownMask, "there is no mask {}", self.0))
     }
 }

@@ -3,8 +3,9 @@
 
 mod blend;
 mod build;
+pub(super) mod bytes;
 pub(super) mod compiled;
-mod ids;
+pub(super) mod ids;
 pub(super) mod markers;
 pub(super) mod member;
 mod parameter;

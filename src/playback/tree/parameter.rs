@@ -7,7 +7,7 @@ use crate::model::track::check_finite;
 /// A handle to a parameter, from [`BlendTree::parameter`](super::BlendTree::parameter). It stands for the name, so it
 /// serves for every instance, whatever that plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Parameter(u64);
+pub struct Parameter(pub(crate) u64);
 
 impl Parameter {
     pub(crate) fn named(name: &str) -> Self {

@@ -16,7 +16,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let pack = Pack::from_bytes(&file).unwrap();
     // A bank has limits of its own.
     match pack.bank() {
-        Ok(bank) => pack.trees().for_each(|(.., tree)| drop(throng::playback::BlendTree::new(&bank, tree.clone()))),
+        Ok(bank) => {
+            pack.trees().for_each(|(.., tree)| drop(throng::playback::BlendTree::new(&bank, tree.clone())));
+            pack.machines().for_each(|(.., chart)| drop(throng::playback::Machine::new(&bank, chart.clone())));
+        }
         Err(error) => assert_eq!(error.kind(), throng::ErrorKind::Limit),
     }
     let _ = asset.prepare();

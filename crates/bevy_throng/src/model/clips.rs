@@ -9,8 +9,8 @@ use std::sync::Arc;
 use bevy::asset::AssetPath;
 use bevy::camera::primitives::Aabb;
 use bevy::prelude::*;
-use throng::playback::Blend;
-use throng::{Bank, Bounds, Character, Clip, ClipId, InPlace, RigId};
+use throng::playback::{Blend, StateChart};
+use throng::{Bank, Bounds, Character, Clip, ClipId, InPlace, Mask, RigId};
 
 use super::CrowdModelSettings;
 
@@ -44,9 +44,10 @@ pub(crate) struct Clips {
     by_name: HashMap<Arc<str>, usize>,
     /// By clip id.
     names: Vec<Names>,
-    /// The documents' masks, and their trees for both kinds of [`Travel`].
-    masks: Vec<String>,
+    /// The documents' masks, and their trees and machines for both kinds of [`Travel`].
+    masks: Vec<(String, Mask)>,
     trees: Vec<(String, [Blend; 2])>,
+    machines: Vec<(String, [StateChart; 2])>,
 }
 
 impl Clips {
@@ -59,9 +60,9 @@ impl Clips {
         self.forms.iter().map(|[clip, _]| &*self.names_of(*clip).clip)
     }
 
-    /// In the order of their ids.
-    pub fn mask_names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.masks.iter().map(String::as_str)
+    /// In the order of their ids. Of those that are equal, only the first is ever played.
+    pub fn masks(&self) -> &[(String, Mask)] {
+        &self.masks
     }
 
     pub fn tree(&self, name: &str, travel: Travel) -> Option<Blend> {
@@ -70,6 +71,14 @@ impl Clips {
 
     pub fn tree_names(&self) -> impl Iterator<Item = &str> {
         self.trees.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn machine(&self, name: &str, travel: Travel) -> Option<StateChart> {
+        self.machines.iter().find(|(own, _)| own == name).map(|(_, forms)| forms[travel as usize].clone())
+    }
+
+    pub fn machine_names(&self) -> impl Iterator<Item = &str> {
+        self.machines.iter().map(|(name, _)| name.as_str())
     }
 
     pub fn names_of(&self, clip: ClipId) -> &Names {
@@ -107,10 +116,10 @@ pub(super) fn pack(
         let in_place = in_place.inspect_err(|cause| warn!("{path}: {cause}; so it cannot play in place"));
         forms.push([authored, in_place.unwrap_or(authored)]);
     }
-    let (mut masks, mut mask_ids) = (Vec::new(), Vec::new());
-    for (name, mask) in &character.masks {
-        masks.push(name.clone());
-        mask_ids.push(builder.add_mask(rig_id, mask)?);
+    let (masks, mut mask_ids) = (character.masks.clone(), Vec::new());
+    for (index, (_, mask)) in masks.iter().enumerate() {
+        let id = builder.add_mask(rig_id, mask)?;
+        mask_ids.push(masks[..index].iter().position(|(_, other)| other == mask).map_or(id, |first| mask_ids[first]));
     }
     let bank = builder.build()?;
 
@@ -118,6 +127,10 @@ pub(super) fn pack(
     let mut trees = Vec::new();
     for (name, tree) in &character.trees {
         trees.push((name.clone(), [tree.with_ids(&authored, &mask_ids)?, tree.with_ids(&in_place, &mask_ids)?]));
+    }
+    let mut machines = Vec::new();
+    for (name, chart) in &character.machines {
+        machines.push((name.clone(), [chart.with_ids(&authored, &mask_ids)?, chart.with_ids(&in_place, &mask_ids)?]));
     }
 
     let boxes = bank.clips().map(|clip| bank.clip_bounds(clip)).collect::<throng::Result<Vec<_>>>()?;
@@ -134,7 +147,7 @@ pub(super) fn pack(
     // Backwards, so that of two with one name the first is kept.
     let by_name =
         forms.iter().enumerate().rev().map(|(index, [clip, _])| (names[clip.raw() as usize].clip.clone(), index));
-    let clips = Clips { rest, by_name: by_name.collect(), forms, names, masks, trees };
+    let clips = Clips { rest, by_name: by_name.collect(), forms, names, masks, trees, machines };
     Ok(Packed { bank, rig_id, clips, size, bounds })
 }
 

@@ -1,6 +1,7 @@
 //! The entities that draw a member.
 
 mod anchor;
+mod copies;
 mod culling;
 mod follow;
 mod inherit;
@@ -28,12 +29,14 @@ use crate::geometry::Geometry;
 pub(crate) struct PartSystems;
 
 pub(crate) fn init(app: &mut App) {
-    let upkeep = (culling::choose, upkeep::check, inherit::systems()).chain().in_set(PartSystems);
+    let upkeep =
+        (culling::choose, copies::despawn_saved, upkeep::check, inherit::systems()).chain().in_set(PartSystems);
     let follow = follow::move_parts.after(TransformSystems::Propagate).before(VisibilitySystems::CalculateBounds);
     let mend_visibility = upkeep::mend_visibility
         .after(VisibilitySystems::VisibilityPropagate)
         .before(VisibilitySystems::CheckVisibility);
-    app.init_resource::<Drawing>()
+    app.register_type::<copies::MadeByThrong>()
+        .init_resource::<Drawing>()
         .init_resource::<culling::GpuCulling>()
         .configure_sets(PostUpdate, PartSystems.before(check_wireframe_entities_needing_specialization))
         // Bevy must see a new or changed mesh in the frame that it is drawn.

@@ -12,6 +12,7 @@ use bevy::mesh::morph::MeshMorphWeights;
 use bevy::pbr::PreviousGlobalTransform;
 use bevy::prelude::*;
 
+use super::copies::MadeByThrong;
 use super::culling::GpuCulling;
 use super::list::{Merging, Present};
 use super::{Anchor, CrowdPart, Parts, materials};
@@ -39,7 +40,7 @@ pub(super) fn spawn(world: &mut World, member: Entity, geometry: Arc<Geometry>) 
     let is_left_to_gpu = world.resource::<GpuCulling>().0 && !model.settings.cull_on_cpu;
 
     let mut entity = world.spawn((
-        (ChildOf(member), name_of(&geometry)),
+        (ChildOf(member), name_of(&geometry), MadeByThrong),
         (Mesh3d(geometry.meshes[seat.level as usize].clone()), MeshMaterial3d(geometry.first().material.clone())),
         (Aabb::default(), NoAutoAabb, PreviousGlobalTransform::default()),
         #[cfg(feature = "picking")]

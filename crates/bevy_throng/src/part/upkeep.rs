@@ -7,7 +7,7 @@ use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 
 use super::list::Present;
-use super::{CrowdPart, Drawing, HiddenParts, Parts, merge, spawn};
+use super::{CrowdPart, Drawing, HiddenParts, Parts, copies, merge, spawn};
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::seat::Seat;
@@ -63,7 +63,7 @@ fn find_hidden(patterns: Option<&HiddenParts>, troupe: &mut Troupe) -> Vec<bool>
 /// It gives up if an observer takes the member away.
 fn put_right(world: &mut World, member: Entity, model: &Model, is_hidden: &[bool]) -> Option<()> {
     let present = world.get::<Parts>(member)?.present.clone();
-    despawn_copies(world, member, &present);
+    copies::tidy_children(world, member, &present);
 
     // Despawning one part drops a prop. All of them go at once only when the member's children are cleared.
     let were_cleared = present.iter().all(|present| world.get_entity(present.entity).is_err());
@@ -94,17 +94,6 @@ fn put_right(world: &mut World, member: Entity, model: &Model, is_hidden: &[bool
     }
     // Those that could have no merged mesh come back apart.
     merge::add_missing(world, member, model, is_hidden)
-}
-
-/// A clone of a member comes with copies of its parts.
-fn despawn_copies(world: &mut World, member: Entity, present: &[Present]) {
-    let children = world.get::<Children>(member).map_or(&[][..], |children| children);
-    let is_copy = |child: &&Entity| {
-        world.get::<CrowdPart>(**child).is_some() && present.iter().all(|present| present.entity != **child)
-    };
-    for copy in Vec::from_iter(children.iter().filter(is_copy).copied()) {
-        world.despawn(copy);
-    }
 }
 
 /// Bevy makes an entity visible in the frame that it loses its parent, even if it has been given one again.

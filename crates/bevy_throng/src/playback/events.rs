@@ -1,5 +1,6 @@
 //! Stepping the crowds, and handing what they cross to observers.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -55,13 +56,33 @@ pub struct ClipFinished {
     pub overlay: Option<u8>,
 }
 
+/// Triggered on a member whose state machine has entered a state, the first one included.
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct StateEntered {
+    /// The member.
+    pub entity: Entity,
+    /// The state's name. See [`is`](Self::is).
+    pub state: Arc<str>,
+    /// The overlay's channel, if the state is of one.
+    pub overlay: Option<u8>,
+}
+
+impl StateEntered {
+    /// Whether the state has this name.
+    pub fn is(&self, state: &str) -> bool {
+        *self.state == *state
+    }
+}
+
 enum Happening {
     Event(ClipEvent),
     Finished(ClipFinished),
+    Entered(StateEntered),
 }
 
 impl Happening {
-    fn new(notice: &Notice<'_>, entity: Entity, model: &Model) -> Option<Self> {
+    fn new(notice: &Notice<'_>, entity: Entity, model: &Model, states: &HashSet<Arc<str>>) -> Option<Self> {
         let names = model.clips.names_of(notice.clip);
         let (clip, Notice { share, overlay, is_leaving, .. }) = (names.clip.clone(), *notice);
         match notice.cue {
@@ -70,6 +91,9 @@ impl Happening {
                 Some(Self::Event(ClipEvent { entity, name, payload, clip, share, overlay, is_leaving }))
             }
             Cue::Finished => Some(Self::Finished(ClipFinished { entity, clip, overlay })),
+            Cue::Entered { state, .. } => {
+                Some(Self::Entered(StateEntered { entity, state: states.get(state)?.clone(), overlay }))
+            }
             _ => None,
         }
     }
@@ -87,10 +111,10 @@ pub(super) fn advance(
 ) {
     troupes.elapsed += time.delta();
     for troupe in troupes.iter_mut() {
-        let Troupe { crowd, members, model, .. } = troupe;
-        let start = crowd.elapsed();
-        let stepped = crowd.advance(time.delta(), |notice| {
-            let happening = Happening::new(&notice, members[notice.instance.slot()], model);
+        let Troupe { crowd, members, model, known, .. } = troupe;
+        let start = crowd.read().elapsed();
+        let stepped = crowd.write().advance(time.delta(), |notice| {
+            let happening = Happening::new(&notice, members[notice.instance.slot()], model, &known.states);
             heard.0.extend(happening.map(|happening| (notice.instant.saturating_sub(start), happening)));
         });
         troupe.check(stepped);
@@ -120,6 +144,7 @@ pub(super) fn trigger(mut commands: Commands, mut heard: ResMut<Heard>) {
             match happening {
                 Happening::Event(event) if world.get::<Seat>(event.entity).is_some() => world.trigger(event),
                 Happening::Finished(event) if world.get::<Seat>(event.entity).is_some() => world.trigger(event),
+                Happening::Entered(event) if world.get::<Seat>(event.entity).is_some() => world.trigger(event),
                 _ => {}
             }
             world.flush();

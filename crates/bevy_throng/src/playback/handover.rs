@@ -2,12 +2,12 @@
 //!
 //! The library substitutes clips and masks in a snapshot of the instance, and those go by their names. The rest pose stands
 //! for a clip that the new model lacks, and an empty mask for a mask. Whatever the animator would not have got that way, such
-//! as a tree that its document has changed, it is then to tell again.
+//! as a tree that its document has changed, it is then to tell again. A machine that differs starts in the states of the same names.
 
-use throng::playback::{Blend, Fade, Substitution};
+use throng::playback::{self, Blend, Fade, Substitution};
 use throng::{ClipId, MaskId};
 
-use crate::animator::{Animator, Entry, OverlayChange};
+use crate::animator::{Animator, Entry, OverlayChange, Place, Playback};
 use crate::model::Travel;
 use crate::motion::{Mask, Motion};
 use crate::problem::Problem;
@@ -30,18 +30,30 @@ struct Handover {
 impl Handovers {
     /// The two seats may be one instance. Where its playback cannot be carried over, the animator starts afresh.
     pub fn carry(&mut self, troupes: &mut Troupes, old: &Seat, new: &Seat, animator: &mut Animator) {
-        if !animator.untold.everything {
-            animator.untold.everything = self.try_carry(troupes, old, new, animator).is_none();
+        let is_playing = troupes.get(old.troupe).is_some_and(|troupe| animator.plays_in(&troupe.crowd, old.id));
+        if is_playing && self.try_carry(troupes, old, new, animator).is_none() {
+            let place = troupes.get(old.troupe).and_then(|troupe| Place::of(&troupe.crowd.read(), old.id).ok());
+            animator.playback = Playback::NotStarted;
+            if let Some(place) = place {
+                animator.resume_at(place, Fade::NONE);
+            }
         }
     }
 
     fn try_carry(&mut self, troupes: &mut Troupes, old: &Seat, new: &Seat, animator: &mut Animator) -> Option<()> {
-        let snapshot = troupes.get(old.troupe)?.crowd.snapshot(old.id).ok()?;
+        let snapshot = troupes.get(old.troupe)?.crowd.read().snapshot(old.id).ok()?;
         let handover = self.find(troupes, (old.troupe, new.troupe, new.travel))?;
         let snapshot = handover.substitution.apply(&snapshot).ok()?;
-        troupes.get_mut(new.troupe)?.crowd.restore(new.id, &snapshot).ok()?;
+        let troupe = troupes.get_mut(new.troupe)?;
+        troupe.crowd.write().restore(new.id, &snapshot).ok()?;
+        animator.playback = Playback::Live(troupe.crowd.link(new.id));
 
-        let mut differs = |motion: &Motion| handover.differs(troupes, old, new, motion);
+        let fade = troupe.crowd.read().fade_left(new.id).ok()?.unwrap_or_default().into();
+        if has_other_machine(troupe, new, animator.motion.as_ref()) {
+            animator.resume_at(Place::of(&troupe.crowd.read(), new.id).ok()?, fade);
+        }
+
+        let mut differs = |motion: &Motion| !motion.is_machine() && handover.differs(troupes, old, new, motion);
         let mut is_motion_untold = false;
         for motion in animator.motion.iter().chain(animator.queue.iter().map(|(motion, _)| motion)) {
             is_motion_untold |= differs(motion);
@@ -55,8 +67,7 @@ impl Handovers {
         }
 
         if is_motion_untold && animator.untold.entry.is_none() {
-            let fade_left = troupes.get(new.troupe)?.crowd.fade_left(new.id).ok()?;
-            animator.untold.entry = Some(Entry { fade: fade_left.unwrap_or_default().into(), is_in_phase: true });
+            animator.untold.entry = Some(Entry { fade, is_in_phase: true });
             animator.untold.queued = animator.queue.len();
             animator.untold.speed = true;
         }
@@ -64,7 +75,7 @@ impl Handovers {
     }
 
     fn find(&mut self, troupes: &mut Troupes, route: (usize, usize, Travel)) -> Option<&mut Handover> {
-        let old_masks = troupes.get(route.0)?.masks().len();
+        let old_masks = troupes.get(route.0)?.crowd.masks().len();
         // A mask may have been used for the first time since.
         self.0.retain(|known| known.route != route || known.masks.len() == old_masks);
         if !self.0.iter().any(|known| known.route == route) {
@@ -74,10 +85,19 @@ impl Handovers {
     }
 }
 
+/// Whether an instance runs a machine that is not what a motion now stands for. If that cannot be built, it is logged.
+fn has_other_machine(troupe: &mut Troupe, seat: &Seat, motion: Option<&Motion>) -> bool {
+    let Ok(Some(running)) = troupe.crowd.read().machine(seat.id).map(|machine| machine.cloned()) else { return false };
+    troupe.learn_machine(&running);
+    let Some(wanted) = motion.map(|motion| troupe.motion(motion, seat.travel)) else { return false };
+    matches!(troupe.check(wanted), Some(playback::Motion::Machine(wanted)) if wanted.chart() != running.chart())
+}
+
 impl Handover {
     fn new(troupes: &mut Troupes, route @ (from, to, travel): (usize, usize, Travel)) -> Option<Self> {
         let old = troupes.get(from)?;
-        let (old_model, old_masks, parameters) = (old.model.clone(), old.masks().to_vec(), old.parameters().to_vec());
+        let (old_model, old_masks, parameters) =
+            (old.model.clone(), old.crowd.masks().clone(), old.parameters().to_vec());
         let new = troupes.get_mut(to)?;
         new.learn_parameters(parameters);
 
@@ -87,7 +107,7 @@ impl Handover {
         for mask in &old_masks {
             masks.push(new.mask(mask).or_else(|_| new.mask(&Mask::EMPTY)).ok()?);
         }
-        let substitution = Substitution::new(new.crowd.bank(), clips.clone(), masks.clone());
+        let substitution = Substitution::new(new.crowd.read().bank(), clips.clone(), masks.clone());
         Some(Self { route, clips, masks, substitution })
     }
 

@@ -5,6 +5,7 @@ mod events;
 mod handover;
 mod orders;
 mod query;
+mod restoring;
 mod root_motion;
 mod socket;
 
@@ -13,8 +14,9 @@ use bevy::ecs::system::ScheduleSystem;
 use bevy::prelude::*;
 
 use crate::ThrongSystems;
+use crate::animator::Animator;
 
-pub use events::{ClipEvent, ClipFinished};
+pub use events::{ClipEvent, ClipFinished, StateEntered};
 pub(crate) use handover::Handovers;
 pub use query::Crowds;
 pub use root_motion::{ApplyRootMotion, PlayInPlace};
@@ -26,6 +28,7 @@ const BATCH: usize = 2048;
 pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
     (
         root_motion::change_travel,
+        restoring::restore,
         damping::go_on,
         orders::tell,
         events::advance,
@@ -37,7 +40,8 @@ pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
 }
 
 pub(crate) fn init(app: &mut App) {
-    app.init_resource::<events::Heard>()
+    app.register_type::<Animator>()
+        .init_resource::<events::Heard>()
         .init_resource::<damping::Damping>()
         .add_systems(PostUpdate, orders::note_teleports.after(ThrongSystems));
 }

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use throng::playback::{self, Fade, InstanceId, Parameter};
 
 use super::damping::{Damping, approach};
-use crate::animator::{Animator, Approach, Entry, OverlayChange, OverlayOrder, Seek, Setting};
+use crate::animator::{Animator, Approach, Entry, MachineOrder, OverlayChange, OverlayOrder, Playback, Seek, Setting};
 use crate::member::CrowdMember;
 use crate::motion::{Motion, Shape};
 use crate::problem::Problem;
@@ -43,17 +43,21 @@ pub(super) fn tell(
     for (entity, model, seat, mut animator) in &mut members {
         let Some(troupe) = troupes.get_mut(seat.troupe) else { continue };
         let animator = animator.bypass_change_detection();
-        let mut member = Member { troupe, seat, animator };
-        // Orders that only a coming model can follow wait for it, and so do those that were given with them.
-        let awaits_model = member.troupe.asset != model.id() && !server.load_state(&model.0).is_failed();
-        if awaits_model && !member.can_follow_orders() {
+        if matches!(animator.playback, Playback::Saved(_)) {
             continue;
         }
-        if member.animator.untold.everything {
+        let is_new = !animator.plays_in(&troupe.crowd, seat.id);
+        let mut member = Member { troupe, seat, animator, is_new };
+        // Orders that only a coming model can follow wait for it, and so do those that were given with them.
+        if member.troupe.is_stop_gap_for(model, &server) && !member.can_follow_orders() {
+            continue;
+        }
+        if is_new {
             member.start_afresh();
         }
         member.remove_overlays();
         member.tell_motion();
+        member.tell_machine();
         member.tell_clocks();
         member.tell_queue();
         member.tell_overlays();
@@ -67,7 +71,7 @@ pub(super) fn tell(
     steerings.retain(|steering| !steering.ids.is_empty());
     for Steering { troupe, parameter, ids, values } in steerings.iter_mut() {
         if let Some(troupe) = troupes.get_mut(*troupe) {
-            let told = troupe.crowd.set_parameters(*parameter, ids, values, Fade::NONE);
+            let told = troupe.crowd.write().set_parameters(*parameter, ids, values, Fade::NONE);
             troupe.check(told);
         }
         ids.clear();
@@ -77,7 +81,7 @@ pub(super) fn tell(
 
 /// Brings an animator up to date with the queued motions that have started.
 pub(super) fn follow_queue(animator: &mut Animator, troupe: &Troupe, id: InstanceId) {
-    let waiting = troupe.crowd.queued(id).unwrap_or_default() + animator.untold.queued;
+    let waiting = troupe.crowd.read().queued(id).unwrap_or_default().saturating_add(animator.untold.queued);
     let started = animator.queue.len().saturating_sub(waiting);
     if let Some((motion, _)) = animator.queue.drain(..started).next_back() {
         (animator.motion, animator.speed) = (Some(motion), None);
@@ -88,24 +92,26 @@ struct Member<'a> {
     troupe: &'a mut Troupe,
     seat: &'a Seat,
     animator: &'a mut Animator,
+    /// Whether its instance knows nothing of this animator.
+    is_new: bool,
 }
 
 impl Member<'_> {
     /// Makes a call to the crowd, and returns whether it worked.
     fn call(&mut self, call: impl FnOnce(&mut playback::Crowd, InstanceId) -> throng::Result<()>) -> bool {
-        let result = call(&mut self.troupe.crowd, self.seat.id);
+        let result = call(&mut self.troupe.crowd.write(), self.seat.id);
         self.troupe.check(result).is_some()
     }
 
     /// Whether its model has all that the untold motions and overlays name.
     fn can_follow_orders(&mut self) -> bool {
         let (Animator { motion, queue, overlays, untold, .. }, travel) = (&*self.animator, self.seat.travel);
-        let motion = motion.iter().filter(|_| untold.everything || untold.entry.is_some());
-        let queued = queue.iter().rev().take(if untold.everything { queue.len() } else { untold.queued });
+        let motion = motion.iter().filter(|_| self.is_new || untold.entry.is_some());
+        let queued = queue.iter().rev().take(if self.is_new { queue.len() } else { untold.queued });
         let can_move =
             motion.chain(queued.map(|(motion, _)| motion)).all(|motion| self.troupe.motion(motion, travel).is_ok());
         let can_overlay = |order: &OverlayOrder| match &order.change {
-            OverlayChange::Set(overlay) if untold.everything || order.untold.is_some() => {
+            OverlayChange::Set(overlay) if self.is_new || order.untold.is_some() => {
                 self.troupe.overlay(overlay, travel).is_ok()
             }
             _ => true,
@@ -115,6 +121,7 @@ impl Member<'_> {
 
     /// Marks all of the animator as untold, and what another may have left as unwanted.
     fn start_afresh(&mut self) {
+        self.animator.playback = Playback::Live(self.troupe.crowd.link(self.seat.id));
         self.call(|crowd, id| crowd.clear_parameters(id));
         self.animator.untold.no_overlays = Some(Fade::NONE);
         let Animator { queue, parameters, overlays, untold, .. } = &mut *self.animator;
@@ -129,8 +136,8 @@ impl Member<'_> {
 
     fn remove_overlays(&mut self) {
         let Some(fade) = self.animator.untold.no_overlays else { return };
-        let overlays = self.troupe.crowd.overlays(self.seat.id).into_iter().flatten();
-        for channel in overlays.map(|overlay| overlay.channel).collect::<Vec<_>>() {
+        let overlays = self.troupe.crowd.read().overlays(self.seat.id).into_iter().flatten().collect::<Vec<_>>();
+        for channel in overlays.iter().map(|overlay| overlay.channel) {
             self.call(|crowd, id| crowd.remove_overlay(id, channel, fade));
         }
     }
@@ -163,9 +170,31 @@ impl Member<'_> {
         };
         // A first motion is kept, for a reload may bring its clip.
         let animator = &mut *self.animator;
-        if let Some(replaced) = animator.untold.replaced.take().filter(|_| !is_told && !animator.untold.everything) {
+        if let Some(replaced) = animator.untold.replaced.take().filter(|_| !is_told && !self.is_new) {
             (animator.motion, animator.queue, animator.speed) = (Some(replaced.motion), replaced.queue, replaced.speed);
             (animator.untold.queued, animator.untold.seek, animator.untold.speed) = (0, None, false);
+            animator.untold.for_machine.clear();
+        }
+    }
+
+    fn tell_machine(&mut self) {
+        if self.animator.untold.entry.is_none() && self.animator.untold.for_machine.is_empty() {
+            return;
+        }
+        let machine = self.troupe.crowd.read().machine(self.seat.id).ok().flatten().cloned();
+        // Unlike a tree, it carries no starting values.
+        for setting in self.animator.parameters.iter_mut().filter(|setting| machine.is_some() && setting.is_unheard) {
+            setting.is_jump_untold |= setting.untold.is_some();
+            setting.untold.get_or_insert(Approach::AT_ONCE);
+        }
+        let has_state = |state: &str| machine.iter().flat_map(|machine| machine.state_names()).any(|own| own == state);
+        for order in std::mem::take(&mut self.animator.untold.for_machine) {
+            self.call(|crowd, id| match order {
+                MachineOrder::Trigger(name, spread) if machine.is_some() => crowd.trigger_many(&[id], &name, spread),
+                MachineOrder::GoTo(state, fade) => crowd.go_to(id, &state, fade),
+                MachineOrder::Resume(state, fade) if has_state(&state) => crowd.go_to(id, &state, fade),
+                _ => Ok(()),
+            });
         }
     }
 
@@ -193,7 +222,7 @@ impl Member<'_> {
         if untold == 0 {
             return;
         }
-        for (motion, fade) in self.animator.queue.split_off(self.animator.queue.len() - untold) {
+        for (motion, fade) in self.animator.queue.split_off(self.animator.queue.len().saturating_sub(untold)) {
             if let Some(resolved) = self.resolve(&motion)
                 && self.call(|crowd, id| crowd.queue(id, resolved, fade))
             {
@@ -248,8 +277,8 @@ impl Member<'_> {
     /// `seconds` is the length of the step that follows.
     fn tell_parameters(&mut self, seconds: f32, steerings: &mut Vec<Steering>) {
         let (troupe, id) = (&mut *self.troupe, self.seat.id);
-        let plays_tree = matches!(self.animator.motion, Some(Motion(Shape::Tree(_))));
-        for Setting { name, value, told, untold, is_jump_untold } in &mut self.animator.parameters {
+        let needs_parameters = matches!(self.animator.motion, Some(Motion(Shape::Tree(_) | Shape::Machine(_))));
+        for Setting { name, value, told, untold, is_jump_untold, is_unheard } in &mut self.animator.parameters {
             let Some(way) = untold.take() else { continue };
             if !value.is_finite() {
                 troupe.report(Problem::Other(format!("the parameter {name:?} was set to {value}")));
@@ -257,10 +286,11 @@ impl Member<'_> {
                 continue;
             }
             let parameter = troupe.parameter(name);
+            *is_unheard = parameter.is_none();
             if std::mem::take(is_jump_untold)
                 && let Some(parameter) = parameter
             {
-                let set = troupe.crowd.set_parameter(id, parameter, *told);
+                let set = troupe.crowd.write().set_parameter(id, parameter, *told);
                 troupe.check(set);
             }
             let fade = match way {
@@ -269,7 +299,7 @@ impl Member<'_> {
                     fade
                 }
                 Approach::Damped(time) => {
-                    let crowd = &troupe.crowd;
+                    let crowd = troupe.crowd.read();
                     let present = parameter.and_then(|parameter| crowd.parameter(id, parameter).ok()).unwrap_or(*told);
                     let scale = if crowd.is_paused(id) == Ok(true) { 0.0 } else { crowd.time_scale(id).unwrap_or(1.0) };
                     *told = approach(present, *value, time, scale * seconds);
@@ -280,11 +310,11 @@ impl Member<'_> {
             match parameter {
                 Some(parameter) if fade == Fade::NONE => steer(steerings, self.seat, parameter, *told),
                 Some(parameter) => {
-                    let eased = troupe.crowd.ease_parameter(id, parameter, *value, fade);
+                    let eased = troupe.crowd.write().ease_parameter(id, parameter, *value, fade);
                     troupe.check(eased);
                 }
-                None if plays_tree => troupe.report(Problem::NoParameter(name.clone())),
-                // It waits for a tree that has it.
+                None if needs_parameters => troupe.report(Problem::NoParameter(name.clone())),
+                // It waits for a tree or a machine that has it.
                 None => {}
             }
         }

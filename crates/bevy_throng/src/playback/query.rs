@@ -53,7 +53,7 @@ impl Crowds<'_, '_> {
     pub fn node_transform(&self, member: Entity, node: &str) -> Result<Transform, CrowdError> {
         self.ask(member, |troupe, id| {
             let index = troupe.model.rig.find(node).map_err(|_| Problem::NoNode(node.to_owned().into()))?;
-            let matrix: Matrix3x4 = troupe.crowd.node_transform(id, index)?;
+            let matrix: Matrix3x4 = troupe.crowd.read().node_transform(id, index)?;
             Ok::<_, Problem>(socket::decompose(&matrix))
         })
     }
@@ -73,45 +73,65 @@ impl Crowds<'_, '_> {
 
     /// How far a member that [plays in place](crate::PlayInPlace) would have gone in the last step, in its own space.
     pub fn root_motion(&self, member: Entity) -> Result<Transform, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.root_motion(id).map(|motion| root_motion::to_bevy(&motion)))
+        self.ask(member, |troupe, id| troupe.crowd.read().root_motion(id).map(|motion| root_motion::to_bevy(&motion)))
     }
 
     /// The name of the clip that it is playing or fading to; in a tree, the one with the largest share. It is empty in
     /// the rest pose.
     pub fn clip(&self, member: Entity) -> Result<&str, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.clip(id).map(|clip| &*troupe.model.clips.names_of(clip).clip))
+        self.ask(member, |troupe, id| troupe.crowd.read().clip(id).map(|clip| &*troupe.model.clips.names_of(clip).clip))
     }
 
     /// The time of that [`clip`](Self::clip), in seconds.
     pub fn clip_time(&self, member: Entity) -> Result<f32, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.clip_time(id))
+        self.ask(member, |troupe, id| troupe.crowd.read().clip_time(id))
     }
 
     /// How far through that [`clip`](Self::clip) it is, from 0 to 1.
     pub fn phase(&self, member: Entity) -> Result<f32, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.phase(id))
+        self.ask(member, |troupe, id| troupe.crowd.read().phase(id))
     }
 
     /// Whether that [`clip`](Self::clip) has played its last cycle.
     pub fn is_finished(&self, member: Entity) -> Result<bool, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.is_finished(id))
+        self.ask(member, |troupe, id| troupe.crowd.read().is_finished(id))
     }
 
-    /// One of its parameters, as far as any ease has brought it. Some tree of its model must have had that name.
+    /// One of its parameters, as far as any ease has brought it. Some tree or machine of its model must have had that name.
     pub fn parameter(&self, member: Entity, name: &str) -> Result<f32, CrowdError> {
         self.ask(member, |troupe, id| match troupe.parameter(name) {
-            Some(parameter) => troupe.crowd.parameter(id, parameter),
-            None => troupe.crowd.parameter(id, name),
+            Some(parameter) => troupe.crowd.read().parameter(id, parameter),
+            None => troupe.crowd.read().parameter(id, name),
+        })
+    }
+
+    /// The state that its machine's motion is in or is fading to, if it is running a machine.
+    pub fn state(&self, member: Entity) -> Result<Option<&str>, CrowdError> {
+        self.state_of(member, None)
+    }
+
+    /// The state that one of its machine's overlay channels is in.
+    pub fn overlay_state(&self, member: Entity, channel: u8) -> Result<Option<&str>, CrowdError> {
+        self.state_of(member, Some(channel))
+    }
+
+    fn state_of(&self, member: Entity, channel: Option<u8>) -> Result<Option<&str>, CrowdError> {
+        self.ask(member, |troupe, id| {
+            let crowd = troupe.crowd.read();
+            let found = crowd.states(id)?.find(|&(its, _)| its == channel);
+            Ok::<_, Problem>(found.and_then(|(_, state)| troupe.known.states.get(state)).map(|state| &**state))
         })
     }
 
     /// Whether it has an overlay on this channel that is not fading out.
     pub fn has_overlay(&self, member: Entity, channel: u8) -> Result<bool, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.overlays(id).map(|mut all| all.any(|one| one.channel == channel)))
+        self.ask(member, |troupe, id| {
+            troupe.crowd.read().overlays(id).map(|mut all| all.any(|one| one.channel == channel))
+        })
     }
 
     /// Its present [level of detail](crate::Detail).
     pub fn level(&self, member: Entity) -> Result<usize, CrowdError> {
-        self.ask(member, |troupe, id| troupe.crowd.level(id))
+        self.ask(member, |troupe, id| troupe.crowd.read().level(id))
     }
 }

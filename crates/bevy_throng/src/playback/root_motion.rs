@@ -58,7 +58,7 @@ pub(super) fn apply(
     }
     for ((troupe, motions), slots) in troupes.all.iter().zip(motions.iter_mut()).zip(slots) {
         motions.resize(slots, throng::Transform::IDENTITY);
-        if let Some(crowd) = troupe.as_ref().map(|troupe| &troupe.crowd).filter(|_| slots > 0) {
+        if let Some(crowd) = troupe.as_ref().map(|troupe| troupe.crowd.read()).filter(|_| slots > 0) {
             motions.par_chunk_map_mut(ComputeTaskPool::get(), BATCH, |batch, motions| {
                 crowd.root_motions(batch * BATCH, motions).expect("the slots of members are within the capacity");
             });

@@ -75,7 +75,7 @@ pub(super) fn place(
 
     for group in groups.iter_mut() {
         if let Some(troupe) = troupes.get_mut(group.troupe) {
-            let sampled = troupe.node(&group.node).and_then(|node| Ok(sample(&troupe.crowd, node, group)?));
+            let sampled = troupe.node(&group.node).and_then(|node| Ok(sample(&troupe.crowd.read(), node, group)?));
             if troupe.check(sampled).is_some() {
                 for (&entity, matrix) in group.sockets.iter().zip(&group.matrices) {
                     if let Ok((_, socket, _, mut transform)) = sockets.get_mut(entity) {

@@ -93,7 +93,7 @@ pub(super) fn extract(
     *frame += 1;
     rosters.resize_with(troupes.all.len(), default);
     for (roster, troupe) in rosters.iter_mut().zip(&troupes.all) {
-        let slots = troupe.as_ref().map_or(0, |troupe| troupe.crowd.slot_count());
+        let slots = troupe.as_ref().map_or(0, |troupe| troupe.crowd.read().slot_count());
         if slots == 0 {
             *roster = default();
         }

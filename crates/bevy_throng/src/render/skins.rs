@@ -69,7 +69,8 @@ fn demand_of(troupe: &Troupe, room: Room) -> Demand {
     let slot = troupe.model.bank.slot_size();
     // Its morph weights have a binding of their own.
     let most = room.matrices * MATRIX_BYTES / (slot.weights * size_of::<f32>()).max(1);
-    Demand { joints: slot.joints, needed: troupe.crowd.slot_count(), wanted: troupe.crowd.capacity().min(most) }
+    let crowd = troupe.crowd.read();
+    Demand { joints: slot.joints, needed: crowd.slot_count(), wanted: crowd.capacity().min(most) }
 }
 
 /// Both worlds stand still during extraction, so this is where a crowd can be changed and uploaded.
@@ -95,14 +96,14 @@ pub(super) fn upload(
         job.take_if(|job| troupe.as_ref().is_none_or(|troupe| troupe.serial != job.serial));
         let Some(troupe) = troupe.as_mut().filter(|troupe| !troupe.model.parts.is_empty()) else { continue };
 
-        let needs_job = is_new_plan || job.as_ref().is_none_or(|job| job.is_outgrown(&troupe.crowd));
+        let needs_job = is_new_plan || job.as_ref().is_none_or(|job| job.is_outgrown(&troupe.crowd.read()));
         let job = job.get_or_insert_with(|| TroupeJob::new(troupe.serial, troupe.model.clone()));
         if needs_job {
-            let built = job.rebuild(gpu, &troupe.crowd, share, buffers, skins.current);
+            let built = job.rebuild(gpu, &troupe.crowd.read(), share, buffers, skins.current);
             troupe.check(built.map_err(|cause| Problem::Undrawn(format!("its members cannot be drawn: {cause}"))));
             skins.has_moved = true;
         }
-        troupe.drawn_slots = (troupe.crowd.slot_count() > share.slots).then_some(share.slots);
+        troupe.drawn_slots = (troupe.crowd.read().slot_count() > share.slots).then_some(share.slots);
         if troupe.drawn_slots.is_some() && !std::mem::replace(&mut job.has_overflowed, true) {
             troupe.report(Problem::Undrawn(format!(
                 "only {} of its members can be drawn. Each takes {} bytes of a storage binding that all models and Bevy's \
@@ -113,7 +114,7 @@ pub(super) fn upload(
             )));
         }
         let forgotten = job.forget_previous(troupe.teleported.drain(..));
-        let uploaded = forgotten.and(job.upload(gpu, &mut troupe.crowd, roster, needs_job));
+        let uploaded = forgotten.and(job.upload(gpu, &mut troupe.crowd.write(), roster, needs_job));
         troupe.check(uploaded);
     }
 }

@@ -199,7 +199,7 @@ fn a_saved_world_brings_its_models_settings_whatever_is_loaded_first() {
         stage.until("it is seated", |stage| !stage.parts_of(member).is_empty());
         let registry = stage.world().resource::<AppTypeRegistry>().clone();
         let (world, registry) = (stage.app.world(), registry.read());
-        let builder = DynamicWorldBuilder::from_world(world, &registry).deny_component::<Children>();
+        let builder = DynamicWorldBuilder::from_world(world, &registry);
         builder.deny_component::<VisibilityClass>().extract_entity(member).build().serialize(&registry).unwrap()
     };
 

@@ -6,7 +6,10 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use throng::glam::{Quat, Vec3};
-use throng::playback::{Blend, BlendTree, Crowd, Fade, InstanceId, KeptNotice, Parameter, Records};
+use throng::playback::{
+    Blend, BlendTree, Comparison, Crowd, Fade, InstanceId, KeptNotice, Looping, Machine, Motion, Parameter, Play,
+    Records, Spread, StateChart, Transition,
+};
 use throng::wgpu_31::{CrowdBuffers, Headless, Job};
 use throng::{Bank, Instance, Matrix3x4, Output, Transform, from_mat4, to_mat4};
 
@@ -18,6 +21,8 @@ const STEP: Duration = Duration::from_nanos(1_000_000_000 / 60);
 const SPEEDS: [f32; 2] = [1.25, 3.0];
 /// One instance in this many gets a new speed each frame.
 const STEERED_ONE_IN: usize = 10;
+/// Under a machine, one instance in this many is hit each second.
+const HIT_ONE_IN: f32 = 100.0;
 /// About how many instances have twins.
 const TWINS: usize = 128;
 
@@ -26,16 +31,19 @@ pub enum Kind {
     Still,
     Steered,
     RootMotion,
+    /// Steered, under a machine.
+    Machine,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Still, Self::Steered, Self::RootMotion];
+    pub const ALL: [Self; 4] = [Self::Still, Self::Steered, Self::RootMotion, Self::Machine];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Still => "playback-still",
             Self::Steered => "playback-steered",
             Self::RootMotion => "playback-root-motion",
+            Self::Machine => "playback-machine",
         }
     }
 }
@@ -51,6 +59,9 @@ pub struct Battle {
     /// This frame's orders: who is steered, and to what speed.
     steered: Vec<InstanceId>,
     new_speeds: Vec<f32>,
+    /// Who is hit in this frame, and the part of one more that is carried over.
+    hit: Vec<InstanceId>,
+    hits_due: f32,
     random: fastrand::Rng,
     on_gpu: Option<(CrowdBuffers, Job)>,
     twins: Twins,
@@ -67,7 +78,9 @@ struct Twins {
 impl Battle {
     pub fn new(kind: Kind, bank: &Bank, count: usize, gpu: Option<&Headless>) -> Result<Self> {
         let gaits = [(SPEEDS[0], bank.find_clip(RIG, "walk")?), (SPEEDS[1], bank.find_clip(RIG, "run")?)];
-        let tree = BlendTree::new(bank, Blend::space_1d("speed", gaits).synchronised())?;
+        let gaits = Blend::space_1d("speed", gaits).synchronised();
+        let tree = BlendTree::new(bank, gaits.clone())?;
+        let motion: Motion = if kind == Kind::Machine { soldier(bank, gaits)?.into() } else { tree.clone().into() };
         let mut random = fastrand::Rng::with_seed(1);
         let speeds: Vec<_> = (0..count).map(|_| any_speed(&mut random)).collect();
         let phases: Vec<_> = (0..count).map(|_| random.f32()).collect();
@@ -79,7 +92,8 @@ impl Battle {
         let muster = |spacing: usize| -> Result<(Crowd, Vec<InstanceId>)> {
             let mut crowd = Crowd::new(bank, count.div_ceil(spacing))?;
             for slot in (0..count).step_by(spacing) {
-                let id = crowd.spawn(RIG, tree.with_parameter("speed", speeds[slot])?)?;
+                let id = crowd.spawn(RIG, motion.clone())?;
+                crowd.set_parameter(id, "speed", speeds[slot])?;
                 crowd.seek_phase(id, phases[slot])?;
             }
             let ids = crowd.instances().collect();
@@ -107,6 +121,8 @@ impl Battle {
             footsteps,
             steered,
             new_speeds,
+            hit: Vec::new(),
+            hits_due: 0.0,
             random,
             on_gpu,
             twins,
@@ -126,6 +142,12 @@ impl Battle {
             self.steered.push(self.ids[order]);
             self.new_speeds.push(any_speed(&mut self.random));
         }
+        self.hit.clear();
+        if self.kind == Kind::Machine {
+            self.hits_due += self.ids.len() as f32 * STEP.as_secs_f32() / HIT_ONE_IN;
+            self.hit.extend((0..self.hits_due as usize).map(|_| self.ids[self.random.usize(..self.ids.len())]));
+            self.hits_due = self.hits_due.fract();
+        }
         let start = Instant::now();
         self.play()?;
         let time = start.elapsed();
@@ -137,7 +159,7 @@ impl Battle {
         self.crowd.advance_parallel(STEP, |notice| self.footsteps.push(notice.keep()))?;
         match self.kind {
             Kind::Still => {}
-            Kind::Steered => {
+            Kind::Steered | Kind::Machine => {
                 self.placements.par_iter_mut().zip(&self.speeds).for_each(|(placement, speed)| {
                     let forward = speed * STEP.as_secs_f32();
                     placement.iter_mut().for_each(|row| row[3] += row[2] * forward);
@@ -147,6 +169,9 @@ impl Battle {
             Kind::RootMotion => self.crowd.apply_root_motion_parallel(0, &mut self.placements)?,
         }
         self.crowd.set_parameters_parallel(self.parameter, &self.steered, &self.new_speeds, Fade::NONE)?;
+        if !self.hit.is_empty() {
+            self.crowd.trigger_many(&self.hit, "hit", Spread::NONE)?;
+        }
         if let Some((buffers, job)) = &mut self.on_gpu {
             let moved = if self.kind == Kind::Still { &[] } else { &self.placements[..] };
             let (placements, states) =
@@ -167,6 +192,9 @@ impl Battle {
         }
         for (id, &speed) in self.steered.iter().zip(&self.new_speeds).filter(|(id, _)| has_twin(id)) {
             crowd.set_parameter(ids[id.slot() / *spacing], "speed", speed)?;
+        }
+        for id in self.hit.iter().filter(|id| has_twin(id)) {
+            crowd.trigger(ids[id.slot() / *spacing], "hit")?;
         }
         for (&id, placement) in ids.iter().zip(placements) {
             *placement = from_mat4(to_mat4(placement) * crowd.root_motion(id)?.to_mat4());
@@ -198,6 +226,21 @@ impl Battle {
             pairs.filter(|_| self.kind == Kind::RootMotion).map(|(own, twin)| position(own).distance(position(twin)));
         Ok(distances.max_by(f32::total_cmp).unwrap_or(0.0))
     }
+}
+
+/// It stands, moves and flinches. The mannequin's flinch is the start of its wave.
+fn soldier(bank: &Bank, gaits: Blend) -> throng::Result<Machine> {
+    const LEAD: Duration = Duration::from_millis(200);
+    let flinch = Play::new(bank.find_clip(RIG, "wave")?).range(0.0..=0.6).looping(Looping::Once);
+    let chart = StateChart::new()
+        .state("idle", bank.find_clip(RIG, "idle")?)
+        .state("move", gaits)
+        .state("flinch", flinch)
+        .transition(Transition::from_any("flinch").on("hit"))
+        .transition(Transition::new("flinch", "idle").before_end(LEAD))
+        .transition(Transition::new("idle", "move").when("speed", Comparison::Above, 0.2))
+        .transition(Transition::new("move", "idle").when("speed", Comparison::Below, 0.1));
+    Machine::new(bank, chart)
 }
 
 /// One at which both clips have a share.

@@ -116,7 +116,7 @@ fn measure(gpu: &Headless, figure: &mut Figure, count: usize) -> Result<Vec<Row>
     let timings = timing::in_turn_or_once(timed, |row| timing::by_wall_clock(|| fields[row].frame(gpu, &target)))?;
     progress.finish_and_clear();
     if is_too_long {
-        console::note(&format!("note: frame-whole is not timed for {count}, since a frame could take {reckoned:.0?}"));
+        console::note(format!("note: frame-whole is not timed for {count}, since a frame could take {reckoned:.0?}"));
     }
     for (row, timing) in rows.iter_mut().zip(timings) {
         row.timing = Some(timing);

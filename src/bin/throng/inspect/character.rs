@@ -21,6 +21,7 @@ pub struct CharacterReport<'a> {
     sockets: Vec<&'a str>,
     masks: Vec<&'a str>,
     trees: Vec<&'a str>,
+    machines: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -70,6 +71,7 @@ impl<'a> CharacterReport<'a> {
             sockets: asset.rig().sockets().iter().map(|&node| name_of(node)).collect(),
             masks: asset.masks().iter().map(|(name, _)| name.as_str()).collect(),
             trees: asset.trees().iter().map(|(name, _)| name.as_str()).collect(),
+            machines: asset.machines().iter().map(|(name, _)| name.as_str()).collect(),
         }
     }
 
@@ -81,7 +83,9 @@ impl<'a> CharacterReport<'a> {
         }
         let [x, y, z] = self.size;
         writeln!(out, "name: {:?}\nsize: {x:.3} wide, {y:.3} tall, {z:.3} deep", self.name)?;
-        for (what, names) in [("sockets", &self.sockets), ("masks", &self.masks), ("trees", &self.trees)] {
+        for (what, names) in
+            [("sockets", &self.sockets), ("masks", &self.masks), ("trees", &self.trees), ("machines", &self.machines)]
+        {
             if !names.is_empty() {
                 writeln!(out, "{what}: {}", Vec::from_iter(names.iter().map(|name| format!("{name:?}"))).join(", "))?;
             }

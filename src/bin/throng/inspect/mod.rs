@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print only a state machine, as a Mermaid diagram [default: the first]
+    #[arg(long, value_name = "MACHINE", num_args = 0..=1, conflicts_with = "json")]
+    mermaid: Option<Option<String>>,
 }
 
 #[derive(Serialize)]
@@ -157,6 +160,10 @@ pub fn run(arguments: &Arguments) -> Result {
     let warnings: Vec<_> = asset.warnings().iter().map(advice::on_warning).collect();
     for warning in &warnings {
         console::note(format_args!("warning: {warning}"));
+    }
+    if let Some(name) = &arguments.mermaid {
+        let diagram = arguments.files.machine(asset, name.as_deref())?.to_mermaid();
+        return console::report(&diagram, false, |out, diagram| out.write_all(diagram.as_bytes()));
     }
     let bank = arguments.files.named(bank_of(asset.rig(), asset.clips(), BankOptions::default()))?;
     let rig = bank.rig(RIG)?;

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use throng::viewer::{Side, Skinning};
+use throng::viewer::{Order, Side, Skinning};
 
 use crate::files::Files;
 use crate::levels;
+
+const NOT_OF_MACHINES: [&str; 3] = ["clip", "pose", "sheet"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,6 +19,15 @@ pub struct Arguments {
     /// Play only this clip, by index or name; * stands for any text; give it again for more [default: all]
     #[arg(long, value_name = "C")]
     pub clip: Vec<String>,
+    /// Have everyone run this state machine [default: the first]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, conflicts_with_all = NOT_OF_MACHINES)]
+    pub machine: Option<Option<String>>,
+    /// Set one of the machine's parameters, at the start or at T seconds; give it again for more
+    #[arg(long, value_name = "NAME=X[@T]", value_parser = setting, conflicts_with_all = NOT_OF_MACHINES)]
+    pub set: Vec<(f32, Order)>,
+    /// Fire one of the machine's triggers, at the start or at T seconds; give it again for more
+    #[arg(long, value_name = "NAME[@T]", value_parser = trigger, conflicts_with_all = NOT_OF_MACHINES)]
+    pub trigger: Vec<(f32, Order)>,
     /// Render to this file, with no window
     #[arg(long, value_name = "OUT")]
     pub png: Option<PathBuf>,
@@ -91,6 +102,23 @@ impl From<Viewpoint> for Side {
 
 fn seconds(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|time| (0.0..=86_400.0).contains(time)).ok_or("expected seconds from 0 to 86400")
+}
+
+/// What comes before any `@`, and the seconds after it.
+fn timed(text: &str) -> Result<(&str, f32), &'static str> {
+    text.rsplit_once('@').map_or(Ok((text, 0.0)), |(order, time)| Ok((order, seconds(time)?)))
+}
+
+fn setting(text: &str) -> Result<(f32, Order), &'static str> {
+    let (order, time) = timed(text)?;
+    let parts = order.rsplit_once('=').and_then(|(name, value)| Some((name, value.parse::<f32>().ok()?)));
+    let (name, value) =
+        parts.filter(|(_, value)| value.is_finite()).ok_or("expected a name and a number, as in speed=1.5")?;
+    Ok((time, Order::Set(name.into(), value)))
+}
+
+fn trigger(text: &str) -> Result<(f32, Order), &'static str> {
+    timed(text).map(|(name, time)| (time, Order::Trigger(name.into())))
 }
 
 fn zoom(text: &str) -> Result<f32, &'static str> {

@@ -1,4 +1,4 @@
-//! What is written on a contact sheet's cells.
+//! What is written on pictures, and on a contact sheet's cells.
 
 use std::convert::Infallible;
 
@@ -9,6 +9,7 @@ use embedded_graphics::primitives::Rectangle;
 use embedded_graphics::text::{Baseline, Text};
 use image::RgbImage;
 use throng::Clip;
+use throng::viewer::Stage;
 
 const INSET: Point = Point::new(2, 3);
 const INK: Rgb888 = Rgb888::new(20, 20, 30);
@@ -56,6 +57,19 @@ pub fn annotate(picture: &mut RgbImage, clip: &Clip, times: &[f32], frame: usize
         fill(place(times[frame]), MARK, INK);
         clip.events().iter().for_each(|event| fill(place(event.time()), MARK, OF_EVENTS));
     }
+}
+
+/// The states that a crowd's machines are in, each with how many are in it unless all are.
+pub fn states(stage: &Stage) -> throng::Result<String> {
+    let describe = |(state, count): (&str, usize)| {
+        let state = state.replace(char::is_control, " ");
+        if count == stage.crowd.len() { state } else { format!("{state} ({count})") }
+    };
+    Ok(Vec::from_iter(stage.states()?.into_iter().map(describe)).join(", "))
+}
+
+pub fn write_in_corner(picture: &mut RgbImage, text: &str) {
+    Paper(picture).write(0, text, INK);
 }
 
 struct Paper<'a>(&'a mut RgbImage);

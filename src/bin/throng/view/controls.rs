@@ -6,7 +6,9 @@ use winit::keyboard::{Key, NamedKey};
 
 pub const HELP: &str = "drag to orbit, scroll to zoom, Space to pause, Up and Down for one clip at a time, Left and Right or \
     the right button to scrub, C for the crowd, Escape to quit";
+pub const MACHINE_HELP: &str = "1 to 9 for the triggers, Tab to choose a parameter, + and - to change it";
 
+const STEP_OF_PARAMETER: f32 = 0.25;
 const RADIANS_A_PIXEL: f32 = 0.005;
 const SECONDS_A_PIXEL: f32 = 0.002;
 const SECONDS_A_KEY: f32 = 1.0 / 30.0;
@@ -24,6 +26,10 @@ pub enum Action {
     /// By seconds.
     Scrub(f32),
     ShowCrowd,
+    /// By its index in the machine.
+    Trigger(usize),
+    NextParameter,
+    ChangeParameter(f32),
 }
 
 #[derive(Default)]
@@ -65,10 +71,14 @@ fn of_key(event: &KeyEvent) -> Option<Action> {
         Key::Named(NamedKey::ArrowRight) => Some(Action::Scrub(SECONDS_A_KEY)),
         Key::Named(NamedKey::ArrowUp) => Some(Action::ChangeClip(-1)),
         Key::Named(NamedKey::ArrowDown) => Some(Action::ChangeClip(1)),
+        Key::Character("+" | "=") => Some(Action::ChangeParameter(STEP_OF_PARAMETER)),
+        Key::Character("-") => Some(Action::ChangeParameter(-STEP_OF_PARAMETER)),
         _ if event.repeat => None,
         Key::Named(NamedKey::Escape) => Some(Action::Quit),
         Key::Named(NamedKey::Space) => Some(Action::TogglePause),
         Key::Character("c" | "C") => Some(Action::ShowCrowd),
+        Key::Named(NamedKey::Tab) => Some(Action::NextParameter),
+        Key::Character(digit) => digit.parse::<usize>().ok()?.checked_sub(1).map(Action::Trigger),
         _ => None,
     }
 }

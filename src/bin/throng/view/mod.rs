@@ -14,6 +14,8 @@ mod window;
 
 use std::path::Path;
 
+use throng::viewer::Show;
+
 pub use self::arguments::Arguments;
 use self::canvas::Canvas;
 use self::opening::{PICTURE_SIZE, Subject};
@@ -34,7 +36,15 @@ pub fn run(arguments: &Arguments) -> Result {
 fn write_frame(subject: &Subject, path: &Path) -> Result {
     let (mut show, camera) = subject.opening()?;
     let mut canvas = Canvas::new(subject, &show, PICTURE_SIZE)?;
-    canvas::save(&canvas.draw(&mut show, &camera)?, path)?;
+    let mut picture = canvas.draw(&mut show, &camera)?;
+    if let Show::Crowd(stage) = &show
+        && subject.character.machine.is_some()
+    {
+        let states = captions::states(stage)?;
+        captions::write_in_corner(&mut picture, &states);
+        console::note(format_args!("states: {states}"));
+    }
+    canvas::save(&picture, path)?;
     let (visible, all) = (canvas.visible()?, show.placements().len());
     console::note(format_args!("{}: {visible} of {all} in view, drawn on {}", path.display(), canvas.adapter()));
     Ok(())

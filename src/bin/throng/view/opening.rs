@@ -1,8 +1,10 @@
 //! From the flags to a character, and to the first sight of it.
 
+use std::time::Duration;
+
 use throng::mesh::MeshLevel;
 use throng::viewer::{Camera, Figure, Show, Solo, Stage};
-use throng::{Bounds, InPlace};
+use throng::{Bounds, ClipId, InPlace};
 
 use super::arguments::Arguments;
 use crate::files::Meshes;
@@ -63,6 +65,12 @@ impl<'a> Subject<'a> {
             _ => levels::rig_and_meshes(files, &asset)?,
         };
         let mut character = files.named(Figure::new(&rig, &clips, meshes, arguments.skeleton))?;
+        if arguments.machine.is_some() || !arguments.set.is_empty() || !arguments.trigger.is_empty() {
+            let chart = files.machine(&asset, arguments.machine.as_ref().and_then(Option::as_deref))?;
+            let id_of = |index: usize| ClipId::from_raw(indices.partition_point(|&other| other < index) as u32);
+            let ids = Vec::from_iter((0..asset.clips().len()).map(id_of));
+            files.named(character.set_machine(chart, &ids, asset.masks().iter().map(|(_, mask)| mask)))?;
+        }
         character.has_true_ground = arguments.sheet.is_some();
         (character.level, character.skinning) =
             (arguments.level.map(MeshLevel::of_rig_level), arguments.palette.map(Into::into));
@@ -84,6 +92,9 @@ impl<'a> Subject<'a> {
     pub fn crowd(&self) -> Result<(Show, Camera)> {
         let count = self.arguments.instances.unwrap_or(USUAL_CROWD);
         let (mut stage, mut camera) = Stage::new(&self.character, count as usize)?;
+        for (time, order) in self.arguments.set.iter().chain(&self.arguments.trigger) {
+            self.arguments.files.named(stage.plan(Duration::from_secs_f32(*time), order.clone()))?;
+        }
         stage.skip(self.arguments.time)?;
         if let Some(viewpoint) = self.arguments.camera {
             camera.look_from(viewpoint.into());

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use throng::Event;
-use throng::viewer::{Camera, Renderer, Show, Timer};
+use throng::viewer::{Camera, Order, Renderer, Show, Timer};
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
 use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::{Window, WindowId};
 
+use super::captions;
 use super::controls::{self, Action, Controls};
 use super::opening::{PICTURE_SIZE, Subject};
 use super::surface::Surface;
@@ -81,6 +82,8 @@ struct Viewer<'a> {
     show: Show,
     camera: Camera,
     controls: Controls,
+    /// The index of the machine's parameter that the keys change.
+    parameter: usize,
     is_paused: bool,
     is_covered: bool,
     is_minimised: bool,
@@ -98,11 +101,16 @@ impl<'a> Viewer<'a> {
         let surface = Surface::new(events, &window)?;
         let (show, camera) = subject.opening()?;
         console::note(format_args!("drawing on {}; {}", surface.device.adapter_info().name, controls::HELP));
+        if let Some(machine) = &subject.character.machine {
+            let triggers = Vec::from_iter(machine.trigger_names());
+            console::note(format_args!("{}; the triggers are {triggers:?}", controls::MACHINE_HELP));
+        }
         window.request_redraw();
         Ok(Self {
             renderer: renderer(subject, &surface, &show)?,
             timer: Timer::new(&surface.device, &surface.queue),
             controls: Controls::default(),
+            parameter: 0,
             is_paused: matches!(show, Show::Solo(_)),
             is_covered: false,
             is_minimised: false,
@@ -160,7 +168,19 @@ impl<'a> Viewer<'a> {
                 (self.camera, self.is_paused) = (camera, false);
                 self.switch_to(crowd)?;
             }
-            (Action::ShowCrowd, Show::Crowd(_)) => {}
+            (Action::Trigger(index), Show::Crowd(stage)) => {
+                if let Some(name) = self.subject.character.machine.as_ref().and_then(|it| it.trigger_names().nth(index))
+                {
+                    stage.plan(Duration::ZERO, Order::Trigger(name.into()))?;
+                }
+            }
+            (Action::ChangeParameter(by), Show::Crowd(stage)) => {
+                if let Some(name) = parameter_name(self.subject, self.parameter) {
+                    stage.plan(Duration::ZERO, Order::Set(name.into(), stage.parameter(name)? + by))?;
+                }
+            }
+            (Action::NextParameter, _) => self.parameter += 1,
+            (Action::ShowCrowd, Show::Crowd(_)) | (Action::Trigger(_) | Action::ChangeParameter(_), Show::Solo(_)) => {}
         }
         Ok(())
     }
@@ -213,7 +233,8 @@ impl<'a> Viewer<'a> {
         self.window.pre_present_notify();
         self.surface.queue.present(target);
 
-        if self.is_paused || matches!(self.show, Show::Solo(_)) || self.last_title.elapsed() > LEGIBLE {
+        let has_machine = self.subject.character.machine.is_some();
+        if self.is_paused || has_machine || matches!(self.show, Show::Solo(_)) || self.last_title.elapsed() > LEGIBLE {
             self.last_title = start;
             self.window.set_title(&self.title(step, playback)?);
         }
@@ -234,6 +255,12 @@ impl<'a> Viewer<'a> {
     fn title(&self, step: Duration, playback: Duration) -> Result<String> {
         let mut parts = Vec::new();
         match &self.show {
+            Show::Crowd(stage) if self.subject.character.machine.is_some() => {
+                parts.push(captions::states(stage)?);
+                if let Some(name) = parameter_name(self.subject, self.parameter) {
+                    parts.push(format!("{name:?} = {}", stage.parameter(name)?));
+                }
+            }
             Show::Crowd(stage) if self.is_paused => parts.push(format!("{} characters", stage.crowd.len())),
             Show::Crowd(stage) => {
                 let sampling = self.timer.milliseconds.map_or("not timed".into(), |time| format!("{time:.2}ms"));
@@ -252,6 +279,12 @@ impl<'a> Viewer<'a> {
         parts.extend(self.is_paused.then(|| "paused".into()));
         Ok(format!("throng: {}", parts.join(" | ")))
     }
+}
+
+/// One of the machine's parameters, counting round and round.
+fn parameter_name<'a>(subject: &'a Subject, index: usize) -> Option<&'a str> {
+    let mut names = subject.character.machine.as_ref()?.parameter_names();
+    names.nth(index.checked_rem(names.len())?)
 }
 
 fn renderer(subject: &Subject, surface: &Surface, show: &Show) -> Result<Renderer> {

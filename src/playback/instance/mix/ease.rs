@@ -84,6 +84,10 @@ impl Eases {
         self.all.iter().find(|ease| ease.parameter == parameter).map(|ease| &ease.ramp)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Ease> {
+        self.all.iter()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
     }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use super::beat::Beat;
 use super::ease::Eases;
+use crate::playback::Fade;
+use crate::playback::action::Action;
 use crate::playback::clock::tempo::Tempo;
-use crate::playback::{Fade, Motion};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extras {
@@ -14,7 +15,7 @@ pub(super) struct Extras {
     /// For each of the tree's groups, if any has markers.
     pub beats: Vec<Beat>,
     /// The motions to follow, and the fade to each.
-    pub queue: VecDeque<(Motion, Fade)>,
+    pub queue: VecDeque<(Action, Fade)>,
     /// The channels whose overlays remove themselves, and how they fade out.
     pub one_shots: Vec<(u8, Fade)>,
 }

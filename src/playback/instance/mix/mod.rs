@@ -18,6 +18,7 @@ mod overlays;
 mod pace;
 mod parameters;
 mod phase;
+mod saved;
 mod substitute;
 mod time_scale;
 
@@ -73,6 +74,7 @@ impl Mix {
         self.clear();
         self.leaves.push(Leaf::alone(clock));
         self.speed = speed;
+        self.since = clock.epoch;
         if is_paused {
             self.extras.claim().tempo = Tempo::paused_at(clock.epoch);
         }
@@ -187,10 +189,15 @@ impl Mix {
 
     /// Checks that nothing it plays or has queued could need too many layers.
     pub fn check_layers(&self) -> Result<()> {
-        let overlays = self.overlays().count();
         let queued = self.extras.get().into_iter().flat_map(|extras| &extras.queue);
         let present = self.tree.as_ref().map_or(1, |tree| tree.most_layers);
-        let needed = queued.map(|(motion, _)| motion.most_layers()).fold(present, usize::max) + overlays;
+        self.check_room_for(queued.map(|(motion, _)| motion.most_layers()).fold(present, usize::max), [].into_iter())
+    }
+
+    /// Checks that its overlays leave room for a motion of so many layers, with an overlay on each of these channels.
+    pub fn check_room_for(&self, layers: usize, channels: impl Iterator<Item = u8>) -> Result<()> {
+        let needed =
+            layers + self.overlays().count() + channels.filter(|&channel| self.overlay(channel).is_none()).count();
         let most = Instance::MAX_LAYERS;
         ensure!(
             needed <= most,

@@ -1,19 +1,22 @@
 //! Changing the motion, at once or when it finishes.
 
+use std::time::Duration;
+
 use super::Mix;
 use super::beat::Beat;
 use super::pace::{Pace, pace_evenly};
 use crate::error::{Result, ensure};
+use crate::playback::action::Action;
 use crate::playback::clock::Clock;
 use crate::playback::fade::Ramp;
 use crate::playback::instance::Owner;
 use crate::playback::leaf::{Leaf, Role};
-use crate::playback::{BlendTree, Fade, Motion};
+use crate::playback::{BlendTree, Fade};
 use crate::{Bank, RigId};
 
 impl Mix {
     /// Fades to a motion in place of all that is queued.
-    pub fn fade_to(&mut self, owner: &mut Owner<'_>, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+    pub fn fade_to(&mut self, owner: &mut Owner<'_>, motion: &Action, now: u64, fade: Fade) -> Result<()> {
         motion.check_bank(owner.bank)?;
         if let Some(extras) = self.extras.get_mut() {
             extras.queue.clear();
@@ -22,18 +25,18 @@ impl Mix {
     }
 
     /// Fades from the pose as it is, which is what lets a fade be interrupted without a jump.
-    pub(super) fn switch(&mut self, owner: &mut Owner<'_>, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+    pub(super) fn switch(&mut self, owner: &mut Owner<'_>, motion: &Action, now: u64, fade: Fade) -> Result<()> {
         self.leave_motion(owner, now, fade);
         let ramp = Ramp::new(0.0, 1.0, now, fade);
         match motion {
-            Motion::Clip(play) => {
+            Action::Clip(play) => {
                 let mut leaf = Leaf::start(owner.bank, owner.rig, play, None, now)?;
                 leaf.ramp = ramp;
                 self.insert(leaf);
                 self.speed = play.speed;
                 Ok(())
             }
-            Motion::Tree(tree) => self.start_tree(owner, tree, now, ramp),
+            Action::Tree(tree) => self.start_tree(owner, tree, now, ramp),
         }
     }
 
@@ -60,7 +63,7 @@ impl Mix {
         extras.beats.clear();
     }
 
-    fn start_tree(&mut self, owner: &Owner<'_>, tree: &BlendTree, now: u64, ramp: Ramp) -> Result<()> {
+    pub(super) fn start_tree(&mut self, owner: &Owner<'_>, tree: &BlendTree, now: u64, ramp: Ramp) -> Result<()> {
         let compiled = &tree.compiled;
         for source in &compiled.leaves {
             let mut leaf = Leaf::start(owner.bank, owner.rig, &source.play, source.mask, now)?;
@@ -87,18 +90,21 @@ impl Mix {
     }
 
     /// Adds a motion to follow the last one queued, or else the present one.
-    pub fn queue(&mut self, bank: &Bank, rig: RigId, motion: Motion, fade: Fade) -> Result<()> {
+    pub fn queue(&mut self, bank: &Bank, rig: RigId, motion: Action, fade: Fade) -> Result<()> {
         // Checked now, so that starting it cannot fail.
-        motion.check_bank(bank)?;
-        for (play, mask) in motion.plays() {
-            Leaf::start(bank, rig, play, mask, 0)?;
-        }
+        motion.check(bank, rig)?;
         let present_ends = self.current().iter().any(|leaf| leaf.is_plain() && leaf.clock.legs > 0);
         let queue = &mut self.extras.claim().queue;
         let last_ends = queue.back().map_or(present_ends, |(last, _)| last.can_finish());
         ensure!(last_ends, NeverFinishes, "the motion before it loops for ever, so nothing can be queued to follow");
         queue.push_back((motion, fade));
         Ok(())
+    }
+
+    /// A fade that ends when the one to the motion does.
+    pub fn rest_of_fade(&self, now: u64) -> Fade {
+        let end = self.leaves[self.current_range().start].ramp.end();
+        Fade::linear(Duration::from_nanos(end.saturating_sub(now)))
     }
 
     pub fn queued(&self) -> usize {

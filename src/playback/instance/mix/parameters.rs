@@ -39,7 +39,12 @@ impl Mix {
 
     /// The value of a parameter, if it is being eased.
     pub fn eased_value(&self, parameter: Parameter, now: u64) -> Option<f32> {
-        Some(self.extras.get()?.eases.ramp_of(parameter)?.at(now))
+        Some(self.ease_of(parameter)?.at(now))
+    }
+
+    #[inline]
+    pub fn ease_of(&self, parameter: Parameter) -> Option<&Ramp> {
+        self.extras.get()?.eases.ramp_of(parameter)
     }
 
     /// Has an unused parameter follow a ramp, in place of any ease that it has.

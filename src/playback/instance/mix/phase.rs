@@ -8,11 +8,12 @@ use super::beat::align;
 use super::matching::matching_phase;
 use crate::Bank;
 use crate::error::Result;
+use crate::playback::Fade;
+use crate::playback::action::Action;
 use crate::playback::clock::{Clock, MAX_SPEED};
 use crate::playback::instance::Owner;
-use crate::playback::leaf::{Leaf, Role};
+use crate::playback::leaf::{Leaf, Role, leader};
 use crate::playback::tree::compiled::Group;
-use crate::playback::{Fade, Motion};
 
 impl Mix {
     /// The index among the current leaves of the one with the largest share, and its group.
@@ -27,6 +28,18 @@ impl Mix {
     pub fn phase_clock(&self, now: u64) -> &Clock {
         let (leader, group) = self.leading(now);
         &self.leaves[self.current_range()][group.map_or(leader, |group| group.leaves.start)].clock
+    }
+
+    /// The clock that a machine's track goes by: a channel's overlay's, or else much as [`phase_clock`](Self::phase_clock). Its leader
+    /// stays the same through a piece of an ease.
+    pub fn track_clock(&self, channel: Option<u8>) -> Option<&Clock> {
+        if let Some(channel) = channel {
+            return Some(&self.leaves[self.overlay(channel)?].clock);
+        }
+        let current = &self.leaves[self.current_range()];
+        let leader = leader(current, Leaf::summed_weights)?;
+        let first_in_group = current.iter().find(|leaf| leaf.group.is_some() && leaf.group == leader.group);
+        Some(&first_in_group.unwrap_or(leader).clock)
     }
 
     pub fn seek(&mut self, now: u64, time: f32) {
@@ -75,7 +88,7 @@ impl Mix {
 
     /// Fades to a motion that takes up the present one's phase. The clips that had that phase take the new pace, so
     /// that the two stay in step all through the fade.
-    pub fn fade_in_phase(&mut self, owner: &mut Owner<'_>, motion: &Motion, now: u64, fade: Fade) -> Result<()> {
+    pub fn fade_in_phase(&mut self, owner: &mut Owner<'_>, motion: &Action, now: u64, fade: Fade) -> Result<()> {
         let old = self.current_range();
         let (leader, group) = self.leading(now);
         let in_step = group.map_or(leader..leader + 1, |group| group.leaves.clone());

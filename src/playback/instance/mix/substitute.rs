@@ -3,8 +3,7 @@
 use super::Mix;
 use super::beat::Beat;
 use crate::error::{Place, Result, Within};
-use crate::playback::leaf::Leaf;
-use crate::playback::{Motion, Substitution};
+use crate::playback::Substitution;
 use crate::sampling::validation::Catalogue;
 use crate::{Bank, RigId};
 
@@ -32,10 +31,7 @@ impl Mix {
         if let Some(extras) = self.extras.get_mut() {
             extras.beats.clear();
             for (motion, _) in &mut extras.queue {
-                match motion {
-                    Motion::Clip(play) => play.clip = substitution.clip(play.clip)?,
-                    Motion::Tree(tree) => tree.compiled = substitution.tree(&tree.compiled)?,
-                }
+                *motion = substitution.motion(&motion.clone().into())?.first_action();
             }
         }
 
@@ -61,9 +57,7 @@ impl Mix {
             }
         }
         for (motion, _) in self.extras.get().into_iter().flat_map(|extras| &extras.queue) {
-            for (play, mask) in motion.plays() {
-                Leaf::start(bank, rig, play, mask, 0)?;
-            }
+            motion.check(bank, rig)?;
         }
         Ok(())
     }

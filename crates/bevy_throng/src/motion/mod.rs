@@ -1,16 +1,22 @@
 //! Describing what to play, by name. One description serves every model that has those names.
 
+mod chart;
+
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use throng::playback::{Fade, Looping};
+
+pub use chart::StateChart;
+pub(crate) use chart::{Chart, Content};
 
 /// The name of a clip, node or parameter. A literal costs no allocation.
 pub(crate) type Name = Cow<'static, str>;
 
 /// A clip and how to play it: by default all of it, at speed 1, for ever. A name converts to it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Play {
     pub(crate) clip: Name,
@@ -58,7 +64,7 @@ impl From<String> for Play {
     }
 }
 
-/// What a member plays: one clip, or a blend tree. A clip's name and a [`Play`] each convert to it.
+/// What a member plays: one clip, a blend tree or a state machine. A clip's name, a [`Play`] and a [`StateChart`] each convert to it.
 ///
 /// A tree's parameters are named where they are used, and each [`Animator`](crate::Animator) has its own values, which
 /// start at 0. Clones share the tree, so build it once and clone it for each member. It may have 64 clips and 16
@@ -69,27 +75,35 @@ impl From<String> for Play {
 /// let gaits = Motion::space_1d("speed", [(1.25, "Walk"), (3.0, "Run")]).synchronised();
 /// let animator = Animator::play(Motion::between("moving", "Idle", gaits)).parameter("moving", 1.0);
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Motion(pub(crate) Shape);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Shape {
     Clip(Play),
-    Tree(Tree),
+    Tree(Shared<Branch>),
+    Machine(Shared<Chart>),
 }
 
 /// Clones are known to be equal without being walked.
-#[derive(Clone, Debug)]
-pub(crate) struct Tree(pub Arc<Branch>);
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Shared<T>(pub Arc<T>);
 
-impl PartialEq for Tree {
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T: PartialEq> PartialEq for Shared<T> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Branch {
     Line { parameter: String, children: Vec<(f32, Motion)> },
     Plane { parameters: [String; 2], children: Vec<([f32; 2], Motion)> },
@@ -100,7 +114,16 @@ pub(crate) enum Branch {
 
 impl Motion {
     fn tree(branch: Branch) -> Self {
-        Self(Shape::Tree(Tree(Arc::new(branch))))
+        Self(Shape::Tree(Shared(Arc::new(branch))))
+    }
+
+    pub(crate) fn is_machine(&self) -> bool {
+        matches!(self.0, Shape::Machine(_))
+    }
+
+    /// The state machine with this name in one of the model's documents.
+    pub fn named_machine(name: impl Into<Cow<'static, str>>) -> Self {
+        Self(Shape::Machine(Shared(Arc::new(Chart::Named(name.into())))))
     }
 
     /// The blend tree with this name in one of the model's documents.
@@ -156,10 +179,16 @@ impl<P: Into<Play>> From<P> for Motion {
     }
 }
 
+impl From<StateChart> for Motion {
+    fn from(chart: StateChart) -> Self {
+        Self(Shape::Machine(Shared(Arc::new(Chart::Own(chart)))))
+    }
+}
+
 /// A weight for each node, which says where a clip counts. A name converts to the mask that one of the model's
 /// documents gives that name, or else to the mask [below](Self::below) that node.
 /// A model keeps each mask that it is given, and may have 256 different ones.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Mask(pub(crate) Vec<(Name, f32)>);
 
@@ -185,7 +214,7 @@ impl From<&'static str> for Mask {
 }
 
 /// A masked or additive clip on top of a member's motion, for [`Animator::set_overlay`](crate::Animator::set_overlay).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Overlay {
     pub(crate) play: Play,

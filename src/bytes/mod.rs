@@ -1,4 +1,8 @@
-//! The plain things that a pack is made of: bytes, whole numbers, floats, texts and strings of bits.
+//! The plain things that packs and saved crowds are made of: bytes, whole numbers, floats, texts and strings of bits.
+
+mod header;
+
+pub(crate) use header::{Format, MOST_BYTES};
 
 use crate::Place;
 use crate::error::{Result, Within, ensure, error};
@@ -9,19 +13,31 @@ const MORE: u8 = 0x80;
 const BITS_PER_BYTE: u32 = 7;
 
 #[derive(Default)]
-pub(super) struct Writer(pub Vec<u8>);
+pub(crate) struct Writer(pub Vec<u8>);
 
 impl Writer {
+    #[inline]
     pub fn byte(&mut self, byte: u8) {
         self.0.push(byte);
     }
 
-    pub fn number(&mut self, mut number: usize) {
+    #[inline]
+    pub fn number(&mut self, number: usize) {
+        self.long(number as u64);
+    }
+
+    /// A number of up to 64 bits.
+    #[inline]
+    pub fn long(&mut self, mut number: u64) {
         while number >= MORE.into() {
             self.byte(number as u8 | MORE);
             number >>= BITS_PER_BYTE;
         }
         self.byte(number as u8);
+    }
+
+    pub fn yes_or_no(&mut self, is_so: bool) {
+        self.byte(is_so.into());
     }
 
     /// A number that may be missing.
@@ -73,19 +89,20 @@ impl Writer {
     }
 }
 
-pub(super) fn flag(flag: u8, is_set: bool) -> u8 {
+pub(crate) fn flag(flag: u8, is_set: bool) -> u8 {
     if is_set { flag } else { 0 }
 }
 
 /// Names the items of a [list](Reader::list) that have no [`Place`] of their own.
-pub(super) fn item(what: &'static str) -> impl Fn(usize) -> Place {
+pub(crate) fn item(what: &'static str) -> impl Fn(usize) -> Place {
     move |index| Place::item(what, index)
 }
 
 /// What is still to be read.
-pub(super) struct Reader<'a>(pub &'a [u8]);
+pub(crate) struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
+    #[inline]
     pub fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
         let left = self.0.len();
         self.0.split_off(..count).ok_or_else(|| error!(Damaged, "it needs {count} bytes, and only {left} are left"))
@@ -95,11 +112,18 @@ impl<'a> Reader<'a> {
         Ok(self.bytes(N)?.try_into().expect("it has just that many"))
     }
 
+    #[inline]
     pub fn byte(&mut self) -> Result<u8> {
         Ok(self.bytes(1)?[0])
     }
 
+    #[inline]
+    pub fn yes_or_no(&mut self) -> Result<bool> {
+        Ok(self.flags(1)? == 1)
+    }
+
     /// A byte of flags, of which only these may be set.
+    #[inline]
     pub fn flags(&mut self, known: u8) -> Result<u8> {
         let flags = self.byte()?;
         ensure!(flags & !known == 0, Damaged, "the flags {flags:#04x} are unknown");
@@ -107,20 +131,34 @@ impl<'a> Reader<'a> {
     }
 
     /// It is under 2^31, so that it means the same on every platform.
+    #[inline]
     pub fn number(&mut self) -> Result<usize> {
-        let mut number = 0;
-        for shift in (0..u32::BITS).step_by(BITS_PER_BYTE as usize) {
+        let number = self.long()?;
+        ensure!(i32::try_from(number).is_ok(), Damaged, "a number is too large");
+        Ok(number as usize)
+    }
+
+    #[inline]
+    pub fn long(&mut self) -> Result<u64> {
+        let mut number = 0u128;
+        for shift in (0..u64::BITS).step_by(BITS_PER_BYTE as usize) {
             let byte = self.byte()?;
-            number |= u64::from(byte & !MORE) << shift;
-            if byte & MORE == 0 && i32::try_from(number).is_ok() {
-                return Ok(number as usize);
-            } else if byte & MORE == 0 {
-                break;
+            number |= u128::from(byte & !MORE) << shift;
+            if byte & MORE == 0 {
+                return number.try_into().map_err(|_| error!(Damaged, "a number is too large"));
             }
         }
         Err(error!(Damaged, "a number is too large"))
     }
 
+    /// One of `items`, by its index in a number.
+    #[inline]
+    pub fn entry<'b, T>(&mut self, what: &str, items: &'b [T]) -> Result<&'b T> {
+        let index = self.number()?;
+        items.get(index).ok_or_else(|| error!(Damaged, "there is no {what} {index}"))
+    }
+
+    #[inline]
     pub fn maybe(&mut self) -> Result<Option<usize>> {
         Ok(self.number()?.checked_sub(1))
     }
@@ -192,7 +230,7 @@ impl<'a> Reader<'a> {
 }
 
 /// What [`Writer::bits`] wrote.
-pub(super) struct Bits<'a> {
+pub(crate) struct Bits<'a> {
     bytes: &'a [u8],
     pending: u64,
     count: u32,

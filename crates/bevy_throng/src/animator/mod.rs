@@ -2,20 +2,33 @@
 //!
 //! It holds the state that is wanted, and marks what the crowd has yet to be told. So it can be changed while its model
 //! is still loading, and a copy of it can be given to any member.
+//!
+//! Saved worlds hold its fields by their names, as they do those of motions, and must keep opening.
+
+mod playback;
+mod untold;
 
 use std::borrow::Cow;
 use std::time::Duration;
 
 use bevy::prelude::*;
-use throng::playback::Fade;
+use serde::{Deserialize, Serialize};
+use throng::playback::{Fade, InstanceId, Spread};
 
 use crate::motion::{Motion, Name, Overlay, Shape};
+use crate::shared_crowd::SharedCrowd;
+
+pub(crate) use playback::{Place, Playback, Saved};
+pub(crate) use untold::{Approach, Entry, MachineOrder, OverlayChange, OverlayOrder, Seek, Setting};
+use untold::{Replaced, Untold};
 
 /// Tells a [`CrowdMember`](crate::CrowdMember) what to play. By default it stands in its rest pose.
 ///
 /// Changes take effect in [`ThrongSystems`](crate::ThrongSystems), or once the model has loaded. Replacing the
 /// `Animator` starts afresh. A name that the model lacks is logged once, and the member goes on as it was. To read where
 /// playback is, use [`Crowds`](crate::Crowds).
+///
+/// Saved through reflection or serde, it holds all of its member's playback, which goes on from there when it is loaded.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -29,7 +42,9 @@ use crate::motion::{Motion, Name, Overlay, Shape};
 ///     }
 /// }
 /// ```
-#[derive(Component, Clone, Debug)]
+#[derive(Component, Clone, Debug, Reflect, Serialize, Deserialize)]
+#[reflect(opaque, Component, Default, Debug, Clone(saved_copy), Serialize, Deserialize)]
+#[serde(default)]
 pub struct Animator {
     pub(crate) motion: Option<Motion>,
     pub(crate) queue: Vec<(Motion, Fade)>,
@@ -39,91 +54,14 @@ pub struct Animator {
     pub(crate) parameters: Vec<Setting>,
     pub(crate) overlays: Vec<OverlayOrder>,
     pub(crate) untold: Untold,
+    #[serde(skip)]
     pub(crate) is_teleported: bool,
+    pub(crate) playback: Playback,
 }
 
-/// What the crowd has yet to be told, besides parameters and overlays, which carry their own marks.
-#[derive(Debug, Default)]
-pub(crate) struct Untold {
-    /// The crowd's instance knows nothing of this animator.
-    pub everything: bool,
-    pub entry: Option<Entry>,
-    /// What the crowd still plays, to go back to if the new motion cannot be played.
-    pub replaced: Option<Box<Replaced>>,
-    /// How many motions at the end of the queue.
-    pub queued: usize,
-    pub seek: Option<Seek>,
-    pub speed: bool,
-    /// The time scale, and whether it is paused.
-    pub clock: bool,
-    /// The fade by which the overlays that it has been told of are to go.
-    pub no_overlays: Option<Fade>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Replaced {
-    pub motion: Motion,
-    pub queue: Vec<(Motion, Fade)>,
-    pub speed: Option<f32>,
-}
-
-/// How the motion takes over from the one before.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Entry {
-    pub fade: Fade,
-    pub is_in_phase: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Seek {
-    Time(f32),
-    Phase(f32),
-}
-
-/// A parameter's value.
-#[derive(Clone, Debug)]
-pub(crate) struct Setting {
-    pub name: Name,
-    pub value: f32,
-    /// The value that the crowd was last told, from which an ease starts in a new tree.
-    pub told: f32,
-    /// Whether it was set to `told` and sent on from there, all before the crowd was told.
-    pub is_jump_untold: bool,
-    /// How to get to `value`, if that is untold.
-    pub untold: Option<Approach>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Approach {
-    Fade(Fade),
-    /// It stays untold until it has arrived.
-    Damped(Duration),
-}
-
-impl Approach {
-    pub const AT_ONCE: Self = Self::Fade(Fade::NONE);
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct OverlayOrder {
-    pub channel: u8,
-    pub change: OverlayChange,
-    /// The fade, if it is untold.
-    pub untold: Option<Fade>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum OverlayChange {
-    Set(Overlay),
-    Weigh(f32),
-    Remove,
-}
-
-/// A copy may be given to any member, which has been told none of it.
-impl Clone for Untold {
-    fn clone(&self) -> Self {
-        Self { everything: true, replaced: None, ..*self }
-    }
+/// What a saved world takes. It keeps this instant, however much later it is written out.
+fn saved_copy(animator: &Animator) -> Animator {
+    Animator { playback: animator.playback.saved().into(), ..animator.clone() }
 }
 
 impl Default for Animator {
@@ -136,9 +74,17 @@ impl Default for Animator {
             is_paused: false,
             parameters: Vec::new(),
             overlays: Vec::new(),
-            untold: Untold { everything: true, ..default() },
+            untold: Untold::default(),
             is_teleported: false,
+            playback: Playback::NotStarted,
         }
+    }
+}
+
+impl Animator {
+    /// Whether it is this instance that has been told its orders so far.
+    pub(crate) fn plays_in(&self, crowd: &SharedCrowd, id: InstanceId) -> bool {
+        matches!(&self.playback, Playback::Live(link) if link.leads_to(crowd, id))
     }
 }
 
@@ -201,15 +147,16 @@ impl Animator {
     fn enter(&mut self, motion: Motion, entry: Entry) -> &mut Self {
         let (old, speed, mut queue) = (self.motion.replace(motion), self.speed.take(), std::mem::take(&mut self.queue));
         if self.untold.entry.is_none() {
-            queue.truncate(queue.len() - self.untold.queued);
+            queue.truncate(queue.len().saturating_sub(self.untold.queued));
             self.untold.replaced = old.map(|motion| Box::new(Replaced { motion, queue, speed }));
         }
         (self.untold.entry, self.untold.queued, self.untold.seek) = (Some(entry), 0, None);
+        self.untold.for_machine.clear();
         self
     }
 
     /// Fades to a motion at the instant that the one before it finishes, as a [`Play::once`](crate::Play::once) does.
-    /// After one that loops for ever it is an error, which is logged.
+    /// After one that loops for ever it is an error, which is logged. It stops any machine, and cannot be one.
     pub fn queue(&mut self, motion: impl Into<Motion>, fade: impl Into<Fade>) -> &mut Self {
         self.queue.push((motion.into(), fade.into()));
         self.untold.queued += 1;
@@ -244,6 +191,45 @@ impl Animator {
     }
 }
 
+/// Driving a state machine, besides by its parameters.
+impl Animator {
+    /// Fires one of its machine's triggers. It is lost unless a transition can use it at once, or within its lifetime. A member
+    /// that runs no machine takes no notice.
+    pub fn trigger(&mut self, trigger: impl Into<Cow<'static, str>>) -> &mut Self {
+        self.trigger_spread(trigger, Spread::NONE)
+    }
+
+    /// Like [`trigger`](Self::trigger), after a delay and at a phase that differ from member to member. So an order to a whole
+    /// crowd does not put it in step.
+    pub fn trigger_spread(&mut self, trigger: impl Into<Cow<'static, str>>, spread: Spread) -> &mut Self {
+        let trigger = trigger.into();
+        // Those for a model that is loading would pile up.
+        self.untold.for_machine.retain(|order| !matches!(order, MachineOrder::Trigger(name, _) if *name == trigger));
+        self.untold.for_machine.push(MachineOrder::Trigger(trigger, spread));
+        self
+    }
+
+    /// Puts its machine in a state by no transition, as for a member that is spawned dead.
+    pub fn go_to(&mut self, state: impl Into<Cow<'static, str>>, fade: impl Into<Fade>) -> &mut Self {
+        let state = state.into();
+        self.untold.for_machine.retain(|order| !matches!(order, MachineOrder::GoTo(name, _) if *name == state));
+        self.untold.for_machine.push(MachineOrder::GoTo(state, fade.into()));
+        self
+    }
+
+    /// Has it start its motion again at a place, unless it has been given another since. Later orders still count.
+    pub(crate) fn resume_at(&mut self, place: Place, fade: Fade) {
+        if self.untold.entry.is_none() {
+            self.untold.entry = Some(Entry { fade, is_in_phase: false });
+            let is_sent_elsewhere = self.untold.for_machine.iter().any(|order| matches!(order, MachineOrder::GoTo(..)));
+            self.untold.seek = self.untold.seek.or((!is_sent_elsewhere).then_some(Seek::Phase(place.phase)));
+            self.untold
+                .for_machine
+                .splice(..0, place.states.into_iter().map(|state| MachineOrder::Resume(state, fade)));
+        }
+    }
+}
+
 /// What outlasts a change of motion.
 impl Animator {
     /// Makes time pass faster or slower, from 0 to 1,024 times, for all that this member plays now and later.
@@ -263,7 +249,7 @@ impl Animator {
         self.is_paused
     }
 
-    /// Sets a parameter, for the present blend tree and any later one that has it. If it is playing a tree, and none of its
+    /// Sets a parameter, for the present blend tree or machine and any later one that has it. If it is playing one, and none of its
     /// model's so far has had that name, there is one warning.
     pub fn set_parameter(&mut self, name: impl Into<Cow<'static, str>>, value: f32) -> &mut Self {
         self.ease_parameter(name, value, Fade::NONE)
@@ -288,7 +274,8 @@ impl Animator {
 
     fn send_parameter(&mut self, name: Name, value: f32, approach: Approach) -> &mut Self {
         let Some(setting) = self.parameters.iter_mut().find(|setting| setting.name == name) else {
-            self.parameters.push(Setting { name, value, told: 0.0, is_jump_untold: false, untold: Some(approach) });
+            let untold = Some(approach);
+            self.parameters.push(Setting { name, value, told: 0.0, is_jump_untold: false, is_unheard: false, untold });
             return self;
         };
         if approach != Approach::AT_ONCE {

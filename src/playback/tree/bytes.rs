@@ -1,6 +1,6 @@
-//! A blend tree in a pack. Its clips and masks go by their ids.
+//! A blend tree in a pack or a saved crowd. Its clips and masks go by their ids.
 
-use super::bytes::{Reader, Writer, flag, item};
+use crate::bytes::{Reader, Writer, flag, item};
 use crate::error::{Result, ensure, error};
 use crate::playback::{Blend, Description, Looping, Play};
 use crate::{ClipId, MaskId};
@@ -20,7 +20,18 @@ const HAS_RANGE: u8 = 1;
 const HAS_START: u8 = 2;
 const FIRES_IN_REVERSE: u8 = 4;
 
-pub(super) fn write(out: &mut Writer, blend: &Blend) {
+impl Blend {
+    pub(crate) fn write(&self, out: &mut Writer) {
+        write(out, self);
+    }
+
+    pub(crate) fn read(reader: &mut Reader) -> Result<Self> {
+        let mut nodes_left = Self::MOST_NODES;
+        read_node(reader, 1, &mut nodes_left)
+    }
+}
+
+fn write(out: &mut Writer, blend: &Blend) {
     match &blend.0 {
         Description::Clip(play) => {
             out.byte(CLIP);
@@ -57,11 +68,6 @@ pub(super) fn write(out: &mut Writer, blend: &Blend) {
     }
 }
 
-pub(super) fn read(reader: &mut Reader) -> Result<Blend> {
-    let mut nodes_left = Blend::MOST_NODES;
-    read_node(reader, 1, &mut nodes_left)
-}
-
 fn read_node(reader: &mut Reader, depth: usize, nodes_left: &mut usize) -> Result<Blend> {
     ensure!(depth <= Blend::MOST_DEPTH, Limit, "it is more than {} deep", Blend::MOST_DEPTH);
     ensure!(*nodes_left > 0, Limit, "it has more than {} nodes", Blend::MOST_NODES);
@@ -91,7 +97,7 @@ fn read_node(reader: &mut Reader, depth: usize, nodes_left: &mut usize) -> Resul
     }))
 }
 
-fn write_play(out: &mut Writer, play: &Play) {
+pub(crate) fn write_play(out: &mut Writer, play: &Play) {
     out.number(play.clip.index());
     out.floats(&[play.speed]);
     let (mode, times) = match play.looping {
@@ -114,7 +120,7 @@ fn write_play(out: &mut Writer, play: &Play) {
     out.floats(play.start.as_slice());
 }
 
-fn read_play(reader: &mut Reader) -> Result<Play> {
+pub(crate) fn read_play(reader: &mut Reader) -> Result<Play> {
     let mut play = Play::new(ClipId(reader.number()? as u32)).speed(reader.finite()?);
     play.looping = match reader.byte()? {
         0 => Looping::Once,
