@@ -70,7 +70,6 @@ impl Pipelines {
             step_mode: wgpu::VertexStepMode::Vertex,
             attributes,
         })];
-        // The ground and the shadows are painted first, and never hide a body.
         let pipeline = |name: &str, buffers, is_solid: bool| {
             let (vertex, fragment) = (format!("{name}_vertex"), format!("{name}_fragment"));
             device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {

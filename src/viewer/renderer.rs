@@ -198,21 +198,28 @@ impl Renderer {
             }),
             ..Default::default()
         });
+        pass.set_vertex_buffer(0, self.vertices.slice(..));
+        pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
+        pass.set_pipeline(&self.pipelines.bodies);
+        self.draw_view(&mut pass, draws, CAMERA);
+
+        // The rest is at the far plane. So it never hides a body, and is not shaded behind one.
+        pass.set_viewport(0.0, 0.0, target.width() as f32, target.height() as f32, 0.0, 0.0);
         let Some(first) = self.bindings.first() else { return };
         pass.set_bind_group(0, first, &[]);
         pass.set_bind_group(1, &self.materials[0], &[]);
         pass.set_pipeline(&self.pipelines.ground);
         pass.draw(0..3, 0..1);
-        pass.set_vertex_buffer(0, self.vertices.slice(..));
-        pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
-        for (view, pipeline) in [(SHADOW, &self.pipelines.shadows), (CAMERA, &self.pipelines.bodies)] {
-            pass.set_pipeline(pipeline);
-            for (draw, bindings) in draws.iter().zip(&self.bindings).filter(|(draw, _)| draw.view == view) {
-                pass.set_bind_group(0, bindings, &[]);
-                for (material, arguments) in self.materials.iter().zip(&draw.arguments) {
-                    pass.set_bind_group(1, material, &[]);
-                    pass.draw_indexed_indirect(arguments.buffer(), arguments.offset());
-                }
+        pass.set_pipeline(&self.pipelines.shadows);
+        self.draw_view(&mut pass, draws, SHADOW);
+    }
+
+    fn draw_view(&self, pass: &mut wgpu::RenderPass, draws: &[Draw], view: usize) {
+        for (draw, bindings) in draws.iter().zip(&self.bindings).filter(|(draw, _)| draw.view == view) {
+            pass.set_bind_group(0, bindings, &[]);
+            for (material, arguments) in self.materials.iter().zip(&draw.arguments) {
+                pass.set_bind_group(1, material, &[]);
+                pass.draw_indexed_indirect(arguments.buffer(), arguments.offset());
             }
         }
     }

@@ -92,6 +92,7 @@ fn a_reordered_and_extended_bank_loads_it_and_a_changed_clip_is_named() {
     let bank = replay::bank();
     let mut original = replay::with_every_field(&bank, [0, 1, 2].map(clip), MASK, RigId::from_raw(1)).unwrap();
     let mut loaded = Crowd::from_bytes(&rebuilt(&replay::clips(), true), KEPT).unwrap();
+    assert!(loaded.to_bytes().unwrap() == KEPT, "its bytes depend on the bank's order");
     assert!(story(&mut loaded, 5) == story(&mut original, 5));
     // Free slots, reservations and the generations of vacant slots have all come along.
     for (rig, name) in [(0, "jab"), (1, "jab"), (0, "walk")] {
@@ -107,6 +108,35 @@ fn a_reordered_and_extended_bank_loads_it_and_a_changed_clip_is_named() {
     assert_says(assert_error(load(&[longer]), ErrorKind::ChangedClip, &at_limp), &["0.7", "0.8"]);
     assert_error(load(&[limp.with_events([Event::new(0.2, "trip")]).unwrap()]), ErrorKind::ChangedClip, &at_limp);
     assert_error(Crowd::from_bytes(&rebuilt(&replay::clips(), false), KEPT), ErrorKind::UnknownMask, &[]);
+}
+
+#[test]
+fn a_clip_that_is_gone_does_not_move_an_instance_to_another_rig_that_has_it() {
+    let bank_with = |name| {
+        let mut bank = Bank::builder();
+        for (rig, name) in [(chain(2), name), (chain(3), "run")] {
+            let rig = bank.add_rig(&rig).unwrap();
+            bank.add_clip(rig, &Clip::new(name)).unwrap();
+        }
+        bank.build().unwrap()
+    };
+    let mut crowd = Crowd::new(&bank_with("run"), 1).unwrap();
+    crowd.spawn(RIG, clip(0)).unwrap();
+    let loaded = Crowd::from_bytes(&bank_with("sprint"), &crowd.to_bytes().unwrap());
+    assert_error(loaded, ErrorKind::UnknownClip, &[Place::Clip("run".into())]);
+}
+
+#[test]
+fn a_delayed_fade_needs_no_room_for_the_overlays_of_the_machine_that_it_stops() {
+    let bank = troupe().bank;
+    let full = (0..7).fold(Blend::from(WALK), |base, layer| base.additive(&format!("layer {layer}"), WAVE));
+    let chart = StateChart::new().state("idle", IDLE).overlay_state(0, "greet", Overlay::additive(WAVE));
+    let mut crowd = Crowd::new(&bank, 1).unwrap();
+    let id = crowd.spawn(RIG, Machine::new(&bank, chart).unwrap()).unwrap();
+    crowd.fade_many(&[id], BlendTree::new(&bank, full).unwrap(), Fade::NONE, Spread::new(seconds(1.0))).unwrap();
+    let mut loaded = Crowd::from_bytes(&bank, &crowd.to_bytes().unwrap()).unwrap();
+    loaded.skip(seconds(1.0)).unwrap();
+    assert_eq!((loaded.state(id), loaded.clip(id)), (Ok(None), Ok(WALK)));
 }
 
 #[test]

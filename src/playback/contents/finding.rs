@@ -1,10 +1,10 @@
 //! Reading the table, and finding what it lists in a bank.
 //!
-//! A bank has no names for its rigs. So a saved rig is the one that is most like it: first by how many of its clips' names it has,
-//! then by its marks, and among rigs that are alike in all of that, by its place in their order.
+//! A bank has no names for its rigs. So a saved rig is the one with the same marks. If there are several or none, it is the one that is
+//! most like it: by its clips' names, then by either mark, and among rigs that are alike in all of that, by its place in their order.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::marks::{self, ClipMarks};
 use super::{
@@ -130,15 +130,17 @@ fn shelved<T: Clone>(
 }
 
 fn find_rigs(bank: &Bank, saved: &[SavedRig], clips: &[SavedClip], namesakes: &Namesakes) -> Result<Vec<RigId>> {
-    let all_marks = Vec::from_iter(bank.0.rigs.iter().map(|stored| marks::of_rig(&stored.rig)));
+    let (all_marks, places): (Vec<_>, Vec<_>) = marks::of_rigs(bank).into_iter().unzip();
+    let saved_marks = HashSet::<_>::from_iter(saved.iter().map(|rig| rig.marks));
     let mut found = Vec::new();
-    for (number, saved) in saved.iter().enumerate() {
+    for (number, own) in saved.iter().enumerate() {
         let names = Vec::from_iter(clips.iter().filter(|clip| clip.rig == number).map(|clip| clip.name));
         let likeness = |&rig: &RigId| {
             let marks = all_marks[rig.index()];
-            let place = all_marks[..rig.index()].iter().filter(|&&other| other == marks).count();
+            let is_spoken_for = marks != own.marks && saved_marks.contains(&marks);
             let known_names = names.iter().filter(|&&name| namesakes.contains_key(&(rig, name))).count();
-            (known_names, marks[0] == saved.marks[0], marks[1] == saved.marks[1], place == saved.place, Reverse(rig))
+            let by_marks = (marks[0] == own.marks[0], marks[1] == own.marks[1], places[rig.index()] == own.place);
+            (marks == own.marks, !is_spoken_for, known_names, by_marks, Reverse(rig))
         };
         let best = bank.rigs().filter(|rig| !found.contains(rig)).max_by_key(likeness);
         found.push(best.ok_or_else(|| error!(UnknownRig, "it has more rigs than the bank's {}", all_marks.len()))?);

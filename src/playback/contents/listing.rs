@@ -84,11 +84,11 @@ impl<'a> Listing<'a> {
 
     /// Lists with the number of each of these at the index of its id.
     fn numbers_of(&mut self, (clips, masks): (Vec<ClipId>, Vec<MaskId>)) -> (Vec<ClipId>, Vec<MaskId>) {
-        let mut clip_numbers = vec![ClipId(0); clips.last().map_or(0, |last| last.index() + 1)];
+        let mut clip_numbers = vec![ClipId(0); clips.iter().max().map_or(0, |last| last.index() + 1)];
         for clip in clips {
             clip_numbers[clip.index()] = ClipId(self.clip(clip) as u32);
         }
-        let mut mask_numbers = vec![MaskId(0); masks.last().map_or(0, |last| last.index() + 1)];
+        let mut mask_numbers = vec![MaskId(0); masks.iter().max().map_or(0, |last| last.index() + 1)];
         for mask in masks {
             mask_numbers[mask.index()] = MaskId(self.mask(mask) as u32);
         }
@@ -157,11 +157,11 @@ impl<'a> Listing<'a> {
         });
         self.check_limits()?;
 
-        let rig_marks = Vec::from_iter(bank.0.rigs.iter().map(|stored| marks::of_rig(&stored.rig)));
+        let rig_marks = marks::of_rigs(bank);
         out.list(&self.rigs.all, |out, rig| {
-            let (earlier, own) = (&rig_marks[..rig.index()], rig_marks[rig.index()]);
-            out.0.extend(own.into_iter().flat_map(u32::to_le_bytes));
-            out.number(earlier.iter().filter(|&&other| other == own).count());
+            let (marks, place) = rig_marks[rig.index()];
+            out.0.extend(marks.into_iter().flat_map(u32::to_le_bytes));
+            out.number(place);
         });
         out.0.extend(clips.0.into_iter().chain(masks.0));
         out.list(&self.parameters.all, |out, parameter| out.0.extend(parameter.0.to_le_bytes()));

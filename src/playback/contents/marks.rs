@@ -1,5 +1,7 @@
 //! The *marks* by which a bank's rigs, clips and masks are known again. Each is a CRC-32 of what should not have changed.
 
+use std::collections::HashMap;
+
 use crate::bytes::Writer;
 use crate::{Bank, ClipInfo, MaskId, Rig};
 
@@ -9,8 +11,19 @@ fn mark(write: impl FnOnce(&mut Writer)) -> u32 {
     crc32fast::hash(&out.0)
 }
 
+/// Each rig's marks, and its *place*: how many before it have the same.
+pub(super) fn of_rigs(bank: &Bank) -> Vec<([u32; 2], usize)> {
+    let mut counts = HashMap::<_, usize>::new();
+    let with_place = |marks| {
+        let count = counts.entry(marks).or_default();
+        *count += 1;
+        (marks, *count - 1)
+    };
+    bank.0.rigs.iter().map(|stored| of_rig(&stored.rig)).map(with_place).collect()
+}
+
 /// Of its nodes' names, and of their translations at rest.
-pub(super) fn of_rig(rig: &Rig) -> [u32; 2] {
+fn of_rig(rig: &Rig) -> [u32; 2] {
     [
         mark(|out| out.list(rig.nodes(), |out, node| out.text(node.name()))),
         mark(|out| out.list(rig.nodes(), |out, node| out.floats(&node.rest().translation))),

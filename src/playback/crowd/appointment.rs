@@ -29,7 +29,7 @@ impl Shard {
     ) -> Option<u64> {
         let (bank, playing) = (window.step.bank, &self.slots[index].playing);
         let [before, now] = [instant - 1, instant].map(|instant| playing.tempo().own_time(instant));
-        let clocks = self.agendas.claim(index).run.as_ref().map(|run| run.clocks(playing)).unwrap_or_default();
+        let clocks = self.agendas.run(index).map(|run| run.clocks(playing)).unwrap_or_default();
         let mut heard = Heard::new();
         self.play_nanosecond(index, instant, window, |leaf, buffered| {
             let notice = buffered.notice(bank, index, window.first);
@@ -70,7 +70,7 @@ impl Shard {
         if entries.iter().all(|entry| entry.exit.is_none()) {
             return;
         }
-        let Some(run) = self.agendas.claim(index).run.clone() else { return };
+        let Some(run) = self.agendas.run(index).cloned() else { return };
         let (playing, context) = self.playing_mut(index, step);
         playing.change_at(instant, context, |mix, owner, now| run.follow(entries, mix, owner, now));
         self.changed.insert(index);
@@ -84,7 +84,7 @@ impl Shard {
         entries: &Entries,
         report: &mut impl FnMut(Notice<'_>),
     ) {
-        let machine = self.agendas.get(index).and_then(|agenda| agenda.run.as_ref()).map(|run| &run.machine.0);
+        let machine = self.agendas.run(index).map(|run| &run.machine.0);
         let is_cut_at_end = |channel| {
             let mut exits = entries.iter().filter_map(|entry| entry.exit);
             let is_on_channel = |to| machine.is_some_and(|machine| machine.channel_of(to) == channel);

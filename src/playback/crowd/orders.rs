@@ -12,7 +12,7 @@ use crate::playback::{Fade, Machine, Motion, Spread};
 impl Crowd {
     fn run_of(&self, id: InstanceId) -> Result<Option<&Run>> {
         self.slot(id)?;
-        Ok(self.shards[id.shard()].agendas.get(id.index()).and_then(|agenda| agenda.run.as_ref()))
+        Ok(self.shards[id.shard()].agendas.run(id.index()))
     }
 
     /// The machine that an instance is running, if any.

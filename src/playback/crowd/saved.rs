@@ -13,14 +13,17 @@ use crate::{Bank, Rig};
 
 /// About what a walking instance takes.
 const USUAL_BYTES: usize = 48;
+/// One instance's few bytes can ask for a column of its whole shard's table.
+const MOST_PARAMETER_BYTES: usize = 1 << 30;
 
 impl Crowd {
     /// All of the crowd, in the middle of any fade, ease, queue or machine. Crowds that have had the same calls at the same instants
     /// give the same bytes, however their time was cut into steps. The bank and the placements are not in it.
     ///
     /// # Errors
-    /// If it would take more than 1 GiB, or uses more than 1,024 parameters, 4,096 machines, or 65,536 trees, clips or masks.
+    /// If it or its tables of parameters would take more than 1 GiB, or it uses more than 1,024 parameters, 4,096 machines, or 65,536 trees, clips or masks.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.check_parameter_room()?;
         let (mut out, mut listing) =
             (Writer(Vec::with_capacity(USUAL_BYTES * self.slot_count)), Listing::new(&self.bank));
         out.byte(A_CROWD);
@@ -73,9 +76,18 @@ impl Crowd {
         (crowd.vacancies, is_free) = Vacancies::read(&mut reader, &contents, slot_count)?;
         let mut values = ParameterTable::for_one();
         for (slot, is_free) in is_free.into_iter().enumerate() {
+            if slot % SHARD == 0 {
+                crowd.check_parameter_room()?;
+            }
             crowd.read_slot(&mut reader, &contents, is_free, &mut values).within(|| Place::Instance(slot))?;
         }
         reader.check_is_at_end().map(|()| crowd)
+    }
+
+    fn check_parameter_room(&self) -> Result<()> {
+        let bytes = self.shards.iter().map(|shard| shard.parameters.size_in_bytes()).fold(0, usize::saturating_add);
+        ensure!(bytes <= MOST_PARAMETER_BYTES, Limit, "its instances' parameters take more than 1 GiB");
+        Ok(())
     }
 
     /// Adds the next slot. `values` is only lent, for its memory.

@@ -32,6 +32,10 @@ impl ParameterTable {
         }
     }
 
+    pub fn size_in_bytes(&self) -> usize {
+        self.columns.len() * self.capacity * size_of::<f32>()
+    }
+
     pub fn get(&self, index: usize, parameter: Parameter) -> Option<f32> {
         let (_, values) = &self.columns[self.column(parameter)?];
         Some(values[index]).filter(|value| !value.is_nan())

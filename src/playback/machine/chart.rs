@@ -1,10 +1,10 @@
 //! Describing a machine.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Transition;
 use crate::error::Result;
+use crate::playback::tree::ids::ids_of;
 use crate::playback::{Blend, Overlay};
 use crate::{ClipId, MaskId};
 
@@ -92,14 +92,8 @@ impl StateChart {
         Ok(chart)
     }
 
-    /// Those that it has, each once.
+    /// Those that it has, each once, in the order in which they are written.
     pub(crate) fn ids(&self) -> Result<(Vec<ClipId>, Vec<MaskId>)> {
-        let (mut clips, mut masks) = (BTreeSet::new(), BTreeSet::new());
-        for tree in self.states.iter().filter_map(|(_, content)| content.as_tree()) {
-            let (own_clips, own_masks) = tree.ids()?;
-            clips.extend(own_clips);
-            masks.extend(own_masks);
-        }
-        Ok((clips.into_iter().collect(), masks.into_iter().collect()))
+        ids_of(self.states.iter().filter_map(|(_, content)| content.as_tree()))
     }
 }

@@ -25,11 +25,9 @@ impl Blend {
         Ok(tree)
     }
 
-    /// Those that it has, each once.
+    /// Those that it has, each once, in the order in which they are written.
     pub(crate) fn ids(&self) -> Result<(Vec<ClipId>, Vec<MaskId>)> {
-        let (mut clips, mut masks) = (BTreeSet::new(), BTreeSet::new());
-        self.clone().visit_ids(1, &mut |id| Ok(_ = clips.insert(id.0)), &mut |id| Ok(_ = masks.insert(id.0)))?;
-        Ok((clips.into_iter().map(ClipId).collect(), masks.into_iter().map(MaskId).collect()))
+        ids_of([self.clone()])
     }
 
     fn visit_ids(
@@ -58,6 +56,23 @@ impl Blend {
         ensure!(ids.0.len() <= MAX_CLIPS, Limit, "it has more than {MAX_CLIPS} clips");
         let (bank, clip_ids, mask_ids) = bank_of(ids, rig, clips, masks)?;
         BlendTree::new(&bank, self.with_ids(&clip_ids, &mask_ids)?).map(drop)
+    }
+}
+
+/// The same for several trees together.
+pub(crate) fn ids_of(trees: impl IntoIterator<Item = Blend>) -> Result<(Vec<ClipId>, Vec<MaskId>)> {
+    let (mut clips, mut masks) = (Vec::new(), Vec::new());
+    let (mut seen_clips, mut seen_masks) = (BTreeSet::new(), BTreeSet::new());
+    for mut tree in trees {
+        tree.visit_ids(1, &mut note_first(&mut clips, &mut seen_clips), &mut note_first(&mut masks, &mut seen_masks))?;
+    }
+    Ok((clips, masks))
+}
+
+fn note_first<T: Copy + Ord>(all: &mut Vec<T>, seen: &mut BTreeSet<T>) -> impl FnMut(&mut T) -> Result<()> {
+    move |&mut id| {
+        all.extend(seen.insert(id).then_some(id));
+        Ok(())
     }
 }
 

@@ -53,8 +53,11 @@ impl Handovers {
             animator.resume_at(Place::of(&troupe.crowd.read(), new.id).ok()?, fade);
         }
 
+        // A queue stops a machine. With none, one that is not running could not be started before.
+        let is_running = troupe.crowd.read().machine(new.id).ok()?.is_some();
+        let mut is_motion_untold =
+            animator.motion.as_ref().is_some_and(Motion::is_machine) && !is_running && animator.queue.is_empty();
         let mut differs = |motion: &Motion| !motion.is_machine() && handover.differs(troupes, old, new, motion);
-        let mut is_motion_untold = false;
         for motion in animator.motion.iter().chain(animator.queue.iter().map(|(motion, _)| motion)) {
             is_motion_untold |= differs(motion);
         }

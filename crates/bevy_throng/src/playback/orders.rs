@@ -103,7 +103,7 @@ impl Member<'_> {
         self.troupe.check(result).is_some()
     }
 
-    /// Whether its model has all that the untold motions and overlays name.
+    /// Whether its model has all that the untold orders name.
     fn can_follow_orders(&mut self) -> bool {
         let (Animator { motion, queue, overlays, untold, .. }, travel) = (&*self.animator, self.seat.travel);
         let motion = motion.iter().filter(|_| self.is_new || untold.entry.is_some());
@@ -116,7 +116,17 @@ impl Member<'_> {
             }
             _ => true,
         };
-        can_move && overlays.iter().all(can_overlay)
+        can_move && overlays.iter().all(can_overlay) && self.can_drive_machine()
+    }
+
+    fn can_drive_machine(&mut self) -> bool {
+        let Animator { motion: Some(motion), untold, .. } = &*self.animator else { return true };
+        let Ok(playback::Motion::Machine(machine)) = self.troupe.motion(motion, self.seat.travel) else { return true };
+        untold.for_machine.iter().all(|order| match order {
+            MachineOrder::Trigger(name, _) => machine.trigger_names().any(|own| own == name),
+            MachineOrder::GoTo(name, _) => machine.state_names().any(|own| own == name),
+            MachineOrder::Resume(..) => true,
+        })
     }
 
     /// Marks all of the animator as untold, and what another may have left as unwanted.
@@ -178,15 +188,10 @@ impl Member<'_> {
     }
 
     fn tell_machine(&mut self) {
-        if self.animator.untold.entry.is_none() && self.animator.untold.for_machine.is_empty() {
+        if self.animator.untold.for_machine.is_empty() {
             return;
         }
         let machine = self.troupe.crowd.read().machine(self.seat.id).ok().flatten().cloned();
-        // Unlike a tree, it carries no starting values.
-        for setting in self.animator.parameters.iter_mut().filter(|setting| machine.is_some() && setting.is_unheard) {
-            setting.is_jump_untold |= setting.untold.is_some();
-            setting.untold.get_or_insert(Approach::AT_ONCE);
-        }
         let has_state = |state: &str| machine.iter().flat_map(|machine| machine.state_names()).any(|own| own == state);
         for order in std::mem::take(&mut self.animator.untold.for_machine) {
             self.call(|crowd, id| match order {
@@ -279,6 +284,10 @@ impl Member<'_> {
         let (troupe, id) = (&mut *self.troupe, self.seat.id);
         let needs_parameters = matches!(self.animator.motion, Some(Motion(Shape::Tree(_) | Shape::Machine(_))));
         for Setting { name, value, told, untold, is_jump_untold, is_unheard } in &mut self.animator.parameters {
+            if *is_unheard && troupe.parameter(name).is_some() {
+                *is_jump_untold |= untold.is_some();
+                untold.get_or_insert(Approach::AT_ONCE);
+            }
             let Some(way) = untold.take() else { continue };
             if !value.is_finite() {
                 troupe.report(Problem::Other(format!("the parameter {name:?} was set to {value}")));

@@ -29,6 +29,10 @@ pub(super) fn restore(
         match go_on_from(&saved, troupe, seat, animator.is_paused, &mut readers) {
             Ok(()) => {
                 animator.playback = Playback::Live(troupe.crowd.link(seat.id));
+                // Building its trees teaches the troupe their parameters.
+                for motion in animator.motion.iter().chain(animator.queue.iter().map(|(motion, _)| motion)) {
+                    _ = troupe.motion(motion, seat.travel);
+                }
                 // The model's machines may have changed since, and so may the member's form of clips.
                 handovers.carry(&mut troupes, seat, seat, &mut animator);
             }

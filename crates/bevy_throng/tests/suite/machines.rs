@@ -175,3 +175,22 @@ fn each_mistake_with_a_machine_is_logged_with_its_cause() {
     expect(|it| it.go_to("ded", STEP), &["no state \"ded\"", "dead"]);
     expect(|it| it.set_parameter("y", 1.0), &["parameter \"y\""]);
 }
+
+#[test]
+fn a_machine_or_a_state_that_only_the_next_model_has_plays_once_that_has_come() {
+    let mut stage = Stage::new();
+    let (plain, described) = (stage.load("worm.glb"), worm(&mut stage));
+    let [lacking, ordered] =
+        [&plain, &described].map(|model| stage.spawn(model, Animator::play(Motion::named_machine("life"))));
+    stage.frames(1);
+    stage.expect_message(&["worm.glb", "no machine"]);
+
+    stage.write("squire.crowd.json", document("squire.glb", NODS_ONCE).replace("dead", "gone"));
+    let squire = stage.start_loading("squire.crowd.json", &[]);
+    for member in [lacking, ordered] {
+        stage.world().entity_mut(member).insert(CrowdMember(squire.clone()));
+    }
+    stage.animator(ordered).go_to("gone", Fade::NONE);
+    stage.until("both are squires", |stage| [lacking, ordered].iter().all(|&it| stage.parts_of(it).len() > 1));
+    assert_eq!([state(&mut stage, lacking), state(&mut stage, ordered)], ["rest", "gone"]);
+}

@@ -184,3 +184,26 @@ fn the_dead_stay_dead_when_a_clip_or_a_machine_has_changed_or_the_bytes_are_dama
         message.into_iter().for_each(|message| stage.expect_message(&["worm.crowd.json", message]));
     }
 }
+
+#[test]
+fn a_loaded_member_can_be_steered_by_the_parameters_of_its_tree_and_of_earlier_ones() {
+    let tree = |parameter| Motion::between(parameter, "sway", "nod");
+    let text = {
+        let (mut stage, model) = stage();
+        let member = stage.spawn(&model, Animator::play(tree("earlier")).parameter("earlier", 0.25));
+        stage.frames(1);
+        stage.animator(member).fade_to(tree("present"), Fade::NONE);
+        stage.frames(1);
+        serde_json::to_string(stage.app.world().get::<Animator>(member).unwrap()).unwrap()
+    };
+    let (mut stage, model) = stage();
+    let member = stage.spawn(&model, serde_json::from_str::<Animator>(&text).unwrap());
+    stage.animator(member).set_parameter("present", 1.0);
+    stage.frames(1);
+    assert_eq!(stage.position(member).0, "nod");
+    stage.animator(member).fade_to("sway", Fade::NONE).set_parameter("earlier", 1.0);
+    stage.frames(1);
+    stage.animator(member).fade_to(tree("earlier"), Fade::NONE);
+    stage.frames(1);
+    assert_eq!(stage.position(member).0, "nod");
+}

@@ -92,15 +92,18 @@ impl Agenda {
 
     /// Checks that a mix's overlays leave room for all that may come.
     pub fn check_layers(&self, mix: &Mix) -> Result<()> {
-        let check_machine = |Machine(machine): &Machine| mix.check_room_for(machine.most_layers, machine.channels());
-        if let Some(run) = &self.run {
-            check_machine(&run.machine)?;
+        // A machine may have an overlay on each of its channels, until a fade stops it.
+        fn channels(machine: Option<&Machine>) -> impl Iterator<Item = u8> + Clone {
+            machine.into_iter().flat_map(|machine| machine.0.channels())
+        }
+        let most_layers = |Machine(machine): &Machine| machine.most_layers + machine.channels().count();
+        let running = self.run.as_ref().map(|run| &run.machine);
+        if let Some(machine) = running {
+            mix.check_room_for(most_layers(machine), channels(running))?;
         }
         let Some((motion, _)) = self.delayed_fade() else { return Ok(()) };
-        match motion.machine() {
-            Some(machine) => check_machine(machine),
-            None => mix.check_room_for(motion.first_action().most_layers(), [].into_iter()),
-        }
+        let layers = motion.machine().map_or_else(|| motion.first_action().most_layers(), most_layers);
+        mix.check_room_for(layers, channels(running).chain(channels(motion.machine())))
     }
 
     /// Checks that a rig can play all that may come.

@@ -9,7 +9,7 @@
 
 use smallvec::SmallVec;
 
-use super::Agenda;
+use super::{Agenda, Order};
 use crate::EventId;
 use crate::playback::clock::Clock;
 use crate::playback::fade::Ramp;
@@ -193,45 +193,59 @@ impl Run {
     }
 }
 
+impl Run {
+    /// Takes one track's transitions, and returns the triggers that it has used. It can use each once.
+    fn move_track(
+        &mut self,
+        track: usize,
+        look: &Look<'_>,
+        triggers: u64,
+        orders: &[Order],
+        entries: &mut Entries,
+    ) -> u64 {
+        // What a state hands on to the next, if it is left in the same instant.
+        let (mut is_at_start, mut start_phase) = (self.new >> track & 1 == 1, 0.0);
+        if is_at_start {
+            entries.push(Entry { state: self.states[track], exit: None, is_at_start, phase: 0.0 });
+            start_phase = look.clocks[track].map_or(0.0, |clock| clock.phase(clock.progress(look.before)));
+        }
+        let (mut entered, mut unused) = (0u128, triggers);
+        while let Some(exit) = self.first_exit(track, look, unused) {
+            if entered >> exit.to & 1 == 1 {
+                self.stalled |= 1 << track;
+                break;
+            }
+            entered |= 1 << exit.to;
+            if let Some(trigger) = exit.trigger {
+                unused &= !(1 << trigger);
+                let order = orders.iter().find(|order| order.task.rank() == trigger);
+                (is_at_start, start_phase) = (false, order.map_or(0.0, |order| order.phase.into()));
+            }
+            (self.states[track], self.ready[track]) = (exit.to, look.now + DWELL);
+            self.stalled &= !(1 << track);
+            let phase = if exit.is_in_phase && !is_at_start { 0.0 } else { start_phase };
+            entries.push(Entry { state: exit.to, exit: Some(exit), is_at_start, phase });
+        }
+        triggers & !unused
+    }
+}
+
 impl Agenda {
     /// Keeps an appointment: takes the transitions that hold, uses up their triggers, and returns the states that were entered.
     pub fn take_transitions(&mut self, look: &Look<'_>) -> Entries {
         let triggers = self.triggers_between(look.before, look.now);
         let has_new_trigger = triggers & self.triggers_that(|order| order.from > look.before) != 0;
-        let (Some(run), mut entries, mut used) = (&mut self.run, Entries::new(), 0u64) else { return Entries::new() };
+        let Some(run) = &mut self.run else { return Entries::new() };
         let truths = run.truths_in(look.scene);
         if std::mem::replace(&mut run.truths, truths) != truths || has_new_trigger {
             run.stalled = 0;
         }
-        let new = std::mem::take(&mut run.new);
 
+        let (mut entries, mut used) = (Entries::new(), 0u64);
         for track in 0..run.states().len() {
-            let is_new = new >> track & 1 == 1;
-            let (mut is_at_start, mut phase) = (is_new, 0.0);
-            if is_new {
-                entries.push(Entry { state: run.states[track], exit: None, is_at_start, phase });
-                phase = look.clocks[track].map_or(0.0, |clock| clock.phase(clock.progress(look.before)));
-            }
-            // Each track can use each trigger once.
-            let (mut entered, mut unused) = (0u128, triggers);
-            while let Some(exit) = run.first_exit(track, look, unused) {
-                if entered >> exit.to & 1 == 1 {
-                    run.stalled |= 1 << track;
-                    break;
-                }
-                entered |= 1 << exit.to;
-                if let Some(trigger) = exit.trigger {
-                    unused &= !(1 << trigger);
-                    let order = self.orders.iter().find(|order| order.task.rank() == trigger);
-                    (is_at_start, phase) = (false, order.map_or(0.0, |order| order.phase.into()));
-                }
-                (run.states[track], run.ready[track]) = (exit.to, look.now + DWELL);
-                run.stalled &= !(1 << track);
-                let phase = if exit.is_in_phase && !is_at_start { 0.0 } else { phase };
-                entries.push(Entry { state: exit.to, exit: Some(exit), is_at_start, phase });
-            }
-            used |= triggers & !unused;
+            used |= run.move_track(track, look, triggers, &self.orders, &mut entries);
         }
+        run.new = 0;
         self.orders.retain(|order| used.unbounded_shr(order.task.rank().into()) & 1 == 0);
         entries
     }

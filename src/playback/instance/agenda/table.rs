@@ -2,7 +2,7 @@
 
 use prefetch_index::prefetch_index;
 
-use super::{Agenda, Order, Scene};
+use super::{Agenda, Order, Run, Scene};
 use crate::playback::slot_set::SlotSet;
 
 #[derive(Clone, Debug, Default)]
@@ -57,6 +57,11 @@ impl Agendas {
         }
         table.is_in_use.insert(index);
         table
+    }
+
+    #[inline]
+    pub fn run(&self, index: usize) -> Option<&Run> {
+        self.get(index)?.run.as_ref()
     }
 
     /// One to change, which must then be [booked](Self::book).

@@ -194,10 +194,10 @@ impl Mix {
         self.check_room_for(queued.map(|(motion, _)| motion.most_layers()).fold(present, usize::max), [].into_iter())
     }
 
-    /// Checks that its overlays leave room for a motion of so many layers, with an overlay on each of these channels.
-    pub fn check_room_for(&self, layers: usize, channels: impl Iterator<Item = u8>) -> Result<()> {
-        let needed =
-            layers + self.overlays().count() + channels.filter(|&channel| self.overlay(channel).is_none()).count();
+    /// Checks that there is room for a motion of so many layers, and for its overlays but for those on some channels.
+    pub fn check_room_for(&self, layers: usize, but_for: impl Iterator<Item = u8> + Clone) -> Result<()> {
+        let counted = self.overlays().filter(|&(channel, _)| but_for.clone().all(|other| other != channel));
+        let needed = layers + counted.count();
         let most = Instance::MAX_LAYERS;
         ensure!(
             needed <= most,

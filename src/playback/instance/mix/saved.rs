@@ -63,10 +63,10 @@ impl Mix {
         for leaf in current {
             leaf.clock.write_position(out, since, &mut before);
         }
-        for beat in self.beats() {
+        out.list(self.beats(), |out, beat| {
             out.number(beat.marker);
             out.long(if beat.arrival < END_OF_TIME { beat.arrival - now } else { 0 });
-        }
+        });
         self.write_eases(out, listing, now);
 
         out.list(others, |out, leaf| {
@@ -217,6 +217,7 @@ impl Mix {
     }
 
     fn read_beats(&mut self, reader: &mut Reader, now: u64) -> Result<()> {
+        ensure!(reader.number()? == self.beats().len(), Damaged, "its groups with markers are not those of its tree");
         let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return Ok(()) };
         for (beat, group) in extras.beats.iter_mut().zip(&tree.groups) {
             let (marker, wait) = (reader.number()?, reader.long()?);
