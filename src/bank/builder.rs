@@ -82,6 +82,16 @@ impl BankBuilder {
         Ok(RigId(self.contents.rigs.len() as u32 - 1))
     }
 
+    /// Gives a rig the name by which a [saved crowd](crate::playback::Crowd::to_bytes) knows it. A pack's have their characters'.
+    ///
+    /// # Errors
+    /// If there is no such rig.
+    pub fn name_rig(&mut self, rig: RigId, name: &str) -> Result<()> {
+        self.contents.known_rig(rig)?;
+        self.contents.rigs[rig.index()].name = name.into();
+        Ok(())
+    }
+
     /// Binds a clip to a rig and adds it. What binding noticed goes to [`warnings`](Self::warnings).
     ///
     /// # Errors

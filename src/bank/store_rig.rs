@@ -10,6 +10,8 @@ use crate::{Kind, Rig};
 #[derive(Clone, Debug)]
 pub(crate) struct StoredRig {
     pub rig: Rig,
+    /// It may be empty.
+    pub name: String,
     pub header: RigHeader,
     /// As many as the rig has.
     pub levels: Vec<StoredLevel>,
@@ -51,6 +53,7 @@ impl StoredRig {
         }
         let mut stored = Self {
             rig: rig.clone(),
+            name: String::new(),
             header,
             levels,
             positions,

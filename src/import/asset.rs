@@ -123,12 +123,14 @@ impl Asset {
         &self.machines
     }
 
-    /// The indices of the clips that its trees and machines play.
+    /// The indices of the clips that its trees and machines play, in order.
     pub(super) fn played_clips(&self) -> Result<Vec<usize>> {
         let ids =
             self.trees.iter().map(|(_, tree)| tree.ids()).chain(self.machines.iter().map(|(_, chart)| chart.ids()));
         let ids = ids.collect::<Result<Vec<_>>>()?;
-        Ok(ids.into_iter().flat_map(|(clips, _)| clips).map(|clip| clip.index()).collect())
+        let mut indices = Vec::from_iter(ids.into_iter().flat_map(|(clips, _)| clips).map(|clip| clip.index()));
+        indices.sort_unstable();
+        Ok(indices)
     }
 
     /// The path of each file that it was read from, with those that a document named. Buffers and images are not listed.

@@ -216,7 +216,10 @@ impl Pack {
     /// If the bank would pass its size limit, or a spline is too steep for it to hold.
     pub fn bank(&self) -> Result<Bank> {
         let mut bank = Bank::builder();
-        self.rigs.iter().try_for_each(|rig| bank.add_rig(rig).map(drop))?;
+        for (rig, name) in self.rigs.iter().zip(&self.names) {
+            let id = bank.add_rig(rig)?;
+            bank.name_rig(id, name)?;
+        }
         self.clips().try_for_each(|(rig, clip)| bank.add_clip(rig, clip).map(drop))?;
         self.masks().try_for_each(|(rig, _, mask)| bank.add_mask(rig, mask).map(drop))?;
         bank.build()

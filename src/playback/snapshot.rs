@@ -1,7 +1,7 @@
 //! One instance's playback apart from its crowd: saving it, and carrying it over to other clips.
 
 use super::clock::END_OF_TIME;
-use super::contents::{AN_INSTANCE, Contents, Listing, Shelf};
+use super::contents::{AN_INSTANCE, Changes, Contents, Listing, Shelf};
 use super::instance::agenda::Agenda;
 use super::instance::{Mix, Owner, ParameterTable, saved};
 use super::{Parameter, Substitution};
@@ -52,12 +52,19 @@ impl Snapshot {
 pub struct SnapshotReader {
     bank: Bank,
     shelf: Shelf,
+    changes: Changes,
 }
 
 impl SnapshotReader {
     /// For crowds of this bank, or of any that extends it.
     pub fn new(bank: &Bank) -> Self {
-        Self { bank: bank.clone(), shelf: Shelf::default() }
+        Self { bank: bank.clone(), shelf: Shelf::default(), changes: Changes::None }
+    }
+
+    /// Lets clips have other events than they were saved with, as [a crowd can](super::Crowd::from_bytes_with_new_events).
+    #[must_use]
+    pub fn with_new_events(self) -> Self {
+        Self { changes: Changes::Events, ..self }
     }
 
     /// The snapshot that was saved, to [restore](super::Crowd::restore).
@@ -65,7 +72,7 @@ impl SnapshotReader {
     /// # Errors
     /// As for [`Crowd::from_bytes`](super::Crowd::from_bytes).
     pub fn read(&mut self, bytes: &[u8]) -> Result<Snapshot> {
-        let (contents, mut reader) = Contents::open(bytes, &self.bank, &mut self.shelf)?;
+        let (contents, mut reader) = Contents::open(bytes, &self.bank, &mut self.shelf, self.changes)?;
         ensure!(reader.byte()? == AN_INSTANCE, WrongKind, "it is a whole saved crowd, and not one instance");
         let (instant, rig) = (reader.long()?, *reader.entry("rig", &contents.rigs)?);
         ensure!(instant < END_OF_TIME, Damaged, "its clock is past the limit of 292 years");

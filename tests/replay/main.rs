@@ -10,7 +10,7 @@ use throng::{ClipId, MaskId, RigId};
 /// Written on x86-64 by version 1 of the format, from `scene::with_every_field`. It must never be changed.
 const KEPT: &[u8] = include_bytes!("../compatibility/every-field.crowd");
 /// The CRC-32 of how it played on there, and of its bytes after that.
-const DIGESTS: [u32; 2] = [2779306690, 2288759303];
+const DIGESTS: [u32; 2] = [2779306690, 599924364];
 
 fn main() {
     let bank = scene::bank();

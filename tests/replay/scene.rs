@@ -57,7 +57,11 @@ pub fn chart([first, second, third]: [ClipId; 3], mask: MaskId, tree: Blend, mar
         .transition(Transition::new("spin", "stand").before_end(milliseconds(100)))
         .transition(Transition::new("rest", "jab").on("jab").when("fear", Comparison::Below, 1.0))
         .transition(Transition::new("jab", "rest").at_end().fade(Fade::NONE))
-        .transition(Transition::new("rest", "shake").when("fear", Comparison::AtLeast, 1.0))
+        .transition(Transition::new("rest", "shake").during("stand").during("move").when(
+            "fear",
+            Comparison::AtLeast,
+            1.0,
+        ))
         .transition(Transition::new("shake", "rest").when("fear", Comparison::Equal, 1.0))
 }
 

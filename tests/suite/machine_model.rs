@@ -41,6 +41,8 @@ enum Wait {
 struct Way {
     from: Option<usize>,
     except: Option<usize>,
+    /// A state of the motion, and whether that must be there or must not.
+    motion: Option<(usize, bool)>,
     to: usize,
     restarts: bool,
     conditions: Vec<(usize, Comparison, f32)>,
@@ -112,6 +114,8 @@ impl Model {
                 model.ways.push(Way {
                     from,
                     except: (from.is_none() && random.bool()).then(|| random.usize(own.clone())),
+                    motion: (track > 0 && random.u8(..3) == 0)
+                        .then(|| (random.usize(..model.tracks[1].0), random.bool())),
                     to: random.usize(own.clone()),
                     restarts: from.is_some() || random.u8(..3) == 0,
                     conditions: (0..random.usize(..3)).map(|_| condition(random)).collect(),
@@ -138,6 +142,11 @@ impl Model {
                 Transition::new(from.to_string(), way.to.to_string())
             });
             made = way.except.into_iter().fold(made, |made, state| made.except(state.to_string()));
+            made = match way.motion {
+                Some((state, true)) => made.during(state.to_string()),
+                Some((state, false)) => made.except(state.to_string()),
+                None => made,
+            };
             made = way
                 .conditions
                 .iter()
@@ -213,7 +222,8 @@ impl Model {
             let holds = |&(parameter, comparison, constant): &(usize, _, _)| {
                 compares(self.value(parameter, self.now), comparison, constant)
             };
-            if !way.conditions.iter().all(holds) || way.trigger.is_some_and(|trigger| !triggers[trigger]) {
+            let is_barred = way.motion.is_some_and(|(state, must)| (self.tracks[0].0 == state) != must);
+            if is_barred || !way.conditions.iter().all(holds) || way.trigger.is_some_and(|trigger| !triggers[trigger]) {
                 continue;
             }
             if way.to == state && !way.restarts {
@@ -249,6 +259,9 @@ impl Model {
                 entered.push(to);
                 self.entered.push((self.now, to));
                 self.tracks[track] = (to, self.now, false);
+                if track == 0 {
+                    self.tracks.iter_mut().for_each(|track| track.2 = false);
+                }
             }
         }
     }

@@ -67,6 +67,49 @@ fn going_to_a_state_moves_only_its_own_track_and_is_reported_in_the_next_step() 
 }
 
 #[test]
+fn an_instance_goes_on_in_another_version_of_its_machine_by_the_names_of_states_and_triggers() {
+    let bank = troupe().bank;
+    let with_greeting = |chart: StateChart, weight| {
+        let chart = chart.overlay_state(1, "calm", None).overlay_state(
+            1,
+            "greet",
+            Overlay::additive(once(WAVE)).weight(weight),
+        );
+        chart.transition(Transition::new("calm", "greet").on("hail"))
+    };
+    let (mut crowd, id) = one(&bank, with_greeting(soldier(), 1.0));
+    crowd.trigger(id, "hail").and(crowd.skip(seconds(0.3))).unwrap();
+    crowd.trigger_many(&[id], "hit", Spread::new(seconds(1.0))).unwrap();
+    let mut twin = crowd.clone();
+
+    // Every state and trigger has another index in it, and the greeting has another weight.
+    let reordered = StateChart::new().state("sleep", LIMP).transition(Transition::from_any("sleep").on("yawn"));
+    let reordered = with_greeting(reordered, 0.5).state("flinch", once(WAVE).range(0.0..=0.5)).state("idle", IDLE);
+    let reordered = reordered
+        .transition(Transition::from_any("flinch").on("hit"))
+        .transition(Transition::new("flinch", "idle").before_end(seconds(0.2)));
+    crowd.replace_machine(id, &Machine::new(&bank, reordered).unwrap(), seconds(0.2)).unwrap();
+    let expected = heard(&mut twin, 2.0);
+    assert!(expected.contains(&"flinch".into()) && heard(&mut crowd, 2.0) == expected);
+
+    // A state with another clip keeps its phase, and a new transition that holds is taken.
+    let mut replace = |chart| {
+        crowd.replace_machine(id, &Machine::new(&bank, chart).unwrap(), Fade::NONE).unwrap();
+        (
+            heard(&mut crowd, 1e-6),
+            crowd.clip(id).unwrap(),
+            crowd.phase(id).unwrap(),
+            crowd.overlays(id).unwrap().count(),
+        )
+    };
+    let (names, clip, phase, overlays) = replace(StateChart::new().state("sleep", LIMP).state("idle", RUN));
+    assert!(names.is_empty() && clip == RUN && (phase - twin.phase(id).unwrap()).abs() < 1e-4 && overlays == 0);
+    let leaving = StateChart::new().state("idle", RUN).state("off", WALK).transition(Transition::new("idle", "off"));
+    assert_eq!(replace(leaving).0, ["off"]);
+    assert_eq!(replace(StateChart::new().state("sleep", LIMP)).0, ["sleep"]);
+}
+
+#[test]
 fn a_machine_does_what_the_same_calls_by_hand_would() {
     let bank = troupe().bank;
     let (mut crowd, id) = one(&bank, soldier());
@@ -272,12 +315,12 @@ fn a_documents_machine_is_packed_drawn_as_a_diagram_and_viewed() {
     assert_eq!(packed.find_machine(RIG, "brain"), Ok(expected));
     assert_error(packed.find_machine(RIG, "heart"), ErrorKind::UnknownMachine, &[]);
 
-    let diagram = String::from_utf8(run("inspect guard.throng --mermaid").stdout).unwrap();
+    let diagram = String::from_utf8(run("inspect --mermaid guard.throng").stdout).unwrap();
     assert_says(
         &diagram,
         &["stateDiagram-v2\n", "s1: go#60;#59;#10;\n", "s0 --> s1: speed #62;= 1\n", "any2 --> s3: on hail\n"],
     );
-    assert_eq!(run("inspect guard.throng --mermaid heart").status.code(), Some(1));
+    assert_eq!(run("inspect guard.throng --mermaid=heart").status.code(), Some(1));
     if gpu().is_some() {
         let shown = run("view guard.json --png guard.png --instances 1 --time 1 --trigger hail@0.5 --set speed=1@2");
         assert_says(String::from_utf8_lossy(&shown.stderr), &["states: at ease, up\n"]);

@@ -106,7 +106,10 @@ fn a_reordered_and_extended_bank_loads_it_and_a_changed_clip_is_named() {
     assert_error(load(&[]), ErrorKind::UnknownClip, &at_limp);
     let longer = limp.clone().with_duration(0.8).unwrap();
     assert_says(assert_error(load(&[longer]), ErrorKind::ChangedClip, &at_limp), &["0.7", "0.8"]);
-    assert_error(load(&[limp.with_events([Event::new(0.2, "trip")]).unwrap()]), ErrorKind::ChangedClip, &at_limp);
+    let tripping = limp.with_events([Event::new(0.2, "trip")]).unwrap();
+    assert_error(load(std::slice::from_ref(&tripping)), ErrorKind::ChangedClip, &at_limp);
+    let patched = rebuilt(&[walk.clone(), jab.clone(), tripping], true);
+    assert!(story(&mut Crowd::from_bytes_with_new_events(&patched, KEPT).unwrap(), 2).contains("limp trip"));
     assert_error(Crowd::from_bytes(&rebuilt(&replay::clips(), false), KEPT), ErrorKind::UnknownMask, &[]);
 }
 
@@ -124,6 +127,31 @@ fn a_clip_that_is_gone_does_not_move_an_instance_to_another_rig_that_has_it() {
     crowd.spawn(RIG, clip(0)).unwrap();
     let loaded = Crowd::from_bytes(&bank_with("sprint"), &crowd.to_bytes().unwrap());
     assert_error(loaded, ErrorKind::UnknownClip, &[Place::Clip("run".into())]);
+}
+
+#[test]
+fn characters_with_one_skeleton_go_by_their_names_and_a_mask_outlasts_a_new_prop() {
+    let bank_of = |names: &[&str], nodes| {
+        let mut pack = Pack::new();
+        for name in names {
+            let mut character = Character::new(*name, chain(nodes));
+            character.clips.push(Clip::new("run"));
+            character.masks.push(("upper".into(), Mask::subtree(&character.rig, 1).unwrap()));
+            pack.add_character(&character).unwrap();
+        }
+        pack.bank().unwrap()
+    };
+    let mut crowd = Crowd::new(&bank_of(&["knight"], 3), 1).unwrap();
+    let id = crowd.spawn(RIG, clip(0)).unwrap();
+    crowd.set_overlay(id, 0, Overlay::masked(clip(0), MASK), Fade::NONE).unwrap();
+    let bytes = crowd.to_bytes().unwrap();
+    for nodes in [3, 4] {
+        assert_eq!(Crowd::from_bytes(&bank_of(&["squire", "knight"], nodes), &bytes).unwrap().clip(id), Ok(clip(1)));
+    }
+    assert_says(
+        assert_error(Crowd::from_bytes(&bank_of(&["squire"], 3), &bytes), ErrorKind::UnknownRig, &[]),
+        &["knight"],
+    );
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn land_blow(
     }
     for (entity, mut other, _, mut animator) in soldiers.iter_mut().filter(|(_, other, ..)| is_opposite(other)) {
         if other.rank == 0 {
-            animator.set_parameter("engaged", 0.0).trigger("felled");
+            animator.trigger("felled");
             commands.entity(entity).insert(Fallen(0.0));
         } else {
             other.rank -= 1;

@@ -68,6 +68,13 @@ fn duration(seconds: f64) -> Result<Duration> {
 
 /// A node of a tree, or one of the document's trees.
 fn motion(reader: &mut Reader, json: &str) -> Result<Blend> {
+    let is_tree = |name: &str| reader.asset.trees.iter().any(|(known, _)| known == name);
+    if let Ok(name) = parse::<String>(json)
+        && is_tree(&name)
+        && reader.asset.clip(&name).is_err()
+    {
+        return Err(error!(UnknownClip, "{0} is a tree and not a clip, so write {{\"tree\": {0}}}", quoted(&name)));
+    }
     let fields: Fields = if json.starts_with('{') { parse(json)? } else { Fields::default() };
     let Some(name) = fields.optional::<String>("tree")? else { return reader.node(json, 1) };
     fields.allow(&["tree"])?;
@@ -95,7 +102,8 @@ fn overlay(reader: &mut Reader, json: &str) -> Result<Option<Overlay>> {
 
 fn transition(fields: Fields) -> Result<Transition> {
     fields.allow(&[
-        "from", "except", "to", "when", "on", "end", "lead", "phase", "marker", "fade", "smooth", "inPhase", "restart",
+        "from", "except", "during", "to", "when", "on", "end", "lead", "phase", "marker", "fade", "smooth", "inPhase",
+        "restart",
     ])?;
     let is_set = |name: &str| fields.optional::<bool>(name).map(Option::unwrap_or_default);
     let seconds = |name: &str| fields.optional(name)?.map(duration).transpose().within(|| Place::part(name));
@@ -107,7 +115,15 @@ fn transition(fields: Fields) -> Result<Transition> {
     for state in fields.optional::<Vec<String>>("except")?.unwrap_or_default() {
         transition = transition.except(state);
     }
-    for (parameter, sign, value) in fields.optional::<Vec<(String, String, f32)>>("when")?.unwrap_or_default() {
+    for state in fields.optional::<Vec<String>>("during")?.unwrap_or_default() {
+        transition = transition.during(state);
+    }
+    let form = |cause| {
+        error!(Schema, "\"when\" must be a list such as [[\"speed\", \">\", 0.2]], with 0 or 1 for a switch: {cause}")
+    };
+    for (parameter, sign, value) in
+        fields.optional::<Vec<(String, String, f32)>>("when").map_err(form)?.unwrap_or_default()
+    {
         transition = transition.when(parameter, choose("comparison", &sign, &Comparison::ALL)?, value);
     }
     if let Some(trigger) = fields.optional::<String>("on")? {

@@ -1,7 +1,7 @@
 //! Reading the table, and finding what it lists in a bank.
 //!
-//! A bank has no names for its rigs. So a saved rig is the one with the same marks. If there are several or none, it is the one that is
-//! most like it: by its clips' names, then by either mark, and among rigs that are alike in all of that, by its place in their order.
+//! A saved rig is the one with its name. Rigs need have none, so among those that could be it, it is the one with the same marks. If
+//! there are several or none, it is the one that is most like it: by its clips, then by either mark, and then by its place.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -11,7 +11,7 @@ use super::{
     CLIP, FORMAT, MACHINE, MOST_CLIPS, MOST_MACHINES, MOST_MASKS, MOST_PARAMETERS, MOST_RIGS, MOST_TREES, TREE,
 };
 use crate::bytes::{Reader, Writer, item};
-use crate::error::{Place, Result, Within, ensure, error};
+use crate::error::{Place, Result, Within, ensure, error, quoted};
 use crate::playback::tree::bytes::read_play;
 use crate::playback::{Blend, BlendTree, Machine, Motion, Parameter, StateChart};
 use crate::{Bank, ClipId, MaskId, RigId};
@@ -33,7 +33,8 @@ pub(crate) struct Shelf {
     machines: HashMap<Vec<u8>, Machine>,
 }
 
-struct SavedRig {
+struct SavedRig<'a> {
+    name: &'a str,
     marks: [u32; 2],
     /// How many that are alike came before it.
     place: usize,
@@ -46,16 +47,23 @@ struct SavedClip<'a> {
     place: usize,
 }
 
+/// What may have changed in a clip since it was saved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Changes {
+    None,
+    Events,
+}
+
 /// A bank's clips by their rig and name, in order.
 type Namesakes<'a> = HashMap<(RigId, &'a str), Vec<ClipId>>;
 
 impl Contents {
     /// Checks a file, reads its table, and returns the rest.
-    pub fn open<'b>(bytes: &'b [u8], bank: &Bank, shelf: &mut Shelf) -> Result<(Self, Reader<'b>)> {
+    pub fn open<'b>(bytes: &'b [u8], bank: &Bank, shelf: &mut Shelf, changes: Changes) -> Result<(Self, Reader<'b>)> {
         let mut reader = Reader(FORMAT.body(bytes)?.1);
         let mark = |reader: &mut Reader| reader.array().map(u32::from_le_bytes);
         let saved_rigs = reader.list(item("rig"), MOST_RIGS, |reader| {
-            Ok(SavedRig { marks: [mark(reader)?, mark(reader)?], place: reader.number()? })
+            Ok(SavedRig { name: reader.text()?, marks: [mark(reader)?, mark(reader)?], place: reader.number()? })
         })?;
         let rig_numbers = Vec::from_iter(0..saved_rigs.len());
         let saved_clips = reader.list(item("clip"), MOST_CLIPS, |reader| {
@@ -70,8 +78,9 @@ impl Contents {
             namesakes.entry((info.rig(), info.name())).or_default().push(clip);
         }
         let rigs = find_rigs(bank, &saved_rigs, &saved_clips, &namesakes)?;
-        let find_clip =
-            |saved: &SavedClip| find_clip(bank, rigs[saved.rig], saved, &namesakes).within(|| Place::clip(saved.name));
+        let find_clip = |saved: &SavedClip| {
+            find_clip(bank, rigs[saved.rig], saved, &namesakes, changes).within(|| Place::clip(saved.name))
+        };
         let clips = saved_clips.iter().map(find_clip).collect::<Result<Vec<_>>>()?;
 
         let mut masks_by_mark = None;
@@ -79,7 +88,9 @@ impl Contents {
             let (key, place) = ((*reader.entry("rig", &rigs)?, mark(reader)?), reader.number()?);
             let alike = masks_by_mark.get_or_insert_with(|| masks_of(bank)).get(&key);
             let found = alike.and_then(|alike| alike.get(place).or(alike.last())).copied();
-            found.ok_or_else(|| error!(UnknownMask, "rig {} has no mask with the weights that it had", key.0.0))
+            found.ok_or_else(|| {
+                error!(UnknownMask, "a mask that was in use is gone from rig {}, or has other weights", key.0.0)
+            })
         })?;
         let parameter = |reader: &mut Reader| Ok(Parameter(u64::from_le_bytes(reader.array()?)));
         let parameters = reader.list(item("parameter"), MOST_PARAMETERS, parameter)?;
@@ -132,23 +143,35 @@ fn shelved<T: Clone>(
 fn find_rigs(bank: &Bank, saved: &[SavedRig], clips: &[SavedClip], namesakes: &Namesakes) -> Result<Vec<RigId>> {
     let (all_marks, places): (Vec<_>, Vec<_>) = marks::of_rigs(bank).into_iter().unzip();
     let saved_marks = HashSet::<_>::from_iter(saved.iter().map(|rig| rig.marks));
+    let name_of = |rig: RigId| bank.0.rigs[rig.index()].name.as_str();
     let mut found = Vec::new();
     for (number, own) in saved.iter().enumerate() {
-        let names = Vec::from_iter(clips.iter().filter(|clip| clip.rig == number).map(|clip| clip.name));
+        let own_clips = Vec::from_iter(clips.iter().filter(|clip| clip.rig == number));
         let likeness = |&rig: &RigId| {
             let marks = all_marks[rig.index()];
             let is_spoken_for = marks != own.marks && saved_marks.contains(&marks);
-            let known_names = names.iter().filter(|&&name| namesakes.contains_key(&(rig, name))).count();
+            let named = own_clips.iter().filter(|clip| namesakes.contains_key(&(rig, clip.name))).count();
+            let unchanged =
+                own_clips.iter().filter(|clip| find_clip(bank, rig, clip, namesakes, Changes::None).is_ok()).count();
             let by_marks = (marks[0] == own.marks[0], marks[1] == own.marks[1], places[rig.index()] == own.place);
-            (marks == own.marks, !is_spoken_for, known_names, by_marks, Reverse(rig))
+            (name_of(rig) == own.name, marks == own.marks, !is_spoken_for, named, unchanged, by_marks, Reverse(rig))
         };
-        let best = bank.rigs().filter(|rig| !found.contains(rig)).max_by_key(likeness);
-        found.push(best.ok_or_else(|| error!(UnknownRig, "it has more rigs than the bank's {}", all_marks.len()))?);
+        let could_be_it = |rig: &RigId| [own.name, ""].contains(&name_of(*rig)) || own.name.is_empty();
+        let best = bank.rigs().filter(|rig| could_be_it(rig) && !found.contains(rig)).max_by_key(likeness);
+        found.push(best.ok_or_else(|| match own.name {
+            "" => error!(UnknownRig, "it has more rigs than the bank's {}", all_marks.len()),
+            name => error!(
+                UnknownRig,
+                "the bank has no rig {}, only {:?}",
+                quoted(name),
+                Vec::from_iter(bank.rigs().map(name_of))
+            ),
+        })?);
     }
     Ok(found)
 }
 
-fn find_clip(bank: &Bank, rig: RigId, saved: &SavedClip, namesakes: &Namesakes) -> Result<ClipId> {
+fn find_clip(bank: &Bank, rig: RigId, saved: &SavedClip, namesakes: &Namesakes, changes: Changes) -> Result<ClipId> {
     let namesakes = namesakes.get(&(rig, saved.name));
     let namesakes = namesakes.ok_or_else(|| error!(UnknownClip, "rig {} has no clip of that name", rig.0))?;
     let marks_of = |clip: &ClipId| ClipMarks::of(&bank.0.infos[clip.index()]);
@@ -161,7 +184,8 @@ fn find_clip(bank: &Bank, rig: RigId, saved: &SavedClip, namesakes: &Namesakes) 
     }
     let (then, now) = (saved.marks.duration, marks_of(&namesakes[0]).duration);
     ensure!(then == now, ChangedClip, "it lasted {then} s when the crowd was saved, and now lasts {now} s");
-    Err(error!(ChangedClip, "its events are not what they were when the crowd was saved"))
+    ensure!(changes == Changes::Events, ChangedClip, "its events are not what they were when the crowd was saved");
+    Ok(namesakes[0])
 }
 
 /// Each rig's masks by their mark, in order.

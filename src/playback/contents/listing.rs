@@ -160,6 +160,7 @@ impl<'a> Listing<'a> {
         let rig_marks = marks::of_rigs(bank);
         out.list(&self.rigs.all, |out, rig| {
             let (marks, place) = rig_marks[rig.index()];
+            out.text(&bank.0.rigs[rig.index()].name);
             out.0.extend(marks.into_iter().flat_map(u32::to_le_bytes));
             out.number(place);
         });

@@ -11,15 +11,17 @@ fn mark(write: impl FnOnce(&mut Writer)) -> u32 {
     crc32fast::hash(&out.0)
 }
 
-/// Each rig's marks, and its *place*: how many before it have the same.
+/// Each rig's marks, and its *place*: how many before it have the same, and the same name.
 pub(super) fn of_rigs(bank: &Bank) -> Vec<([u32; 2], usize)> {
     let mut counts = HashMap::<_, usize>::new();
-    let with_place = |marks| {
-        let count = counts.entry(marks).or_default();
+    let mut all = Vec::new();
+    for stored in &bank.0.rigs {
+        let marks = of_rig(&stored.rig);
+        let count = counts.entry((&stored.name, marks)).or_default();
+        all.push((marks, *count));
         *count += 1;
-        (marks, *count - 1)
-    };
-    bank.0.rigs.iter().map(|stored| of_rig(&stored.rig)).map(with_place).collect()
+    }
+    all
 }
 
 /// Of its nodes' names, and of their translations at rest.
@@ -40,11 +42,13 @@ pub(super) fn of_events(clip: &ClipInfo) -> u32 {
     })
 }
 
-/// Of the name and the weight of each node that it gives any, in the order of their names.
+/// Of the name and the weight of each node whose weight is not its parent's, or 0 for a root, in the order of their names. So it
+/// stays the same when a rig gains or loses a prop or a finger.
 pub(super) fn of_mask(bank: &Bank, mask: MaskId) -> u32 {
     let nodes = bank.0.rigs[bank.0.masks[mask.index()].rig as usize].rig.nodes();
-    let weights = nodes.iter().enumerate().map(|(index, node)| (node.name(), bank.0.mask_weight(mask, index)));
-    let mut weights = Vec::from_iter(weights.filter(|&(_, weight)| weight != 0.0));
+    let weight_of = |node: Option<usize>| node.map_or(0.0, |node| bank.0.mask_weight(mask, node));
+    let changes = (0..nodes.len()).filter(|&node| weight_of(Some(node)) != weight_of(nodes[node].parent()));
+    let mut weights = Vec::from_iter(changes.map(|node| (nodes[node].name(), weight_of(Some(node)))));
     weights.sort_by_key(|&(name, _)| name);
     mark(|out| {
         out.list(weights, |out, (name, weight)| {

@@ -7,7 +7,7 @@ mod finding;
 mod listing;
 mod marks;
 
-pub(crate) use finding::{Contents, Shelf};
+pub(crate) use finding::{Changes, Contents, Shelf};
 pub(crate) use listing::Listing;
 
 use crate::bytes::Format;

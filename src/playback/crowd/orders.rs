@@ -49,11 +49,22 @@ impl Crowd {
             let Some(run) = &mut agenda.run else {
                 return Err(error!(UnknownState, "it runs no machine, so it has no state {}", quoted(state)));
             };
-            let Some(index) = run.machine.state_names().position(|name| name == state) else {
-                let names = Vec::from_iter(run.machine.state_names());
-                return Err(error!(UnknownState, "its machine has no state {}, only {names:?}", quoted(state)));
-            };
-            run.go_to(index as u8, mix, owner, now, fade.into());
+            run.go_to(run.machine.0.find_state(state)?, mix, owner, now, fade.into());
+            Ok(())
+        })
+    }
+
+    /// Has an instance go on in another version of its machine, as after an edit or when an old game is loaded. States and waiting
+    /// triggers go by their names, and nothing is reported again. A state that plays something else now fades to that, in phase, but
+    /// an overlay that ends by itself is left to. From a state that is gone, it goes to the first. An instance that runs no machine
+    /// takes no notice.
+    ///
+    /// # Errors
+    /// As for [`fade_to`](Self::fade_to).
+    pub fn replace_machine(&mut self, id: InstanceId, machine: &Machine, fade: impl Into<Fade>) -> Result<()> {
+        self.edit_all(id, |Draft { mix, agenda }, owner, now| {
+            Motion::from(machine).check(owner.bank, owner.rig)?;
+            agenda.replace_machine(machine, mix, owner, now, fade.into());
             Ok(())
         })
     }

@@ -6,7 +6,7 @@ use super::vacancies::Vacancies;
 use crate::bytes::{Reader, Writer};
 use crate::error::{Place, Result, Within, ensure, error};
 use crate::playback::clock::END_OF_TIME;
-use crate::playback::contents::{A_CROWD, Contents, Listing, Shelf};
+use crate::playback::contents::{A_CROWD, Changes, Contents, Listing, Shelf};
 use crate::playback::instance::{Owner, ParameterTable, Step, saved};
 use crate::playback::slot_set::SHARD;
 use crate::{Bank, Rig};
@@ -61,7 +61,19 @@ impl Crowd {
     /// # Errors
     /// If the bytes are damaged or of a later version, or the bank lacks a clip or a mask, or a clip's length or events have changed.
     pub fn from_bytes(bank: &Bank, bytes: &[u8]) -> Result<Self> {
-        let (contents, mut reader) = Contents::open(bytes, bank, &mut Shelf::default())?;
+        Self::read(bank, bytes, Changes::None)
+    }
+
+    /// Like [`from_bytes`](Self::from_bytes), but a clip may have other events by now, as after a patch. It fires those that lie ahead.
+    ///
+    /// # Errors
+    /// As for that, or if the change decides whether a synchronised group goes by its markers.
+    pub fn from_bytes_with_new_events(bank: &Bank, bytes: &[u8]) -> Result<Self> {
+        Self::read(bank, bytes, Changes::Events)
+    }
+
+    fn read(bank: &Bank, bytes: &[u8], changes: Changes) -> Result<Self> {
+        let (contents, mut reader) = Contents::open(bytes, bank, &mut Shelf::default(), changes)?;
         ensure!(reader.byte()? == A_CROWD, WrongKind, "it is one saved instance, and not a crowd");
         let mut crowd = Self::without_room(bank);
         (crowd.now, crowd.event_threshold, crowd.capacity) = (reader.long()?, reader.finite()?, reader.number()?);

@@ -139,34 +139,47 @@ impl CompiledMachine {
         }
     }
 
-    fn find_state(&self, name: &str) -> Result<u8> {
-        let names = || self.chart.states.iter().map(|(name, _)| name.as_str());
-        let listed = || Vec::from_iter(names().map(quoted)).join(", ");
-        let missing = || error!(UnknownState, "there is no state {}, only {}", quoted(name), listed());
-        Ok(names().position(|known| known == name).ok_or_else(missing)? as u8)
+    pub(crate) fn find_state(&self, name: &str) -> Result<u8> {
+        let listed = || Vec::from_iter(self.chart.states.iter().map(|(name, _)| quoted(name))).join(", ");
+        self.state_index(name)
+            .ok_or_else(|| error!(UnknownState, "there is no state {}, only {}", quoted(name), listed()))
     }
 
-    /// The states that a transition may leave.
-    fn sources(&self, transition: &Transition, to: u8) -> Result<Vec<u8>> {
-        let on_its_track = |name: &String| {
+    /// The states that a transition may leave, and a bit for each state of the motion that bars it.
+    fn sources(&self, transition: &Transition, to: u8) -> Result<(Vec<u8>, u128)> {
+        let Transition { from, except, during, .. } = transition;
+        ensure!(except.len().max(during.len()) <= MAX_STATES, Limit, "it may name {MAX_STATES} states");
+        let is_on_its_track = |state: u8| self.channel_of(state) == self.channel_of(to);
+        let can_bar = |state: u8| self.channel_of(state).is_none() && !is_on_its_track(state);
+        let apart = |name: &str| error!(Conflict at state_place(name), "the two states are not both of the motion, or of one channel");
+
+        let mut sources = Vec::from_iter((0..self.states.len() as u8).filter(|&state| is_on_its_track(state)));
+        if let Some(name) = from {
+            let is_a_guess = ["any", "*"].contains(&name.as_str()) && self.state_index(name).is_none();
+            ensure!(!is_a_guess, UnknownState, "there is no state {}; one from any state names none", quoted(name));
             let state = self.find_state(name)?;
-            let is_alike = self.channel_of(state) == self.channel_of(to);
-            ensure!(is_alike, Conflict at state_place(name), "the two states are not both of the motion, or of one channel");
-            Ok(state)
-        };
-        if let Some(from) = &transition.from {
-            ensure!(transition.except.is_empty(), Conflict, "only one from any state can have exceptions");
-            return Ok(vec![on_its_track(from)?]);
+            sources = vec![Some(state).filter(|&state| is_on_its_track(state)).ok_or_else(|| apart(name))?];
         }
-        ensure!(transition.except.len() <= MAX_STATES, Limit, "it may have {MAX_STATES} exceptions");
-        let except = transition.except.iter().map(on_its_track).collect::<Result<Vec<_>>>()?;
-        let is_left = |state: &u8| self.channel_of(*state) == self.channel_of(to) && !except.contains(state);
-        Ok((0..self.states.len() as u8).filter(is_left).collect())
+        let mut barred = if during.is_empty() { 0 } else { u128::MAX };
+        for name in during {
+            let state = self.find_state(name)?;
+            ensure!(can_bar(state), Conflict at state_place(name), "only an overlay's transition can wait for a state, and of the motion");
+            barred &= !(1 << state);
+        }
+        for name in except {
+            match self.find_state(name)? {
+                state if can_bar(state) => barred |= 1 << state,
+                state if !is_on_its_track(state) => return Err(apart(name)),
+                state if from.is_none() => sources.retain(|&other| other != state),
+                _ => return Err(error!(Conflict, "only one from any state can have exceptions")),
+            }
+        }
+        Ok((sources, barred))
     }
 
     fn add_exit(&mut self, transition: &Transition) -> Result<()> {
         let to = self.find_state(&transition.to)?;
-        let sources = self.sources(transition, to)?;
+        let (sources, barred) = self.sources(transition, to)?;
         let can_be_in_phase = !transition.is_in_phase || self.channel_of(to).is_none();
         ensure!(can_be_in_phase, Conflict, "only the motion can fade in phase, and not an overlay");
         check_can_hold(&transition.conditions)?;
@@ -174,6 +187,7 @@ impl CompiledMachine {
             to,
             tested: 0,
             expected: 0,
+            barred,
             trigger: transition.trigger.as_deref().map(|name| self.add_trigger(name)).transpose()?,
             wait: self.wait(&transition.timing, &sources)?,
             fade: transition.fade,
@@ -253,8 +267,12 @@ impl CompiledMachine {
     /// Refuses states that lead round to themselves by transitions that wait for nothing at all.
     fn check_for_circles(&self) -> Result<()> {
         let next = |&state: &u8| {
-            let is_taken =
-                |exit: &&Exit| exit.tested == 0 && exit.needs_only_conditions() && (exit.to != state || exit.restarts);
+            let is_taken = |exit: &&Exit| {
+                exit.tested == 0
+                    && exit.barred == 0
+                    && exit.needs_only_conditions()
+                    && (exit.to != state || exit.restarts)
+            };
             self.exits_of(state).find(is_taken).map(|exit| exit.to)
         };
         for start in 0..self.states.len() as u8 {

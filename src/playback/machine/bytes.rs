@@ -104,13 +104,14 @@ fn read_content(reader: &mut Reader) -> Result<Content> {
 }
 
 fn write_transition(out: &mut Writer, transition: &Transition) {
-    let Transition { from, except, to, conditions, trigger, timing, fade, is_in_phase, restarts } = transition;
+    let Transition { from, except, during, to, conditions, trigger, timing, fade, is_in_phase, restarts } = transition;
     let has = flag(HAS_SOURCE, from.is_some()) | flag(HAS_TRIGGER, trigger.is_some());
     out.byte(has | flag(IS_IN_PHASE, *is_in_phase) | flag(RESTARTS, *restarts));
     for name in from.iter().chain(trigger).chain([to]) {
         out.text(name);
     }
     out.list(except, |out, state| out.text(state));
+    out.list(during, |out, state| out.text(state));
     out.list(conditions, |out, Condition { parameter, comparison, value }| {
         out.text(parameter);
         out.byte(*comparison as u8);
@@ -145,6 +146,7 @@ fn read_transition(reader: &mut Reader) -> Result<Transition> {
         trigger: (flags & HAS_TRIGGER != 0).then(|| text(reader)).transpose()?,
         to: text(reader)?,
         except: reader.list(item("exception"), MAX_STATES, text)?,
+        during: reader.list(item("state"), MAX_STATES, text)?,
         conditions: reader.list(item("condition"), MAX_TESTS, condition)?,
         timing: match reader.byte()? {
             NOTHING => Timing::Any,

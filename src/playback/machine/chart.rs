@@ -92,6 +92,11 @@ impl StateChart {
         Ok(chart)
     }
 
+    /// Whether one of its states holds the same as one of another chart's.
+    pub(crate) fn plays_alike(&self, own: u8, other: &Self, its: u8) -> bool {
+        self.states[usize::from(own)].1 == other.states[usize::from(its)].1
+    }
+
     /// Those that it has, each once, in the order in which they are written.
     pub(crate) fn ids(&self) -> Result<(Vec<ClipId>, Vec<MaskId>)> {
         ids_of(self.states.iter().filter_map(|(_, content)| content.as_tree()))

@@ -13,9 +13,11 @@ use crate::{Bank, ClipId, EventId};
 pub(crate) const MAX_TRACKS: usize = 4;
 /// Each of these three has a bit in an integer.
 pub(crate) const MAX_STATES: usize = u128::BITS as usize;
-pub(crate) const MAX_TESTS: usize = u64::BITS as usize;
+pub(crate) const MAX_TESTS: usize = u64::BITS as usize - 1;
 pub(crate) const MAX_TRIGGERS: usize = u64::BITS as usize;
 pub(crate) const MAX_TRANSITIONS: usize = 1024;
+/// No tests give these truths, since the last bit is of none.
+pub(crate) const UNKNOWN_TRUTHS: u64 = u64::MAX;
 
 #[derive(Debug)]
 pub(crate) struct CompiledMachine {
@@ -63,6 +65,8 @@ pub(crate) struct Exit {
     /// A bit for each test that it goes by, and what those must be.
     pub tested: u64,
     pub expected: u64,
+    /// A bit for each state of the motion in which it is not taken.
+    pub barred: u128,
     pub trigger: Option<u8>,
     pub wait: Wait,
     pub fade: Fade,
@@ -97,10 +101,12 @@ impl Test {
 }
 
 impl Exit {
-    /// Whether its conditions hold, and it has any trigger that it needs. `triggers` has a bit for each that is there.
+    /// Whether its conditions hold in a state of the motion, and it has any trigger that it needs. `triggers` has a bit for each
+    /// that is there.
     #[inline]
-    pub fn is_open(&self, truths: u64, triggers: u64) -> bool {
-        truths & self.tested == self.expected && self.trigger.is_none_or(|trigger| triggers >> trigger & 1 == 1)
+    pub fn is_open(&self, truths: u64, motion_state: u8, triggers: u64) -> bool {
+        let has_trigger = self.trigger.is_none_or(|trigger| triggers >> trigger & 1 == 1);
+        truths & self.tested == self.expected && has_trigger && self.barred >> motion_state & 1 == 0
     }
 
     /// Whether it waits for nothing but its conditions.
@@ -139,6 +145,10 @@ impl CompiledMachine {
     #[inline]
     pub fn exits_of(&self, state: u8) -> impl Iterator<Item = &Exit> {
         self.states[usize::from(state)].exits.iter().map(|&exit| &self.exits[usize::from(exit)])
+    }
+
+    pub fn state_index(&self, name: &str) -> Option<u8> {
+        self.chart.states.iter().position(|(known, _)| known == name).map(|index| index as u8)
     }
 
     pub fn trigger_index(&self, name: &str) -> Option<u8> {

@@ -58,7 +58,10 @@ fn label(transition: &Transition) -> String {
         Timing::Phase(from, to) => Some(format!("at phase {from} to {to}")),
         Timing::Marker(name) => Some(format!("at {name}")),
     });
-    parts.extend(transition.except.iter().map(|state| format!("not from {state}")));
+    parts.extend(transition.except.iter().map(|state| format!("not in {state}")));
+    if !transition.during.is_empty() {
+        parts.push(format!("during {}", transition.during.join(" or ")));
+    }
     escaped(&parts.join(", "))
 }
 

@@ -64,7 +64,7 @@ impl Machine {
     /// # Errors
     /// If a state cannot be played or could need too many layers, or a transition names what is not there or can never be taken, or
     /// transitions that wait for nothing go round in a circle. The error names the state or the transition. There may be 128 states,
-    /// 3 overlay channels, 1,024 transitions, 64 triggers and 64 different comparisons.
+    /// 3 overlay channels, 1,024 transitions, 64 triggers and 63 different comparisons.
     pub fn new(bank: &Bank, chart: StateChart) -> Result<Self> {
         let machine = Self(Arc::new(build::build(bank, chart)?));
         let (parameters, triggers) =

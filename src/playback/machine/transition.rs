@@ -13,6 +13,7 @@ pub struct Transition {
     /// There is none if it is from any state.
     pub(super) from: Option<String>,
     pub(super) except: Vec<String>,
+    pub(super) during: Vec<String>,
     pub(super) to: String,
     pub(super) conditions: Vec<Condition>,
     pub(super) trigger: Option<String>,
@@ -79,6 +80,7 @@ impl Transition {
         Self {
             from: None,
             except: Vec::new(),
+            during: Vec::new(),
             to: to.into(),
             conditions: Vec::new(),
             trigger: None,
@@ -89,9 +91,16 @@ impl Transition {
         }
     }
 
-    /// Keeps one that is [from any state](Self::from_any) from leaving this one.
+    /// Keeps one that is [from any state](Self::from_any) from leaving this one. Any transition of an overlay channel may also name a
+    /// state of the motion, and is then not taken while the motion is there.
     pub fn except(mut self, state: impl Into<String>) -> Self {
         self.except.push(state.into());
+        self
+    }
+
+    /// Has a transition of an overlay channel be taken only while the motion is in this state, or in another that is named so.
+    pub fn during(mut self, state: impl Into<String>) -> Self {
+        self.during.push(state.into());
         self
     }
 

@@ -21,8 +21,8 @@ const DOCUMENT: &str = r#"{"version": 2, "model": "mannequin.glb", "animations":
     "overlays": {"0": {"lowered": null, "strike": {"clip": "strike", "mask": "sword arm"}}},
     "transitions": [
         {"to": "down", "on": "felled"},
-        {"from": "lowered", "to": "strike", "when": [["engaged", "==", 1]]},
-        {"from": "strike", "to": "lowered", "when": [["engaged", "==", 0]]}
+        {"to": "lowered", "during": ["down"]},
+        {"to": "strike", "when": [["engaged", "==", 1]]}
     ]
 }}}"#;
 

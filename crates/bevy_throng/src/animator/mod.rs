@@ -218,14 +218,12 @@ impl Animator {
     }
 
     /// Has it start its motion again at a place, unless it has been given another since. Later orders still count.
-    pub(crate) fn resume_at(&mut self, place: Place, fade: Fade) {
+    pub(crate) fn resume_at(&mut self, place: Place) {
         if self.untold.entry.is_none() {
-            self.untold.entry = Some(Entry { fade, is_in_phase: false });
+            self.untold.entry = Some(Entry::default());
             let is_sent_elsewhere = self.untold.for_machine.iter().any(|order| matches!(order, MachineOrder::GoTo(..)));
             self.untold.seek = self.untold.seek.or((!is_sent_elsewhere).then_some(Seek::Phase(place.phase)));
-            self.untold
-                .for_machine
-                .splice(..0, place.states.into_iter().map(|state| MachineOrder::Resume(state, fade)));
+            self.untold.for_machine.splice(..0, place.state.map(MachineOrder::Resume));
         }
     }
 }

@@ -30,16 +30,17 @@ pub(crate) struct Saved {
     pub place: Place,
 }
 
-/// Roughly where an instance is, in terms that hold for other clips and another machine.
+/// Roughly where an instance is, in terms that hold for any clips. Overlays are left out, since one that started again
+/// would repeat its events.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Place {
-    pub states: Vec<String>,
+    pub state: Option<String>,
     pub phase: f32,
 }
 
 impl Place {
     pub fn of(crowd: &Crowd, id: InstanceId) -> throng::Result<Self> {
-        Ok(Self { states: crowd.states(id)?.map(|(_, state)| state.into()).collect(), phase: crowd.phase(id)? })
+        Ok(Self { state: crowd.state(id)?.map(String::from), phase: crowd.phase(id)? })
     }
 }
 

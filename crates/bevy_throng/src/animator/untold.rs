@@ -31,7 +31,7 @@ pub(crate) enum MachineOrder {
     Trigger(Name, Spread),
     GoTo(Name, Fade),
     /// To where it was in another machine, if this one has that state.
-    Resume(String, Fade),
+    Resume(String),
 }
 
 #[derive(Clone, Debug)]

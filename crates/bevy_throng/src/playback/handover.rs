@@ -2,7 +2,7 @@
 //!
 //! The library substitutes clips and masks in a snapshot of the instance, and those go by their names. The rest pose stands
 //! for a clip that the new model lacks, and an empty mask for a mask. Whatever the animator would not have got that way, such
-//! as a tree that its document has changed, it is then to tell again. A machine that differs starts in the states of the same names.
+//! as a tree that its document has changed, it is then to tell again.
 
 use throng::playback::{self, Blend, Fade, Substitution};
 use throng::{ClipId, MaskId};
@@ -35,7 +35,7 @@ impl Handovers {
             let place = troupes.get(old.troupe).and_then(|troupe| Place::of(&troupe.crowd.read(), old.id).ok());
             animator.playback = Playback::NotStarted;
             if let Some(place) = place {
-                animator.resume_at(place, Fade::NONE);
+                animator.resume_at(place);
             }
         }
     }
@@ -49,9 +49,7 @@ impl Handovers {
         animator.playback = Playback::Live(troupe.crowd.link(new.id));
 
         let fade = troupe.crowd.read().fade_left(new.id).ok()?.unwrap_or_default().into();
-        if has_other_machine(troupe, new, animator.motion.as_ref()) {
-            animator.resume_at(Place::of(&troupe.crowd.read(), new.id).ok()?, fade);
-        }
+        renew_machine(troupe, new, animator.motion.as_ref(), fade);
 
         // A queue stops a machine. With none, one that is not running could not be started before.
         let is_running = troupe.crowd.read().machine(new.id).ok()?.is_some();
@@ -88,12 +86,17 @@ impl Handovers {
     }
 }
 
-/// Whether an instance runs a machine that is not what a motion now stands for. If that cannot be built, it is logged.
-fn has_other_machine(troupe: &mut Troupe, seat: &Seat, motion: Option<&Motion>) -> bool {
-    let Ok(Some(running)) = troupe.crowd.read().machine(seat.id).map(|machine| machine.cloned()) else { return false };
+/// Moves an instance to the machine that its motion now stands for, if that is not the one that it runs.
+fn renew_machine(troupe: &mut Troupe, seat: &Seat, motion: Option<&Motion>, fade: Fade) {
+    let Ok(Some(running)) = troupe.crowd.read().machine(seat.id).map(|machine| machine.cloned()) else { return };
     troupe.learn_machine(&running);
-    let Some(wanted) = motion.map(|motion| troupe.motion(motion, seat.travel)) else { return false };
-    matches!(troupe.check(wanted), Some(playback::Motion::Machine(wanted)) if wanted.chart() != running.chart())
+    let Some(wanted) = motion.map(|motion| troupe.motion(motion, seat.travel)) else { return };
+    if let Some(playback::Motion::Machine(wanted)) = troupe.check(wanted)
+        && wanted.chart() != running.chart()
+    {
+        let replaced = troupe.crowd.write().replace_machine(seat.id, &wanted, fade);
+        troupe.check(replaced);
+    }
 }
 
 impl Handover {

@@ -197,7 +197,7 @@ impl Member<'_> {
             self.call(|crowd, id| match order {
                 MachineOrder::Trigger(name, spread) if machine.is_some() => crowd.trigger_many(&[id], &name, spread),
                 MachineOrder::GoTo(state, fade) => crowd.go_to(id, &state, fade),
-                MachineOrder::Resume(state, fade) if has_state(&state) => crowd.go_to(id, &state, fade),
+                MachineOrder::Resume(state) if has_state(&state) => crowd.go_to(id, &state, Fade::NONE),
                 _ => Ok(()),
             });
         }

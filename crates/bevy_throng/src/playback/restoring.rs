@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bevy::prelude::*;
-use throng::playback::{Fade, SnapshotReader};
+use throng::playback::SnapshotReader;
 
 use super::Handovers;
 use crate::animator::{Animator, Playback, Saved};
@@ -39,7 +39,7 @@ pub(super) fn restore(
             Err(cause) => {
                 troupe.report(Problem::Other(format!("a saved member has to start its motion again: {cause}")));
                 animator.playback = Playback::NotStarted;
-                animator.resume_at(saved.place.clone(), Fade::NONE);
+                animator.resume_at(saved.place.clone());
             }
         }
     }
@@ -59,7 +59,7 @@ fn go_on_from(
     let bytes = saved.snapshot().map_err(|cause| format!("its snapshot is damaged: {cause}"))?;
     let key = (seat.troupe, troupe.crowd.masks().len());
     let mut crowd = troupe.crowd.write();
-    let reader = readers.entry(key).or_insert_with(|| SnapshotReader::new(crowd.bank()));
+    let reader = readers.entry(key).or_insert_with(|| SnapshotReader::new(crowd.bank()).with_new_events());
     let restored = reader.read(&bytes).and_then(|snapshot| crowd.restore(seat.id, &snapshot));
     // One that was saved while it was disabled was paused for that.
     restored.and_then(|()| crowd.set_paused(seat.id, is_paused)).map_err(|cause| cause.to_string())

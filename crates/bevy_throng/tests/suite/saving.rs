@@ -169,7 +169,7 @@ fn the_dead_stay_dead_when_a_clip_or_a_machine_has_changed_or_the_bytes_are_dama
     };
     let usual = document("worm.glb", NODS_ONCE);
     let cases = [
-        (usual.replace("lean", "list"), text.clone(), "nod", Some("its events are not what they were")),
+        (usual.replace(r#""events""#, r#""duration": 2, "events""#), text.clone(), "nod", Some("now lasts 2 s")),
         (usual, text.replace(r#""snapshot":""#, r#""snapshot":"AAAA"#), "nod", Some("start its motion again")),
         (document("worm.glb", r#""sway""#), text, "sway", None),
     ];
@@ -206,4 +206,22 @@ fn a_loaded_member_can_be_steered_by_the_parameters_of_its_tree_and_of_earlier_o
     stage.animator(member).fade_to(tree("earlier"), Fade::NONE);
     stage.frames(1);
     assert_eq!(stage.position(member).0, "nod");
+}
+
+#[test]
+fn a_patch_to_a_threshold_or_an_event_repeats_nothing_and_loses_no_order() {
+    let usual = document("worm.glb", NODS_ONCE);
+    let (text, expected) = {
+        let (mut stage, model) = stage();
+        let cast @ [named, ..] = busy_cast(&mut stage, &model);
+        stage.animator(named).trigger_spread("die", Spread::new(40 * STEP));
+        stage.frames(1);
+        let saved = extract(&mut stage, &cast);
+        (text_of(&stage, &saved), story(&mut stage, cast))
+    };
+    let patched =
+        usual.replace("lean", "list").replace(r#"{"to": "dead""#, r#"{"to": "rest", "on": "rise"}, {"to": "dead""#);
+    let (mut stage, _model) = stage_with(patched);
+    let cast = load(&mut stage, &text);
+    assert_eq!(story(&mut stage, cast), Vec::from_iter(expected.iter().map(|line| line.replace("lean", "list"))));
 }

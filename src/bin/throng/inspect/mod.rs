@@ -28,7 +28,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     /// Print only a state machine, as a Mermaid diagram [default: the first]
-    #[arg(long, value_name = "MACHINE", num_args = 0..=1, conflicts_with = "json")]
+    #[arg(long, value_name = "MACHINE", num_args = 0..=1, require_equals = true, conflicts_with = "json")]
     mermaid: Option<Option<String>>,
 }
 

@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(long, value_name = "C")]
     pub clip: Vec<String>,
     /// Have everyone run this state machine [default: the first]
-    #[arg(long, value_name = "NAME", num_args = 0..=1, conflicts_with_all = NOT_OF_MACHINES)]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, conflicts_with_all = NOT_OF_MACHINES)]
     pub machine: Option<Option<String>>,
     /// Set one of the machine's parameters, at the start or at T seconds; give it again for more
     #[arg(long, value_name = "NAME=X[@T]", value_parser = setting, conflicts_with_all = NOT_OF_MACHINES)]

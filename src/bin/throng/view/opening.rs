@@ -96,6 +96,10 @@ impl<'a> Subject<'a> {
             self.arguments.files.named(stage.plan(Duration::from_secs_f32(*time), order.clone()))?;
         }
         stage.skip(self.arguments.time)?;
+        if self.character.machine.is_some() {
+            // A machine follows the orders of an instant in the next.
+            stage.advance(Duration::from_nanos(1))?;
+        }
         if let Some(viewpoint) = self.arguments.camera {
             camera.look_from(viewpoint.into());
         }

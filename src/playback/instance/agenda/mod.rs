@@ -9,6 +9,7 @@
 //! matter. Times are the instance's [own](crate::playback::clock::tempo), except those called `instant`.
 
 mod orders;
+mod replace;
 mod run;
 mod saved;
 mod table;

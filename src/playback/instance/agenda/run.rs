@@ -4,7 +4,7 @@
 //! instant, by transitions that wait for no moment of a clip. Two rules keep that from going round for ever.
 //!
 //! - A track enters a state at most once in an instant. If it would do so again it *stalls*, and takes only transitions that wait for
-//!   a moment, until a test flips or a trigger comes.
+//!   a moment, until a test flips, a trigger comes, or the motion enters a state.
 //! - A transition that waits for a moment is not taken until the track is *ready*, which is [`DWELL`] after it entered its state.
 
 use smallvec::SmallVec;
@@ -89,10 +89,14 @@ impl Run {
     /// Has a state's track start there, by no transition.
     pub fn go_to(&mut self, state: u8, mix: &mut Mix, owner: &mut Owner<'_>, now: u64, fade: Fade) {
         let track = self.machine.0.track_of(state);
-        (self.states[track], self.ready[track]) = (state, now + DWELL);
-        self.stalled &= !(1 << track);
+        self.enter(track, state, now);
         self.new |= 1 << track;
         self.play(mix, owner, state, now, fade, false);
+    }
+
+    fn enter(&mut self, track: usize, state: u8, now: u64) {
+        (self.states[track], self.ready[track]) = (state, now + DWELL);
+        self.stalled &= if track == 0 { 0 } else { !(1 << track) };
     }
 
     /// By track.
@@ -141,11 +145,13 @@ impl Run {
     #[inline]
     fn open_exits(&self, state: u8, triggers: u64) -> impl Iterator<Item = &Exit> {
         let mut is_held = false;
-        self.machine.0.exits_of(state).filter(move |exit| exit.is_open(self.truths, triggers)).filter(move |exit| {
-            let leads_back = exit.to == state && !exit.restarts;
-            is_held |= leads_back && exit.needs_only_conditions();
-            !(leads_back || (is_held && exit.is_from_any))
-        })
+        self.machine.0.exits_of(state).filter(move |exit| exit.is_open(self.truths, self.states[0], triggers)).filter(
+            move |exit| {
+                let leads_back = exit.to == state && !exit.restarts;
+                is_held |= leads_back && exit.needs_only_conditions();
+                !(leads_back || (is_held && exit.is_from_any))
+            },
+        )
     }
 
     /// The first of a track's transitions that holds.
@@ -161,7 +167,7 @@ impl Run {
     }
 
     /// Has a mix play a state. All of a machine's were checked as it was built, and its layers as it was started.
-    fn play(&self, mix: &mut Mix, owner: &mut Owner<'_>, state: u8, now: u64, fade: Fade, in_phase: bool) {
+    pub(super) fn play(&self, mix: &mut Mix, owner: &mut Owner<'_>, state: u8, now: u64, fade: Fade, in_phase: bool) {
         let played = match &self.machine.0.states[usize::from(state)].plays {
             Plays::Motion(action) if in_phase => mix.fade_in_phase(owner, action, now, fade),
             Plays::Motion(action) => mix.fade_to(owner, action, now, fade),
@@ -221,8 +227,7 @@ impl Run {
                 let order = orders.iter().find(|order| order.task.rank() == trigger);
                 (is_at_start, start_phase) = (false, order.map_or(0.0, |order| order.phase.into()));
             }
-            (self.states[track], self.ready[track]) = (exit.to, look.now + DWELL);
-            self.stalled &= !(1 << track);
+            self.enter(track, exit.to, look.now);
             let phase = if exit.is_in_phase && !is_at_start { 0.0 } else { start_phase };
             entries.push(Entry { state: exit.to, exit: Some(exit), is_at_start, phase });
         }

@@ -217,7 +217,11 @@ impl Mix {
     }
 
     fn read_beats(&mut self, reader: &mut Reader, now: u64) -> Result<()> {
-        ensure!(reader.number()? == self.beats().len(), Damaged, "its groups with markers are not those of its tree");
+        ensure!(
+            reader.number()? == self.beats().len(),
+            ChangedClip,
+            "its tree's markers are not what they were when it was saved"
+        );
         let (Some(tree), Some(extras)) = (&self.tree, self.extras.get_mut()) else { return Ok(()) };
         for (beat, group) in extras.beats.iter_mut().zip(&tree.groups) {
             let (marker, wait) = (reader.number()?, reader.long()?);
