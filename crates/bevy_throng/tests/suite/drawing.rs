@@ -147,19 +147,28 @@ fn levels_go_by_distance_and_leave_no_vertex_behind() {
 
     // It moves as its level changes, so a vertex on a joint that is no longer sampled would stretch across the picture.
     hold_time(&mut studio);
-    let member = studio.enter(Engine::Throng, Role("mannequin.glb", 2, 0.1), LARGE);
-    let whole = studio.photograph();
-    let mut errors = Vec::new();
-    for level in [1, 2, 3, 0] {
-        studio.stage.world().entity_mut(member).insert((Detail::Fixed(0), LARGE.with_translation(Vec3::X * 3.0)));
-        studio.stage.frames(2);
-        studio.stage.world().entity_mut(member).insert((Detail::Fixed(level), LARGE));
-        let picture = studio.photograph();
-        keep(&format!("level-{level}"), &picture);
-        errors.push(difference(&whole, &picture));
-    }
-    let area = difference(&empty, &whole);
+    studio.stage.write("whole.glb", models::mannequin().to_glb());
+    let with_whole_meshes = studio.stage.load_with("whole.glb", |settings| settings.mesh_levels = false);
+    let [joints_alone, with_meshes] = [with_whole_meshes, mannequin].map(|model| {
+        let animator = studio.animator(Role("mannequin.glb", 2, 0.1));
+        let member = studio.stage.spawn(&model, animator);
+        let pictures = [0, 1, 2, 3, 0].map(|level| {
+            studio.stage.world().entity_mut(member).insert((Detail::Fixed(0), LARGE.with_translation(Vec3::X * 3.0)));
+            studio.stage.frames(2);
+            studio.stage.world().entity_mut(member).insert((Detail::Fixed(level), LARGE));
+            studio.photograph()
+        });
+        studio.clear([member]);
+        pictures
+    });
+    let [whole, levels @ ..] = &joints_alone;
+    let (area, errors) = (difference(&empty, whole), levels.each_ref().map(|picture| difference(whole, picture)));
     assert!(0 < errors[0] && errors[..3].is_sorted() && errors[2] < area / 2 && errors[3] == 0, "{errors:?} of {area}");
+    // A level's mesh is made for a few pixels, and is not like the whole one at this size. But it covers no more.
+    for (level, picture) in with_meshes.iter().enumerate() {
+        keep(&format!("level-{level}"), picture);
+        assert!((area / 4..area + area / 10).contains(&difference(&empty, picture)), "{level}");
+    }
 }
 
 #[test]

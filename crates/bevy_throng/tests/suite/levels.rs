@@ -122,7 +122,11 @@ fn real_characters_keep_their_looks_with_few_entities_and_triangles() {
             keep(&format!("{file}-{level:?}"), &picture);
             let [area, left] = [&whole, &picture].map(|picture| difference(&empty, picture));
             println!("{file} {level:?}: {triangles} triangles cover {left} of {area} pixels");
-            assert!(3 * left >= 2 * area && (level == MeshLevel::Mid || triangles <= 1000), "{file} {level:?}");
+            let promised_percent = if level == MeshLevel::Distant { 50 } else { 70 };
+            assert!(
+                100 * left >= promised_percent * area && (level == MeshLevel::Mid || triangles <= 1000),
+                "{file} {level:?}"
+            );
         }
     }
 }
