@@ -140,8 +140,13 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn long(&mut self) -> Result<u64> {
-        let mut number = 0u128;
-        for shift in (0..u64::BITS).step_by(BITS_PER_BYTE as usize) {
+        let first = self.byte()?;
+        if first & MORE == 0 { Ok(first.into()) } else { self.rest_of_long(first) }
+    }
+
+    fn rest_of_long(&mut self, first: u8) -> Result<u64> {
+        let mut number = u128::from(first & !MORE);
+        for shift in (BITS_PER_BYTE..u64::BITS).step_by(BITS_PER_BYTE as usize) {
             let byte = self.byte()?;
             number |= u128::from(byte & !MORE) << shift;
             if byte & MORE == 0 {

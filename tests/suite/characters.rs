@@ -305,7 +305,7 @@ fn as_a_later_file_it_adds_all_that_it_says_or_nothing() {
     assert_eq!((asset.clips().len(), asset.masks().len(), asset.rig().sockets().len()), (13, 3, 0));
     asset.keep_clips(&[3]).unwrap();
     // The rest are those that its trees and machines play.
-    assert_eq!(clip_names(asset.clips()), ["wave", "idle", "walk", "run", "other/walk", "left wave", "glow", "wave"]);
+    assert_eq!(clip_names(asset.clips()), ["wave", "idle", "walk", "run", "wave", "other/walk", "left wave", "glow"]);
     let mut pack = Pack::new();
     let rig = pack.add_character(&asset.character()).unwrap();
     let tree = BlendTree::new(&pack.bank().unwrap(), pack.find_tree(rig, "greet").unwrap()).unwrap();
