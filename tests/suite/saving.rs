@@ -196,6 +196,7 @@ fn damaged_bytes_give_an_error_and_any_that_get_past_the_checksum_can_be_played(
         file[index] ^= [1 << random.u8(..8), random.u8(1..)][random.usize(..2)];
         assert_error(Crowd::from_bytes(&bank, &file), ErrorKind::Damaged, &[]);
         if let Ok(mut crowd) = Crowd::from_bytes(&bank, &sealed(&file[HEADER_BYTES..])) {
+            Crowd::from_bytes(&bank, &crowd.to_bytes().unwrap()).unwrap();
             story(&mut crowd, 1);
             accepted += 1;
         }

@@ -44,14 +44,10 @@ impl Mix {
         unused: impl Iterator<Item = (Parameter, f32)>,
     ) {
         let now = self.own_time(instant);
-        let others =
-            self.leaves.iter().filter(|leaf| leaf.role != Role::Current && (!leaf.is_leaving() || leaf.is_active(now)));
+        let others = self.leaves.iter().filter(|leaf| leaf.role != Role::Current && counts(leaf, now));
         let others = SmallVec::<[_; Instance::MAX_LAYERS]>::from_iter(others);
         let current = &self.leaves[self.current_range()];
-        // While shares change, root motion is summed in slices that go back as far as the last change.
-        let is_changing =
-            self.piece().is_some() || current.iter().chain(others.iter().copied()).any(|leaf| now < leaf.ramp.end());
-        let since = if is_changing { self.since } else { now };
+        let since = if self.has_changing_shares(now) { self.since } else { now };
 
         self.tempo().write(out, instant);
         out.long(now - since);
@@ -81,6 +77,11 @@ impl Mix {
             listing.write_motion(out, &action.clone().into());
             fade.write(out);
         }
+    }
+
+    /// Root motion is then summed in slices that go back as far as the last change, so positions are saved as of that.
+    fn has_changing_shares(&self, now: u64) -> bool {
+        self.piece().is_some() || self.leaves.iter().any(|leaf| counts(leaf, now) && now < leaf.ramp.end())
     }
 
     /// The instance's own values, wherever they lie, in the order of their hashes.
@@ -138,6 +139,11 @@ impl Mix {
         leaf.ramp.write(out, now);
         write_course(out, listing, &leaf.clock);
     }
+}
+
+/// Whether a leaf is not spent.
+fn counts(leaf: &Leaf, now: u64) -> bool {
+    !leaf.is_leaving() || leaf.is_active(now)
 }
 
 fn write_course(out: &mut Writer, listing: &mut Listing, clock: &Clock) {
@@ -318,6 +324,7 @@ impl Mix {
 
     /// Checks what holds after every change, and what playing counts on.
     fn check_is_sound(&self, now: u64) -> Result<()> {
+        ensure!(self.since == now || self.has_changing_shares(now), Damaged, "its positions are of an earlier time");
         let current = self.current_range();
         let ramp = self.leaves[current.start].ramp;
         for (index, leaf) in self.leaves.iter().enumerate() {
