@@ -91,6 +91,7 @@ mod shader_tests;
 #[doc = include_str!("../docs/data.md")]
 #[doc = include_str!("../docs/distance.md")]
 #[doc = include_str!("../docs/errors.md")]
+#[doc = include_str!("../docs/goals.md")]
 #[doc = include_str!("../docs/packs.md")]
 #[doc = include_str!("../docs/machines.md")]
 #[doc = include_str!("../docs/saving.md")]
@@ -116,13 +117,14 @@ pub use model::event::{Event, EventId};
 pub use model::formula::Formula;
 pub use model::mask::Mask;
 pub use model::mesh;
-pub use model::rig::{Node, Property, Rig, Skin};
+pub use model::rig::{Aim, Effector, Limb, Node, Property, Rig, Skin};
 pub use model::search::first_after;
 pub use model::track::{DefaultValue, Interpolation, Kind, NodeRef, Target, Track};
 pub use model::transform::{Bounds, Matrix3x4, Matrix4x4, Transform, from_mat4, to_mat4};
 pub use pack::Pack;
 pub use retarget::{JointMap, Retargeting};
 pub use sampling::compact::CompactJoint;
+pub use sampling::goal::Goal;
 pub use sampling::input::Input;
 pub use sampling::output::{Output, SlotSize};
 pub use sampling::poses::Poses;

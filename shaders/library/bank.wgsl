@@ -32,7 +32,7 @@ struct RigHeader {
     scan: u32,
     leading_joints: u32,
     levels: u32,
-    unused: u32,
+    effectors: u32,
 }
 
 struct ClipHeader {
@@ -112,7 +112,7 @@ fn load_rig_header(address: u32) -> RigHeader {
     let b = values[address + 1u];
     let c = values[address + 2u];
     let d = values[address + 3u];
-    return RigHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w, d.x, d.y, d.z, 0u);
+    return RigHeader(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w, d.x, d.y, d.z, d.w);
 }
 
 // An unknown clip, or one of another rig, reads as a clip with no tracks.

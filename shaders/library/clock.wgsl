@@ -158,6 +158,8 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
             instance.rig = state.rig;
             instance.generation = state.generation;
             instance.level_of_detail = (state.flags >> LEVEL_SHIFT) & LAST_LEVEL;
+            let goal_count = extractBits(state.flags, GOALS_SHIFT, COUNT_BITS);
+            instance.goals = select(0u, throng_goals(throng_goal_index(slot, 0u), goal_count), goal_count != 0u);
         } else {
             state = load_pooled(run + leaf - 1u);
         }

@@ -48,7 +48,7 @@ struct InstanceBits {
     layer_count: u32,
     generation: u32,
     level_of_detail: u32,
-    reserved: u32,
+    goals: u32,
 }
 
 struct LayerBits {
@@ -58,6 +58,17 @@ struct LayerBits {
     mask: u32,
     mode: u32,
     later_weight: u32,
+}
+
+struct GoalBits {
+    point: vec3u,
+    weight: u32,
+    normal: vec3u,
+    header: u32,
+}
+
+fn goal_count(record: InstanceBits) -> u32 {
+    return record.goals % (1u << GOAL_COUNT_BITS);
 }
 
 // Dispatches are two-dimensional, to pass 65,535 workgroups.

@@ -18,7 +18,7 @@ fn local_pose(subject: Subject, node: Node) -> ThrongTransform {
             pose = blend_node(pose, open_layer(subject, index), subject.rig, node.position);
         }
     }
-    return pose;
+    return with_edits(subject, node, pose);
 }
 
 // Every invocation of a workgroup with work reaches every barrier, so one without any goes along.

@@ -57,6 +57,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
                 pose = blend_node(pose, open_layers[index], subject.rig, node.position);
             }
         }
+        pose = with_edits(subject, node, pose);
         write_local(subject, node, pose);
         if !NEEDS_HIERARCHY {
             continue;

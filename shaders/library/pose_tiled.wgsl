@@ -18,7 +18,8 @@ struct Resident {
     node: Node,
     // For each round, the index of the matrix to multiply by, in 16 bits.
     sources: vec4u,
-    // A bit for the round in which its matrix is read, if there is one, and its joint in the high half. Registers are scarce.
+    // A bit for the round in which its matrix is read, if there is one. The next byte has its edit, and the high half its joint.
+    // Registers are scarce.
     round_and_joint: u32,
     inverse_bind: mat3x4f,
     // With levels, where in the palette it writes: its three staged rows in 16 bits each, or its one compact joint.
@@ -27,6 +28,10 @@ struct Resident {
 
 fn joint_of(resident: Resident) -> u32 {
     return high_half(resident.round_and_joint);
+}
+
+fn edit_of(resident: Resident) -> u32 {
+    return (resident.round_and_joint >> 8u) & 0xffu;
 }
 
 // Where in the palette a staged row belongs, if the level has so many.
@@ -52,7 +57,7 @@ fn load_resident(rig_and_level: u32, rig: RigHeader, first_lane: u32, lane: u32)
         let odd = source_indices(entry.sources.xxyy >> vec4u(8u, 24u, 8u, 24u), first_lane, lane);
         resident.sources = even | (odd << vec4u(HALF_BITS));
         let round_bit = select(0u, 1u << entry.read_in, entry.read_in < ROUNDS);
-        resident.round_and_joint = round_bit | (entry.joint << HALF_BITS);
+        resident.round_and_joint = round_bit | (edit_at(rig, resident.position) << 8u) | (entry.joint << HALF_BITS);
         if entry.joint != NO_LINK {
             resident.inverse_bind = load_inverse_bind(rig, entry.joint);
             if HAS_COMPACT_PALETTE {
@@ -277,8 +282,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
             var pose = ThrongTransform();
             if !HAS_GIVEN_POSES {
                 let place = Place(resident.position, at_rest(subject.rig, resident.position, TRANSLATION));
-                sample_member(pair, state.w, entries, place, &kept);
+                sample_member(pair, select(state.w, state.w & ~WITH_GOALS, HAS_EDITS), entries, place, &kept);
                 pose = ThrongTransform(kept.translation, kept.rotation, kept.scale);
+                if HAS_EDITS && state.w >= WITH_GOALS {
+                    pose = apply_edits(subject.slot, edit_of(resident), resident.position, pose);
+                }
             } else if resident.has_node {
                 pose = given_pose(subject, resident.node);
             }

@@ -32,6 +32,8 @@ struct Subject {
     // The words from one list to the next.
     list_stride: u32,
     capacity: u32,
+    // How much further goals can take it.
+    slack: f32,
 }
 
 struct Arguments {
@@ -82,10 +84,10 @@ fn furthest(plane: vec4f, placement: mat3x4f, half: vec3f) -> f32 {
     return dot(own.xyz, subject.centre) + own.w + plane.w + dot(abs(own.xyz), half);
 }
 
-fn is_seen(view: u32, placement: mat3x4f) -> bool {
+fn is_seen(view: u32, placement: mat3x4f, margin: f32) -> bool {
     var is_inside = true;
     for (var side = 0u; side < 6u; side++) {
-        is_inside = is_inside && furthest(views.planes[6u * view + side], placement, subject.half + subject.margin) >= 0.0;
+        is_inside = is_inside && furthest(views.planes[6u * view + side], placement, subject.half + margin) >= 0.0;
     }
     return is_inside;
 }
@@ -124,9 +126,12 @@ fn cull(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     }
 
     let placement = placements[slot];
+    // A crowd's instance has the most goals only if it has a given pose, and that may lie anywhere.
+    let goal_count = instances[slot].goals % (1u << GOAL_COUNT_BITS);
+    let margin = subject.margin + select(0.0, subject.slack, goal_count != 0u);
     var seen_by = 0u;
     for (var view = 0u; view < views.count; view++) {
-        seen_by |= u32(is_seen(view, placement)) << view;
+        seen_by |= u32(goal_count == MOST_GOALS || is_seen(view, placement, margin)) << view;
     }
     if seen_by == 0u {
         return;

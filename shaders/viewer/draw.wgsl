@@ -11,8 +11,10 @@ struct Scene {
     tile: f32,
     encodes: u32,
     skinning: u32,
-    // Whatever is lower than this is marked as being under the ground.
+    // Whatever is lower than this over the ground is marked as being under it.
     buried: f32,
+    // How the ground rises along X and Z. Its Y is 0.
+    slope: vec3f,
 }
 
 // The twin of `Settings` in src/viewer/materials.rs.
@@ -150,6 +152,11 @@ fn through_haze(color: vec3f, world: vec3f) -> vec4f {
     return vec4f(select(seen, pow(seen, vec3f(1.0 / 2.2)), scene.encodes != 0u), 1.0);
 }
 
+// How much higher a step goes than the ground does beneath it.
+fn climb(step: vec3f) -> f32 {
+    return step.y - dot(step, scene.slope);
+}
+
 fn ground_color(world: vec3f) -> vec3f {
     let cell = world.xz / scene.tile;
     let lines = abs(fract(cell) - 0.5) / max(fwidth(cell), vec2f(1e-6));
@@ -188,14 +195,14 @@ fn body_fragment(surface: Surface, @builtin(front_facing) is_counter_clockwise: 
     if covered <= 0.0 || !(is_front || material.is_double_sided != 0u) {
         discard;
     }
-    let marked = select(color.rgb, mix(color.rgb, vec3f(0.8, 0.0, 1.0), 0.8), surface.world.y < scene.buried);
+    let marked = select(color.rgb, mix(color.rgb, vec3f(0.8, 0.0, 1.0), 0.8), climb(surface.world) < scene.buried);
     return vec4f(through_haze(marked * light, surface.world).rgb, covered);
 }
 
 @vertex
 fn shadow_vertex(vertex: Vertex, @builtin(instance_index) entry: u32) -> Surface {
     var surface = skinned(vertex, batch.instances[entry]);
-    surface.world -= scene.to_sun * (surface.world.y - scene.ground) / scene.to_sun.y;
+    surface.world -= scene.to_sun * (climb(surface.world) - scene.ground) / climb(scene.to_sun);
     surface.clip = scene.view_projection * vec4f(surface.world, 1.0);
     return surface;
 }
@@ -221,6 +228,6 @@ fn ground_vertex(@builtin(vertex_index) index: u32) -> Surface {
 
 @fragment
 fn ground_fragment(surface: Surface) -> @location(0) vec4f {
-    let world = scene.eye + surface.world * (scene.eye.y - scene.ground) / max(-surface.world.y, 1e-4);
+    let world = scene.eye + surface.world * (climb(scene.eye) - scene.ground) / max(-climb(surface.world), 1e-4);
     return through_haze(ground_color(world), world);
 }

@@ -101,7 +101,8 @@ pub(crate) struct RigHeader {
     pub leading_joints: u32,
     /// The headers of levels 1 to 3, which have no cells, or 0 if the rig has no levels.
     pub levels: u32,
-    pub unused: u32,
+    /// An [`EffectorsHeader`](super::store_effectors::EffectorsHeader), or 0 if the rig has none.
+    pub effectors: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -11,6 +11,7 @@ pub(crate) mod scan;
 mod sharing;
 mod storage;
 mod store_clip;
+pub(crate) mod store_effectors;
 mod store_level;
 mod store_rig;
 mod store_timeline;

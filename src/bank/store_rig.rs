@@ -2,6 +2,7 @@
 
 use super::layout::{Cell, ClipHeader, RigHeader, word};
 use super::storage::Additions;
+use super::store_effectors::StoredEffectors;
 use super::store_level::StoredLevel;
 use crate::bind::Channel;
 use crate::error::Result;
@@ -17,6 +18,7 @@ pub(crate) struct StoredRig {
     pub levels: Vec<StoredLevel>,
     /// Each node's position in the tables.
     pub positions: Vec<usize>,
+    pub effectors: StoredEffectors,
     /// The most nodes from a root to a leaf.
     #[cfg_attr(not(gpu), expect(dead_code))]
     pub depth: usize,
@@ -33,7 +35,9 @@ impl StoredRig {
         let mut positions = vec![0; walk.len()];
         walk.iter().enumerate().for_each(|(position, &node)| positions[node] = position);
         let rest = walk.iter().flat_map(|&node| Channel::of_node(node).map(|channel| word(channel.rest(rig))));
+        let effectors = StoredEffectors::new(rig, &positions, storage)?;
         let shared = RigHeader {
+            effectors: effectors.address,
             socket_count: rig.sockets().len() as u32,
             weight_count: rig.weight_count() as u32,
             rest: storage.push(&rest.collect::<Vec<_>>())?,
@@ -57,6 +61,7 @@ impl StoredRig {
             header,
             levels,
             positions,
+            effectors,
             depth: depths.into_iter().max().unwrap_or_default(),
             no_tracks: ClipHeader { channels: header.blank, defaults: header.blank, ..ClipHeader::default() },
             cells: Vec::new(),

@@ -40,6 +40,20 @@ pub(crate) const LOCAL_TOLERANCE: f64 = 2e-6;
 // adds 11, making the matrix 4, and each of the products, of which a path has one a node, 6.
 pub(crate) const MODEL_TOLERANCE: f64 = 4.0 * LOCAL_TOLERANCE;
 
+/// How far a solver's roundings may in effect move a joint or a goal's point, relative to the rig's size, or tilt a normal.
+/// `sensitivity.rs` works out what that does to each instance.
+// That is 16.8 ε. A joint is its parent's position plus a turned and scaled offset (8 ε) and then is subtracted from another (1), and
+// a bone is normalised (5). A point goes through the placement's adjugate (6), is divided by its determinant (6) and is subtracted from
+// a joint (1). An error in a frame's rotation is a node's `MODEL_TOLERANCE`, as for a matrix.
+pub(super) const GOAL_TOLERANCE: f64 = LOCAL_TOLERANCE;
+
+/// What making a turn and applying it adds to a node, in layers.
+// A foot's takes the most: three normalised turns (5 ε each, and 5 for a part of each), three products (4 each) and a change of axes (8),
+// which is 50 ε. Three layers have 50.4.
+pub(super) const TURN_STEPS: u32 = 3;
+/// A given pose is an override layer whose rotations are normalised first (9 ε and 5).
+pub(super) const POSE_STEPS: u32 = 1;
+
 /// How much an error in a matrix can grow in its compact form. The row that gives the quaternion q has a diagonal element
 /// of at least 1. That is off by up to 4.7 times the error, and the others by twice it, so q is off by 2.4 times it at
 /// most, and acts twice. Shear and uneven scale count as errors of the nearest matrix without them.

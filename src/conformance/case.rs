@@ -3,8 +3,8 @@
 use crate::error::Result;
 use crate::playback::Crowd;
 use crate::{
-    Bank, BankBuilder, BankOptions, Clip, ClipId, Input, Instance, Layer, Mask, Matrix3x4, Output, Poses, Rig, RigId,
-    reference,
+    Bank, BankBuilder, BankOptions, Clip, ClipId, Goal, Input, Instance, Layer, Mask, Matrix3x4, Output, Poses, Rig,
+    RigId, Transform, reference,
 };
 
 /// A NaN that no arithmetic makes.
@@ -55,6 +55,8 @@ pub struct Case {
     pub(super) masks: Vec<(RigId, Mask)>,
     pub(super) instances: Vec<Instance>,
     pub(crate) layers: Vec<Layer>,
+    pub(super) goals: Vec<Goal>,
+    pub(super) poses: Vec<Transform>,
     pub(super) placements: Option<Vec<Matrix3x4>>,
     pub(super) outputs: Vec<Output>,
     pub(crate) route: Route,
@@ -91,7 +93,8 @@ impl Case {
 
     /// The records to sample. Some instances may be [vacant](Instance::VACANT).
     pub fn input(&self) -> Input<'_> {
-        Input { instances: &self.instances, layers: &self.layers, placements: self.placements.as_deref() }
+        let Self { instances, layers, goals, poses, placements, .. } = self;
+        Input { instances, layers, goals, poses, placements: placements.as_deref() }
     }
 
     /// The key searches to answer.
@@ -165,6 +168,8 @@ impl CaseBuilder {
             masks: self.masks,
             instances: Vec::new(),
             layers: Vec::new(),
+            goals: Vec::new(),
+            poses: Vec::new(),
             placements: None,
             // The compact palette takes a kernel of its own, so only the cases that are made for it ask for it.
             outputs: Output::stateless().filter(|&output| output != Output::CompactPalette).collect(),

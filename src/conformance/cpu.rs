@@ -21,6 +21,10 @@ impl Backend for SimdLevel {
         true
     }
 
+    fn supports_goals(&self) -> bool {
+        true
+    }
+
     fn sample(&mut self, case: &Case, poses: &mut Poses) -> Result<()> {
         Sampler::new(case.bank()).with_simd_level(*self).allow_shear().sample(case.input(), poses)
     }

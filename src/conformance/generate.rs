@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::case::{Case, CaseBuilder, Route};
 use super::compressed;
+use super::goals::{self, Build, Targets};
 use super::random::{Random, Style};
 use crate::bank::scan;
 use crate::error::Result;
@@ -108,6 +109,7 @@ pub(super) fn generated() -> Vec<Recipe> {
     recipes.extend(tiles());
     recipes.extend(levels());
     recipes.extend(compact_palettes());
+    recipes.extend(with_goals());
     recipes.extend([
         recipe("compressed-keys", compressed::keys),
         recipe("compressed-encoded", compressed::encoded),
@@ -271,6 +273,67 @@ fn compact_palettes() -> Vec<Recipe> {
     recipes
 }
 
+/// Each awkward limb and each awkward target, and then the other features with goals.
+fn with_goals() -> Vec<Recipe> {
+    let awkward = [
+        ("goals", Build::USUAL, Targets::Near),
+        ("goals-straight", Build::STRAIGHT, Targets::Near),
+        ("goals-folded", Build::FOLDED, Targets::Near),
+        ("goals-zero-length", Build::ZERO_LENGTH, Targets::Near),
+        ("goals-mirrored", Build::MIRRORED, Targets::Near),
+        ("goals-unreachable", Build::USUAL, Targets::Unreachable),
+        ("goals-behind", Build::STRAIGHT, Targets::Behind),
+        ("goals-at-the-pivot", Build::USUAL, Targets::AtThePivot),
+        ("goals-not-finite", Build::USUAL, Targets::NotFinite),
+    ];
+    let mut recipes = Vec::from(
+        awkward.map(|(name, build, targets)| recipe(name, move |random| goals::case(random, build, targets))),
+    );
+    let far_off = Build { has_levels: true, ..Build::MIRRORED };
+    recipes.extend([
+        recipe("goals-visible", move |random| {
+            let mut case = goals::figures(random, Build { interpolations: Style::MIXED.interpolations, ..far_off }, 2)?;
+            case.add_random(random, 150, 0..=MOST_LAYERS);
+            case.add_levels(random);
+            case.add_placements(random);
+            case.add_goals(random, Targets::Near);
+            Ok(Case {
+                route: Route::Visible(65),
+                outputs: vec![Output::Palette, Output::Bounds],
+                fewest_bindings: true,
+                ..case
+            })
+        }),
+        recipe("goals-periods", move |random| {
+            let mut case = goals::figures(random, far_off, 2)?;
+            case.add_random(random, 100, 0..=0);
+            case.add_levels(random);
+            // An instance is solved only when it is sampled, so its goals are in model space.
+            case.add_goals(random, Targets::Near);
+            case.add_placements(random);
+            Ok(Case { route: Route::Periods, outputs: vec![Output::Palette], ..case })
+        }),
+        recipe("goals-previous", |random| {
+            Ok(Case {
+                route: Route::Swapped(Output::PreviousPalette),
+                ..goals::case(random, Build::USUAL, Targets::Near)?
+            })
+        }),
+        recipe("goals-compressed", |random| {
+            let mut case = goals::compressed_figures(random)?;
+            case.add_random(random, 100, 0..=0);
+            case.add_goals(random, Targets::Near);
+            Ok(Case { outputs: vec![Output::CompactPalette], ..case })
+        }),
+        recipe("playback-goals", |random| {
+            let mut case = goals::figures(random, Build::USUAL, 1)?;
+            case.add_crowd_with_goals(random, 100)?;
+            Ok(case)
+        }),
+    ]);
+    recipes
+}
+
 /// As much work for one invocation as a rig of this size can give: every channel searched on its own, in every layer.
 fn fullest(random: &mut Random, nodes: usize, layers: usize) -> Result<Case> {
     let style = Style { chain: 0.98, odd_scales: 0.002, own_times: 1.0, animated: 1.0, skins: 4, ..Style::MIXED };
@@ -344,6 +407,7 @@ pub(super) fn from_clips(rig: &Rig, clips: &[Clip]) -> Vec<Recipe> {
         })
     };
     let mut recipes = Vec::from(cases.map(make));
+    let with_goals = source.clone();
     // Levels and the compact palette, with the rig's own levels or else automatic ones.
     recipes.push(recipe("distant", move |random| {
         let ((rig, clips), mut builder) = (&*source, CaseBuilder::new(true));
@@ -354,6 +418,17 @@ pub(super) fn from_clips(rig: &Rig, clips: &[Clip]) -> Vec<Recipe> {
         case.add_levels(random);
         Ok(Case { outputs: vec![Output::CompactPalette, Output::Palette, Output::Bounds], ..case })
     }));
+    if !rig.effectors().is_empty() {
+        recipes.push(recipe("goals", move |random| {
+            let ((rig, clips), mut builder) = (&*with_goals, CaseBuilder::new(false));
+            builder.add(rig, clips.iter().cloned(), random.masks(rig)?)?;
+            let mut case = builder.build()?;
+            // Each instance is solved some hundreds of times for its bounds.
+            case.add_random(random, most.div_ceil(64), 0..=1);
+            case.add_goals(random, Targets::Near);
+            Ok(case)
+        }));
+    }
     recipes
 }
 

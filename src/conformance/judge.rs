@@ -3,13 +3,14 @@
 //! An instance is judged in three steps: that it wrote all of its own words and no others; then each local value; then
 //! each matrix, against a bound that grows down the hierarchy with the layers and sizes met on the way.
 
-use glam::{DMat4, DVec3};
+use glam::{DMat4, DVec3, DVec4};
 
 use super::bounds::{
     Arithmetic, COMPACT_GAIN, DEGENERATE_LENGTH, FOLDED_LOCAL_TOLERANCE, KEY_ROTATION_TOLERANCE, LOCAL_TOLERANCE,
     MODEL_TOLERANCE,
 };
 use super::case::{Case, POISON};
+use super::sensitivity::Solved;
 use super::{Finding, Outcome};
 use crate::bank::evenness::distortion;
 use crate::bank::fold;
@@ -42,7 +43,7 @@ impl Outcome {
         self.cases += 1;
         for (index, instance) in case.instances.iter().enumerate() {
             let rig = instance.rig().map(|rig| case.bank.rig(rig)).transpose()?;
-            let mut judge = Judge { outcome: self, case, poses, index, instance, arithmetic };
+            let mut judge = Judge { outcome: self, case, poses, index, instance, arithmetic, solved: None };
             judge.coverage(rig);
             if let Some(rig) = rig {
                 judge.pose(rig);
@@ -65,6 +66,8 @@ struct Judge<'a> {
     index: usize,
     instance: &'a Instance,
     arithmetic: Arithmetic,
+    /// Present if it has goals.
+    solved: Option<Solved>,
 }
 
 /// The sizes that a matrix's errors are measured against, and the most that they may be.
@@ -75,6 +78,9 @@ struct Scale {
     /// A bound on how far it moves.
     reach: f64,
     allowed: f64,
+    /// What goals add to that, for its axes and for its origin. They are not relative.
+    axes_slack: f64,
+    origin_slack: f64,
 }
 
 impl Scale {
@@ -83,18 +89,28 @@ impl Scale {
         Self {
             stretch: self.stretch * stretch(matrix),
             reach: self.reach + self.stretch * matrix.w_axis.truncate().length(),
+            axes_slack: self.axes_slack * (0..3).map(|column| sum_of_sizes(matrix.col(column))).fold(0.0, f64::max),
+            origin_slack: self.origin_slack + self.axes_slack * sum_of_sizes(matrix.w_axis),
             ..self
         }
     }
 
     /// For the product with `matrix` on the left.
     fn under(self, matrix: DMat4) -> Self {
+        let gain = (0..3).map(|row| sum_of_sizes(matrix.row(row))).fold(0.0, f64::max);
         Self {
+            axes_slack: gain * self.axes_slack,
+            origin_slack: gain * self.origin_slack,
             stretch: stretch(matrix) * self.stretch,
             reach: stretch(matrix) * self.reach + matrix.w_axis.truncate().length(),
             ..self
         }
     }
+}
+
+/// Of its first three numbers.
+fn sum_of_sizes(numbers: DVec4) -> f64 {
+    numbers.truncate().abs().element_sum()
 }
 
 fn widen(rows: &Matrix3x4) -> DMat4 {
@@ -146,6 +162,11 @@ impl<'a> Judge<'a> {
     }
 
     fn pose(&mut self, rig: &'a Rig) {
+        self.solved = Solved::of(self.case, rig, self.index, self.arithmetic);
+        if self.solved.as_ref().is_some_and(|solved| !solved.is_decided) {
+            self.outcome.ambiguous_arcs += 1;
+            return;
+        }
         // For each node: its largest translation, its largest scale, and how many layers' worth of error it may have.
         let mut sizes = vec![[0.0, 0.0, 1.0]; rig.nodes().len()];
         let mut is_decided = true;
@@ -202,6 +223,7 @@ impl<'a> Judge<'a> {
         let (case, instance) = (self.case, self.instance);
         let blend = |other_arcs| case.reference.blend(instance, &case.layers, channel, other_arcs);
         let mut blended = blend(0);
+        let slack = self.solved.as_ref().map_or(0.0, |solved| solved.amend(channel, &mut blended));
         self.outcome.ambiguous_arcs += u64::from(blended.ambiguous != 0);
         self.outcome.degenerate_rotations += u64::from(blended.length < DEGENERATE_LENGTH);
         let Some(actual) = self.actual(rig, channel) else { return (blended, false) };
@@ -234,7 +256,7 @@ impl<'a> Judge<'a> {
                 if is_rotation { KEY_ROTATION_TOLERANCE } else { 0.0 },
             );
         } else {
-            let error = error(&blended) * blended.length / (layers * blended.magnitude.max(1.0));
+            let error = (error(&blended) - slack).max(0.0) * blended.length / (layers * blended.magnitude.max(1.0));
             let (worst, allowed) = match self.folds() {
                 true => (&mut self.outcome.max_error_folded, FOLDED_LOCAL_TOLERANCE),
                 false => (&mut self.outcome.max_error, LOCAL_TOLERANCE),
@@ -257,10 +279,17 @@ impl<'a> Judge<'a> {
         for &node in rig.order() {
             let above = rig.nodes()[node]
                 .parent()
-                .map_or(Scale { stretch: 1.0, reach: 0.0, allowed: folding }, |parent| scales[parent]);
+                .map_or(Scale { stretch: 1.0, allowed: folding, ..Scale::default() }, |parent| scales[parent]);
             let [translation, scale, errors] = sizes[node];
             let reach = above.reach + above.stretch * translation;
-            scales[node] = Scale { stretch: above.stretch * scale, reach, allowed: above.allowed + each_node * errors };
+            let slack = self.solved.as_ref().map(|solved| solved.slack[node]).unwrap_or_default();
+            scales[node] = Scale {
+                stretch: above.stretch * scale,
+                reach,
+                allowed: above.allowed + each_node * errors,
+                axes_slack: slack.axes,
+                origin_slack: slack.origin,
+            };
         }
         let size = scales.iter().map(|scale| scale.reach).fold(0.0, f64::max);
         scales.iter_mut().for_each(|scale| scale.reach = size);
@@ -330,23 +359,26 @@ impl<'a> Judge<'a> {
                 let (expected, scale) = (pose.model[node] * widen(bind), scales[node].then(widen(bind)));
                 let allowed =
                     f64::from(CompactJoint::ROTATION_ERROR) + COMPACT_GAIN * (scale.allowed + distortion(expected));
-                self.matrix("compact palette", node, widen(&actual.to_matrix()), expected, Scale { allowed, ..scale });
+                let scale = Scale { allowed, axes_slack: COMPACT_GAIN * scale.axes_slack, ..scale };
+                self.matrix("compact palette", node, widen(&actual.to_matrix()), expected, scale);
             }
         }
     }
 
     /// The error is measured against the furthest that a box's corner can lie from the origin.
     fn bounds(&mut self, rig: &Rig, pose: &Pose, scales: &[Scale]) {
-        let (mut reach, mut allowed) = (f64::MIN_POSITIVE, 0f64);
+        let (mut reach, mut allowed, mut slack) = (f64::MIN_POSITIVE, 0f64, 0f64);
         for (scale, own) in scales.iter().zip(rig.boxes_at(self.instance.level())) {
             let furthest = DVec3::X * own.map_or(0.0, Bounds::furthest);
             let scale = scale.under(pose.placement).then(DMat4::from_translation(furthest));
             (reach, allowed) = (reach.max(scale.reach), allowed.max(scale.allowed));
+            // A corner may lie off all three axes.
+            slack = slack.max(3f64.sqrt() * scale.origin_slack);
         }
         let actual = self.poses.bounds(self.index).into_iter().flat_map(|actual| [actual.min, actual.max]);
         let error =
             distance(actual.flatten().map(f64::from), pose.bounds().into_iter().flat_map(|corner| corner.to_array()));
-        self.model_error("bounds", None, 6, error / reach, allowed);
+        self.model_error("bounds", None, 6, (error - slack).max(0.0) / reach, allowed);
     }
 
     /// The error is how far the origin, or a point as far away as the rig is large, is displaced.
@@ -355,12 +387,13 @@ impl<'a> Judge<'a> {
         const FLOOR: f64 = 1e-30;
         let column =
             |index: usize| distance(actual.col(index).truncate().to_array(), expected.col(index).truncate().to_array());
-        let axes = column(0).max(column(1)).max(column(2));
+        let axes = (column(0).max(column(1)).max(column(2)) - scale.axes_slack).max(0.0);
+        let origin = (column(3) - scale.origin_slack).max(0.0);
         self.model_error(
             check,
             Some(node),
             12,
-            (axes / scale.stretch.max(FLOOR)).max(column(3) / scale.reach.max(FLOOR)),
+            (axes / scale.stretch.max(FLOOR)).max(origin / scale.reach.max(FLOOR)),
             scale.allowed,
         );
     }

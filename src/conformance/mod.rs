@@ -22,11 +22,13 @@ mod clocks;
 mod compressed;
 mod cpu;
 mod generate;
+mod goals;
 mod judge;
 mod outcome;
 mod populate;
 mod quick;
 mod random;
+mod sensitivity;
 pub(crate) mod suite;
 
 pub use case::{Case, KeyQuery};
@@ -51,6 +53,11 @@ pub trait Backend {
     /// Whether it heeds each instance's [level of detail](crate::Instance::level). If not, the cases with levels are
     /// left out.
     fn supports_levels(&self) -> bool {
+        false
+    }
+
+    /// Whether it solves [goals](crate::Goal). If not, the cases with goals are left out.
+    fn supports_goals(&self) -> bool {
         false
     }
 

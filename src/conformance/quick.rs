@@ -28,6 +28,8 @@ pub(super) const CASES: &[&str] = &[
     "compact-swapped",
     // The sort, and the kernel that applies placements.
     "levels-periods",
+    // Goals and given poses.
+    "goals-mirrored",
     // The clock.
     "playback-century",
 ];

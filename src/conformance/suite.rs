@@ -68,7 +68,8 @@ impl Suite {
         let mut outcome = Outcome::new(backend.name(), backend.adapter(), self.seed);
         for case in self.cases() {
             let case = case?;
-            if case.has_levels() && !backend.supports_levels() {
+            let has_goals = !case.goals.is_empty();
+            if (case.has_levels() && !backend.supports_levels()) || (has_goals && !backend.supports_goals()) {
                 continue;
             }
             let place = || place_of(&case.name);

@@ -37,6 +37,17 @@ impl<V: Copy> Locals<V> {
             rotations: [[zero; 4]; BLOCK],
         }
     }
+
+    #[cfg_attr(optimised, inline(always))]
+    pub fn rotation_mut(&mut self, number: usize) -> &mut [V; 4] {
+        &mut self.poses[number][ROTATION]
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    pub fn set(&mut self, number: usize, pose: Pose<V>) {
+        self.poses[number] = pose;
+        self.is_off_rest[number] = true;
+    }
 }
 
 pub(super) struct Batch<'a, const N: usize> {
@@ -86,12 +97,10 @@ impl<'a, const N: usize> Batch<'a, N> {
         self.layers[..self.layer_count].iter().flatten()
     }
 
-    /// The local pose of the node at one position. `locals` is only room to work in.
+    /// A block of just the node at one position.
     #[cfg_attr(optimised, inline(always))]
-    pub fn sample_one<S: Simd, V: Lanes<S, N>>(&self, simd: S, position: usize, locals: &mut Locals<V>) -> Pose<V> {
-        let block = self.bank.storage.table(self.rig.header.nodes + position as u32, 1);
-        self.sample(simd, block, locals);
-        self.pose(simd, locals, 0, &block[0])
+    pub fn block_of(&self, position: usize) -> &'a [NodeEntry] {
+        self.bank.storage.table(self.rig.header.nodes + position as u32, 1)
     }
 
     /// The local pose of a block's node with this number.

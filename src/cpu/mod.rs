@@ -33,13 +33,16 @@ mod query;
 mod reach;
 mod schedule;
 pub(crate) mod seek;
+mod solve;
 mod staging;
 mod tables;
 mod targets;
 mod transpose;
+mod turns;
 mod walk;
+mod wishes;
 
-pub(crate) use self::reach::Reaches;
+pub(crate) use self::reach::{Reach, Reaches};
 use fearless_simd::dispatch;
 pub use level::SimdLevel;
 use memory::Palettes;

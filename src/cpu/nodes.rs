@@ -8,6 +8,7 @@ use super::batch::{Batch, Locals};
 use super::lanes::{Lanes, each};
 use super::math::{Affine, compose, identity, multiply};
 use super::schedule::{Scratch, WINDOW, sort};
+use super::solve::Solver;
 use super::walk::Group;
 use crate::bank::Contents;
 use crate::error::{Place, Result, Within, ensure};
@@ -15,7 +16,7 @@ use crate::{Input, Matrix3x4};
 
 impl Sampler {
     /// Writes the transforms of some nodes for each instance, with SIMD across instances as [`sample`](Self::sample)
-    /// has. Only those nodes and their ancestors are sampled, whatever the level of detail.
+    /// has. Only those nodes and their ancestors are sampled, with any that goals need, whatever the level of detail.
     ///
     /// Instance `i` starts at `out[i * nodes.len()]`, and a vacant one's part is left as it is. Transforms are in model
     /// space, or premultiplied by the placements if the input has them. For your own jobs, give each a sampler and a
@@ -58,23 +59,34 @@ fn run<S: Simd>(
     out: &mut [Matrix3x4],
 ) {
     for (window, first) in input.instances.chunks(WINDOW).zip((0..).step_by(WINDOW)) {
-        sort(bank, window, &mut scratch.starts, &mut scratch.order);
-        let rig = |&index: &u32| window[index as usize].rig;
-        for order in scratch.order.chunk_by(|a, b| rig(a) == rig(b)) {
-            let group = Group { bank, input, rig: rig(&order[0]), level: 0, first, order };
+        sort(bank, input, window, &mut scratch.starts, &mut scratch.order);
+        let kind = |&index: &u32| (window[index as usize].rig, !window[index as usize].goals().is_empty());
+        for order in scratch.order.chunk_by(|a, b| kind(a) == kind(b)) {
+            let (rig, has_goals) = kind(&order[0]);
+            let group = Group { bank, input, rig, level: 0, has_goals, first, order };
             match S::f32s::LEN {
-                16 => write_nodes::<S, f32x16<S>, 16>(simd, &group, nodes, out),
-                8 => write_nodes::<S, f32x8<S>, 8>(simd, &group, nodes, out),
+                16 if order.len() > 4 => write_nodes::<S, f32x16<S>, 16>(simd, &group, nodes, out),
+                8 if order.len() > 4 => write_nodes::<S, f32x8<S>, 8>(simd, &group, nodes, out),
                 _ => write_nodes::<S, f32x4<S>, 4>(simd, &group, nodes, out),
             }
         }
     }
 }
 
-#[inline(never)]
-fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(
+pub(super) fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
     group: &Group,
+    nodes: &[usize],
+    out: &mut [Matrix3x4],
+) {
+    Solver::<V, N>::lend_if(simd, group.has_goals, |solver| write_nodes_with(simd, group, solver, nodes, out));
+}
+
+#[inline(never)]
+fn write_nodes_with<'a, S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    group: &Group<'_, 'a>,
+    mut solver: Option<&mut Solver<'a, V, N>>,
     nodes: &[usize],
     out: &mut [Matrix3x4],
 ) {
@@ -85,8 +97,11 @@ fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(
             for number in 0..group.order.len().div_ceil(N) {
                 let indices = group.open(number, &mut batch);
                 let placement: Option<Affine<V>> = group.placements(simd, &indices);
+                if let Some(solver) = &mut solver {
+                    solver.solve(simd, &batch, (group.input, &indices), placement.as_ref(), &mut locals);
+                }
                 for (element, &node) in nodes.iter().enumerate() {
-                    let mut model = model_of(simd, &batch, node, &mut locals);
+                    let mut model = model_of(simd, &batch, solver.as_deref(), node, &mut locals);
                     if let Some(placement) = &placement {
                         model = multiply(placement, &model);
                     }
@@ -102,15 +117,21 @@ fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(
 
 /// A node's transform in each lane, from itself up to the top.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn model_of<S: Simd, V: Lanes<S, N>, const N: usize>(
+fn model_of<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
     batch: &Batch<N>,
+    solver: Option<&Solver<V, N>>,
     node: usize,
     locals: &mut Locals<V>,
 ) -> Affine<V> {
     let mut model = identity(simd);
     for node in batch.rig.rig.lineage(node) {
-        model = multiply(&compose(batch.sample_one(simd, batch.rig.positions[node], locals)), &model);
+        let block = batch.block_of(batch.rig.positions[node]);
+        batch.sample(simd, block, locals);
+        if let Some(solver) = solver {
+            solver.apply(simd, batch, block, locals);
+        }
+        model = multiply(&compose(batch.pose(simd, locals, 0, &block[0])), &model);
     }
     model
 }

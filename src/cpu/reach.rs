@@ -11,6 +11,15 @@ use crate::{Bank, Bounds, RigId};
 /// A blend can swing a limb outside the boxes of its clips. So each side moves out by this much of the box's longest.
 const MARGIN: f32 = 0.25;
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reach {
+    /// Around a rig's clips.
+    pub bounds: Bounds,
+    /// How much further its blends go, and how much further again its goals do.
+    pub margin: f32,
+    pub slack: f32,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Reaches {
     bank: Bank,
@@ -45,12 +54,12 @@ impl Reaches {
         rig.index() < self.bank.rigs().len()
     }
 
-    /// The box around a rig's clips, and the margin for its blends.
-    pub fn of(&mut self, rig: RigId) -> Result<(Bounds, f32)> {
+    pub fn of(&mut self, rig: RigId) -> Result<Reach> {
         let bounds = match self.by_rig.get(&rig) {
             Some(&known) => known,
             None => *self.by_rig.entry(rig).or_insert(self.bank.rig_bounds(rig)?),
         };
-        Ok((bounds, MARGIN * (Vec3::from(bounds.max) - Vec3::from(bounds.min)).max_element()))
+        let margin = MARGIN * (Vec3::from(bounds.max) - Vec3::from(bounds.min)).max_element();
+        Ok(Reach { bounds, margin, slack: self.bank.0.rigs[rig.index()].effectors.slack })
     }
 }

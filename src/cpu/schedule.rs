@@ -35,11 +35,11 @@ impl Scratch {
     ) {
         let mut staging = Staging::new(&mut self.buffers, palettes);
         for (window, first) in input.instances.chunks(WINDOW).zip((0..).step_by(WINDOW)) {
-            sort(bank, window, &mut self.starts, &mut self.order);
-            let kind = |&index: &u32| rig_and_level(bank, &window[index as usize]);
+            sort(bank, input, window, &mut self.starts, &mut self.order);
+            let kind = |&index: &u32| kind_of(bank, &window[index as usize]);
             for order in self.order.chunk_by(|a, b| kind(a) == kind(b)) {
-                let (rig, level) = kind(&order[0]);
-                let group = Group { bank, input, rig, level, first, order };
+                let (has_goals, rig, level) = kind(&order[0]);
+                let group = Group { bank, input, rig, level, has_goals, first, order };
                 // Lanes compute alike at any width, so a few instances can take narrow vectors.
                 match S::f32s::LEN {
                     16 if group.order.len() > 4 => walk::<S, f32x16<S>, 16>(simd, &group, targets, &mut staging),
@@ -52,26 +52,29 @@ impl Scratch {
     }
 }
 
-/// Levels past a rig's last are all that one.
+/// What a batch's instances share: whether they have goals, their rig, and their level. Levels past a rig's last are all that one.
 #[inline]
-fn rig_and_level(bank: &Contents, instance: &Instance) -> (RigId, usize) {
+fn kind_of(bank: &Contents, instance: &Instance) -> (bool, RigId, usize) {
     let level =
         if instance.level() == 0 { 0 } else { instance.level().min(bank.rigs[instance.rig.index()].levels.len() - 1) };
-    (instance.rig, level)
+    (!instance.goals().is_empty(), instance.rig, level)
 }
 
-/// Orders the occupied instances by level, and then by the first clip that each plays.
-pub(super) fn sort(bank: &Contents, window: &[Instance], starts: &mut Vec<u32>, order: &mut Vec<u32>) {
+/// Orders the occupied instances by whether they have goals, then by level, and then by the first clip that each plays.
+pub(super) fn sort(bank: &Contents, input: &Input, window: &[Instance], starts: &mut Vec<u32>, order: &mut Vec<u32>) {
     let (clips, poses) = (bank.clips.len(), bank.clips.len() + bank.rigs.len());
-    let buckets = poses * if bank.has_levels { Rig::MAX_LEVELS } else { 1 };
+    let levels = if bank.has_levels { Rig::MAX_LEVELS } else { 1 };
+    let buckets = poses * levels * if input.goals.is_empty() { 1 } else { 2 };
     let pose = |instance: &Instance| instance.clip().map_or(clips + instance.rig.index(), |clip| clip.index());
-    let bucket = |instance: &Instance| rig_and_level(bank, instance).1 * poses + pose(instance);
+    let bucket = |instance: &Instance| {
+        let (has_goals, _, level) = kind_of(bank, instance);
+        (usize::from(has_goals) * levels + level) * poses + pose(instance)
+    };
     let occupied = || (0..).zip(window).filter(|(_, instance)| instance.rig().is_some());
     order.clear();
     if window.len() < buckets {
         order.extend(occupied().map(|(index, _)| index));
-        order
-            .sort_unstable_by_key(|&index| (rig_and_level(bank, &window[index as usize]), window[index as usize].clip));
+        order.sort_unstable_by_key(|&index| (kind_of(bank, &window[index as usize]), window[index as usize].clip));
         return;
     }
     starts.clear();

@@ -9,6 +9,7 @@ use super::batch::{BLOCK, Batch, Locals, Pose};
 use super::compact;
 use super::lanes::{Lanes, Quad, each};
 use super::math::{Affine, compose, identity, multiply, multiply_row};
+use super::solve::Solver;
 use super::staging::{Staging, Streams};
 use super::targets::Targets;
 use crate::bank::layout::{Cell, JointEntry, NodeEntry, STACK_SLOTS, link};
@@ -22,6 +23,8 @@ pub(super) struct Group<'bank, 'a> {
     pub input: &'a Input<'a>,
     pub rig: RigId,
     pub level: usize,
+    /// Whether all have goals. If not, none has.
+    pub has_goals: bool,
     /// The index that `order` counts from.
     pub first: usize,
     pub order: &'a [u32],
@@ -31,7 +34,7 @@ impl Group<'_, '_> {
     /// Opens the batch with this number, and gives the instance in each lane. Spare lanes repeat the last.
     #[cfg_attr(optimised, inline(always))]
     pub fn open<const N: usize>(&self, number: usize, batch: &mut Batch<N>) -> [usize; N] {
-        let Input { instances, layers, .. } = *self.input;
+        let Input { instances, layers, goals, .. } = *self.input;
         // Sorting has scattered the records, so they are fetched ahead: instances first, then their layers.
         let ahead = |batches: usize| {
             self.order.iter().skip((number + batches) * N).take(N).map(|&index| self.first + index as usize)
@@ -39,6 +42,10 @@ impl Group<'_, '_> {
         ahead(2).for_each(|index| prefetch_index(instances, index));
         if !layers.is_empty() {
             ahead(1).for_each(|index| prefetch_index(layers, instances[index].first_layer as usize));
+        }
+        if self.has_goals {
+            // Two goals lie in a line of the cache.
+            ahead(1).flat_map(|index| instances[index].goals().step_by(2)).for_each(|goal| prefetch_index(goals, goal));
         }
         let taken = &self.order[number * N..];
         let indices: [usize; N] = std::array::from_fn(|lane| self.first + taken[lane.min(taken.len() - 1)] as usize);
@@ -61,10 +68,20 @@ impl Group<'_, '_> {
     }
 }
 
-#[inline(never)]
 pub(super) fn walk<'bank, S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
     group: &Group<'bank, '_>,
+    targets: &mut Targets,
+    staging: &mut Staging<'bank, '_>,
+) {
+    Solver::<V, N>::lend_if(simd, group.has_goals, |solver| walk_with(simd, group, solver, targets, staging));
+}
+
+#[inline(never)]
+fn walk_with<'bank, 'a, S: Simd, V: Lanes<S, N>, const N: usize>(
+    simd: S,
+    group: &Group<'bank, 'a>,
+    mut solver: Option<&mut Solver<'a, V, N>>,
     targets: &mut Targets,
     staging: &mut Staging<'bank, '_>,
 ) {
@@ -86,7 +103,10 @@ pub(super) fn walk<'bank, S: Simd, V: Lanes<S, N>, const N: usize>(
                 writer.cells::<V>(&batch);
                 if staged.is_some() || has_unstaged {
                     let placement = group.placements(simd, &indices);
-                    writer.nodes::<V>(&batch, level, placement.as_ref(), &mut workspace, staging);
+                    if let Some(solver) = &mut solver {
+                        solver.solve(simd, &batch, (group.input, &indices), placement.as_ref(), &mut workspace.locals);
+                    }
+                    writer.nodes::<V>(&batch, level, placement.as_ref(), solver.as_deref(), &mut workspace, staging);
                 }
             }
         },
@@ -127,6 +147,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         batch: &Batch<N>,
         level: &'bank StoredLevel,
         placement: Option<&Affine<V>>,
+        solver: Option<&Solver<V, N>>,
         workspace: &mut Workspace<V>,
         staging: &mut Staging<'bank, '_>,
     ) {
@@ -140,6 +161,9 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
 
         for ((nodes_here, boxes), start) in nodes.chunks(BLOCK).zip(boxes.chunks(BLOCK)).zip((0..).step_by(BLOCK)) {
             batch.sample(simd, nodes_here, &mut workspace.locals);
+            if let Some(solver) = solver {
+                solver.apply(simd, batch, nodes_here, &mut workspace.locals);
+            }
             let block = Block { nodes: nodes_here, boxes, joints, placement, start, total: nodes.len() };
             self.block(batch, &block, workspace, staging, &mut bounds);
         }

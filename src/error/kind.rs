@@ -37,7 +37,7 @@ pub enum ErrorKind {
     Duplicate,
     /// A track's key times decrease.
     KeyOrder,
-    /// A track's kind or interpolation does not suit its target, or what was asked of it.
+    /// A track's kind or interpolation does not suit its target or what was asked of it, or a goal does not suit its effector.
     WrongKind,
     /// A node is its own ancestor.
     Cycle,
@@ -61,6 +61,8 @@ pub enum ErrorKind {
     UnknownState,
     /// No machine has such a trigger.
     UnknownTrigger,
+    /// The rig has no such effector.
+    UnknownEffector,
     /// No mesh has the name.
     UnknownMesh,
     /// The rig has no such node, skin or joint.
@@ -97,7 +99,7 @@ pub enum ErrorKind {
     NoSides,
     /// The rig is neither a person nor a four-legged animal, so it has no gait.
     NoFeet,
-    /// A rig or a clip has shear or uneven scale, which the compact palette cannot hold.
+    /// A rig or a clip has shear or uneven scale, which the compact palette cannot hold, nor an effector solve.
     UnevenScale,
 
     // Playback.

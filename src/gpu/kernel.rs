@@ -25,6 +25,8 @@ pub(crate) enum Kernel {
     Serial,
     Cooperative,
     Tiled(Tiling),
+    /// Solves goals, before the poses.
+    Solve,
     /// Morph weights and properties.
     Cells,
     /// Writes an output from the copy that it was sampled into, and applies any placements.
@@ -95,11 +97,11 @@ impl Variant {
         let mut needs = Needs::default();
         let makes_poses = matches!(kernel, Kernel::Serial | Kernel::Cooperative | Kernel::Tiled(_));
         needs.levels = bank.levels && (makes_poses || kernel == Kernel::Follow);
-        let samples = makes_poses || kernel == Kernel::Cells;
+        let samples = makes_poses || matches!(kernel, Kernel::Solve | Kernel::Cells);
         if samples && !resources.contains(super::Resource::GivenPoses) {
             needs.splines = bank.splines;
             // Morph weights and properties are never compressed.
-            needs.compressed = bank.compressed && makes_poses;
+            needs.compressed = bank.compressed && kernel != Kernel::Cells;
             needs.timelines = bank.timelines.clamp(1, kernel.most_open_timelines() + 1);
         }
         if let Kernel::Tiled(tiling) = kernel {
@@ -114,6 +116,6 @@ impl Kernel {
     /// How many of a clip's timelines it searches when it opens the clip. Any other is searched by each channel that
     /// uses it. One invocation per instance reuses a search for every node, so it does best to open two.
     pub fn most_open_timelines(self) -> u32 {
-        if self == Self::Serial { 2 } else { 1 }
+        if matches!(self, Self::Serial | Self::Solve) { 2 } else { 1 }
     }
 }

@@ -1,6 +1,6 @@
 //! Which kernels a job runs, in which order, and on which of its buffers.
 //!
-//! A *pass* is one kernel with the buffers that it binds. There are four kinds, each with its planner here: poses,
+//! A *pass* is one kernel with the buffers that it binds. There are five kinds, each with its planner here: solving goals; poses,
 //! which take as many passes as the device's bindings need; cells; following, which writes what must not stand still in
 //! a job with update periods; and the history that goes around those.
 
@@ -88,11 +88,19 @@ impl Pass {
     }
 }
 
+/// The pass that solves goals. It binds all eight buffers that a stage may have.
+pub(super) fn for_solving(job: Resources, buckets: Buckets) -> Option<Pass> {
+    use Resource::{Edits, Goals, Instances, Layers, Placements, Visible};
+    let resources = job.among(&[Instances, Layers, Visible, Placements, Goals, Edits]).into_iter().collect();
+    let geometry = Geometry { kernel: Kernel::Solve, lanes: 1, side_by_side: SERIAL_GROUP };
+    job.contains(Edits).then(|| geometry.pass(resources, buckets.sampled()))
+}
+
 /// The passes that write what comes from nodes' transforms, for one bucket. Outputs share one as far as the device's
 /// `storage_buffers` go, which is all of them on most hardware.
 pub(super) fn for_poses(job: Resources, geometry: Geometry, bucket: usize, storage_buffers: usize) -> Vec<Pass> {
     let source = if job.contains(Resource::GivenPoses) { Resource::GivenPoses } else { Resource::Layers };
-    let inputs = job.among(&[Resource::Instances, Resource::Visible, Resource::Placements, source]);
+    let inputs = job.among(&[Resource::Instances, Resource::Visible, Resource::Placements, source, Resource::Edits]);
     let rank = |output: Output| if let Stage::Pose { rank } = output.description().stage { Some(rank) } else { None };
     let mut outputs: Vec<_> = job.outputs().filter(|output| output.comes_from_pose()).collect();
     outputs.sort_by_key(|&output| rank(output));

@@ -14,11 +14,15 @@ use super::buckets::{Buckets, ByLevel, LevelSizes};
 use super::kernel::{History, Kernel};
 use super::passes::{self, Geometry, Pass};
 use super::{Layout, Resource, Resources, Shape};
+use crate::bank::layout::Word;
+use crate::bank::store_effectors::EDITS;
 use crate::error::{Result, ensure};
-use crate::{Output, Rig, SlotSize};
+use crate::{Output, Rig, SlotSize, Transform};
 
 /// At a multiple of this many instances every page starts on 256 bytes, so pages can share a buffer.
 const PAGE_STEP: u64 = 64;
+/// Those of one instance.
+pub(crate) const EDIT_BYTES: usize = EDITS * size_of::<Word>();
 const EVERY_FRAME: ByLevel<u32> = [1; Rig::MAX_LEVELS];
 
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +49,8 @@ pub(crate) struct PlanRequest {
     /// The frames from one sampling of an instance to the next.
     pub periods: ByLevel<u32>,
     pub has_draw_lists: bool,
+    /// The transforms of given poses that each page has room for.
+    pub pose_room: usize,
 }
 
 impl PlanRequest {
@@ -61,6 +67,7 @@ impl PlanRequest {
             levels: LevelSizes::whole(slot),
             periods: EVERY_FRAME,
             has_draw_lists: false,
+            pose_room: 0,
         }
     }
 
@@ -204,7 +211,17 @@ fn cut_pages(request: &PlanRequest, limits: DeviceLimits) -> Result<Layout> {
     let PlanRequest { capacity, slot, resources, page_limit, .. } = *request;
     let paged = resources.iter().filter_map(Resource::paged_as);
     let widest_bytes = paged.map(|output| slot.bytes(output)).max().unwrap_or_default().max(1);
-    let per_binding = limits.binding_bytes / widest_bytes as u64 / PAGE_STEP * PAGE_STEP;
+    let mut per_binding = limits.binding_bytes / widest_bytes as u64;
+    if resources.solves() {
+        let poses = (request.pose_room as u64).saturating_mul(size_of::<Transform>() as u64);
+        ensure!(
+            poses <= limits.binding_bytes / 2,
+            Limit,
+            "{poses} bytes of given poses are more than half of a binding"
+        );
+        per_binding = per_binding.min((limits.binding_bytes - poses) / EDIT_BYTES as u64);
+    }
+    per_binding -= per_binding % PAGE_STEP;
     ensure!(per_binding > 0, Limit, "a binding of {} bytes is too small for {slot:?}", limits.binding_bytes);
     let instances_per_page = usize::try_from(per_binding).unwrap_or(usize::MAX).min(page_limit).min(capacity.max(1));
     Ok(Layout { slot, capacity, instances_per_page })
@@ -229,7 +246,7 @@ fn needs_sort(request: &PlanRequest, layout: &Layout, buckets: Buckets) -> bool 
     buckets.per_page() > 1 || list_spans_pages || has_level_buffer || request.has_draw_lists
 }
 
-/// The poses of each bucket, then weights and properties, then following, with the history around them all.
+/// Solving, the poses of each bucket, then weights and properties, then following, with the history around them all.
 fn list_passes(
     request: &PlanRequest,
     buckets: Buckets,
@@ -242,12 +259,15 @@ fn list_passes(
         // The sorted list is bound as a visible list is.
         bound.insert(Resource::Visible);
     }
+    if bound.solves() {
+        bound.insert(Resource::Edits);
+    }
     let mut bound_for_poses = bound;
     if request.has_update_periods() {
         bound_for_poses.remove(Resource::Placements);
     }
 
-    let mut sampling = Vec::new();
+    let mut sampling = Vec::from_iter(passes::for_solving(bound, buckets));
     for (bucket, &geometry) in pose_kernels.iter().enumerate() {
         sampling.extend(passes::for_poses(bound_for_poses, geometry, bucket, limits.storage_buffers));
     }

@@ -13,6 +13,9 @@ pub(crate) enum Resource {
     Visible,
     Placements,
     GivenPoses,
+    Goals,
+    /// What solving the goals leaves for the pose kernel, and after that the poses that goals blend towards. It is cut into pages.
+    Edits,
     /// Who was last sampled into each slot of the palette, and of the sockets. With update periods the two may be written
     /// in different frames. A pass binds one of them.
     Occupants,
@@ -25,12 +28,14 @@ pub(crate) enum Resource {
 }
 
 impl Resource {
-    const INPUTS: [Self; 9] = [
+    const INPUTS: [Self; 11] = [
         Self::Instances,
         Self::Layers,
         Self::Visible,
         Self::Placements,
         Self::GivenPoses,
+        Self::Goals,
+        Self::Edits,
         Self::Occupants,
         Self::SocketOccupants,
         Self::Levels,
@@ -57,6 +62,8 @@ impl Resource {
             Self::Visible => ("visible", "u32"),
             Self::Placements => ("placements", "mat3x4f"),
             Self::GivenPoses => ("given_poses", "ThrongTransform"),
+            Self::Goals => ("goals", "GoalBits"),
+            Self::Edits => ("edits", "vec4u"),
             Self::Occupants | Self::SocketOccupants => ("occupants", "Occupant"),
             Self::Levels => ("given_levels", "u32"),
             Self::Unplaced => ("unplaced", "vec4f"),
@@ -65,10 +72,10 @@ impl Resource {
     }
 
     pub fn is_written(self) -> bool {
-        matches!(self, Self::Occupants | Self::SocketOccupants | Self::Out(_))
+        matches!(self, Self::Edits | Self::Occupants | Self::SocketOccupants | Self::Out(_))
     }
 
-    /// The output whose pages it is cut like, if it is cut at all.
+    /// The output whose pages it is cut like, if there is one.
     pub fn paged_as(self) -> Option<Output> {
         match self {
             Self::GivenPoses => Some(Output::Local),
@@ -86,6 +93,8 @@ impl std::fmt::Display for Resource {
             Self::Visible => f.write_str("the visible list"),
             Self::Placements => f.write_str("the placement buffer"),
             Self::GivenPoses => f.write_str("the local poses"),
+            Self::Goals => f.write_str("the goal buffer"),
+            Self::Edits => f.write_str("the solved goals and given poses"),
             Self::Occupants => f.write_str("the previous palette's state"),
             Self::SocketOccupants => f.write_str("the previous sockets' state"),
             Self::Levels => f.write_str("the level buffer"),
@@ -144,6 +153,12 @@ impl Resources {
     /// Whether a pose kernel with these blends layers.
     pub fn blends(self) -> bool {
         self.contains(Resource::Layers) && !self.contains(Resource::GivenPoses)
+    }
+
+    /// Whether a job with these solves goals. Given local poses have had theirs.
+    pub fn solves(self) -> bool {
+        let has_poses = self.outputs().any(Output::comes_from_pose);
+        has_poses && self.contains(Resource::Goals) && !self.contains(Resource::GivenPoses)
     }
 
     pub fn remove(&mut self, resource: Resource) {

@@ -10,10 +10,12 @@ use super::kernel::{self, History, Kernel, Variant};
 use super::states::{self, State};
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
+use crate::bank::store_effectors::{EDITS, EffectorEntry, EffectorsHeader, FIRST_TURN, SHIFT_EDIT};
 use crate::bank::{bit_rows, node_table};
 use crate::model::track::quantised::{Axis, SEGMENT_INTERVALS};
-use crate::sampling::slerp;
-use crate::{CompactJoint, Instance, Rig, wgsl};
+use crate::sampling::goal::{MOST_GOALS, kind};
+use crate::sampling::{slerp, solving};
+use crate::{CompactJoint, Goal, Instance, Rig, wgsl};
 
 macro_rules! shader {
     ($name:literal) => {
@@ -22,7 +24,8 @@ macro_rules! shader {
 }
 
 const BANK: &str = concat!(shader!("math"), shader!("bank"));
-const POSES: &str = concat!(shader!("decode"), shader!("sample"), shader!("compact"), shader!("outputs"));
+const POSES: &str =
+    concat!(shader!("decode"), shader!("sample"), shader!("edits"), shader!("compact"), shader!("outputs"));
 const NODE_LANES: &str = shader!("lanes");
 
 /// A kernel that runs over a job's pages.
@@ -61,6 +64,10 @@ pub(crate) fn kernel(variant: Variant) -> String {
             declare_integers(&mut source, &sizes);
             declare_flags(&mut source, &[("HAS_SHARED_NODES", needs.shared_nodes)]);
             &[POSES, NODE_LANES, shader!("heads"), shader!("tile"), shader!("plain"), shader!("pose_tiled")]
+        }
+        Kernel::Solve => {
+            declare_solving_constants(&mut source);
+            &[shader!("decode"), shader!("sample"), shader!("turns"), shader!("solve")]
         }
         Kernel::Cells => &[shader!("decode"), shader!("sample"), shader!("cells")],
         Kernel::Follow => &[shader!("outputs"), shader!("follow")],
@@ -113,7 +120,7 @@ pub(crate) fn scatter() -> String {
     with_states(shader!("scatter"))
 }
 
-/// The kernel that puts a job's changed placements where they belong.
+/// The kernel that puts changed placements or goals where they belong.
 pub(crate) fn place() -> String {
     let mut source = String::new();
     declare_integers(&mut source, &[("GROUP", states::GROUP)]);
@@ -224,12 +231,49 @@ fn constants() -> String {
         ("CLIP_WORDS", words::<ClipHeader>()),
         ("JOINT_WORDS", words::<JointEntry>()),
         ("TIMELINE_WORDS", words::<Timeline>()),
+        ("GOAL_COUNT_BITS", Instance::GOAL_COUNT_BITS as usize),
+        ("MOST_GOALS", MOST_GOALS),
+        ("EFFECTORS_WORDS", words::<EffectorsHeader>()),
+        ("EDITS", EDITS),
+        ("SHIFT_EDIT", SHIFT_EDIT as usize),
+        ("FIRST_TURN", FIRST_TURN as usize),
         ("CELL_WIDTH", Cell::WIDTH as usize),
         ("CELL_ROTATION", Cell::ROTATION as usize),
         ("CELL_PROPERTY", Cell::PROPERTY as usize),
     ];
     declare_integers(&mut source, &integers);
     source
+}
+
+fn declare_solving_constants(source: &mut String) {
+    let integers = [
+        ("MAX_EFFECTORS", Rig::MAX_EFFECTORS),
+        ("ENTRY_WORDS", words::<EffectorEntry>()),
+        ("LARGEST_BITS", solving::LARGEST.to_bits() as usize),
+        ("GOAL_KIND_MASK", Goal::KIND_MASK as usize),
+        ("IN_MODEL_SPACE", Goal::IN_MODEL_SPACE as usize),
+        ("GOAL_INDEX_SHIFT", Goal::INDEX_SHIFT as usize),
+        ("LOOK_GOAL", kind::LOOK as usize),
+        ("REACH_GOAL", kind::REACH as usize),
+        ("GROUND_GOAL", kind::GROUND as usize),
+        ("POSE_GOAL", kind::POSE as usize),
+    ];
+    declare_integers(source, &integers);
+    let floats = [
+        ("LARGEST", solving::LARGEST),
+        ("SHORTEST", solving::SHORTEST),
+        ("STRAIGHT", solving::STRAIGHT),
+        ("MEANT", solving::MEANT),
+        ("GOING_OVER", solving::GOING_OVER),
+        ("SHORT_BONE", solving::SHORT_BONE),
+        ("NEAR_THE_PIVOT", solving::NEAR_THE_PIVOT),
+        ("AWAY_FROM_HOME", solving::AWAY_FROM_HOME),
+        ("STEEP", solving::STEEP),
+        ("STEEPEST", solving::STEEPEST),
+    ];
+    for (name, value) in floats {
+        let _ = writeln!(source, "const {name} = {value:e}f;");
+    }
 }
 
 fn declare_integers(source: &mut String, constants: &[(&str, usize)]) {

@@ -52,17 +52,18 @@ pub(crate) struct State {
 
 impl State {
     const IN_POOL: u32 = 1 << 31;
-    /// The flags have a clock's, these, the instance's count of leaves and its level, and the leaf's blend set.
+    /// The flags have a clock's, these, the instance's count of leaves, its level and its count of goals, and the leaf's blend set.
     const ADDITIVE: u32 = 1 << 8;
     const SMOOTH: u32 = 1 << 9;
     const HAS_TIMING: u32 = 1 << 10;
     const COUNT_SHIFT: u32 = 12;
     const COUNT_BITS: u32 = 4;
     const LEVEL_SHIFT: u32 = Self::COUNT_SHIFT + Self::COUNT_BITS;
-    const SET_SHIFT: u32 = Self::LEVEL_SHIFT + Rig::MAX_LEVELS.ilog2();
+    const GOALS_SHIFT: u32 = Self::LEVEL_SHIFT + Rig::MAX_LEVELS.ilog2();
+    const SET_SHIFT: u32 = Self::GOALS_SHIFT + Self::COUNT_BITS;
 
     /// The names and values of the constants that the shader shares.
-    pub const CONSTANTS: [(&str, u32); 17] = [
+    pub const CONSTANTS: [(&str, u32); 18] = [
         ("GROUP", GROUP as u32),
         ("ODD_UNITS", clock::ODD_UNITS as u32),
         ("GRID_BITS", clock::GRID_BITS),
@@ -78,6 +79,7 @@ impl State {
         ("COUNT_BITS", Self::COUNT_BITS),
         ("LEVEL_SHIFT", Self::LEVEL_SHIFT),
         ("LAST_LEVEL", Rig::MAX_LEVELS as u32 - 1),
+        ("GOALS_SHIFT", Self::GOALS_SHIFT),
         ("SET_SHIFT", Self::SET_SHIFT),
         ("IN_POOL", Self::IN_POOL),
     ];
@@ -97,6 +99,7 @@ impl State {
         }
         let flags = (leaf_count(slot) as u32) << Self::COUNT_SHIFT
             | u32::from(slot.level) << Self::LEVEL_SHIFT
+            | u32::from(slot.goal_count) << Self::GOALS_SHIFT
             | if has_timing(slot) { Self::HAS_TIMING } else { 0 };
         let mut next = Self::IN_POOL | span_start;
         for plain in [true, false] {

@@ -3,10 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec3, Vec4};
 
+use crate::Matrix4x4;
+use crate::cpu::Reach;
 use crate::error::{Result, ensure};
 use crate::mesh::MeshLevel;
 use crate::model::track::check_finite;
-use crate::{Bounds, Matrix4x4};
 
 /// The camera and the shadows.
 pub(crate) const MOST_VIEWS: usize = 1 + Views::MAX_SHADOWS;
@@ -113,11 +114,13 @@ pub(crate) struct Subject {
     pub mesh_count: u32,
     pub list_stride: u32,
     pub capacity: u32,
+    pub slack: f32,
+    pub unused: [u32; 3],
 }
 
 impl Subject {
-    pub fn around(bounds: Bounds, margin: f32) -> Self {
+    pub fn around(Reach { bounds, margin, slack }: Reach) -> Self {
         let (min, max) = (Vec3::from(bounds.min), Vec3::from(bounds.max));
-        Self { centre: min.midpoint(max).into(), half: (0.5 * (max - min)).into(), margin, ..Self::default() }
+        Self { centre: min.midpoint(max).into(), half: (0.5 * (max - min)).into(), margin, slack, ..Self::default() }
     }
 }

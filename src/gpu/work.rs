@@ -21,8 +21,8 @@ use crate::Rig;
 use crate::bank::layout::halves;
 use crate::sampling::records::NONE;
 
-/// More than a job can have: four for poses in each bucket, one for cells, five that follow and four for history.
-pub(crate) const MOST_PASSES: usize = 31;
+/// More than a job can have: one to solve, seven for poses in each bucket, one for cells, five that follow and four for history.
+pub(crate) const MOST_PASSES: usize = 39;
 
 /// A dispatch whose count comes from the GPU is direct up to this many workgroups. A GPU starts about a thousand idle ones
 /// per microsecond, and an indirect dispatch costs some tens of microseconds.

@@ -38,7 +38,7 @@ pub struct Pruning {
 }
 
 impl Pruning {
-    /// Keeps these nodes, the rig's sockets, and their ancestors, in their order and with their boxes, properties and
+    /// Keeps these nodes, the rig's sockets, the effectors that it was given, and their ancestors, in their order and with their boxes, properties and
     /// levels. Every skin stays, with only those of its joints that you list. A dropped joint's box goes with its vertices.
     ///
     /// # Errors
@@ -81,6 +81,9 @@ impl Pruning {
     fn keeping(original: &Rig, is_needed: &[bool], keeps_joint: impl Fn(usize, usize) -> bool) -> Result<Self> {
         let mut is_kept = is_needed.to_vec();
         original.sockets().iter().for_each(|&node| is_kept[node] = true);
+        for effector in &original.declared_effectors().effectors {
+            is_kept[effector.end()] = true;
+        }
         for &node in original.order().iter().rev() {
             if let Some(parent) = original.nodes()[node].parent() {
                 is_kept[parent] |= is_kept[node];
@@ -109,7 +112,8 @@ impl Pruning {
         }
         let level = |level| kept().filter(move |&(old, _)| original.is_in_level(old, level)).map(|(_, new)| new);
         let bones = original.humanoid_bones().iter().filter_map(|(bone, node)| Some((bone.clone(), nodes[*node]?)));
-        let mut rig = rig.with_levels((1..original.level_count()).map(level))?.with_humanoid_bones(bones.collect());
+        rig = rig.with_levels((1..original.level_count()).map(level))?.with_humanoid_bones(bones.collect());
+        rig = rig.with_effectors_of(original, |node| nodes[node])?;
 
         let renumbering = Arc::new(PrunedFrom { original: original.skeleton().clone(), nodes });
         for property in original.properties() {

@@ -2,6 +2,7 @@
 
 mod characters;
 mod clips;
+mod effectors;
 mod file;
 mod keys;
 mod machines;
@@ -71,7 +72,7 @@ impl Pack {
         Self::default()
     }
 
-    /// Adds a rig, with its skins, sockets, boxes, properties and levels.
+    /// Adds a rig, with its skins, sockets, boxes, properties, levels and effectors.
     ///
     /// # Errors
     /// If the pack has 4,096 rigs already, or the rig has more than 1,024 skins.

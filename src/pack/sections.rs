@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 use super::keys::{KeyReader, KeyWriter};
 use super::meshes::{self, Images, MeshReader};
-use super::{MOST_MACHINES, MOST_RIGS, MOST_TREES, Pack, clips, rigs};
+use super::{MOST_MACHINES, MOST_RIGS, MOST_TREES, Pack, clips, effectors, rigs};
 use crate::budget::Budget;
 use crate::bytes::{Reader, Writer, item};
 use crate::error::{Result, Within, ensure, error, quoted};
 use crate::mesh::Mesh;
+use crate::model::rig::effector::Declared;
 use crate::playback::{Blend, StateChart};
 use crate::{Clip, ClipId, InPlace, Mask, MaskId, Place, RigId, Target, Warning, WarningKind};
 
@@ -22,13 +23,14 @@ const RIGS: Tag = *b"RIGS";
 const CLIPS: Tag = *b"CLIP";
 const MASKS: Tag = *b"MASK";
 const NAMES: Tag = *b"name";
+const EFFECTORS: Tag = *b"efct";
 const TREES: Tag = *b"tree";
 const MACHINES: Tag = *b"mach";
 const IMAGES: Tag = *b"imag";
 const MESHES: Tag = *b"mesh";
 const MESH_LEVELS: Tag = *b"mlod";
 /// In the order that they are read, which is that of what they depend on.
-const KNOWN: [Tag; 9] = [RIGS, CLIPS, MASKS, NAMES, TREES, MACHINES, IMAGES, MESHES, MESH_LEVELS];
+const KNOWN: [Tag; 10] = [RIGS, EFFECTORS, CLIPS, MASKS, NAMES, TREES, MACHINES, IMAGES, MESHES, MESH_LEVELS];
 const MOST_SECTIONS: usize = 256;
 
 pub(super) fn write(pack: &Pack) -> Vec<u8> {
@@ -45,6 +47,9 @@ pub(super) fn write(pack: &Pack) -> Vec<u8> {
     ];
     if pack.names.iter().any(|name| !name.is_empty()) {
         sections.push((NAMES, section(&mut |out| out.list(&pack.names, |out, name| out.text(name)))));
+    }
+    if pack.rigs.iter().any(|rig| *rig.declared_effectors() != Declared::default()) {
+        sections.push((EFFECTORS, section(&mut |out| out.list(&pack.rigs, effectors::write))));
     }
     if !pack.trees.is_empty() {
         sections.push((TREES, section(&mut |out| write_trees(out, pack))));
@@ -155,6 +160,10 @@ impl Loading {
                 for rig in reader.list(|index| Place::Rig(index as u32), MOST_RIGS, rigs::read)? {
                     self.pack.push_rig(rig);
                 }
+            }
+            EFFECTORS => {
+                self.pack.rigs =
+                    self.for_each_rig(reader, |reader, rig| effectors::read(reader, self.pack.rigs[rig].clone()))?;
             }
             CLIPS => self.clips(reader, &mut budget)?,
             MASKS => self.masks(reader)?,

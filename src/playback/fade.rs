@@ -36,6 +36,11 @@ impl Fade {
         self.nanoseconds == 0
     }
 
+    /// The fade to take in place of one that may be under way. A smooth one that began afresh in every frame would hardly move.
+    pub(super) fn after(self, earlier: &Ramp, now: u64) -> Self {
+        Self { smooth: self.smooth && now >= earlier.end(), ..self }
+    }
+
     pub(super) fn write(self, out: &mut Writer) {
         out.long(self.nanoseconds);
         out.yes_or_no(self.smooth);

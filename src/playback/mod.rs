@@ -27,6 +27,7 @@ pub(crate) mod clock;
 mod contents;
 mod crowd;
 mod fade;
+pub(crate) mod goals;
 mod instance;
 pub(crate) mod leaf;
 mod machine;

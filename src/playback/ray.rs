@@ -8,9 +8,9 @@ use glam::{Affine3A, Vec3A};
 use smallvec::SmallVec;
 
 use super::{Crowd, InstanceId, Records};
-use crate::cpu::{Reaches, Sampler};
+use crate::cpu::{Reach, Reaches, Sampler};
 use crate::error::{Result, ensure};
-use crate::{Bank, Bounds, Input, Matrix3x4, Output, Poses, to_mat4};
+use crate::{Bank, Bounds, Matrix3x4, Output, Poses, to_mat4};
 
 /// A half line in world space, or a part of one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -144,8 +144,15 @@ impl RayCaster {
             *self = Self { reaches: self.reaches.clone(), ..Self::new(crowd.bank())? };
         }
         self.targets.clear();
+        let now = crowd.elapsed().as_nanos() as u64;
         for instance in crowd.instances() {
-            let (Bounds { min, max, .. }, margin) = self.reaches.of(crowd.rig_of(instance)?)?;
+            let Reach { bounds: Bounds { min, max, .. }, mut margin, slack } =
+                self.reaches.of(crowd.rig_of(instance)?)?;
+            let goals = crowd.held_goals(instance.slot());
+            if !goals.is_empty(now) {
+                // A given pose may lie anywhere.
+                margin += if goals.pose(now).is_some() { f32::INFINITY } else { slack };
+            }
             self.targets.push((instance, Bounds::new(min.map(|side| side - margin), max.map(|side| side + margin))));
         }
 
@@ -154,7 +161,8 @@ impl RayCaster {
         ray.search(targets, |instance, mut ray| -> Result<_> {
             let input = crowd.records_of(&[instance], &mut self.records)?;
             let whole = [input.instances()[0].with_level(0)];
-            self.sampler.sample(Input::new(&whole).with_layers(input.layers()), &mut self.poses)?;
+            let input = input.with_instances(&whole).with_placements(&placements[instance.slot()..]);
+            self.sampler.sample(input, &mut self.poses)?;
             let (rig, placement) = (crowd.bank().rig(crowd.rig_of(instance)?)?, affine(&placements[instance.slot()]));
             for (node, model) in self.poses.model(0).iter().enumerate().take(rig.nodes().len()) {
                 let distance = rig.node_box(node).and_then(|bounds| ray.distance_to(bounds, placement * affine(model)));

@@ -2,14 +2,15 @@
 
 use super::clock::END_OF_TIME;
 use super::contents::{AN_INSTANCE, Changes, Contents, Listing, Shelf};
+use super::goals::HeldGoals;
 use super::instance::agenda::Agenda;
 use super::instance::{Mix, Owner, ParameterTable, saved};
 use super::{Parameter, Substitution};
-use crate::Bank;
 use crate::bytes::Writer;
 use crate::error::{Result, ensure};
+use crate::{Bank, RigId};
 
-/// All that one instance was playing at an instant: its clocks, fades, eases, overlays, queue, parameters and machine.
+/// All that one instance was playing at an instant: its clocks, fades, eases, overlays, queue, parameters, machine and goals.
 ///
 /// [`Crowd::snapshot`](super::Crowd::snapshot) takes one, and [`Crowd::restore`](super::Crowd::restore) has any instance
 /// of any crowd go on from it.
@@ -23,9 +24,14 @@ pub struct Snapshot {
     pub(super) instant: u64,
     /// The values of the parameters that its motion does not use.
     pub(super) unused_parameters: Vec<(Parameter, f32)>,
+    pub(super) goals: HeldGoals,
 }
 
 impl Snapshot {
+    fn rig(&self) -> Result<RigId> {
+        Ok(self.bank.clip(self.mix.leaves[0].clock.clip)?.rig())
+    }
+
     /// The snapshot in the format of a [saved crowd](super::Crowd::to_bytes), with the trees and the machine that it plays.
     ///
     /// # Errors
@@ -34,7 +40,7 @@ impl Snapshot {
         let (mut out, mut listing) = (Writer::default(), Listing::new(&self.bank));
         out.byte(AN_INSTANCE);
         out.long(self.instant);
-        out.number(listing.rig(self.bank.clip(self.mix.leaves[0].clock.clip)?.rig()));
+        out.number(listing.rig(self.rig()?));
         saved::write(
             &mut out,
             &mut listing,
@@ -43,6 +49,9 @@ impl Snapshot {
             self.instant,
             self.unused_parameters.iter().copied(),
         );
+        if !self.goals.is_empty(self.instant) {
+            self.goals.write(&mut out, self.bank.rig(self.rig()?)?, self.instant);
+        }
         listing.finish(&out)
     }
 }
@@ -80,13 +89,24 @@ impl SnapshotReader {
         let (mut mix, mut agenda, mut table) = (Mix::default(), Agenda::default(), ParameterTable::for_one());
         let mut owner = Owner { bank: &self.bank, rig, index: 0, table: &mut table };
         saved::read(&mut reader, &contents, &mut mix, &mut agenda, &mut owner, instant)?;
+        let mut goals = HeldGoals::default();
+        if !reader.0.is_empty() {
+            goals = HeldGoals::read(&mut reader, self.bank.rig(rig)?, instant)?;
+        }
         reader.check_is_at_end()?;
-        Ok(Snapshot { bank: self.bank.clone(), mix, agenda, instant, unused_parameters: table.values(0).collect() })
+        Ok(Snapshot {
+            bank: self.bank.clone(),
+            mix,
+            agenda,
+            instant,
+            unused_parameters: table.values(0).collect(),
+            goals,
+        })
     }
 }
 
 impl Substitution {
-    /// The same playback, of the substitutes.
+    /// The same playback, of the substitutes. A goal goes to the effector of the same name, if that suits it.
     ///
     /// # Errors
     /// If a list is too short for one of the snapshot's ids, or a substitute cannot be played as its original was.
@@ -95,6 +115,8 @@ impl Substitution {
         let now = changed.mix.own_time(snapshot.instant);
         changed.mix.substitute(&snapshot.bank, self, now)?;
         changed.agenda.substitute(self)?;
+        changed.goals =
+            snapshot.goals.carried_over(snapshot.bank.rig(snapshot.rig()?)?, changed.bank.rig(changed.rig()?)?);
         Ok(changed)
     }
 }

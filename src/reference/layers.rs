@@ -6,7 +6,7 @@ use crate::bind::Channel;
 use crate::{Instance, Interpolation, Kind, Layer};
 
 /// Two rotations whose dot product is under this are so nearly opposite that rounding may pick either arc.
-const AMBIGUOUS_DOT: f64 = 1e-5;
+pub(crate) const AMBIGUOUS_DOT: f64 = 1e-5;
 
 /// A channel's value, with what a conformance bound needs to know of how it came about.
 pub(crate) struct Blended {

@@ -4,20 +4,20 @@
 
 mod compact;
 mod formulas;
+pub(crate) mod goals;
 mod layers;
 
 use glam::{DMat4, DQuat, DVec3};
+use goals::{Goals, Local};
 #[cfg(feature = "conformance")]
-pub(crate) use layers::Blended;
+pub(crate) use layers::{AMBIGUOUS_DOT, Blended};
 
 use crate::bind::{BoundTracks, Channel};
 use crate::error::{Result, ensure};
 use crate::model::transform::BOUNDS_MARGIN;
 use crate::root::bind_and_centre;
 use crate::sampling::validation::Catalogue;
-use crate::{
-    Clip, ClipId, Input, Instance, Layer, Mask, MaskId, Matrix3x4, Output, Poses, Rig, RigId, SlotSize, to_mat4,
-};
+use crate::{Clip, ClipId, Input, Mask, MaskId, Matrix3x4, Output, Poses, Rig, RigId, SlotSize, to_mat4};
 
 /// The f64 reference, from [`Pack::reference`](crate::Pack::reference). It has the ids of that pack's bank.
 ///
@@ -75,8 +75,8 @@ impl Sampler {
         ensure!(count <= room, TooSmall, "{count} instances, but the outputs have room for {room}");
         input.check(self, slot.room_for(poses.outputs()))?;
         let outputs: Vec<_> = poses.outputs().collect();
-        for (index, instance) in input.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
-            let pose = self.pose(instance, input.layers, input.placements.map(|placements| &placements[index]));
+        for index in (0..count).filter(|&index| input.instances[index].rig().is_some()) {
+            let pose = self.pose(&input, index);
             for &output in &outputs {
                 let (words, width) = (pose.words(output), output.element_size() / size_of::<u32>());
                 let out: &mut [u32] = bytemuck::cast_slice_mut(poses.numbers_mut(output));
@@ -91,9 +91,15 @@ impl Sampler {
         Ok(())
     }
 
-    fn pose(&self, instance: &Instance, layers: &[Layer], placement: Option<&Matrix3x4>) -> Pose<'_> {
-        let value = |channel| self.blend(instance, layers, channel, 0).value;
-        Pose::new(&self.rigs[instance.rig.index()], instance.level(), placement, value)
+    fn pose(&self, input: &Input<'_>, index: usize) -> Pose<'_> {
+        let instance = &input.instances[index];
+        let rig = &self.rigs[instance.rig.index()];
+        let blended = |channel| self.blend(instance, input.layers, channel, 0).value;
+        let local = |node| Local::new(&Channel::of_node(node).map(blended));
+        let posed =
+            Goals::of(rig, input, index).map(|goals| goals.posed(&Vec::from_iter((0..rig.nodes().len()).map(local))));
+        let value = |channel| posed.as_ref().and_then(|posed| posed.value(channel)).unwrap_or_else(|| blended(channel));
+        Pose::new(rig, instance.level(), input.placements.map(|placements| &placements[index]), value)
     }
 }
 

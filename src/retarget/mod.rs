@@ -10,6 +10,7 @@ mod bake;
 mod bind_pose;
 mod body;
 mod choice;
+mod effectors;
 mod find_body;
 mod fit;
 mod legs;

@@ -1,27 +1,50 @@
 //! Everything that one call samples.
 
 use crate::error::{Place, Result, Within, ensure};
-use crate::sampling::validation::Catalogue;
-use crate::{Instance, Layer, Matrix3x4, Rig, SlotSize};
+use crate::sampling::validation::{Catalogue, check_goals};
+use crate::{Goal, Instance, Layer, Matrix3x4, Rig, SlotSize, Transform};
 
-/// Instances with their layers and placements. A slice, array or `Vec` of instances converts to it.
+/// Instances with their layers, goals and placements. A slice, array or `Vec` of instances converts to it.
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
     pub(crate) instances: &'a [Instance],
     pub(crate) layers: &'a [Layer],
+    pub(crate) goals: &'a [Goal],
+    pub(crate) poses: &'a [Transform],
     pub(crate) placements: Option<&'a [Matrix3x4]>,
 }
 
 impl<'a> Input<'a> {
-    /// Instances without layers or placements.
+    /// Instances without layers, goals or placements.
     pub fn new(instances: &'a [Instance]) -> Self {
-        Self { instances, layers: &[], placements: None }
+        Self { instances, layers: &[], goals: &[], poses: &[], placements: None }
     }
 
     /// Gives the records that [`Instance::with_layers`] refers to.
     #[must_use]
     pub fn with_layers(mut self, layers: &'a [Layer]) -> Self {
         self.layers = layers;
+        self
+    }
+
+    /// Gives the records that [`Instance::with_goals`] refers to.
+    #[must_use]
+    pub fn with_goals(mut self, goals: &'a [Goal]) -> Self {
+        self.goals = goals;
+        self
+    }
+
+    /// Gives the local transforms that [`Goal::pose`] refers to.
+    #[must_use]
+    pub fn with_poses(mut self, poses: &'a [Transform]) -> Self {
+        self.poses = poses;
+        self
+    }
+
+    /// The same with other instances, such as some of these. Any placements go by the new order.
+    #[must_use]
+    pub fn with_instances(mut self, instances: &'a [Instance]) -> Self {
+        self.instances = instances;
         self
     }
 
@@ -42,6 +65,16 @@ impl<'a> Input<'a> {
         self.layers
     }
 
+    /// The goal records.
+    pub fn goals(&self) -> &'a [Goal] {
+        self.goals
+    }
+
+    /// The transforms of the given poses.
+    pub fn poses(&self) -> &'a [Transform] {
+        self.poses
+    }
+
     /// The placements, if there are any.
     pub fn placements(&self) -> Option<&'a [Matrix3x4]> {
         self.placements
@@ -59,10 +92,13 @@ impl<'a> Input<'a> {
         }
         let mut fits = None;
         for (index, instance) in self.instances.iter().enumerate().filter(|(_, instance)| instance.rig().is_some()) {
-            catalogue
-                .check_instance(instance, self.layers)
-                .and_then(|rig| if fits == Some(instance.rig) { Ok(()) } else { check_rig(rig) })
-                .within(|| Place::Instance(index))?;
+            let check = |rig| {
+                if fits != Some(instance.rig) {
+                    check_rig(rig)?;
+                }
+                check_goals(rig, instance, self.goals, self.poses)
+            };
+            catalogue.check_instance(instance, self.layers).and_then(check).within(|| Place::Instance(index))?;
             fits = Some(instance.rig);
         }
         Ok(())
@@ -75,12 +111,14 @@ impl<'a, T: AsRef<[Instance]> + ?Sized> From<&'a T> for Input<'a> {
     }
 }
 
-/// A crowd's instance and layer records at one moment, for a sampler that takes [`Input`]. Keep one and
+/// A crowd's instance, layer and goal records at one moment, for a sampler that takes [`Input`]. Keep one and
 /// [fill](crate::playback::Crowd::records) it each frame.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Records {
     pub(crate) instances: Vec<Instance>,
     pub(crate) layers: Vec<Layer>,
+    pub(crate) goals: Vec<Goal>,
+    pub(crate) poses: Vec<Transform>,
 }
 
 impl Records {
@@ -91,6 +129,6 @@ impl Records {
 
     /// The records as a sampler's input, with an instance for each [slot](crate::playback::InstanceId::slot).
     pub fn input(&self) -> Input<'_> {
-        Input::new(&self.instances).with_layers(&self.layers)
+        Input::new(&self.instances).with_layers(&self.layers).with_goals(&self.goals).with_poses(&self.poses)
     }
 }

@@ -61,19 +61,22 @@ pub struct Instance {
     pub(crate) layer_count: u32,
     pub(crate) generation: u32,
     pub(crate) level_of_detail: u32,
-    pub(crate) reserved: u32,
+    /// Its count of goals in the low bits, and its first above them.
+    pub(crate) goals: u32,
 }
 
 impl Instance {
     /// The most layers that an instance can have on top of its base.
     pub const MAX_LAYERS: usize = 8;
 
+    pub(crate) const GOAL_COUNT_BITS: u32 = 4;
+
     /// A slot with nobody in it. Sampling leaves its outputs as they are.
     pub const VACANT: Self = Self::rest(RigId(NONE));
 
     /// `clip` at `time` seconds.
     pub const fn new(rig: RigId, clip: ClipId, time: f32) -> Self {
-        Self { rig, clip, time, first_layer: 0, layer_count: 0, generation: 0, level_of_detail: 0, reserved: 0 }
+        Self { rig, clip, time, first_layer: 0, layer_count: 0, generation: 0, level_of_detail: 0, goals: 0 }
     }
 
     /// The rest pose.
@@ -86,6 +89,16 @@ impl Instance {
     pub fn with_layers(mut self, layers: Range<usize>) -> Self {
         self.first_layer = layers.start.try_into().unwrap_or(u32::MAX);
         self.layer_count = layers.len().try_into().unwrap_or(u32::MAX);
+        self
+    }
+
+    /// Solves this range of the [goal](crate::Goal) records, after its layers. It may have nine, in any order: one for each effector, and a
+    /// pose. Of two for one effector the later counts. Instances may share goals.
+    #[must_use]
+    pub fn with_goals(mut self, goals: Range<usize>) -> Self {
+        let first = goals.start.min((u32::MAX >> Self::GOAL_COUNT_BITS) as usize) as u32;
+        let count = goals.len().min((1 << Self::GOAL_COUNT_BITS) - 1) as u32;
+        self.goals = if count == 0 { 0 } else { first << Self::GOAL_COUNT_BITS | count };
         self
     }
 
@@ -129,6 +142,13 @@ impl Instance {
     pub fn layers(&self) -> Range<usize> {
         let first = self.first_layer as usize;
         first..first.saturating_add(self.layer_count as usize)
+    }
+
+    /// Its range of the goal records.
+    #[inline]
+    pub fn goals(&self) -> Range<usize> {
+        let (first, count) = (self.goals >> Self::GOAL_COUNT_BITS, self.goals % (1 << Self::GOAL_COUNT_BITS));
+        first as usize..(first + count) as usize
     }
 
     /// The number given by [`with_generation`](Self::with_generation).

@@ -1,7 +1,9 @@
-//! The check that every back end's checked calls make of instance and layer records.
+//! The check that every back end's checked calls make of instance, layer and goal records.
 
+use super::goal::{MOST_GOALS, kind};
 use crate::error::{Place, Result, Within, ensure, error};
-use crate::{ClipId, Instance, Layer, MaskId, Rig, RigId};
+use crate::model::track::{check_finite, dot};
+use crate::{ClipId, Goal, Instance, Layer, MaskId, Rig, RigId, Transform};
 
 /// Who owns which id.
 pub(crate) trait Catalogue {
@@ -52,4 +54,36 @@ pub(crate) trait Catalogue {
         self.check_clip(rig, layer.clip)?;
         layer.mask().map_or(Ok(()), |mask| self.check_mask(rig, mask))
     }
+}
+
+#[inline]
+pub(crate) fn check_goals(rig: &Rig, instance: &Instance, goals: &[Goal], poses: &[Transform]) -> Result<()> {
+    let range = instance.goals();
+    if range.is_empty() {
+        return Ok(());
+    }
+    ensure!(range.len() <= MOST_GOALS, Limit, "it has more than {MOST_GOALS} goals");
+    ensure!(range.end <= goals.len(), OutOfRange, "it has the goals {range:?}, and only {} were given", goals.len());
+    let effectors = rig.effectors();
+    for (goal, index) in goals[range.clone()].iter().zip(range) {
+        match goal.kind() {
+            kind::NONE => Ok(()),
+            kind::POSE => check_pose(rig, poses.get(goal.index()..).unwrap_or_default()),
+            _ => goal.check_suits(effectors),
+        }
+        .within(|| Place::item("goal", index))?;
+    }
+    Ok(())
+}
+
+/// Checks the pose that some transforms start with.
+pub(crate) fn check_pose(rig: &Rig, transforms: &[Transform]) -> Result<()> {
+    let (given, nodes) = (transforms.len(), rig.nodes().len());
+    ensure!(given >= nodes, CountMismatch, "its pose has {given} transforms, and the rig has {nodes} nodes");
+    let check = |Transform { translation, rotation, scale, .. }: &Transform| {
+        [&translation[..], rotation, scale].into_iter().try_for_each(check_finite)?;
+        ensure!((0.5..2.0).contains(&dot(rotation, rotation)), OutOfRange, "{rotation:?} is not a unit quaternion");
+        Ok(())
+    };
+    transforms[..nodes].iter().enumerate().try_for_each(|(node, own)| check(own).within(|| Place::Node(node)))
 }

@@ -5,15 +5,18 @@
 use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, cast_slice};
+use glam::Vec3;
 use serde_json::json;
 
 use super::variants::{self, HARDWARE};
 use crate::gpu::buckets::LevelSizes;
-use crate::gpu::kernel::{HELPER_GROUP, Needs, Variant};
-use crate::gpu::plan::{Plan, PlanRequest};
+use crate::gpu::kernel::{HELPER_GROUP, Kernel, Needs, Variant};
+use crate::gpu::plan::{EDIT_BYTES, Plan, PlanRequest};
 use crate::gpu::work::{LEVEL_SHIFT, TALLIES_HEADER, group_counts};
 use crate::gpu::{Directory, Resource, Shape, source};
-use crate::{Bank, Clip, Input, Instance, Layer, Output, Poses, Pruning, Rig, Skin, import, mannequin, reference};
+use crate::{
+    Bank, Clip, Goal, Input, Instance, Layer, Output, Poses, Pruning, Rig, Skin, import, mannequin, reference,
+};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -28,6 +31,8 @@ struct Wanted {
     /// The automatic levels that instances cycle through, or none for a rig without levels.
     levels: Vec<usize>,
     output: Output,
+    /// Whether every effector of every instance has a goal.
+    has_goals: bool,
 }
 
 #[test]
@@ -49,13 +54,14 @@ fn write() -> Result {
     let levels = std::env::var("CAPTURE_LEVELS").unwrap_or_default();
     let levels = levels.split_terminator(',').map(str::parse).collect::<std::result::Result<_, _>>()?;
     let output = if std::env::var_os("CAPTURE_COMPACT").is_some() { Output::CompactPalette } else { Output::Palette };
+    let has_goals = std::env::var_os("CAPTURE_GOALS").is_some();
     let asset = import::open(file)?;
-    write_job(&folder, asset.rig(), asset.clips(), &Wanted { blended: clips, shape, levels, output })
+    write_job(&folder, asset.rig(), asset.clips(), &Wanted { blended: clips, shape, levels, output, has_goals })
 }
 
 /// Writes the palette job that hardware gets for a large crowd, on a few instances.
 fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Result {
-    let &Wanted { blended, shape, ref levels, output } = wanted;
+    let &Wanted { blended, shape, ref levels, output, has_goals } = wanted;
     if clips.is_empty() || rig.nodes().is_empty() {
         return Err("a capture needs at least one node and one clip".into());
     }
@@ -89,7 +95,13 @@ fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Resul
         instances
             .push(Instance::new(rig_id, base.clip(), base.time()).with_layers(first..layers.len()).with_level(level));
     }
-    let input = Input::new(&instances).with_layers(&layers);
+    let mut goals = Vec::new();
+    for instance in instances.iter_mut().filter(|_| has_goals) {
+        let first = goals.len();
+        goals.extend((0..rig.effectors().len()).map(|effector| any_goal(rig, effector, &mut random)));
+        *instance = instance.with_goals(first..goals.len());
+    }
+    let input = Input::new(&instances).with_layers(&layers).with_goals(&goals);
     let mut expected = Poses::new(bank.slot_size(), &[output], *count)?;
     reference.sample(input, &mut expected)?;
 
@@ -98,6 +110,9 @@ fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Resul
     request.resources.insert(Resource::Out(output));
     if blended > 1 {
         request.resources.insert(Resource::Layers);
+    }
+    if !goals.is_empty() {
+        request.resources.insert(Resource::Goals);
     }
     let mut capture = Capture { folder, dispatches: Vec::new() };
     capture.file("palette.bin", &vec![0f32; expected.numbers(output).len()])?;
@@ -112,6 +127,18 @@ fn write_job(folder: &Path, rig: &Rig, clips: &[Clip], wanted: &Wanted) -> Resul
         description["expected"] = capture.file("expected.bin", expected.numbers(output))?.into();
     }
     Ok(std::fs::write(folder.join("capture.json"), format!("{description:#}\n"))?)
+}
+
+/// It is ahead of the effector's first node, or is a slope of up to 20 degrees.
+fn any_goal(rig: &Rig, index: usize, random: &mut fastrand::Rng) -> Goal {
+    let (effector, rest) = (&rig.effectors()[index], rig.rest_affines());
+    let [start, end] = [effector.nodes()[0], effector.end()].map(|node| rest[node].translation.as_vec3());
+    let scatter = Vec3::from_array([(); 3].map(|()| random.f32() - 0.5));
+    match (effector.is_aim(), effector.is_leg()) {
+        (true, _) => Goal::look(index, (end + (Vec3::Z + 2.0 * scatter) * end.length()).into()),
+        (_, true) => Goal::ground(index, [0.0; 3], (0.5 * scatter).with_y(1.0).into()),
+        _ => Goal::reach(index, (start + (Vec3::Z + scatter) * 0.6 * start.distance(end)).into()),
+    }
 }
 
 struct Capture<'a> {
@@ -150,10 +177,15 @@ impl Capture<'_> {
         ];
         self.file("instances.bin", input.instances)?;
         self.file("layers.bin", input.layers)?;
+        self.file("goals.bin", input.goals)?;
+        self.file("edits.bin", &vec![0u8; input.instances.len() * EDIT_BYTES])?;
         if plan.sorts {
             self.sort(plan)?;
         }
-        for (bucket, pass) in plan.passes.iter().enumerate() {
+        let passes = plan.passes.iter().enumerate();
+        for (number, pass, bucket) in
+            passes.flat_map(|(number, pass)| pass.buckets.iter().map(move |bucket| (number, pass, bucket)))
+        {
             let own =
                 (0..).zip(input.instances).filter(|(_, instance)| plan.buckets.of_level[instance.level()] == bucket);
             let entries: Vec<u32> =
@@ -163,12 +195,15 @@ impl Capture<'_> {
             }
             let arguments = plan.arguments(0, entries.len());
             let suffix = if plan.sorts { format!("-{bucket}") } else { String::new() };
-            let page = self.file(&format!("page{suffix}.bin"), &[plan.page(pass, 0, input.layers.len(), 0)])?;
+            let name = if pass.kernel == Kernel::Solve { "solve" } else { "pose" };
+            let page = self.file(&format!("{name}-page{suffix}.bin"), &[plan.page(pass, 0, input.layers.len(), 0)])?;
             let work = self.file(&format!("work{suffix}.bin"), &[arguments.work])?;
             let list = self.file(&format!("entries{suffix}.bin"), &entries)?;
             let file_of = |resource| match resource {
                 Resource::Instances => "instances.bin",
                 Resource::Layers => "layers.bin",
+                Resource::Goals => "goals.bin",
+                Resource::Edits => "edits.bin",
                 Resource::Visible => &list,
                 _ => "palette.bin",
             };
@@ -176,7 +211,7 @@ impl Capture<'_> {
             bindings.extend((0..).zip(&bank_files).map(|(binding, file)| (0, binding, &file[..])));
             bindings.extend(pass.resources.bindings().map(|(binding, resource)| (1, binding, file_of(resource))));
             let source = source::kernel(Variant::new(pass.kernel, pass.resources, Needs::of(bank)));
-            self.dispatch(&format!("pose{suffix}"), &source, "main", &arguments.dispatches[bucket][..2], &bindings)?;
+            self.dispatch(&format!("{name}{suffix}"), &source, "main", &arguments.dispatches[number][..2], &bindings)?;
         }
         Ok(())
     }
@@ -211,7 +246,7 @@ impl Capture<'_> {
 fn a_capture_has_the_tiled_kernel_in_whole_tiles_and_a_file_for_each_binding() -> Result {
     let folder = std::env::temp_dir().join(format!("throng-capture-{}", std::process::id()));
     std::fs::create_dir_all(&folder)?;
-    let wanted = Wanted { blended: 2, shape: None, levels: Vec::new(), output: Output::Palette };
+    let wanted = Wanted { blended: 2, shape: None, levels: Vec::new(), output: Output::Palette, has_goals: false };
     write_job(&folder, &mannequin::rig(), &mannequin::clips(), &wanted)?;
     let description: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join("capture.json"))?)?;
     let (dispatch, source) = (&description["dispatches"][0], std::fs::read_to_string(folder.join("pose.wgsl"))?);

@@ -17,7 +17,7 @@ use crate::gpu::states::State;
 use crate::gpu::tiling::Tiling;
 use crate::gpu::work::{Span, VisibleRequest, Work};
 use crate::gpu::{Directory, Occupant, Resource, Shape, source};
-use crate::{Bounds, Instance, Layer, Output, Transform, wgsl};
+use crate::{Bounds, Goal, Instance, Layer, Output, Transform, wgsl};
 
 fn validate(source: &str) -> naga::Module {
     let module =
@@ -40,8 +40,9 @@ fn assert_within_default_limits(module: &naga::Module) {
 
 #[test]
 fn every_kernel_is_valid_and_within_default_limits() {
-    use Resource::{GivenPoses, Layers, Placements, Visible};
-    let inputs: [&[Resource]; 3] = [&[], &[Layers, Visible, Placements], &[Layers, Visible, Placements, GivenPoses]];
+    use Resource::{GivenPoses, Goals, Layers, Placements, Visible};
+    let inputs: [&[Resource]; 3] =
+        [&[], &[Layers, Visible, Placements, Goals], &[Layers, Visible, Placements, GivenPoses]];
     let (kernels, mut requests) = ([Shape::Cooperative, Shape::Serial, Shape::Tiled], Vec::new());
     for (inputs, &shape) in inputs.iter().flat_map(|inputs| kernels.iter().map(move |shape| (inputs, shape))) {
         for previous in [Output::PreviousPalette, Output::PreviousPalette4x4, Output::PreviousCompactPalette] {
@@ -102,11 +103,11 @@ fn the_listed_variants_have_every_shader_file_and_every_switch_both_ways() {
     settings.retain(|(kernel, switch), _| !(kernel == "follow" && is_fixed(switch)));
     // These kernels work on whole rigs.
     settings.retain(|(kernel, switch), _| {
-        switch != "HAS_LEVELS" || !["cells", "catchup", "arrivals"].contains(&&kernel[..])
+        switch != "HAS_LEVELS" || !["solve", "cells", "catchup", "arrivals"].contains(&&kernel[..])
     });
     // Only transforms are compressed.
     settings.retain(|(kernel, switch), _| {
-        switch != "HAS_COMPRESSED" || ["serial", "cooperative", "tiled"].contains(&&kernel[..])
+        switch != "HAS_COMPRESSED" || ["solve", "serial", "cooperative", "tiled"].contains(&&kernel[..])
     });
     // This one goes by the kernel.
     settings.retain(|(_, switch), _| switch != "HAS_PAGED_TABLES");
@@ -177,9 +178,9 @@ fn shared_structs_match_their_rust_twins() {
     let resources = [Resource::Instances, Resource::Occupants].into_iter().collect();
     let module = validate(&source::kernel(Variant::new(Kernel::Arrivals(History::Copied), resources, MOST_NEEDS)));
     assert_twin!(module, "ThrongInstance", Instance:
-        rig, clip, time, first_layer, layer_count, generation, level_of_detail, reserved);
+        rig, clip, time, first_layer, layer_count, generation, level_of_detail, goals);
     assert_twin!(module, "InstanceBits", Instance:
-        rig, clip, time, first_layer, layer_count, generation, level_of_detail, reserved);
+        rig, clip, time, first_layer, layer_count, generation, level_of_detail, goals);
     assert_twin!(module, "ThrongLayer", Layer: clip, time, weight, mask, mode, later_weight);
     assert_twin!(module, "LayerBits", Layer: clip, time, weight, mask, mode, later_weight);
     assert_twin!(module, "ThrongTransform", Transform: translation, rotation, scale);
@@ -187,7 +188,9 @@ fn shared_structs_match_their_rust_twins() {
     assert_twin!(module, "Directory", Directory:
         start, rig_count, clips, clip_count, masks, mask_count, hierarchy_rounds, unused);
     assert_twin!(module, "RigHeader", RigHeader: node_count, joint_count, socket_count, weight_count, property_count,
-        nodes, rest, joints, boxes, blank, cells, cell_count, scan, leading_joints, levels, unused);
+        nodes, rest, joints, boxes, blank, cells, cell_count, scan, leading_joints, levels, effectors);
+    assert_twin!(module, "ThrongGoal", Goal: point, weight, normal, header);
+    assert_twin!(module, "GoalBits", Goal: point, weight, normal, header);
     assert_twin!(module, "ScanEntry", ScanEntry: sources, read_in, joint);
     assert_twin!(module, "ClipHeader", ClipHeader:
         rig, channels, defaults, constants, timelines, timeline_count, cells, cell_count);

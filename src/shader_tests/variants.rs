@@ -29,14 +29,14 @@ pub fn variants_of(request: &PlanRequest, limits: DeviceLimits, needs: Needs) ->
 
 /// The forms of the kernels that run over a job's pages.
 pub fn job_kernels() -> Vec<Variant> {
-    use Resource::{GivenPoses, Layers, Placements, Visible};
+    use Resource::{GivenPoses, Goals, Layers, Placements, Visible};
     let roomy = DeviceLimits { storage_buffers: 16, ..HARDWARE };
     let mut jobs = Vec::new();
     for shape in [Shape::Cooperative, Shape::Serial, Shape::Tiled] {
         jobs.push((request(55, shape, &[], &[Output::Palette]), FEWEST_NEEDS));
         jobs.push((request(55, shape, &[Layers], &[Output::Palette]), FEWEST_NEEDS));
         jobs.push((
-            request(67, shape, &[Layers, Visible, Placements], &Vec::from_iter(Output::stateless())),
+            request(67, shape, &[Layers, Visible, Placements, Goals], &Vec::from_iter(Output::stateless())),
             MOST_NEEDS,
         ));
         jobs.push((request(200, shape, &[GivenPoses], &[Output::Bounds]), MOST_NEEDS));
@@ -46,6 +46,7 @@ pub fn job_kernels() -> Vec<Variant> {
         let placed = request(55, Shape::Serial, &[Placements], &Vec::from_iter(Output::stateless()));
         jobs.push((PlanRequest { periods: [1, 2, 3, 4], ..placed }, needs));
     }
+    jobs.push((request(55, Shape::Tiled, &[Goals], &[Output::Palette]), FEWEST_NEEDS));
     jobs.push((request(5, Shape::Serial, &[], &[Output::Properties]), FEWEST_NEEDS));
     let histories = [
         (History::Copied, &[][..], [Output::Palette, Output::PreviousPalette]),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::mesh::{Mesh, MeshLevel, VISIBILITY};
 use crate::playback::{Machine, StateChart};
 use crate::{
-    Bank, Bounds, Character, Clip, ClipId, Drawable, InPlace, Instance, Mask, Output, Poses, Preparation, Result, Rig,
-    RigId, cpu,
+    Bank, Bounds, Character, Clip, ClipId, Drawable, Goal, InPlace, Input, Instance, Mask, Output, Poses, Preparation,
+    Result, Rig, RigId, cpu,
 };
 use glam::Vec3;
 
@@ -30,6 +30,8 @@ pub struct Figure {
     pub drawable: Drawable,
     /// What a crowd runs, in place of playing clips at random.
     pub machine: Option<Machine>,
+    /// Everyone has these. They are in model space.
+    pub goals: Vec<Goal>,
     /// What cannot be drawn.
     pub warnings: Vec<String>,
     /// How to skin, if that is not to be left to the show.
@@ -84,7 +86,7 @@ impl Figure {
         let geometry = Geometry::new(&rig, &meshes, on_top.as_ref(), &mut warnings)?;
         let drawable =
             geometry.draws.iter().fold(drawable, |drawable, (indices, _)| drawable.with_mesh(indices.clone(), 0));
-        let body = extents(&geometry, &bank, &[usual_pose(&bank, id)?])?[0];
+        let body = extents(&geometry, &bank, Input::new(&[usual_pose(&bank, id)?]))?[0];
         Ok(Self {
             bank,
             rig: id,
@@ -93,6 +95,7 @@ impl Figure {
             body,
             drawable,
             machine: None,
+            goals: Vec::new(),
             warnings,
             skinning: None,
             level: None,
@@ -114,6 +117,15 @@ impl Figure {
         Ok(())
     }
 
+    /// `goals` are for the rig that it was made from. Its own has more skins, and so may number its effectors otherwise.
+    pub fn set_goals(&mut self, given: &Rig, goals: &[Goal]) -> Result<()> {
+        let own = self.bank.rig(self.rig)?;
+        let renumbered =
+            |goal: &Goal| Ok(goal.for_effector(own.find_effector(given.effectors()[goal.index()].name())?));
+        self.goals = goals.iter().map(renumbered).collect::<Result<_>>()?;
+        Ok(())
+    }
+
     /// The longest side of its body.
     pub fn size(&self) -> f32 {
         (Vec3::from(self.body.max) - Vec3::from(self.body.min)).max_element().max(1e-6)
@@ -121,11 +133,11 @@ impl Figure {
 }
 
 /// A box around the vertices in each instance's pose.
-pub fn extents(geometry: &Geometry, bank: &Bank, instances: &[Instance]) -> Result<Vec<Bounds>> {
-    let mut poses =
-        Poses::new(bank.slot_size(), &[Output::Palette, Output::Weights, Output::Properties], instances.len())?;
-    cpu::Sampler::new(bank).sample(instances, &mut poses)?;
-    Ok((0..instances.len()).map(|index| geometry.extent(&poses, index)).collect())
+pub fn extents(geometry: &Geometry, bank: &Bank, input: Input) -> Result<Vec<Bounds>> {
+    let count = input.instances().len();
+    let mut poses = Poses::new(bank.slot_size(), &[Output::Palette, Output::Weights, Output::Properties], count)?;
+    cpu::Sampler::new(bank).sample(input, &mut poses)?;
+    Ok((0..count).map(|index| geometry.extent(&poses, index)).collect())
 }
 
 /// The pose of middling height.

@@ -1,7 +1,7 @@
 //! A frame: have the show culled and sampled, and draw its shadows and its bodies.
 
 use crate::wgpu_31::{Views, wgpu};
-use crate::{Error, ErrorKind, Matrix4x4, Result};
+use crate::{Error, ErrorKind, Goal, Matrix4x4, Result};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::{Mat4, Vec3, Vec4};
 use wgpu::{BindGroup, BindingResource, Buffer, BufferSlice, BufferUsages, Device, Queue, TextureFormat, TextureView};
@@ -33,6 +33,16 @@ struct Scene {
     encodes: u32,
     skinning: u32,
     buried: f32,
+    slope: [f32; 4],
+}
+
+/// How the ground rises along X and Z. Each of a crowd has its goals' plane in its own space, so only one character's is drawn.
+fn slope_under(show: &Show) -> [f32; 4] {
+    /// The steepest that the sun still lights.
+    const MOST: f32 = 1.2;
+    let Show::Solo(solo) = show else { return [0.0; 4] };
+    let normal = solo.goals.iter().find_map(Goal::normal).map_or(Vec3::Y, Vec3::from);
+    (-normal.with_y(0.0) / normal.y).clamp_length_max(MOST).extend(0.0).into()
 }
 
 pub struct Renderer {
@@ -77,6 +87,7 @@ impl Renderer {
                 // Feet mostly stand on 0.
                 ground: if character.has_true_ground || lowest.abs() < 0.15 * size { 0.0 } else { lowest },
                 buried: if character.has_true_ground { -SOLE * size } else { f32::MIN },
+                slope: slope_under(show),
                 tile: size,
                 encodes: (!format.has_srgb_suffix()).into(),
                 skinning: show.skinning(character)? as u32,

@@ -2,7 +2,7 @@
 
 use crate::mesh::MeshLevel;
 use crate::wgpu_31::{CrowdSampler, Job, JobBuilder, Sampler, Views, wgpu};
-use crate::{Error, ErrorKind, Output, Result};
+use crate::{Error, ErrorKind, Input, Output, Result};
 use bytemuck::{bytes_of, cast_slice};
 use wgpu::util::DrawIndexedIndirectArgs;
 use wgpu::{Buffer, BufferSlice, BufferUsages, Device, Queue};
@@ -71,7 +71,7 @@ impl Sampling {
                     buffer(arguments.as_bytes(), BufferUsages::INDIRECT | BufferUsages::COPY_SRC)
                 });
                 Source::Solo(Box::new(Single {
-                    job: job.build()?,
+                    job: job.goals(solo.goals.len()).build()?,
                     // A `ThrongBatch` of instance 0 alone, for which the sizes of the outputs do not matter.
                     list: buffer(cast_slice(&[0u32; 7]), BufferUsages::STORAGE),
                     placement: buffer(cast_slice(show.placements()), BufferUsages::STORAGE),
@@ -92,7 +92,8 @@ impl Sampling {
                 sampler.record_in(&mut stage.crowd, pass)
             }
             (Show::Solo(solo), Source::Solo(single)) => {
-                single.job.write(&[solo.instance().with_level(self.level.unwrap_or_default().rig_level())])?;
+                let instances = [solo.instance().with_level(self.level.unwrap_or_default().rig_level())];
+                single.job.write(Input::new(&instances).with_goals(&solo.goals))?;
                 single.job.record_in(pass);
                 Ok(false)
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Bank, Bounds, Clip, ClipId, ClipInfo, Event, Instance, Result, RigId};
+use crate::{Bank, Bounds, Clip, ClipId, ClipInfo, Event, Goal, Input, Instance, Result, RigId};
 
 use super::figure::{Figure, extents};
 
@@ -18,6 +18,7 @@ pub struct Solo {
     /// Its index among the character's.
     pub clip: usize,
     pub time: f32,
+    pub goals: Vec<Goal>,
 }
 
 impl Solo {
@@ -25,7 +26,14 @@ impl Solo {
         let mut bank = Bank::builder();
         let rig = bank.add_rig(character.bank.rig(character.rig)?)?;
         character.clips.iter().try_for_each(|clip| bank.add_clip(rig, clip).map(drop))?;
-        Ok(Self { bank: bank.build()?, rig, clips: character.clips.clone(), clip, time })
+        Ok(Self {
+            bank: bank.build()?,
+            rig,
+            clips: character.clips.clone(),
+            clip,
+            time,
+            goals: character.goals.clone(),
+        })
     }
 
     pub fn info(&self) -> Result<&ClipInfo> {
@@ -33,7 +41,11 @@ impl Solo {
     }
 
     pub fn instance(&self) -> Instance {
-        Instance::new(self.rig, self.clip_id(), self.time)
+        self.instance_at(self.time)
+    }
+
+    fn instance_at(&self, time: f32) -> Instance {
+        Instance::new(self.rig, self.clip_id(), time).with_goals(0..self.goals.len())
     }
 
     fn clip_id(&self) -> ClipId {
@@ -49,8 +61,8 @@ impl Solo {
 
     /// A box around the character at each of some times in the clip.
     pub fn extents(&self, character: &Figure, times: &[f32]) -> Result<Vec<Bounds>> {
-        let instances: Vec<_> = times.iter().map(|&time| Instance::new(self.rig, self.clip_id(), time)).collect();
-        extents(&character.geometry, &self.bank, &instances)
+        let instances: Vec<_> = times.iter().map(|&time| self.instance_at(time)).collect();
+        extents(&character.geometry, &self.bank, Input::new(&instances).with_goals(&self.goals))
     }
 
     /// Goes to the start of the clip so many further on, round and round.

@@ -62,6 +62,7 @@ impl Stage {
         for index in 0..count {
             let play = stage.any_clip()?;
             let id = stage.crowd.spawn(character.rig, character.machine.as_ref().map_or(play.into(), Motion::from))?;
+            character.goals.iter().try_for_each(|&goal| stage.crowd.set_goal(id, goal, Fade::NONE))?;
             let phase = stage.random.f32();
             // One character under a machine is there to be checked, so it starts at the start.
             if count > 1 || !stage.runs_machine {

@@ -4,20 +4,21 @@ use std::collections::HashMap;
 
 use super::limits::{binding_bytes, check_binding_size};
 use super::region::{INDEX_BYTES, Region, STORAGE};
-use super::wgpu::Device;
+use super::wgpu::{Device, Queue};
 use crate::error::{Place, Result, Within, ensure, error};
 use crate::gpu::kernel::History;
-use crate::gpu::plan::{Plan, PlanRequest};
+use crate::gpu::plan::{EDIT_BYTES, Plan, PlanRequest};
 use crate::gpu::{Layout, Occupant, Resource, Resources};
-use crate::{Instance, Layer, Matrix3x4, Output, Rig, RigId, Transform};
+use crate::{Goal, Instance, Layer, Matrix3x4, Output, Rig, RigId, Transform};
 
 /// What a job's builder has been told of its buffers.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Given {
     pub regions: HashMap<Resource, Vec<Region>>,
     pub visible_count: Option<Region>,
-    /// For a layer buffer that the job makes.
+    /// For a layer buffer and a goal buffer that the job makes.
     pub layer_capacity: usize,
+    pub goal_capacity: usize,
     pub draw_lists: Vec<WantedList>,
 }
 
@@ -56,6 +57,7 @@ impl JobBuffers {
             let slices = given.regions.get(&resource).map(Vec::as_slice);
             let made = match resource.paged_as() {
                 Some(output) => pages(device, resource, output, &plan.layout, slices),
+                None if resource == Resource::Edits => edit_pages(device, &plan.layout, request.pose_room),
                 None => whole(device, resource, &plan.layout, given).map(|region| vec![region]),
             };
             regions.insert(resource, made.within(|| Place::part(resource))?);
@@ -105,13 +107,46 @@ impl JobBuffers {
     /// What a page's passes bind for a resource that the job has.
     pub fn region(&self, resource: Resource, page: usize, side: usize) -> &Region {
         let regions = self.regions(resource, side).expect("every resource of a pass has been given its regions");
-        &regions[if resource.paged_as().is_some() { page } else { 0 }]
+        &regions[if resource.paged_as().is_some() || resource == Resource::Edits { page } else { 0 }]
+    }
+
+    pub fn pose_room(&self, layout: &Layout) -> PoseRoom {
+        let pages = self.regions.get(&Resource::Edits).into_iter().flatten().enumerate();
+        let after_edits = |(page, region): (usize, &Region)| {
+            let edits = edit_bytes(layout, page);
+            region.part(edits, region.size - edits)
+        };
+        PoseRoom(pages.map(after_edits).collect())
     }
 
     /// How many records an input holds: none if the job has no such input.
     pub fn room<T>(&self, resource: Resource) -> usize {
         self.regions.get(&resource).map_or(0, |regions| regions[0].size as usize / size_of::<T>())
     }
+}
+
+/// Where each page of a job keeps the poses that goals blend towards.
+#[derive(Debug)]
+pub(super) struct PoseRoom(Vec<Region>);
+
+impl PoseRoom {
+    /// They fit.
+    pub fn write(&self, queue: &Queue, poses: &[Transform]) {
+        for page in self.0.iter().filter(|_| !poses.is_empty()) {
+            queue.write_buffer(&page.buffer, page.offset, bytemuck::cast_slice(poses));
+        }
+    }
+}
+
+fn edit_bytes(layout: &Layout, page: usize) -> u64 {
+    (layout.page_instances(page).len().max(1) * EDIT_BYTES) as u64
+}
+
+fn edit_pages(device: &Device, layout: &Layout, pose_room: usize) -> Result<Vec<Region>> {
+    let poses = (pose_room * size_of::<Transform>()) as u64;
+    (0..layout.page_count())
+        .map(|page| Region::zeroed(device, "throng edits", edit_bytes(layout, page) + poses, STORAGE))
+        .collect()
 }
 
 /// The pages of a resource that is cut like `output`.
@@ -143,6 +178,7 @@ fn whole(device: &Device, resource: Resource, layout: &Layout, given: &Given) ->
     let holds = |element: usize| slice.map(|slice| (slice.size.min(binding_bytes(&limits)) / element as u64) as usize);
     let (element, count) = match resource {
         Resource::Layers => (size_of::<Layer>(), holds(size_of::<Layer>()).unwrap_or(given.layer_capacity)),
+        Resource::Goals => (size_of::<Goal>(), holds(size_of::<Goal>()).unwrap_or(given.goal_capacity)),
         Resource::Visible => (size_of::<u32>(), holds(size_of::<u32>()).unwrap_or_default()),
         Resource::Placements => (size_of::<Matrix3x4>(), layout.capacity),
         Resource::Levels => (size_of::<u32>(), layout.capacity),

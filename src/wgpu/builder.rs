@@ -98,6 +98,22 @@ impl JobBuilder {
         self
     }
 
+    /// Makes room for this many [`Goal`](crate::Goal) records in all. Without goals, a job has no code for them. With them it keeps 416
+    /// bytes more for each instance.
+    pub fn goals(mut self, capacity: usize) -> Self {
+        if capacity > 0 {
+            self.request.resources.insert(Resource::Goals);
+        }
+        self.given.goal_capacity = capacity;
+        self
+    }
+
+    /// Makes room for this many transforms in all, of the poses that [goals](crate::Goal::pose) blend towards.
+    pub fn poses(mut self, transforms: usize) -> Self {
+        self.request.pose_room = self.request.pose_room.max(transforms);
+        self
+    }
+
     /// Makes room for a placement per instance, each the identity until [written](Job::write_placements).
     pub fn placements(mut self) -> Self {
         self.request.resources.insert(Resource::Placements);
@@ -120,7 +136,14 @@ impl JobBuilder {
         self.give(Resource::Layers, &[layers])
     }
 
-    /// Reads the instance and layer records that a crowd's buffers write. The job's capacity must be the crowd's.
+    /// Reads the [`Goal`](crate::Goal) records from your buffer, which a pass of yours may write from its terrain.
+    ///
+    /// They are not checked. A goal that lies past the end or does not suit its effector has no effect.
+    pub fn goal_buffer(self, goals: BufferSlice<'_>) -> Self {
+        self.give(Resource::Goals, &[goals])
+    }
+
+    /// Reads the instance, layer and goal records that a crowd's buffers write. The job's capacity must be the crowd's.
     pub fn crowd(self, crowd: &super::CrowdBuffers) -> Self {
         self.crowd_slots(crowd, 0..crowd.capacity)
     }
@@ -137,6 +160,9 @@ impl JobBuilder {
         let rigs = reserved.map(|&(rig, _)| rig).collect();
         self.crowd = Some(FollowedCrowd { capacity: crowd.capacity, slots, rigs, followers: crowd.followers.clone() });
         let records = crowd.instances().slice((first * size_of::<Instance>()) as u64..);
+        if let Some(goals) = &crowd.goals {
+            self = self.goal_buffer(goals.records.slice()).poses(goals.pose_room);
+        }
         self.instance_buffer(records).layer_buffer(crowd.layers())
     }
 
@@ -194,7 +220,7 @@ impl JobBuilder {
     }
 
     /// Starts from these local poses instead of sampling them. Let one job write [`Output::Local`], change it in a
-    /// pass of your own, and give its pages to a second job with the same instances, levels and page size.
+    /// pass of your own, and give its pages to a second job with the same instances, levels and page size. The first solves any goals.
     pub fn local_poses(self, pages: &[BufferSlice<'_>]) -> Self {
         self.give(Resource::GivenPoses, pages)
     }
@@ -304,7 +330,8 @@ impl JobBuilder {
         let mut follower = None;
         if let Some(crowd) = self.crowd {
             let eraser = Eraser::new(&self.shared.kernels, &plan, &buffers)?;
-            follower = Some(crowd.followers.add(&self.shared, crowd.slots, *fit, eraser)?);
+            follower =
+                Some(crowd.followers.add(&self.shared, crowd.slots, *fit, eraser, buffers.pose_room(&plan.layout))?);
         }
         let count = if buffers.own.contains(Resource::Instances) { 0 } else { plan.layout.capacity };
         Ok(Job {
@@ -317,6 +344,7 @@ impl JobBuilder {
             verdicts: None,
             follower,
             placer: None,
+            poses: Vec::new(),
         })
     }
 

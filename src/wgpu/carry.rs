@@ -10,7 +10,7 @@ use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::kernel::HELPER_GROUP;
 use crate::gpu::work::{Span, group_counts};
 use crate::gpu::{Occupant, Resource, source};
-use crate::{Instance, Layer, Matrix3x4};
+use crate::{Goal, Instance, Layer, Matrix3x4};
 
 const PROGRAM: Program = Program { label: "throng carry", source: source::carry, entry: "main" };
 const WORD_BYTES: usize = size_of::<u32>();
@@ -34,9 +34,12 @@ impl<'a> Slots<'a> {
             }
             Resource::Instances => size_of::<Instance>(),
             Resource::Layers => size_of::<Layer>(),
+            Resource::Goals => size_of::<Goal>(),
             Resource::Placements => size_of::<Matrix3x4>(),
             Resource::Occupants | Resource::SocketOccupants => size_of::<Occupant>(),
-            Resource::Visible | Resource::GivenPoses | Resource::Levels | Resource::Unplaced => return None,
+            Resource::Visible | Resource::GivenPoses | Resource::Edits | Resource::Levels | Resource::Unplaced => {
+                return None;
+            }
         };
         let count = pages[0].size as usize / bytes;
         Some(Self { pages, per_page: count, count, bytes })
@@ -76,7 +79,7 @@ impl Job {
     /// ```
     ///
     /// # Errors
-    /// If the other job is on another device; has a larger capacity or slot, more layers, or placements that this one
+    /// If the other job is on another device; has a larger capacity or slot, more layers or goals, or placements that this one
     /// lacks; or keeps other previous forms, or in another way. Also if an output would be moved onto one of the earlier
     /// job's within one of your buffers. Nothing is then changed.
     pub fn continue_from(&mut self, earlier: &Job) -> Result<()> {
@@ -101,6 +104,7 @@ impl Job {
 
         self.side.store(earlier.palette_side(), Ordering::Relaxed);
         if self.buffers.own.contains(Resource::Instances) {
+            self.write_poses(&earlier.poses);
             self.set_count(earlier.count)?;
         }
         if let Some(follower) = &earlier.follower {
@@ -132,6 +136,10 @@ impl Job {
         if self.buffers.own.contains(Resource::Instances) {
             let [had, has] = [earlier, self].map(|job| job.buffers.room::<Layer>(Resource::Layers));
             ensure!(had <= has, TooSmall, "the earlier job has room for {had} layers, and this one for {has}");
+            let [had, has] = [earlier, self].map(|job| job.buffers.room::<Goal>(Resource::Goals));
+            ensure!(had <= has, TooSmall, "the earlier job has room for {had} goals, and this one for {has}");
+            let (had, has) = (earlier.poses.len(), self.request.pose_room);
+            ensure!(had <= has, TooSmall, "the earlier job has {had} transforms of poses, and this one room for {has}");
         }
         let is_placed = |job: &Job| job.request.resources.contains(Resource::Placements);
         ensure!(is_placed(self) || !is_placed(earlier), Conflict, "the earlier job has placements, and this one none");

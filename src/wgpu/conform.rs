@@ -142,12 +142,19 @@ impl Headless {
     }
 
     async fn judge_clocks(&self, case: &Case, mut crowd: Crowd, outcome: &mut Outcome) -> Result<()> {
-        let mut buffers = CrowdBuffers::with_kernels(&self.kernels, self.queue(), &crowd)?;
+        let mut buffers = CrowdBuffers::with_kernels(&self.kernels, self.queue(), &crowd, crowd.capacity())?;
         buffers.upload(&mut crowd)?;
         self.submit(|encoder| buffers.record(encoder));
         let instances: Vec<Instance> = self.read_async(buffers.instances()).await?;
         let layers: Vec<Layer> = self.read_async(buffers.layers()).await?;
         outcome.judge_records(case, &instances, &layers);
+        if buffers.goals().is_some() {
+            // Its goals and poses lie elsewhere than the CPU's do, so they are judged by what they give.
+            let mut poses = case.poisoned(|_| true)?;
+            let job = self.job_for(&self.sampler(&case.bank)?, case.input(), &poses).largest_tiles(case.largest_tiles);
+            self.sample_into(&job.crowd(&buffers).build()?, &mut poses).await?;
+            outcome.judge_poses(case, &poses, Arithmetic::Wgsl)?;
+        }
         Ok(())
     }
 }

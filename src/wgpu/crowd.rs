@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice;
 
+use super::crowd_goals::CrowdGoals;
 use super::followers::{Extent, Followers};
 use super::kernels::{Binding, Helper, Kernels, Program, READ, UNIFORM, WRITE};
 use super::limits::{binding_bytes, check_binding_size, check_compute};
@@ -38,7 +39,7 @@ const CLOCK: Program = Program { label: "throng clock", source: source::clock, e
 ///
 /// Under WebGPU's default limits it holds 1,398,101 instances, and all can blend at once: 8 clips each
 /// up to 699,050 instances, and in a larger crowd 5,592,404 clips in all besides each instance's first. An instance that
-/// is paused, easing or has a time scale counts as one clip more.
+/// is paused, easing or has a time scale counts as one clip more. With [goals](Crowd::set_goal) it holds 466,033.
 #[derive(Debug)]
 pub struct CrowdBuffers {
     device: Device,
@@ -55,6 +56,7 @@ pub struct CrowdBuffers {
     /// How much of the crowd's bank the states sent so far refer to.
     extent: Extent,
     pub(super) followers: Arc<Followers>,
+    pub(super) goals: Option<CrowdGoals>,
     regions: Regions,
     scatter: Helper,
     clock: Helper,
@@ -111,19 +113,20 @@ fn storage<T>(device: &Device, label: &str, count: usize) -> Result<Region> {
 }
 
 impl CrowdBuffers {
-    /// Buffers for the crowd's capacity. They are empty until the first [`upload`](Self::upload).
+    /// Buffers for the crowd's capacity, and for goals if it has had or [expects](Crowd::reserve_goals) any. They are empty until the
+    /// first [`upload`](Self::upload).
     ///
     /// # Errors
     /// If the device is lost, a limit that they use is too small, or it cannot bind that many instances.
     pub fn new(device: &Device, queue: &Queue, crowd: &Crowd) -> Result<Self> {
         check_compute(&device.limits())?;
-        Self::with_kernels(&Kernels::new(device), queue, crowd)
+        Self::with_kernels(&Kernels::new(device), queue, crowd, crowd.capacity())
     }
 
-    pub(super) fn with_kernels(kernels: &Kernels, queue: &Queue, crowd: &Crowd) -> Result<Self> {
+    pub(super) fn with_kernels(kernels: &Kernels, queue: &Queue, crowd: &Crowd, capacity: usize) -> Result<Self> {
         let device = &kernels.device;
         let limits = device.limits();
-        let capacity = crowd.capacity().max(1);
+        let capacity = capacity.max(1);
         check_binding_size(capacity as u64 * size_of::<State>() as u64, &limits)
             .within(|| Place::part(format_args!("a crowd of {capacity}")))?;
         let states_per_binding = (binding_bytes(&limits) / size_of::<State>() as u64) as usize;
@@ -152,14 +155,25 @@ impl CrowdBuffers {
             roster: Roster::new(capacity),
             extent: Extent::default(),
             followers: Followers::new(crowd),
+            goals: CrowdGoals::new(kernels, crowd, capacity)?,
             scatter: kernels.helper(SCATTER, &regions.for_scatter()),
             clock: kernels.helper(CLOCK, &regions.for_clock()),
             regions,
         })
     }
 
+    /// Whether they can take all that the crowd has room for, and its goals and given poses. If not, make new ones, and new jobs.
+    pub fn has_room_for(&self, crowd: &Crowd) -> bool {
+        crowd.capacity() <= self.capacity && self.has_room_for_goals(crowd)
+    }
+
+    fn has_room_for_goals(&self, crowd: &Crowd) -> bool {
+        let Some([present, expected]) = crowd.pose_transforms() else { return true };
+        self.goals.as_ref().is_some_and(|goals| present.max(expected) <= goals.pose_room)
+    }
+
     /// Sends the crowd's time and its changes through the queue, and returns how many bytes that took: 16 if nothing
-    /// changed, and about 96 more for each clip of a changed instance. Changes go in a small submission of their own.
+    /// changed, and about 96 more for each clip of a changed instance. Changed and fading goals take 36 each. Changes go in a small submission of their own.
     /// It never waits for the GPU. Call it before [`record`](Self::record).
     ///
     /// It zeroes the outputs of each despawned instance in every job that reads these buffers, so that it is not drawn.
@@ -181,6 +195,11 @@ impl CrowdBuffers {
             "the crowd uses {slots} slots, but its buffers were made for {}",
             self.capacity
         );
+        ensure!(
+            self.has_room_for_goals(crowd),
+            TooSmall,
+            "the crowd has goals or poses that its buffers were not made for; make new ones, or call reserve_goals before making them"
+        );
         if self.mark.is_none() {
             self.followers.source.check_strands_no_job(crowd)?;
         }
@@ -188,12 +207,18 @@ impl CrowdBuffers {
         let sent = self.send_frame(crowd);
         // The jobs must learn of whatever was sent, even if that was not all.
         let followed = self.followers.catch_up(crowd, self.extent, &self.roster);
+        if let Some(goals) = self.goals.as_ref().filter(|goals| goals.has_new_poses) {
+            self.followers.send_poses(&goals.poses);
+        }
         followed.and(sent)
     }
 
     /// Sends the time and the changes, and returns their size.
     fn send_frame(&mut self, crowd: &mut Crowd) -> Result<usize> {
         let mut bytes = self.write_frame(&self.regions.frame, crowd.elapsed().as_nanos() as u64, crowd.slot_count());
+        if let Some(goals) = &mut self.goals {
+            bytes += goals.send(&self.device, &self.queue, crowd, self.mark);
+        }
         let had_room = self.send(crowd, &mut bytes)?;
         let mut needed = 0;
         if !had_room {
@@ -291,6 +316,12 @@ impl CrowdBuffers {
     /// be greater than in the crowd's own records.
     pub fn instances(&self) -> BufferSlice<'_> {
         self.regions.instances.slice()
+    }
+
+    /// The [`Goal`](crate::Goal) records, if they were made for any. A pass of yours can change the point and the normal of a goal that the
+    /// crowd has, at `throng_goal_index` of [`wgsl::RECORDS`](crate::wgsl::RECORDS). Run it in every frame, before the jobs.
+    pub fn goals(&self) -> Option<BufferSlice<'_>> {
+        self.goals.as_ref().map(|goals| goals.records.slice())
     }
 
     /// The [`Layer`] records that the instances refer to.

@@ -1,7 +1,7 @@
 //! The usual case in one object: a whole crowd, sampled in every frame.
 //!
 //! It owns a [`Sampler`], [`CrowdBuffers`] and one [`Job`] over all of the crowd's slots. Each frame first brings those up
-//! to the crowd. A larger bank is adopted. A larger capacity takes new buffers and a new job, and a rig that needs more room a
+//! to the crowd. A larger bank is adopted. A larger capacity or a first goal takes new buffers and a new job, and a rig that needs more room a
 //! new job alone, which continues from the old one. A bank that is unrelated takes all three anew. The placements are kept
 //! here, since a slot may be placed before the job has grown to have it.
 
@@ -9,6 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::batches::{Batch, Batches};
+use super::sampler::Shared;
 use super::slot_placements::SlotPlacements;
 use super::visibility::{Draw, Frame, Verdicts, Visibility};
 use super::wgpu::{self, BufferSlice, Device, Queue, WasmNotSendSync};
@@ -113,7 +114,7 @@ impl CrowdSampler {
 
     fn described(device: &Device, queue: &Queue, crowd: &Crowd, description: Description) -> Result<Self> {
         let sampler = Sampler::new(device, queue, crowd.bank())?;
-        let buffers = buffers_for(&sampler, crowd)?;
+        let buffers = buffers_for(&sampler, crowd, 0)?;
         let (job, verdicts) = description.job(&sampler, &buffers)?;
         Ok(Self {
             job,
@@ -275,6 +276,12 @@ impl CrowdSampler {
         self.buffers.instances()
     }
 
+    /// The [goal records](CrowdBuffers::goals), for a terrain pass to change, once the crowd has had or expected a goal. They may be others
+    /// whenever bind groups are stale.
+    pub fn goals(&self) -> Option<BufferSlice<'_>> {
+        self.buffers.goals()
+    }
+
     /// The placement of every slot, for the outputs that are in model space.
     pub fn placements(&self) -> BufferSlice<'_> {
         self.job.buffers.region(Resource::Placements, 0, 0).slice()
@@ -291,7 +298,7 @@ impl CrowdSampler {
                 self.start_again(crowd)?;
                 return Ok(true);
             }
-        } else if crowd.capacity() <= self.buffers.capacity {
+        } else if self.buffers.has_room_for(crowd) {
             return Ok(false);
         }
         let has_grown = self.grow(crowd)?;
@@ -303,8 +310,8 @@ impl CrowdSampler {
     fn grow(&mut self, crowd: &Crowd) -> Result<bool> {
         let room = self.job.fit.room;
         let mut larger_buffers = None;
-        if crowd.capacity() > self.buffers.capacity {
-            let mut buffers = buffers_for(&self.sampler, crowd)?;
+        if !self.buffers.has_room_for(crowd) {
+            let mut buffers = buffers_for(&self.sampler, crowd, self.buffers.capacity)?;
             buffers.roster = self.buffers.roster.with_capacity(buffers.capacity);
             larger_buffers = Some(buffers);
         } else if room.union(crowd.bank().slot_size()) == room {
@@ -325,7 +332,7 @@ impl CrowdSampler {
     fn start_again(&mut self, crowd: &Crowd) -> Result<()> {
         let shared = &self.sampler.shared;
         let sampler = Sampler::with_kernels(shared.kernels.clone(), shared.queue.clone(), crowd.bank())?;
-        let mut buffers = buffers_for(&sampler, crowd)?;
+        let mut buffers = buffers_for(&sampler, crowd, 0)?;
         let (mut job, verdicts) = self.description.job(&sampler, &buffers)?;
         // After a rollback, the same clips may be added again. The instances are then those that were drawn, and keep their
         // past unless the new job has less room than the old.
@@ -346,8 +353,10 @@ fn has_same_rigs(one: &Bank, other: &Bank) -> bool {
     one.rigs().take(other.rigs().len()).all(|rig| one.rig(rig).ok() == other.rig(rig).ok())
 }
 
-fn buffers_for(sampler: &Sampler, crowd: &Crowd) -> Result<CrowdBuffers> {
-    CrowdBuffers::with_kernels(&sampler.shared.kernels, &sampler.shared.queue, crowd)
+/// A crowd that has been rolled back may have less capacity than the buffers that these replace.
+fn buffers_for(sampler: &Sampler, crowd: &Crowd, least_capacity: usize) -> Result<CrowdBuffers> {
+    let Shared { kernels, queue, .. } = &*sampler.shared;
+    CrowdBuffers::with_kernels(kernels, queue, crowd, crowd.capacity().max(least_capacity))
 }
 
 trait Describe: Fn(JobBuilder) -> JobBuilder + WasmNotSendSync {}

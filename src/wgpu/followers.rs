@@ -15,17 +15,18 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::buffers::PoseRoom;
 use super::eraser::Eraser;
 use super::kernels::lock;
 use super::resident::Destination;
 use super::sampler::Shared;
-use crate::Bank;
 use crate::error::{Place, Result, Within, ensure};
 use crate::gpu::fit::{Fit, Verdicts};
 use crate::gpu::readers::{Reader, Source};
 use crate::gpu::roster::Roster;
 use crate::playback::{Crowd, Mirrored};
 use crate::sampling::records::NONE;
+use crate::{Bank, Transform};
 
 /// How many rigs, clips and masks a bank must have for some states to make sense.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,6 +66,7 @@ pub(super) struct Follower {
     /// Present if the last upload passed its checks.
     checked: Mutex<Option<Checked>>,
     eraser: Mutex<Eraser>,
+    poses: PoseRoom,
     /// How many of its slots have outputs that were sampled from other records, and may be vacant in these.
     inherited: AtomicUsize,
 }
@@ -89,11 +91,14 @@ struct Known {
     /// The crowd's bank when it was last seen, and how much of it has ever been sent.
     bank: Bank,
     extent: Extent,
+    /// The given poses that were last sent.
+    poses: Vec<Transform>,
 }
 
 impl Followers {
     pub fn new(crowd: &Crowd) -> Arc<Self> {
-        let known = Known { followers: Vec::new(), bank: crowd.bank().clone(), extent: Extent::default() };
+        let known =
+            Known { followers: Vec::new(), bank: crowd.bank().clone(), extent: Extent::default(), poses: Vec::new() };
         Arc::new(Self { source: Source::new(crowd), known: Mutex::new(known) })
     }
 
@@ -104,6 +109,7 @@ impl Followers {
         slots: Range<usize>,
         fit: Fit,
         eraser: Eraser,
+        poses: PoseRoom,
     ) -> Result<Arc<Follower>> {
         // A job that is refused must fail no upload meanwhile, so this comes before it is listed.
         let bank = lock(&self.known).bank.clone();
@@ -116,16 +122,26 @@ impl Followers {
             fit,
             checked: Mutex::new(None),
             eraser: Mutex::new(eraser),
+            poses,
             inherited: AtomicUsize::new(0),
         });
         let (bank, extent) = {
             let mut known = lock(&self.known);
             known.followers.retain(|follower| follower.strong_count() > 0);
             known.followers.push(Arc::downgrade(&follower));
+            follower.poses.write(&sampler.queue, &known.poses);
             (known.bank.clone(), known.extent)
         };
         follower.adopt(&bank, extent)?;
         Ok(follower)
+    }
+
+    pub fn send_poses(&self, poses: &[Transform]) {
+        let mut known = lock(&self.known);
+        poses.clone_into(&mut known.poses);
+        for follower in known.followers.iter().filter_map(Weak::upgrade) {
+            follower.poses.write(&follower.sampler.queue, poses);
+        }
     }
 
     /// Notes what an upload has sent, and brings every follower up to it. One that fails holds up no other.

@@ -160,7 +160,7 @@ impl Headless {
     pub(super) fn job_for(&self, sampler: &Sampler, input: Input<'_>, poses: &Poses) -> JobBuilder {
         let slot = poses.slot_size();
         let mut job = poses.outputs().fold(sampler.job(poses.count()), JobBuilder::output);
-        job = job.slot_size(slot).layers(input.layers.len());
+        job = job.slot_size(slot).layers(input.layers.len()).goals(input.goals.len()).poses(input.poses.len());
         if input.placements.is_some() {
             job = job.placements();
         }

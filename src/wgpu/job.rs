@@ -16,7 +16,7 @@ use crate::error::{Place, Result, Within, ensure, error};
 use crate::gpu::fit::{Fit, Verdicts};
 use crate::gpu::plan::PlanRequest;
 use crate::gpu::{Layout, Occupant, Resource, Shape};
-use crate::{Bank, Input, Instance, Matrix3x4, Output, RigId};
+use crate::{Bank, Input, Instance, Matrix3x4, Output, RigId, Transform};
 
 /// The buffers, bind groups and pipelines that sample one set of instances into one set of outputs.
 ///
@@ -37,7 +37,9 @@ pub struct Job {
     /// Present if its records come from a crowd.
     pub(super) follower: Option<Arc<Follower>>,
     /// Made when it is first needed.
-    pub(super) placer: Option<Placer>,
+    pub(super) placer: Option<Placer<Matrix3x4>>,
+    /// The given poses that were last written, for a job that continues from this one.
+    pub(super) poses: Vec<Transform>,
 }
 
 impl Job {
@@ -59,15 +61,26 @@ impl Job {
             self.check_rigs(&resident.bank, input.instances)?;
         }
         let count = self.checked_count(input.instances.len())?;
+        let (given, room) = (input.poses.len(), self.request.pose_room);
+        ensure!(given <= room, TooSmall, "{given} transforms of poses, but the job was built with room for {room}");
         let uploads = [
             self.upload(Resource::Instances, input.instances)?,
             self.upload(Resource::Layers, input.layers)?,
+            self.upload(Resource::Goals, input.goals)?,
             self.upload(Resource::Placements, input.placements.map_or(&[], |placements| &placements[..count]))?,
         ];
         for (region, bytes) in uploads.into_iter().flatten() {
             self.write_at(region, 0, bytes);
         }
+        self.write_poses(input.poses);
         self.set_count(count)
+    }
+
+    pub(super) fn write_poses(&mut self, poses: &[Transform]) {
+        poses.clone_into(&mut self.poses);
+        if !poses.is_empty() {
+            self.buffers.pose_room(&self.layout()).write(&self.dispatches.shared.queue, poses);
+        }
     }
 
     fn check_rigs(&mut self, bank: &Bank, instances: &[Instance]) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::gpu::work::VisibleRequest;
 const UNIFORM_BUFFERS: u32 = 3;
 /// Those of them that share a bind group with a job's storage buffers.
 const JOB_UNIFORMS: u32 = 2;
-/// WebGPU's default. The pass with the most inputs then still has room for two outputs.
+/// WebGPU's default. The pass with the most inputs then still has room for an output.
 pub(super) const STORAGE_BUFFERS: u32 = 8;
 /// The clock of a crowd binds a uniform and seven storage buffers.
 const CROWD_BINDINGS: u32 = 8;

@@ -13,6 +13,7 @@ mod conform;
 #[cfg(all(test, feature = "conformance"))]
 mod conform_tests;
 mod crowd;
+mod crowd_goals;
 mod crowd_sampler;
 mod culling;
 mod dispatches;

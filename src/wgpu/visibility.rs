@@ -206,12 +206,8 @@ impl Visibility {
         let (mut subject, mut arguments, mut list_bytes) = (Subject::default(), Vec::new(), INDEX_BYTES);
         // After a rollback, an empty batch may be of a rig that the bank has lost.
         if let Some(drawable) = self.drawables.get(&batch.rig()).filter(|_| self.reaches.has(batch.rig())) {
-            let (bounds, margin) = self.reaches.of(batch.rig())?;
-            subject = Subject {
-                size: drawable.size,
-                mesh_count: drawable.mesh_count() as u32,
-                ..Subject::around(bounds, margin)
-            };
+            let around = Subject::around(self.reaches.of(batch.rig())?);
+            subject = Subject { size: drawable.size, mesh_count: drawable.mesh_count() as u32, ..around };
             list_bytes = (self.views.count() * LEVELS) as u64 * stride;
             for list in 0..self.views.count() * LEVELS {
                 arguments.extend(drawable.meshes.iter().map(|(indices, base_vertex)| DrawIndexedIndirectArgs {

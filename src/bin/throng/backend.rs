@@ -63,7 +63,7 @@ impl Expected {
         let mut poses = Poses::new(reference.slot_size(), &[Output::Palette], count)?;
         // What a level of detail leaves out stays NaN, and is not compared.
         poses.numbers_mut(Output::Palette).fill(f32::NAN);
-        reference.sample(Input::new(&instances).with_layers(input.layers()), &mut poses)?;
+        reference.sample(input.with_instances(&instances), &mut poses)?;
         Ok(Self { indices, poses })
     }
 

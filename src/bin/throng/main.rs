@@ -9,6 +9,7 @@ mod console;
 mod demo;
 mod events;
 mod files;
+mod goals;
 mod inspect;
 mod levels;
 mod pack;

@@ -8,7 +8,7 @@ use throng::{BankOptions, Input, Instance, Layer, Matrix3x4, NodeRef, Output, Po
 
 use crate::backend::{Backend, simd_level, with_named_shape};
 use crate::files::{Files, Meshes, RIG, bank_of, pack_of};
-use crate::{Result, console, levels};
+use crate::{Result, console, goals, levels};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +26,8 @@ pub struct Arguments {
     /// Append an additive layer
     #[arg(long, value_name = "C:T:W", value_parser = layer)]
     add: Vec<LayerArgument>,
+    #[command(flatten)]
+    goals: goals::Flags,
     /// An automatic level of detail, from 0 to 3; `inspect` shows them. Nodes that it leaves out are not printed, and
     /// their joints get their stand-ins' matrices
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = levels::parser())]
@@ -74,12 +76,13 @@ pub fn run(arguments: &Arguments, matches: &clap::ArgMatches) -> Result {
     }
     let level = arguments.level;
     let rig = if level > 0 { levels::rig(files, &asset)? } else { asset.rig().clone() };
+    let (rig, goals) = files.named(arguments.goals.goals_for(rig))?;
     let at = |&time: &f32| {
         let base = clip.map_or(Instance::rest(RIG), |clip| Instance::new(RIG, clip, time));
-        base.with_layers(0..layers.len()).with_level(level)
+        base.with_layers(0..layers.len()).with_goals(0..goals.len()).with_level(level)
     };
     let instances: Vec<_> = arguments.time.iter().map(at).collect();
-    let input = Input::new(&instances).with_layers(&layers);
+    let input = Input::new(&instances).with_layers(&layers).with_goals(&goals);
 
     let mut options = BankOptions::default();
     options.fold_constants = !arguments.no_fold;

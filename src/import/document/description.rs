@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::fields::{Fields, parse};
 use super::sources::{self, Whereabouts};
 use super::track::reference;
-use super::{NEWEST_VERSION, animations, machines, trees};
+use super::{NEWEST_VERSION, animations, effectors, machines, trees};
 use crate::budget::Budget;
 use crate::error::{Result, Within, ensure, quoted};
 use crate::import::asset::MOST_MASKS;
@@ -18,8 +18,20 @@ use crate::import::{Asset, text};
 use crate::{Compression, Mask, NodeRef, Place, Prune, Rig, to_mat4};
 
 const OF_VERSION_1: [&str; 3] = ["version", "animations", "$schema"];
-const OF_VERSION_2: [&str; 11] =
-    ["name", "files", "root", "sockets", "masks", "trees", "machines", "keep", "levels", "tolerance", "shell"];
+const OF_VERSION_2: [&str; 12] = [
+    "name",
+    "files",
+    "root",
+    "sockets",
+    "effectors",
+    "masks",
+    "trees",
+    "machines",
+    "keep",
+    "levels",
+    "tolerance",
+    "shell",
+];
 /// These are of version 2 as well, and need a model.
 const OF_A_MODEL: [&str; 4] = ["model", "forward", "hide", "prune"];
 
@@ -118,6 +130,8 @@ impl<'a> Document<'a> {
         animations::add(self.fields.list("animations")?, self.is_version_2, root, asset, budget)?;
 
         self.add_sockets(asset).within(|| Place::part("sockets"))?;
+        effectors::add(self.fields.optional("effectors")?.unwrap_or_default(), asset)
+            .within(|| Place::part("effectors"))?;
         self.add_masks(asset, budget).within(|| Place::part("masks"))?;
         trees::add(self.fields.optional("trees")?.unwrap_or_default(), asset, budget)
             .within(|| Place::part("trees"))?;

@@ -13,6 +13,7 @@
 mod animations;
 mod description;
 mod edits;
+mod effectors;
 mod fields;
 mod machines;
 mod sources;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Rig;
 use super::avatar::Avatar;
+use super::effector::Effector;
 use super::names::BareNames;
 use super::trunk::Trunks;
 
@@ -16,6 +17,8 @@ pub(super) struct Derived {
     /// These two go by the skins too.
     skeleton: Arc<OnceLock<Arc<Rig>>>,
     trunks: Arc<OnceLock<Trunks>>,
+    /// This goes by those, and by the effectors that were added.
+    effectors: Arc<OnceLock<Vec<Effector>>>,
     pruned_from: Option<Arc<PrunedFrom>>,
     avatar: Arc<Avatar>,
 }
@@ -25,6 +28,7 @@ impl Derived {
     pub fn forget(&mut self) {
         self.skeleton = Default::default();
         self.trunks = Default::default();
+        self.effectors = Default::default();
     }
 }
 
@@ -89,6 +93,10 @@ impl Rig {
 
     pub(crate) fn bare_names(&self) -> &BareNames {
         self.derived.bare_names.get_or_init(|| BareNames::new(&self.nodes))
+    }
+
+    pub(crate) fn effectors_or_find(&self, find: impl FnOnce() -> Vec<Effector>) -> &[Effector] {
+        self.derived.effectors.get_or_init(find)
     }
 
     pub(crate) fn trunks(&self) -> &Trunks {

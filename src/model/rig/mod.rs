@@ -1,7 +1,8 @@
-//! A hierarchy of nodes with its skins, sockets, boxes, properties and levels of detail.
+//! A hierarchy of nodes with its skins, sockets, boxes, properties, levels of detail and effectors.
 
 pub(crate) mod avatar;
 mod derived;
+pub(crate) mod effector;
 mod levels;
 mod lookup;
 mod names;
@@ -12,6 +13,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 pub(crate) use derived::PrunedFrom;
+pub use effector::{Aim, Effector, Limb};
 pub use parts::{Node, Property, Skin};
 pub(crate) use trunk::Trunk;
 
@@ -49,6 +51,7 @@ pub struct Rig {
     weight_starts: Vec<usize>,
     joint_count: usize,
     levels: levels::Levels,
+    declared: effector::Declared,
     /// From a VRM table: the name of each bone there, and its node.
     humanoid_bones: Vec<(String, usize)>,
     derived: derived::Derived,
@@ -252,8 +255,7 @@ impl Rig {
     /// Each node's transform in model space at rest: what [`Output::Model`](crate::Output::Model) holds for
     /// [`Instance::rest`](crate::Instance::rest).
     pub fn rest_model(&self) -> Vec<crate::Matrix3x4> {
-        let model = self.model_of(|node| self.nodes[node].rest());
-        model.into_iter().map(|matrix| crate::from_mat4(glam::DMat4::from(matrix).as_mat4())).collect()
+        self.rest_affines().into_iter().map(|matrix| crate::from_mat4(glam::DMat4::from(matrix).as_mat4())).collect()
     }
 
     /// Each node's transform in model space, given each in its parent's.

@@ -183,7 +183,8 @@ impl Crowd {
         let (shard, mut draft) = (&self.shards[id.shard()], Draft::default());
         shard.copy_to(id.index(), &mut draft);
         let (Draft { mix, agenda }, unused_parameters) = (draft, shard.parameters.values(id.index()).collect());
-        Ok(Snapshot { bank: self.bank.clone(), mix, agenda, instant: self.now, unused_parameters })
+        let goals = self.held_goals(id.slot()).clone();
+        Ok(Snapshot { bank: self.bank.clone(), mix, agenda, instant: self.now, unused_parameters, goals })
     }
 
     /// Has an instance go on from a snapshot, in place of all that it plays. No event is repeated or missed, whatever this
@@ -206,7 +207,12 @@ impl Crowd {
                 owner.table.set(owner.index, parameter, value);
             }
             Ok(())
-        })
+        })?;
+        self.shards[id.shard()].goals.clear(id.index());
+        if !snapshot.goals.is_empty(snapshot.instant) {
+            self.change_goals(id, |held, now| *held = snapshot.goals.resumed(snapshot.instant, now));
+        }
+        Ok(())
     }
 
     /// Sets the [level of detail](crate::Rig::with_levels) in an instance's records, which starts at 0. Its events and

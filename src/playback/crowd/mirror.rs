@@ -11,6 +11,7 @@ use super::{Crowd, InstanceId};
 use crate::RigId;
 use crate::error::Result;
 use crate::playback::clock::tempo::Tempo;
+use crate::playback::goals::HeldGoals;
 use crate::playback::leaf::moment::Moment;
 use crate::playback::slot_set::{ROW, SHARD};
 
@@ -24,6 +25,7 @@ pub(crate) struct Mirrored<'a> {
     pub rig: RigId,
     pub generation: u32,
     pub level: u8,
+    pub goal_count: u8,
     pub moment: Moment<'a>,
     pub tempo: Tempo,
     /// The crowd's [mark](Crowd::mark) before it was mirrored this time, and after.
@@ -60,6 +62,26 @@ impl Crowd {
     /// A number that it got when it was last mirrored, or 0. Each is greater than all that any crowd got before.
     pub(crate) fn mark(&self) -> u64 {
         self.mirrored
+    }
+
+    /// If it has had or expects goals: the transforms of the poses that it has now, and of those that it expects.
+    pub(crate) fn pose_transforms(&self) -> Option<[usize; 2]> {
+        let expected = self.reserved_poses?.saturating_mul(self.bank.slot_size().nodes);
+        Some([self.shards.iter().flat_map(|shard| shard.goals.poses(self.now)).map(|(_, count)| count).sum(), expected])
+    }
+
+    /// Gives `send` the goals of each slot that a copy with this mark lacks. If one of those has a pose, so are all that have. It comes
+    /// before [`mirror`](Self::mirror).
+    pub(crate) fn mirror_goals(&mut self, mark: Option<u64>, mut send: impl FnMut(usize, &HeldGoals)) {
+        let is_current = mark == Some(self.mirrored);
+        let lacks_a_pose = |shard: &Shard| shard.goals.poses(self.now).any(|(index, _)| shard.goals.is_unsent(index));
+        let needs_more = !is_current || self.shards.iter().any(lacks_a_pose);
+        for (shard, first) in self.shards.iter_mut().zip((0..).step_by(SHARD)) {
+            if needs_more {
+                shard.goals.resend(is_current);
+            }
+            shard.goals.send(self.now, &mut shard.changed, |index, held| send(first + index, held));
+        }
     }
 
     /// Gives `send` the slots that a copy lacks, and returns the copy's new mark. A copy that is new, or was not
@@ -109,6 +131,7 @@ fn send_slots(
                 rig: slot.rig,
                 generation: slot.generation,
                 level,
+                goal_count: shard.goals.get(index).record_count(now) as u8,
                 moment,
                 tempo,
                 earlier_mark,

@@ -3,6 +3,7 @@
 mod advance;
 mod appointment;
 mod control;
+mod goals;
 #[cfg(gpu)]
 mod mirror;
 mod movement;
@@ -33,6 +34,7 @@ use shard::{Draft, Shard};
 use slot::Slot;
 use vacancies::{ALIGNMENT, Vacancies};
 
+use super::goals::HeldGoals;
 use super::instance::{Mix, Owner, ParameterTable, Step};
 use super::slot_set::SHARD;
 use super::{Fade, Motion};
@@ -101,6 +103,8 @@ pub struct Crowd {
     step_start: u64,
     event_threshold: f32,
     known_parameters: KnownParameters,
+    /// How many given poses it expects, if it has ever had or expected a goal.
+    reserved_poses: Option<usize>,
     /// These hold nothing between calls, and are kept for their memory.
     queue: Queue,
     changes: steering::Changes,
@@ -137,6 +141,7 @@ impl Crowd {
             step_start: 0,
             event_threshold: 0.0,
             known_parameters: KnownParameters::default(),
+            reserved_poses: None,
             queue: Queue::default(),
             changes: Default::default(),
             #[cfg(gpu)]
@@ -297,6 +302,11 @@ impl Crowd {
     }
 
     #[inline]
+    pub(in crate::playback) fn held_goals(&self, number: usize) -> &HeldGoals {
+        self.shards[number / SHARD].goals.get(number % SHARD)
+    }
+
+    #[inline]
     fn occupant(&self, id: InstanceId) -> Option<&Slot> {
         self.slot_at(id.slot()).filter(|slot| slot.generation == id.generation && !slot.is_vacant())
     }
@@ -311,6 +321,12 @@ impl Crowd {
     #[inline]
     fn last_step(&self) -> Step<'_> {
         Step { bank: &self.bank, start: self.step_start, end: self.now }
+    }
+
+    /// The handle has been checked. `change` is given the present.
+    fn change_goals(&mut self, id: InstanceId, change: impl FnOnce(&mut HeldGoals, u64)) {
+        self.reserved_poses.get_or_insert_default();
+        self.shards[id.shard()].goals.change(id.index(), |held| change(held, self.now));
     }
 
     /// Lets `change` edit a copy of an instance's mix at its own present, and keeps the copy if all went well.

@@ -1,12 +1,13 @@
 //! A crowd's records and poses on the CPU. Clip times have the same bits as on the GPU.
 
-use bytemuck::Zeroable;
+use smallvec::SmallVec;
 
 use super::slot::{Slot, fetch_ahead};
 use super::{Crowd, InstanceId};
-use crate::error::Result;
+use crate::error::{Place, Result, ensure};
+use crate::sampling::goal::MOST_GOALS;
 use crate::sampling::input::Records;
-use crate::{Input, Instance, Layer, Matrix3x4};
+use crate::{Goal, Input, Instance, Layer, Matrix3x4, Output, SlotSize, Transform, cpu};
 
 impl Crowd {
     /// Replaces `records` with the present state of every slot, and returns them as a sampler's input.
@@ -34,14 +35,27 @@ impl Crowd {
         number_of: impl Fn(usize) -> Option<usize>,
     ) -> Input<'a> {
         let slot_at = |position| self.slot_at(number_of(position)?);
-        let Records { instances, layers } = records;
+        let Records { instances, layers, goals, poses } = records;
         instances.clear();
         layers.clear();
+        goals.clear();
+        poses.clear();
         instances.extend((0..count).map(|position| {
             fetch_ahead(position, slot_at);
             let Some((number, slot)) = number_of(position).zip(slot_at(position)) else { return Instance::VACANT };
             self.record(slot, layers.len(), |layer| layers.push(layer)).with_level(self.level_at(number))
         }));
+        if self.reserved_poses.is_some() {
+            for (instance, number) in instances.iter_mut().zip((0..count).map_while(&number_of)) {
+                let (held, first) = (self.held_goals(number), goals.len());
+                goals.extend(held.goals(self.now));
+                if let Some((locals, weight)) = held.pose(self.now) {
+                    goals.push(Goal::pose(poses.len()).with_weight(weight));
+                    poses.extend_from_slice(locals);
+                }
+                *instance = instance.with_goals(first..goals.len());
+            }
+        }
         records.input()
     }
 
@@ -63,13 +77,20 @@ impl Crowd {
         instance
     }
 
-    fn one_record(&self, id: InstanceId) -> Result<(Instance, [Layer; Instance::MAX_LAYERS])> {
-        let (mut layers, mut count) = ([Layer::zeroed(); Instance::MAX_LAYERS], 0);
-        let instance = self.record(self.slot(id)?, 0, |layer| {
-            layers[count] = layer;
-            count += 1;
-        });
-        Ok((instance, layers))
+    /// Lends an instance's records to `use_input`, at level 0 and without allocating.
+    fn with_input<T>(&self, id: InstanceId, use_input: impl FnOnce(Input<'_>) -> Result<T>) -> Result<T> {
+        let mut layers = SmallVec::<[Layer; Instance::MAX_LAYERS]>::new();
+        let instance = self.record(self.slot(id)?, 0, |layer| layers.push(layer));
+        let held = self.held_goals(id.slot());
+        let mut goals = SmallVec::<[Goal; MOST_GOALS]>::from_iter(held.goals(self.now));
+        goals.extend(held.pose(self.now).map(|(_, weight)| Goal::pose(0).with_weight(weight)));
+        let locals = held.pose(self.now).map_or(&[][..], |(locals, _)| locals);
+        use_input(
+            Input::new(&[instance.with_goals(0..goals.len())])
+                .with_layers(&layers)
+                .with_goals(&goals)
+                .with_poses(locals),
+        )
     }
 
     /// A node's transform in model space, as it is drawn now. Only the node and its ancestors are sampled, whatever the
@@ -77,9 +98,38 @@ impl Crowd {
     /// [`cpu::Sampler::node_transforms`](crate::cpu::Sampler::node_transforms).
     ///
     /// # Errors
-    /// If the rig has no such node.
+    /// If the rig has no such node, or the instance has a goal in world space, for which it takes
+    /// [`placed_node_transform`](Self::placed_node_transform).
     pub fn node_transform(&self, id: InstanceId, node: usize) -> Result<Matrix3x4> {
-        let (instance, layers) = self.one_record(id)?;
-        self.sampler.node_transform(&instance, &layers, node)
+        self.with_input(id, |input| {
+            let needs_placement = input.goals.iter().any(|goal| goal.effector().is_some() && !goal.is_in_model_space());
+            ensure!(
+                !needs_placement,
+                Conflict at Place::Instance(id.slot()),
+                "it has a goal in world space, so its pose depends on its placement; use placed_node_transform"
+            );
+            self.sampler.transform_of_one(input, node)
+        })
+    }
+
+    /// Like [`node_transform`](Self::node_transform) but in world space, for an instance with this placement.
+    ///
+    /// # Errors
+    /// If the rig has no such node.
+    pub fn placed_node_transform(&self, id: InstanceId, node: usize, placement: &Matrix3x4) -> Result<Matrix3x4> {
+        self.with_input(id, |input| self.sampler.transform_of_one(input.with_placements(&[*placement]), node))
+    }
+
+    /// Each node's transform in its parent's space, as an instance with this placement is drawn now. It is the pose for a
+    /// [ragdoll](Self::set_pose) to start from.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn local_pose(&self, id: InstanceId, placement: &Matrix3x4) -> Result<Vec<Transform>> {
+        let slot = SlotSize::of(self.bank.rig(self.slot(id)?.rig)?);
+        let mut locals = vec![Transform::IDENTITY; slot.nodes];
+        let outputs = cpu::Outputs::new().with(Output::Local, &mut locals).slot_size(slot);
+        self.with_input(id, |input| self.sampler.clone().sample(input.with_placements(&[*placement]), outputs))?;
+        Ok(locals)
     }
 }

@@ -3,21 +3,24 @@
 use super::Crowd;
 use super::shard::{Draft, Shard};
 use super::vacancies::Vacancies;
-use crate::bytes::{Reader, Writer};
+use crate::bytes::{Reader, Writer, flag};
 use crate::error::{Place, Result, Within, ensure, error};
 use crate::playback::clock::END_OF_TIME;
 use crate::playback::contents::{A_CROWD, Changes, Contents, Listing, Shelf};
+use crate::playback::goals::HeldGoals;
 use crate::playback::instance::{Owner, ParameterTable, Step, saved};
 use crate::playback::slot_set::SHARD;
 use crate::{Bank, Rig};
 
+/// In the byte of a slot's level.
+const HAS_GOALS: u8 = 0x80;
 /// About what a walking instance takes.
 const USUAL_BYTES: usize = 48;
 /// One instance's few bytes can ask for a column of its whole shard's table.
 const MOST_PARAMETER_BYTES: usize = 1 << 30;
 
 impl Crowd {
-    /// All of the crowd, in the middle of any fade, ease, queue or machine. Crowds that have had the same calls at the same instants
+    /// All of the crowd, in the middle of any fade, ease, queue or machine, and with its goals. Crowds that have had the same calls at the same instants
     /// give the same bytes, however their time was cut into steps. The bank and the placements are not in it.
     ///
     /// # Errors
@@ -39,7 +42,8 @@ impl Crowd {
                 out.long(slot.generation.into());
                 out.maybe((!slot.is_vacant()).then(|| listing.rig(slot.rig)));
                 if !slot.is_vacant() {
-                    out.byte(shard.level(index) as u8);
+                    let goals = Some(shard.goals.get(index)).filter(|goals| !goals.is_empty(self.now));
+                    out.byte(shard.level(index) as u8 | flag(HAS_GOALS, goals.is_some()));
                     shard.copy_to(index, &mut draft);
                     saved::write(
                         &mut out,
@@ -49,6 +53,9 @@ impl Crowd {
                         self.now,
                         shard.parameters.values(index),
                     );
+                    if let Some(goals) = goals {
+                        goals.write(&mut out, self.bank.rig(slot.rig)?, self.now);
+                    }
                 }
             }
         }
@@ -59,7 +66,7 @@ impl Crowd {
     /// has no root motion until its first step. Clips go by their names, so the bank may have another order, or more in it.
     ///
     /// # Errors
-    /// If the bytes are damaged or of a later version, or the bank lacks a clip or a mask, or a clip's length or events have changed.
+    /// If the bytes are damaged or of a later version, or the bank lacks a clip, a mask or an effector, or a clip's length or events have changed.
     pub fn from_bytes(bank: &Bank, bytes: &[u8]) -> Result<Self> {
         Self::read(bank, bytes, Changes::None)
     }
@@ -116,7 +123,8 @@ impl Crowd {
         if let Some(number) = reader.maybe()? {
             let rig = *contents.rigs.get(number).ok_or_else(|| error!(Damaged, "there is no rig {number}"))?;
             ensure!(!is_free && self.vacancies.may_hold(slot, rig), Damaged, "its slot is free, or is another rig's");
-            let level = usize::from(reader.byte()?);
+            let level_and_flag = reader.byte()?;
+            let level = usize::from(level_and_flag & !HAS_GOALS);
             ensure!(level < Rig::MAX_LEVELS, Damaged, "there is no level {level}");
 
             values.clear(0);
@@ -126,6 +134,11 @@ impl Crowd {
             let used = mix.tree.as_ref().map_or(&[][..], |tree| &tree.handles);
             for (parameter, value) in values.values(0).filter(|(parameter, _)| !used.contains(parameter)) {
                 shard.parameters.set(index, parameter, value);
+            }
+            if level_and_flag & HAS_GOALS != 0 {
+                let goals = HeldGoals::read(reader, self.bank.rig(rig)?, self.now)?;
+                shard.goals.change(index, |held| *held = goals);
+                self.reserved_poses = Some(0);
             }
             shard.set_level(index, level);
             shard.occupy(index, rig, &self.draft, Step { bank: &self.bank, start: self.now, end: self.now });

@@ -5,6 +5,7 @@
 use super::notice::BufferedNotice;
 use super::schedule::Schedule;
 use super::slot::Slot;
+use crate::playback::goals::GoalTable;
 use crate::playback::instance::agenda::{Agenda, Agendas, Scene};
 use crate::playback::instance::{Context, Mix, ParameterTable, Playing, Spares, Step, TravelLog};
 use crate::playback::root_motion::Travel;
@@ -44,6 +45,7 @@ pub(super) struct Shard {
     pub travel_log: TravelLog,
     pub parameters: ParameterTable,
     pub agendas: Agendas,
+    pub goals: GoalTable,
     spares: Spares,
     /// The notices of the present window that wait to be delivered, in order of slot.
     pub notices: Vec<BufferedNotice>,
@@ -61,6 +63,7 @@ impl Shard {
             travel_log: TravelLog::new(),
             parameters: ParameterTable::default(),
             agendas: Agendas::default(),
+            goals: GoalTable::default(),
             spares: Spares::default(),
             notices: Vec::new(),
         }
@@ -147,6 +150,7 @@ impl Shard {
         self.set_level(index, 0);
         self.travel_log.remove(index);
         self.parameters.clear(index);
+        self.goals.clear(index);
         self.agendas.assign(index, &Agenda::default());
         self.finish_change(index, step);
     }

@@ -23,6 +23,8 @@ pub enum Entry {
     PreviousCopied,
     /// The default shape over a visible list.
     Visible,
+    /// The default shape with a goal for every effector.
+    Goals,
 }
 
 /// Which entries compete.
@@ -47,7 +49,8 @@ impl Entry {
             Shape::ALL.iter().filter(|shape| shape.supports(slot, workload.layer_count > 1) && competes(shape));
         let swept = [Self::Previous, Self::PreviousCopied, Self::Visible].into_iter().filter(|_| field == Field::Sweep);
         let baseline = (workload.character.is_in_full() && !is_variation).then_some(Self::Baseline);
-        shapes.copied().map(Self::Shape).chain(baseline).chain([Self::Floor]).chain(swept).collect()
+        let goals = (!workload.character.rig.effectors().is_empty() && !is_variation).then_some(Self::Goals);
+        shapes.copied().map(Self::Shape).chain(baseline).chain([Self::Floor]).chain(goals).chain(swept).collect()
     }
 
     /// The name of its row.
@@ -59,6 +62,7 @@ impl Entry {
             Self::Previous => "gpu-previous",
             Self::PreviousCopied => "gpu-previous-copied",
             Self::Visible => "gpu-visible",
+            Self::Goals => "gpu-goals",
         }
     }
 }
@@ -112,7 +116,9 @@ impl<'a> Arena<'a> {
 
     pub fn contender(&mut self, entry: Entry) -> Result<Contender> {
         let (output, previous) = (self.workload.character.palette.output(), self.workload.character.palette.previous());
-        let (gpu, workload, pages) = (self.gpu, self.workload, pages(&self.default, output)?);
+        let with_goals = if entry == Entry::Goals { self.workload.with_goals()? } else { None };
+        let (gpu, workload, pages) =
+            (self.gpu, with_goals.as_ref().unwrap_or(self.workload), pages(&self.default, output)?);
         let builder = self.describe.clone().output_buffers(output, &pages);
         let with_previous = || match &self.previous.iter().map(|buffer| buffer.slice(..)).collect::<Vec<_>>()[..] {
             [] => builder.clone().output(previous),
@@ -124,6 +130,7 @@ impl<'a> Arena<'a> {
             }
             Entry::Floor => return Ok(Contender::Yardstick(Yardstick::floor(gpu, &pages))),
             Entry::Shape(shape) => builder.shape(shape),
+            Entry::Goals => builder.goals(workload.goals.len()),
             Entry::Previous => with_previous().swap_palettes(),
             Entry::PreviousCopied => with_previous(),
             Entry::Visible => {

@@ -1,4 +1,4 @@
-//! `cpu`, `cpu-floor` and `reference`.
+//! `cpu`, `cpu-floor`, `cpu-goals` and `reference`.
 
 use rayon::prelude::*;
 use throng::{Matrix3x4, Poses, cpu};
@@ -12,18 +12,20 @@ use crate::backend::{as_matrices, simd_level};
 pub fn measure(workload: &Workload, threads: &[u32]) -> Result<Vec<Measurement>> {
     let pools = threads.iter().map(|&threads| rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build());
     let pools = pools.collect::<Result<Vec<_>, _>>()?;
-    let (bank, palette) = (&workload.character.bank, workload.character.palette);
-    let output = palette.output();
+    let (bank, output) = (&workload.character.bank, workload.character.palette.output());
     let (mut sampler, mut poses) = (
         cpu::Sampler::new(bank).with_simd_level(simd_level()?),
         Poses::new(bank.slot_size(), &[output], workload.instances.len())?,
     );
-    // Even contenders sample, and odd ones are their floors.
+    let with_goals = workload.with_goals()?;
+    // Each count of threads has these rows. The floor has no workload.
+    let mut rows = vec![("cpu", Some(workload)), ("cpu-floor", None)];
+    rows.extend(with_goals.as_ref().map(|workload| ("cpu-goals", Some(workload))));
     let mut frame = |contender: usize, poses: &mut Poses| {
-        let pool = &pools[contender / 2];
+        let pool = &pools[contender / rows.len()];
         let timed = pool.install(|| {
             let start = std::time::Instant::now();
-            if contender.is_multiple_of(2) {
+            if let (_, Some(workload)) = rows[contender % rows.len()] {
                 sampler.sample_parallel(workload.input(), poses)?;
             } else {
                 let rows = poses.numbers_mut(output).as_chunks_mut().0;
@@ -36,20 +38,22 @@ pub fn measure(workload: &Workload, threads: &[u32]) -> Result<Vec<Measurement>>
         });
         Result::<_>::Ok(timed?)
     };
-    let timings = in_turn(2 * pools.len(), |contender| frame(contender, &mut poses))?;
+    let timings = in_turn(rows.len() * pools.len(), |contender| frame(contender, &mut poses))?;
 
     let (adapter, mut results) = (format!("CPU ({})", simd_level()?.name()), Vec::new());
-    for (number, (&threads, &[sampling, floor])) in threads.iter().zip(timings.as_chunks().0).enumerate() {
-        // The floor goes first, to wipe out the last answers.
-        frame(2 * number + 1, &mut poses).and(frame(2 * number, &mut poses))?;
-        let width = bank.slot_size().bytes(output) / size_of::<f32>();
-        let palette_of = |index: usize| Ok(as_matrices(output, &poses.numbers(output)[index * width..][..width]));
-        let error = workload.check("cpu", palette.allowed_error(), palette_of)?;
-        for (name, timing, error) in [("cpu", sampling, Some(error)), ("cpu-floor", floor, None)] {
-            let mut result = Measurement::new(name, adapter.clone(), workload, timing, Some(floor));
-            (result.max_error, result.details.threads) = (error, Some(threads));
-            results.push(result);
+    let width = bank.slot_size().bytes(output) / size_of::<f32>();
+    for (contender, &timing) in timings.iter().enumerate() {
+        let (pool, (name, sampled)) = (contender / rows.len(), rows[contender % rows.len()]);
+        let floor = pool * rows.len() + 1;
+        let mut result = Measurement::new(name, adapter.clone(), workload, timing, Some(timings[floor]));
+        result.details.threads = Some(threads[pool]);
+        if let Some(sampled) = sampled {
+            // The floor goes first, to wipe out the last answers.
+            frame(floor, &mut poses).and(frame(contender, &mut poses))?;
+            let palette_of = |index: usize| Ok(as_matrices(output, &poses.numbers(output)[index * width..][..width]));
+            result.max_error = Some(sampled.check(name, sampled.allowed_error(), palette_of)?);
         }
+        results.push(result);
     }
     Ok(results)
 }

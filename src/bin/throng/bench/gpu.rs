@@ -104,6 +104,7 @@ impl Judge<'_> {
         row.max_error = match entry {
             Entry::Floor => None,
             Entry::Baseline => Some(check(workload, 1, ALLOWED_BASELINE_ERROR)?),
+            Entry::Goals => workload.with_goals()?.map(|own| check(&own, 1, own.allowed_error())).transpose()?,
             Entry::Visible => {
                 let visible = workload.one_in(VISIBLE_STEP)?;
                 row.count_only(visible.instances.len());

@@ -1,8 +1,9 @@
 //! What is sampled: instances in random order, each with its own clips and times.
 
+use throng::glam::Vec3;
 use throng::{
-    Bank, BankOptions, Clip, ClipId, CompactJoint, InPlace, Input, Instance, Layer, Matrix3x4, Output, Pruning, Rig,
-    Skin, reference,
+    Bank, BankOptions, Clip, ClipId, CompactJoint, Goal, InPlace, Input, Instance, Layer, Matrix3x4, Output, Pruning,
+    Rig, Skin, reference,
 };
 
 use crate::Result;
@@ -113,7 +114,7 @@ impl Character {
     pub fn workload_of(&self, input: Input, layer_count: usize) -> Result<Workload<'_>> {
         let (instances, layers) = (input.instances().into(), input.layers().into());
         let expected = Expected::new(&self.reference, input, CHECKED)?;
-        Ok(Workload { character: self, instances, layers, layer_count, expected })
+        Ok(Workload { character: self, instances, layers, goals: input.goals().into(), layer_count, expected })
     }
 }
 
@@ -121,21 +122,50 @@ pub struct Workload<'a> {
     pub character: &'a Character,
     pub instances: Vec<Instance>,
     pub layers: Vec<Layer>,
+    pub goals: Vec<Goal>,
     pub layer_count: usize,
     expected: Expected,
 }
 
 impl Workload<'_> {
     pub fn input(&self) -> Input<'_> {
-        Input::new(&self.instances).with_layers(&self.layers)
+        Input::new(&self.instances).with_layers(&self.layers).with_goals(&self.goals)
     }
 
     /// The same workload with only its first instance and every `step`th after it.
     pub fn one_in(&self, step: usize) -> Result<Self> {
-        let (instances, layers): (Vec<_>, _) =
-            (self.instances.iter().copied().step_by(step).collect(), self.layers.clone());
-        let expected = Expected::new(&self.character.reference, Input::new(&instances).with_layers(&layers), CHECKED)?;
-        Ok(Self { instances, layers, expected, ..*self })
+        let instances = Vec::from_iter(self.instances.iter().copied().step_by(step));
+        self.character.workload_of(self.input().with_instances(&instances), self.layer_count)
+    }
+
+    /// The same workload with a goal of its own for every effector of every instance, unless the rig has none. Aims look ahead, arms
+    /// reach about the chest, and legs stand on slopes of up to 20 degrees.
+    pub fn with_goals(&self) -> Result<Option<Self>> {
+        let (rig, mut random) = (&self.character.rig, fastrand::Rng::with_seed(2));
+        if rig.effectors().is_empty() {
+            return Ok(None);
+        }
+        let rest = Vec::from_iter(rig.rest_model().iter().map(|model| throng::to_mat4(model).w_axis.truncate()));
+        let (mut instances, mut goals) = (self.instances.clone(), Vec::new());
+        for instance in &mut instances {
+            for (index, effector) in rig.effectors().iter().enumerate() {
+                let (start, end) = (rest[effector.nodes()[0]], rest[effector.nodes()[effector.nodes().len() - 1]]);
+                let scatter = Vec3::from_array([(); 3].map(|()| random.f32() - 0.5));
+                goals.push(match (effector.is_aim(), effector.is_leg()) {
+                    (true, _) => Goal::look(index, (end + (Vec3::Z + 2.0 * scatter) * end.length()).into()),
+                    (_, true) => Goal::ground(index, [0.0; 3], (0.5 * scatter).with_y(1.0).into()),
+                    _ => Goal::reach(index, (start + (Vec3::Z + scatter) * 0.6 * start.distance(end)).into()),
+                });
+            }
+            *instance = instance.with_goals(goals.len() - rig.effectors().len()..goals.len());
+        }
+        self.character
+            .workload_of(self.input().with_instances(&instances).with_goals(&goals), self.layer_count)
+            .map(Some)
+    }
+
+    pub fn allowed_error(&self) -> f32 {
+        self.character.palette.allowed_error() + if self.goals.is_empty() { 0.0 } else { STRAIGHT_LIMB_ERROR }
     }
 
     pub fn joints(&self) -> usize {
@@ -156,5 +186,7 @@ impl Workload<'_> {
     }
 }
 
+/// A limb that is all but straight turns by the square root of the rounding in its length.
+const STRAIGHT_LIMB_ERROR: f32 = 5e-3;
 /// For a matrix.
 pub const ALLOWED_ERROR: f32 = 2e-4;

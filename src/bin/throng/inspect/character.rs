@@ -6,7 +6,7 @@ use serde::Serialize;
 use throng::glam::Vec3;
 use throng::import::Asset;
 use throng::mesh::Mesh;
-use throng::{Rig, to_mat4};
+use throng::{Effector, Rig, to_mat4};
 
 use crate::console;
 
@@ -19,6 +19,7 @@ pub struct CharacterReport<'a> {
     size: [f32; 3],
     meshes: Vec<MeshReport<'a>>,
     sockets: Vec<&'a str>,
+    effectors: Vec<EffectorReport<'a>>,
     masks: Vec<&'a str>,
     trees: Vec<&'a str>,
     machines: Vec<&'a str>,
@@ -31,6 +32,13 @@ struct RigReport<'a> {
     nodes: usize,
     clips: usize,
     triangles: usize,
+}
+
+#[derive(Serialize)]
+struct EffectorReport<'a> {
+    name: &'a str,
+    kind: &'static str,
+    nodes: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -63,8 +71,18 @@ impl<'a> CharacterReport<'a> {
             clips: asset.clips().len(),
             triangles: asset.meshes().iter().map(|mesh| mesh.triangles.len()).sum(),
         };
+        let effector = |effector: &'a Effector| EffectorReport {
+            name: effector.name(),
+            kind: match (effector.is_aim(), effector.is_leg()) {
+                (true, _) => "aim",
+                (_, true) => "leg",
+                _ => "arm",
+            },
+            nodes: effector.nodes().iter().map(|&node| name_of(node)).collect(),
+        };
         Self {
             name: asset.name(),
+            effectors: asset.rig().effectors().iter().map(effector).collect(),
             rigs: all.iter().enumerate().map(rig).collect(),
             size: size(asset.rig(), asset.meshes()).into(),
             meshes: asset.meshes().iter().map(mesh).collect(),
@@ -89,6 +107,9 @@ impl<'a> CharacterReport<'a> {
             if !names.is_empty() {
                 writeln!(out, "{what}: {}", Vec::from_iter(names.iter().map(|name| format!("{name:?}"))).join(", "))?;
             }
+        }
+        for EffectorReport { name, kind, nodes } in &self.effectors {
+            writeln!(out, "effector {name:?}: the {kind} {nodes:?}")?;
         }
         let triangles: usize = self.meshes.iter().map(|mesh| mesh.triangles).sum();
         writeln!(out, "meshes: {}, with {triangles} triangles", self.meshes.len())?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use throng::viewer::{Order, Side, Skinning};
 
 use crate::files::Files;
-use crate::levels;
+use crate::{goals, levels};
 
 const NOT_OF_MACHINES: [&str; 3] = ["clip", "pose", "sheet"];
 
@@ -49,6 +49,8 @@ pub struct Arguments {
     /// Write a labelled contact sheet to --png, with this many frames of each clip
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=256), requires = "png", conflicts_with = "time")]
     pub sheet: Option<u32>,
+    #[command(flatten)]
+    pub goals: goals::Flags,
     /// Draw the bones over the meshes
     #[arg(long)]
     pub skeleton: bool,

@@ -64,14 +64,16 @@ impl<'a> Subject<'a> {
             None if is_one_picture => (asset.rig().clone(), asset.meshes().into()),
             _ => levels::rig_and_meshes(files, &asset)?,
         };
+        let (rig, goals) = files.named(arguments.goals.goals_for(rig))?;
         let mut character = files.named(Figure::new(&rig, &clips, meshes, arguments.skeleton))?;
+        files.named(character.set_goals(&rig, &goals))?;
         if arguments.machine.is_some() || !arguments.set.is_empty() || !arguments.trigger.is_empty() {
             let chart = files.machine(&asset, arguments.machine.as_ref().and_then(Option::as_deref))?;
             let id_of = |index: usize| ClipId::from_raw(indices.partition_point(|&other| other < index) as u32);
             let ids = Vec::from_iter((0..asset.clips().len()).map(id_of));
             files.named(character.set_machine(chart, &ids, asset.masks().iter().map(|(_, mask)| mask)))?;
         }
-        character.has_true_ground = arguments.sheet.is_some();
+        character.has_true_ground = arguments.sheet.is_some() || arguments.goals.ground.is_some();
         (character.level, character.skinning) =
             (arguments.level.map(MeshLevel::of_rig_level), arguments.palette.map(Into::into));
         for warning in &character.warnings {

@@ -1,0 +1,40 @@
+// Applying what solve.wgsl has made to a node's local pose.
+//
+// Each instance has EDITS words, numbered as src/bank/store_effectors.rs explains. Word 0 tells of a given pose: its weight,
+// which may be 0, where it starts, and the address of the rig's nodes. The given poses follow the last instance's words.
+
+// The number of a node's edit, or 0.
+fn edit_at(rig: RigHeader, position: u32) -> u32 {
+    if HAS_EDITS && rig.effectors != 0u {
+        return values[rig.effectors + EFFECTORS_WORDS + (position >> 2u)][position & 3u];
+    }
+    return 0u;
+}
+
+// The instance must have goals.
+fn apply_edits(slot: u32, edit: u32, position: u32, sampled: ThrongTransform) -> ThrongTransform {
+    var pose = sampled;
+    let given = edits[EDITS * slot];
+    let change = bitcast<vec4f>(edits[EDITS * slot + edit]);
+    if edit >= FIRST_TURN {
+        pose.rotation = multiply_rotations(change, pose.rotation);
+    } else if edit == SHIFT_EDIT {
+        pose.translation += change.xyz;
+    }
+    if given.x != 0u {
+        let weight = bitcast<f32>(given.x);
+        let first = given.y + 3u * low_half(values[given.z + position].x);
+        let rotation = bitcast<vec4f>(edits[first + ROTATION]);
+        pose.translation = blend_towards(pose.translation.xyzz, bitcast<vec4f>(edits[first + TRANSLATION]), weight, false).xyz;
+        pose.rotation = blend_towards(pose.rotation, rotation * inverseSqrt(dot(rotation, rotation)), weight, true);
+        pose.scale = blend_towards(pose.scale.xyzz, bitcast<vec4f>(edits[first + SCALE]), weight, false).xyz;
+    }
+    return pose;
+}
+
+fn with_edits(subject: Subject, node: Node, pose: ThrongTransform) -> ThrongTransform {
+    if HAS_EDITS && goal_count(subject.record) != 0u {
+        return apply_edits(subject.slot, edit_at(subject.rig, node.position), node.position, pose);
+    }
+    return pose;
+}

@@ -1,0 +1,148 @@
+//! Storing a rig's effectors as the paths that a solver walks. `src/sampling/solving.rs` explains solving.
+//!
+//! The *trunk* is the path from a root down to the hips, which is sampled once. Each effector has a path from there to its last node. An
+//! instance's edits are numbered: first the shift of the hips, and then three turns for each effector. 0 is no edit.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::layout::NodeEntry;
+use super::storage::Additions;
+use crate::error::Result;
+use crate::model::rig::effector::Mechanism;
+use crate::sampling::goal::kind;
+use crate::sampling::solving::{self, Layout};
+use crate::{Effector, Rig};
+
+pub(crate) const SHIFT_EDIT: u32 = 1;
+pub(crate) const FIRST_TURN: u32 = 2;
+pub(crate) const EDITS: usize = FIRST_TURN as usize + 3 * Rig::MAX_EFFECTORS;
+/// An effector's nodes have the *roles* 0, 1 and 2. The last node of a path always has 2, and one that is not turned has none.
+pub(crate) const LAST_ROLE: u32 = 2;
+pub(crate) const NO_ROLE: u32 = 3;
+
+/// The number of each position's edit follows it, four to a word.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct EffectorsHeader {
+    pub count: u32,
+    /// An [`EffectorEntry`] for each, in the order of solving.
+    pub entries: u32,
+    /// The [`PathStep`]s of the trunk, and then of each effector.
+    pub steps: u32,
+    pub trunk_length: u32,
+    pub hips_travel: f32,
+    pub unused: [u32; 3],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct EffectorEntry {
+    /// Its index in the rig.
+    pub index: u32,
+    /// The last kind of goal that it takes. A leg takes the one before too.
+    pub kind: u32,
+    pub first_step: u32,
+    pub end_step: u32,
+    /// An aim's forward direction and how near its ramp starts, or a limb's hinge.
+    pub axis: [f32; 3],
+    pub near: f32,
+    /// An aim's two shares, the sine of half of its cone and where its ramp behind starts. Or a limb's home.
+    pub settings: [f32; 4],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct PathStep {
+    pub position: u32,
+    pub role: u32,
+    /// The turn that an effector which is solved earlier makes here, or 0.
+    pub earlier_edit: u32,
+    /// Its index in [`StoredEffectors::nodes`].
+    pub sampled: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StoredEffectors {
+    pub header: EffectorsHeader,
+    /// That of the header, or 0 if there are no effectors.
+    pub address: u32,
+    pub entries: Vec<EffectorEntry>,
+    pub steps: Vec<PathStep>,
+    /// Every node on a path, once. They have only their positions.
+    pub nodes: Vec<NodeEntry>,
+    /// By position.
+    pub edits: Vec<u32>,
+    /// See [`Layout::slack`].
+    pub slack: f32,
+}
+
+impl StoredEffectors {
+    /// `positions` has each node's.
+    pub fn new(rig: &Rig, positions: &[usize], storage: &mut Additions) -> Result<Self> {
+        let (effectors, layout) = (rig.effectors(), Layout::of(rig));
+        if effectors.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut stored = Self { edits: vec![0; positions.len()], slack: layout.slack(), ..Self::default() };
+        let path_to = |node: usize| Vec::from_iter(rig.lineage(node)).into_iter().rev();
+        for node in layout.hips.into_iter().flat_map(path_to) {
+            stored.add_step(positions[node], if Some(node) == layout.hips { LAST_ROLE } else { NO_ROLE });
+        }
+        let trunk_length = stored.steps.len();
+        for &index in &layout.order {
+            let (effector, first_step) = (&effectors[index], stored.steps.len());
+            for node in path_to(effector.end()).skip(trunk_length) {
+                let role = role_of(effector, node);
+                stored.add_step(positions[node], role);
+                if role != NO_ROLE {
+                    stored.edits[positions[node]] = FIRST_TURN + 3 * index as u32 + role;
+                }
+            }
+            stored.entries.push(entry(effector, index, first_step..stored.steps.len(), layout.sizes[index]));
+        }
+        if let Some(hips) = layout.hips {
+            stored.edits[positions[hips]] = SHIFT_EDIT;
+        }
+
+        stored.header = EffectorsHeader {
+            count: effectors.len() as u32,
+            entries: storage.push(&stored.entries)?,
+            steps: storage.push(&stored.steps)?,
+            trunk_length: trunk_length as u32,
+            hips_travel: layout.hips_travel,
+            unused: [0; 3],
+        };
+        stored.address = storage.push(&[stored.header])?;
+        storage.push(&stored.edits)?;
+        Ok(stored)
+    }
+
+    fn add_step(&mut self, position: usize, role: u32) {
+        let (earlier_edit, position) = (self.edits[position], position as u32);
+        let sampled = self.nodes.iter().position(|known| known.position == position).unwrap_or(self.nodes.len());
+        if sampled == self.nodes.len() {
+            self.nodes.push(NodeEntry { position, ..NodeEntry::zeroed() });
+        }
+        self.steps.push(PathStep { position, role, earlier_edit, sampled: sampled as u32 });
+    }
+}
+
+fn role_of(effector: &Effector, node: usize) -> u32 {
+    if node == effector.end() {
+        return LAST_ROLE;
+    }
+    effector.nodes().iter().position(|&own| own == node).map_or(NO_ROLE, |role| role as u32)
+}
+
+fn entry(effector: &Effector, index: usize, steps: std::ops::Range<usize>, size: f32) -> EffectorEntry {
+    let (kind, axis, settings) = match effector.mechanism {
+        Mechanism::Aim { shares: [first, second], forward, cone } => {
+            (kind::LOOK, forward, [first, second, (0.5 * f64::from(cone)).sin() as f32, solving::behind(cone)])
+        }
+        Mechanism::Limb { is_leg, hinge, home: [x, y, z] } => {
+            (if is_leg { kind::GROUND } else { kind::REACH }, hinge, [x, y, z, 0.0])
+        }
+    };
+    let (first_step, end_step) = (steps.start as u32, steps.end as u32);
+    EffectorEntry { index: index as u32, kind, first_step, end_step, axis, near: size, settings }
+}

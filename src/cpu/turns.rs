@@ -1,0 +1,201 @@
+//! The arithmetic of `shaders/library/turns.wgsl`, with an instance in each lane. `src/sampling/solving.rs` explains it.
+
+use fearless_simd::prelude::*;
+
+use super::lanes::each;
+use super::math::{Float, multiply_rotations, select};
+use crate::sampling::solving::{AWAY_FROM_HOME, GOING_OVER, MEANT, NEAR_THE_PIVOT, SHORT_BONE, SHORTEST, STRAIGHT};
+
+pub(super) type Vector<V> = [V; 3];
+pub(super) type Turn<V> = [V; 4];
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn no_turn<S: Simd, V: Float<S>>(simd: S) -> Turn<V> {
+    each!(4, |i| V::splat(simd, f32::from(i == 3)))
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn add<S: Simd, V: Float<S>>(a: Vector<V>, b: Vector<V>) -> Vector<V> {
+    each!(3, |i| a[i] + b[i])
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn subtract<S: Simd, V: Float<S>>(a: Vector<V>, b: Vector<V>) -> Vector<V> {
+    each!(3, |i| a[i] - b[i])
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn scaled<S: Simd, V: Float<S>>(a: Vector<V>, by: V) -> Vector<V> {
+    each!(3, |i| a[i] * by)
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn dot<S: Simd, V: Float<S>>(a: Vector<V>, b: Vector<V>) -> V {
+    a[0].mul_add(b[0], a[1].mul_add(b[1], a[2] * b[2]))
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn cross<S: Simd, V: Float<S>>(a: Vector<V>, b: Vector<V>) -> Vector<V> {
+    each!(3, |i| a[(i + 1) % 3].mul_sub(b[(i + 2) % 3], a[(i + 2) % 3] * b[(i + 1) % 3]))
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn length<S: Simd, V: Float<S>>(a: Vector<V>) -> V {
+    dot(a, a).sqrt()
+}
+
+/// A vector's direction, and its length.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn split<S: Simd, V: Float<S>>(simd: S, a: Vector<V>) -> (Vector<V>, V) {
+    let length = length(a);
+    (scaled(a, V::splat(simd, 1.0) / length.max(SHORTEST)), length)
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn axis_of<V: Copy>([x, y, z, _]: Turn<V>) -> Vector<V> {
+    [x, y, z]
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn join<V>([x, y, z]: Vector<V>, w: V) -> Turn<V> {
+    [x, y, z, w]
+}
+
+/// Zeros give no turn.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn unit_turn<S: Simd, V: Float<S>>(simd: S, turn: Turn<V>) -> Turn<V> {
+    let (axis, w) = (axis_of(turn), turn[3] + SHORTEST);
+    let factor = V::splat(simd, 1.0) / w.mul_add(w, dot(axis, axis)).sqrt().max(SHORTEST);
+    join(scaled(axis, factor), w * factor)
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn saturate<S: Simd, V: Float<S>>(value: V) -> V {
+    value.max(0.0).min(1.0)
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn ramp<S: Simd, V: Float<S>>(value: V, full: V) -> V {
+    saturate(value / full.max(SHORTEST))
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn rotate<S: Simd, V: Float<S>>(turn: Turn<V>, vector: Vector<V>) -> Vector<V> {
+    let across = cross(axis_of(turn), vector);
+    let twice = add(across, across);
+    let inward = cross(axis_of(turn), twice);
+    each!(3, |i| turn[3].mul_add(twice[i], vector[i]) + inward[i])
+}
+
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn undone<S: Simd, V: Float<S>>([x, y, z, w]: Turn<V>) -> Turn<V> {
+    [-x, -y, -z, w]
+}
+
+/// Most weights are 1, and a lane with that keeps its bits.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn part_of<S: Simd, V: Float<S>>(simd: S, turn: Turn<V>, weight: V) -> Turn<V> {
+    let is_whole = weight.simd_eq(1.0);
+    if is_whole.all_true() {
+        return turn;
+    }
+    select(is_whole, turn, unit_turn(simd, join(scaled(axis_of(turn), weight), weight.mul_add(turn[3], -weight + 1.0))))
+}
+
+/// The shortest turn between two unit vectors, not yet normalised. Its last number is 1 plus its cosine.
+#[cfg_attr(optimised, inline(always))]
+fn arc<S: Simd, V: Float<S>>(start: Vector<V>, end: Vector<V>) -> Turn<V> {
+    join(cross(start, end), dot(start, end) + 1.0)
+}
+
+pub(super) struct Gaze<V> {
+    pub forward: Vector<V>,
+    pub near: f32,
+    pub point: Vector<V>,
+    pub weight: V,
+    /// As `EffectorEntry` has them.
+    pub settings: [f32; 4],
+}
+
+impl<V> Gaze<V> {
+    /// A turn for each of the aim's nodes, as it is before those above it are made.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn turns<S: Simd>(&self, simd: S, [top, middle, end]: [Vector<V>; 3]) -> [Turn<V>; 3]
+    where
+        V: Float<S>,
+    {
+        let whole = self.turn_at(simd, end);
+        let [first, second] = each!(2, |i| part_of(simd, whole, V::splat(simd, self.settings[i])));
+        let pivot = add(top, rotate(first, add(subtract(middle, top), rotate(second, subtract(end, middle)))));
+        [first, second, multiply_rotations(undone(multiply_rotations(first, second)), self.turn_at(simd, pivot))]
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn turn_at<S: Simd>(&self, simd: S, pivot: Vector<V>) -> Turn<V>
+    where
+        V: Float<S>,
+    {
+        let [_, _, cone, behind] = self.settings;
+        let (way, distance) = split(simd, subtract(self.point, pivot));
+        let shortest = arc(self.forward, way);
+        let (axis, sine) = split(simd, axis_of(unit_turn(simd, shortest)));
+        let sine = sine.min(cone);
+        let in_cone = join(scaled(axis, sine), (-sine).mul_add(sine, 1.0).sqrt());
+        let ramps = ramp(distance, V::splat(simd, self.near)) * ramp(shortest[3], V::splat(simd, behind));
+        part_of(simd, in_cone, self.weight * ramps)
+    }
+}
+
+/// The swing and the bend that move a limb's end by `offset`.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn limb_turns<S: Simd, V: Float<S>>(
+    simd: S,
+    [start, middle, end]: [Vector<V>; 3],
+    [hinge, home]: [Vector<V>; 2],
+    offset: Vector<V>,
+    weight: V,
+) -> [Turn<V>; 2] {
+    let (upper, lower) = (subtract(middle, start), subtract(end, middle));
+    let way = add(add(upper, lower), offset);
+    let (bend, whole_length) = bend_by(simd, [upper, lower], hinge, dot(offset, add(way, add(upper, lower))));
+    let ((line, line_length), (way, distance)) = (split(simd, add(upper, rotate(bend, lower))), split(simd, way));
+
+    let (to_home, from_home) = (arc(line, home), arc(home, way));
+    let swing = unit_turn(simd, multiply_rotations(from_home, to_home));
+    let off_pivot = ramp(distance.min(line_length), whole_length * NEAR_THE_PIVOT);
+    let share = weight * off_pivot * saturate(to_home[3].min(from_home[3]) * (1.0 / AWAY_FROM_HOME));
+    [part_of(simd, swing, share), part_of(simd, bend, share)]
+}
+
+/// The turn of the lower bone that adds `longer` to the square of the limb's length, and the length of both bones.
+#[cfg_attr(optimised, inline(always))]
+fn bend_by<S: Simd, V: Float<S>>(simd: S, bones: [Vector<V>; 2], hinge: Vector<V>, longer: V) -> (Turn<V>, V) {
+    let [(upper, upper_length), (lower, lower_length)] = each!(2, |bone| split(simd, bones[bone]));
+    let across = cross(upper, lower);
+    let along_hinge = dot(across, hinge);
+    let (axis, _) = split(simd, each!(3, |i| across[i].mul_add(along_hinge, hinge[i] * (STRAIGHT * STRAIGHT))));
+    let [(upper, upper_arm), (lower, lower_arm)] =
+        each!(2, |bone| split(simd, subtract(bones[bone], scaled(axis, dot(axis, bones[bone])))));
+
+    // Angles go as the cosine and sine of their halves, which keep their precision when the limb is straight or folded.
+    let mut now = [length(add(upper, lower)) * 0.5, length(subtract(upper, lower)) * 0.5];
+    let span = upper_arm.max(SHORTEST) * lower_arm.max(SHORTEST) * 4.0;
+    let change = longer.max(-span).min(span) / span;
+    let mut wanted = [saturate(now[0].mul_add(now[0], change)).sqrt(), saturate(now[1].mul_sub(now[1], change)).sqrt()];
+    let is_wrong_way = dot(across, axis).simd_lt(0.0);
+    if is_wrong_way.any_true() {
+        let sides = [-side(now[0], wanted[0]), side(now[1], wanted[1])];
+        wanted = each!(2, |i| is_wrong_way.select(wanted[i] * sides[i], wanted[i]));
+        now[1] = is_wrong_way.select(-now[1], now[1]);
+    }
+    let (sine, cosine) = (wanted[1] * now[0] - wanted[0] * now[1], wanted[0].mul_add(now[0], wanted[1] * now[1]));
+    let whole_length = upper_length + lower_length;
+    let share = ramp(upper_arm.min(lower_arm), whole_length * SHORT_BONE);
+    (part_of(simd, unit_turn(simd, join(scaled(axis, sine), cosine)), share), whole_length)
+}
+
+/// From -1 for a joint that stays on the wrong side to 1 for one that has gone over.
+#[cfg_attr(optimised, inline(always))]
+fn side<S: Simd, V: Float<S>>(now: V, wanted: V) -> V {
+    ramp(wanted.min(MEANT) - now, now * GOING_OVER) * 2.0 - 1.0
+}

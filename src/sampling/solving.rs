@@ -1,0 +1,99 @@
+//! How goals are solved, and the numbers that every back end shares for it. `src/reference/goals.rs` is the definition.
+//!
+//! Solving comes after the layers and before the hierarchy. It samples only the effectors' ancestors, whatever the level of detail,
+//! and makes *edits* to the local pose: a shift of the hips, and a *turn* of each effector's nodes. The hips go first, and then each
+//! effector in order of depth, so that an arm starts from where a look has left the chest. A given pose is blended in last.
+//!
+//! **An aim** finds the shortest turn from where it faces to the point, and cuts that off at its cone. Its earlier nodes take their
+//! shares. That moves the last node, so the turn is found once more from there, and the last node makes up the rest.
+//!
+//! **A limb** first *bends* until it is as long as the way to its target, and then *swings* to point there.
+//!
+//! - It bends in its own plane, or about its hinge where it is too straight to have one. The bend comes from the change in its
+//!   length, so a goal that is met changes nothing. A joint that is a little past straight stays so until it must bend further.
+//! - It swings by way of its *home* direction, as a shoulder does. Every way of swinging has a direction in which it must jump.
+//!   The shortest way has that opposite the limb, so a hanging arm could not reach overhead. This way has it opposite the home.
+//!
+//! **The ground** raises each ankle by the height of its plane there. The hips move as the lowest foot does, so that leg keeps its
+//! shape and the others bend.
+//!
+//! No result may jump. So wherever a direction is about to lose its meaning, the turn that it gives fades out by a *ramp*. A part of a turn
+//! is the normalised blend of it with none. Each scale counts as even: as the mean of its three sizes, with their signs.
+
+use crate::{Effector, Rig};
+
+/// A goal with a larger number is ignored, so that no square overflows.
+pub(crate) const LARGEST: f32 = 1e12;
+/// A length counts as at least this wherever it divides.
+pub(crate) const SHORTEST: f32 = 1e-12;
+
+/// A limb whose bend has a sine well under this goes by its hinge.
+pub(crate) const STRAIGHT: f32 = 0.1;
+/// A joint that is bent the wrong way by 20 degrees or more is meant to be. This is the sine of half of that.
+pub(crate) const MEANT: f32 = 0.17;
+/// One that is less so has gone over to the right way when it must bend by this share more.
+pub(crate) const GOING_OVER: f32 = 0.25;
+
+/// The ramps of a limb start where a bone is this share of its length, and where its target or its end is this near its start.
+pub(crate) const SHORT_BONE: f32 = 0.01;
+pub(crate) const NEAR_THE_PIVOT: f32 = 0.1;
+/// And 15 degrees from the opposite of its home. This is 1 plus the cosine of the angle from there.
+pub(crate) const AWAY_FROM_HOME: f32 = 0.034;
+
+/// The ground's ramp runs between normals with these heights, which are slopes of 60 and 80 degrees.
+pub(crate) const STEEP: f32 = 0.5;
+pub(crate) const STEEPEST: f32 = 0.17;
+
+/// The furthest that the hips move, in lengths of the shortest leg.
+const HIPS_TRAVEL: f64 = 0.75;
+/// An aim's ramp starts this near its last node, in lengths of all the bones down to that.
+const NEAR_AN_AIM: f64 = 0.05;
+
+/// What follows from a rig's effectors and its size at rest.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layout {
+    /// The node that moves for the feet, and how far it may.
+    pub hips: Option<usize>,
+    pub hips_travel: f32,
+    /// The effectors' indices, in the order of solving.
+    pub order: Vec<usize>,
+    /// For each effector: a limb's length, or how near an aim's ramp starts.
+    pub sizes: Vec<f32>,
+}
+
+impl Layout {
+    pub fn of(rig: &Rig) -> Self {
+        let effectors = rig.effectors();
+        if effectors.is_empty() {
+            return Self::default();
+        }
+        let rest = rig.rest_affines();
+        let length = |nodes: &[usize]| -> f64 {
+            nodes.windows(2).map(|pair| rest[pair[0]].translation.distance(rest[pair[1]].translation)).sum()
+        };
+        let size = |effector: &Effector| match effector.is_aim() {
+            true => NEAR_AN_AIM * length(&Vec::from_iter(rig.lineage(effector.end()))),
+            false => length(effector.nodes()),
+        };
+        let hips = rig.hips_of(effectors);
+        let shortest_leg = effectors.iter().filter(|effector| effector.is_leg()).map(size).reduce(f64::min);
+        let mut order = Vec::from_iter(0..effectors.len());
+        order.sort_by_key(|&index| rig.lineage(effectors[index].nodes()[0]).count());
+        Self {
+            hips,
+            hips_travel: hips.and(shortest_leg).map_or(0.0, |leg| HIPS_TRAVEL * leg) as f32,
+            order,
+            sizes: effectors.iter().map(|effector| size(effector) as f32).collect(),
+        }
+    }
+
+    /// About the furthest that goals take a node from where its clips have it, beyond what a blend can.
+    pub fn slack(&self) -> f32 {
+        self.sizes.iter().copied().fold(0.0, f32::max)
+    }
+}
+
+/// An aim lets go of a point from midway between its cone and straight behind. This is 1 plus the cosine of that angle.
+pub(crate) fn behind(cone: f32) -> f32 {
+    (1.0 + f64::from(cone).midpoint(std::f64::consts::PI).cos()) as f32
+}
