@@ -64,7 +64,22 @@ fn sample_everything(bank: &Bank, level: SimdLevel) -> Result<()> {
     let is_close = |a: &Matrix3x4, b: &Matrix3x4| to_mat4(a).abs_diff_eq(to_mat4(b), 1e-5);
     assert!(is_close(&compact.compact_palette(0)[30].to_matrix(), &poses.compact_palette(0)[30].to_matrix()));
 
+    let goals = [
+        Goal::look(0, [1.0; 3]),
+        Goal::reach(1, [1.0; 3]),
+        Goal::ground(3, [0.1; 3], [1.0; 3]),
+        Goal::pose(0).with_weight(0.5),
+    ];
+    let (with_goals, given) =
+        (Vec::from_iter(instances.iter().map(|each| each.with_goals(0..4))), poses.local(1).to_vec());
+    let solving = input.with_instances(&with_goals).with_goals(&goals).with_poses(&given);
+    let mut solved = Poses::new(bank.slot_size(), &outputs, COUNT)?;
+    sampler.sample(solving, &mut solved)?;
+    sampler.sample(solving, &mut compact)?;
+
     let mut chosen = [Matrix3x4::default(); COUNT];
+    sampler.node_transforms(solving, &[10], &mut chosen)?;
+    assert!(is_close(&chosen[0], &solved.model(0)[10]) && !is_close(&chosen[0], &poses.model(0)[10]));
     sampler.node_transforms(input, &[30], &mut chosen)?;
     let alone = sampler.node_transform(&instances[0], &layers, 30)?;
     assert!(is_close(&chosen[0], &poses.model(0)[30]) && is_close(&alone, &poses.model(0)[30]));

@@ -29,9 +29,11 @@ fn part_of(turn: vec4f, weight: f32) -> vec4f {
     return unit_turn(weight * turn + vec4f(0.0, 0.0, 0.0, 1.0 - weight));
 }
 
-// The shortest turn between two unit vectors, not yet normalised. Its last number is 1 plus its cosine.
+// The shortest turn between two unit vectors, not yet normalised. Its last number is 1 plus its cosine. By way of their sum, that keeps
+// its precision when they are almost opposite.
 fn arc(start: vec3f, end: vec3f) -> vec4f {
-    return vec4f(cross(start, end), 1.0 + dot(start, end));
+    let sum = start + end;
+    return vec4f(cross(start, sum), 0.5 * dot(sum, sum));
 }
 
 // A turn for each of an effector's three nodes, as it is before those above it are made.
@@ -103,7 +105,8 @@ fn limb_turns(joints: mat3x3f, hinge: vec3f, home: vec3f, offset: vec3f, weight:
     let to_home = arc(unit(line), home);
     let from_home = arc(home, unit(way));
     let swing = unit_turn(multiply_rotations(from_home, to_home));
-    let off_pivot = ramp(min(length(way), length(line)), NEAR_THE_PIVOT * (length(upper) + length(lower)));
+    let near = NEAR_THE_PIVOT * (length(upper) + length(lower));
+    let off_pivot = ramp(min(length(way), length(line)) - near, 2.0 * near);
     let share = weight * off_pivot * ramp(min(to_home.w, from_home.w), AWAY_FROM_HOME);
     return Turns(part_of(swing, share), part_of(bend, share), NO_ROTATION);
 }

@@ -48,6 +48,9 @@ pub(crate) struct EffectorEntry {
     pub near: f32,
     /// An aim's two shares, the sine of half of its cone and where its ramp behind starts. Or a limb's home.
     pub settings: [f32; 4],
+    /// 1 if its path has a turn of an effector since the last that has 1, and so must wait for that.
+    pub starts_wave: u32,
+    pub unused: [u32; 3],
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -70,7 +73,8 @@ pub(crate) struct StoredEffectors {
     pub steps: Vec<PathStep>,
     /// Every node on a path, once. They have only their positions.
     pub nodes: Vec<NodeEntry>,
-    /// By position.
+    /// By position: its index among those, and the number of its edit.
+    pub indices: Vec<Option<u8>>,
     pub edits: Vec<u32>,
     /// See [`Layout::slack`].
     pub slack: f32,
@@ -83,7 +87,12 @@ impl StoredEffectors {
         if effectors.is_empty() {
             return Ok(Self::default());
         }
-        let mut stored = Self { edits: vec![0; positions.len()], slack: layout.slack(), ..Self::default() };
+        let mut stored = Self {
+            indices: vec![None; positions.len()],
+            edits: vec![0; positions.len()],
+            slack: layout.slack(),
+            ..Self::default()
+        };
         let path_to = |node: usize| Vec::from_iter(rig.lineage(node)).into_iter().rev();
         for node in layout.hips.into_iter().flat_map(path_to) {
             stored.add_step(positions[node], if Some(node) == layout.hips { LAST_ROLE } else { NO_ROLE });
@@ -100,6 +109,7 @@ impl StoredEffectors {
             }
             stored.entries.push(entry(effector, index, first_step..stored.steps.len(), layout.sizes[index]));
         }
+        stored.mark_waves();
         if let Some(hips) = layout.hips {
             stored.edits[positions[hips]] = SHIFT_EDIT;
         }
@@ -117,13 +127,34 @@ impl StoredEffectors {
         Ok(stored)
     }
 
-    fn add_step(&mut self, position: usize, role: u32) {
-        let (earlier_edit, position) = (self.edits[position], position as u32);
-        let sampled = self.nodes.iter().position(|known| known.position == position).unwrap_or(self.nodes.len());
-        if sampled == self.nodes.len() {
-            self.nodes.push(NodeEntry { position, ..NodeEntry::zeroed() });
+    pub fn path(&self, entry: &EffectorEntry) -> &[PathStep] {
+        &self.steps[entry.first_step as usize..entry.end_step as usize]
+    }
+
+    fn mark_waves(&mut self) {
+        let mut wave = Vec::new();
+        for number in 0..self.entries.len() {
+            let entry = self.entries[number];
+            let turner = |step: &PathStep| step.earlier_edit.checked_sub(FIRST_TURN).map(|turn| turn / 3);
+            if self.path(&entry).iter().filter_map(turner).any(|other| wave.contains(&other)) {
+                self.entries[number].starts_wave = 1;
+                wave.clear();
+            }
+            wave.push(entry.index);
         }
-        self.steps.push(PathStep { position, role, earlier_edit, sampled: sampled as u32 });
+    }
+
+    fn add_step(&mut self, position: usize, role: u32) {
+        let sampled = *self.indices[position].get_or_insert_with(|| {
+            self.nodes.push(NodeEntry { position: position as u32, ..NodeEntry::zeroed() });
+            self.nodes.len() as u8 - 1
+        });
+        self.steps.push(PathStep {
+            position: position as u32,
+            role,
+            earlier_edit: self.edits[position],
+            sampled: sampled.into(),
+        });
     }
 }
 
@@ -144,5 +175,15 @@ fn entry(effector: &Effector, index: usize, steps: std::ops::Range<usize>, size:
         }
     };
     let (first_step, end_step) = (steps.start as u32, steps.end as u32);
-    EffectorEntry { index: index as u32, kind, first_step, end_step, axis, near: size, settings }
+    EffectorEntry {
+        index: index as u32,
+        kind,
+        first_step,
+        end_step,
+        axis,
+        near: size,
+        settings,
+        starts_wave: 0,
+        unused: [0; 3],
+    }
 }

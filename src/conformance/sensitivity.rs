@@ -164,6 +164,10 @@ impl Inputs<'_> {
                 changes.push(Box::new(move |sign, _, goals| goals.wishes[index].normal += axis * sign * tilt));
             }
         }
+        // The lowest foot's lift is found once for the hips and once for its leg, and a compiler may round the two differently.
+        if self.goals.wishes.iter().any(|wish| wish.weight > 0.0 && wish.is_ground) {
+            changes.push(Box::new(move |sign, _, goals| goals.rise_error = sign * GOAL_TOLERANCE * size));
+        }
         changes
     }
 

@@ -44,6 +44,27 @@ impl<V: Copy> Locals<V> {
     }
 
     #[cfg_attr(optimised, inline(always))]
+    pub fn is_off_rest(&self, number: usize) -> bool {
+        self.is_off_rest[number]
+    }
+
+    /// Its translation and scale are then at rest.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn set_rotation(&mut self, number: usize, rotation: [V; 4]) {
+        self.poses[number][ROTATION] = rotation;
+        self.is_off_rest[number] = false;
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    pub fn copy(&mut self, from: usize, to: usize) {
+        match self.is_off_rest[from] {
+            _ if from == to => {}
+            true => self.set(to, self.poses[from]),
+            false => self.set_rotation(to, self.poses[from][ROTATION]),
+        }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
     pub fn set(&mut self, number: usize, pose: Pose<V>) {
         self.poses[number] = pose;
         self.is_off_rest[number] = true;

@@ -23,6 +23,7 @@ mod compact;
 mod cursors;
 mod decode;
 mod extent;
+mod frames;
 mod lanes;
 mod level;
 mod math;

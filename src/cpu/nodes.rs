@@ -79,14 +79,14 @@ pub(super) fn write_nodes<S: Simd, V: Lanes<S, N>, const N: usize>(
     nodes: &[usize],
     out: &mut [Matrix3x4],
 ) {
-    Solver::<V, N>::lend_if(simd, group.has_goals, |solver| write_nodes_with(simd, group, solver, nodes, out));
+    Solver::<S, V, N>::lend_if(simd, group.has_goals, |solver| write_nodes_with(simd, group, solver, nodes, out));
 }
 
 #[inline(never)]
 fn write_nodes_with<'a, S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
     group: &Group<'_, 'a>,
-    mut solver: Option<&mut Solver<'a, V, N>>,
+    mut solver: Option<&mut Solver<'a, S, V, N>>,
     nodes: &[usize],
     out: &mut [Matrix3x4],
 ) {
@@ -98,7 +98,13 @@ fn write_nodes_with<'a, S: Simd, V: Lanes<S, N>, const N: usize>(
                 let indices = group.open(number, &mut batch);
                 let placement: Option<Affine<V>> = group.placements(simd, &indices);
                 if let Some(solver) = &mut solver {
-                    solver.solve(simd, &batch, (group.input, &indices), placement.as_ref(), &mut locals);
+                    solver.solve(
+                        &batch,
+                        group.input,
+                        (&indices, group.batch::<N>(number + 1)),
+                        placement.as_ref(),
+                        &mut locals,
+                    );
                 }
                 for (element, &node) in nodes.iter().enumerate() {
                     let mut model = model_of(simd, &batch, solver.as_deref(), node, &mut locals);
@@ -120,16 +126,16 @@ fn write_nodes_with<'a, S: Simd, V: Lanes<S, N>, const N: usize>(
 fn model_of<S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
     batch: &Batch<N>,
-    solver: Option<&Solver<V, N>>,
+    solver: Option<&Solver<S, V, N>>,
     node: usize,
     locals: &mut Locals<V>,
 ) -> Affine<V> {
     let mut model = identity(simd);
     for node in batch.rig.rig.lineage(node) {
         let block = batch.block_of(batch.rig.positions[node]);
-        batch.sample(simd, block, locals);
-        if let Some(solver) = solver {
-            solver.apply(simd, batch, block, locals);
+        match solver {
+            Some(solver) => solver.sample_edited(batch, block, locals),
+            None => batch.sample(simd, block, locals),
         }
         model = multiply(&compose(batch.pose(simd, locals, 0, &block[0])), &model);
     }

@@ -1,219 +1,230 @@
 //! Solving a batch's goals, and applying the edits. `src/sampling/solving.rs` explains the method, and
 //! `src/bank/store_effectors.rs` the paths. A lane without a goal keeps its bits.
+//!
+//! Solving one effector is a long chain of dependent steps, which would leave the processor waiting. So those of one *wave*, which do not
+//! depend on each other, go through each stage together.
 
 use fearless_simd::prelude::*;
+use prefetch_index::prefetch_index;
 
 use super::batch::{BLOCK, Batch, Locals, Pose};
+use super::frames::{Frame, Task};
 use super::lanes::{Lanes, Quad, each};
 use super::math::{Affine, Float, lerp, multiply_rotations, select, slerp_shortest};
-use super::turns::{self, Gaze, Turn, Vector, axis_of, join, no_turn, part_of, rotate, undone, unit_turn};
-use super::wishes::{Found, Wish, World};
-use crate::bank::layout::{NodeEntry, ROTATION, SCALE, TRANSLATION};
-use crate::bank::store_effectors::{EDITS, EffectorEntry, FIRST_TURN, NO_ROLE, PathStep, SHIFT_EDIT};
+use super::turns::{Turn, axis_of, join, no_turn, rotate, undone, unit_turn};
+use super::wishes::{Found, World};
+use crate::bank::layout::{NodeEntry, ROTATION, TRANSLATION};
+use crate::bank::store_effectors::{EDITS, EffectorEntry, FIRST_TURN, NO_ROLE, SHIFT_EDIT, StoredEffectors};
 use crate::model::rig::effector::MOST_STEPS;
 use crate::sampling::goal::kind;
-use crate::sampling::solving::{SHORTEST, STEEPEST};
-use crate::{Input, Transform};
-
-/// A node in its parent's space or in model space. A negative size mirrors it.
-#[derive(Clone, Copy)]
-struct Frame<V> {
-    position: Vector<V>,
-    rotation: Turn<V>,
-    size: V,
-}
-
-/// The nodes of a path that have roles, and their parents.
-struct Chain<V> {
-    own: [Frame<V>; 3],
-    above: [Frame<V>; 3],
-}
+use crate::sampling::solving::SHORTEST;
+use crate::{Input, Rig, Transform};
 
 /// It is large, so one is kept from batch to batch.
-pub(super) struct Solver<'a, V, const N: usize> {
+pub(super) struct Solver<'a, S: Simd, V: Lanes<S, N>, const N: usize> {
+    simd: S,
     found: Found<'a, N>,
     /// Each node of a path, in its parent's space. Turns are put into these as they are made.
     sampled: [Frame<V>; MOST_STEPS],
+    /// Whether each of those has nothing but a rotation of its own in any lane, and so need not be sampled again.
+    is_final: [bool; MOST_STEPS],
+    /// By effector.
+    tasks: [Task<S, V>; Rig::MAX_EFFECTORS],
     edits: [Turn<V>; EDITS],
 }
 
-impl<'a, V, const N: usize> Solver<'a, V, N> {
+impl<'a, S: Simd, V: Lanes<S, N>, const N: usize> Solver<'a, S, V, N> {
     /// Runs `work` with a solver, or with none. That is out of line, so that instances without goals need no room for one.
     #[inline(always)]
-    pub fn lend_if<S: Simd>(simd: S, is_wanted: bool, work: impl FnOnce(Option<&mut Self>))
-    where
-        V: Lanes<S, N>,
-    {
+    pub fn lend_if(simd: S, is_wanted: bool, work: impl FnOnce(Option<&mut Self>)) {
         if is_wanted { Self::lend(simd, work) } else { work(None) }
     }
 
     #[inline(never)]
-    fn lend<S: Simd>(simd: S, work: impl FnOnce(Option<&mut Self>))
-    where
-        V: Lanes<S, N>,
-    {
+    fn lend(simd: S, work: impl FnOnce(Option<&mut Self>)) {
         work(Some(&mut Self {
+            simd,
             found: Found::NOTHING,
-            sampled: [origin(simd); MOST_STEPS],
+            sampled: [Frame::origin(simd); MOST_STEPS],
+            is_final: [false; MOST_STEPS],
+            tasks: [Task::new(simd); Rig::MAX_EFFECTORS],
             edits: [no_turn(simd); EDITS],
         }));
     }
 
-    /// Makes the edits of the batch that is open. `locals` is only room to work in.
+    /// Makes the edits of the batch that is open. `next` has the instances of the batch after it, and `locals` is only room to work in.
     #[inline(never)]
-    pub fn solve<S: Simd>(
+    pub fn solve(
         &mut self,
-        simd: S,
         batch: &Batch<N>,
-        (input, indices): (&Input<'a>, &[usize; N]),
+        input: &Input<'a>,
+        (indices, mut next): (&[usize; N], impl Iterator<Item = usize>),
         placement: Option<&Affine<V>>,
         locals: &mut Locals<V>,
-    ) where
-        V: Lanes<S, N>,
-    {
+    ) {
+        let (simd, stored) = (self.simd, &batch.rig.effectors);
         simd.vectorize(
             #[cfg_attr(optimised, inline(always))]
             || {
+                self.sample(batch, locals);
                 self.found.read(input, indices);
-                self.sample(simd, batch, locals);
-                let stored = &batch.rig.effectors;
-                let world = match placement {
-                    Some(placement) => Some(World::new(placement)),
-                    None => None,
-                };
-                let trunk = self.walk(simd, origin(simd), &stored.steps[..stored.header.trunk_length as usize]);
-                let (mut hips, above) = (trunk.own[2], trunk.above[2]);
-                let path = |entry: &EffectorEntry| &stored.steps[entry.first_step as usize..entry.end_step as usize];
-
-                let mut lowest = V::splat(simd, f32::MAX);
-                for leg in stored.entries.iter().filter(|entry| entry.kind == kind::GROUND) {
-                    let wish = self.found.wish(simd, leg.index as usize, world.as_ref());
-                    lowest = lowest.min(lift_of(&wish, self.walk(simd, hips, path(leg)).own[2].position));
-                }
-                let rise = lowest.max(-stored.header.hips_travel).min(stored.header.hips_travel);
-                hips.position[1] += rise;
-                let zero = V::splat(simd, 0.0);
-                let own_rise = rise * above.size / (above.size * above.size).max(SHORTEST * SHORTEST);
-                self.edits[SHIFT_EDIT as usize] = join(rotate(undone(above.rotation), [zero, own_rise, zero]), rise);
-
+                let world = placement.map(
+                    #[cfg_attr(optimised, inline(always))]
+                    |placement| World::new(placement),
+                );
                 for entry in &stored.entries {
-                    let wish = self.found.wish(simd, entry.index as usize, world.as_ref());
-                    self.solve_effector(simd, entry, path(entry), &hips, &wish, rise);
+                    self.tasks[entry.index as usize].wish = self.found.wish(simd, entry.index as usize, world.as_ref());
                 }
-            },
-        );
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    fn sample<S: Simd>(&mut self, simd: S, batch: &Batch<N>, locals: &mut Locals<V>)
-    where
-        V: Lanes<S, N>,
-    {
-        for (nodes, sampled) in batch.rig.effectors.nodes.chunks(BLOCK).zip(self.sampled.chunks_mut(BLOCK)) {
-            batch.sample(simd, nodes, locals);
-            for (number, (node, sampled)) in nodes.iter().zip(sampled).enumerate() {
-                *sampled = frame_of(simd, batch.pose(simd, locals, number, node));
-            }
-        }
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    fn walk<S: Simd>(&self, _: S, start: Frame<V>, path: &[PathStep]) -> Chain<V>
-    where
-        V: Lanes<S, N>,
-    {
-        let (mut frame, mut chain) = (start, Chain { own: [start; 3], above: [start; 3] });
-        for step in path {
-            let (above, local) = (frame, &self.sampled[step.sampled as usize]);
-            let offset = rotate(above.rotation, local.position);
-            frame = Frame {
-                position: each!(3, |i| offset[i].mul_add(above.size, above.position[i])),
-                rotation: multiply_rotations(above.rotation, local.rotation),
-                size: above.size * local.size,
-            };
-            if step.role != NO_ROLE {
-                chain.own[step.role as usize] = frame;
-                chain.above[step.role as usize] = above;
-            }
-        }
-        chain
-    }
-
-    #[inline(never)]
-    fn solve_effector<S: Simd>(
-        &mut self,
-        simd: S,
-        entry: &EffectorEntry,
-        path: &[PathStep],
-        hips: &Frame<V>,
-        wish: &Wish<V, V::Mask>,
-        rise: V,
-    ) where
-        V: Lanes<S, N>,
-    {
-        simd.vectorize(
-            #[cfg_attr(optimised, inline(always))]
-            || {
-                let first_turn = (FIRST_TURN + 3 * entry.index) as usize;
-                // A leg with no goal still keeps its foot in place when the hips move.
-                let mut is_idle = wish.weight.simd_eq(0.0);
-                if entry.kind == kind::GROUND {
-                    is_idle &= rise.simd_eq(0.0);
-                }
-                if is_idle.all_true() {
-                    return self.edits[first_turn..][..3].fill(no_turn(simd));
-                }
-                let chain = self.walk(simd, *hips, path);
-                let turns = turns_of(simd, entry, &chain, wish, rise);
-                for step in path.iter().filter(|step| step.role != NO_ROLE) {
-                    let role = step.role as usize;
-                    let as_its_parent_sees = rotate(undone(chain.above[role].rotation), axis_of(turns[role]));
-                    let turn = select(is_idle, no_turn(simd), join(as_its_parent_sees, turns[role][3]));
-                    self.edits[first_turn + role] = turn;
-                    let local = &mut self.sampled[step.sampled as usize].rotation;
-                    *local = turned(turn, *local);
-                }
-            },
-        );
-    }
-
-    /// Applies the edits and any given poses to a block that has just been sampled.
-    #[inline(never)]
-    pub fn apply<S: Simd>(&self, simd: S, batch: &Batch<N>, nodes: &[NodeEntry], locals: &mut Locals<V>)
-    where
-        V: Lanes<S, N>,
-    {
-        simd.vectorize(
-            #[cfg_attr(optimised, inline(always))]
-            || {
-                for (number, node) in nodes.iter().enumerate() {
-                    let edit = batch.rig.effectors.edits.get(node.position as usize).copied().unwrap_or_default();
-                    if edit >= FIRST_TURN {
-                        let rotation = locals.rotation_mut(number);
-                        *rotation = turned(self.edits[edit as usize], *rotation);
-                    } else if edit == SHIFT_EDIT {
-                        let (mut pose, shift) = (batch.pose(simd, locals, number, node), self.edits[edit as usize]);
-                        let shifted = each!(4, |i| pose[TRANSLATION][i] + shift[i]);
-                        pose[TRANSLATION] = select(shift[3].simd_eq(0.0), pose[TRANSLATION], shifted);
-                        locals.set(number, pose);
+                let (hips, rise) = self.move_hips(stored);
+                for wave in stored.entries.chunk_by(|_, later| later.starts_wave == 0) {
+                    // A processor drops fetches that come all at once, and solving leaves its memory idle.
+                    for index in next.by_ref().take((N * wave.len()).div_ceil(stored.entries.len())) {
+                        prefetch_goals(input, index);
                     }
-                    if self.found.has_poses {
-                        locals.set(
-                            number,
-                            self.towards_given(simd, node.index(), batch.pose(simd, locals, number, node)),
-                        );
+                    self.solve_wave(stored, wave, &hips, rise);
+                }
+            },
+        );
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn sample(&mut self, batch: &Batch<N>, locals: &mut Locals<V>) {
+        for (nodes, first) in batch.rig.effectors.nodes.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+            batch.sample(self.simd, nodes, locals);
+            for (number, node) in nodes.iter().enumerate() {
+                let (frame, is_mirrored) = Frame::of(self.simd, batch.pose(self.simd, locals, number, node));
+                self.sampled[first + number] = frame;
+                self.is_final[first + number] = !is_mirrored && !locals.is_off_rest(number);
+            }
+        }
+    }
+
+    /// Makes their edit, and returns where they are then and how far they rose.
+    #[cfg_attr(optimised, inline(always))]
+    fn move_hips(&mut self, stored: &StoredEffectors) -> (Frame<V>, V) {
+        let (mut hips, mut above) = (Frame::origin(self.simd), Frame::origin(self.simd));
+        for step in &stored.steps[..stored.header.trunk_length as usize] {
+            above = hips;
+            hips = above.then(&self.sampled[step.sampled as usize]);
+        }
+        let mut lowest = V::splat(self.simd, f32::MAX);
+        for leg in stored.entries.iter().filter(|entry| entry.kind == kind::GROUND) {
+            // This rounds as the leg's own walk will, so the lowest leg is asked to change by exactly nothing.
+            let mut ankle = hips;
+            for step in stored.path(leg) {
+                ankle = ankle.then(&self.sampled[step.sampled as usize]);
+            }
+            lowest = lowest.min(self.tasks[leg.index as usize].wish.lift(ankle.position));
+        }
+        let (rise, zero) =
+            (lowest.max(-stored.header.hips_travel).min(stored.header.hips_travel), V::splat(self.simd, 0.0));
+        hips.position[1] += rise;
+        let own_rise = rise * above.size / (above.size * above.size).max(SHORTEST * SHORTEST);
+        self.edits[SHIFT_EDIT as usize] = join(rotate(undone(above.rotation), [zero, own_rise, zero]), rise);
+        (hips, rise)
+    }
+
+    #[inline(never)]
+    fn solve_wave(&mut self, stored: &StoredEffectors, wave: &[EffectorEntry], hips: &Frame<V>, rise: V) {
+        let simd = self.simd;
+        simd.vectorize(
+            #[cfg_attr(optimised, inline(always))]
+            || {
+                for entry in wave {
+                    self.tasks[entry.index as usize].begin(
+                        simd,
+                        entry,
+                        stored.path(entry),
+                        (hips, rise),
+                        &self.sampled,
+                    );
+                }
+                for entry in wave {
+                    self.tasks[entry.index as usize].bend(simd, entry);
+                }
+                for entry in wave {
+                    self.tasks[entry.index as usize].finish(simd, entry);
+                }
+                for entry in wave {
+                    let task = &self.tasks[entry.index as usize];
+                    for step in stored.path(entry).iter().filter(|step| step.role != NO_ROLE) {
+                        let turn = task.local_turn(simd, step.role as usize);
+                        self.edits[(FIRST_TURN + 3 * entry.index + step.role) as usize] = turn;
+                        let rotation = &mut self.sampled[step.sampled as usize].rotation;
+                        *rotation = turned(turn, *rotation);
                     }
                 }
             },
         );
     }
 
+    /// Gives a block's local poses, with the edits and any given poses. It samples only the nodes that solving has not left final.
+    #[inline(never)]
+    pub fn sample_edited(&self, batch: &Batch<N>, nodes: &[NodeEntry], locals: &mut Locals<V>) {
+        let (simd, stored) = (self.simd, &batch.rig.effectors);
+        simd.vectorize(
+            #[cfg_attr(optimised, inline(always))]
+            || {
+                let index_of =
+                    |node: &NodeEntry| stored.indices.get(node.position as usize).copied().flatten().map(usize::from);
+                if nodes.iter().all(|node| index_of(node).is_none()) {
+                    batch.sample(simd, nodes, locals);
+                } else {
+                    self.sample_with_paths(batch, nodes, index_of, locals);
+                }
+                if self.found.has_poses {
+                    for (number, node) in nodes.iter().enumerate() {
+                        locals.set(number, self.towards_given(node.index(), batch.pose(simd, locals, number, node)));
+                    }
+                }
+            },
+        );
+    }
+
+    /// `index_of` gives a node's index in [`sampled`](Self::sampled), if it is on a path.
     #[cfg_attr(optimised, inline(always))]
-    fn towards_given<S: Simd>(&self, simd: S, node: usize, pose: Pose<V>) -> Pose<V>
-    where
-        V: Lanes<S, N>,
-    {
-        let weight = V::load_array(simd, self.found.pose_weights);
+    fn sample_with_paths(
+        &self,
+        batch: &Batch<N>,
+        nodes: &[NodeEntry],
+        index_of: impl Fn(&NodeEntry) -> Option<usize>,
+        locals: &mut Locals<V>,
+    ) {
+        let final_index = |node: &NodeEntry| index_of(node).filter(|&index| self.is_final[index]);
+        let (mut unsampled, mut count) = ([bytemuck::Zeroable::zeroed(); BLOCK], 0);
+        for node in nodes.iter().filter(|node| final_index(node).is_none()) {
+            unsampled[count] = *node;
+            count += 1;
+        }
+        if count > 0 {
+            batch.sample(self.simd, &unsampled[..count], locals);
+        }
+
+        // Those lie at the start, so each moves up to its own place, the last first.
+        for (number, node) in nodes.iter().enumerate().rev() {
+            let edit = batch.rig.effectors.edits[node.position as usize];
+            if let Some(index) = final_index(node) {
+                locals.set_rotation(number, self.sampled[index].rotation);
+            } else {
+                count -= 1;
+                locals.copy(count, number);
+                if edit >= FIRST_TURN {
+                    let rotation = locals.rotation_mut(number);
+                    *rotation = turned(self.edits[edit as usize], *rotation);
+                }
+            }
+            if edit == SHIFT_EDIT {
+                let (mut pose, shift) = (batch.pose(self.simd, locals, number, node), self.edits[edit as usize]);
+                let shifted = each!(4, |i| pose[TRANSLATION][i] + shift[i]);
+                pose[TRANSLATION] = select(shift[3].simd_eq(0.0), pose[TRANSLATION], shifted);
+                locals.set(number, pose);
+            }
+        }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn towards_given(&self, node: usize, pose: Pose<V>) -> Pose<V> {
+        let (simd, weight) = (self.simd, V::load_array(self.simd, self.found.pose_weights));
         let given = each!(3, |part| V::transpose_in(
             simd,
             #[cfg_attr(optimised, inline(always))]
@@ -231,71 +242,14 @@ impl<'a, V, const N: usize> Solver<'a, V, N> {
 }
 
 #[cfg_attr(optimised, inline(always))]
-fn origin<S: Simd, V: Float<S>>(simd: S) -> Frame<V> {
-    Frame { position: [V::splat(simd, 0.0); 3], rotation: no_turn(simd), size: V::splat(simd, 1.0) }
-}
-
-#[cfg_attr(optimised, inline(always))]
-fn frame_of<S: Simd, V: Float<S>>(simd: S, pose: Pose<V>) -> Frame<V> {
-    let [x, y, z, _] = pose[SCALE];
-    let size = (x.abs() + y.abs() + z.abs()) * (1.0 / 3.0);
-    let mut frame = Frame { position: axis_of(pose[TRANSLATION]), rotation: pose[ROTATION], size };
-    let [x, y, z] = [x.simd_lt(0.0), y.simd_lt(0.0), z.simd_lt(0.0)];
-    if (x | y | z).any_true() {
-        // Two negative axes are half a circle about the third. One is that about itself, with all three negative.
-        let is_axis = [(y ^ x) & !(y ^ z), (z ^ y) & !(z ^ x), (x ^ z) & !(x ^ y), !(x ^ y) & !(y ^ z)];
-        let half_circle = each!(4, |i| is_axis[i].select(V::splat(simd, 1.0), V::splat(simd, 0.0)));
-        frame.rotation = select(is_axis[3], frame.rotation, multiply_rotations(frame.rotation, half_circle));
-        frame.size = (x ^ y ^ z).select(-size, size);
-    }
-    frame
+fn prefetch_goals(input: &Input, instance: usize) {
+    // Two goals take a line of the cache, but need not start on one.
+    let own = input.instances[instance].goals();
+    own.clone().step_by(2).chain([own.end - 1]).for_each(|goal| prefetch_index(input.goals, goal));
 }
 
 #[cfg_attr(optimised, inline(always))]
 fn turned<S: Simd, V: Float<S>>(turn: Turn<V>, rotation: Turn<V>) -> Turn<V> {
-    let is_none = turn[0].simd_eq(0.0) & turn[1].simd_eq(0.0) & turn[2].simd_eq(0.0);
-    select(is_none, rotation, multiply_rotations(turn, rotation))
-}
-
-/// How far the ground raises an ankle. It is 0 for any other goal, which has no normal.
-#[cfg_attr(optimised, inline(always))]
-fn lift_of<S: Simd, V: Float<S>>(wish: &Wish<V, V::Mask>, ankle: Vector<V>) -> V {
-    let way = [wish.point[0] - ankle[0], wish.point[1], wish.point[2] - ankle[2]];
-    wish.weight * turns::dot(wish.normal, way) / wish.normal[1].max(STEEPEST)
-}
-
-#[cfg_attr(optimised, inline(always))]
-fn turns_of<S: Simd, V: Float<S>>(
-    simd: S,
-    entry: &EffectorEntry,
-    chain: &Chain<V>,
-    wish: &Wish<V, V::Mask>,
-    rise: V,
-) -> [Turn<V>; 3] {
-    let (zero, one) = (V::splat(simd, 0.0), V::splat(simd, 1.0));
-    let joints = each!(3, |role| chain.own[role].position);
-    let [axis, home] = [each!(3, |i| V::splat(simd, entry.axis[i])), each!(3, |i| V::splat(simd, entry.settings[i]))];
-    if entry.kind == kind::LOOK {
-        let forward = turns::scaled(rotate(chain.own[2].rotation, axis), one.copysign(chain.own[2].size));
-        let gaze = Gaze { forward, near: entry.near, point: wish.point, weight: wish.weight, settings: entry.settings };
-        return gaze.turns(simd, joints);
-    }
-
-    // An arm goes a part of the way round, and a leg a part of the way in a line.
-    let is_leg = entry.kind == kind::GROUND;
-    let mut offset = turns::subtract(wish.point, joints[2]);
-    if is_leg {
-        let reached = turns::scaled([offset[0], offset[1] + rise, offset[2]], wish.weight);
-        let lifted = [zero, lift_of(wish, joints[2]), zero];
-        offset = each!(3, |i| wish.is_ground.select(lifted[i], reached[i]));
-        offset[1] -= rise;
-    }
-    let home = turns::scaled(rotate(chain.above[0].rotation, home), one.copysign(chain.above[0].size));
-    let axes = [rotate(chain.own[1].rotation, axis), home];
-    let [swing, bend] = turns::limb_turns(simd, joints, axes, offset, if is_leg { one } else { wish.weight });
-    if !is_leg {
-        return [swing, bend, no_turn(simd)];
-    }
-    let slope = unit_turn(simd, [wish.normal[2], zero, -wish.normal[0], wish.normal[1] + 1.0]);
-    [swing, bend, multiply_rotations(undone(multiply_rotations(swing, bend)), part_of(simd, slope, wish.weight))]
+    let [x, y, z] = axis_of(turn);
+    select(x.simd_eq(0.0) & y.simd_eq(0.0) & z.simd_eq(0.0), rotation, multiply_rotations(turn, rotation))
 }

@@ -105,7 +105,8 @@ pub(super) fn part_of<S: Simd, V: Float<S>>(simd: S, turn: Turn<V>, weight: V) -
 /// The shortest turn between two unit vectors, not yet normalised. Its last number is 1 plus its cosine.
 #[cfg_attr(optimised, inline(always))]
 fn arc<S: Simd, V: Float<S>>(start: Vector<V>, end: Vector<V>) -> Turn<V> {
-    join(cross(start, end), dot(start, end) + 1.0)
+    let sum = add(start, end);
+    join(cross(start, sum), dot(sum, sum) * 0.5)
 }
 
 pub(super) struct Gaze<V> {
@@ -146,52 +147,71 @@ impl<V> Gaze<V> {
     }
 }
 
-/// The swing and the bend that move a limb's end by `offset`.
-#[cfg_attr(optimised, inline(always))]
-pub(super) fn limb_turns<S: Simd, V: Float<S>>(
-    simd: S,
-    [start, middle, end]: [Vector<V>; 3],
-    [hinge, home]: [Vector<V>; 2],
-    offset: Vector<V>,
-    weight: V,
-) -> [Turn<V>; 2] {
-    let (upper, lower) = (subtract(middle, start), subtract(end, middle));
-    let way = add(add(upper, lower), offset);
-    let (bend, whole_length) = bend_by(simd, [upper, lower], hinge, dot(offset, add(way, add(upper, lower))));
-    let ((line, line_length), (way, distance)) = (split(simd, add(upper, rotate(bend, lower))), split(simd, way));
-
-    let (to_home, from_home) = (arc(line, home), arc(home, way));
-    let swing = unit_turn(simd, multiply_rotations(from_home, to_home));
-    let off_pivot = ramp(distance.min(line_length), whole_length * NEAR_THE_PIVOT);
-    let share = weight * off_pivot * saturate(to_home[3].min(from_home[3]) * (1.0 / AWAY_FROM_HOME));
-    [part_of(simd, swing, share), part_of(simd, bend, share)]
+/// A limb that is to move its end by `offset`.
+#[derive(Clone, Copy)]
+pub(super) struct Limb<V> {
+    pub bones: [Vector<V>; 2],
+    pub hinge: Vector<V>,
+    pub home: Vector<V>,
+    pub offset: Vector<V>,
+    pub weight: V,
 }
 
-/// The turn of the lower bone that adds `longer` to the square of the limb's length, and the length of both bones.
-#[cfg_attr(optimised, inline(always))]
-fn bend_by<S: Simd, V: Float<S>>(simd: S, bones: [Vector<V>; 2], hinge: Vector<V>, longer: V) -> (Turn<V>, V) {
-    let [(upper, upper_length), (lower, lower_length)] = each!(2, |bone| split(simd, bones[bone]));
-    let across = cross(upper, lower);
-    let along_hinge = dot(across, hinge);
-    let (axis, _) = split(simd, each!(3, |i| across[i].mul_add(along_hinge, hinge[i] * (STRAIGHT * STRAIGHT))));
-    let [(upper, upper_arm), (lower, lower_arm)] =
-        each!(2, |bone| split(simd, subtract(bones[bone], scaled(axis, dot(axis, bones[bone])))));
+impl<V> Limb<V> {
+    /// The whole turn of the lower bone that makes it as long as the way to its target.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn bend<S: Simd>(&self, simd: S) -> Turn<V>
+    where
+        V: Float<S>,
+    {
+        let Self { bones, hinge, offset, .. } = *self;
+        let line = add(bones[0], bones[1]);
+        let longer = dot(offset, add(add(line, offset), line));
+        let [(upper, upper_length), (lower, lower_length)] = each!(2, |bone| split(simd, bones[bone]));
+        let across = cross(upper, lower);
+        let along_hinge = dot(across, hinge);
+        let (axis, _) = split(simd, each!(3, |i| across[i].mul_add(along_hinge, hinge[i] * (STRAIGHT * STRAIGHT))));
+        let [(upper, upper_arm), (lower, lower_arm)] =
+            each!(2, |bone| split(simd, subtract(bones[bone], scaled(axis, dot(axis, bones[bone])))));
 
-    // Angles go as the cosine and sine of their halves, which keep their precision when the limb is straight or folded.
-    let mut now = [length(add(upper, lower)) * 0.5, length(subtract(upper, lower)) * 0.5];
-    let span = upper_arm.max(SHORTEST) * lower_arm.max(SHORTEST) * 4.0;
-    let change = longer.max(-span).min(span) / span;
-    let mut wanted = [saturate(now[0].mul_add(now[0], change)).sqrt(), saturate(now[1].mul_sub(now[1], change)).sqrt()];
-    let is_wrong_way = dot(across, axis).simd_lt(0.0);
-    if is_wrong_way.any_true() {
-        let sides = [-side(now[0], wanted[0]), side(now[1], wanted[1])];
-        wanted = each!(2, |i| is_wrong_way.select(wanted[i] * sides[i], wanted[i]));
-        now[1] = is_wrong_way.select(-now[1], now[1]);
+        // Angles go as the cosine and sine of their halves, which keep their precision when the limb is straight or folded.
+        let sides = [add(upper, lower), subtract(upper, lower)];
+        let squares = each!(2, |i| dot(sides[i], sides[i]) * 0.25);
+        let span = upper_arm.max(SHORTEST) * lower_arm.max(SHORTEST) * 4.0;
+        let change = longer.max(-span).min(span) / span;
+        let now = each!(2, |i| squares[i].sqrt());
+        let wanted = [saturate(squares[0] + change).sqrt(), saturate(squares[1] - change).sqrt()];
+        let mut turn = between(axis, now, wanted);
+        let is_wrong_way = dot(across, axis).simd_lt(0.0);
+        if is_wrong_way.any_true() {
+            let wanted = [-side(now[0], wanted[0]) * wanted[0], side(now[1], wanted[1]) * wanted[1]];
+            turn = select(is_wrong_way, unit_turn(simd, between(axis, [now[0], -now[1]], wanted)), turn);
+        }
+        part_of(simd, turn, ramp(upper_arm.min(lower_arm), (upper_length + lower_length) * SHORT_BONE))
     }
-    let (sine, cosine) = (wanted[1] * now[0] - wanted[0] * now[1], wanted[0].mul_add(now[0], wanted[1] * now[1]));
-    let whole_length = upper_length + lower_length;
-    let share = ramp(upper_arm.min(lower_arm), whole_length * SHORT_BONE);
-    (part_of(simd, unit_turn(simd, join(scaled(axis, sine), cosine)), share), whole_length)
+
+    /// The swing and the bend that it makes, given the whole [bend](Self::bend).
+    #[cfg_attr(optimised, inline(always))]
+    pub fn turns<S: Simd>(&self, simd: S, bend: Turn<V>) -> [Turn<V>; 2]
+    where
+        V: Float<S>,
+    {
+        let Self { bones: [upper, lower], home, offset, weight, .. } = *self;
+        let (line, line_length) = split(simd, add(upper, rotate(bend, lower)));
+        let (way, distance) = split(simd, add(add(upper, lower), offset));
+        let (to_home, from_home) = (arc(line, home), arc(home, way));
+        let swing = unit_turn(simd, multiply_rotations(from_home, to_home));
+        let near = (length(upper) + length(lower)) * NEAR_THE_PIVOT;
+        let off_pivot = ramp(distance.min(line_length) - near, near * 2.0);
+        let share = weight * off_pivot * saturate(to_home[3].min(from_home[3]) * (1.0 / AWAY_FROM_HOME));
+        [part_of(simd, swing, share), part_of(simd, bend, share)]
+    }
+}
+
+/// The turn about an axis from one angle to another, each given by the cosine and sine of its half.
+#[cfg_attr(optimised, inline(always))]
+fn between<S: Simd, V: Float<S>>(axis: Vector<V>, from: [V; 2], to: [V; 2]) -> Turn<V> {
+    join(scaled(axis, to[1] * from[0] - to[0] * from[1]), to[0].mul_add(from[0], to[1] * from[1]))
 }
 
 /// From -1 for a joint that stays on the wrong side to 1 for one that has gone over.

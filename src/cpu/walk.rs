@@ -31,21 +31,20 @@ pub(super) struct Group<'bank, 'a> {
 }
 
 impl Group<'_, '_> {
+    /// The instances of the batch with this number, which may be past the last.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn batch<const N: usize>(&self, number: usize) -> impl Iterator<Item = usize> {
+        self.order.get(number * N..).unwrap_or_default().iter().take(N).map(|&index| self.first + index as usize)
+    }
+
     /// Opens the batch with this number, and gives the instance in each lane. Spare lanes repeat the last.
     #[cfg_attr(optimised, inline(always))]
     pub fn open<const N: usize>(&self, number: usize, batch: &mut Batch<N>) -> [usize; N] {
-        let Input { instances, layers, goals, .. } = *self.input;
+        let Input { instances, layers, .. } = *self.input;
         // Sorting has scattered the records, so they are fetched ahead: instances first, then their layers.
-        let ahead = |batches: usize| {
-            self.order.iter().skip((number + batches) * N).take(N).map(|&index| self.first + index as usize)
-        };
-        ahead(2).for_each(|index| prefetch_index(instances, index));
+        self.batch::<N>(number + 2).for_each(|index| prefetch_index(instances, index));
         if !layers.is_empty() {
-            ahead(1).for_each(|index| prefetch_index(layers, instances[index].first_layer as usize));
-        }
-        if self.has_goals {
-            // Two goals lie in a line of the cache.
-            ahead(1).flat_map(|index| instances[index].goals().step_by(2)).for_each(|goal| prefetch_index(goals, goal));
+            self.batch::<N>(number + 1).for_each(|index| prefetch_index(layers, instances[index].first_layer as usize));
         }
         let taken = &self.order[number * N..];
         let indices: [usize; N] = std::array::from_fn(|lane| self.first + taken[lane.min(taken.len() - 1)] as usize);
@@ -74,14 +73,14 @@ pub(super) fn walk<'bank, S: Simd, V: Lanes<S, N>, const N: usize>(
     targets: &mut Targets,
     staging: &mut Staging<'bank, '_>,
 ) {
-    Solver::<V, N>::lend_if(simd, group.has_goals, |solver| walk_with(simd, group, solver, targets, staging));
+    Solver::<S, V, N>::lend_if(simd, group.has_goals, |solver| walk_with(simd, group, solver, targets, staging));
 }
 
 #[inline(never)]
 fn walk_with<'bank, 'a, S: Simd, V: Lanes<S, N>, const N: usize>(
     simd: S,
     group: &Group<'bank, 'a>,
-    mut solver: Option<&mut Solver<'a, V, N>>,
+    mut solver: Option<&mut Solver<'a, S, V, N>>,
     targets: &mut Targets,
     staging: &mut Staging<'bank, '_>,
 ) {
@@ -104,7 +103,13 @@ fn walk_with<'bank, 'a, S: Simd, V: Lanes<S, N>, const N: usize>(
                 if staged.is_some() || has_unstaged {
                     let placement = group.placements(simd, &indices);
                     if let Some(solver) = &mut solver {
-                        solver.solve(simd, &batch, (group.input, &indices), placement.as_ref(), &mut workspace.locals);
+                        solver.solve(
+                            &batch,
+                            group.input,
+                            (&indices, group.batch::<N>(number + 1)),
+                            placement.as_ref(),
+                            &mut workspace.locals,
+                        );
                     }
                     writer.nodes::<V>(&batch, level, placement.as_ref(), solver.as_deref(), &mut workspace, staging);
                 }
@@ -147,7 +152,7 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         batch: &Batch<N>,
         level: &'bank StoredLevel,
         placement: Option<&Affine<V>>,
-        solver: Option<&Solver<V, N>>,
+        solver: Option<&Solver<S, V, N>>,
         workspace: &mut Workspace<V>,
         staging: &mut Staging<'bank, '_>,
     ) {
@@ -160,9 +165,9 @@ impl<S: Simd, const N: usize> Writer<'_, '_, S, N> {
         staging.begin(self.indices, joint_rows, &level.runs);
 
         for ((nodes_here, boxes), start) in nodes.chunks(BLOCK).zip(boxes.chunks(BLOCK)).zip((0..).step_by(BLOCK)) {
-            batch.sample(simd, nodes_here, &mut workspace.locals);
-            if let Some(solver) = solver {
-                solver.apply(simd, batch, nodes_here, &mut workspace.locals);
+            match solver {
+                Some(solver) => solver.sample_edited(batch, nodes_here, &mut workspace.locals),
+                None => batch.sample(simd, nodes_here, &mut workspace.locals),
             }
             let block = Block { nodes: nodes_here, boxes, joints, placement, start, total: nodes.len() };
             self.block(batch, &block, workspace, staging, &mut bounds);

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::{Lanes, Quad, each};
-use super::math::Affine;
+use super::math::{Affine, Float};
 use super::turns::{Vector, axis_of, cross, dot, saturate, split};
 use crate::sampling::goal::kind;
 use crate::sampling::solving::{LARGEST, STEEP, STEEPEST};
@@ -11,11 +11,20 @@ use crate::{Goal, Input, Rig, Transform};
 
 /// A goal in model space. One that counts for nothing has a weight of 0, and zeros elsewhere.
 #[derive(Clone, Copy)]
-pub(super) struct Wish<V, M> {
+pub(super) struct Wish<S: Simd, V: Float<S>> {
     pub point: Vector<V>,
     pub normal: Vector<V>,
     pub weight: V,
-    pub is_ground: M,
+    pub is_ground: V::Mask,
+}
+
+impl<S: Simd, V: Float<S>> Wish<S, V> {
+    /// How far the ground raises an ankle. It is 0 for any other goal, which has no normal.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn lift(&self, ankle: Vector<V>) -> V {
+        let way = [self.point[0] - ankle[0], self.point[1], self.point[2] - ankle[2]];
+        dot(self.normal, way) * (self.weight / self.normal[1].max(STEEPEST))
+    }
 }
 
 /// Each lane's goals.
@@ -56,12 +65,7 @@ impl<'a, const N: usize> Found<'a, N> {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    pub fn wish<S: Simd, V: Lanes<S, N>>(
-        &self,
-        simd: S,
-        effector: usize,
-        world: Option<&World<V>>,
-    ) -> Wish<V, V::Mask> {
+    pub fn wish<S: Simd, V: Lanes<S, N>>(&self, simd: S, effector: usize, world: Option<&World<V>>) -> Wish<S, V> {
         let goals = &self.goals[effector];
         let [first, second] = each!(2, |word| V::transpose_in(
             simd,

@@ -111,8 +111,7 @@ impl Pruning {
             joints.push(pruned.new_joints());
         }
         let level = |level| kept().filter(move |&(old, _)| original.is_in_level(old, level)).map(|(_, new)| new);
-        let bones = original.humanoid_bones().iter().filter_map(|(bone, node)| Some((bone.clone(), nodes[*node]?)));
-        rig = rig.with_levels((1..original.level_count()).map(level))?.with_humanoid_bones(bones.collect());
+        rig = rig.with_levels((1..original.level_count()).map(level))?;
         rig = rig.with_effectors_of(original, |node| nodes[node])?;
 
         let renumbering = Arc::new(PrunedFrom { original: original.skeleton().clone(), nodes });

@@ -30,7 +30,7 @@ pub(crate) struct Wish {
     pub point: DVec3,
     pub normal: DVec3,
     pub weight: f64,
-    is_ground: bool,
+    pub is_ground: bool,
 }
 
 impl Wish {
@@ -67,6 +67,8 @@ pub(crate) struct Goals<'a> {
     pub wishes: Vec<Wish>,
     /// A given pose, and its weight.
     pub pose: Option<(&'a [Transform], f64)>,
+    /// Added to the rise of the hips, to find what its rounding can do. It is otherwise 0.
+    pub rise_error: f64,
 }
 
 /// What solving makes, for each node: a turn to put before its rotation, and a shift to add to its translation.
@@ -97,7 +99,7 @@ impl<'a> Goals<'a> {
                 pose = (weight > 0.0).then(|| (&input.poses[first..], weight));
             }
         }
-        Some(Self { rig, layout: Layout::of(rig), wishes, pose })
+        Some(Self { rig, layout: Layout::of(rig), wishes, pose, rise_error: 0.0 })
     }
 
     /// The edits to a local pose.
@@ -110,7 +112,7 @@ impl<'a> Goals<'a> {
         let legs = effectors.iter().zip(&self.wishes).filter(|(effector, _)| effector.is_leg());
         let lowest = legs.map(|(leg, wish)| wish.lift(frame(&edits, Some(leg.end())).position)).reduce(f64::min);
         let travel = f64::from(self.layout.hips_travel);
-        let rise = lowest.unwrap_or_default().clamp(-travel, travel);
+        let rise = (lowest.unwrap_or_default() + self.rise_error).clamp(-travel, travel);
         if let Some(hips) = self.layout.hips {
             let above = frame(&edits, parent(hips));
             edits.0[hips].1 = above.axes.transpose() * DVec3::Y * rise * above.size / length_floor(above.size).powi(2);
@@ -252,8 +254,9 @@ impl Limb {
         let ([(to_home, first), (from_home, second)], nearest) =
             ([arc(line, self.home), arc(self.home, way)], way.length().min(line.length()));
         let swing = about(from_home, second) * about(to_home, first);
-        let ramps = ramp(nearest, f64::from(solving::NEAR_THE_PIVOT) * length)
-            * ramp(1.0 + first.max(second).cos(), solving::AWAY_FROM_HOME.into());
+        let near = f64::from(solving::NEAR_THE_PIVOT) * length;
+        let ramps =
+            ramp(nearest - near, 2.0 * near) * ramp(1.0 + first.max(second).cos(), solving::AWAY_FROM_HOME.into());
         [part(swing, weight * ramps), part(bend, weight * ramps)]
     }
 

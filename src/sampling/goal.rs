@@ -128,19 +128,28 @@ impl Goal {
         self.point.iter().chain(&self.normal).chain([&self.weight]).all(|number| number.abs() <= LARGEST)
     }
 
-    /// Checks that a rig has its effector, and that it is of a kind for that.
     #[inline]
+    pub(crate) fn suits(&self, effector: &Effector) -> bool {
+        match self.kind() {
+            kind::LOOK => effector.is_aim(),
+            kind::REACH => !effector.is_aim(),
+            kind::GROUND => effector.is_leg(),
+            _ => false,
+        }
+    }
+
+    /// Checks that a rig has its effector, and that it is of a kind for that.
     pub(crate) fn check_suits(&self, effectors: &[Effector]) -> Result<()> {
         let index = self.index();
         let effector =
             effectors.get(index).ok_or_else(|| error!(UnknownEffector, "the rig has no effector {index}"))?;
-        let (suits, needs) = match self.kind() {
-            kind::LOOK => (effector.is_aim(), "looking takes an aim"),
-            kind::REACH => (!effector.is_aim(), "reaching takes a limb"),
-            kind::GROUND => (effector.is_leg(), "standing takes a leg"),
-            _ => (false, "the goal is of no kind that an effector takes"),
+        let needs = match self.kind() {
+            kind::LOOK => "an aim",
+            kind::REACH => "a limb",
+            kind::GROUND => "a leg",
+            _ => "no effector",
         };
-        ensure!(suits, WrongKind, "{needs}, and so not the effector {}", quoted(effector.name()));
+        ensure!(self.suits(effector), WrongKind, "the goal is for {needs}, and so not for {}", quoted(effector.name()));
         Ok(())
     }
 }

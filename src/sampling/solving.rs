@@ -34,10 +34,12 @@ pub(crate) const MEANT: f32 = 0.17;
 /// One that is less so has gone over to the right way when it must bend by this share more.
 pub(crate) const GOING_OVER: f32 = 0.25;
 
-/// The ramps of a limb start where a bone is this share of its length, and where its target or its end is this near its start.
+/// A limb's bend fades out as a bone gets shorter than this share of its length.
 pub(crate) const SHORT_BONE: f32 = 0.01;
-pub(crate) const NEAR_THE_PIVOT: f32 = 0.1;
-/// And 15 degrees from the opposite of its home. This is 1 plus the cosine of the angle from there.
+/// A limb lets go of a target that is this share of its length from its start, and begins to at three times that. Any nearer, the square of
+/// that distance would be lost in the rounding of the bones' squares.
+pub(crate) const NEAR_THE_PIVOT: f32 = 0.05;
+/// It also lets go within 15 degrees of the opposite of its home. This is 1 plus the cosine of 165 degrees.
 pub(crate) const AWAY_FROM_HOME: f32 = 0.034;
 
 /// The ground's ramp runs between normals with these heights, which are slopes of 60 and 80 degrees.

@@ -67,7 +67,8 @@ pub(crate) fn check_goals(rig: &Rig, instance: &Instance, goals: &[Goal], poses:
     let effectors = rig.effectors();
     for (goal, index) in goals[range.clone()].iter().zip(range) {
         match goal.kind() {
-            kind::NONE => Ok(()),
+            _ if effectors.get(goal.index()).is_some_and(|effector| goal.suits(effector)) => continue,
+            kind::NONE => continue,
             kind::POSE => check_pose(rig, poses.get(goal.index()..).unwrap_or_default()),
             _ => goal.check_suits(effectors),
         }

@@ -155,6 +155,20 @@ fn the_quick_suite_catches_a_fault_in_the_search_or_the_clock() {
     }
 }
 
+#[test]
+fn the_quick_suite_catches_a_small_fault_in_solving() {
+    let Some(gpu) = gpu() else { return };
+    let faults = [
+        ("part_of(whole, gaze.settings.x)", "part_of(whole, gaze.settings.x + 0.002)"),
+        ("dot(offset, way + upper + lower)", "dot(offset, way + upper + lower) * 1.002"),
+        ("hips.own.position.y += rise;", "hips.own.position.y += rise * 1.002;"),
+    ];
+    for (right, wrong) in faults {
+        let faulty = gpu.rewriting(move |source: String| source.replace(right, wrong));
+        assert!(!faulty.conform(&Suite::quick(200).only("goals-mirrored").unwrap()).unwrap().passed(), "{wrong}");
+    }
+}
+
 /// Moves the result of every function that WGSL lets a GPU approximate by this many units in the last place.
 fn roughened<const UNITS: i32>(source: String) -> String {
     let rough = format!(
@@ -171,7 +185,7 @@ fn a_gpu_at_the_edge_of_wgsls_accuracy_conforms_and_one_far_past_it_does_not() {
     let Some(gpu) = gpu() else { return };
     let run = |gpu: &Headless, case| gpu.conform(&Suite::generated(1).only(case).unwrap()).unwrap();
     for gpu in [gpu.rewriting(roughened::<3>), gpu.rewriting(roughened::<-3>)] {
-        for outcome in ["two-stages", "rotations"].map(|case| run(&gpu, case)) {
+        for outcome in ["two-stages", "rotations", "goals-straight"].map(|case| run(&gpu, case)) {
             assert!(outcome.passed(), "{outcome}");
         }
     }

@@ -96,7 +96,7 @@ fn loader() -> Loader<'static> {
 }
 
 /// The person, with these fields besides.
-fn described(mut fields: Value) -> Result<Asset> {
+pub fn described(mut fields: Value) -> Result<Asset> {
     (fields["version"], fields["model"]) = (2.into(), "models/person.glb".into());
     loader().read(fields.to_string().as_bytes())
 }

@@ -67,6 +67,30 @@ fn sample_gives_the_same_on_every_back_end_and_layers_in_the_order_given() {
 }
 
 #[test]
+fn sample_looks_reaches_and_stands_on_every_back_end() {
+    let rig = mannequin::rig();
+    for backend in ["cpu", "reference"].into_iter().chain(gpu().map(|_| "gpu")) {
+        let world = |flags: &str, node: &str| {
+            let report = report(&format!("sample --clip walk --time 0.3 --backend {backend} {flags}"));
+            throng::glam::Mat4::from_cols_slice(&world_matrices(&report["samples"][0])[16 * rig.find(node).unwrap()..])
+        };
+        let flags = "--look -300,1.6,300 --reach hand.l:0.2,1.2,0.3 --reach index3.r:-0.2,1.2,0.5 --ground -1,4,0";
+        assert_close(&world(flags, "hand.l").w_axis.to_array(), &[0.2, 1.2, 0.3, 1.0], 1e-4);
+        assert_close(&world(flags, "index3.r").w_axis.to_array(), &[-0.2, 1.2, 0.5, 1.0], 1e-4);
+        assert_close(&world(flags, "head").z_axis.to_array(), &[-0.707, 0.0, 0.707, 0.0], 2e-3);
+        let [level, sloping] = ["", flags].map(|flags| world(flags, "foot.l").w_axis);
+        assert_close(&[sloping.y], &[level.y + level.x / 4.0], 1e-4);
+    }
+    assert_exit(&mut throng("sample --reach neck:0,0,0"), 1, &["neck", "hand.l"]);
+    assert_exit(&mut throng("sample --reach hand.l:0,0,0 --reach index1.l:0,0,0"), 1, &["left hand"]);
+    for flags in ["--look 1,2", "--look nan,0,0", "--reach 1,2,3", "--ground 0,-1,0"] {
+        assert_exit(&mut throng(&format!("sample {flags}")), 2, &["expected"]);
+    }
+    let head = json!({"name": "head", "kind": "aim", "nodes": ["upperchest", "neck", "head"]});
+    assert_eq!(report("inspect")["effectors"][0], head);
+}
+
+#[test]
 fn events_play_and_inspect_give_their_forms() {
     assert_eq!(
         report("events --clip walk --from -1 --to 0.25"),

@@ -10,7 +10,7 @@ use crate::support::*;
 
 const KEPT: &[u8] = include_bytes!("../compatibility/every-field.crowd");
 
-fn sealed(body: &[u8]) -> Vec<u8> {
+pub fn sealed(body: &[u8]) -> Vec<u8> {
     [&KEPT[..12], &crc32fast::hash(body).to_le_bytes(), &(body.len() as u64).to_le_bytes(), body].concat()
 }
 

@@ -5,6 +5,7 @@
 mod animator;
 mod detail;
 mod geometry;
+mod goals;
 mod member;
 mod model;
 mod motion;
@@ -27,6 +28,7 @@ use bevy::prelude::*;
 
 pub use animator::Animator;
 pub use detail::Detail;
+pub use goals::{GoalTarget, LookAt, PlantFeet, Ragdoll, Reach, Terrain};
 pub use member::CrowdMember;
 pub use model::{CrowdModel, CrowdModelSettings};
 pub use motion::{Mask, Motion, Overlay, Play, StateChart};
@@ -42,9 +44,9 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Animator, ApplyRootMotion, ClipEvent, ClipFinished, Comparison, CrowdError, CrowdMember, CrowdModel,
-        CrowdModelSettings, CrowdPart, Crowds, Detail, Fade, HiddenParts, Looping, MarkAsSkinned, Mask, Motion,
-        Overlay, Play, PlayInPlace, Socket, Spread, StateChart, StateEntered, ThrongPlugin, ThrongSystems, Tint,
-        Transition,
+        CrowdModelSettings, CrowdPart, Crowds, Detail, Fade, GoalTarget, HiddenParts, LookAt, Looping, MarkAsSkinned,
+        Mask, Motion, Overlay, PlantFeet, Play, PlayInPlace, Ragdoll, Reach, Socket, Spread, StateChart, StateEntered,
+        Terrain, ThrongPlugin, ThrongSystems, Tint, Transition,
     };
     #[cfg(feature = "picking")]
     #[doc(no_inline)]
@@ -87,6 +89,7 @@ impl Plugin for ThrongPlugin {
         model::init(app, loader);
         seating::init(app);
         playback::init(app);
+        goals::init(app);
         part::init(app);
         #[cfg(feature = "picking")]
         picking::init(app);

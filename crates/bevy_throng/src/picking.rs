@@ -15,6 +15,7 @@ use bevy::prelude::*;
 use throng::Bounds;
 use throng::playback::Ray;
 
+use crate::goals::Steered;
 use crate::model::Part;
 use crate::part::Parts;
 use crate::pose::{Pose, to_rows};
@@ -60,6 +61,7 @@ pub struct CrowdHit {
 pub struct CrowdRayCast<'w, 's> {
     troupes: Res<'w, Troupes>,
     members: Query<'w, 's, (Entity, &'static Seat, &'static Parts, &'static GlobalTransform)>,
+    steered: Query<'w, 's, &'static Steered>,
     visibilities: Query<'w, 's, &'static InheritedVisibility>,
 }
 
@@ -79,7 +81,7 @@ impl CrowdRayCast<'_, '_> {
         is_wanted: &dyn Fn(Entity, Entity) -> bool,
     ) -> Vec<CrowdHit> {
         let targets = self.members.iter().filter_map(|(member, seat, _, placement)| {
-            let bounds = self.troupes.get(seat.troupe)?.model.bounds[seat.travel as usize];
+            let bounds = Steered::bounds(self.steered.get(member).ok(), &self.troupes.get(seat.troupe)?.model, seat);
             Some((member, Bounds::new(bounds.min().into(), bounds.max().into()), to_rows(&placement.affine())))
         });
         let (mut hits, mut furthest) = (Vec::new(), f32::INFINITY);

@@ -3,7 +3,7 @@
 use bevy::math::Affine3A;
 use bevy::prelude::*;
 use throng::playback::{InstanceId, Records};
-use throng::{Bounds, Input, Matrix3x4, Output, Poses, cpu};
+use throng::{Bounds, Matrix3x4, Output, Poses, cpu};
 
 use crate::model::Part;
 use crate::troupe::Troupe;
@@ -17,6 +17,15 @@ pub(crate) fn to_rows(affine: &Affine3A) -> Matrix3x4 {
     std::array::from_fn(|row| columns.map(|column| column[row]))
 }
 
+/// Shear is lost. A node that is scaled to nothing, as clips do to hide things, has no rotation to find.
+pub(crate) fn decompose(affine: &Affine3A) -> Transform {
+    if !affine.matrix3.determinant().is_normal() {
+        return Transform::from_translation(affine.translation.into()).with_scale(Vec3::ZERO);
+    }
+    let (scale, rotation, translation) = affine.to_scale_rotation_translation();
+    Transform { translation, rotation: rotation.normalize(), scale }
+}
+
 /// It has every joint, whatever the member's level of detail.
 pub(crate) struct Pose(Poses);
 
@@ -28,7 +37,7 @@ impl Pose {
         let whole = [input.instances()[0].with_level(0)];
         let outputs = [Output::Model, Output::Palette, Output::Weights, Output::Bounds];
         let mut poses = Poses::new(bank.slot_size(), &outputs, 1)?;
-        cpu::Sampler::new(bank).sample(Input::new(&whole).with_layers(input.layers()), &mut poses)?;
+        cpu::Sampler::new(bank).sample(input.with_instances(&whole), &mut poses)?;
         Ok(Self(poses))
     }
 

@@ -18,6 +18,9 @@ pub(crate) enum Problem {
     NoNode(Name),
     NoParameter(Name),
     NoPart(Name),
+    /// The model has no effector for this component.
+    NoEffectorFor(&'static str),
+    NoGround,
     InState(String, Box<Problem>),
     /// Why some or all members cannot be drawn.
     Undrawn(String),
@@ -92,6 +95,15 @@ impl Problem {
             Problem::NoPart(name) => {
                 let names = BTreeSet::from_iter(model.parts.iter().map(|part| part.node_name.as_str()));
                 write!(f, "there is no part {name:?} to hide; {}", nearest(name, names.into_iter()))
+            }
+            Problem::NoEffectorFor(component) => {
+                write!(
+                    f,
+                    "it has no effector for a {component}. Only a person has them by itself; a document's \"effectors\" names others'"
+                )
+            }
+            Problem::NoGround => {
+                f.write_str("a PlantFeet has no ground: insert a Terrain resource, or give it a plane")
             }
             Problem::Undrawn(cause) | Problem::Other(cause) => f.write_str(cause),
         }

@@ -114,11 +114,13 @@ impl Effector {
     }
 
     /// Whether it is an [`Aim`], and not a [`Limb`].
+    #[inline]
     pub fn is_aim(&self) -> bool {
         matches!(self.mechanism, Mechanism::Aim { .. })
     }
 
     /// Whether it is a [leg](Limb::leg).
+    #[inline]
     pub fn is_leg(&self) -> bool {
         matches!(self.mechanism, Mechanism::Limb { is_leg: true, .. })
     }
@@ -291,6 +293,10 @@ impl Rig {
     /// If an effector that was added to the other has a node that this lacks, or cannot be added here.
     pub fn with_effectors_of(mut self, other: &Rig, node: impl Fn(usize) -> Option<usize>) -> Result<Self> {
         self.declared = Declared { effectors: Vec::new(), lacks_automatic: other.declared.lacks_automatic };
+        // A VRM's table of bones is what finds its person.
+        self.humanoid_bones =
+            other.humanoid_bones.iter().filter_map(|(bone, old)| Some((bone.clone(), node(*old)?))).collect();
+        self.humanoid_bones.retain(|&(_, node)| node < self.nodes.len());
         self.derived.forget();
         for effector in &other.declared.effectors {
             let missing = || error!(UnknownNode at place(&effector.name), "the rig lacks one of its nodes");

@@ -8,10 +8,11 @@ use crate::{Goal, Rig, Transform};
 
 impl Crowd {
     /// Gives one of an instance's effectors a goal, in place of any that it has. Over the fade, its weight goes to the goal's, and a
-    /// goal of the same kind that it had glides to the new point. Such fades go by the crowd's clock, even for a paused instance.
+    /// goal that it had glides to the new point. One of another kind or space lets go first. Such fades go
+    /// by the crowd's clock, even for a paused instance.
     ///
     /// It is safe to call in every frame, since a weight that is on its way is left alone. A moving point is then trailed by about the
-    /// fade's length, so give [`Fade::NONE`] after the first call to follow one exactly.
+    /// fade's length. With [`Fade::NONE`] it is followed exactly, and any glide that is under way goes on towards it.
     ///
     /// # Errors
     /// If the rig has no such effector, the goal is not of a kind for it, a number is not finite, or a normal has no length.

@@ -2,6 +2,9 @@
 //!
 //! Each has two fades on the crowd's clock. Its *weight* goes to the one that it was last given, and its point and normal *glide* from
 //! where they were to where they were last put. A goal whose weight has reached 0 is *spent*, and counts as absent.
+//!
+//! No glide leads to a goal of another kind or space. There the glide's time is spent on a *changeover*: the old goal lets go in its
+//! first half, and the new one takes hold in its second.
 
 mod saved;
 mod table;
@@ -17,37 +20,67 @@ use crate::{Goal, Rig, Transform};
 struct HeldGoal {
     /// Where it is gliding to.
     goal: Goal,
-    /// The point and the normal that it is gliding from.
-    start: [[f32; 3]; 2],
+    /// What it was when the glide began.
+    start: Goal,
     /// From 0 to 1.
     glide: Ramp,
     weight: Ramp,
 }
 
 impl HeldGoal {
+    /// One that stays as it is.
+    fn still(goal: Goal) -> Self {
+        Self { goal, start: goal, glide: Ramp::constant(1.0), weight: Ramp::constant(goal.weight) }
+    }
+
+    fn is_changing_over(&self, now: u64) -> bool {
+        now < self.glide.end() && self.start.header != self.goal.header
+    }
+
     fn at(&self, now: u64) -> Goal {
         let mut goal = self.goal.with_weight(self.weight.at(now));
-        if now < self.glide.end() {
+        if self.is_changing_over(now) {
+            let share = 2.0 * self.glide.at(now) - 1.0;
+            let shown = if share < 0.0 { self.start } else { goal };
+            goal = shown.with_weight(shown.weight * share.abs());
+        } else if now < self.glide.end() {
             let gone = self.glide.at(now);
             let between = |start: [f32; 3], end: [f32; 3]| {
                 (Vec3::from(start) + (Vec3::from(end) - Vec3::from(start)) * gone).into()
             };
-            goal.point = between(self.start[0], goal.point);
-            goal.normal = between(self.start[1], goal.normal);
+            goal.point = between(self.start.point, goal.point);
+            goal.normal = between(self.start.normal, goal.normal);
         }
         goal
     }
 
     fn send_to(&mut self, goal: Goal, now: u64, fade: Fade) {
-        let present = self.at(now);
-        if goal.header != present.header || present.weight == 0.0 {
+        let (present, weight) = (self.at(now), goal.weight.clamp(0.0, 1.0));
+        let is_same_kind = goal.header == self.goal.header;
+        let glides = !fade.is_none() && (goal.point, goal.normal) != (self.goal.point, self.goal.normal);
+        if self.is_changing_over(now) {
+            let is_letting_go = present.header != self.goal.header;
+            if is_same_kind && weight > 0.0 && (is_letting_go || !glides) {
+                self.goal = goal;
+                return fade_weight(&mut self.weight, weight, now, fade);
+            }
+            *self = Self::still(present);
+        }
+        if present.weight == 0.0 {
             self.glide = Ramp::constant(1.0);
-        } else if (goal.point, goal.normal) != (self.goal.point, self.goal.normal) {
-            self.start = [present.point, present.normal];
+        } else if glides || goal.header != present.header {
+            self.start = present;
             self.glide = Ramp::new(0.0, 1.0, now, fade.after(&self.glide, now));
         }
         self.goal = goal;
-        fade_weight(&mut self.weight, goal.weight.clamp(0.0, 1.0), now, fade);
+        fade_weight(&mut self.weight, weight, now, fade);
+    }
+
+    fn let_go(&mut self, now: u64, fade: Fade) {
+        if self.is_changing_over(now) {
+            *self = Self::still(self.at(now));
+        }
+        fade_weight(&mut self.weight, 0.0, now, fade);
     }
 }
 
@@ -78,21 +111,19 @@ impl HeldGoals {
     pub fn set(&mut self, goal: Goal, now: u64, fade: Fade) {
         let index = self.goals.partition_point(|held| held.goal.index() < goal.index());
         if self.goals.get(index).is_none_or(|held| held.goal.index() != goal.index()) {
-            let unset =
-                HeldGoal { goal, start: [[0.0; 3]; 2], glide: Ramp::constant(1.0), weight: Ramp::constant(0.0) };
             self.goals.reserve_exact(1);
-            self.goals.insert(index, unset);
+            self.goals.insert(index, HeldGoal::still(goal.with_weight(0.0)));
         }
         let held = &mut self.goals[index];
         if held.weight.is_spent(now) {
-            held.weight = Ramp::constant(0.0);
+            *held = HeldGoal::still(goal.with_weight(0.0));
         }
         held.send_to(goal, now, fade);
     }
 
     pub fn remove(&mut self, effector: usize, now: u64, fade: Fade) {
         if let Some(held) = self.goals.iter_mut().find(|held| held.goal.index() == effector) {
-            fade_weight(&mut held.weight, 0.0, now, fade);
+            held.let_go(now, fade);
         }
     }
 
@@ -155,8 +186,10 @@ impl HeldGoals {
     /// are the same.
     pub fn carried_over(&self, from: &Rig, to: &Rig) -> Self {
         let carry = |held: &HeldGoal| {
-            let goal = held.goal.for_effector(to.find_effector(from.effectors()[held.goal.index()].name()).ok()?);
-            goal.check_suits(to.effectors()).is_ok().then_some(HeldGoal { goal, ..*held })
+            let index = to.find_effector(from.effectors()[held.goal.index()].name()).ok()?;
+            let suited = |goal: Goal| Some(goal.for_effector(index)).filter(|goal| goal.suits(&to.effectors()[index]));
+            let goal = suited(held.goal)?;
+            Some(HeldGoal { goal, start: suited(held.start).unwrap_or(goal), ..*held })
         };
         let mut goals = Vec::from_iter(self.goals.iter().filter_map(carry));
         goals.sort_by_key(|held| held.goal.index());

@@ -15,13 +15,12 @@ impl HeldGoals {
         goals.sort_by_key(|held| name(held));
         out.list(goals, |out, held| {
             out.text(name(held));
-            out.byte((held.goal.kind() - kind::LOOK) as u8);
-            out.yes_or_no(held.goal.is_in_model_space());
-            write_place(out, &held.goal, [held.goal.point, held.goal.normal]);
+            write_goal(out, &held.goal);
             held.weight.write(out, now);
             out.yes_or_no(now < held.glide.end());
             if now < held.glide.end() {
-                write_place(out, &held.goal, held.start);
+                write_goal(out, &held.start);
+                out.floats(&[held.start.weight]);
                 held.glide.write(out, now);
             }
         });
@@ -38,7 +37,7 @@ impl HeldGoals {
     }
 
     pub fn read(reader: &mut Reader, rig: &Rig, now: u64) -> Result<Self> {
-        let mut goals = reader.list(item("goal"), Rig::MAX_EFFECTORS, |reader| read_goal(reader, rig, now))?;
+        let mut goals = reader.list(item("goal"), Rig::MAX_EFFECTORS, |reader| read_held(reader, rig, now))?;
         goals.sort_by_key(|held| held.goal.index());
         let are_distinct = goals.windows(2).all(|pair| pair[0].goal.index() != pair[1].goal.index());
         ensure!(are_distinct, Damaged, "it has two goals for one effector");
@@ -50,15 +49,24 @@ impl HeldGoals {
     }
 }
 
-/// Only the ground has a normal.
-fn write_place(out: &mut Writer, goal: &Goal, [point, normal]: [[f32; 3]; 2]) {
-    out.floats(&point);
-    if goal.kind() == kind::GROUND {
+/// All of it but its effector and its weight. Only the ground has a normal.
+fn write_goal(out: &mut Writer, goal: &Goal) {
+    out.byte((goal.kind() - kind::LOOK) as u8);
+    out.yes_or_no(goal.is_in_model_space());
+    out.floats(&goal.point);
+    if let Some(normal) = goal.normal() {
         out.floats(&normal);
     }
 }
 
-fn read_place(reader: &mut Reader, mut goal: Goal) -> Result<Goal> {
+fn read_goal(reader: &mut Reader, rig: &Rig, effector: usize) -> Result<Goal> {
+    let zeros = [0.0; 3];
+    let kinds = [Goal::look(effector, zeros), Goal::reach(effector, zeros), Goal::ground(effector, zeros, zeros)];
+    let mut goal = reader.choice("the kind of goal", &kinds)?;
+    goal.check_suits(rig.effectors())?;
+    if reader.yes_or_no()? {
+        goal = goal.in_model_space();
+    }
     goal.point = reader.vector()?;
     if goal.kind() == kind::GROUND {
         goal.normal = reader.vector()?;
@@ -67,19 +75,13 @@ fn read_place(reader: &mut Reader, mut goal: Goal) -> Result<Goal> {
     Ok(goal)
 }
 
-fn read_goal(reader: &mut Reader, rig: &Rig, now: u64) -> Result<HeldGoal> {
-    let (effector, zeros) = (rig.find_effector(reader.text()?)?, [0.0; 3]);
-    let kinds = [Goal::look(effector, zeros), Goal::reach(effector, zeros), Goal::ground(effector, zeros, zeros)];
-    let mut goal = reader.choice("the kind of goal", &kinds)?;
-    goal.check_suits(rig.effectors())?;
+fn read_held(reader: &mut Reader, rig: &Rig, now: u64) -> Result<HeldGoal> {
+    let effector = rig.find_effector(reader.text()?)?;
+    let mut held = HeldGoal::still(read_goal(reader, rig, effector)?);
+    held.weight = read_share(reader, now)?;
     if reader.yes_or_no()? {
-        goal = goal.in_model_space();
-    }
-    goal = read_place(reader, goal)?;
-    let mut held = HeldGoal { goal, start: [zeros; 2], glide: Ramp::constant(1.0), weight: read_share(reader, now)? };
-    if reader.yes_or_no()? {
-        let start = read_place(reader, goal)?;
-        held.start = [start.point, start.normal];
+        held.start = read_goal(reader, rig, effector)?.with_weight(reader.float()?);
+        ensure!((0.0..=1.0).contains(&held.start.weight), Damaged, "a weight is not from 0 to 1");
         held.glide = read_share(reader, now)?;
     }
     Ok(held)

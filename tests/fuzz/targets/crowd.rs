@@ -7,7 +7,7 @@ mod scene;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use throng::Bank;
+use throng::{Bank, Transform};
 use throng::playback::{Crowd, Records, SnapshotReader};
 
 static BANK: LazyLock<Bank> = LazyLock::new(scene::bank);
@@ -31,7 +31,7 @@ fn exercise(mut crowd: Crowd) {
     for &id in &ids {
         _ = crowd.ease_parameter(id, "pace", 0.7, Duration::from_millis(5));
         crowd.set_time_scale(id, 1.0).and(crowd.set_paused(id, false)).unwrap();
-        crowd.node_transform(id, 1).and(crowd.snapshot(id)).unwrap();
+        crowd.placed_node_transform(id, 1, &Transform::IDENTITY.to_matrix()).and(crowd.snapshot(id)).unwrap();
     }
     _ = crowd.skip(Duration::from_millis(10));
     _ = crowd.spawn(BANK.rigs().next().unwrap(), BANK.clips().next().unwrap());

@@ -61,6 +61,11 @@ impl CrowdModel {
         self.contents.parts.iter().map(|part| (part.node_name.as_str(), &*part.material_name))
     }
 
+    /// The names of its effectors, which [`Reach`](crate::Reach) goes by.
+    pub fn effector_names(&self) -> impl Iterator<Item = &str> {
+        self.contents.rig.effectors().iter().map(|effector| effector.name())
+    }
+
     /// The names of its nodes, which sockets and masks go by.
     pub fn node_names(&self) -> impl Iterator<Item = &str> {
         self.contents.rig.nodes().iter().map(|node| node.name()).filter(|name| !name.is_empty())

@@ -104,7 +104,7 @@ fn rebuilt(rig: &Rig, is_turned: bool) -> throng::Result<Rig> {
     let nodes = rig.nodes().iter().map(below_top).chain(top.map(|_| Node::new("", None, HALF_TURN)));
     let levels = (1..rig.level_count()).map(|level| (0..count).filter(move |&node| rig.is_in_level(node, level)));
     let skinned = rig.skins().iter().cloned().try_fold(Rig::new(nodes)?, Rig::with_skin)?;
-    skinned.with_sockets(rig.sockets().iter().copied())?.with_levels(levels)
+    skinned.with_sockets(rig.sockets().iter().copied())?.with_levels(levels)?.with_effectors_of(rig, Some)
 }
 
 /// A mask for a rig that may have one more node than its own.

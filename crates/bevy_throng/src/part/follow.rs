@@ -5,23 +5,27 @@ use bevy::pbr::PreviousGlobalTransform;
 use bevy::prelude::*;
 
 use super::{Anchor, CrowdPart, Parts};
+use crate::goals::Steered;
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
-type Member = (&'static Seat, &'static mut Anchor, Ref<'static, GlobalTransform>, &'static Parts);
+type Member =
+    (&'static Seat, &'static mut Anchor, Ref<'static, GlobalTransform>, &'static Parts, Option<Ref<'static, Steered>>);
 
 pub(super) fn move_parts(
     troupes: Res<Troupes>,
     mut members: Query<Member, Without<CrowdPart>>,
     mut parts: Query<(&mut GlobalTransform, &mut PreviousGlobalTransform, &mut Aabb), With<CrowdPart>>,
 ) {
-    for (seat, mut anchor, placement, own_parts) in &mut members {
-        if !placement.is_changed() && !anchor.is_due_at_rest(seat.id.slot()) {
+    for (seat, mut anchor, placement, own_parts, steered) in &mut members {
+        let has_new_bounds = steered.as_ref().is_some_and(Ref::is_changed);
+        if !placement.is_changed() && !has_new_bounds && !anchor.is_due_at_rest(seat.id.slot()) {
             continue;
         }
         let Some(model) = troupes.get(seat.troupe).map(|troupe| &troupe.model) else { continue };
         let slack = model.settings.movement_slack * model.size;
-        let renewed = anchor.renew(&placement.affine(), model.bounds[seat.travel as usize], slack, seat.id.slot());
+        let renewed =
+            anchor.renew(&placement.affine(), Steered::bounds(steered.as_deref(), model, seat), slack, seat.id.slot());
         let Some(new_bounds) = renewed else { continue };
         for part in own_parts.iter() {
             if let Ok((mut transform, mut previous, mut bounds)) = parts.get_mut(part) {

@@ -6,9 +6,9 @@ use bevy::prelude::*;
 use throng::playback::InstanceId;
 use throng::{Bounds, Matrix3x4};
 
-use super::{root_motion, socket};
+use super::root_motion;
 use crate::part::Parts;
-use crate::pose::Pose;
+use crate::pose::{Pose, decompose, to_affine};
 use crate::problem::{Cause, CrowdError, Problem};
 use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
@@ -54,7 +54,7 @@ impl Crowds<'_, '_> {
         self.ask(member, |troupe, id| {
             let index = troupe.model.rig.find(node).map_err(|_| Problem::NoNode(node.to_owned().into()))?;
             let matrix: Matrix3x4 = troupe.crowd.read().node_transform(id, index)?;
-            Ok::<_, Problem>(socket::decompose(&matrix))
+            Ok::<_, Problem>(decompose(&to_affine(&matrix)))
         })
     }
 

@@ -7,6 +7,7 @@ use throng::playback::SnapshotReader;
 
 use super::Handovers;
 use crate::animator::{Animator, Playback, Saved};
+use crate::goals::Steered;
 use crate::member::CrowdMember;
 use crate::problem::Problem;
 use crate::seat::Seat;
@@ -17,10 +18,11 @@ type Readers = HashMap<(usize, usize), SnapshotReader>;
 
 pub(super) fn restore(
     (mut troupes, server): (ResMut<Troupes>, Res<AssetServer>),
-    mut members: Query<(&CrowdMember, &Seat, &mut Animator), Changed<Animator>>,
+    mut members: Query<(Entity, &CrowdMember, &Seat, &mut Animator), Changed<Animator>>,
+    mut commands: Commands,
 ) {
     let (mut readers, mut handovers) = (Readers::new(), Handovers::default());
-    for (model, seat, mut animator) in &mut members {
+    for (entity, model, seat, mut animator) in &mut members {
         let Playback::Saved(saved) = &animator.playback else { continue };
         let Some(troupe) = troupes.get_mut(seat.troupe).filter(|troupe| !troupe.is_stop_gap_for(model, &server)) else {
             continue;
@@ -29,6 +31,13 @@ pub(super) fn restore(
         match go_on_from(&saved, troupe, seat, animator.is_paused, &mut readers) {
             Ok(()) => {
                 animator.playback = Playback::Live(troupe.crowd.link(seat.id));
+                let crowd = troupe.crowd.read();
+                let has_goals = crowd.goals(seat.id).is_ok_and(|mut goals| goals.next().is_some());
+                if has_goals || crowd.given_pose(seat.id).is_ok_and(|pose| pose.is_some()) {
+                    // Any whose components have not come with it then fade out.
+                    commands.entity(entity).try_insert(Steered::default());
+                }
+                drop(crowd);
                 // Building its trees teaches the troupe their parameters.
                 for motion in animator.motion.iter().chain(animator.queue.iter().map(|(motion, _)| motion)) {
                     _ = troupe.motion(motion, seat.travel);

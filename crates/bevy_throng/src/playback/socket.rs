@@ -14,7 +14,7 @@ use throng::{Matrix3x4, cpu};
 use super::BATCH;
 use crate::member::CrowdMember;
 use crate::motion::Name;
-use crate::pose::to_affine;
+use crate::pose::{decompose, to_affine};
 use crate::seat::Seat;
 use crate::troupe::Troupes;
 
@@ -79,7 +79,7 @@ pub(super) fn place(
             if troupe.check(sampled).is_some() {
                 for (&entity, matrix) in group.sockets.iter().zip(&group.matrices) {
                     if let Ok((_, socket, _, mut transform)) = sockets.get_mut(entity) {
-                        transform.set_if_neq(decompose(matrix).mul_transform(socket.offset));
+                        transform.set_if_neq(decompose(&to_affine(matrix)).mul_transform(socket.offset));
                     }
                 }
             }
@@ -108,14 +108,4 @@ fn sample(crowd: &throng::playback::Crowd, node: usize, group: &mut Group) -> th
         }
     });
     results.into_iter().collect()
-}
-
-/// Shear is lost. A node that is scaled to nothing, as clips do to hide things, has no rotation to find.
-pub(super) fn decompose(matrix: &Matrix3x4) -> Transform {
-    let affine = to_affine(matrix);
-    if !affine.matrix3.determinant().is_normal() {
-        return Transform::from_translation(affine.translation.into()).with_scale(Vec3::ZERO);
-    }
-    let (scale, rotation, translation) = affine.to_scale_rotation_translation();
-    Transform { translation, rotation: rotation.normalize(), scale }
 }

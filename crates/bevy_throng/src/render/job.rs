@@ -56,7 +56,7 @@ impl TroupeJob {
     }
 
     pub fn is_outgrown(&self, crowd: &Crowd) -> bool {
-        self.capacity != crowd.capacity()
+        self.capacity != crowd.capacity() || self.live.as_ref().is_some_and(|live| !live.crowd.has_room_for(crowd))
     }
 
     /// Makes a job that writes into `share` of the buffers, of which `current` has the last frame. It takes over the
@@ -69,8 +69,9 @@ impl TroupeJob {
         buffers: &[Buffer; 2],
         current: usize,
     ) -> throng::Result<()> {
+        let is_outgrown = self.is_outgrown(crowd);
         let (device, earlier) = (gpu.device.wgpu_device(), self.live.take());
-        let is_outgrown = std::mem::replace(&mut self.capacity, crowd.capacity()) != crowd.capacity();
+        self.capacity = crowd.capacity();
         if share.slots == 0 {
             return Ok(());
         }

@@ -5,6 +5,7 @@ mod documents;
 mod drawing;
 #[path = "../../examples/support/glb.rs"]
 mod glb;
+mod goals;
 mod handover;
 mod levels;
 mod limits;
