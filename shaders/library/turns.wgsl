@@ -84,7 +84,8 @@ fn bend_by(upper: vec3f, lower: vec3f, hinge: vec3f, longer: f32) -> vec4f {
     // Angles go as the cosine and sine of their halves, which keep their precision when the limb is straight or folded.
     var now = 0.5 * vec2f(length(unit(upper_arm) + unit(lower_arm)), length(unit(upper_arm) - unit(lower_arm)));
     let span = 4.0 * max(length(upper_arm), SHORTEST) * max(length(lower_arm), SHORTEST);
-    let change = clamp(longer, -span, span) / span;
+    // At 1 a limb goes from straight to folded. Cutting it off there would leave the root of a rounding error.
+    let change = clamp(longer, -2.0 * span, 2.0 * span) / span;
     var wanted = sqrt(saturate(now * now + vec2f(change, -change)));
     if dot(across, axis) < 0.0 {
         wanted *= vec2f(-side(now.x, wanted.x), side(now.y, wanted.y));

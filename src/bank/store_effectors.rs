@@ -4,6 +4,7 @@
 //! instance's edits are numbered: first the shift of the hips, and then three turns for each effector. 0 is no edit.
 
 use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
 
 use super::layout::NodeEntry;
 use super::storage::Additions;
@@ -76,8 +77,10 @@ pub(crate) struct StoredEffectors {
     /// By position: its index among those, and the number of its edit.
     pub indices: Vec<Option<u8>>,
     pub edits: Vec<u32>,
-    /// See [`Layout::slack`].
+    /// See [`Rig::goal_margin`].
     pub slack: f32,
+    /// By effector: where the node that it turns about rests, in model space.
+    pub pivots: Vec<Vec3>,
 }
 
 impl StoredEffectors {
@@ -87,10 +90,15 @@ impl StoredEffectors {
         if effectors.is_empty() {
             return Ok(Self::default());
         }
+        let rest = rig.rest_affines();
+        let pivot = |effector: &Effector| {
+            rest[if effector.is_aim() { effector.end() } else { effector.nodes()[0] }].translation.as_vec3()
+        };
         let mut stored = Self {
             indices: vec![None; positions.len()],
             edits: vec![0; positions.len()],
-            slack: layout.slack(),
+            slack: rig.goal_margin(),
+            pivots: effectors.iter().map(pivot).collect(),
             ..Self::default()
         };
         let path_to = |node: usize| Vec::from_iter(rig.lineage(node)).into_iter().rev();

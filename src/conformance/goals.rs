@@ -161,7 +161,7 @@ pub(super) fn figures(random: &mut Random, build: Build, count: usize) -> Result
     for made in 0..=count {
         let mut rig = figure(random, build)?;
         if made == count {
-            rig = rig.with_effectors_of(&Rig::default().without_automatic_effectors(), Some)?;
+            rig = rig.without_effectors();
         }
         let clips = (0..3).map(|name| clip(random, name, &rig, build)).collect::<Result<Vec<_>>>()?;
         builder.add(&rig, clips, random.masks(&rig)?)?;

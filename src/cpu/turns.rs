@@ -178,7 +178,7 @@ impl<V> Limb<V> {
         let sides = [add(upper, lower), subtract(upper, lower)];
         let squares = each!(2, |i| dot(sides[i], sides[i]) * 0.25);
         let span = upper_arm.max(SHORTEST) * lower_arm.max(SHORTEST) * 4.0;
-        let change = longer.max(-span).min(span) / span;
+        let change = longer.max(span * -2.0).min(span * 2.0) / span;
         let now = each!(2, |i| squares[i].sqrt());
         let wanted = [saturate(squares[0] + change).sqrt(), saturate(squares[1] - change).sqrt()];
         let mut turn = between(axis, now, wanted);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::error::{Place, Result, Within, ensure, error};
 use crate::mesh::{Mesh, Skinning};
 use crate::model::rig::PrunedFrom;
-use crate::{Bounds, Clip, InPlace, NodeRef, Rig, Skin, to_mat4};
+use crate::{Bounds, Clip, Effector, InPlace, NodeRef, Rig, Skin, to_mat4};
 
 /// A rig without the nodes that you have no use for, such as controls and helpers, and the way there from the original.
 /// What is left moves exactly as it did, and costs less to store, sample and write.
@@ -51,8 +51,8 @@ impl Pruning {
         Self::keeping(rig, &is_listed, |_, node| is_listed[node])
     }
 
-    /// Keeps what these meshes need: the joints that move a vertex, and the nodes of meshes that are rigid or have morph
-    /// targets. Give the rig its sockets first, to keep those too.
+    /// Keeps what these meshes need: the joints that move a vertex, the nodes of meshes that are rigid or have morph
+    /// targets, and those of effectors. Give the rig its sockets first, to keep those too.
     ///
     /// # Errors
     /// If there are none, or one does not fit the rig.
@@ -63,6 +63,7 @@ impl Pruning {
     /// The same, and also the nodes for which `is_needed` holds.
     pub(crate) fn for_meshes_and(rig: &Rig, meshes: &[Mesh], mut is_needed: Vec<bool>) -> Result<Self> {
         ensure!(!meshes.is_empty(), Empty, "there are no meshes to prune to; a loader reads them only `with_meshes`");
+        rig.effectors().iter().for_each(|effector| is_needed[effector.end()] = true);
         let mut weighted = std::collections::HashSet::new();
         for (number, mesh) in meshes.iter().enumerate() {
             mesh.check(rig).within(|| Place::item("mesh", number))?;
@@ -112,7 +113,7 @@ impl Pruning {
         }
         let level = |level| kept().filter(move |&(old, _)| original.is_in_level(old, level)).map(|(_, new)| new);
         rig = rig.with_levels((1..original.level_count()).map(level))?;
-        rig = rig.with_effectors_of(original, |node| nodes[node])?;
+        rig = with_same_effectors(rig, original, &nodes)?;
 
         let renumbering = Arc::new(PrunedFrom { original: original.skeleton().clone(), nodes });
         for property in original.properties() {
@@ -182,6 +183,20 @@ impl Pruning {
         let skinning = mesh.skinning.as_ref().map(renumbered).transpose()?;
         Ok(Mesh { node, visibility, skinning, ..mesh.clone() })
     }
+}
+
+/// A person's own effectors are found by its skin and its hierarchy, so a pruned rig may find others. It is then given the original's.
+fn with_same_effectors(pruned: Rig, original: &Rig, nodes: &[Option<usize>]) -> Result<Rig> {
+    let pruned = pruned.with_effectors_of(original, |node| nodes[node])?;
+    let renumbered = |effector: &Effector| {
+        let nodes = effector.nodes().iter().map(|&node| nodes[node]).collect::<Option<_>>()?;
+        Some(Effector { nodes, ..effector.clone() })
+    };
+    let kept = Vec::from_iter(original.effectors().iter().filter_map(renumbered));
+    if kept.iter().map(Effector::nodes).eq(pruned.effectors().iter().map(Effector::nodes)) {
+        return Ok(pruned);
+    }
+    kept.into_iter().try_fold(pruned.without_effectors(), Rig::with_effector)
 }
 
 /// What becomes of one skin's joints, which it knows by their old indices.

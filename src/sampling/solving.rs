@@ -20,7 +20,9 @@
 //! No result may jump. So wherever a direction is about to lose its meaning, the turn that it gives fades out by a *ramp*. A part of a turn
 //! is the normalised blend of it with none. Each scale counts as even: as the mean of its three sizes, with their signs.
 
-use crate::{Effector, Rig};
+use glam::Vec3;
+
+use crate::{Bounds, Effector, Rig};
 
 /// A goal with a larger number is ignored, so that no square overflows.
 pub(crate) const LARGEST: f32 = 1e12;
@@ -88,10 +90,29 @@ impl Layout {
             sizes: effectors.iter().map(|effector| size(effector) as f32).collect(),
         }
     }
+}
 
-    /// About the furthest that goals take a node from where its clips have it, beyond what a blend can.
-    pub fn slack(&self) -> f32 {
-        self.sizes.iter().copied().fold(0.0, f32::max)
+impl Rig {
+    /// How much further than its clips [goals](crate::Goal) can take any of its boxes. Add it to the box by which you cull an instance
+    /// that has any. It is the longest way from an effector's first node down to a box's corner, and the most that the hips move.
+    pub fn goal_margin(&self) -> f32 {
+        let rest = self.rest_affines();
+        let to_furthest_corner = |node: usize, bounds: Bounds| {
+            let corner = Vec3::from(bounds.min).abs().max(Vec3::from(bounds.max).abs()).as_dvec3();
+            let axes = rest[node].matrix3;
+            corner.length() * axes.x_axis.length().max(axes.y_axis.length()).max(axes.z_axis.length())
+        };
+        let mut radii = Vec::from_iter(
+            (0..rest.len()).map(|node| self.node_box(node).map_or(0.0, |bounds| to_furthest_corner(node, bounds))),
+        );
+        for &node in self.order().iter().rev() {
+            if let Some(parent) = self.nodes()[node].parent() {
+                radii[parent] =
+                    radii[parent].max(radii[node] + rest[node].translation.distance(rest[parent].translation));
+            }
+        }
+        let longest = self.effectors().iter().map(|effector| radii[effector.nodes()[0]]).fold(0.0, f64::max);
+        longest as f32 + Layout::of(self).hips_travel
     }
 }
 

@@ -16,6 +16,7 @@ use crate::squares::{CORNERS, FLOAT, TRIANGLES};
 use crate::support::*;
 
 pub const EVERY_FIELD: &str = include_str!("../compatibility/every-field-2.json");
+pub const EFFECTORS: &str = include_str!("../compatibility/effectors.json");
 const SCHEMA: &str = include_str!("../../docs/clip-document-2.schema.json");
 const EVENTS: &str = r#"{"animations": [{"extends": "idle", "events": [{"time": 1, "name": "sigh"}]}]}"#;
 
@@ -171,7 +172,7 @@ fn a_version_2_document_with_every_field_keeps_its_meaning() {
 }
 
 #[test]
-fn the_schema_knows_exactly_the_fields_of_the_document_that_has_them_all() {
+fn the_schema_knows_exactly_the_fields_of_the_documents_that_have_them_all() {
     fn add_keys(json: &Value, is_wanted: &dyn Fn(&str) -> bool, name: &str, keys: &mut BTreeSet<String>) {
         for (key, value) in json.as_object().into_iter().flatten() {
             keys.extend(is_wanted(name).then(|| key.clone()));
@@ -188,6 +189,7 @@ fn the_schema_knows_exactly_the_fields_of_the_document_that_has_them_all() {
         ["masks", "soft", "trees", "map", "tracks", "machines", "states", "overlays", "3", "triggers"].contains(&name)
     };
     add_keys(&serde_json::from_str(EVERY_FIELD).unwrap(), &|name| !has_own_names(name), "", &mut used);
+    add_keys(&serde_json::from_str(EFFECTORS).unwrap(), &|name| !["effectors", "aim"].contains(&name), "", &mut used);
     assert_eq!(known, used);
 }
 

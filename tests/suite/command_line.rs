@@ -119,8 +119,10 @@ fn conform_and_bench_give_their_forms() {
     let quick = report("conform --quick --backend cpu");
     let cases = throng::conformance::Suite::quick(1).names().len();
     assert_eq!([&quick["passed"], &quick["results"][0]["cases"]], [&json!(true), &json!(cases)]);
-    let names = [("cpu", &["cpu", "cpu-floor"][..]), ("reference", &["reference"])];
-    for (backend, names) in names.into_iter().chain(gpu().map(|_| ("gpu", &["gpu", "gpu-baseline", "gpu-floor"][..]))) {
+    let names = [("cpu", &["cpu", "cpu-floor", "cpu-goals"][..]), ("reference", &["reference"])];
+    for (backend, names) in
+        names.into_iter().chain(gpu().map(|_| ("gpu", &["gpu", "gpu-baseline", "gpu-floor", "gpu-goals"][..])))
+    {
         let bench = report(&format!("bench --instances 70 --layers 2 --backend {backend}"));
         assert_eq!([&bench["instances"], &bench["joints"], &bench["layers"]], [70, 53, 2]);
         let results = bench["results"].as_array().unwrap();
@@ -183,7 +185,7 @@ fn a_sweep_shows_each_result_as_it_comes_and_ends_with_one_report() {
         (serde_json::from_slice(&output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr));
     assert_eq!(
         (&report["version"], report["results"].as_array().unwrap().len()),
-        (&json!(env!("CARGO_PKG_VERSION")), 4)
+        (&json!(env!("CARGO_PKG_VERSION")), 6)
     );
     assert!(shown.contains("5 instances, 1 layers") && shown.contains("6 instances, 1 layers"), "{shown}");
 }

@@ -156,16 +156,43 @@ fn a_ragdoll_takes_over_without_a_jump_and_rays_follow_it_anywhere() {
     assert!(hits_at(&crowd, 0.0) && crowd.given_pose(id).unwrap().is_none());
 }
 
+/// A barrel of 10 units along Z, which can turn to point along X.
+fn turret() -> (Crowd, InstanceId) {
+    let rig = chain(1)
+        .with_skin(Skin::new([0]))
+        .unwrap()
+        .with_boxes([(0, Bounds::new([-0.1; 3], [0.1, 0.1, 10.0]))])
+        .unwrap();
+    let rig = rig.with_aim("barrel", &Aim::new([(0, 1.0)]).with_cone(1.6)).unwrap();
+    let mut crowd = Crowd::new(&Scene::new(&rig, &[clip_of([])], &[]).bank, 1).unwrap();
+    let id = crowd.spawn(RIG, CLIP).unwrap();
+    (crowd, id)
+}
+
 #[test]
-fn a_ray_meets_a_hand_that_reaches_outside_its_clips_box() {
-    let scene = Scene::new(&mannequin::rig(), &[mannequin::idle()], &[]);
-    let mut crowd = Crowd::new(&scene.bank, 1).unwrap();
-    let (id, mut caster) = (crowd.spawn(RIG, CLIP).unwrap(), RayCaster::new(&scene.bank).unwrap());
-    let (placements, point) = ([from_mat4(Mat4::from_translation(9.0 * Vec3::X))], [9.2, 1.45, 0.54]);
-    let ray = Ray::new([0.0, point[1], point[2]], [1.0, 0.0, 0.0]);
-    assert!(caster.cast(&crowd, &placements, ray).unwrap().is_none());
-    crowd.set_goal(id, Goal::reach(LEFT_HAND, point), Fade::NONE).unwrap();
-    assert_close(&[caster.cast(&crowd, &placements, ray).unwrap().unwrap().distance], &[9.2], 0.08);
+fn a_ray_meets_a_barrel_that_has_turned_out_of_its_clips_box() {
+    let (mut crowd, id) = turret();
+    let (mut caster, ray) = (RayCaster::new(crowd.bank()).unwrap(), Ray::new([9.9, 1.0, -5.0], [0.0, 0.0, 1.0]));
+    assert!(caster.cast(&crowd, &[HERE], ray).unwrap().is_none());
+    crowd.set_goal(id, Goal::look(0, [50.0, 1.0, 0.0]), Fade::NONE).unwrap();
+    assert_close(&[caster.cast(&crowd, &[HERE], ray).unwrap().unwrap().distance], &[4.9], 1e-3);
+}
+
+#[test]
+fn a_gaze_turns_evenly_between_a_far_point_and_a_near_one() {
+    let (mut crowd, id) = turret();
+    let bearing = |crowd: &Crowd| to_mat4(&crowd.node_transform(id, 0).unwrap()).z_axis.x.asin().to_degrees();
+    let [far, near] = [[0.0, 1.0, 1000.0], [2.0, 1.0, 1.0]].map(|point| Goal::look(0, point).in_model_space());
+    crowd.set_goal(id, far, Fade::NONE).unwrap();
+    for goal in [near, far] {
+        crowd.set_goal(id, goal, second()).unwrap();
+        for _ in 0..10 {
+            let before = bearing(&crowd);
+            crowd.skip(seconds(0.1)).unwrap();
+            let turned = (bearing(&crowd) - before).abs();
+            assert!((4.0..8.0).contains(&turned), "{turned}");
+        }
+    }
 }
 
 #[test]
@@ -344,21 +371,23 @@ fn a_terrain_pass_changes_the_ground_of_a_crowds_goals() {
 }
 
 #[test]
-fn an_instance_with_a_given_pose_is_not_culled_by_its_placement() {
+fn culling_allows_for_goals_and_spares_an_instance_with_a_given_pose() {
     let Some(gpu) = gpu() else { return };
-    let (mut crowd, ids) = walkers::<2>(&Scene::mannequin().bank);
-    let mut sampler =
-        CrowdSampler::with_culling(gpu.device(), gpu.queue(), &crowd, |job| job.output(Output::Palette)).unwrap();
+    let (mut crowd, id) = turret();
+    let describe = |job: wgpu_31::JobBuilder| job.output(Output::Palette);
+    let mut sampler = CrowdSampler::with_culling(gpu.device(), gpu.queue(), &crowd, describe).unwrap();
     sampler.set_drawable(RIG, &Drawable::new(2.0).with_mesh([(); 5].map(|()| 0..3), 0)).unwrap();
-    sampler.set_views(&Views::new(perspective(1.0, 1.0, 0.1, 100.0).to_cols_array_2d(), 500.0)).unwrap();
-    sampler.placements_mut(&crowd).fill(from_mat4(Mat4::from_translation(vec3(-50.0, 0.0, -10.0))));
-    let mut visible = |crowd: &mut Crowd| {
+    sampler.set_views(&Views::new(perspective(0.01, 1.0, 0.1, 100.0).to_cols_array_2d(), 500.0)).unwrap();
+    let mut is_seen_from = |crowd: &mut Crowd, x: f32| {
+        sampler.place(crowd, id, from_mat4(Mat4::from_translation(vec3(x, -1.0, -30.0)))).unwrap();
         record(gpu, &mut sampler, crowd);
-        gpu.read::<u32>(sampler.visible_count().unwrap()).unwrap()[0]
+        gpu.read::<u32>(sampler.visible_count().unwrap()).unwrap() == [1]
     };
-    assert_eq!(visible(&mut crowd), 0);
-    crowd.set_pose(ids[1], &thrown(&mannequin::rig(), 50.0), Fade::NONE).unwrap();
-    assert_eq!(visible(&mut crowd), 1);
-    crowd.remove_pose(ids[1], Fade::NONE).unwrap();
-    assert_eq!(visible(&mut crowd), 0);
+    assert!(!is_seen_from(&mut crowd, -9.9));
+    crowd.set_goal(id, Goal::look(0, [50.0, 1.0, 0.0]).in_model_space(), Fade::NONE).unwrap();
+    assert!(is_seen_from(&mut crowd, -9.9) && !is_seen_from(&mut crowd, -50.0));
+    crowd.set_pose(id, &thrown(&chain(1), 50.0), Fade::NONE).unwrap();
+    assert!(is_seen_from(&mut crowd, -50.0));
+    crowd.remove_pose(id, second()).and(crowd.remove_pose(id, Fade::NONE)).unwrap();
+    assert!(!is_seen_from(&mut crowd, -50.0));
 }

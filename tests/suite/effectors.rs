@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 use throng::glam::Quat;
 use throng::*;
 
-use crate::characters::described;
+use crate::characters::{EFFECTORS, described};
 use crate::goals::origin;
-use crate::packs::{HEADER_BYTES, sealed};
+use crate::packs::HEADER_BYTES;
 use crate::people::{self, Build};
+use crate::shipping::sealed;
 use crate::support::*;
 
 const OF_A_PERSON: [&str; 5] = ["head", "left hand", "right hand", "left foot", "right foot"];
@@ -76,7 +77,7 @@ fn effectors_that_cannot_work_are_refused_by_name() {
     let refused = [
         (chain(4).with_aim("it", &Aim::new([("nose", 1.0)])), UnknownNode),
         (chain(4).with_aim("it", &Aim::new([0, 1, 2, 3].map(|node| (node, 1.0)))), CountMismatch),
-        (chain(4).with_aim("it", &Aim::new([(0, 0.0), (1, 0.0)])), OutOfRange),
+        (chain(4).with_aim("it", &Aim::new([(0, 0.0)])), OutOfRange),
         (chain(4).with_aim("it", &Aim::new([(0, -1.0), (1, 2.0)])), OutOfRange),
         (chain(4).with_aim("it", &aim().with_cone(3.1)), OutOfRange),
         (chain(4).with_aim("it", &aim().with_forward([0.0; 3])), ZeroLength),
@@ -103,13 +104,21 @@ fn pruning_keeps_added_effectors_and_their_nodes() {
 }
 
 #[test]
+fn a_person_keeps_its_effectors_when_pruning_takes_their_nodes_out_of_its_skin() {
+    let (rig, mut meshes) = (mannequin::rig(), mannequin::meshes());
+    let hips = rig.find("hips").unwrap() as u16;
+    for skinning in meshes.iter_mut().filter_map(|mesh| mesh.skinning.as_mut()) {
+        skinning.joints.fill([hips; 4]);
+    }
+    let pruning = Pruning::for_meshes(&rig, &meshes).unwrap();
+    assert_eq!((names(pruning.rig()), pruning.rig().joint_count()), (OF_A_PERSON.into(), 1));
+    assert!(OF_A_PERSON.iter().all(|name| nodes_of(pruning.rig(), name) == nodes_of(&rig, name)));
+}
+
+#[test]
 fn a_document_names_effectors() {
     let with = |effectors: Value| described(json!({"effectors": effectors}));
-    let asset = with(json!({
-        "head": {"aim": {"head": 3, "neck": 1}, "forward": [0, 0, -1], "cone": 45},
-        "pointer": {"arm": ["index1.r", "index2.r", "index3.r"], "pole": [-1, 0, 0]},
-        "left foot": {"leg": ["upperleg.l", "lowerleg.l", "toes.l"]},
-    }));
+    let asset = described(serde_json::from_str(EFFECTORS).unwrap());
     let head = Aim::new([("neck", 1.0), ("head", 3.0)]).with_forward([0.0, 0.0, -1.0]).with_cone(45f32.to_radians());
     let pointer = Limb::arm(["index1.r", "index2.r", "index3.r"]).with_pole([-1.0, 0.0, 0.0]);
     let in_code = with(json!({})).unwrap().rig().clone().with_aim("head", &head).unwrap();

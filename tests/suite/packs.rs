@@ -102,7 +102,7 @@ pub fn assert_same(a: &Pack, b: &Pack) {
 }
 
 /// A file with this body, and a header that vouches for it.
-pub fn sealed(body: &[u8]) -> Vec<u8> {
+fn sealed(body: &[u8]) -> Vec<u8> {
     [&KEPT[..12], &crc32fast::hash(body).to_le_bytes(), &(body.len() as u64).to_le_bytes(), body].concat()
 }
 

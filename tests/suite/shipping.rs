@@ -76,7 +76,7 @@ fn assert_same_characters(a: &Pack, b: &Pack) {
     }
 }
 
-fn sealed(body: &[u8]) -> Vec<u8> {
+pub fn sealed(body: &[u8]) -> Vec<u8> {
     [&KEPT[..12], &crc32fast::hash(body).to_le_bytes(), &(body.len() as u64).to_le_bytes(), body].concat()
 }
 

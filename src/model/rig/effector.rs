@@ -242,7 +242,11 @@ impl Rig {
         let find = |(node, share): &(NodeRef, f32)| Ok((self.find(node.clone())?, *share));
         let chain = aim.chain.iter().map(find).collect::<Result<Vec<_>>>()?;
         let are_shares = chain.iter().all(|&(_, share)| share >= 0.0 && share.is_finite());
-        ensure!(are_shares, OutOfRange, "its shares must be 0 or more, and not all 0");
+        ensure!(
+            are_shares && chain.iter().any(|&(_, share)| share > 0.0),
+            OutOfRange,
+            "its shares must be 0 or more, and not all 0"
+        );
         Ok(Effector::aim(name, &chain, &self.rest_affines(), Vec3::from(aim.forward).as_dvec3(), aim.cone))
     }
 
@@ -286,7 +290,7 @@ impl Rig {
         self
     }
 
-    /// Takes the effectors of another rig, in place of its own. `node` gives the index here of each node there. Each node must
+    /// Takes the effectors that were added to another rig, in place of its own. `node` gives the index here of each node there. Each node must
     /// have the same axes in both.
     ///
     /// # Errors
@@ -294,9 +298,11 @@ impl Rig {
     pub fn with_effectors_of(mut self, other: &Rig, node: impl Fn(usize) -> Option<usize>) -> Result<Self> {
         self.declared = Declared { effectors: Vec::new(), lacks_automatic: other.declared.lacks_automatic };
         // A VRM's table of bones is what finds its person.
-        self.humanoid_bones =
-            other.humanoid_bones.iter().filter_map(|(bone, old)| Some((bone.clone(), node(*old)?))).collect();
-        self.humanoid_bones.retain(|&(_, node)| node < self.nodes.len());
+        if self.humanoid_bones.is_empty() {
+            self.humanoid_bones =
+                other.humanoid_bones.iter().filter_map(|(bone, old)| Some((bone.clone(), node(*old)?))).collect();
+            self.humanoid_bones.retain(|&(_, node)| node < self.nodes.len());
+        }
         self.derived.forget();
         for effector in &other.declared.effectors {
             let missing = || error!(UnknownNode at place(&effector.name), "the rig lacks one of its nodes");
@@ -304,6 +310,11 @@ impl Rig {
             self = self.with_effector(Effector { nodes, ..effector.clone() })?;
         }
         Ok(self)
+    }
+
+    pub(crate) fn without_effectors(mut self) -> Self {
+        self.declared.effectors.clear();
+        self.without_automatic_effectors()
     }
 
     pub(crate) fn with_effector(mut self, effector: Effector) -> Result<Self> {

@@ -30,7 +30,8 @@ impl Crowd {
         }
         let fade = fade.into();
         for &(id, goal) in goals {
-            self.change_goals(id, |held, now| held.set(goal, now, fade));
+            let pivot = self.bank.0.rigs[self.slot(id)?.rig.index()].effectors.pivots[goal.index()];
+            self.change_goals(id, |held, now| held.set(goal, pivot, now, fade));
         }
         Ok(())
     }

@@ -3,6 +3,9 @@
 //! Each has two fades on the crowd's clock. Its *weight* goes to the one that it was last given, and its point and normal *glide* from
 //! where they were to where they were last put. A goal whose weight has reached 0 is *spent*, and counts as absent.
 //!
+//! At an even pace, a glide between a far point and a near one would make all of its turn at the near end. So it goes by perspective from
+//! the effector's pivot, which turns the effector evenly. Only in model space is that pivot known.
+//!
 //! No glide leads to a goal of another kind or space. There the glide's time is spent on a *changeover*: the old goal lets go in its
 //! first half, and the new one takes hold in its second.
 
@@ -14,6 +17,7 @@ pub(crate) use table::GoalTable;
 
 use super::Fade;
 use super::fade::Ramp;
+use crate::sampling::solving::SHORTEST;
 use crate::{Goal, Rig, Transform};
 
 #[derive(Clone, Copy, Debug)]
@@ -24,13 +28,15 @@ struct HeldGoal {
     start: Goal,
     /// From 0 to 1.
     glide: Ramp,
+    /// How many times as far from the pivot the glide starts as it ends.
+    perspective: f32,
     weight: Ramp,
 }
 
 impl HeldGoal {
     /// One that stays as it is.
     fn still(goal: Goal) -> Self {
-        Self { goal, start: goal, glide: Ramp::constant(1.0), weight: Ramp::constant(goal.weight) }
+        Self { goal, start: goal, glide: Ramp::constant(1.0), perspective: 1.0, weight: Ramp::constant(goal.weight) }
     }
 
     fn is_changing_over(&self, now: u64) -> bool {
@@ -44,7 +50,8 @@ impl HeldGoal {
             let shown = if share < 0.0 { self.start } else { goal };
             goal = shown.with_weight(shown.weight * share.abs());
         } else if now < self.glide.end() {
-            let gone = self.glide.at(now);
+            let turned = self.glide.at(now);
+            let gone = turned * self.perspective / (turned * self.perspective + (1.0 - turned));
             let between = |start: [f32; 3], end: [f32; 3]| {
                 (Vec3::from(start) + (Vec3::from(end) - Vec3::from(start)) * gone).into()
             };
@@ -54,7 +61,7 @@ impl HeldGoal {
         goal
     }
 
-    fn send_to(&mut self, goal: Goal, now: u64, fade: Fade) {
+    fn send_to(&mut self, goal: Goal, pivot: Vec3, now: u64, fade: Fade) {
         let (present, weight) = (self.at(now), goal.weight.clamp(0.0, 1.0));
         let is_same_kind = goal.header == self.goal.header;
         let glides = !fade.is_none() && (goal.point, goal.normal) != (self.goal.point, self.goal.normal);
@@ -70,6 +77,7 @@ impl HeldGoal {
             self.glide = Ramp::constant(1.0);
         } else if glides || goal.header != present.header {
             self.start = present;
+            self.perspective = perspective(&present, &goal, pivot);
             self.glide = Ramp::new(0.0, 1.0, now, fade.after(&self.glide, now));
         }
         self.goal = goal;
@@ -84,10 +92,23 @@ impl HeldGoal {
     }
 }
 
-/// One that is on its way there already is left alone, so that a call in every frame does not hold it up.
+/// The most that a glide's perspective may be, either way.
+const MOST_PERSPECTIVE: f32 = 1e4;
+
+fn perspective(from: &Goal, to: &Goal, pivot: Vec3) -> f32 {
+    if !to.is_in_model_space() || to.normal().is_some() {
+        return 1.0;
+    }
+    // Clips move the pivot a little.
+    let distance = |goal: &Goal| pivot.distance(goal.point.into()) + 0.1 * pivot.length() + SHORTEST;
+    (distance(from) / distance(to)).clamp(MOST_PERSPECTIVE.recip(), MOST_PERSPECTIVE)
+}
+
+/// One that is on its way there already is left alone, so that a call in every frame does not hold it up. Letting go can be hurried.
 fn fade_weight(weight: &mut Ramp, to: f32, now: u64, fade: Fade) {
-    if weight.to != to {
-        *weight = Ramp::new(weight.at(now), to, now, fade.after(weight, now));
+    let next = Ramp::new(weight.at(now), to, now, fade.after(weight, now));
+    if weight.to != to || (to == 0.0 && next.end() < weight.end()) {
+        *weight = next;
     }
 }
 
@@ -107,8 +128,8 @@ pub(crate) struct HeldGoals {
 impl HeldGoals {
     pub const NONE: &Self = &Self { goals: Vec::new(), pose: None };
 
-    /// The goal has been checked.
-    pub fn set(&mut self, goal: Goal, now: u64, fade: Fade) {
+    /// The goal has been checked. `pivot` is its effector's.
+    pub fn set(&mut self, goal: Goal, pivot: Vec3, now: u64, fade: Fade) {
         let index = self.goals.partition_point(|held| held.goal.index() < goal.index());
         if self.goals.get(index).is_none_or(|held| held.goal.index() != goal.index()) {
             self.goals.reserve_exact(1);
@@ -118,7 +139,7 @@ impl HeldGoals {
         if held.weight.is_spent(now) {
             *held = HeldGoal::still(goal.with_weight(0.0));
         }
-        held.send_to(goal, now, fade);
+        held.send_to(goal, pivot, now, fade);
     }
 
     pub fn remove(&mut self, effector: usize, now: u64, fade: Fade) {

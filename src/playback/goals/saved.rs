@@ -1,6 +1,6 @@
 //! One instance's goals in a saved crowd. `docs/saved-crowd-format.md` has the format.
 
-use super::{HeldGoal, HeldGoals, HeldPose};
+use super::{HeldGoal, HeldGoals, HeldPose, MOST_PERSPECTIVE};
 use crate::bytes::{Reader, Writer, item};
 use crate::error::{Place, Result, Within, ensure};
 use crate::playback::fade::Ramp;
@@ -20,7 +20,7 @@ impl HeldGoals {
             out.yes_or_no(now < held.glide.end());
             if now < held.glide.end() {
                 write_goal(out, &held.start);
-                out.floats(&[held.start.weight]);
+                out.floats(&[held.start.weight, held.perspective]);
                 held.glide.write(out, now);
             }
         });
@@ -82,6 +82,9 @@ fn read_held(reader: &mut Reader, rig: &Rig, now: u64) -> Result<HeldGoal> {
     if reader.yes_or_no()? {
         held.start = read_goal(reader, rig, effector)?.with_weight(reader.float()?);
         ensure!((0.0..=1.0).contains(&held.start.weight), Damaged, "a weight is not from 0 to 1");
+        held.perspective = reader.float()?;
+        let is_in_range = (MOST_PERSPECTIVE.recip()..=MOST_PERSPECTIVE).contains(&held.perspective);
+        ensure!(is_in_range, Damaged, "its glide's perspective is out of range");
         held.glide = read_share(reader, now)?;
     }
     Ok(held)

@@ -105,6 +105,10 @@ impl Reach {
         self.limbs.retain(|other| other.limb != limb);
         self.limbs.push(Reaching { limb, target: target.into(), weight });
     }
+
+    pub(crate) fn targets(&self) -> impl Iterator<Item = GoalTarget> {
+        self.limbs.iter().map(|limb| limb.target)
+    }
 }
 
 /// Stands a member's feet on the ground, tilts them with it, and moves its hips to suit. Its clips' own steps are kept.

@@ -7,7 +7,7 @@ use bevy::ecs::query::QueryData;
 use bevy::math::Affine3A;
 use bevy::prelude::*;
 use throng::playback::{Fade, InstanceId};
-use throng::{Bounds, Goal, Rig};
+use throng::{Bounds, Effector, Goal, Rig};
 
 use super::components::{GoalTarget, LookAt, PlantFeet, Ragdoll, Reach, Reaching, Terrain};
 use super::feet::{Ankles, Footing};
@@ -17,9 +17,6 @@ use crate::pose::Pose;
 use crate::problem::Problem;
 use crate::seat::Seat;
 use crate::troupe::{Troupe, Troupes};
-
-/// How far goals can take a member outside its clips' box, as a share of its size. No limb is longer.
-const SLACK: f32 = 0.5;
 
 pub(crate) fn init(app: &mut App) {
     app.register_type::<LookAt>().register_type::<Reach>().register_type::<PlantFeet>().register_type::<Ragdoll>();
@@ -47,7 +44,7 @@ impl Steered {
     pub fn bounds(steered: Option<&Self>, model: &Model, seat: &Seat) -> Aabb {
         let usual = model.bounds[seat.travel as usize];
         let Some(steered) = steered else { return usual };
-        let (min, max) = (usual.min() - SLACK * model.size, usual.max() + SLACK * model.size);
+        let (min, max) = (usual.min() - model.goal_margin, usual.max() + model.goal_margin);
         let posed = steered.posed_bounds.unwrap_or(Bounds::new(min.into(), max.into()));
         Aabb::from_min_max(min.min(posed.min.into()).into(), max.max(posed.max.into()).into())
     }
@@ -107,7 +104,8 @@ pub(crate) fn tell(
 
         let steered = member.steered.bypass_change_detection();
         if steered.seat.replace((seat.troupe, seat.id)) != Some((seat.troupe, seat.id)) {
-            (steered.told, steered.harness) = (inherited(troupe, seat.id), None);
+            steered.told = inherited(troupe, seat.id);
+            steered.harness.iter_mut().for_each(Harness::loosen);
         }
         tell_goals(troupe, seat.id, &mut steered.told, wanted);
         let was = steered.posed_bounds;
@@ -153,10 +151,11 @@ impl Scene<'_> {
     }
 
     fn point_of(&self, target: GoalTarget) -> Option<[f32; 3]> {
-        match target {
-            GoalTarget::Point(point) => Some(self.to_own.transform_point3(point).into()),
-            GoalTarget::Entity(entity) => Some(self.locate(entity)?.translation.into()),
-        }
+        let point = match target {
+            GoalTarget::Point(point) => self.to_own.transform_point3(point),
+            GoalTarget::Entity(entity) => self.locate(entity)?.translation.into(),
+        };
+        Some(point.into())
     }
 
     fn look(
@@ -175,7 +174,7 @@ impl Scene<'_> {
     }
 
     fn reach(&self, rig: &Rig, reaching: &Reaching, fade: Duration, wanted: &mut ByEffector) -> Result<(), Problem> {
-        let index = rig.find_effector(&reaching.limb)?;
+        let index = find(rig, &reaching.limb, |effector| !effector.is_aim(), "limb")?;
         if let Some(point) =
             self.point_of(reaching.target).filter(|_| reaching.weight != 0.0 || wanted[index].is_none())
         {
@@ -200,8 +199,13 @@ impl Scene<'_> {
             }
         }
         let mut named = footing.wanted.planes.iter().filter_map(|(leg, ..)| leg.as_deref());
-        Ok(named.try_for_each(|leg| rig.find_effector(leg).map(drop))?)
+        named.try_for_each(|leg| find(rig, leg, Effector::is_leg, "leg").map(drop))
     }
+}
+
+fn find(rig: &Rig, name: &str, is_of_kind: fn(&Effector) -> bool, kind: &str) -> Result<usize, Problem> {
+    let index = Some(rig.find_effector(name)?).filter(|&index| is_of_kind(&rig.effectors()[index]));
+    index.ok_or_else(|| Problem::Other(format!("the effector {name:?} is no {kind}")))
 }
 
 /// The goals that came with an instance's playback, from another model or a saved world.
@@ -219,22 +223,19 @@ fn tell_goals(troupe: &mut Troupe, id: InstanceId, told: &mut ByEffector, wanted
     for (effector, (told, wanted)) in
         told.iter_mut().zip(wanted).enumerate().filter(|(_, (told, wanted))| **told != *wanted)
     {
-        let result = match (*told, wanted) {
-            (before, Some(Wanted { goal, target, fade })) => {
-                // What merely moves is followed exactly.
-                let is_moving =
-                    before.is_some_and(|before| before.target == target && before.goal.weight() == goal.weight());
-                troupe.crowd.write().set_goal(
-                    id,
-                    goal.in_model_space(),
-                    if is_moving { Fade::NONE } else { Fade::smooth(fade) },
-                )
+        if let Some(Wanted { goal, target, fade }) = wanted {
+            // What merely moves is followed exactly.
+            let is_moving = told.is_some_and(|before| before.target == target && before.goal.weight() == goal.weight());
+            let fade = if is_moving { Fade::NONE } else { Fade::smooth(fade) };
+            if troupe.crowd.write().set_goal(id, goal.in_model_space(), fade).is_ok() {
+                *told = wanted;
+                continue;
             }
-            (Some(before), None) => troupe.crowd.write().remove_goal(id, effector, Fade::smooth(before.fade)),
-            (None, None) => Ok(()),
-        };
-        if troupe.check(result).is_some() {
-            *told = wanted;
+            troupe.report(Problem::UnsoundGoal);
+        }
+        if let Some(before) = told.take() {
+            let removed = troupe.crowd.write().remove_goal(id, effector, Fade::smooth(before.fade));
+            troupe.check(removed);
         }
     }
 }
@@ -249,13 +250,17 @@ fn tell_pose(
     let locate = |entity| scene.locate(entity);
     steered.harness.take_if(|harness| ragdoll.is_none_or(|ragdoll| !harness.is_for(ragdoll)));
     if let Some(ragdoll) = ragdoll {
-        let harness = match &mut steered.harness {
-            Some(harness) => harness,
-            none => none.insert(Harness::new(ragdoll, troupe, id, locate)?),
-        };
+        let was_posed = steered.harness.is_some() || troupe.crowd.read().given_pose(id)?.is_some();
+        let harness = steered.harness.get_or_insert_with(|| Harness::new(ragdoll));
+        let mut fade = Fade::smooth(ragdoll.fade);
+        // Its pose is then what is shown already, so to fade to that from the clips would be a jump.
+        if harness.fit(troupe, id, locate)? && was_posed {
+            troupe.crowd.write().remove_pose(id, Fade::NONE)?;
+            fade = Fade::NONE;
+        }
         harness.follow(&troupe.model.rig, locate);
         steered.pose_fade = ragdoll.fade;
-        troupe.crowd.write().set_pose(id, &harness.locals, Fade::smooth(ragdoll.fade))?;
+        troupe.crowd.write().set_pose(id, &harness.locals, fade)?;
     } else if troupe.crowd.read().given_pose(id)?.is_some() {
         troupe.crowd.write().remove_pose(id, Fade::smooth(steered.pose_fade))?;
     }

@@ -116,7 +116,8 @@ impl CrowdModelLoader {
         let (rig, parts) = palette.into_parts(settings)?;
         let materials = parts.iter().map(|part| part.material.clone()).collect();
         let (path, settings, compression) = (path.to_string(), settings.clone(), self.compression.clone());
-        let model = Model { path, settings, compression, bank, rig, rig_id, clips, parts, size, bounds };
+        let goal_margin = rig.goal_margin();
+        let model = Model { path, settings, compression, bank, rig, rig_id, clips, parts, size, bounds, goal_margin };
         Ok(CrowdModel { contents: Arc::new(model), materials })
     }
 }

@@ -89,6 +89,8 @@ pub(crate) struct Model {
     pub size: f32,
     /// A box around all of its clips, for each kind of [`Travel`].
     pub bounds: [Aabb; 2],
+    /// How far goals can take a member outside that.
+    pub goal_margin: f32,
 }
 
 /// One primitive on one node.

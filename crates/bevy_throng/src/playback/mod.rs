@@ -33,6 +33,7 @@ pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
         orders::tell,
         events::advance,
         root_motion::apply,
+        socket::place.run_if(socket::are_targets),
         crate::goals::tell,
         socket::place,
         events::trigger,

@@ -12,6 +12,7 @@ use throng::playback::{InstanceId, Records};
 use throng::{Matrix3x4, cpu};
 
 use super::BATCH;
+use crate::goals::{GoalTarget, LookAt, Reach};
 use crate::member::CrowdMember;
 use crate::motion::Name;
 use crate::pose::{decompose, to_affine};
@@ -87,6 +88,18 @@ pub(super) fn place(
         group.sockets.clear();
         group.ids.clear();
     }
+}
+
+/// Whether any goal's target is a socket or hangs from one. Sockets are then placed before the goals are told, as well as after.
+pub(super) fn are_targets(
+    (looks, reaches): (Query<&LookAt>, Query<&Reach>),
+    (parents, sockets): (Query<&ChildOf>, Query<(), With<Socket>>),
+) -> bool {
+    let mut targets = looks.iter().map(|look| look.target).chain(reaches.iter().flat_map(Reach::targets));
+    targets.any(|target| match target {
+        GoalTarget::Entity(entity) => sockets.contains(entity) || parents.iter_ancestors(entity).any(|above| sockets.contains(above)),
+        GoalTarget::Point(_) => false,
+    })
 }
 
 fn group_of<'a>(groups: &'a mut Vec<Group>, troupe: usize, node: &Name) -> &'a mut Group {

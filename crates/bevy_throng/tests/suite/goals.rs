@@ -126,6 +126,58 @@ fn a_ragdoll_takes_over_without_a_jump_and_is_hit_wherever_it_flies() {
 }
 
 #[test]
+fn a_ragdoll_keeps_its_pose_through_a_change_of_model_and_a_second_fall() {
+    let mut stage = Stage::new();
+    let (model, other) = (stage.load("mannequin.glb"), stage.load("squire.glb"));
+    let member = stage.spawn(&model, Animator::play("idle"));
+    let body = stage.world().spawn(Transform::IDENTITY).id();
+    stage.world().entity_mut(member).insert(Ragdoll::new([("hips", body)]));
+    stage.frames(SECOND / 2);
+    let start = stage.node(member, "hips").translation;
+    stage.world().get_mut::<Transform>(body).unwrap().translation.x = 2.0;
+    stage.world().entity_mut(member).insert(CrowdMember(other));
+    stage.frames(1);
+    assert!(stage.node(member, "hips").translation.distance(start + 2.0 * Vec3::X) < MILLIMETRE);
+
+    stage.world().entity_mut(member).remove::<Ragdoll>();
+    stage.frames(SECOND / 8);
+    let rising = stage.node(member, "hips").translation;
+    stage.world().entity_mut(member).insert(Ragdoll::new([("hips", body)]));
+    stage.frames(1);
+    let moved = stage.node(member, "hips").translation.distance(rising);
+    assert!(rising.x > 0.8 && moved < 0.25, "it was at {rising}, and moved by {moved}");
+}
+
+#[test]
+fn a_hand_keeps_hold_of_a_weapon_that_the_other_swings() {
+    let mut stage = Stage::new();
+    let model = stage.load("mannequin.glb");
+    let member = stage.spawn(&model, (Animator::play("run"), PlayInPlace));
+    let weapon = stage.world().spawn((Socket::new("lowerarm.r"), ChildOf(member))).id();
+    let grip = stage.world().spawn((Transform::from_xyz(0.3, 0.0, 0.0), ChildOf(weapon))).id();
+    stage.world().entity_mut(member).insert(Reach::new("left hand", grip));
+    stage.frames(SECOND / 2);
+    for _ in 0..20 {
+        stage.frames(1);
+        let miss = stage.node(member, "hand.l").translation.distance(stage.get::<GlobalTransform>(grip).translation());
+        assert!(miss < MILLIMETRE, "{miss}");
+    }
+}
+
+#[test]
+fn a_goal_that_is_not_finite_is_let_go() {
+    let mut stage = Stage::new();
+    let model = stage.load("mannequin.glb");
+    let [member, twin] = [(); 2].map(|()| stage.spawn(&model, Animator::play("idle")));
+    stage.world().entity_mut(member).insert(LookAt::new(vec3(3.0, 1.0, 1.0)));
+    stage.frames(SECOND / 2);
+    stage.world().get_mut::<LookAt>(member).unwrap().target = Vec3::NAN.into();
+    stage.frames(SECOND / 2);
+    stage.expect_message(&["mannequin.glb", "not finite"]);
+    assert_eq!(stage.node(member, "head"), stage.node(twin, "head"));
+}
+
+#[test]
 fn a_goal_that_cannot_be_had_is_logged_once() {
     let mut stage = Stage::new();
     let (person, worm) = (stage.load("mannequin.glb"), stage.load("worm.glb"));
