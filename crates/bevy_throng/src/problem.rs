@@ -103,7 +103,9 @@ impl Problem {
                     "it has no effector for a {component}. Only a person has them by itself; a document's \"effectors\" names others'"
                 )
             }
-            Problem::UnsoundGoal => f.write_str("a goal was let go, since its target, ground or weight is not finite, or its normal has no length"),
+            Problem::UnsoundGoal => f.write_str(
+                "a goal was let go, since its target, ground or weight is not finite, or its normal has no length",
+            ),
             Problem::NoGround => {
                 f.write_str("a PlantFeet has no ground: insert a Terrain resource, or give it a plane")
             }

@@ -39,7 +39,12 @@ impl Harness {
 
     /// Starts it from the pose that the instance has now, if it needs that, and says whether it did. `locate` gives an entity in the
     /// member's space.
-    pub fn fit(&mut self, troupe: &mut Troupe, id: InstanceId, locate: impl Fn(Entity) -> Option<Affine3A>) -> Result<bool, Problem> {
+    pub fn fit(
+        &mut self,
+        troupe: &mut Troupe,
+        id: InstanceId,
+        locate: impl Fn(Entity) -> Option<Affine3A>,
+    ) -> Result<bool, Problem> {
         if !self.locals.is_empty() {
             return Ok(false);
         }

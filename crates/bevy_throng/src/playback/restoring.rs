@@ -18,11 +18,12 @@ type Readers = HashMap<(usize, usize), SnapshotReader>;
 
 pub(super) fn restore(
     (mut troupes, server): (ResMut<Troupes>, Res<AssetServer>),
-    mut members: Query<(Entity, &CrowdMember, &Seat, &mut Animator, Has<Steered>), Changed<Animator>>,
+    mut members: Query<(Entity, &CrowdMember, &Seat, &mut Animator), Changed<Animator>>,
+    steered: Query<(), With<Steered>>,
     mut commands: Commands,
 ) {
     let (mut readers, mut handovers) = (Readers::new(), Handovers::default());
-    for (entity, model, seat, mut animator, is_steered) in &mut members {
+    for (entity, model, seat, mut animator) in &mut members {
         let Playback::Saved(saved) = &animator.playback else { continue };
         let Some(troupe) = troupes.get_mut(seat.troupe).filter(|troupe| !troupe.is_stop_gap_for(model, &server)) else {
             continue;
@@ -33,7 +34,7 @@ pub(super) fn restore(
                 animator.playback = Playback::Live(troupe.crowd.link(seat.id));
                 let crowd = troupe.crowd.read();
                 let has_goals = crowd.goals(seat.id).is_ok_and(|mut goals| goals.next().is_some());
-                if is_steered || has_goals || crowd.given_pose(seat.id).is_ok_and(|pose| pose.is_some()) {
+                if steered.contains(entity) || has_goals || crowd.given_pose(seat.id).is_ok_and(|pose| pose.is_some()) {
                     // Its components are told afresh, and any goal that has none fades out.
                     commands.entity(entity).try_insert(Steered::default());
                 }

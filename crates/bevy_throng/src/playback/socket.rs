@@ -97,7 +97,9 @@ pub(super) fn are_targets(
 ) -> bool {
     let mut targets = looks.iter().map(|look| look.target).chain(reaches.iter().flat_map(Reach::targets));
     targets.any(|target| match target {
-        GoalTarget::Entity(entity) => sockets.contains(entity) || parents.iter_ancestors(entity).any(|above| sockets.contains(above)),
+        GoalTarget::Entity(entity) => {
+            sockets.contains(entity) || parents.iter_ancestors(entity).any(|above| sockets.contains(above))
+        }
         GoalTarget::Point(_) => false,
     })
 }

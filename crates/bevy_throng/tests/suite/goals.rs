@@ -17,6 +17,11 @@ fn in_world(stage: &mut Stage, member: Entity, node: &'static str) -> Transform 
     stage.get::<Transform>(member) * stage.node(member, node)
 }
 
+fn two_models(stage: &mut Stage) -> [Handle<CrowdModel>; 2] {
+    stage.write("other.crowd.json", r#"{"version": 2, "model": "mannequin.glb"}"#);
+    ["mannequin.glb", "other.crowd.json"].map(|name| stage.load(name))
+}
+
 #[test]
 fn a_hand_and_its_socket_follow_an_entity_and_fade_back_when_it_goes() {
     let mut stage = Stage::new();
@@ -50,7 +55,7 @@ fn a_hand_and_its_socket_follow_an_entity_and_fade_back_when_it_goes() {
 #[test]
 fn a_head_glides_to_each_new_target_and_keeps_it_through_a_change_of_model() {
     let mut stage = Stage::new();
-    let (model, other) = (stage.load("mannequin.glb"), stage.load("squire.glb"));
+    let [model, other] = two_models(&mut stage);
     let [left, right] = [2.0, -2.0].map(|x| somewhere().transform_point(vec3(x, 1.8, 2.0)));
     let member = stage.spawn(&model, (Animator::play("idle"), somewhere(), LookAt::new(left)));
     let miss = |stage: &mut Stage, point: Vec3| {
@@ -128,7 +133,7 @@ fn a_ragdoll_takes_over_without_a_jump_and_is_hit_wherever_it_flies() {
 #[test]
 fn a_ragdoll_keeps_its_pose_through_a_change_of_model_and_a_second_fall() {
     let mut stage = Stage::new();
-    let (model, other) = (stage.load("mannequin.glb"), stage.load("squire.glb"));
+    let [model, other] = two_models(&mut stage);
     let member = stage.spawn(&model, Animator::play("idle"));
     let body = stage.world().spawn(Transform::IDENTITY).id();
     stage.world().entity_mut(member).insert(Ragdoll::new([("hips", body)]));
@@ -143,9 +148,12 @@ fn a_ragdoll_keeps_its_pose_through_a_change_of_model_and_a_second_fall() {
     stage.frames(SECOND / 8);
     let rising = stage.node(member, "hips").translation;
     stage.world().entity_mut(member).insert(Ragdoll::new([("hips", body)]));
-    stage.frames(1);
-    let moved = stage.node(member, "hips").translation.distance(rising);
-    assert!(rising.x > 0.8 && moved < 0.25, "it was at {rising}, and moved by {moved}");
+    // The fade takes one more step before it is caught.
+    for _ in 0..SECOND / 2 {
+        stage.frames(1);
+        let x = stage.node(member, "hips").translation.x;
+        assert!(rising.x > 1.0 && (x - 1.0).abs() < MILLIMETRE, "it was at {rising}, and is at {x}");
+    }
 }
 
 #[test]
