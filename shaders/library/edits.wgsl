@@ -12,29 +12,37 @@ fn edit_at(rig: RigHeader, position: u32) -> u32 {
 }
 
 // The instance must have goals.
-fn apply_edits(slot: u32, edit: u32, position: u32, sampled: ThrongTransform) -> ThrongTransform {
+fn has_given_pose(slot: u32) -> bool {
+    return edits[EDITS * slot].x != 0u;
+}
+
+fn apply_edit(slot: u32, edit: u32, sampled: ThrongTransform) -> ThrongTransform {
     var pose = sampled;
-    let given = edits[EDITS * slot];
     let change = bitcast<vec4f>(edits[EDITS * slot + edit]);
-    if edit >= FIRST_TURN {
-        pose.rotation = multiply_rotations(change, pose.rotation);
-    } else if edit == SHIFT_EDIT {
-        pose.translation += change.xyz;
-    }
-    if given.x != 0u {
-        let weight = bitcast<f32>(given.x);
-        let first = given.y + 3u * low_half(values[given.z + position].x);
-        let rotation = bitcast<vec4f>(edits[first + ROTATION]);
-        pose.translation = blend_towards(pose.translation.xyzz, bitcast<vec4f>(edits[first + TRANSLATION]), weight, false).xyz;
-        pose.rotation = blend_towards(pose.rotation, rotation * inverseSqrt(dot(rotation, rotation)), weight, true);
-        pose.scale = blend_towards(pose.scale.xyzz, bitcast<vec4f>(edits[first + SCALE]), weight, false).xyz;
-    }
+    pose.rotation = select(pose.rotation, multiply_rotations(change, pose.rotation), edit >= FIRST_TURN);
+    pose.translation = select(pose.translation, pose.translation + change.xyz, edit == SHIFT_EDIT);
     return pose;
 }
 
-fn with_edits(subject: Subject, node: Node, pose: ThrongTransform) -> ThrongTransform {
+fn towards_given_pose(slot: u32, position: u32, pose: ThrongTransform) -> ThrongTransform {
+    let given = edits[EDITS * slot];
+    let weight = bitcast<f32>(given.x);
+    let first = given.y + 3u * low_half(values[given.z + position].x);
+    let rotation = bitcast<vec4f>(edits[first + ROTATION]);
+    return ThrongTransform(
+        blend_towards(pose.translation.xyzz, bitcast<vec4f>(edits[first + TRANSLATION]), weight, false).xyz,
+        blend_towards(pose.rotation, rotation * inverseSqrt(dot(rotation, rotation)), weight, true),
+        blend_towards(pose.scale.xyzz, bitcast<vec4f>(edits[first + SCALE]), weight, false).xyz,
+    );
+}
+
+fn with_edits(subject: Subject, node: Node, sampled: ThrongTransform) -> ThrongTransform {
+    var pose = sampled;
     if HAS_EDITS && goal_count(subject.record) != 0u {
-        return apply_edits(subject.slot, edit_at(subject.rig, node.position), node.position, pose);
+        pose = apply_edit(subject.slot, edit_at(subject.rig, node.position), pose);
+        if has_given_pose(subject.slot) {
+            pose = towards_given_pose(subject.slot, node.position, pose);
+        }
     }
     return pose;
 }

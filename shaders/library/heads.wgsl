@@ -25,8 +25,9 @@ struct Head {
 // A mark on the address of a head's constants, unless it is plain as plain.wgsl means it.
 const NOT_PLAIN = SIGN_BIT;
 
-// A mark on the layer count of an instance that has goals.
-const WITH_GOALS = SIGN_BIT;
+// Marks on the layer count of an instance that has goals, and of one that has a given pose too.
+const WITH_GOALS = SIGN_BIT >> 1u;
+const WITH_POSE = SIGN_BIT;
 
 const PAIR = select(1u, 2u, HAS_LAYERS);
 const BASE = 0u;
@@ -112,7 +113,7 @@ fn open_head(index: u32, subject: Subject, clip: u32) {
     let rig_and_level = subject.record.rig | select(0u, subject.level << LEVEL_SHIFT, HAS_LEVELS);
     var state = vec3u(select(THRONG_NONE, rig_and_level, subject.valid), subject.index, layer_count);
     if HAS_EDITS && goal_count(subject.record) != 0u {
-        state.z |= WITH_GOALS;
+        state.z |= WITH_GOALS | select(0u, WITH_POSE, has_given_pose(subject.index - page.first_instance));
     }
     var plain = false;
     var head: Playhead;

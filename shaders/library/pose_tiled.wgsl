@@ -282,10 +282,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
             var pose = ThrongTransform();
             if !HAS_GIVEN_POSES {
                 let place = Place(resident.position, at_rest(subject.rig, resident.position, TRANSLATION));
-                sample_member(pair, select(state.w, state.w & ~WITH_GOALS, HAS_EDITS), entries, place, &kept);
+                sample_member(pair, select(state.w, state.w % WITH_GOALS, HAS_EDITS), entries, place, &kept);
                 pose = ThrongTransform(kept.translation, kept.rotation, kept.scale);
                 if HAS_EDITS && state.w >= WITH_GOALS {
-                    pose = apply_edits(subject.slot, edit_of(resident), resident.position, pose);
+                    pose = apply_edit(subject.slot, edit_of(resident), pose);
+                    if state.w >= WITH_POSE {
+                        pose = towards_given_pose(subject.slot, resident.position, pose);
+                    }
                 }
             } else if resident.has_node {
                 pose = given_pose(subject, resident.node);

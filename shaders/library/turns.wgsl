@@ -111,3 +111,12 @@ fn limb_turns(joints: mat3x3f, hinge: vec3f, home: vec3f, offset: vec3f, weight:
     let share = weight * off_pivot * ramp(min(to_home.w, from_home.w), AWAY_FROM_HOME);
     return Turns(part_of(swing, share), part_of(bend, share), NO_ROTATION);
 }
+
+// How far the ground may raise a leg's end towards its start.
+fn headroom(joints: mat3x3f) -> f32 {
+    let upper = distance(joints[0], joints[1]);
+    let lower = distance(joints[1], joints[2]);
+    let nearest = max(abs(upper - lower) + SHORT_OF_FOLDED * (upper + lower), NEAREST_FOOT * (upper + lower));
+    let line = joints[2] - joints[0];
+    return max(0.5 * dot(line.xz, line.xz) / max(nearest, SHORTEST) - nearest - line.y, 0.0);
+}

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::model::rig::effector::Mechanism;
 use crate::sampling::goal::kind;
 use crate::sampling::solving::{self, Layout};
-use crate::{Effector, Rig};
+use crate::{Effector, Rig, Transform};
 
 pub(crate) const SHIFT_EDIT: u32 = 1;
 pub(crate) const FIRST_TURN: u32 = 2;
@@ -63,6 +63,8 @@ pub(crate) struct PathStep {
     pub earlier_edit: u32,
     /// Its index in [`StoredEffectors::nodes`].
     pub sampled: u32,
+    /// Its translation at rest, and the mean of its scale, or -1 if any of that is negative.
+    pub rest: [f32; 4],
 }
 
 #[derive(Clone, Debug, Default)]
@@ -103,14 +105,18 @@ impl StoredEffectors {
         };
         let path_to = |node: usize| Vec::from_iter(rig.lineage(node)).into_iter().rev();
         for node in layout.hips.into_iter().flat_map(path_to) {
-            stored.add_step(positions[node], if Some(node) == layout.hips { LAST_ROLE } else { NO_ROLE });
+            stored.add_step(
+                positions[node],
+                rig.nodes()[node].rest(),
+                if Some(node) == layout.hips { LAST_ROLE } else { NO_ROLE },
+            );
         }
         let trunk_length = stored.steps.len();
         for &index in &layout.order {
             let (effector, first_step) = (&effectors[index], stored.steps.len());
             for node in path_to(effector.end()).skip(trunk_length) {
                 let role = role_of(effector, node);
-                stored.add_step(positions[node], role);
+                stored.add_step(positions[node], rig.nodes()[node].rest(), role);
                 if role != NO_ROLE {
                     stored.edits[positions[node]] = FIRST_TURN + 3 * index as u32 + role;
                 }
@@ -152,7 +158,9 @@ impl StoredEffectors {
         }
     }
 
-    fn add_step(&mut self, position: usize, role: u32) {
+    fn add_step(&mut self, position: usize, rest: Transform, role: u32) {
+        let scale = Vec3::from(rest.scale);
+        let size = if scale.min_element() < 0.0 { -1.0 } else { scale.element_sum() / 3.0 };
         let sampled = *self.indices[position].get_or_insert_with(|| {
             self.nodes.push(NodeEntry { position: position as u32, ..NodeEntry::zeroed() });
             self.nodes.len() as u8 - 1
@@ -162,6 +170,7 @@ impl StoredEffectors {
             role,
             earlier_edit: self.edits[position],
             sampled: sampled.into(),
+            rest: Vec3::from(rest.translation).extend(size).into(),
         });
     }
 }

@@ -149,13 +149,12 @@ impl<S: Simd, V: Float<S>> Task<S, V> {
         // An arm goes a part of the way round, and a leg a part of the way in a line.
         let ([start, middle, end], zero) = (self.joints, V::splat(simd, 0.0));
         let mut offset = subtract(wish.point, end);
-        if is_leg {
-            let reached = scaled([offset[0], offset[1] + rise, offset[2]], wish.weight);
-            let lifted = [zero, wish.lift(end), zero];
-            offset = each!(3, |i| wish.is_ground.select(lifted[i], reached[i]));
-            offset[1] -= rise;
-        }
         self.limb.bones = [subtract(middle, start), subtract(end, middle)];
+        if is_leg {
+            let standing = [zero, (wish.lift(end) - rise).min(self.limb.headroom()), zero];
+            let reaching = wish.is_ground.select(zero, wish.weight);
+            offset = each!(3, |i| (offset[i] - standing[i]).mul_add(reaching, standing[i]));
+        }
         self.limb.offset = offset;
         self.limb.weight = if is_leg { V::splat(simd, 1.0) } else { wish.weight };
     }

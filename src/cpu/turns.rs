@@ -4,7 +4,9 @@ use fearless_simd::prelude::*;
 
 use super::lanes::each;
 use super::math::{Float, multiply_rotations, select};
-use crate::sampling::solving::{AWAY_FROM_HOME, GOING_OVER, MEANT, NEAR_THE_PIVOT, SHORT_BONE, SHORTEST, STRAIGHT};
+use crate::sampling::solving::{
+    AWAY_FROM_HOME, GOING_OVER, MEANT, NEAR_THE_PIVOT, NEAREST_FOOT, SHORT_BONE, SHORT_OF_FOLDED, SHORTEST, STRAIGHT,
+};
 
 pub(super) type Vector<V> = [V; 3];
 pub(super) type Turn<V> = [V; 4];
@@ -158,6 +160,18 @@ pub(super) struct Limb<V> {
 }
 
 impl<V> Limb<V> {
+    /// How far the ground may raise its end towards its start.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn headroom<S: Simd>(&self) -> V
+    where
+        V: Float<S>,
+    {
+        let ([upper, lower], [x, y, z]) =
+            (each!(2, |bone| length(self.bones[bone])), add(self.bones[0], self.bones[1]));
+        let nearest = ((upper - lower).abs() + (upper + lower) * SHORT_OF_FOLDED).max((upper + lower) * NEAREST_FOOT);
+        (x.mul_add(x, z * z) * 0.5 / nearest.max(SHORTEST) - nearest - y).max(0.0)
+    }
+
     /// The whole turn of the lower bone that makes it as long as the way to its target.
     #[cfg_attr(optimised, inline(always))]
     pub fn bend<S: Simd>(&self, simd: S) -> Turn<V>

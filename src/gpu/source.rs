@@ -10,7 +10,9 @@ use super::kernel::{self, History, Kernel, Variant};
 use super::states::{self, State};
 use super::{Resource, Resources, work};
 use crate::bank::layout::{self, Cell, ClipHeader, JointEntry, RigHeader, Timeline, words};
-use crate::bank::store_effectors::{EDITS, EffectorEntry, EffectorsHeader, FIRST_TURN, SHIFT_EDIT};
+use crate::bank::store_effectors::{
+    EDITS, EffectorEntry, EffectorsHeader, FIRST_TURN, LAST_ROLE, PathStep, SHIFT_EDIT,
+};
 use crate::bank::{bit_rows, node_table};
 use crate::model::track::quantised::{Axis, SEGMENT_INTERVALS};
 use crate::sampling::goal::{MOST_GOALS, kind};
@@ -67,7 +69,14 @@ pub(crate) fn kernel(variant: Variant) -> String {
         }
         Kernel::Solve => {
             declare_solving_constants(&mut source);
-            &[shader!("decode"), shader!("sample"), shader!("turns"), shader!("solve")]
+            &[
+                shader!("decode"),
+                shader!("sample"),
+                shader!("turns"),
+                shader!("wishes"),
+                shader!("paths"),
+                shader!("solve"),
+            ]
         }
         Kernel::Cells => &[shader!("decode"), shader!("sample"), shader!("cells")],
         Kernel::Follow => &[shader!("outputs"), shader!("follow")],
@@ -253,6 +262,8 @@ fn declare_solving_constants(source: &mut String) {
         ("GOAL_KIND_MASK", Goal::KIND_MASK as usize),
         ("IN_MODEL_SPACE", Goal::IN_MODEL_SPACE as usize),
         ("GOAL_INDEX_SHIFT", Goal::INDEX_SHIFT as usize),
+        ("STEP_WORDS", words::<PathStep>()),
+        ("LAST_ROLE", LAST_ROLE as usize),
         ("LOOK_GOAL", kind::LOOK as usize),
         ("REACH_GOAL", kind::REACH as usize),
         ("GROUND_GOAL", kind::GROUND as usize),
@@ -267,6 +278,8 @@ fn declare_solving_constants(source: &mut String) {
         ("GOING_OVER", solving::GOING_OVER),
         ("SHORT_BONE", solving::SHORT_BONE),
         ("NEAR_THE_PIVOT", solving::NEAR_THE_PIVOT),
+        ("NEAREST_FOOT", solving::NEAREST_FOOT),
+        ("SHORT_OF_FOLDED", solving::SHORT_OF_FOLDED),
         ("AWAY_FROM_HOME", solving::AWAY_FROM_HOME),
         ("STEEP", solving::STEEP),
         ("STEEPEST", solving::STEEPEST),

@@ -235,12 +235,21 @@ impl Limb {
             let [swing, bend] = self.reach(wish.point, wish.weight);
             return [swing, bend, DQuat::IDENTITY];
         }
-        let animated = end - rise * DVec3::Y;
-        let target =
-            if wish.is_ground { animated + wish.lift(end) * DVec3::Y } else { animated.lerp(wish.point, wish.weight) };
+        let standing = end + (wish.lift(end) - rise).min(self.headroom()) * DVec3::Y;
+        let target = if wish.is_ground { standing } else { standing.lerp(wish.point, wish.weight) };
         let [swing, bend] = self.reach(target, 1.0);
         let (axis, slope) = arc(DVec3::Y, wish.normal);
         [swing, bend, (swing * bend).inverse() * part(about(axis, slope), wish.ground_weight())]
+    }
+
+    /// How far the ground may raise its end towards its start.
+    fn headroom(&self) -> f64 {
+        let [start, middle, end] = self.joints;
+        let (upper, lower, line) = (start.distance(middle), middle.distance(end), end - start);
+        let folded = (upper - lower).abs() + f64::from(solving::SHORT_OF_FOLDED) * (upper + lower);
+        let nearest = folded.max(f64::from(solving::NEAREST_FOOT) * (upper + lower));
+        let ceiling = line.with_y(0.0).length_squared() / (2.0 * length_floor(nearest)) - nearest;
+        (ceiling - line.y).max(0.0)
     }
 
     /// The swing and the bend.

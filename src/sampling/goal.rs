@@ -141,8 +141,13 @@ impl Goal {
     /// Checks that a rig has its effector, and that it is of a kind for that.
     pub(crate) fn check_suits(&self, effectors: &[Effector]) -> Result<()> {
         let index = self.index();
-        let effector =
-            effectors.get(index).ok_or_else(|| error!(UnknownEffector, "the rig has no effector {index}"))?;
+        let effector = effectors.get(index).ok_or_else(|| {
+            error!(
+                UnknownEffector,
+                "the rig has no effector {index}, of its {}; Rig::find_effector gives their indices",
+                effectors.len()
+            )
+        })?;
         let needs = match self.kind() {
             kind::LOOK => "an aim",
             kind::REACH => "a limb",

@@ -15,7 +15,7 @@
 //!   The shortest way has that opposite the limb, so a hanging arm could not reach overhead. This way has it opposite the home.
 //!
 //! **The ground** raises each ankle by the height of its plane there. The hips move as the lowest foot does, so that leg keeps its
-//! shape and the others bend.
+//! shape and the others bend. An ankle that would rise too near its hip stops under a parabola, which clears all that its leg cannot reach.
 //!
 //! No result may jump. So wherever a direction is about to lose its meaning, the turn that it gives fades out by a *ramp*. A part of a turn
 //! is the normalised blend of it with none. Each scale counts as even: as the mean of its three sizes, with their signs.
@@ -44,6 +44,9 @@ pub(crate) const NEAR_THE_PIVOT: f32 = 0.05;
 /// It also lets go within 15 degrees of the opposite of its home. This is 1 plus the cosine of 165 degrees.
 pub(crate) const AWAY_FROM_HOME: f32 = 0.034;
 
+/// The ground keeps an ankle this share of its leg's length from the hip, which is clear of that ramp, and this much short of folded.
+pub(crate) const NEAREST_FOOT: f32 = 0.16;
+pub(crate) const SHORT_OF_FOLDED: f32 = 0.01;
 /// The ground's ramp runs between normals with these heights, which are slopes of 60 and 80 degrees.
 pub(crate) const STEEP: f32 = 0.5;
 pub(crate) const STEEPEST: f32 = 0.17;

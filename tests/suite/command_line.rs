@@ -81,6 +81,8 @@ fn sample_looks_reaches_and_stands_on_every_back_end() {
         let [level, sloping] = ["", flags].map(|flags| world(flags, "foot.l").w_axis);
         assert_close(&[sloping.y], &[level.y + level.x / 4.0], 1e-4);
     }
+    let reaching = |limb: &str| stdout(throng("sample --backend cpu --reach").arg(format!("{limb}:0.2,1.2,0.3")));
+    assert_eq!(reaching("left hand"), reaching("hand.l"));
     assert_exit(&mut throng("sample --reach neck:0,0,0"), 1, &["neck", "hand.l"]);
     assert_exit(&mut throng("sample --reach hand.l:0,0,0 --reach index1.l:0,0,0"), 1, &["left hand"]);
     for flags in ["--look 1,2", "--look nan,0,0", "--reach 1,2,3", "--ground 0,-1,0"] {

@@ -142,6 +142,10 @@ fn a_ragdoll_takes_over_without_a_jump_and_rays_follow_it_anywhere() {
     let (before, mut locals) = (head_now(&crowd), crowd.local_pose(id, &HERE).unwrap());
     crowd.set_pose(id, &locals, Fade::NONE).and(crowd.skip(seconds(0.3))).unwrap();
     assert_close(flat(&[head_now(&crowd)]), flat(&[before]), 1e-5);
+    let travels = |crowd: &mut Crowd| {
+        crowd.advance(seconds(0.125), |_| {}).and(crowd.root_motion(id)).unwrap() != Transform::IDENTITY
+    };
+    assert!(!travels(&mut crowd));
 
     locals[0].translation[0] += 40.0;
     crowd.set_pose(id, &locals, Fade::NONE).unwrap();
@@ -153,7 +157,7 @@ fn a_ragdoll_takes_over_without_a_jump_and_rays_follow_it_anywhere() {
     crowd.remove_pose(id, second()).and(crowd.skip(seconds(0.5))).unwrap();
     assert!(hits_at(&crowd, 20.0) && crowd.given_pose(id).unwrap() == Some((&locals, 0.5)));
     crowd.skip(seconds(0.5)).unwrap();
-    assert!(hits_at(&crowd, 0.0) && crowd.given_pose(id).unwrap().is_none());
+    assert!(hits_at(&crowd, 0.0) && crowd.given_pose(id).unwrap().is_none() && travels(&mut crowd));
 }
 
 /// A barrel of 10 units along Z, which can turn to point along X.

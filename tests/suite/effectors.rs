@@ -126,10 +126,11 @@ fn a_document_names_effectors() {
     assert_eq!(asset.unwrap().rig().effectors(), in_code.with_limb("pointer", &pointer).unwrap().effectors());
 
     let refused = [
-        (json!({"aim": ["snout"]}), "snout"),
+        (json!({"aim": "snout"}), "no node \"snout\""),
         (json!({"aim": ["head"], "pole": [1, 0, 0]}), "pole"),
         (json!({"aim": ["head"], "cone": 400}), "400"),
-        (json!({"arm": ["neck", "head"]}), "arm"),
+        (json!({"arm": ["neck", "head"]}), "3 joints"),
+        (json!({"leg": ["chest", "neck", "head"], "cone": 3}), "only an aim"),
         (json!({"pole": [1, 0, 0]}), "\"leg\""),
         (json!(3), "object"),
     ];

@@ -151,6 +151,20 @@ fn on_a_slope_ankles_keep_their_clearance_and_feet_tilt_with_it() {
 }
 
 #[test]
+fn a_foot_on_a_step_that_is_too_high_stays_as_high_as_it_can_go() {
+    for (scene, unit) in walkers() {
+        let on_step = |height: usize| [Goal::ground(FEET[0], [0.0, 0.01 * height as f32 * unit, 0.0], [0.0, 1.0, 0.0])];
+        for time in [0.1, 0.35, 0.6, 0.85] {
+            let poses = sampled(&scene, time, &Vec::from_iter((0..200).map(on_step)));
+            let ankles =
+                Vec::from_iter((0..200).map(|index| origin(&poses.model(index)[end_of(&scene, FEET[0])]) / unit));
+            let rises = |pair: &[Vec3]| (-1e-4..0.0101).contains(&(pair[1].y - pair[0].y));
+            assert!(ankles.windows(2).all(rises) && ankles[199].y > ankles[0].y + 0.2, "{ankles:?}");
+        }
+    }
+}
+
+#[test]
 fn a_goal_that_is_met_or_weighs_nothing_changes_nothing() {
     let scene = walking_mannequin();
     let plain = sampled(&scene, 0.4, &[[Goal::NONE]]);

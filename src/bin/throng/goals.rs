@@ -20,8 +20,7 @@ impl Flags {
     pub fn goals_for(&self, mut rig: Rig) -> throng::Result<(Rig, Vec<Goal>)> {
         let mut goals = Vec::new();
         for (name, point) in &self.reach {
-            let end =
-                rig.find(name.as_str()).or_else(|unknown| rig.find(name.parse::<usize>().map_err(|_| unknown)?))?;
+            let end = node_or_end_of(&rig, name)?;
             let index = limb_for(&rig, end)?;
             let limb = rig.effectors()[index].clone();
             if goals.iter().any(|goal: &Goal| goal.effector() == Some(index)) {
@@ -53,6 +52,15 @@ fn all_that(rig: &Rig, is_wanted: fn(&Effector) -> bool, needs: &str) -> throng:
         return Err(Error::new(ErrorKind::UnknownEffector, format!("{needs}, and the rig has none. {HOW_TO_NAME}")));
     }
     Ok((0..rig.effectors().len()).filter(move |&index| is_wanted(&rig.effectors()[index])))
+}
+
+/// The node with a name or an index, or else the last of the effector with that name.
+fn node_or_end_of(rig: &Rig, name: &str) -> throng::Result<usize> {
+    let effector = rig.effectors().iter().find(|effector| effector.name() == name);
+    rig.find(name).or_else(|unknown| match effector.and_then(|effector| effector.nodes().last()) {
+        Some(&end) => Ok(end),
+        None => rig.find(name.parse::<usize>().map_err(|_| unknown)?),
+    })
 }
 
 /// The limb whose middle joint is the nearest above a node. So a wrist, a hand and a sword's socket all find the arm.

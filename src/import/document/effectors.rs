@@ -19,7 +19,7 @@ pub(super) fn add(effectors: Fields, asset: &mut Asset) -> Result<()> {
     Ok(())
 }
 
-/// Its chain is a list of nodes with equal shares, or an object of their shares.
+/// Its chain is one node, a list of nodes with equal shares, or an object of their shares.
 fn aim(fields: &Fields, asset: &Asset) -> Result<Aim> {
     fields.allow(&["aim", "forward", "cone"])?;
     let mut chain: Vec<(String, f32)> = Vec::new();
@@ -27,6 +27,8 @@ fn aim(fields: &Fields, asset: &Asset) -> Result<Aim> {
         for (node, share) in fields.required::<Fields>("aim")?.entries()? {
             chain.push((node.into(), parse(share).within(|| Place::named_node(node))?));
         }
+    } else if fields.raw("aim").is_some_and(|json| json.starts_with('"')) {
+        chain.push((fields.required("aim")?, 1.0));
     } else {
         chain.extend(fields.required::<Vec<String>>("aim")?.into_iter().map(|node| (node, 1.0)));
     }
@@ -47,15 +49,22 @@ fn aim(fields: &Fields, asset: &Asset) -> Result<Aim> {
 }
 
 fn limb(fields: &Fields, asset: &Asset) -> Result<Limb> {
-    fields.allow(&["aim", "arm", "leg", "pole"])?;
-    let find = |joints: [String; 3]| -> Result<_> {
+    let has_kind = fields.raw("arm").is_some() != fields.raw("leg").is_some();
+    ensure!(has_kind, Schema, "it needs one of \"aim\", \"arm\" and \"leg\"");
+    let of_an_aim = ["cone", "forward"].into_iter().find(|name| fields.raw(name).is_some());
+    of_an_aim.map_or(Ok(()), |name| Err(error!(Schema, "only an aim has a \"{name}\"")))?;
+    fields.allow(&["arm", "leg", "pole"])?;
+    let find = |joints: Vec<String>| -> Result<_> {
+        let count = joints.len();
+        let joints: [String; 3] = joints.try_into().map_err(|_| {
+            error!(CountMismatch, "a limb has 3 joints, not {count}: its first, the one that bends, and its end")
+        })?;
         let [start, middle, end] = joints.map(|joint| asset.find_node(joint.into()));
         Ok([start?, middle?, end?])
     };
-    let limb = match (fields.optional("arm")?, fields.optional("leg")?) {
-        (Some(joints), None) => Limb::arm(find(joints)?),
-        (None, Some(joints)) => Limb::leg(find(joints)?),
-        _ => return Err(error!(Schema, "it needs one of \"aim\", \"arm\" and \"leg\"")),
+    let limb = match fields.optional("arm")? {
+        Some(joints) => Limb::arm(find(joints)?),
+        None => Limb::leg(find(fields.required("leg")?)?),
     };
     Ok(fields.optional("pole")?.into_iter().fold(limb, Limb::with_pole))
 }

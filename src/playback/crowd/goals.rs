@@ -59,7 +59,8 @@ impl Crowd {
     }
 
     /// Fades an instance to a pose of your own, such as a ragdoll's: a transform for each node, in its parent's space. Its clips and
-    /// goals play on beneath. Call it again in every frame as the pose moves, which does not hold the fade up.
+    /// goals play on beneath, but it has no root motion. Call it again in every frame as the pose moves: the new pose replaces the last at
+    /// once, and the first call's fade goes on.
     ///
     /// It is for a few instances. On the GPU all such poses are sent again whenever one changes, and their instances are never culled.
     ///

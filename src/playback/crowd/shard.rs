@@ -93,6 +93,9 @@ impl Shard {
     /// A slot's root motion in the last step.
     #[inline(always)]
     pub fn travel(&self, index: usize, step: Step<'_>) -> Travel {
+        if self.goals.get(index).is_taken_over() {
+            return Travel::NONE;
+        }
         self.slots[index].playing.travel(step, &self.travel_log, index)
     }
 

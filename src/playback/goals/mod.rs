@@ -186,6 +186,12 @@ impl HeldGoals {
         self.unspent_pose(now).map(|pose| (&pose.locals[..], pose.weight.at(now)))
     }
 
+    /// Whether it has a given pose that is not fading out.
+    #[inline]
+    pub fn is_taken_over(&self) -> bool {
+        self.pose.as_ref().is_some_and(|pose| pose.weight.to > 0.0)
+    }
+
     pub fn is_empty(&self, now: u64) -> bool {
         self.unspent(now).next().is_none() && self.unspent_pose(now).is_none()
     }

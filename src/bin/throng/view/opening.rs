@@ -55,8 +55,9 @@ impl<'a> Subject<'a> {
 
         let mut clips: Vec<_> = indices.iter().map(|&index| asset.clips()[index].clone()).collect();
         if arguments.sheet.is_some() {
-            // A sheet shows travel, so that stays in the pose.
-            clips = clips.into_iter().map(|clip| clip.with_in_place(InPlace::None)).collect();
+            // A sheet shows travel, so that stays in the pose. On a slope it would take the character into the hill.
+            let in_place = if arguments.goals.ground.is_some() { InPlace::CenterOnlyPosition } else { InPlace::None };
+            clips = clips.into_iter().map(|clip| clip.with_in_place(in_place)).collect();
         }
         let is_one_picture = arguments.png.is_some() && (arguments.pose.is_some() || arguments.sheet.is_some());
         let (rig, meshes) = match arguments.level {
