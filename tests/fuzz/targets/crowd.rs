@@ -7,8 +7,8 @@ mod scene;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use throng::{Bank, Transform};
 use throng::playback::{Crowd, Records, SnapshotReader};
+use throng::{Bank, Transform};
 
 static BANK: LazyLock<Bank> = LazyLock::new(scene::bank);
 
