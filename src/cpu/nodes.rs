@@ -65,8 +65,8 @@ fn run<S: Simd>(
             let (rig, has_goals) = kind(&order[0]);
             let group = Group { bank, input, rig, level: 0, has_goals, first, order };
             match S::f32s::LEN {
-                16 if order.len() > 4 => write_nodes::<S, f32x16<S>, 16>(simd, &group, nodes, out),
-                8 if order.len() > 4 => write_nodes::<S, f32x8<S>, 8>(simd, &group, nodes, out),
+                16 if group.is_wide() => write_nodes::<S, f32x16<S>, 16>(simd, &group, nodes, out),
+                8 if group.is_wide() => write_nodes::<S, f32x8<S>, 8>(simd, &group, nodes, out),
                 _ => write_nodes::<S, f32x4<S>, 4>(simd, &group, nodes, out),
             }
         }

@@ -42,8 +42,8 @@ impl Scratch {
                 let group = Group { bank, input, rig, level, has_goals, first, order };
                 // Lanes compute alike at any width, so a few instances can take narrow vectors.
                 match S::f32s::LEN {
-                    16 if group.order.len() > 4 => walk::<S, f32x16<S>, 16>(simd, &group, targets, &mut staging),
-                    8 if group.order.len() > 4 => walk::<S, f32x8<S>, 8>(simd, &group, targets, &mut staging),
+                    16 if group.is_wide() => walk::<S, f32x16<S>, 16>(simd, &group, targets, &mut staging),
+                    8 if group.is_wide() => walk::<S, f32x8<S>, 8>(simd, &group, targets, &mut staging),
                     _ => walk::<S, f32x4<S>, 4>(simd, &group, targets, &mut staging),
                 }
             }

@@ -31,6 +31,12 @@ pub(super) struct Group<'bank, 'a> {
 }
 
 impl Group<'_, '_> {
+    /// Whether it is to have more than four lanes. Unoptimised, a solver with more would not fit a small stack.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn is_wide(&self) -> bool {
+        self.order.len() > 4 && (cfg!(optimised) || !self.has_goals)
+    }
+
     /// The instances of the batch with this number, which may be past the last.
     #[cfg_attr(optimised, inline(always))]
     pub fn batch<const N: usize>(&self, number: usize) -> impl Iterator<Item = usize> {

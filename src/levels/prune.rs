@@ -38,8 +38,8 @@ pub struct Pruning {
 }
 
 impl Pruning {
-    /// Keeps these nodes, the rig's sockets, the effectors that it was given, and their ancestors, in their order and with their boxes, properties and
-    /// levels. Every skin stays, with only those of its joints that you list. A dropped joint's box goes with its vertices.
+    /// Keeps these nodes, the rig's sockets, the effectors that it was given, and their ancestors, in their order and with their
+    /// boxes, properties and levels. Every skin stays, with only those of its joints that you list. A dropped joint's box goes with its vertices.
     ///
     /// # Errors
     /// If a node does not exist.

@@ -173,7 +173,8 @@ impl CrowdBuffers {
     }
 
     /// Sends the crowd's time and its changes through the queue, and returns how many bytes that took: 16 if nothing
-    /// changed, and about 96 more for each clip of a changed instance. Changed and fading goals take 36 each. Changes go in a small submission of their own.
+    /// changed, and about 96 more for each clip of a changed instance. Changed and fading goals take 36 each. Changes go in a
+    /// small submission of their own.
     /// It never waits for the GPU. Call it before [`record`](Self::record).
     ///
     /// It zeroes the outputs of each despawned instance in every job that reads these buffers, so that it is not drawn.

@@ -20,8 +20,8 @@ const USUAL_BYTES: usize = 48;
 const MOST_PARAMETER_BYTES: usize = 1 << 30;
 
 impl Crowd {
-    /// All of the crowd, in the middle of any fade, ease, queue or machine, and with its goals. Crowds that have had the same calls at the same instants
-    /// give the same bytes, however their time was cut into steps. The bank and the placements are not in it.
+    /// All of the crowd, in the middle of any fade, ease, queue or machine, and with its goals. Crowds that have had the same calls at
+    /// the same instants give the same bytes, however their time was cut into steps. The bank and the placements are not in it.
     ///
     /// # Errors
     /// If it or its tables of parameters would take more than 1 GiB, or it uses more than 1,024 parameters, 4,096 machines, or 65,536 trees, clips or masks.
