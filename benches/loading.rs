@@ -1,6 +1,6 @@
 //! Loading and packing: `cargo bench --bench loading -- [FILE...]`.
 //!
-//! Files are timed beside three.js's GLTFLoader, which needs `npm ci` in `scripts/js`. Generated files show how time
+//! Files are timed beside three.js's GLTFLoader, which needs `npm ci` in `web`. Generated files show how time
 //! and memory grow.
 
 use std::process::Command;
@@ -17,7 +17,7 @@ const RUNS: usize = 15;
 fn main() -> Result {
     for path in std::env::args().skip(1).filter(|argument| argument != "--bench") {
         let ours = median(|| pack(&import::open(&path)?))?.as_secs_f64() * 1e3;
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/js/load-three.mjs");
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/web/tools/load-three.mjs");
         let output = Command::new("node").args([script, &path, &RUNS.to_string()]).output()?;
         let theirs: f64 =
             String::from_utf8(output.stdout)?.trim().parse().map_err(|_| String::from_utf8_lossy(&output.stderr))?;

@@ -27,6 +27,7 @@
 
 // In order: a module imports only from those before it. `tests/suite/layout.rs` holds them to that.
 mod error;
+mod sorting;
 
 mod model;
 
@@ -74,10 +75,6 @@ pub mod conformance;
 pub mod wgpu_30;
 #[cfg(feature = "wgpu-31-bare")]
 pub mod wgpu_31;
-
-#[cfg(feature = "_viewer")]
-#[doc(hidden)]
-pub mod viewer;
 
 #[cfg(all(test, feature = "wgpu-31"))]
 mod shader_tests;

@@ -40,6 +40,10 @@ macro_rules! this_module {
 #[allow(clippy::duplicate_mod, reason = "it is one source for every version")]
 pub(crate) mod shared;
 
+/// For the window of `throng view`.
+#[cfg(window)]
+#[doc(hidden)]
+pub use shared::adapter::choose_adapter;
 pub use shared::{Batch, CrowdBuffers, CrowdSampler, Draw, Headless, Job, JobBuilder, Sampler};
 /// The version of wgpu that this module is built on.
 pub use wgpu31 as wgpu;

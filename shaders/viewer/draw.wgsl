@@ -1,6 +1,6 @@
 // The ground, the crowd's shadows on it, and the crowd.
 
-// The twin of `Scene` in src/viewer/renderer.rs.
+// The twin of `Scene` in src/bin/throng/viewer/renderer.rs.
 struct Scene {
     view_projection: mat4x4f,
     eye: vec3f,
@@ -17,7 +17,7 @@ struct Scene {
     slope: vec3f,
 }
 
-// The twin of `Settings` in src/viewer/materials.rs.
+// The twin of `Settings` in src/bin/throng/viewer/materials.rs.
 struct Material {
     cutoff: f32,
     blends: u32,

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, cast_slice};
 
 use crate::Track;
+use crate::sorting::Order;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Known {
@@ -36,7 +37,7 @@ impl Known {
         before.iter().enumerate().rev().for_each(|(column, &hash)| columns.entry(hash).or_default().push(column));
         let column_of = |hash: &u64| columns.get_mut(hash).and_then(Vec::pop);
         let mut placed: Vec<_> = hashes.iter().map(column_of).zip(members.drain(..)).collect();
-        placed.sort_by_key(|&(column, _)| column);
+        placed.order_by_key(|&(column, _)| column);
         members.extend(placed.into_iter().map(|(_, member)| member));
     }
 }

@@ -15,6 +15,7 @@ use super::{bit_rows, node_table, store_timeline};
 use crate::bind::{BoundTrack, BoundTracks, Channel};
 use crate::error::Result;
 use crate::model::track::normalised;
+use crate::sorting::Order;
 use crate::{DefaultValue, Kind, RigId, Track};
 
 type Member<'a> = (Channel, &'a BoundTrack);
@@ -40,7 +41,7 @@ pub(super) fn store(
     let folds = if fold && !is_measured && !tracks.is_empty() { fold::folds(&rig.rig, tracks) } else { HashMap::new() };
     // Columns go in the kernels' order, so that a cache line of a row is used up before the next is needed.
     let mut members: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
-    members.sort_by_cached_key(|&(channel, _)| rig.table_entry(channel));
+    members.order_by_key(|&(channel, _)| rig.table_entry(channel));
     let mut tables = Tables::new(rig, tracks);
     let (mut moving, mut off_rest) = (Vec::new(), Vec::new());
     for member @ (channel, bound) in members {
@@ -217,6 +218,6 @@ fn group_by_times<'a>(members: impl Iterator<Item = Member<'a>>) -> Vec<Vec<Memb
             groups.push(excess);
         }
     }
-    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    groups.order_by_key(|group| std::cmp::Reverse(group.len()));
     groups
 }

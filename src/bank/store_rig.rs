@@ -6,6 +6,7 @@ use super::store_effectors::StoredEffectors;
 use super::store_level::StoredLevel;
 use crate::bind::Channel;
 use crate::error::Result;
+use crate::sorting::Order;
 use crate::{Kind, Rig};
 
 #[derive(Clone, Debug)]
@@ -142,7 +143,7 @@ fn depth_first(rig: &Rig) -> Vec<usize> {
     let mut walk = Vec::with_capacity(sizes.len());
     while let Some(node) = pending.pop() {
         walk.push(node);
-        children[node].sort_by_key(|&child| std::cmp::Reverse(sizes[child]));
+        children[node].order_by_key(|&child| std::cmp::Reverse(sizes[child]));
         pending.append(&mut children[node]);
     }
     walk

@@ -1,7 +1,7 @@
 //! Decoding compressed tracks in place: the twin of `shaders/library/decode.wgsl`, with an instance in each lane.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Fallback, f32x4, u32x4};
+use fearless_simd::{f32x4, u32x4};
 
 use super::lanes::{Lanes, Quad, each};
 use super::math::{Between, lerp, multiply_rotations};
@@ -117,7 +117,10 @@ impl<V> Interval<V> {
 
 /// One key of one track, for what is not done every frame.
 pub(super) fn key(storage: &Storage, descriptor: Word, row: u32, is_rotation: bool) -> Quad {
-    let simd = Fallback::new();
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    let simd = fearless_simd::WasmSimd128::assume_supported();
+    #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
+    let simd = fearless_simd::Fallback::new();
     let (descriptor, zero) = (f32x4::splat_quad(simd, descriptor.map(f32::from_bits)), f32x4::splat(simd, 0.0));
     let interval = Interval::new(simd, Keys::new(storage), descriptor, [u32x4::splat(simd, row); 2]);
     let value = if is_rotation { interval.rotation(simd, &Between::new(zero)) } else { interval.vector(simd, zero) };

@@ -10,7 +10,8 @@ pub struct SimdLevel {
 }
 
 impl SimdLevel {
-    /// Every level that this machine can run, best first. The last is plain scalar code.
+    /// Every level that this machine can run, best first. The last is plain scalar code, except in WebAssembly that was
+    /// built with SIMD.
     pub fn available() -> impl Iterator<Item = Self> {
         let best = Level::new();
         let levels = [
@@ -26,6 +27,7 @@ impl SimdLevel {
             ("neon", best.as_neon().map(Level::Neon)),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             ("simd128", best.as_wasm_simd128().map(Level::WasmSimd128)),
+            #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
             ("scalar", Some(if best.is_fallback() { best } else { Level::fallback() })),
         ];
         levels.into_iter().filter_map(|(name, level)| Some(Self { level: level?, name }))
@@ -33,7 +35,7 @@ impl SimdLevel {
 
     /// The best level that this machine can run.
     pub fn best() -> Self {
-        Self::available().next().unwrap_or(Self { level: Level::fallback(), name: "scalar" })
+        Self::available().next().unwrap_or(Self { level: Level::baseline(), name: "scalar" })
     }
 
     /// `avx512`, `avx2`, `sse4.2`, `sse2`, `neon`, `simd128` or `scalar`.

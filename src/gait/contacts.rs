@@ -5,6 +5,7 @@
 //! still be skimming forwards to land, so it is *planted* only while it also goes with that ground. Two spans of being planted
 //! are one *contact* unless the foot has made a step between them, by rising or by moving on.
 
+use crate::sorting::Order;
 use std::ops::Range;
 
 use glam::DVec3;
@@ -112,7 +113,7 @@ impl Contacts {
 pub(super) fn median(vectors: &[DVec3]) -> DVec3 {
     let along = |axis: usize| {
         let mut numbers = Vec::from_iter(vectors.iter().map(|vector| vector[axis]));
-        numbers.sort_by(f64::total_cmp);
+        numbers.order_by(f64::total_cmp);
         numbers.get(numbers.len() / 2).copied().unwrap_or_default()
     };
     [0, 1, 2].map(along).into()

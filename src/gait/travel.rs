@@ -12,6 +12,7 @@ use super::paths::Paths;
 use crate::error::{Result, error};
 use crate::model::pose::Poser;
 use crate::retarget::Legs;
+use crate::sorting::Order;
 use crate::{Clip, Interpolation, Kind, Rig, Target, Track};
 
 /// In legs per second. A ground that goes slower than this has no direction to keep to.
@@ -63,7 +64,7 @@ pub(super) fn offsets(paths: &Paths, contacts: &Contacts) -> Vec<DVec3> {
 
 /// Of some velocities in one direction, the one that half of the distance is covered faster than.
 fn cruising(mut velocities: Vec<DVec3>) -> DVec3 {
-    velocities.sort_by(|a, b| a.length().total_cmp(&b.length()));
+    velocities.order_by(|a, b| a.length().total_cmp(&b.length()));
     let mut left = velocities.iter().map(|velocity| velocity.length()).sum::<f64>() / 2.0;
     let passes_half = |velocity: &DVec3| {
         left -= velocity.length();

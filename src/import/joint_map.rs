@@ -21,9 +21,12 @@ pub fn open_joint_map(path: impl AsRef<Path>) -> Result<JointMap> {
 }
 
 pub(super) fn from_bytes(bytes: &[u8]) -> Result<JointMap> {
-    let json = Text::decode(bytes)?.exact()?;
+    from_json(&Text::decode(bytes)?.exact()?)
+}
+
+pub(super) fn from_json(json: &str) -> Result<JointMap> {
     let pairs: BTreeMap<String, Option<String>> =
-        serde_json::from_str(text::trim_end(&json)).map_err(|cause| text::json_error(&cause))?;
+        serde_json::from_str(text::trim_end(json)).map_err(|cause| text::json_error(&cause))?;
     let mut map = JointMap::new();
     for (from, to) in pairs {
         map = match to {

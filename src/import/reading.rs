@@ -67,11 +67,7 @@ pub(super) fn read<'a>(
 ) -> Result<Contents<'a>> {
     let (File { bytes, source, .. }, stem) = (file, file.stem());
     files::check_size(bytes.len() as u64, source.limit)?;
-    let meshes = match role {
-        Role::First if settings.wants_meshes => MeshDetail::Whole,
-        Role::First => MeshDetail::Shapes,
-        Role::Later => MeshDetail::None,
-    };
+    let meshes = mesh_detail(settings, role);
     let format = Format::of(bytes)?;
     let text_warning = match &format {
         Format::Bvh(text) | Format::AsciiFbx(text) => text.warning(),
@@ -109,11 +105,24 @@ pub(super) fn read<'a>(
     asset.name = stem.unwrap_or_default().into();
     asset.warnings.extend(text_warning);
     add_tangents(&mut asset, budget);
+    convert(asset, settings, role)
+}
+
+fn mesh_detail(settings: &Settings, role: Role) -> MeshDetail {
+    match role {
+        Role::First if settings.wants_meshes => MeshDetail::Whole,
+        Role::First => MeshDetail::Shapes,
+        Role::Later => MeshDetail::None,
+    }
+}
+
+/// Turns and scales what a file has given, and gives its rig the boxes of its meshes.
+pub(super) fn convert(mut asset: Asset, settings: &Settings, role: Role) -> Result<Contents<'static>> {
     settings.conversion.apply(&mut asset.rig, &mut asset.clips, &mut asset.meshes)?;
     asset.conversion = settings.conversion;
     asset.warnings.extend(z_up_warning(&asset, settings, role));
     asset.enclose_meshes()?;
-    if meshes != MeshDetail::Whole {
+    if mesh_detail(settings, role) != MeshDetail::Whole {
         // They were read only for their boxes.
         asset.meshes = Vec::new();
         asset

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::error::{Place, Result, Within, ensure, error};
 use crate::mesh::{Mesh, Skinning};
 use crate::model::rig::PrunedFrom;
+use crate::sorting::Order;
 use crate::{Bounds, Clip, Effector, InPlace, NodeRef, Rig, Skin, to_mat4};
 
 /// A rig without the nodes that you have no use for, such as controls and helpers, and the way there from the original.
@@ -217,7 +218,7 @@ impl<'a> PrunedSkin<'a> {
             None => Rig::MAX_LEVELS - 1,
         };
         let mut kept: Vec<_> = (0..nodes.len()).filter(|&joint| keeps(nodes[joint])).collect();
-        kept.sort_by_key(|&joint| Reverse(last_level(nodes[joint])));
+        kept.order_by_key(|&joint| Reverse(last_level(nodes[joint])));
         let stand_in = |(joint, &node): (usize, &usize)| if keeps(node) { Some(joint) } else { nearest[node] };
         Self { skin, kept, stand_ins: nodes.iter().enumerate().map(stand_in).collect() }
     }

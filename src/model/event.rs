@@ -2,6 +2,7 @@
 
 use crate::error::{Place, Result, ensure};
 use crate::first_after;
+use crate::sorting::Order;
 
 /// An event's name as a number, which is cheap to compare and to keep. It is the same in every clip, bank and run,
 /// so it can be a constant to `match` on.
@@ -91,7 +92,7 @@ impl Events {
             ensure!(time.is_finite(), NotFinite at Place::Event(index), "the time {time} of {name:?} is not a finite number");
             self.events.push(event);
         }
-        self.events.sort_by_key(|event| crate::model::search::ordered(event.time));
+        self.events.order_by_key(|event| crate::model::search::ordered(event.time));
         self.times = self.events.iter().map(Event::time).collect();
         Ok(())
     }

@@ -7,6 +7,7 @@ use super::skeleton::Skeleton;
 use super::stance::Stance;
 use crate::error::{Result, error, quoted};
 use crate::model::rig::effector::bend_of;
+use crate::sorting::Order;
 use crate::{Effector, Rig};
 
 /// The shares of the chest, the neck and the head in a look.
@@ -32,7 +33,7 @@ impl Rig {
                     all.push(effector.clone());
                 }
             }
-            all.sort_by_key(|effector| found.iter().position(|own| own.name == effector.name).unwrap_or(found.len()));
+            all.order_by_key(|effector| found.iter().position(|own| own.name == effector.name).unwrap_or(found.len()));
             all
         })
     }

@@ -5,6 +5,7 @@ use glam::{DQuat, DVec3, DVec4, Vec4};
 use super::RootPath;
 use crate::bind::{BoundTrack, BoundTracks, Channel};
 use crate::error::Result;
+use crate::sorting::Order;
 use crate::{DefaultValue, Interpolation, Kind, Target, Track};
 
 pub(super) fn centre(path: &RootPath, tracks: &mut BoundTracks) -> Result<()> {
@@ -103,7 +104,7 @@ fn keys_at(track: &Track, times: &[f32]) -> Vec<Key> {
         Key { time, value, tangents: [each(&slope); 2] }
     });
     let mut keys: Vec<_> = own.chain(added).collect();
-    keys.sort_by_key(|key| crate::model::search::ordered(key.time));
+    keys.order_by_key(|key| crate::model::search::ordered(key.time));
     keys
 }
 

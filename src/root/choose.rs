@@ -18,6 +18,7 @@ use glam::{DVec3, Quat, Vec3};
 
 use crate::model::pose::Poser;
 use crate::model::rig::Trunk;
+use crate::sorting::Order;
 use crate::{Clip, Rig, Target, Track};
 
 /// Movement along the ground of less than this fraction of the skeleton's size is not travel.
@@ -194,7 +195,7 @@ impl<'a> Movements<'a> {
         }
         // The most animated first. One that is hardly animated, such as a thrown spear's, is not the character.
         let mut animated = Vec::from_iter(counts);
-        animated.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        animated.order_by_key(|&(_, count)| std::cmp::Reverse(count));
         let (main, most) = animated.first().copied().unwrap_or_default();
         let mut contenders = animated.iter().filter(|&&(_, count)| count as f64 >= CONTENDING * most as f64);
         let travelling = contenders.find_map(|&(skeleton, _)| {

@@ -22,6 +22,7 @@
 
 use glam::Vec3;
 
+use crate::sorting::Order;
 use crate::{Bounds, Effector, Rig};
 
 /// A goal with a larger number is ignored, so that no square overflows.
@@ -85,7 +86,7 @@ impl Layout {
         let hips = rig.hips_of(effectors);
         let shortest_leg = effectors.iter().filter(|effector| effector.is_leg()).map(size).reduce(f64::min);
         let mut order = Vec::from_iter(0..effectors.len());
-        order.sort_by_key(|&index| rig.lineage(effectors[index].nodes()[0]).count());
+        order.order_by_key(|&index| rig.lineage(effectors[index].nodes()[0]).count());
         Self {
             hips,
             hips_travel: hips.and(shortest_leg).map_or(0.0, |leg| HIPS_TRAVEL * leg) as f32,

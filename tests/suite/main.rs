@@ -69,6 +69,5 @@ mod tracks;
 mod travel;
 mod trees;
 mod tutorial;
-mod viewer;
 mod views;
 mod vrm;

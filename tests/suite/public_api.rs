@@ -95,7 +95,7 @@ fn has_private_type(items: &[Item], name: &str) -> bool {
 
 fn library_files(folder: &Path) -> Vec<PathBuf> {
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let paths = paths.filter(|path| !path.ends_with("bin") && !path.ends_with("viewer"));
+    let paths = paths.filter(|path| !path.ends_with("bin"));
     paths.flat_map(|path| if path.is_dir() { library_files(&path) } else { vec![path] }).collect()
 }
 

@@ -17,6 +17,8 @@ mod play;
 mod sample;
 #[cfg(feature = "_windowless")]
 mod view;
+#[cfg(feature = "_windowless")]
+mod viewer;
 
 use std::process::ExitCode;
 

@@ -11,6 +11,7 @@ use glam::{Affine3A, BVec3, Quat, Vec3, Vec3A};
 
 use crate::mesh::Mesh;
 use crate::model::pose::Poser;
+use crate::sorting::Order;
 use crate::{Character, Clip, Rig, Target, Transform, to_mat4};
 
 const MOMENTS_PER_SECOND: f32 = 30.0;
@@ -180,8 +181,8 @@ pub(super) fn extremes(character: &Character) -> Vec<Pose> {
 
     let vertices: usize = meshes.iter().map(|mesh| mesh.positions.len()).sum();
     let most_poses = (MOST_VERTICES / vertices.max(1)).clamp(2, MOST_POSES);
-    highest.iter_mut().for_each(|group| group.sort_by(|a, b| b.0.total_cmp(&a.0)));
-    highest.sort_by(|a, b| b[0].0.total_cmp(&a[0].0));
+    highest.iter_mut().for_each(|group| group.order_by(|a, b| b.0.total_cmp(&a.0)));
+    highest.order_by(|a, b| b[0].0.total_cmp(&a[0].0));
     let mut moments = Vec::new();
     for moment in (0..8).flat_map(|rank| highest.iter().filter_map(move |group| group.get(rank)?.1)) {
         if moments.len() < most_poses && !moments.contains(&moment) {
@@ -232,6 +233,6 @@ fn largest_morphs(rig: &Rig, meshes: &[Mesh]) -> Vec<usize> {
         }
     }
     let mut weights = Vec::from_iter((0..reaches.len()).filter(|&weight| reaches[weight] > 0.0));
-    weights.sort_by(|&a, &b| reaches[b].total_cmp(&reaches[a]));
+    weights.order_by(|&a, &b| reaches[b].total_cmp(&reaches[a]));
     weights
 }

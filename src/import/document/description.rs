@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::fields::{Fields, parse};
-use super::sources::{self, Whereabouts};
+use super::sources::{self, Fetching, Reader, Whereabouts};
 use super::track::reference;
 use super::{NEWEST_VERSION, animations, effectors, machines, trees};
 use crate::budget::Budget;
@@ -80,11 +80,22 @@ impl<'a> Document<'a> {
 
     /// The asset that it gives as a first file.
     pub fn open(&self, file: File<'_>, settings: &Settings, budget: &mut Budget) -> Result<Asset> {
+        self.open_by(&Fetching, file, settings, budget)
+    }
+
+    /// The same, with another way to read the files that it names.
+    pub(super) fn open_by(
+        &self,
+        reader: &dyn Reader,
+        file: File<'_>,
+        settings: &Settings,
+        budget: &mut Budget,
+    ) -> Result<Asset> {
         let mut settings = Settings { wants_meshes: true, ..settings.clone() };
         let mut asset = Asset::default();
         if let Some(model) = self.fields.raw("model") {
             settings.conversion.forward = sources::forward(&self.fields)?.unwrap_or(settings.conversion.forward);
-            asset = sources::open(model, Whereabouts { file, settings: &settings }, budget)
+            asset = sources::open(model, Whereabouts { file, settings: &settings, reader }, budget)
                 .within(|| Place::part("model"))?;
             let hidden: Vec<String> = self.fields.optional("hide")?.unwrap_or_default();
             hidden
@@ -96,7 +107,7 @@ impl<'a> Document<'a> {
             // A name such as knight.crowd.json has two extensions.
             asset.name = stem.split('.').next().filter(|name| !name.is_empty()).unwrap_or(&stem).into();
         }
-        self.apply(&mut asset, Some(Whereabouts { file, settings: &settings }), budget).map(|()| asset)
+        self.apply(&mut asset, Some(Whereabouts { file, settings: &settings, reader }), budget).map(|()| asset)
     }
 
     /// Adds what it says to an asset. It is written by hand, so any fault in it refuses all of it.
@@ -107,7 +118,8 @@ impl<'a> Document<'a> {
         // It changes no mesh, so those need no copy.
         let meshes = std::mem::take(&mut asset.meshes);
         let mut draft = asset.clone();
-        let applied = self.apply(&mut draft, Some(Whereabouts { file, settings }), budget);
+        let whereabouts = Whereabouts { file, settings, reader: &Fetching };
+        let applied = self.apply(&mut draft, Some(whereabouts), budget);
         if applied.is_ok() {
             *asset = draft;
         }

@@ -3,6 +3,7 @@
 use super::fields::{Fields, parse};
 use crate::error::{Place, Result, Within, ensure, error, quoted};
 use crate::import::Asset;
+use crate::sorting::Order;
 use crate::{Aim, Limb, Rig};
 
 pub(super) fn add(effectors: Fields, asset: &mut Asset) -> Result<()> {
@@ -36,7 +37,7 @@ fn aim(fields: &Fields, asset: &Asset) -> Result<Aim> {
     let find = |(node, share): (String, f32)| Ok((asset.find_node(node.into())?, share));
     let mut chain = chain.into_iter().map(find).collect::<Result<Vec<_>>>()?;
     // JSON's objects have no order.
-    chain.sort_by_key(|&(node, _)| asset.rig.lineage(node).count());
+    chain.order_by_key(|&(node, _)| asset.rig.lineage(node).count());
 
     let mut aim = Aim::new(chain);
     if let Some(forward) = fields.optional("forward")? {

@@ -1,6 +1,6 @@
 //! Clip documents: JSON for clips written by hand or by a tool, for what glTF cannot say, and for whole characters.
 //!
-//! They are read like any other file. This module writes them.
+//! They are read like any other file. This module writes them, and opens one whose files an engine has loaded itself.
 //!
 //! ```
 //! use throng::import::{self, document};
@@ -17,11 +17,13 @@ mod effectors;
 mod fields;
 mod machines;
 mod sources;
+mod supplied;
 mod track;
 mod trees;
 mod write;
 
 pub(super) use description::Document;
+pub use supplied::{Supplied, open_with};
 pub use write::write;
 
 use crate::InPlace;

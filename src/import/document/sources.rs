@@ -35,6 +35,48 @@ const FORWARDS: [(&str, Forward); 6] = [
 pub(super) struct Whereabouts<'a> {
     pub file: File<'a>,
     pub settings: &'a Settings,
+    pub reader: &'a dyn Reader,
+}
+
+/// How the files that a document names are read. A program that has only [supplied](super::open_with) ones is linked without the
+/// readers of formats and encodings.
+pub(super) trait Reader {
+    fn file(&self, named: NamedFile<'_>, budget: &mut Budget) -> Result<Contents<'static>>;
+    fn joint_map(&self, path: &str, source: Source<'_>) -> Result<JointMap>;
+}
+
+/// One of a document's files.
+pub(super) struct NamedFile<'a> {
+    /// From the document, with forward slashes.
+    pub path: &'a str,
+    /// The document's own.
+    pub source: Source<'a>,
+    pub settings: &'a Settings,
+    pub role: Role,
+}
+
+/// Fetches each file, and reads it in whatever format it has.
+pub(super) struct Fetching;
+
+impl Reader for Fetching {
+    fn file(&self, named: NamedFile<'_>, budget: &mut Budget) -> Result<Contents<'static>> {
+        let (bytes, folder) = named.source.fetch_file(named.path)?;
+        budget.decode(1, bytes.len())?;
+        // What the file names in its turn is relative to itself.
+        let prefix = named.path.rfind('/').map_or("", |slash| &named.path[..=slash]);
+        let resolver = named.source.resolver.map(|resolver| move |uri: &str| resolver(&format!("{prefix}{uri}")));
+        let resolver = resolver.as_ref().map(|resolver| resolver as &Resolver<'_>);
+        let source = Source { folder: folder.as_deref(), resolver, ..named.source };
+        let file = File { bytes: &bytes, path: Some(Path::new(named.path)), source };
+        Ok(match reading::read(file, named.settings, named.role, Rigs::First, budget)? {
+            Contents::Rig(first, further) => Contents::Rig(first, further),
+            Contents::Document(json) => Contents::Document(json.into_owned().into()),
+        })
+    }
+
+    fn joint_map(&self, path: &str, source: Source<'_>) -> Result<JointMap> {
+        joint_map::from_bytes(&source.fetch_path(path)?)
+    }
 }
 
 pub(super) type AddDocument<'a> = &'a dyn Fn(&str, &mut Asset, &mut Budget) -> Result<()>;
@@ -125,7 +167,7 @@ impl<'a> Entry<'a> {
         }
         settings.conversion.scale = fields.optional("scale")?.unwrap_or(settings.conversion.scale);
         settings.conversion.forward = forward(&fields)?.unwrap_or(settings.conversion.forward);
-        let map = fields.raw("map").map(|json| read_map(json, whereabouts.file.source)).transpose();
+        let map = fields.raw("map").map(|json| read_map(json, whereabouts)).transpose();
         settings.policy = match (fields.optional("retarget")?, map.within(|| Place::part("map"))?) {
             (Some(false), Some(_)) => {
                 return Err(error!(Conflict, "a \"map\" is for retargeting, which is turned off"));
@@ -149,15 +191,9 @@ impl<'a> Entry<'a> {
         let (own, relative) = (whereabouts.file.source, self.path.replace('\\', "/"));
         let path = Path::new(&relative);
         asset.reading(path, own.folder.map_or(path.into(), |folder| folder.join(path)), |asset| {
-            let (bytes, folder) = own.fetch_file(&relative)?;
-            budget.decode(1, bytes.len() + BYTES_PER_FILE)?;
-            // What the file names in its turn is relative to itself.
-            let prefix = relative.rfind('/').map_or("", |slash| &relative[..=slash]);
-            let resolver = own.resolver.map(|resolver| move |uri: &str| resolver(&format!("{prefix}{uri}")));
-            let resolver = resolver.as_ref().map(|resolver| resolver as &Resolver<'_>);
-            let file =
-                File { bytes: &bytes, path: Some(path), source: Source { folder: folder.as_deref(), resolver, ..own } };
-            merge(asset, reading::read(file, &self.settings, self.role, Rigs::First, budget)?, budget)
+            budget.decode(1, BYTES_PER_FILE)?;
+            let named = NamedFile { path: &relative, source: own, settings: &self.settings, role: self.role };
+            merge(asset, whereabouts.reader.file(named, budget)?, budget)
         })
     }
 
@@ -188,10 +224,10 @@ impl<'a> Entry<'a> {
 }
 
 /// The map itself, or the path of a file that has it.
-fn read_map(json: &str, source: Source<'_>) -> Result<JointMap> {
+fn read_map(json: &str, whereabouts: Whereabouts<'_>) -> Result<JointMap> {
     if json.starts_with('{') {
-        return joint_map::from_bytes(json.as_bytes());
+        return joint_map::from_json(json);
     }
     let path: String = parse(json)?;
-    source.fetch_path(&path).and_then(|bytes| joint_map::from_bytes(&bytes)).within(|| Place::File(path.into()))
+    whereabouts.reader.joint_map(&path, whereabouts.file.source).within(|| Place::File(path.into()))
 }

@@ -2,6 +2,7 @@
 
 use super::{Influence, Mesh};
 use crate::error::{Result, ensure};
+use crate::sorting::Order;
 
 /// An array with an element for each vertex, or with none.
 trait Attribute {
@@ -73,7 +74,7 @@ impl Mesh {
         if let Some(skinning) = &mut mesh.skinning {
             let renumbered = |old: &Influence| Some(Influence { vertex: new_indices[old.vertex as usize]?, ..*old });
             skinning.further = skinning.further.iter().filter_map(renumbered).collect();
-            skinning.further.sort_by_key(|influence| influence.vertex);
+            skinning.further.order_by_key(|influence| influence.vertex);
         }
         mesh
     }

@@ -5,6 +5,7 @@
 //! where the hips are is noted too.
 
 use super::Rig;
+use crate::sorting::Order;
 
 /// A branch of this many nodes may be a leg.
 const LEAST_LIMB: usize = 3;
@@ -41,7 +42,7 @@ impl Trunks {
         let rest = rig.model_of(|node| rig.nodes[node].rest());
         let mut trunks = Self { all: Vec::new(), owners: vec![None; rig.nodes.len()], rest };
         let mut skeletons = skeletons(rig);
-        skeletons.sort_by_key(|joints| std::cmp::Reverse(joints.len()));
+        skeletons.order_by_key(|joints| std::cmp::Reverse(joints.len()));
         for joints in skeletons {
             if joints.iter().any(|&joint| trunks.owners[joint].is_none()) {
                 let trunk = trunks.trunk_of(rig, &joints);

@@ -15,6 +15,7 @@ use crate::playback::action::Action;
 use crate::playback::clock::{Clock, END_OF_TIME};
 use crate::playback::leaf::Leaf;
 use crate::playback::{BlendTree, Description, Parameter, Play};
+use crate::sorting::Order;
 use crate::{Bank, EventId, Instance, MaskId};
 
 pub(super) fn build(bank: &Bank, chart: StateChart) -> Result<CompiledMachine> {
@@ -45,7 +46,7 @@ pub(super) fn build(bank: &Bank, chart: StateChart) -> Result<CompiledMachine> {
         machine.triggers[usize::from(index)].1 = nanoseconds(*lifetime);
     }
     for state in &mut machine.states {
-        state.exits.sort_by_key(|&exit| !machine.exits[usize::from(exit)].is_from_any);
+        state.exits.order_by_key(|&exit| !machine.exits[usize::from(exit)].is_from_any);
     }
     machine.check_for_circles()?;
     Ok(machine)
@@ -67,7 +68,7 @@ fn tracks(chart: &StateChart) -> Result<Vec<Track>> {
             tracks.push(Track { channel: content.channel(), first_state: index });
         }
     }
-    tracks.sort_by_key(|track| track.channel);
+    tracks.order_by_key(|track| track.channel);
     ensure!(
         tracks.first().is_some_and(|track| track.channel.is_none()),
         Empty,

@@ -10,6 +10,7 @@ use crate::Bank;
 use crate::error::{Place, Result, ensure, error};
 use crate::playback::clock::{Clock, PHASE};
 use crate::playback::{Looping, Play};
+use crate::sorting::Order;
 
 /// Each member's markers as forward offsets, in the order of the first member's.
 #[derive(Debug)]
@@ -135,7 +136,7 @@ fn shared_names(bank: &Bank, members: &[Play]) -> Result<Vec<String>> {
         }
     }
     let mut shared: Vec<_> = counts.into_iter().filter(|&(_, count)| count > 1).collect();
-    shared.sort_by_key(|&(_, count)| Reverse(count));
+    shared.order_by_key(|&(_, count)| Reverse(count));
     Ok(shared.into_iter().take(Markers::MOST).map(|(name, _)| name.into()).collect())
 }
 

@@ -4,6 +4,7 @@ use glam::DVec2;
 
 use crate::error::{Place, Result, Within, ensure};
 use crate::model::track::check_finite;
+use crate::sorting::Order;
 
 /// Children's points on a line, in order, each with its child's number.
 #[derive(Debug)]
@@ -13,7 +14,7 @@ impl Line {
     pub fn new(points: &[f32]) -> Result<Self> {
         check_points(&points.iter().map(|&at| [at]).collect::<Vec<_>>())?;
         let mut points: Vec<_> = points.iter().map(|&at| f64::from(at)).zip(0..).collect();
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points.order_by(|a, b| a.0.total_cmp(&b.0));
         Ok(Self(points))
     }
 
@@ -63,7 +64,7 @@ impl Plane {
         edges = edges.iter().copied().filter(|&[a, b]| !edges.contains(&[b, a])).collect();
         if triangles.is_empty() {
             let mut order: Vec<_> = (0..points.len()).collect();
-            order.sort_by(|&a, &b| points[a].x.total_cmp(&points[b].x).then(points[a].y.total_cmp(&points[b].y)));
+            order.order_by(|&a, &b| points[a].x.total_cmp(&points[b].x).then(points[a].y.total_cmp(&points[b].y)));
             edges = order.windows(2).map(|pair| [pair[0], pair[1]]).collect();
         }
         Ok(Self { points, triangles, edges })

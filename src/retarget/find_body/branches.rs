@@ -8,6 +8,7 @@ use glam::DVec3;
 
 use crate::model::pose::Pose;
 use crate::retarget::tree::Tree;
+use crate::sorting::Order;
 
 /// The shorter of a pair is at least this fraction of the longer.
 const LEAST_LIKENESS: f64 = 0.9;
@@ -54,7 +55,7 @@ pub(super) fn ends(tree: &Tree, rest: &Pose) -> Option<Ends> {
     let mut branches = Branches { rest, children: children.clone(), reach: vec![0.0; children.len()] };
     for &node in tree.order().iter().rev() {
         let reach = &mut branches.reach;
-        branches.children[node].sort_by(|&a, &b| reach[b].total_cmp(&reach[a]));
+        branches.children[node].order_by(|&a, &b| reach[b].total_cmp(&reach[a]));
         let own = tree.parent(node).map_or(0.0, |parent| rest.position(parent).distance(rest.position(node)));
         reach[node] = own + branches.children[node].first().map_or(0.0, |&child| reach[child]);
     }
@@ -80,7 +81,7 @@ pub(super) fn ends(tree: &Tree, rest: &Pose) -> Option<Ends> {
     let usual = if up.z.abs() > up.y.abs() { DVec3::NEG_Y } else { DVec3::Z };
     let left = up.cross(toes).try_normalize().unwrap_or(up.cross(usual));
     for pair in [&mut hands, &mut feet] {
-        pair.sort_by(|&a, &b| rest.position(b).dot(left).total_cmp(&rest.position(a).dot(left)));
+        pair.order_by(|&a, &b| rest.position(b).dot(left).total_cmp(&rest.position(a).dot(left)));
     }
 
     // Past the neck and the head, a line of joints goes on to the crown, the jaw or an eye.

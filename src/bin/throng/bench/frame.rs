@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use crate::viewer::{Camera, Figure, Renderer, Show, Stage, describe};
 use serde::Serialize;
 use throng::glam::Vec3;
 use throng::mesh::MeshLevel;
-use throng::viewer::{Camera, Figure, Renderer, Show, Stage, describe};
 use throng::wgpu_31::{Headless, wgpu};
 use wgpu::util::DrawIndexedIndirectArgs;
 

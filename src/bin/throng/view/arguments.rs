@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use throng::viewer::{Order, Side, Skinning};
+use crate::viewer::{Order, Side, Skinning};
 
 use crate::files::Files;
 use crate::{goals, levels};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::viewer::{Camera, Renderer, Show, describe};
 use image::RgbImage;
-use throng::viewer::{Camera, Renderer, Show, describe};
 use throng::wgpu_31::{Headless, wgpu};
 use wgpu::{BufferUsages, TextureUsages};
 

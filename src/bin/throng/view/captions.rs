@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use crate::viewer::Stage;
 use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_7X14};
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
@@ -9,7 +10,6 @@ use embedded_graphics::primitives::Rectangle;
 use embedded_graphics::text::{Baseline, Text};
 use image::RgbImage;
 use throng::Clip;
-use throng::viewer::Stage;
 
 const INSET: Point = Point::new(2, 3);
 const INK: Rgb888 = Rgb888::new(20, 20, 30);

@@ -14,7 +14,7 @@ mod window;
 
 use std::path::Path;
 
-use throng::viewer::Show;
+use crate::viewer::Show;
 
 pub use self::arguments::Arguments;
 use self::canvas::Canvas;

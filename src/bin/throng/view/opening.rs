@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use crate::viewer::{Camera, Figure, Show, Solo, Stage};
 use throng::mesh::MeshLevel;
-use throng::viewer::{Camera, Figure, Show, Solo, Stage};
 use throng::{Bounds, ClipId, InPlace};
 
 use super::arguments::Arguments;

@@ -6,9 +6,9 @@
 
 use std::path::Path;
 
+use crate::viewer::Show;
 use image::{RgbImage, imageops};
 use throng::glam::Vec3;
-use throng::viewer::Show;
 use throng::{Bounds, Transform};
 
 use super::canvas::{self, Canvas};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throng::viewer::choose_adapter;
+use throng::wgpu_31::choose_adapter;
 use throng::wgpu_31::wgpu;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;

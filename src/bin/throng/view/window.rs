@@ -5,8 +5,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::viewer::{Camera, Order, Renderer, Show, Timer};
 use throng::Event;
-use throng::viewer::{Camera, Order, Renderer, Show, Timer};
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
 use winit::event::{StartCause, WindowEvent};
