@@ -446,3 +446,30 @@ fn a_mode_that_was_chosen_outlasts_packs_and_documents_even_if_it_is_none() {
         assert!(modes.eq([InPlace::Center, InPlace::None]));
     }
 }
+
+#[test]
+fn files_that_a_host_has_loaded_give_the_same_character_as_reading_them() {
+    use throng::import::document::{Supplied, open_with};
+    let person = Loader::new().with_meshes().read(&person()).unwrap().character();
+    let open = |json: &Value, person: &Character| {
+        open_with(&json.to_string(), &|path| match path {
+            "models/person.glb" => Ok(Supplied::Character(person.clone().into())),
+            "events.json" => Ok(Supplied::Json(EVENTS.into())),
+            _ => Err(Error::new(ErrorKind::Io, "it is not there")),
+        })
+    };
+    let json = json!({"version": 2, "model": "models/person.glb", "forward": "-x", "files": ["events.json"], "masks": {"upper": "chest"}});
+    let (supplied, read) = (open(&json, &person).unwrap(), described(json.clone()).unwrap());
+    assert_eq!((supplied.rig().nodes(), supplied.meshes()), (read.rig().nodes(), read.meshes()));
+    assert_eq!(supplied.masks(), read.masks());
+    for (supplied, read) in supplied.clips().iter().zip(read.clips()) {
+        assert_eq!((supplied.tracks(), supplied.events()), (read.tracks(), read.events()));
+    }
+    assert_eq!(supplied.clips().len(), read.clips().len());
+
+    let mut broken = person.clone();
+    broken.meshes[0].triangles[0][0] = u32::MAX;
+    assert_eq!(open(&json, &broken).unwrap_err().kind(), ErrorKind::OutOfRange);
+    let missing = open(&json!({"version": 2, "model": "gone.glb"}), &person).unwrap_err();
+    assert!(missing.places().contains(&Place::File(std::path::Path::new("gone.glb").into())), "{missing}");
+}

@@ -49,7 +49,7 @@ fn used_names(tree: &UseTree) -> Vec<String> {
 
 fn exported_names(item: &Item) -> Vec<String> {
     let (visibility, name) = match item {
-        Item::Use(item) if is_public(&item.vis) => return used_names(&item.tree),
+        Item::Use(item) if is_public(&item.vis) && !is_hidden(&item.attrs) => return used_names(&item.tree),
         Item::Const(item) => (&item.vis, &item.ident),
         Item::Enum(item) => (&item.vis, &item.ident),
         Item::Fn(item) if !is_hidden(&item.attrs) => (&item.vis, &item.sig.ident),

@@ -13,7 +13,7 @@ import { MANNEQUIN } from "./support.mjs";
 
 /** Of 256,000 pixels. The two skin in another order, which moves a few at the edges of shadows and outlines. */
 const MOST_DIFFERING = 30;
-const realModels = process.env.THRONG_TEST_MODELS?.split(":") ?? [];
+const realModels = process.env.THRONG_TEST_MODELS?.split(":").filter(Boolean) ?? [];
 
 const outDir = mkdtempSync(join(tmpdir(), "throng-pictures-"));
 after(() => rmSync(outDir, { recursive: true }));

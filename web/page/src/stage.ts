@@ -72,7 +72,7 @@ export class Stage {
   frame(): void {
     const radius = ROOM * Math.sqrt(Math.max(0, (this.crowd?.size ?? 1) - 1));
     const ahead = Math.min(radius, 14);
-    const distance = (4 + 1.1 * ahead) / Math.min(1, Math.sqrt(this.#camera.aspect));
+    const distance = (4 + Math.min(2.4 * ahead, 15)) / Math.min(1, Math.sqrt(this.#camera.aspect));
     this.#controls.target.set(0, 0.45 * SIZE, radius - ahead);
     this.#camera.position.set(0, 0.3 * distance, distance).add(this.#controls.target);
     this.#controls.update();

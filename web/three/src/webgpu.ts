@@ -1,7 +1,6 @@
 // The entry point for WebGPURenderer. The compute kernel samples the poses, or the CPU where that cannot run.
 import type { WebGPURenderer } from "three/webgpu";
 
-import type { Crowd as GpuCore } from "../wasm/gpu.js";
 import { BaseCrowd } from "./crowd.js";
 import type { Backend } from "./draw/backend.js";
 import { CpuTable, mostTexels } from "./draw/table.js";
@@ -37,7 +36,7 @@ async function onDevice(device: GPUDevice, triesKernel: boolean): Promise<Sampli
   const wasm = await startGpu();
   const limit = mostTexels(device.limits.maxTextureDimension2D);
   const openTable: Backend["openTable"] = async (core, warn) => {
-    const table = new DeviceTable(device, wasm, core as GpuCore, limit, warn);
+    const table = new DeviceTable(device, wasm, core, limit, warn);
     if (triesKernel) await table.startKernel();
     return table;
   };
