@@ -117,8 +117,9 @@ impl Goal {
         (self.header >> Self::INDEX_SHIFT) as usize
     }
 
-    /// The same for another effector, of which there are few.
-    pub(crate) fn for_effector(self, effector: usize) -> Self {
+    /// The same goal for another effector, as on a rig that lists its effectors in another order.
+    #[must_use]
+    pub fn for_effector(self, effector: usize) -> Self {
         let low_byte = self.header % (1 << Self::INDEX_SHIFT);
         Self { header: low_byte | ((effector as u32) << Self::INDEX_SHIFT), ..self }
     }

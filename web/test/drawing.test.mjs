@@ -16,7 +16,7 @@ function spawnAt(crowd, ...position) {
 
 /** The instances and the triangles that the first mesh of each level draws, for a camera or for a shadow. */
 function draws(crowd, isShadow = false) {
-  const meshes = crowd.getObjectsByProperty("isMesh", true).filter((mesh) => mesh.visible && mesh.material === crowd.materials[0]);
+  const meshes = crowd.getObjectsByProperty("isMesh", true).filter((mesh, _, [first]) => mesh.material === first.material);
   return meshes.map((mesh) => {
     if (isShadow) mesh.onBeforeShadow();
     const count = mesh.geometry.instanceCount;
@@ -73,6 +73,7 @@ test("a ray finds the nearest instance and its bone, as posed, and passes throug
   assertNear([hit.distance, hit.point.z], [9.75, -9.75], 0.2);
   assert.deepEqual([cast(1.65, 12)[0].instanceId, cast(1.65, 0, 9)], [far, []]);
 
+  assert.deepEqual(cast(NaN), []);
   assert.equal(cast(2)[0].bone, "hat");
   crowd.setPartVisible(near, "hat", false);
   assert.equal(cast(2)[0].instanceId, far);
@@ -128,7 +129,7 @@ test("a crowd frees all of its memory, whether it is disposed of or could not be
   }
 
   const model = dressed(await mannequin());
-  const { crowd, scene, render } = await stage(model, {});
+  const { crowd, render } = await stage(model, {});
   crowd.addEventListener("finished", () => undefined);
   crowd.spawn("wave", { loop: THREE.LoopOnce });
   crowd.update(10);
@@ -140,6 +141,46 @@ test("a crowd frees all of its memory, whether it is disposed of or could not be
   await assert.rejects(stage(model, { levels: false, capacity: -1 }));
   model.scene.getObjectByName("hat").material = new THREE.ShaderMaterial();
   await assert.rejects(stage(model), thrown("Unsupported", /ShaderMaterial/));
-  assert.deepEqual([live.size, scene.children], [0, []]);
+  assert.deepEqual([live.size, crowd.children], [0, []]);
+  assert.ok(!model.scene.getObjectByName("box").material._listeners.dispose.length);
   assert.throws(() => crowd.spawn("walk"), thrown("Disposed", /disposed/));
+});
+
+test("its meshes take what is set on any mesh, and draw with the model's own materials", async () => {
+  const model = await mannequin();
+  const { crowd, scene, render } = await stage(model);
+  spawnAt(crowd, 50, 0, 0);
+  const [mesh] = crowd.getObjectsByProperty("isMesh", true);
+  const source = model.scene.getObjectByProperty("isMesh", true).material;
+  source.color.set("red");
+  mesh.material.roughness = 0.125;
+  assert.deepEqual([mesh.material.color.getHex(), source.roughness], [0xff0000, 0.125]);
+
+  const [gold, before] = [new THREE.MeshBasicMaterial(), mesh.material];
+  scene.traverse((each) => each.isMesh && Object.assign(each, { material: gold, castShadow: true, visible: false }));
+  render();
+  assert.deepEqual([mesh.material.uuid, crowd.castShadow, mesh.visible], [gold.uuid, true, false]);
+  mesh.material = before;
+  crowd.castShadow = false;
+  assert.deepEqual([mesh.material === before, mesh.castShadow], [true, false]);
+
+  // A hook that is chained to the crowd's own.
+  const { onBeforeCompile } = mesh.material;
+  mesh.material.onBeforeCompile = (shader) => (onBeforeCompile(shader), (shader.vertexShader += "// mine"));
+  const shader = { ...THREE.ShaderLib.standard, uniforms: {} };
+  mesh.material.onBeforeCompile(shader);
+  assert.deepEqual(["// mine", "sampler2D crowdPoses"].map((text) => shader.vertexShader.split(text).length - 1), [1, 1]);
+
+  const box = new THREE.Box3().setFromObject(crowd);
+  assert.ok(box.containsPoint(new THREE.Vector3(50, 1.7, 0)) && box.min.x > 48 && box.max.y < 3);
+});
+
+test("a pass at a smaller size draws the same levels", async () => {
+  const { crowd, renderer, render } = await stage(await mannequin(), { rootMotion: "remove" });
+  for (const distance of [10, 30, 70, 150]) spawnAt(crowd, 0, 0, -distance);
+  render();
+  const { drawn } = crowd;
+  renderer.getRenderTarget = () => ({ height: 200 });
+  render();
+  assert.deepEqual(crowd.drawn, drawn);
 });

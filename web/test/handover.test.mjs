@@ -39,6 +39,7 @@ async function assertClipsAsMixer(model, tolerance) {
 test("each clip gives a mixer's pose, with the model's own transform", async () => {
   const model = dressed(await mannequin());
   model.scene.rotation.y = 1;
+  Object.assign(model.scene.getObjectByName("hat"), { pivot: new THREE.Vector3(0.2, 0.3, 0) }).rotation.z = 1;
   model.scene.scale.setScalar(2);
   await assertClipsAsMixer(model, 1e-4);
 });
@@ -108,6 +109,7 @@ test("a track that cannot play is a warning, and a faulty model an error with it
   await assert.rejects(slide("hips", [1, 0], [0, 0, 0, 1, 1, 1]), thrown("KeyOrder", /^model: clip "odd": track "hips.position": /));
   await assert.rejects(slide("hips", [0], [0, NaN, 0]), thrown("NotFinite", /hips.position/));
   await assert.rejects(slide("tail", [0], [0, 0, 0]), thrown("UnboundClip", /tail.position.*`files`/));
+  await assert.rejects(stage(new THREE.Group()), thrown("Empty", /no visible mesh/));
   await assert.rejects(stage("Fox.glb"), thrown("UnknownFormat", /GLTFLoader/));
   await assert.rejects(stage((await mannequin()).scene.clone()), thrown("UnknownNode", /SkeletonUtils.clone/));
 

@@ -28,6 +28,7 @@ test("GLTFLoader flags a spline, and keeps a node's name", async () => {
   assert.deepEqual([isGltfSpline(track), isGltfSpline(new THREE.VectorKeyframeTrack(".position", [0], [0, 0, 0]))], [true, false]);
   assertNear(samplerOf(track)(0.5), [0.5, 0.5, 0], 1e-6);
 
+  node.add(new THREE.Mesh(new THREE.BoxGeometry()));
   const { crowd } = await stage(gltf);
   assertNear(positionOf(crowd, crowd.spawn("arc", { phase: 0.5 }), "rig:arm.l"), [0.5, 0.5, 0], 1e-6);
 });

@@ -55,7 +55,7 @@ async function open(name, { hasWebGpu, prepare, ...settings }) {
     return result.differing;
   };
   const assertSame = async (step) => assert.ok((await differing(step)) <= MOST_DIFFERING, step);
-  return { page, run, sampler, differing, assertSame };
+  return { page, run, sampler, complaints, differing, assertSame };
 }
 
 const ROUTES = {
@@ -87,6 +87,8 @@ for (const [name, route] of Object.entries(ROUTES)) {
     await run("overrideMaterials(true)");
     await assertSame("overridden");
     await run("overrideMaterials(false)");
+    await run("addMirror()");
+    await assertSame("mirrored");
     assert.deepEqual([await run("crowd.sampler"), await run("crowd.warnings")], [route.sampler, []]);
 
     const live = [];
@@ -96,19 +98,47 @@ for (const [name, route] of Object.entries(ROUTES)) {
   });
 }
 
-test("the CPU takes over if the device refuses the kernel", async () => {
-  const prepare = () => {
-    const { createShaderModule } = GPUDevice.prototype;
-    GPUDevice.prototype.createShaderModule = function (descriptor) {
-      return createShaderModule.call(this, { ...descriptor, code: descriptor.code.replace("@compute", "@refused") });
-    };
+/** Spoils every compute shader from now on. */
+function refuseKernels() {
+  const { createShaderModule } = GPUDevice.prototype;
+  GPUDevice.prototype.createShaderModule = function (descriptor) {
+    return createShaderModule.call(this, { ...descriptor, code: descriptor.code.replace("@compute", "@refused") });
   };
-  const { page, run, sampler, assertSame } = await open("refused", { renderer: "webgpu", prepare });
+}
+
+test("the CPU takes over if the device refuses the kernel", async () => {
+  const { page, run, sampler, assertSame } = await open("refused", { renderer: "webgpu", prepare: refuseKernels });
   assert.equal(sampler, "cpu");
   assert.match((await run("crowd.warnings"))[0], /the CPU samples the poses, since the GPU cannot/);
   await assertSame("first");
   await page.close();
 });
+
+test("and so it does if that happens as the crowd grows", async () => {
+  const { page, run, sampler, complaints, assertSame } = await open("refused-later", { renderer: "webgpu" });
+  await page.evaluate(refuseKernels);
+  await run("compare()");
+  await page.waitForFunction("comparison.crowd.sampler === 'cpu'");
+  // The browser tells of the one frame that used the faulty kernel.
+  assert.deepEqual([sampler, complaints.splice(0).filter((complaint) => !/Invalid (ComputePipeline|CommandBuffer)/.test(complaint))], ["gpu", []]);
+  await assertSame("first");
+  await page.close();
+});
+
+for (const renderer of ["webgl", "webgpu"]) {
+  test(`${renderer}: the simpler meshes stay close to the whole one`, async () => {
+    const { page, run } = await open(`${renderer}-levels`, { renderer });
+    const levels = new Set();
+    for (const detail of [0.3, 0.1, 0.03]) {
+      assert.equal(await run(`strays(${detail})`), 0);
+      (await run("crowd.drawn")).forEach((count, level) => count > 0 && levels.add(level));
+    }
+    assert.ok([2, 3].every((level) => levels.has(level)), `${[...levels]}`);
+    await run("crowd.update(0.3)");
+    assert.ok((await run("strays(0.3)")) > 100);
+    await page.close();
+  });
+}
 
 for (const model of realModels.map((path) => basename(path))) {
   for (const renderer of ["webgl", "webgpu"]) {

@@ -123,10 +123,10 @@ test("a call that is wrong says why, and changes nothing", async () => {
     [() => crowd.spawn("move", { loop: LoopOnce }), "Conflict", /"move" is no clip/],
     [() => crowd.play([id, 7], "run"), "StaleInstance", /no instance 7/],
     [() => crowd.play(id, "run", { fadeIn: 1 }), "Schema", /"fadeIn"/],
-    [() => crowd.play(id, "run", 0.3), "Schema", /an object/],
+    [() => crowd.play(id, "run", 0.3), "Schema", /type object/],
     [() => crowd.play(id, "run", { fade: -1 }), "OutOfRange", /fade/],
     [() => crowd.play(id, "run", { queue: true }), "NeverFinishes", /./],
-    [() => crowd.despawn([undefined]), "StaleInstance", /NaN/],
+    [() => crowd.despawn([null]), "Schema", /an id/],
     [() => crowd.despawn(0.5), "StaleInstance", /0.5/],
     [() => crowd.despawn(new Set([id])), "Schema", /array/],
     [() => crowd.setParameter(id, "sped", 1), "UnknownParameter", /sped/],
@@ -136,13 +136,36 @@ test("a call that is wrong says why, and changes nothing", async () => {
     [() => crowd.setGoal(id, "tail", new Vector3()), "UnknownEffector", /tail/],
     [() => crowd.setGoal(id, "head", new Vector3(NaN, 0, 0)), "NotFinite", /./],
     [() => crowd.setMatrixAt(id, at(NaN, 0, 0)), "NotFinite", /instance 0/],
-    [() => crowd.setColorAt(id, 0xff0000), "NotFinite", /colour/],
+    [() => crowd.setColorAt(id, 0xff0000), "Schema", /Color/],
     [() => crowd.setPartVisible(id, "cape", false), "UnknownMesh", /cape/],
     [() => crowd.getBoneMatrixAt(id, "tail", new Matrix4()), "UnknownNode", /tail/],
-    [() => crowd.update(undefined), "OutOfRange", /step/],
+    [() => crowd.update(NaN), "OutOfRange", /step/],
+    [() => crowd.update(Date.now() / 1000), "OutOfRange", /a day/],
+    [() => crowd.play(id, "run", { fade: 1n }), "Schema", /fade/],
+    [() => crowd.setPaused(id, "yes"), "Schema", /boolean/],
     [() => crowd.clone(), "Unsupported", /cloned/],
   ];
   for (const [call, kind, message] of faults) assert.throws(call, thrown(kind, message), String(call));
   assert.deepEqual([crowd.size, crowd.getClip(id), crowd.getTime(id), crowd.getColorAt(id, new Color()).getHex()], [1, "walk", 0, 0xffffff]);
   assert.deepEqual(crowd.getMatrixAt(id, new Matrix4()), new Matrix4());
+});
+
+test("no event is lost to a long step or to a listener that throws, and a negative step is none", async () => {
+  const crowd = await described();
+  const id = crowd.spawn("walk");
+  crowd.update(-0.01);
+  assert.equal(crowd.getTime(id), 0);
+  const heard = listen(crowd, "event", ({ name }) => name);
+  crowd.addEventListener("event", () => assert.fail("a listener's own fault"));
+  const { duration, speed } = crowd.clips.find(({ name }) => name === "walk");
+  assert.throws(() => crowd.update(20 * duration), /own fault/);
+  assertNear([heard.length, speed], [20, 1.25], 1e-3);
+});
+
+test("a state that one instance lacks is set for none", async () => {
+  const crowd = await described();
+  const ids = [crowd.spawn("person"), crowd.spawn("walk")];
+  assert.throws(() => crowd.setState(ids, "greet"), thrown("UnknownState", /instance 1/));
+  crowd.update(0.1);
+  assert.equal(crowd.getState(ids[0]), "rest");
 });

@@ -157,6 +157,15 @@ impl Crowd {
 
     pub fn go_to(&mut self, ids: &[f64], state: &str, seconds: f64) -> Result {
         let fade = fade(seconds)?;
+        for handle in self.handles(ids)? {
+            if !self.playback.machine(handle)?.is_some_and(|machine| machine.state_names().any(|name| name == state)) {
+                let id = handle.slot();
+                return fail(
+                    ErrorKind::UnknownState,
+                    format_args!("instance {id} runs no machine with a state {state:?}"),
+                );
+            }
+        }
         self.change(ids, |playback, handle| playback.go_to(handle, state, fade))
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use throng::glam::{DMat4, DVec3, Mat4};
 use throng::playback::{self, Fade, InstanceId, Ray, RayCaster};
-use throng::{ErrorKind, Matrix3x4, Rig, Transform, from_mat4, to_mat4};
+use throng::{Bounds, ErrorKind, Matrix3x4, Rig, Transform, from_mat4, to_mat4};
 use wasm_bindgen::prelude::*;
 
 use crate::culling::Extent;
@@ -121,6 +121,13 @@ impl Crowd {
         Ok(self.handles(ids)?.into_iter().flat_map(columns).collect())
     }
 
+    /// The lowest and the highest corner of a box around all that every instance's clips can reach, or nothing if there is no instance.
+    pub fn bounds(&self) -> Vec<f32> {
+        let placed =
+            self.playback.instances().map(|handle| self.extent.bounds.transformed(&self.placements[handle.slot()]));
+        placed.reduce(Bounds::union).map_or(Vec::new(), |bounds| [bounds.min, bounds.max].concat())
+    }
+
     /// A node's matrix in the crowd's space.
     pub fn node_matrix(&self, id: f64, node: usize) -> Result<Vec<f32>> {
         let handle = self.handle(id)?;
@@ -162,7 +169,8 @@ impl Crowd {
         let to_own = DMat4::from_cols_slice(to_world).inverse();
         let origin = to_own.transform_point3(DVec3::from_slice(origin));
         let direction = to_own.transform_vector3(DVec3::from_slice(direction));
-        if !to_own.is_finite() {
+        // As with any other object, a ray that is none hits nothing.
+        if !(origin.as_vec3().is_finite() && direction.as_vec3().length().is_normal() && length >= 0.0) {
             return Ok(Vec::new());
         }
         let own_per_world = direction.length();

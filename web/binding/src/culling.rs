@@ -6,7 +6,7 @@
 
 use throng::glam::{Vec3, Vec3A, Vec4};
 use throng::mesh::MeshLevel;
-use throng::{Bank, Matrix3x4, RigId, to_mat4};
+use throng::{Bank, Bounds, Matrix3x4, RigId, to_mat4};
 
 use crate::Result;
 
@@ -24,6 +24,7 @@ pub type Eye = [f32; 4];
 
 /// How much room a character takes, in model space.
 pub struct Extent {
+    pub bounds: Bounds,
     centre: Vec3A,
     half: Vec3A,
     margin: f32,
@@ -47,7 +48,7 @@ impl Extent {
         let bounds = bank.rig_bounds(rig)?;
         let (min, max) = (Vec3A::from(bounds.min), Vec3A::from(bounds.max));
         let (margin, goal_margin) = (MARGIN * (max - min).max_element(), bank.rig(rig)?.goal_margin());
-        Ok(Self { centre: min.midpoint(max), half: 0.5 * (max - min), margin, goal_margin, size })
+        Ok(Self { bounds, centre: min.midpoint(max), half: 0.5 * (max - min), margin, goal_margin, size })
     }
 
     pub fn placed(&self, placement: &Matrix3x4, has_goals: bool) -> Placed {

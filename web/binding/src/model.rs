@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use throng::glam::Vec3;
 use throng::import::document;
 use throng::mesh::MeshLevel;
 use throng::playback::{BlendTree, Machine, Motion};
-use throng::{Bank, Character, ClipId, ErrorKind, InPlace, MaskId, Matrix3x4, Preparation, Prune, RigId, to_mat4};
+use throng::{
+    Bank, Character, Clip, ClipId, ErrorKind, InPlace, MaskId, Matrix3x4, Preparation, Prune, RigId, to_mat4,
+};
 use wasm_bindgen::prelude::*;
 
 use crate::source::Files;
@@ -60,6 +63,10 @@ impl Repertoire {
     pub fn motion(&self, name: &str) -> Result<&Motion> {
         match self.motions.iter().find(|(known, _)| known == name) {
             Some((_, motion)) => Ok(motion),
+            None if self.motions.is_empty() => fail(
+                ErrorKind::UnknownClip,
+                "the model has no clips; give all that the loader returned, and not just its `scene`",
+            ),
             None => {
                 let known = Vec::from_iter(self.motions.iter().map(|(name, _)| name));
                 fail(
@@ -115,13 +122,16 @@ impl Model {
     pub fn new(json: &str, files: &Files, plays_in_place: bool, has_levels: bool) -> Result<Model> {
         let asset = document::open_with(json, &|path| files.supply(path))?;
         let mut character = asset.character();
+        if character.meshes.is_empty() {
+            return fail(ErrorKind::Empty, "the model has no visible mesh; a file of clips alone goes in `files`");
+        }
         if plays_in_place {
             character.clips = character.clips.into_iter().map(|clip| clip.or_in_place(InPlace::Center)).collect();
         }
         // Nodes keep their indices, by which three.js's objects are known. Compressing is for what is shipped.
         let mut preparation = Preparation::new();
         preparation.skins_props = true;
-        preparation.prune = if character.meshes.is_empty() { Prune::Nothing } else { Prune::Joints };
+        preparation.prune = Prune::Joints;
         preparation.adds_mesh_levels = has_levels;
         preparation.adds_levels = has_levels && asset.preparation().is_none_or(|asked| asked.adds_levels);
         let character = character.prepare(&preparation)?;
@@ -137,6 +147,16 @@ impl Model {
 
     pub fn motions(&self) -> Vec<String> {
         self.repertoire.motions.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn clip_names(&self) -> Vec<String> {
+        self.character.clips.iter().map(|clip| clip.name().into()).collect()
+    }
+
+    /// Two numbers for each clip: its duration, and how far it travels along the ground in that time.
+    pub fn clip_measures(&self) -> Vec<f32> {
+        let measures = |clip: &Clip| [clip.duration(), Vec3::from(clip.travel_in(&self.character.rig)).length()];
+        self.character.clips.iter().flat_map(measures).collect()
     }
 
     pub fn effectors(&self) -> Vec<String> {

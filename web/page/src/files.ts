@@ -119,6 +119,7 @@ function managerOf(dropped: File[], miss: (name: string) => void): LoadingManage
 export function release({ scene }: Model): void {
   scene.traverse((node) => {
     for (const material of [(node as Partial<Mesh>).material ?? []].flat()) {
+      material.dispose();
       for (const value of Object.values(material) as unknown[]) (Object(value) as { dispose?(): void }).dispose?.();
     }
   });

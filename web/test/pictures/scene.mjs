@@ -131,13 +131,52 @@ class Comparison {
     this.scene.overrideMaterial = isOverridden ? new THREE.MeshNormalMaterial() : null;
   }
 
-  /** Replaces the crowd with another, which is drawn and disposed of. */
+  /** Has the ground draw the scene from behind, in the middle of each render, as a mirror does. */
+  addMirror() {
+    const [target, behind] = [new THREE.WebGLRenderTarget(64, 64), new THREE.PerspectiveCamera().translateZ(-9).rotateY(Math.PI)];
+    const mirror = Object.assign(new THREE.Mesh(new THREE.PlaneGeometry(1e-4, 1e-4)), { frustumCulled: false, renderOrder: 1 });
+    mirror.onBeforeRender = (renderer, scene) => {
+      const outer = renderer.getRenderTarget();
+      mirror.visible = false;
+      renderer.setRenderTarget(target);
+      renderer.render(scene, behind);
+      renderer.setRenderTarget(outer);
+      mirror.visible = true;
+    };
+    // Enough that the table of poses must grow when they are no longer culled.
+    for (let added = 0; added < 400; added++) this.crowd.setMatrixAt(this.crowd.spawn(this.crowd.motions[0]), new THREE.Matrix4().setPosition(0, 0, 900));
+    this.scene.add(mirror);
+    return this.picture(this.crowd).then(() => undefined);
+  }
+
+  /** How many pixels of either outline are further from the other than a level may stray, at this much detail. */
+  async strays(detail) {
+    this.crowd.detail = detail;
+    this.crowd.castShadow = false;
+    this.meshes.traverse((mesh) => (mesh.castShadow = false));
+    const empty = (await this.picture(undefined)).pixels;
+    const covered = async (shown) => {
+      const { pixels } = await this.picture(shown);
+      return Array.from({ length: WIDTH * HEIGHT }, (_, at) => [0, 1, 2].some((channel) => pixels[4 * at + channel] !== empty[4 * at + channel]));
+    };
+    const [crowd, meshes] = [await covered(this.crowd), await covered(this.meshes)];
+    const reach = Math.ceil(3 / detail);
+    const offsets = Array.from({ length: (2 * reach + 1) ** 2 }, (_, at) => (Math.floor(at / (2 * reach + 1)) - reach) * WIDTH + (at % (2 * reach + 1)) - reach);
+    const far = (one, other) => one.filter((isCovered, at) => isCovered && !other[at] && !offsets.some((offset) => other[at + offset])).length;
+    return far(crowd, meshes) + far(meshes, crowd);
+  }
+
+  /** Replaces the crowd with another, which is drawn as it grows and gets a goal, and is disposed of. */
   async cycle() {
     this.crowd.dispose();
-    this.crowd = await this.create();
-    this.crowd.spawn(this.crowd.motions[0]);
-    await this.picture((this.scene.add(this.crowd), this.crowd));
-    this.crowd.dispose();
+    const crowd = (this.crowd = await this.create());
+    this.scene.add(crowd);
+    for (const count of [1, 300]) {
+      while (crowd.size < count) crowd.setMatrixAt(crowd.spawn(crowd.motions[0]), new THREE.Matrix4().makeScale(0.01, 0.01, 0.01));
+      await this.picture(crowd);
+      crowd.setGoal(0, "head", this.camera.position);
+    }
+    crowd.dispose();
     await this.picture(undefined);
   }
 }

@@ -1,7 +1,7 @@
-// Every use of what three.js and wgpu do not document. test/internals.test.ts and the pictures' test fail when one of these changes.
-import { InterpolateSmooth, WrapAroundEnding } from "three";
-import type { Interpolant, KeyframeTrack, LightShadow, Material, Object3D } from "three";
-import type { NodeMaterial, WebGPURenderer } from "three/webgpu";
+// Every use of what three.js and wgpu do not document. test/internals.test.mjs and the pictures' test fail when one of these changes.
+import { InterpolateSmooth, Material, WrapAroundEnding } from "three";
+import type { Interpolant, KeyframeTrack, LightShadow, Object3D } from "three";
+import type { WebGPURenderer } from "three/webgpu";
 
 /** GLTFLoader marks a spline only by this flag, and leaves three values per key. */
 export function isGltfSpline(track: KeyframeTrack): boolean {
@@ -35,9 +35,17 @@ export const HOOKS = {
   color: "#include <color_fragment>",
 };
 
-/** The node material that the renderer would draw a material with, if it can draw that. */
-export function asNodeMaterial(renderer: WebGPURenderer, material: Material): NodeMaterial | null {
-  return (renderer.library as unknown as { fromMaterial(material: Material): NodeMaterial | null }).fromMaterial(material);
+/**
+ * A material that is `source` in all but the properties of `own`. Whatever is read or set goes to the source, so the two never differ. Yet a
+ * renderer takes it for another material, and gives it programs of its own. WebGPURenderer follows the nodes of even a plain material.
+ */
+export function standInFor(source: Material, own: PropertyDescriptorMap): Material {
+  const properties: PropertyDescriptorMap = {};
+  for (const key of Object.keys(source)) {
+    properties[key] = { enumerable: true, get: (): unknown => Reflect.get(source, key), set: (value) => Reflect.set(source, key, value) };
+  }
+  const identity = { id: { value: (new Material() as Material & { id: number }).id }, _listeners: { value: undefined, writable: true } };
+  return Object.create(source, { ...properties, ...identity, ...own }) as Material;
 }
 
 /** Whether a shader is being built for a pass that writes motion vectors. */

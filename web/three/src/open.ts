@@ -1,5 +1,5 @@
 // Making all that a crowd consists of.
-import type { Crowd as Core } from "../wasm/cpu.js";
+import type { Crowd as Core, Model } from "../wasm/cpu.js";
 import { only } from "./arguments.js";
 import type { Backend } from "./draw/backend.js";
 import { morphTexelCount, shapesOf } from "./draw/geometry.js";
@@ -8,7 +8,7 @@ import type { PoseTable } from "./draw/table.js";
 import { fail } from "./error.js";
 import { prepare } from "./handover/model.js";
 import { Names } from "./names.js";
-import type { CrowdOptions, Loaded } from "./types.js";
+import type { ClipInfo, CrowdOptions, Loaded } from "./types.js";
 
 const DEFAULT_CAPACITY = 256;
 
@@ -21,14 +21,14 @@ export interface Opened {
   motions: string[];
   effectors: string[];
   warnings: string[];
-  castShadow: boolean;
-  receiveShadow: boolean;
+  clips: ClipInfo[];
   appliesRootMotion: boolean;
 }
 
 /** Gives the parts to `construct`, and frees them if anything fails. */
 export async function open<Crowd>(backend: Backend, loaded: Loaded, options: CrowdOptions, construct: (opened: Opened) => Crowd): Promise<Crowd> {
   only(options, "document", "files", "rootMotion", "levels", "capacity", "sampler");
+  if (!["auto", "cpu"].includes(options.sampler ?? "auto")) fail("Schema", '`sampler` is "auto" or "cpu"');
   const { model, nodes, pieces, warnings } = prepare(backend.wasm.binding, loaded, options);
   let core: Core | undefined;
   let table: PoseTable | undefined;
@@ -48,8 +48,7 @@ export async function open<Crowd>(backend: Backend, loaded: Loaded, options: Cro
       motions: model.motions(),
       effectors: model.effectors(),
       warnings,
-      castShadow: pieces.some(({ mesh }) => mesh.castShadow),
-      receiveShadow: pieces.some(({ mesh }) => mesh.receiveShadow),
+      clips: clipsOf(model),
       appliesRootMotion: options.rootMotion === "apply",
     });
   } catch (error) {
@@ -59,4 +58,12 @@ export async function open<Crowd>(backend: Backend, loaded: Loaded, options: Cro
   } finally {
     model.free();
   }
+}
+
+function clipsOf(model: Model): ClipInfo[] {
+  const measures = model.clip_measures();
+  return model.clip_names().map((name, index) => {
+    const [duration, travel] = measures.subarray(2 * index);
+    return { name, duration, speed: duration > 0 ? travel / duration : 0 };
+  });
 }

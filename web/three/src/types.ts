@@ -33,6 +33,14 @@ export interface CrowdOptions {
   sampler?: "auto" | "cpu";
 }
 
+export interface ClipInfo {
+  name: string;
+  /** In seconds. */
+  duration: number;
+  /** How fast it travels along the ground, in the model's units per second. */
+  speed: number;
+}
+
 /** How one clip plays. A tree or a machine has these in its document. */
 export interface ClipOptions {
   /** `LoopRepeat` by default. After `LoopOnce` the last pose is held. */

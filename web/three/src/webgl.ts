@@ -22,6 +22,7 @@ export class Crowd extends BaseCrowd {
     const limit = mostTexels(renderer.capabilities.maxTextureSize);
     const backend: Backend = {
       renderer,
+      isTied: false,
       wasm,
       limit,
       openTable: (core) => Promise.resolve(new CpuTable(core, wasm.memory, limit)),

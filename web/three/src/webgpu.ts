@@ -27,7 +27,12 @@ export class Crowd extends BaseCrowd {
     await renderer.init();
     const device = deviceOf(renderer);
     const sampling = await (device ? onDevice(device, options.sampler !== "cpu") : onWebGl(contextOf(renderer)));
-    const backend: Backend = { renderer, ...sampling, openShading: (morphs, poses) => new NodeShading(renderer, morphs, poses) };
+    const backend: Backend = {
+      renderer,
+      isTied: device !== undefined,
+      ...sampling,
+      openShading: (morphs, poses) => new NodeShading(morphs, poses),
+    };
     return open(backend, model, options, (opened) => new Crowd(opened));
   }
 }

@@ -50,7 +50,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1", value_parser = clap::value_parser!(u32).range(1..=1024))]
     threads: Vec<u32>,
     /// Everything wanted from a new GPU: conformance, then 1,000 to 1,000,000 instances at 1, 2, 4 and 8 layers.
-    /// It takes up to three minutes on hardware, skips what the device cannot take, and ends with a report to send us
+    /// It takes up to three minutes on hardware, skips what the device cannot take, and ends with one report
     #[arg(long)]
     sweep: bool,
     /// The CPU's share of a game's frames instead: mannequins that blend a walk and a run, with footsteps, steering,
@@ -106,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let mut report = Report::new(&character, workloads[0].1, workloads[0].0, files.name(), gpu.as_ref());
     if arguments.sweep {
         let outcome = sweep::run(arguments, &character, gpu.as_ref(), &mut report);
-        console::note("\nThe whole report follows. Please send us all of it.\n");
+        console::note("\nThe whole report follows.\n");
         return console::report(&report, arguments.json, report::text).and(outcome);
     }
 

@@ -50,8 +50,10 @@ pub fn skeleton(rig: Rig, nodes: &[usize], base_color: [f32; 4]) -> Result<(Rig,
         _ => (1.0, 4.0 * THICKEST),
     };
 
-    let mut skinning = Skinning::of(rig.skins().len());
-    let mut mesh = Mesh { name: "bones".into(), base_color, ..Mesh::new(0, Vec::new(), Vec::new()) };
+    let mut skinning = Skinning::default();
+    skinning.skin = rig.skins().len();
+    let mut mesh = Mesh::new(0, Vec::new(), Vec::new());
+    (mesh.name, mesh.base_color) = ("bones".into(), base_color);
     let mut add = |[tail, waist, tip]: [Vec3; 3], radius: f32, [joint, tip_joint]: [usize; 2]| {
         let (u, v) = (tip - tail).normalize_or(Vec3::Y).any_orthonormal_pair();
         let (first, ring) = (mesh.positions.len() as u32, [u, v, -u, -v].map(|side| waist + radius * side));
@@ -73,7 +75,8 @@ pub fn skeleton(rig: Rig, nodes: &[usize], base_color: [f32; 4]) -> Result<(Rig,
     }
     let binds: Vec<_> = rests.iter().map(|rest| affine_inverse(*rest).to_cols_array_2d()).collect();
     let rig = rig.with_skin(Skin::new(nodes.iter().copied()).with_inverse_binds(&binds)?)?;
-    Ok((rig, Mesh { skinning: Some(skinning), ..mesh }))
+    mesh.skinning = Some(skinning);
+    Ok((rig, mesh))
 }
 
 /// Its last row stays exact.

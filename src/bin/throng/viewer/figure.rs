@@ -69,9 +69,10 @@ impl Figure {
             let nodes = working_joints(&rig, &meshes);
             (rig, on_top) = skeleton(rig, &nodes, GREEN).map(|(rig, bones)| (rig, Some(bones)))?;
         }
-        let character = Character { clips: clips.into(), meshes, ..Character::new("", rig) };
-        let character =
-            character.prepare(&Preparation { skins_props: true, adds_mesh_levels: false, ..Preparation::new() })?;
+        let (mut character, mut preparation) = (Character::new("", rig), Preparation::new());
+        (character.clips, character.meshes) = (clips.into(), meshes);
+        (preparation.skins_props, preparation.adds_mesh_levels) = (true, false);
+        let character = character.prepare(&preparation)?;
         let drawable = Drawable::new(character.size()?);
         let Character { rig, clips, meshes, .. } = character;
 
@@ -120,8 +121,10 @@ impl Figure {
     /// `goals` are for the rig that it was made from. Its own has more skins, and so may number its effectors otherwise.
     pub fn set_goals(&mut self, given: &Rig, goals: &[Goal]) -> Result<()> {
         let own = self.bank.rig(self.rig)?;
-        let renumbered =
-            |goal: &Goal| Ok(goal.for_effector(own.find_effector(given.effectors()[goal.index()].name())?));
+        let renumbered = |goal: &Goal| match goal.effector() {
+            Some(effector) => Ok(goal.for_effector(own.find_effector(given.effectors()[effector].name())?)),
+            None => Ok(*goal),
+        };
         self.goals = goals.iter().map(renumbered).collect::<Result<_>>()?;
         Ok(())
     }
@@ -168,8 +171,11 @@ fn undrawn_properties(rig: &Rig, meshes: &[Mesh]) -> Option<String> {
 
 /// A warning, if the materials have more than the picture's simple lighting shows.
 fn undrawn_maps(meshes: &[Mesh]) -> Option<String> {
-    let has_more =
-        |mesh: &Mesh| mesh.material.maps().iter().any(|map| map.is_some()) || mesh.material.emissive != [0.0; 3];
+    let has_more = |Mesh { material, .. }: &Mesh| {
+        let maps =
+            [&material.normal_map, &material.metallic_roughness_map, &material.occlusion_map, &material.emissive_map];
+        maps.iter().any(|map| map.is_some()) || material.emissive != [0.0; 3]
+    };
     meshes
         .iter()
         .any(has_more)

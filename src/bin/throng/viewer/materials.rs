@@ -53,9 +53,9 @@ fn settings(material: &Material) -> Settings {
 
 fn sampler(device: &Device, material: &Material) -> wgpu::Sampler {
     let [address_mode_u, address_mode_v] = material.wrap.map(|wrap| match wrap {
-        Wrap::Repeat => AddressMode::Repeat,
         Wrap::Clamp => AddressMode::ClampToEdge,
         Wrap::Mirror => AddressMode::MirrorRepeat,
+        _ => AddressMode::Repeat,
     });
     device.create_sampler(&wgpu::SamplerDescriptor {
         address_mode_u,

@@ -14,6 +14,8 @@ export interface Renderer {
 
 export interface Backend {
   renderer: Renderer;
+  /** Whether the poses are on that renderer's own device, where no other can read them. */
+  isTied: boolean;
   wasm: Wasm;
   /** The most texels in a table. */
   limit: number;
@@ -21,14 +23,13 @@ export interface Backend {
   openShading(morphs: Texture, poses: Texture): Shading;
 }
 
-/** Makes the materials of one crowd, and frees them. */
+/** Adds one crowd's code to materials. */
 export interface Shading {
-  /** A copy that poses and tints the crowd's vertices. */
-  materialFor(source: Material): Material;
-  /** What a mesh with that copy is drawn with while the scene has an `overrideMaterial`. */
-  overridden(material: Material, override: Material): Material;
-  /** Those that WebGLRenderer needs for the shadows of a mesh. */
-  shadowMaterials(material: Material): { customDepthMaterial?: Material; customDistanceMaterial?: Material };
+  /** One that also poses and tints the crowd's vertices. */
+  standInFor(source: Material): Material;
+  /** Whether a scene's `overrideMaterial` needs a stand-in too. */
+  replaces(override: Material): boolean;
+  /** The materials that the renderer must be given for a mesh's shadows. */
+  shadowMaterials(): { customDepthMaterial?: Material; customDistanceMaterial?: Material };
   setPoses(poses: Texture): void;
-  dispose(): void;
 }

@@ -5,7 +5,7 @@
 // - `crowdJoints` and `crowdWeights` take the place of its skin's, and a prop's follow its one joint.
 // - `crowdVertex` has its part, the first texel of its morph targets, the first of their weights, and how many there are.
 import { BufferAttribute, InterleavedBuffer, InterleavedBufferAttribute, Matrix3, Matrix4 } from "three";
-import type { Material } from "three";
+import type { Material, Mesh } from "three";
 
 import type { Level, Model } from "../../wasm/cpu.js";
 import { displacements, gather, morphCount } from "../handover/pieces.js";
@@ -18,9 +18,11 @@ export const LEVEL_COUNT = 5;
 export const TEXELS_PER_TARGET = 2;
 const REPLACED = ["skinIndex", "skinWeight"];
 
+type Settings = Pick<Mesh, "renderOrder" | "castShadow" | "receiveShadow">;
+
 export interface Merged {
   material: Material;
-  renderOrder: number;
+  settings: Settings;
   attributes: Map<string, InterleavedBufferAttribute>;
   index: BufferAttribute;
 }
@@ -71,7 +73,7 @@ export function shapesOf(model: Model, pieces: Piece[]): Shapes {
 
   const groups = new Map<string, number[]>();
   shown.forEach(({ piece, columns }, index) => {
-    const key = JSON.stringify([piece.material.uuid, piece.mesh.renderOrder, [...columns].map(([name, [, width]]) => [name, width])]);
+    const key = JSON.stringify([piece.material.uuid, settingsOf(piece.mesh), [...columns].map(([name, [, width]]) => [name, width])]);
     groups.set(key, [...(groups.get(key) ?? []), index]);
   });
   return {
@@ -79,6 +81,10 @@ export function shapesOf(model: Model, pieces: Piece[]): Shapes {
     morphTexels,
     pieces: shown.map(({ piece }) => piece),
   };
+}
+
+function settingsOf({ renderOrder, castShadow, receiveShadow }: Mesh): Settings {
+  return { renderOrder, castShadow, receiveShadow };
 }
 
 type LevelData = Pick<Level, "vertices" | "triangles" | "joints" | "weights" | "uvs" | "first_weight">;
@@ -155,5 +161,5 @@ function merged(members: [Shown, LevelData][]): Merged {
     firstCorner += level.triangles.length;
   });
   const { material, mesh } = members[0][0].piece;
-  return { material, renderOrder: mesh.renderOrder, attributes, index: new BufferAttribute(corners, 1) };
+  return { material, settings: settingsOf(mesh), attributes, index: new BufferAttribute(corners, 1) };
 }

@@ -14,6 +14,8 @@ export interface PoseTable {
   /** It is another whenever the table changes size. */
   readonly texture: Texture;
   readonly sampler: "cpu" | "gpu";
+  /** Whether it must be filled even if nothing has changed. */
+  readonly isEmpty: boolean;
   /** Samples those that the last cull chose. */
   fill(): void;
   dispose(): void;
@@ -41,6 +43,7 @@ export function constantTable(floats: Float32Array): DataTexture {
 /** Poses from the CPU, which three.js uploads straight from the WebAssembly's memory. */
 export class CpuTable implements PoseTable {
   readonly sampler = "cpu";
+  readonly isEmpty = false;
   texture = constantTable(new Float32Array());
   #rows = 0;
   #address = 0;

@@ -23,6 +23,7 @@ export function handOverClip(source: Source, nodes: Map<Object3D, number>, clip:
   const [root] = nodes.keys();
   const isAdditive = clip.blendMode === AdditiveAnimationBlendMode;
   const add = (node: Object3D, property: string, curve: Curve): void => {
+    if (node.pivot && property !== WEIGHTS) fail("Unsupported", "it moves a node that has a `pivot`; put that node in a Group, and move the group");
     if (isAdditive) addToRest(curve, node, property);
     source.add_track(nodes.get(node) ?? 0, property, curve.interpolation, curve.times, curve.values);
   };

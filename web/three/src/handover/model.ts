@@ -20,6 +20,7 @@ export interface Prepared {
 export function prepare(binding: Binding, loaded: Loaded, options: CrowdOptions): Prepared {
   const { files = {}, rootMotion = "keep", levels = true } = options;
   if (!["keep", "apply", "remove"].includes(rootMotion)) fail("Schema", '`rootMotion` is "keep", "apply" or "remove"');
+  if (Array.isArray(files)) fail("Schema", "`files` is an object, with each file under its path");
   const document = completed(options.document ?? {}, Object.keys(files));
   const modelPath = pathOf(document.model);
 

@@ -51,6 +51,7 @@ export function handOverNodes(source: Source, root: Object3D): Map<Object3D, num
     const targets = morphTargetInfluences.map((_, index) => String(index));
     for (const [name, index] of Object.entries(morphTargetDictionary)) targets[index] = name;
     const rest = { position: node.position.clone(), rotation: node.quaternion.clone(), scale: node.scale.clone() };
+    if (node.pivot) rest.position.add(node.pivot).sub(node.pivot.clone().multiply(rest.scale).applyQuaternion(rest.rotation));
     if (!node.matrixAutoUpdate) node.matrix.decompose(rest.position, rest.rotation, rest.scale);
     const numbers = Float32Array.of(...rest.position, ...rest.rotation, ...rest.scale);
     source.add_node(nameInFile(node), nodes.get(node.parent ?? node), numbers, Float32Array.from(morphTargetInfluences), targets);
@@ -92,6 +93,9 @@ export function handOverMeshes(source: Source, nodes: Map<Object3D, number>, war
     within(`mesh ${JSON.stringify(mesh.name)}`, () => {
       const pieces = piecesOf(mesh, part);
       const skin = isSkinned(mesh) ? handOverSkin(source, nodes, mesh) : undefined;
+      for (const { triangles } of isMirrored(mesh, root) ? pieces : []) {
+        for (let at = 0; at < triangles.length; at += 3) triangles.subarray(at, at + 3).reverse();
+      }
       for (const piece of pieces) handOverPiece(source, piece, nodes.get(mesh) ?? 0, skin);
       return pieces;
     }),
@@ -112,9 +116,6 @@ function handOverSkin(source: Source, nodes: Map<Object3D, number>, { skeleton, 
 function handOverPiece(source: Source, piece: Piece, node: number, skin: number | undefined): void {
   const { mesh, vertices, triangles } = piece;
   const numbers = (name: string, width: number): Float32Array => gather(mesh.geometry.getAttribute(name), vertices, width);
-  if (isMirrored(mesh)) {
-    for (let at = 0; at < triangles.length; at += 3) triangles.subarray(at, at + 3).reverse();
-  }
   source.add_mesh(nameInFile(mesh), node, triangles, numbers("position", 3), numbers("normal", 3), numbers("uv", 2));
   if (skin !== undefined) {
     const weights = numbers("skinWeight", 4);
@@ -126,7 +127,10 @@ function handOverPiece(source: Source, piece: Piece, node: number, skin: number 
 }
 
 /** three.js takes the other side of such a mesh's triangles for their front. A crowd draws it together with others, so it turns them. */
-function isMirrored(mesh: Mesh): boolean {
-  mesh.updateWorldMatrix(true, false);
-  return mesh.matrixWorld.determinant() < 0;
+function isMirrored(mesh: Mesh, root: Object3D): boolean {
+  let sign = 1;
+  for (let node: Object3D | null = mesh; node && node !== root.parent; node = node.parent) {
+    sign *= Math.sign(node.matrixAutoUpdate ? node.scale.x * node.scale.y * node.scale.z : node.matrix.determinant());
+  }
+  return sign < 0;
 }

@@ -1,4 +1,4 @@
-// A crowd's materials for WebGLRenderer. Each is a copy of the model's, with the crowd's code where three.js would skin.
+// A crowd's materials for WebGLRenderer. The crowd's code goes where three.js would skin.
 import { MeshDepthMaterial, MeshDistanceMaterial } from "three";
 import type { Material, ShaderMaterial, Texture } from "three";
 
@@ -7,7 +7,7 @@ import { TEXELS_PER_TARGET } from "../draw/geometry.js";
 import { PARTS_PER_WORD } from "../draw/meshes.js";
 import { WIDTH } from "../draw/table.js";
 import { fail } from "../error.js";
-import { HOOKS } from "../internals.js";
+import { HOOKS, standInFor } from "../internals.js";
 
 const DECLARATIONS = /* glsl */ `
   uniform highp sampler2D crowdPoses, crowdMorphs;
@@ -68,57 +68,55 @@ function canSkin(material: Material): boolean {
   return (material as Partial<ShaderMaterial>).vertexShader?.includes(HOOKS.position) ?? true;
 }
 
+type Hook = Material["onBeforeCompile"];
+
 export class WebGlShading implements Shading {
   readonly #uniforms: Record<"crowdPoses" | "crowdMorphs", { value: Texture }>;
-  readonly #made = new Set<Material>();
-  readonly #overrides = new Map<Material, Material>();
-  readonly #shadows = new Map<Material, ReturnType<Shading["shadowMaterials"]>>();
 
   constructor(morphs: Texture, poses: Texture) {
     this.#uniforms = { crowdPoses: { value: poses }, crowdMorphs: { value: morphs } };
   }
 
-  materialFor(source: Material): Material {
-    const { isShaderMaterial, uniforms } = source as Partial<ShaderMaterial>;
+  standInFor(source: Material): Material {
     if (!canSkin(source)) {
       fail("Unsupported", `the ShaderMaterial ${JSON.stringify(source.name)} has no ${HOOKS.position}, which is where a crowd skins`);
     }
-    // A copy of the uniforms would not see the user's changes.
-    return this.#patched(isShaderMaterial ? Object.assign(source.clone(), { uniforms }) : source.clone(), source);
-  }
-
-  overridden(material: Material, override: Material): Material {
-    // An override that cannot skin would not pose a SkinnedMesh either.
-    if (!canSkin(override)) return material;
-    const copy = this.#overrides.get(override) ?? Object.assign(this.materialFor(override), { allowOverride: false });
-    this.#overrides.set(override, copy);
-    return copy;
-  }
-
-  shadowMaterials(material: Material): ReturnType<Shading["shadowMaterials"]> {
-    // The renderer gives these the material's own maps and alpha test, so each material needs a pair.
-    const pair = this.#shadows.get(material) ?? {
-      customDepthMaterial: this.materialFor(new MeshDepthMaterial()),
-      customDistanceMaterial: this.materialFor(new MeshDistanceMaterial()),
+    const own: PropertyDescriptorMap = {
+      // A scene's override has a stand-in of its own, which the crowd puts in this one's place.
+      allowOverride: { get: () => false, set: (allows: boolean) => (source.allowOverride = allows) },
+      customProgramCacheKey: { get: () => this.#keyed(source), set: (key: () => string) => (source.customProgramCacheKey = key) },
+      onBeforeCompile: { get: () => this.#hooked(source), set: (hook: Hook) => (source.onBeforeCompile = hook) },
     };
-    this.#shadows.set(material, pair);
-    return pair;
+    const { uniforms } = source as Partial<ShaderMaterial>;
+    // The renderer hands over a ShaderMaterial's own uniforms, where two crowds would overwrite each other's.
+    if (uniforms) own.uniforms = { value: { ...uniforms } };
+    return standInFor(source, own);
+  }
+
+  /** One that cannot skin would not pose a SkinnedMesh either. */
+  replaces(override: Material): boolean {
+    return canSkin(override);
+  }
+
+  shadowMaterials(): ReturnType<Shading["shadowMaterials"]> {
+    return { customDepthMaterial: new MeshDepthMaterial(), customDistanceMaterial: new MeshDistanceMaterial() };
   }
 
   setPoses(poses: Texture): void {
     this.#uniforms.crowdPoses.value = poses;
   }
 
-  dispose(): void {
-    for (const material of this.#made) material.dispose();
+  #keyed(source: Material): () => string {
+    const key = source.customProgramCacheKey.bind(source);
+    return () => `throng ${key()}`;
   }
 
-  /** `clone` copies none of a material's hooks, so the source's are called from here. */
-  #patched(copy: Material, source: Material): Material {
-    copy.onBeforeRender = source.onBeforeRender.bind(copy);
-    copy.customProgramCacheKey = () => `throng ${source.customProgramCacheKey()}`;
-    copy.onBeforeCompile = (shader, renderer) => {
-      source.onBeforeCompile.call(copy, shader, renderer);
+  #hooked(source: Material): Hook {
+    const own = source.onBeforeCompile.bind(source);
+    return (shader, renderer) => {
+      own(shader, renderer);
+      // A user's hook may have been chained to this one.
+      if (shader.vertexShader.includes(DECLARATIONS)) return;
       Object.assign(shader.uniforms, this.#uniforms);
       shader.vertexShader = shader.vertexShader
         .replace(HOOKS.main, DECLARATIONS + HOOKS.main + BLEND)
@@ -128,7 +126,5 @@ export class WebGlShading implements Shading {
         .replace(HOOKS.main, `varying vec3 crowdTint;\n${HOOKS.main}`)
         .replace(HOOKS.color, `${HOOKS.color}\ndiffuseColor.rgb *= crowdTint;`);
     };
-    this.#made.add(copy);
-    return copy;
   }
 }

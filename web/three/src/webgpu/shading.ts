@@ -1,17 +1,16 @@
-// A crowd's materials for WebGPURenderer. Each is a node material that poses in its `positionNode`, which shadows inherit.
+// A crowd's materials for WebGPURenderer. Each poses in its `positionNode`, which shadows inherit.
 import type { Material, Texture } from "three";
 import {
   Fn, If, Loop, attribute, cross, dot, float, int, ivec2, materialColor, normalLocal, positionLocal, positionPrevious, select,
   tangentLocal, textureLoad, vec3, vec4,
 } from "three/tsl";
-import type { Node, NodeBuilder, TextureNode, WebGPURenderer } from "three/webgpu";
+import type { Node, NodeBuilder, TextureNode } from "three/webgpu";
 
 import type { Shading } from "../draw/backend.js";
 import { TEXELS_PER_TARGET } from "../draw/geometry.js";
 import { PARTS_PER_WORD } from "../draw/meshes.js";
 import { WIDTH } from "../draw/table.js";
-import { fail } from "../error.js";
-import { asNodeMaterial, needsPreviousPosition } from "../internals.js";
+import { needsPreviousPosition, standInFor } from "../internals.js";
 
 type Rows = Node<"vec4">[];
 
@@ -81,36 +80,47 @@ function pose(builder: NodeBuilder, poses: TextureNode, morphs: TextureNode): vo
   if (needsPreviousPosition(builder)) positionPrevious.assign(positionLocal);
 }
 
+/** A property of a stand-in, which is the source's node after `wrap`. The source's may be changed at any time. */
+function wrapping<Type>(source: Material, key: string, wrap: (node: Node<Type> | null) => Node): PropertyDescriptor {
+  let made: { from: Node<Type> | null; node: Node } | undefined;
+  return {
+    enumerable: true,
+    get: (): Node => {
+      const from = (Reflect.get(source, key) as Node<Type> | undefined) ?? null;
+      if (made?.from !== from) made = { from, node: wrap(from) };
+      return made.node;
+    },
+    set: (node) => Reflect.set(source, key, node),
+  };
+}
+
 export class NodeShading implements Shading {
   readonly #poses: TextureNode;
   readonly #morphs: TextureNode;
-  readonly #made: Material[] = [];
 
-  constructor(
-    private readonly renderer: WebGPURenderer,
-    morphs: Texture,
-    poses: Texture,
-  ) {
+  constructor(morphs: Texture, poses: Texture) {
     this.#poses = textureLoad(poses);
     this.#morphs = textureLoad(morphs);
   }
 
-  materialFor(source: Material): Material {
-    const material = asNodeMaterial(this.renderer, source.clone());
-    if (!material) fail("Unsupported", `WebGPURenderer cannot draw the ${source.type} ${JSON.stringify(source.name)}`);
-    const { positionNode, colorNode } = material;
-    material.positionNode = Fn((builder) => {
-      pose(builder, this.#poses, this.#morphs);
-      return (positionNode as Node<"vec3"> | null) ?? positionLocal;
-    })();
-    if ("color" in material) material.colorNode = vec4((colorNode ?? materialColor) as Node<"vec4">).mul(vec4(color.rgb, 1));
-    this.#made.push(material);
-    return material;
+  standInFor(source: Material): Material {
+    const posed = (own: Node<"vec3"> | null): Node =>
+      Fn((builder) => {
+        pose(builder, this.#poses, this.#morphs);
+        return own ?? positionLocal;
+      })();
+    const tinted = (own: Node<"vec4"> | null): Node => vec4(own ?? (materialColor as unknown as Node<"vec4">)).mul(vec4(color.rgb, 1));
+    return standInFor(source, {
+      positionNode: wrapping(source, "positionNode", posed),
+      ...("color" in source && { colorNode: wrapping(source, "colorNode", tinted) }),
+      // Each crowd's shaders read its own textures.
+      customProgramCacheKey: { value: () => `${this.#poses.id} ${source.customProgramCacheKey()}` },
+    });
   }
 
   /** The renderer gives an override the material's `positionNode` by itself. */
-  overridden(material: Material): Material {
-    return material;
+  replaces(): boolean {
+    return false;
   }
 
   shadowMaterials(): object {
@@ -119,9 +129,5 @@ export class NodeShading implements Shading {
 
   setPoses(poses: Texture): void {
     this.#poses.value = poses;
-  }
-
-  dispose(): void {
-    for (const material of this.#made) material.dispose();
   }
 }

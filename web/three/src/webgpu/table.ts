@@ -15,6 +15,7 @@ const ERROR_FILTERS: GPUErrorFilter[] = ["validation", "out-of-memory", "interna
 
 export class DeviceTable implements PoseTable {
   texture!: ExternalTexture;
+  isEmpty = true;
   #texels: GPUTexture;
   /** Absent if the CPU samples. */
   #gpu: Binding.Gpu | undefined;
@@ -52,6 +53,7 @@ export class DeviceTable implements PoseTable {
       this.#destroyTexture();
       this.#texels = this.#makeTexture(rows);
     }
+    this.isEmpty = false;
     if (count === 0) return;
     if (this.#gpu && !this.#kernel?.suits(this.core)) void this.#makeKernel(this.#gpu);
     if (this.#kernel) this.#copy(this.#kernel.submit(this.core));
@@ -74,14 +76,12 @@ export class DeviceTable implements PoseTable {
     }
     const errors = await Promise.all(ERROR_FILTERS.map(() => this.device.popErrorScope()));
     const error = errors.find((error) => error !== null);
-    if (error && this.#gpu) {
-      this.#fallBack(error.message);
-      this.fill();
-    }
+    if (error && this.#gpu) this.#fallBack(error.message);
   }
 
   #fallBack(cause: string): void {
     this.#stopKernel();
+    this.isEmpty = true;
     this.warn(`the CPU samples the poses, since the GPU cannot: ${cause}`);
   }
 
@@ -106,9 +106,13 @@ export class DeviceTable implements PoseTable {
     return texels;
   }
 
+  /** It waits, since this may be a mirror's render inside another that has drawn with the texture and is not yet submitted. */
   #destroyTexture(): void {
-    this.texture.dispose();
-    this.#texels.destroy();
+    const [texture, texels] = [this.texture, this.#texels];
+    queueMicrotask(() => {
+      texture.dispose();
+      texels.destroy();
+    });
   }
 
   #copy(pages: Binding.Filled[]): void {
