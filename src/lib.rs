@@ -81,14 +81,16 @@ mod shader_tests;
 
 /// Compiles the manual's Rust, and runs what needs no file or device. `tests/suite/manual.rs` runs the rest.
 #[cfg(all(doctest, feature = "cli"))]
-#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/blend-trees.md")]
 #[doc = include_str!("../docs/characters.md")]
 #[doc = include_str!("../docs/conformance.md")]
 #[doc = include_str!("../docs/culling.md")]
 #[doc = include_str!("../docs/data.md")]
 #[doc = include_str!("../docs/distance.md")]
 #[doc = include_str!("../docs/errors.md")]
+#[doc = include_str!("../docs/events.md")]
 #[doc = include_str!("../docs/goals.md")]
+#[doc = include_str!("../docs/jobs.md")]
 #[doc = include_str!("../docs/packs.md")]
 #[doc = include_str!("../docs/machines.md")]
 #[doc = include_str!("../docs/saving.md")]
@@ -99,6 +101,7 @@ mod shader_tests;
 #[doc = include_str!("../docs/how-to/levels.md")]
 #[doc = include_str!("../docs/how-to/move-many.md")]
 #[doc = include_str!("../docs/how-to/pack.md")]
+#[doc = include_str!("../docs/how-to/server.md")]
 struct Manual;
 
 pub use bank::{Bank, BankBuilder, BankOptions, ClipInfo};

@@ -29,7 +29,7 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// Cargo builds this file again when one of these changes, which `include_markdown` does not tell it of.
 const INCLUDED: [&str; 9] = [
-    include_str!("../../README.md"),
+    include_str!("../../docs/jobs.md"),
     include_str!("../../docs/characters.md"),
     include_str!("../../docs/distance.md"),
     include_str!("../../docs/packs.md"),
@@ -81,14 +81,14 @@ fn on_the_gpu(program: impl FnOnce(&Headless) -> throng::Result<()>) {
 }
 
 #[test]
-fn the_readmes_program_goes_from_a_file_to_palettes_in_15_lines() {
-    include_markdown!("README.md", "first_crowd");
+fn the_first_program_goes_from_a_file_to_palettes_in_15_lines() {
+    include_markdown!("docs/rendering.md", "first_crowd");
     let _files = among_files(&[("Knight.glb", &knight())]);
     on_the_gpu(|gpu| {
         gpu.submit(|encoder| run(gpu.device(), gpu.queue(), encoder).unwrap());
         Ok(())
     });
-    let (_, program) = blocks(include_str!("../../README.md")).next().unwrap();
+    let (_, program) = blocks(include_str!("../../docs/rendering.md")).next().unwrap();
     assert!(program.lines().count() <= 15);
 }
 
@@ -110,14 +110,14 @@ fn batches_are_bound() {
 
 #[test]
 fn a_renderers_frame_runs() {
-    include_markdown!("docs/rendering.md", "whole_frame");
+    include_markdown!("docs/jobs.md", "whole_frame");
     let _files = among_files(&[("Knight.glb", &knight())]);
     on_the_gpu(|gpu| run(gpu.device(), gpu.queue(), &layout(gpu, 1), 2));
 }
 
 #[test]
 fn swapped_palettes_are_bound() {
-    include_markdown!("docs/rendering.md", "swapping");
+    include_markdown!("docs/jobs.md", "swapping");
     on_the_gpu(|gpu| run(gpu.device(), &gpu.sampler(&Scene::mannequin().bank)?, &layout(gpu, 2)));
 }
 
@@ -134,7 +134,7 @@ fn a_shape_is_tuned_or_taken_from_store() {
 
 #[test]
 fn a_crowd_grows() {
-    include_markdown!("docs/rendering.md", "growing");
+    include_markdown!("docs/jobs.md", "growing");
     on_the_gpu(|gpu| {
         let bank = Scene::mannequin().bank;
         let (sampler, mut crowd) = (gpu.sampler(&bank)?, Crowd::new(&bank, 3)?);
@@ -158,7 +158,7 @@ fn a_distant_crowd_is_set_up() {
 
 #[test]
 fn mixed_rigs_get_a_job_each() {
-    include_markdown!("docs/distance.md", "mixed_rigs");
+    include_markdown!("docs/jobs.md", "mixed_rigs");
     on_the_gpu(|gpu| {
         let mut bank = Scene::mannequin().bank.extend();
         let worm = bank.add_rig(&chain(2).with_skin(throng::Skin::new([0, 1]))?)?;
@@ -302,4 +302,32 @@ fn the_manuals_wgsl_is_valid() {
         }
     }
     assert!(count >= 4);
+}
+
+/// The anchor that GitHub gives a heading.
+fn anchor(heading: &str) -> String {
+    let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    words.chars().filter(|&letter| letter.is_alphanumeric() || "-_".contains(letter)).collect()
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let read = |path: &Path| std::fs::read_to_string(path).unwrap();
+    let others = ["CHANGELOG.md", "CONTRIBUTING.md", "crates/bevy_throng/README.md", "web/three/README.md"];
+    let (mut count, mut broken) = (0, Vec::new());
+    for (path, page) in pages().into_iter().chain(others.map(|other| (root.join(other), read(&root.join(other))))) {
+        let prose = String::from_iter(page.split("```").step_by(2));
+        let links = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_heading = || read(&target).lines().any(|line| line.starts_with('#') && anchor(line) == wanted);
+            if !(target.exists() && (wanted.is_empty() || has_heading())) {
+                broken.push(format!("{}: {link}", path.display()));
+            }
+            count += 1;
+        }
+    }
+    assert!(count > 200 && broken.is_empty(), "of {count} links, these are broken: {broken:#?}");
 }

@@ -74,12 +74,6 @@ impl BlendTree {
         Ok(tree)
     }
 
-    /// The same tree, since every synchronised group fires a shared event from its leader alone.
-    #[must_use]
-    pub fn with_leader_events(&self) -> Self {
-        self.clone()
-    }
-
     /// The names of its parameters.
     pub fn parameter_names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.compiled.names.iter().map(|name| &**name)
