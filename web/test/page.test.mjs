@@ -142,9 +142,10 @@ test("with WebGPU, it takes a visitor's files, and has controls for them", async
   await blueShare(page, (share) => share === paused);
 
   assert.ok(!requests.some((request) => request.includes("page_bg")));
-  await drop(page, { "old.throng": readFileSync(new URL("../../tests/compatibility/effectors.throng", import.meta.url)) });
-  await expect(page, "#message", "passed", /^(old.throng|<img)/);
-  assert.deepEqual(complaints, []);
+  await drop(page, { "old.throng": readFileSync(new URL("../../tests/compatibility/every-field-2.throng", import.meta.url)) });
+  await expect(page, "#message", "passed", /^old.throng, with 2 clips$/);
+  // That pack's image is only a few bytes that stand for one.
+  assert.deepEqual(complaints.filter((complaint) => !complaint.includes("Couldn't load texture")), []);
   await page.close();
 });
 

@@ -1,6 +1,6 @@
 // The files that a visitor has dropped, and the character that they make.
 import type { CharacterDocument, Loaded } from "@throng/three/webgpu";
-import { LoadingManager } from "three";
+import { LoadingManager, Texture } from "three";
 import type { AnimationClip, Mesh, Object3D } from "three";
 import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
 import { DRACOLoader, DRACO_GLTF_CONFIG } from "three/addons/loaders/DRACOLoader.js";
@@ -120,7 +120,9 @@ export function release({ scene }: Model): void {
   scene.traverse((node) => {
     for (const material of [(node as Partial<Mesh>).material ?? []].flat()) {
       material.dispose();
-      for (const value of Object.values(material) as unknown[]) (Object(value) as { dispose?(): void }).dispose?.();
+      for (const value of Object.values(material) as unknown[]) {
+        if (value instanceof Texture) value.dispose();
+      }
     }
   });
 }

@@ -44,7 +44,8 @@ export class Stage {
   /** After an error, the stage is as it was. */
   async show({ model, files, document }: Character, count: number): Promise<Crowd> {
     // A crowd needs something to play.
-    const animations = model.animations.length > 0 || Object.keys(files).length > 0 ? model.animations : [new THREE.AnimationClip("rest", 1, [])];
+    const hasClips = model.animations.some(({ tracks }) => tracks.length > 0) || Object.keys(files).length > 0;
+    const animations = hasClips ? model.animations : [new THREE.AnimationClip("rest", 1, [])];
     const crowd = await Crowd.create(this.renderer, { scene: model.scene, animations }, { files, document, rootMotion: "remove" });
     const side = Math.max(...new THREE.Box3().setFromObject(model.scene, true).getSize(new THREE.Vector3()));
     const scale = (side > 0 ? SIZE / side : 1) / ((Object(document?.model) as { scale?: number }).scale ?? 1);

@@ -22,6 +22,8 @@ function makeScene() {
   for (const light of [sun, lamp]) Object.assign(light, { castShadow: true }).shadow.normalBias = 0.04;
   const ground = new THREE.Mesh(new THREE.PlaneGeometry(24, 18).rotateX(-Math.PI / 2), new THREE.MeshLambertMaterial({ color: 0x90a08a }));
   ground.receiveShadow = true;
+  // A model may have a face at a height of 0, which would fight with it.
+  ground.position.y = -0.02;
   return Object.assign(new THREE.Scene(), { background: new THREE.Color(0x9db4cc) }).add(sun, lamp, new THREE.AmbientLight(0xffffff, 0.5), ground);
 }
 
