@@ -70,7 +70,7 @@ impl Painter {
         // throng's part: place everyone, cull them and sample them. It says when there are new buffers to bind.
         let mut encoder = device.create_command_encoder(&Default::default());
         self.sampler.set_views(&Views::new(camera.to_cols_array_2d(), target.height() as f32))?;
-        self.sampler.placements_mut(&herd.crowd).copy_from_slice(&herd.placements);
+        self.sampler.placements_mut(&herd.crowd).copy_from_slice(&herd.placements[..herd.crowd.slot_count()]);
         if self.sampler.record(&mut herd.crowd, &mut encoder)? {
             self.bindings = self.sampler.draws().map(|draw| self.bind(device, draw)).collect::<Result<_>>()?;
         }

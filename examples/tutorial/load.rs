@@ -1,7 +1,7 @@
 use throng::import::Loader;
 use throng::mesh::Mesh;
 use throng::playback::{Comparison, Machine, StateChart, Transition};
-use throng::{Bank, Drawable, Event, Preparation, Result, RigId};
+use throng::{Bank, Drawable, Event, Result, RigId};
 
 pub struct Fox {
     pub bank: Bank,
@@ -19,7 +19,7 @@ pub fn load(path: &str) -> Result<Fox> {
     }
 
     // This makes its levels of detail, and merges its meshes and any props for drawing.
-    let mut preparation = Preparation::new();
+    let mut preparation = asset.preparation().unwrap_or_default();
     preparation.skins_props = true;
     let character = asset.character().prepare(&preparation)?;
     let (drawable, meshes) = character.drawable()?;

@@ -17,6 +17,7 @@ use crate::support::*;
 
 pub const EVERY_FIELD: &str = include_str!("../compatibility/every-field-2.json");
 pub const EFFECTORS: &str = include_str!("../compatibility/effectors.json");
+const SKIN_PROPS: &str = include_str!("../compatibility/skin-props.json");
 const SCHEMA: &str = include_str!("../../docs/clip-document-2.schema.json");
 const EVENTS: &str = r#"{"animations": [{"extends": "idle", "events": [{"time": 1, "name": "sigh"}]}]}"#;
 
@@ -190,6 +191,7 @@ fn the_schema_knows_exactly_the_fields_of_the_documents_that_have_them_all() {
     };
     add_keys(&serde_json::from_str(EVERY_FIELD).unwrap(), &|name| !has_own_names(name), "", &mut used);
     add_keys(&serde_json::from_str(EFFECTORS).unwrap(), &|name| !["effectors", "aim"].contains(&name), "", &mut used);
+    add_keys(&serde_json::from_str(SKIN_PROPS).unwrap(), &|_| true, "", &mut used);
     assert_eq!(known, used);
 }
 
@@ -472,4 +474,17 @@ fn files_that_a_host_has_loaded_give_the_same_character_as_reading_them() {
     assert_eq!(open(&json, &broken).unwrap_err().kind(), ErrorKind::OutOfRange);
     let missing = open(&json!({"version": 2, "model": "gone.glb"}), &person).unwrap_err();
     assert!(missing.places().contains(&Place::File(std::path::Path::new("gone.glb").into())), "{missing}");
+}
+
+#[test]
+fn a_document_can_have_its_props_skinned_so_that_its_pack_needs_one_shader() {
+    let rigid_meshes = |asset: Asset| {
+        let mut pack = Pack::new();
+        let rig = pack.add_character(&asset.prepare().unwrap()).unwrap();
+        let (_, meshes) =
+            Pack::from_bytes(&pack.to_bytes().unwrap()).unwrap().character(rig).unwrap().drawable().unwrap();
+        meshes.iter().filter(|mesh| mesh.skinning.is_none()).count()
+    };
+    assert!(rigid_meshes(described(json!({})).unwrap()) > 0);
+    assert_eq!(rigid_meshes(loader().read(SKIN_PROPS.as_bytes()).unwrap()), 0);
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use include_file::include_markdown;
-use throng::playback::{Blend, Crowd};
+use throng::playback::{Blend, Crowd, StateChart};
 use throng::wgpu_31::{Headless, wgpu};
 use throng::{Character, Pack, mannequin, wgsl};
 
@@ -57,6 +57,7 @@ fn knight() -> Vec<u8> {
     let (mut character, mut pack) = (Character::new("knight", mannequin::rig()), Pack::new());
     character.clips = ["Walking_A", "walk"].map(|name| mannequin::walk().with_name(name)).into();
     character.trees.push(("move".into(), Blend::between("speed", clip(0), clip(1))));
+    character.machines.push(("knight".into(), StateChart::new().state("go", character.trees[0].1.clone())));
     pack.add_character(&character).unwrap();
     pack.to_bytes().unwrap()
 }

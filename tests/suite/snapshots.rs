@@ -60,8 +60,7 @@ fn a_restored_instance_goes_on_exactly_as_its_original() {
 fn like_clips_of_another_bank_carry_on_the_same_playback() {
     let (scene, twin) = (troupe(), troupe().bank);
     let mut substitution = Substitution::new(&twin, twin.clips().collect(), vec![MASK, GRADED]);
-    // An ease is cut into pieces afresh, in each of which a cycle's length is held.
-    copies_keep_up(&scene, &twin, |snapshot| substitution.apply(&snapshot).unwrap(), 0.05);
+    copies_keep_up(&scene, &twin, |snapshot| substitution.apply(&snapshot).unwrap(), 0.0);
 }
 
 #[test]

@@ -33,7 +33,7 @@ const OF_VERSION_2: [&str; 12] = [
     "shell",
 ];
 /// These are of version 2 as well, and need a model.
-const OF_A_MODEL: [&str; 4] = ["model", "forward", "hide", "prune"];
+const OF_A_MODEL: [&str; 5] = ["model", "forward", "hide", "skinProps", "prune"];
 
 pub(in crate::import) struct Document<'a> {
     fields: Fields<'a>,
@@ -233,6 +233,9 @@ impl<'a> Document<'a> {
     }
 
     fn set_preparation(&self, asset: &mut Asset) -> Result<()> {
+        if self.fields.optional("skinProps")? == Some(true) {
+            asset.preparation.get_or_insert_default().skins_props = true;
+        }
         if self.fields.optional("prune")? == Some(true) {
             ensure!(!asset.meshes.is_empty(), Empty at Place::part("prune"), "there are no meshes to prune the rig to");
             asset.preparation.get_or_insert_default().prune = Prune::Nodes;

@@ -9,10 +9,11 @@ use crate::{Bank, RigId};
 
 impl Mix {
     /// Replaces each of its ids, which are of `old_bank`. A tree keeps its form, so its leaves and parameters keep their
-    /// indices, but its lengths and markers are those of the new clips.
+    /// indices, but its lengths and markers are those of the new clips. If those have the same lengths and events, it plays on
+    /// exactly as it would have.
     pub fn substitute(&mut self, old_bank: &Bank, substitution: &mut Substitution, now: u64) -> Result<()> {
         self.drop_spent(now);
-        let current = self.current_range();
+        let (current, mut has_new_timing) = (self.current_range(), false);
         for (index, leaf) in self.leaves.iter_mut().enumerate() {
             let is_whole = match &self.tree {
                 Some(tree) if current.contains(&index) => tree.leaves[index - current.start].play.range.is_none(),
@@ -20,6 +21,8 @@ impl Mix {
             };
             let clip = substitution.clip(leaf.clock.clip)?;
             let info = substitution.bank().clip(clip)?;
+            let old = old_bank.clip(leaf.clock.clip)?;
+            has_new_timing |= old.duration() != info.duration() || old.events() != info.events();
             leaf.clock.rebase(now);
             leaf.clock.clip = clip;
             if is_whole {
@@ -29,18 +32,19 @@ impl Mix {
         }
 
         if let Some(extras) = self.extras.get_mut() {
-            extras.beats.clear();
+            if has_new_timing {
+                extras.beats.clear();
+            }
             for (motion, _) in &mut extras.queue {
                 *motion = substitution.motion(&motion.clone().into())?.first_action();
             }
         }
 
-        if let Some(old_tree) = &self.tree {
-            let tree = substitution.tree(old_tree)?;
+        self.tree = self.tree.as_ref().map(|tree| substitution.tree(tree)).transpose()?;
+        if has_new_timing && let Some(tree) = &self.tree {
             if tree.groups.iter().any(|group| group.markers.is_some()) {
                 self.extras.claim().beats.resize(tree.groups.len(), Beat::NEVER);
             }
-            self.tree = Some(tree);
             self.align_markers(None, now);
             self.follow_tree(now);
         }
