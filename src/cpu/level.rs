@@ -27,8 +27,10 @@ impl SimdLevel {
             ("neon", best.as_neon().map(Level::Neon)),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             ("simd128", best.as_wasm_simd128().map(Level::WasmSimd128)),
-            #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
-            ("scalar", Some(if best.is_fallback() { best } else { Level::fallback() })),
+            #[cfg(all(target_arch = "wasm32", not(target_feature = "simd128")))]
+            ("scalar", Some(best)),
+            #[cfg(not(target_family = "wasm"))]
+            ("scalar", Some(Level::fallback())),
         ];
         levels.into_iter().filter_map(|(name, level)| Some(Self { level: level?, name }))
     }
