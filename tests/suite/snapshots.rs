@@ -20,7 +20,7 @@ fn pose(scene: &Scene, crowd: &Crowd) -> Vec<Matrix3x4> {
 }
 
 /// Plays an instance and a copy of it side by side, with the same changes. `carry` makes the snapshot that the copy gets.
-fn copies_keep_up(scene: &Scene, bank: &Bank, mut carry: impl FnMut(Snapshot) -> Snapshot, allowed: f32) {
+fn copies_keep_up(scene: &Scene, bank: &Bank, mut carry: impl FnMut(Snapshot) -> Snapshot) {
     for seed in 0..150 {
         let (mut original, mut meddler) = (Crowd::new(&scene.bank, 1).unwrap(), Meddler::new(&scene.bank, seed));
         let id = original.spawn(RIG, WALK).unwrap();
@@ -39,12 +39,8 @@ fn copies_keep_up(scene: &Scene, bank: &Bank, mut carry: impl FnMut(Snapshot) ->
         for _ in 0..20 {
             let length = seconds(0.1 * meddler.random.f64());
             let [expected, heard] = [&mut original, &mut other].map(|crowd| step(crowd, length));
-            assert_eq!(expected.len(), heard.len(), "seed {seed}");
-            for (expected, heard) in expected.iter().zip(&heard) {
-                assert!(expected.0.abs_diff(heard.0) <= seconds(allowed.into()), "seed {seed}");
-                assert_eq!((expected.1, expected.2), (heard.1, heard.2), "seed {seed}");
-            }
-            assert_close(flat(&pose(scene, &other)), flat(&pose(scene, &original)), allowed);
+            assert_eq!(expected, heard, "seed {seed}");
+            assert_close(flat(&pose(scene, &other)), flat(&pose(scene, &original)), 0.0);
             assert_eq!(other.parameter(copy, "pace").unwrap(), original.parameter(id, "pace").unwrap());
         }
     }
@@ -53,14 +49,14 @@ fn copies_keep_up(scene: &Scene, bank: &Bank, mut carry: impl FnMut(Snapshot) ->
 #[test]
 fn a_restored_instance_goes_on_exactly_as_its_original() {
     let scene = troupe();
-    copies_keep_up(&scene, &scene.bank, |snapshot| snapshot, 0.0);
+    copies_keep_up(&scene, &scene.bank, |snapshot| snapshot);
 }
 
 #[test]
 fn like_clips_of_another_bank_carry_on_the_same_playback() {
     let (scene, twin) = (troupe(), troupe().bank);
     let mut substitution = Substitution::new(&twin, twin.clips().collect(), vec![MASK, GRADED]);
-    copies_keep_up(&scene, &twin, |snapshot| substitution.apply(&snapshot).unwrap(), 0.0);
+    copies_keep_up(&scene, &twin, |snapshot| substitution.apply(&snapshot).unwrap());
 }
 
 #[test]

@@ -15,13 +15,13 @@ impl Mix {
         self.drop_spent(now);
         let (current, mut has_new_timing) = (self.current_range(), false);
         for (index, leaf) in self.leaves.iter_mut().enumerate() {
+            let old = old_bank.clip(leaf.clock.clip)?;
             let is_whole = match &self.tree {
                 Some(tree) if current.contains(&index) => tree.leaves[index - current.start].play.range.is_none(),
-                _ => leaf.clock.plays_all_of(old_bank.clip(leaf.clock.clip)?.duration()),
+                _ => leaf.clock.plays_all_of(old.duration()),
             };
             let clip = substitution.clip(leaf.clock.clip)?;
             let info = substitution.bank().clip(clip)?;
-            let old = old_bank.clip(leaf.clock.clip)?;
             has_new_timing |= old.duration() != info.duration() || old.events() != info.events();
             leaf.clock.rebase(now);
             leaf.clock.clip = clip;
