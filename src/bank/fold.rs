@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::bind::{BoundTracks, Channel};
-use crate::model::track::normalised;
-use crate::{Interpolation, Kind, Rig, Track};
+use crate::model::track::{dot, normalised};
+use crate::{Interpolation, Kind, Rig, Track, Transform};
 
 /// How far a folded track's keys may be from the constant, relative to the larger of 1 and their size.
 pub(crate) const LOCAL_TOLERANCE: f64 = 1e-6;
@@ -19,15 +19,15 @@ pub(super) enum Fold {
     FirstKey,
 }
 
-pub(super) fn folds(rig: &Rig, tracks: &BoundTracks) -> HashMap<Channel, Fold> {
+pub(super) fn folds(rig: &Rig, rest: &RestBones, tracks: &BoundTracks) -> HashMap<Channel, Fold> {
     let mut folds = HashMap::new();
-    let rest_size = Extents::new(rig, &BoundTracks::new()).size;
-    let extents = Extents::new(rig, tracks);
+    let bones = rest.grown_by(tracks);
+    let extents = Extents::new(rig, &bones);
     // Each chain of nodes shares one budget, spent from the root down.
-    let mut budgets = vec![MODEL_TOLERANCE * rest_size; rig.nodes().len()];
+    let mut budgets = vec![MODEL_TOLERANCE * rest.size; rig.nodes().len()];
     for &node in rig.order() {
         let mut budget = rig.nodes()[node].parent().map_or(budgets[node], |parent| budgets[parent]);
-        for channel in Channel::of_node(node) {
+        for channel in Channel::of_node(node).into_iter().filter(|_| bones[node].has_tracks) {
             let Some(bound) = tracks.get(&channel) else { continue };
             let size = largest(bound.track.value(0));
             // The distance that the furthest node below moves for each unit of deviation.
@@ -92,7 +92,58 @@ fn largest(numbers: &[f32]) -> f64 {
     numbers.iter().fold(0.0, |largest: f32, number| largest.max(number.abs())).into()
 }
 
-/// Upper bounds on distances in model space, over the rest pose and every key of a clip.
+fn length(offset: &[f32]) -> f64 {
+    dot(offset, offset).sqrt()
+}
+
+/// The most that a node scales by, and the furthest that it is from its parent.
+#[derive(Clone, Copy, Debug)]
+struct Bone {
+    scale: f64,
+    length: f64,
+    has_tracks: bool,
+}
+
+/// What folding needs of a rig's rest pose. It is measured once, since a large rig may have many clips of few tracks.
+#[derive(Clone, Debug)]
+pub(super) struct RestBones {
+    bones: Vec<Bone>,
+    /// The longest chain from the origin.
+    size: f64,
+}
+
+impl RestBones {
+    pub fn new(rig: &Rig) -> Self {
+        let bone = |rest: Transform| Bone {
+            scale: largest(&rest.scale),
+            length: length(&rest.translation),
+            has_tracks: false,
+        };
+        let bones = Vec::from_iter(rig.nodes().iter().map(|node| bone(node.rest())));
+        Self { size: Extents::new(rig, &bones).size, bones }
+    }
+
+    /// The bones over the rest pose and every key of a clip.
+    fn grown_by(&self, tracks: &BoundTracks) -> Vec<Bone> {
+        let mut bones = self.bones.clone();
+        for (&channel, bound) in tracks {
+            let (Channel::Translation(node) | Channel::Rotation(node) | Channel::Scale(node)) = channel else {
+                continue;
+            };
+            let bone = &mut bones[node];
+            bone.has_tracks = true;
+            let keys = (0..bound.track.key_count()).map(|key| bound.track.value(key));
+            match channel {
+                Channel::Translation(_) => bone.length = keys.map(length).fold(bone.length, f64::max),
+                Channel::Scale(_) => bone.scale = keys.map(largest).fold(bone.scale, f64::max),
+                _ => {}
+            }
+        }
+        bones
+    }
+}
+
+/// Upper bounds on distances in model space.
 struct Extents {
     scales_above: Vec<f64>,
     /// From each node to the furthest below it.
@@ -102,22 +153,16 @@ struct Extents {
 }
 
 impl Extents {
-    fn new(rig: &Rig, tracks: &BoundTracks) -> Self {
-        let most = |channel: Channel, measure: fn(&[f32]) -> f64| {
-            let track = tracks.get(&channel).map(|bound| &bound.track);
-            let keys = track.into_iter().flat_map(|track| (0..track.key_count()).map(|key| track.value(key)));
-            keys.map(measure).fold(measure(channel.rest(rig)), f64::max)
-        };
-        let count = rig.nodes().len();
-        let (mut scales_above, mut scales) = (vec![1.0; count], vec![1.0; count]);
+    fn new(rig: &Rig, bones: &[Bone]) -> Self {
+        let mut scales_above = vec![1.0; bones.len()];
         for &node in rig.order() {
-            scales_above[node] = rig.nodes()[node].parent().map_or(1.0, |parent| scales[parent]);
-            scales[node] = scales_above[node] * most(Channel::Scale(node), largest);
+            if let Some(parent) = rig.nodes()[node].parent() {
+                scales_above[node] = scales_above[parent] * bones[parent].scale;
+            }
         }
-        let (mut reaches, mut size) = (vec![0.0; count], 0.0f64);
+        let (mut reaches, mut size) = (vec![0.0; bones.len()], 0.0f64);
         for &node in rig.order().iter().rev() {
-            let bone = most(Channel::Translation(node), |offset| crate::model::track::dot(offset, offset).sqrt());
-            let reach = reaches[node] + scales_above[node] * bone;
+            let reach = reaches[node] + scales_above[node] * bones[node].length;
             let above = rig.nodes()[node].parent().map_or(&mut size, |parent| &mut reaches[parent]);
             *above = above.max(reach);
         }

@@ -38,7 +38,11 @@ pub(super) fn store(
     is_measured: bool,
     storage: &mut Additions,
 ) -> Result<StoredClip> {
-    let folds = if fold && !is_measured && !tracks.is_empty() { fold::folds(&rig.rig, tracks) } else { HashMap::new() };
+    let folds = if fold && !is_measured && !tracks.is_empty() {
+        fold::folds(&rig.rig, &rig.rest_bones, tracks)
+    } else {
+        HashMap::new()
+    };
     // Columns go in the kernels' order, so that a cache line of a row is used up before the next is needed.
     let mut members: Vec<Member> = tracks.iter().map(|(&channel, bound)| (channel, bound)).collect();
     members.order_by_key(|&(channel, _)| rig.table_entry(channel));

@@ -1,5 +1,6 @@
 //! Storing a rig: its rest pose and cells, and a hierarchy for each level of detail.
 
+use super::fold::RestBones;
 use super::layout::{Cell, ClipHeader, RigHeader, word};
 use super::storage::Additions;
 use super::store_effectors::StoredEffectors;
@@ -20,6 +21,7 @@ pub(crate) struct StoredRig {
     /// Each node's position in the tables.
     pub positions: Vec<usize>,
     pub effectors: StoredEffectors,
+    pub(super) rest_bones: RestBones,
     /// The most nodes from a root to a leaf.
     #[cfg_attr(not(gpu), expect(dead_code))]
     pub depth: usize,
@@ -63,6 +65,7 @@ impl StoredRig {
             levels,
             positions,
             effectors,
+            rest_bones: RestBones::new(rig),
             depth: depths.into_iter().max().unwrap_or_default(),
             no_tracks: ClipHeader { channels: header.blank, defaults: header.blank, ..ClipHeader::default() },
             cells: Vec::new(),

@@ -113,18 +113,18 @@ impl<'a> Part<'a> {
         let rest = &self.truths[0];
         let simplifier =
             |&(mesh, first): &(&Mesh, usize)| Simplifier::new(mesh, &rest[first..][..mesh.positions.len()]);
-        let simplifiers = Vec::from_iter(self.meshes.iter().map(simplifier));
+        let mut simplifiers = Vec::from_iter(self.meshes.iter().map(simplifier));
         let (mut made, mut fewest) = (vec![Levels::default(); self.meshes.len()], self.whole.triangles.len());
 
         for level in MeshLevel::ALL.into_iter().skip(1) {
             let (pixel, (_, posed)) = (self.size / level.pixels(), self.posed(rig, level.rig_level()));
             let truths = if counts_joints { &self.truths } else { &posed };
             let truths = Vec::from_iter(truths.iter().map(|points| Surface::new(&self.whole, points)));
-            let simplify = |error: f32, heed: f32, is_pinned: &[bool]| {
-                let simplify = |(simplifier, &(_, first)): (&Simplifier, &(_, usize))| {
+            let mut simplify = |error: f32, heed: f32, is_pinned: &[bool]| {
+                let simplify = |(simplifier, &(_, first)): (&mut Simplifier, &(_, usize))| {
                     simplifier.simplify(level, error * pixel, heed, &is_pinned[first..])
                 };
-                Vec::from_iter(simplifiers.iter().zip(&self.meshes).map(simplify))
+                Vec::from_iter(simplifiers.iter_mut().zip(&self.meshes).map(simplify))
             };
             let is_kept = Vec::from_iter(rest.iter().map(|&point| borders[level as usize].contains(&place(point))));
             let (mut is_pinned, mut last_heed) = (is_kept.clone(), 0.0);

@@ -1,7 +1,8 @@
 //! Finding where one surface is more than a limit from another, in pose after pose.
 //!
 //! A probe is a spot on the first. It keeps an *anchor*, a spot on the second that was within the limit in the last pose. Both
-//! move with the same joints, so that nearly always still holds, and only otherwise is the surface searched. meshoptimizer's
+//! move with the same joints, so that nearly always still holds. If not, a new anchor is sought on the same triangle, then on that
+//! of the latest new anchor, since neighbouring probes come one after another, and only then on the whole surface. meshoptimizer's
 //! `measure_lod_quality` searches for every point's nearest, which is too slow for dozens of poses while a character loads.
 
 use glam::Vec3;
@@ -46,11 +47,12 @@ impl Probes {
         let mut latest = None;
         self.all.retain_mut(|(probe, anchor)| {
             let point = probe.among(own.points);
-            let is_within =
-                |limit: f32| move |spot: &Spot| spot.among(other.points).distance_squared(point) <= limit * limit;
-            if !anchor.as_ref().is_some_and(is_within(self.limit)) {
-                // Neighbours come one after another, so the last one's new anchor may do.
-                latest = latest.filter(is_within(0.6 * self.limit)).or_else(|| other.spot_within(point, self.limit));
+            let is_within = |spot: Spot| spot.among(other.points).distance_squared(point) <= self.limit * self.limit;
+            if !anchor.is_some_and(is_within) {
+                let on_triangle_of = |spot: Option<Spot>| other.spot_on(spot?.corners, point, self.limit);
+                latest = on_triangle_of(*anchor)
+                    .or_else(|| on_triangle_of(latest))
+                    .or_else(|| other.spot_within(point, self.limit));
                 *anchor = latest;
                 self.strays.extend(anchor.is_none().then_some(*probe));
             }

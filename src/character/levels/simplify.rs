@@ -26,12 +26,24 @@ const WIDTH: usize = LOOKS.len() + JOINT_BINS + 1;
 pub(super) struct Simplifier {
     positions: Vec<[f32; 3]>,
     attributes: Vec<[f32; WIDTH]>,
+    /// One that is 0 throughout gets no weight, which spares the simplifier its work on it.
+    has_attribute: [bool; WIDTH],
     /// Of the triangles' corners, after welding.
     indices: Vec<u32>,
     /// For each vertex, the first that is in the same place.
     places: Vec<usize>,
     /// By that first vertex.
     is_on_seam: Vec<bool>,
+    /// The last request, and what it gave. The next is often the same, as when new pins have all fallen on another mesh.
+    latest: Option<(Request, Vec<[u32; 3]>)>,
+}
+
+/// All that the simplifier is told besides the mesh.
+#[derive(PartialEq)]
+struct Request {
+    error: f32,
+    heed: f32,
+    flags: Vec<VertexFlags>,
 }
 
 impl Simplifier {
@@ -54,24 +66,40 @@ impl Simplifier {
             *welded.entry(key).or_insert(index)
         };
         let indices = mesh.triangles.as_flattened().iter().map(weld).collect();
-        Self { positions, attributes, indices, places, is_on_seam }
+        let has_attribute = std::array::from_fn(|index| attributes.iter().any(|row| row[index] != 0.0));
+        Self { positions, attributes, has_attribute, indices, places, is_on_seam, latest: None }
     }
 
     /// As few triangles as stay within `error` by the simplifier's estimate. `heed` is the weight of joints and morph
     /// targets. `is_pinned` starts with this mesh's vertices.
-    pub fn simplify(&self, level: MeshLevel, error: f32, heed: f32, is_pinned: &[bool]) -> Vec<[u32; 3]> {
-        let count = self.positions.len();
-        let weights: [f32; WIDTH] = std::array::from_fn(|index| LOOKS.get(index).copied().unwrap_or(heed));
-        let mut is_place_pinned = vec![false; count];
+    pub fn simplify(&mut self, level: MeshLevel, error: f32, heed: f32, is_pinned: &[bool]) -> Vec<[u32; 3]> {
+        let request = Request { error, heed, flags: self.flags(level, is_pinned) };
+        let triangles = match self.latest.take() {
+            Some((latest, triangles)) if latest == request => triangles,
+            _ => self.run(&request),
+        };
+        self.latest = Some((request, triangles.clone()));
+        triangles
+    }
+
+    /// Which vertices must stay, and which must keep their seams.
+    fn flags(&self, level: MeshLevel, is_pinned: &[bool]) -> Vec<VertexFlags> {
+        let mut is_place_pinned = vec![false; self.positions.len()];
         self.places.iter().zip(is_pinned).for_each(|(&place, &is_pinned)| is_place_pinned[place] |= is_pinned);
         let flag = |&place: &usize| match (is_place_pinned[place], self.is_on_seam[place]) {
             (true, _) => VertexFlags::LOCK,
             (_, true) if level <= MeshLevel::Mid => VertexFlags::PROTECT,
             _ => VertexFlags::EMPTY,
         };
-        let flags = Vec::from_iter(self.places.iter().map(flag));
+        self.places.iter().map(flag).collect()
+    }
+
+    fn run(&self, Request { error, heed, flags }: &Request) -> Vec<[u32; 3]> {
+        let count = self.positions.len();
+        let weight = |index: usize| if self.has_attribute[index] { *LOOKS.get(index).unwrap_or(heed) } else { 0.0 };
+        let weights: [f32; WIDTH] = std::array::from_fn(weight);
         let options = SimplifyOptions::PERMISSIVE | SimplifyOptions::REGULARIZE | SimplifyOptions::ERROR_ABSOLUTE;
-        let settings = SimplifySettings { target_index_count: 0, target_error: error, options };
+        let settings = SimplifySettings { target_index_count: 0, target_error: *error, options };
 
         let simplify = || {
             let (positions, workspace) = (Positions::from_packed(&self.positions), &mut Workspace::default());
@@ -81,7 +109,7 @@ impl Simplifier {
                 positions,
                 attributes,
                 &weights,
-                Some(&flags),
+                Some(flags),
                 settings,
                 workspace,
             )?;

@@ -46,6 +46,7 @@ impl Spot {
         Self { corners: [vertex; 3], weights: Vec3::X }
     }
 
+    #[inline]
     pub fn among(self, points: &[Vec3A]) -> Vec3A {
         let ([a, b, c], Vec3 { x, y, z }) = (self.corners, self.weights);
         if x == 1.0 {
@@ -91,8 +92,7 @@ impl<'a> Surface<'a> {
         while let Some(node) = pending.pop() {
             if let Some(leaf) = node.checked_sub(boxes.len() / 2) {
                 for &corners in self.shape.triangles.chunks(TRIANGLES_PER_LEAF).nth(leaf).unwrap_or_default() {
-                    let spot = Spot { corners, weights: nearest_weights(point, self.corners(corners)) };
-                    if spot.among(self.points).distance_squared(point) <= most {
+                    if let Some(spot) = self.spot_on(corners, point, limit) {
                         return Some(spot);
                     }
                 }
@@ -108,6 +108,14 @@ impl<'a> Surface<'a> {
         None
     }
 
+    /// The spot of one triangle that is nearest to a point, if it is within `limit`.
+    #[inline]
+    pub fn spot_on(&self, corners: [u32; 3], point: Vec3A, limit: f32) -> Option<Spot> {
+        let spot = Spot { corners, weights: nearest_weights(point, self.corners(corners)) };
+        (spot.among(self.points).distance_squared(point) <= limit * limit).then_some(spot)
+    }
+
+    #[inline]
     pub fn corners(&self, [a, b, c]: [u32; 3]) -> [Vec3A; 3] {
         [self.points[a as usize], self.points[b as usize], self.points[c as usize]]
     }
@@ -132,6 +140,7 @@ impl<'a> Surface<'a> {
 }
 
 /// The weights of a triangle's point that is nearest to another: the one under it, or else one on an edge.
+#[inline]
 fn nearest_weights(point: Vec3A, [a, b, c]: [Vec3A; 3]) -> Vec3 {
     let normal = (b - a).cross(c - a).normalize_or_zero();
     let area = |from: Vec3A, to: Vec3A| (to - from).cross(point - from).dot(normal);

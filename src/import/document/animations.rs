@@ -38,7 +38,7 @@ pub(super) fn add(
         root,
         originals: &mut originals,
         budget,
-        names: HashMap::new(),
+        names: HashMap::with_capacity(known + animations.len()),
         borrowed: Vec::new(),
     };
     let read = reader.read(animations).and_then(|()| {
